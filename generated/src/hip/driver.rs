@@ -68,6 +68,7 @@ unsafe impl Driver for Hip {
             concurrent_managed: concurrent != 0,
             events_need_streams: true,
             pools_reuse_early: true,
+            inline_upload_bytes: 0,
         })
     }
 

@@ -17,6 +17,8 @@ pub struct RawDevice {
     pub events_need_streams: bool,
     /// Whether a pool can give one stream a block whose free, on another stream, has not been reached.
     pub pools_reuse_early: bool,
+    /// Up to this size, an upload from ordinary memory does not block, and is quicker than one from pinned memory.
+    pub inline_upload_bytes: usize,
 }
 
 /// A value that a driver can write repeatedly in one call.

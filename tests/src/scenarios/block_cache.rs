@@ -19,7 +19,7 @@ scenarios! {
         a_warm_allocation_and_its_drop_call_no_driver,
         the_cache_keeps_its_bounds,
         an_allocation_gets_the_cached_memory_before_it_fails,
-        closed_and_graph_held_memory_is_not_reused,
+        closed_exported_and_graph_held_memory_is_not_reused,
         a_block_that_another_device_is_using_is_freed,
     ],
     Simulated + Messy: [a_block_is_not_reused_when_the_wait_for_its_stream_fails],
@@ -112,9 +112,11 @@ fn an_allocation_gets_the_cached_memory_before_it_fails(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn closed_and_graph_held_memory_is_not_reused(rig: &Rig) -> Outcome {
+fn closed_exported_and_graph_held_memory_is_not_reused(rig: &Rig) -> Outcome {
     BlockCacheBytes.set(MIB);
     rig.stream.zeros::<u32>(LEN)?.close()?;
+    // SAFETY: the handle is never opened.
+    unsafe { rig.device.export_buffer(&rig.stream.zeros::<u32>(LEN)?)? };
     assert_eq!(live(rig)?, 0);
     let exec = rig.filler(&mut rig.stream.zeros::<u32>(LEN)?, 7)?;
     let next = rig.stream.zeros::<u32>(LEN)?;

@@ -1,4 +1,4 @@
-//! The short cuts of launches and of large copies.
+//! The short cuts of launches and of copies.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
@@ -6,7 +6,7 @@ use std::cell::Cell;
 use gpubind::Tunable::{CopyThreads, StagingBytes};
 use gpubind::portable::{Args, LaunchConfig};
 
-use super::rig::{LEN, Rig, add_one};
+use super::rig::{LEN, Rig, add_one, ramp};
 use crate::needs::Outcome;
 use crate::sim::KERNELS;
 
@@ -15,6 +15,8 @@ scenarios! {
         a_launch_does_not_touch_the_heap,
         a_module_waits_for_its_latest_launch_on_each_stream,
         a_variable_waits_for_the_latest_launch_on_another_stream,
+        a_read_waits_for_the_latest_of_repeated_launches,
+        tiny_uploads_each_arrive_behind_a_busy_stream,
         a_large_copy_is_whole_with_any_threads_and_staging,
     ],
     Simulated: [a_stream_pins_no_more_than_its_bound],
@@ -95,6 +97,31 @@ fn a_variable_waits_for_the_latest_launch_on_another_stream(rig: &Rig) -> Outcom
         }
         assert_eq!(rig.other.download(&counter)?, [20]);
     }
+    Ok(())
+}
+
+fn a_read_waits_for_the_latest_of_repeated_launches(rig: &Rig) -> Outcome {
+    let mut data = rig.stream.zeros::<u32>(LEN)?;
+    for round in 0..4 {
+        if round == 3 {
+            rig.stream.synchronize()?;
+            rig.delay(&rig.stream)?;
+        }
+        rig.add_one(&rig.stream, &mut data)?;
+    }
+    assert_eq!(rig.other.download(&data)?, [4; LEN]);
+    Ok(())
+}
+
+fn tiny_uploads_each_arrive_behind_a_busy_stream(rig: &Rig) -> Outcome {
+    // More than the two blocks that they pass through hold.
+    let data = ramp(2100);
+    let mut buffer = rig.stream.zeros::<u32>(data.len())?;
+    rig.delay(&rig.stream)?;
+    for (index, &value) in data.iter().enumerate() {
+        rig.stream.upload_into(&[value], &mut buffer.slice_mut(index..=index)?)?;
+    }
+    assert_eq!(rig.other.download(&buffer)?, data);
     Ok(())
 }
 

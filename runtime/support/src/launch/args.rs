@@ -107,7 +107,7 @@ macro_rules! memory_args {
     ($write:literal: $($memory:ty),*) => {$(
         // SAFETY: the type is a borrow of the memory, and a mutable one if it is written.
         unsafe impl<T: Pod, K> KernelArg for $memory {
-            #[inline]
+            #[inline(always)]
             fn arg(&self) -> Arg<'_> {
                 Arg::pointer::<T>(self.as_view().span(), $write)
             }
@@ -137,7 +137,7 @@ unsafe impl<T: Pod> KernelArg for &mut VirtualBuffer<T> {
 macro_rules! tuple_args {
     ($($name:ident $value:ident)*) => {
         impl<$($name: KernelArg),*> KernelArgs for ($($name,)*) {
-            #[inline]
+            #[inline(always)]
             fn args(&self) -> impl AsRef<[Arg<'_>]> {
                 let ($($value,)*) = self;
                 [$($value.arg()),*]

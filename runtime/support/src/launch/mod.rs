@@ -20,14 +20,17 @@ const ON_STACK: usize = 16;
 /// # Safety
 ///
 /// As for [`Queue::launch_by`].
+// With the arguments' type known, every loop over them unrolls.
 #[track_caller]
 pub(crate) unsafe fn launch<Q: Queue>(
     queue: &Q,
     function: &Function,
     config: &LaunchConfig,
-    args: &[Arg<'_>],
+    args: impl KernelArgs,
     start: impl FnOnce(usize, &mut [*mut c_void]) -> Result<()>,
 ) -> Result<()> {
+    let args = args.args();
+    let args = args.as_ref();
     if let Some(sizes) = function.parameter_sizes() {
         check(function.name(), sizes, args)?;
     }
@@ -35,24 +38,26 @@ pub(crate) unsafe fn launch<Q: Queue>(
         queue.device().enter()?;
         queue.device().driver().check_launch_capture()?;
     }
-    let (mut on_stack, mut on_heap) = ([std::ptr::null_mut(); ON_STACK], Vec::new());
-    let values: &mut [*mut c_void] = if args.len() <= ON_STACK {
-        &mut on_stack
-    } else {
-        on_heap.resize(args.len(), std::ptr::null_mut());
-        &mut on_heap
+    let work = |stream| {
+        let (mut on_stack, mut on_heap) = ([std::ptr::null_mut(); ON_STACK], Vec::new());
+        let values: &mut [*mut c_void] = if args.len() <= ON_STACK {
+            &mut on_stack
+        } else {
+            on_heap.resize(args.len(), std::ptr::null_mut());
+            &mut on_heap
+        };
+        let mut count = 0;
+        for arg in args {
+            if let Some(bytes) = arg.bytes() {
+                values[count] = bytes.as_ptr().cast_mut().cast();
+                count += 1;
+            }
+        }
+        let Dim3 { x, y, z } = config.grid;
+        if x.min(y).min(z) == 0 { Ok(()) } else { start(stream, values) }
     };
-    for (value, bytes) in values.iter_mut().zip(args.iter().filter_map(Arg::bytes)) {
-        *value = bytes.as_ptr().cast_mut().cast();
-    }
-    let Dim3 { x, y, z } = config.grid;
     // SAFETY: the caller vouches that the kernel takes these values, and touches only its module and what they lend.
-    unsafe {
-        queue.enqueue(std::iter::once(function.running()).chain(uses(args)), |stream| match x.min(y).min(z) {
-            0 => Ok(()),
-            _ => start(stream, values),
-        })
-    }
+    unsafe { queue.enqueue(Uses { first: [Some(function.running()), None], args }, work) }
 }
 
 /// A copy of each value that the kernel gets, for a launch that happens later.
@@ -68,25 +73,57 @@ pub(crate) fn values(function: &Function, args: &[Arg<'_>]) -> Result<Vec<Vec<u8
 /// Everything that the arguments lend.
 #[inline]
 pub(crate) fn uses<'a>(args: &[Arg<'a>]) -> impl Iterator<Item = Use<'a>> + Clone {
-    // `flat_map` would compile to several calls for each use.
-    let (mut args, mut rest) = (args.iter(), [].iter());
-    std::iter::from_fn(move || {
+    Uses { first: [None; 2], args }
+}
+
+/// Chained and flattened iterators would compile to several calls for each use.
+#[derive(Clone)]
+struct Uses<'a, 'list> {
+    first: [Option<Use<'a>>; 2],
+    args: &'list [Arg<'a>],
+}
+
+impl<'a> Iterator for Uses<'a, '_> {
+    type Item = Use<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Use<'a>> {
         loop {
-            match rest.next() {
-                Some(&Some(used)) => return Some(used),
-                Some(None) => {}
-                None => rest = args.next()?.uses.iter(),
+            if let Some(used) = self.first[0].take().or_else(|| self.first[1].take()) {
+                return Some(used);
             }
+            self.first = self.args.split_off_first()?.uses;
         }
-    })
+    }
+
+    #[inline(always)]
+    fn all<F: FnMut(Use<'a>) -> bool>(&mut self, mut holds: F) -> bool {
+        let mut uses = std::mem::take(&mut self.first);
+        loop {
+            for used in uses {
+                if let Some(used) = used
+                    && !holds(used)
+                {
+                    return false;
+                }
+            }
+            let Some(arg) = self.args.split_off_first() else { return true };
+            uses = arg.uses;
+        }
+    }
 }
 
 /// Compares the arguments with the sizes of a kernel's parameters.
-#[inline]
+#[inline(always)]
 #[track_caller]
 fn check(kernel: &str, sizes: &[usize], args: &[Arg<'_>]) -> Result<()> {
-    let fits = args.iter().filter_map(Arg::bytes).map(<[u8]>::len).eq(sizes.iter().copied());
-    if fits { Ok(()) } else { Err(mismatch(kernel, sizes, args)) }
+    let (mut wanted, mut fits) = (sizes.iter(), true);
+    for arg in args {
+        if let Some(bytes) = arg.bytes() {
+            fits &= wanted.next() == Some(&bytes.len());
+        }
+    }
+    if fits && wanted.len() == 0 { Ok(()) } else { Err(mismatch(kernel, sizes, args)) }
 }
 
 #[cold]

@@ -18,6 +18,25 @@ pub(super) enum Site {
     Host(PinnedFlags),
 }
 
+impl Site {
+    /// The devices whose copies may use it.
+    #[inline]
+    fn reach(self) -> Reach {
+        match self {
+            Self::Device | Self::Global => Reach::Peers,
+            Self::Granted => Reach::Granted,
+            Self::Managed => Reach::Managed,
+            Self::Host(flags) if flags.contains(PinnedFlags::PORTABLE) => Reach::Vendor,
+            Self::Host(_) => Reach::Owner,
+        }
+    }
+
+    #[inline]
+    fn is_mapped(self) -> bool {
+        !matches!(self, Self::Host(flags) if !flags.contains(PinnedFlags::MAPPED))
+    }
+}
+
 /// What stands behind memory that peer access does not reach.
 pub(crate) struct Backing {
     /// The other devices that may use it.
@@ -35,6 +54,8 @@ pub(crate) struct Allocation {
     start: usize,
     /// Where kernels find it.
     address: usize,
+    /// The devices whose kernels may use it.
+    reach: Reach,
 }
 
 impl Allocation {
@@ -50,12 +71,18 @@ impl Allocation {
     ) -> Self {
         // SAFETY: the caller vouches for the memory.
         let resource = unsafe { Resource::new(device, start, release.filter(|_| start != 0), kept) };
-        Self { resource, site, start, address: start }
+        Self::at(resource, site, start)
+    }
+
+    #[inline]
+    fn at(resource: Resource, site: Site, start: usize) -> Self {
+        let reach = if site.is_mapped() { site.reach() } else { Reach::Unmapped };
+        Self { resource, site, start, address: start, reach }
     }
 
     #[inline]
     pub(crate) fn global(module: Resource, address: usize) -> Self {
-        Self { resource: module, site: Site::Global, start: address, address }
+        Self::at(module, Site::Global, address)
     }
 
     /// Uninitialised memory at `site`.
@@ -89,7 +116,8 @@ impl Allocation {
         if (1..=Tunable::BlockCacheBytes.get()).contains(&bytes)
             && let Some(resource) = device.reuse_block(bytes, stream)
         {
-            return Ok(Self { site: Site::Device, start: resource.raw(), address: resource.raw(), resource });
+            let start = resource.raw();
+            return Ok(Self::at(resource, Site::Device, start));
         }
         Self::allocate(device, Site::Device, bytes).inspect(|new| new.resource.set_reusable(bytes))
     }
@@ -121,6 +149,10 @@ impl Allocation {
         if self.start != 0 && matches!(self.site, Site::Host(flags) if flags.contains(PinnedFlags::MAPPED)) {
             // SAFETY: the memory is held, and is mapped.
             self.address = unsafe { self.resource.device().driver().mapped_address(self.start)? };
+            if self.address != self.start {
+                // The address is not a unified one, so it means nothing to other devices.
+                self.reach = Reach::Owner;
+            }
         }
         Ok(())
     }
@@ -177,7 +209,7 @@ impl<'a> Span<'a> {
 
     #[inline]
     pub(super) fn is_mapped(self) -> bool {
-        !matches!(self.allocation.site, Site::Host(flags) if !flags.contains(PinnedFlags::MAPPED))
+        self.allocation.site.is_mapped()
     }
 
     /// Whether two spans share bytes, as two buffers of one global variable can.
@@ -199,27 +231,13 @@ impl<'a> Span<'a> {
     /// Its use by a copy. The caller has borrowed it, mutably for a `write`.
     #[inline]
     pub(crate) fn copied(self, write: bool) -> Use<'a> {
-        let reach = match self.allocation.site {
-            Site::Device | Site::Global => Reach::Peers,
-            Site::Granted => Reach::Granted,
-            Site::Managed => Reach::Managed,
-            Site::Host(flags) if flags.contains(PinnedFlags::PORTABLE) => Reach::Vendor,
-            Site::Host(_) => Reach::Owner,
-        };
-        Use { resource: &self.allocation.resource, access: self.access(write), reach, borrowed: true }
+        Use { reach: self.allocation.site.reach(), ..self.addressed(write) }
     }
 
     /// Its use through [`address`](Self::address). The caller has borrowed it, mutably for a `write`.
     #[inline]
     pub(crate) fn addressed(self, write: bool) -> Use<'a> {
-        let used = self.copied(write);
-        if !self.is_mapped() {
-            Use { reach: Reach::Unmapped, ..used }
-        } else if self.allocation.address != self.allocation.start {
-            // The address is not a unified one, so it means nothing to other devices.
-            Use { reach: Reach::Owner, ..used }
-        } else {
-            used
-        }
+        let Allocation { resource, reach, .. } = self.allocation;
+        Use { resource, access: self.access(write), reach: *reach, borrowed: true }
     }
 }

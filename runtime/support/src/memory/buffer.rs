@@ -94,7 +94,6 @@ impl<T: Pod, K> Buffer<T, K> {
     /// If a graph holds the memory, or a capture is open, it is freed later and this succeeds.
     #[track_caller]
     pub fn close(self) -> Result<()> {
-        self.allocation.resource.set_reusable(0);
         self.allocation.resource.close()
     }
 }

@@ -214,7 +214,6 @@ impl Stream {
         let mut memory = buffer.allocation.resource;
         let alone = memory.is_unique() && memory.raw() != 0;
         let Some(Pooled(pool)) = pool_of(&memory).filter(|_| alone) else {
-            memory.set_reusable(0);
             return memory.close();
         };
         // A forked child must not reach the lock.

@@ -148,10 +148,11 @@ impl Resource {
         Use { access: Access::whole(true), ..self.reading() }
     }
 
-    /// Drops this clone, and reports the error of releasing if it was the last.
+    /// Drops this clone, and reports the error of releasing if it was the last. Closed memory is never cached.
     #[inline]
     #[track_caller]
     pub fn close(self) -> Result<()> {
+        self.set_reusable(0);
         Closing::close(self.0)
     }
 

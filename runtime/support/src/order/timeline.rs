@@ -2,12 +2,11 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, Weak};
 
 use super::lease::Leases;
 use super::tracker::{Claim, Progress};
 use super::{Access, Resource, Use};
-use crate::convert::here;
 use crate::process::{self, lock};
 use crate::{Device, Error, ErrorKind, EventFlags, Result};
 
@@ -91,6 +90,7 @@ impl Timeline {
     ///
     /// Each use is noted before the work is queued, so a failure half way leaves nothing untracked. Other threads
     /// cannot act on the note too early, since they need this timeline's lock to wait for it.
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn submit<'a>(
         self: &Arc<Self>,
@@ -98,35 +98,58 @@ impl Timeline {
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         process::check()?;
-        // Chained iterators are far quicker from the inside than in a `for` loop. Left to itself, the compiler keeps
-        // these closures as calls.
-        here(uses.clone().try_for_each(
+        let (mut state, mut mark) = (lock(&self.state), false);
+        state.submitted += 1;
+        // A driver's call leaves the processor's caches and predictions cold, so repeated work takes a straight path.
+        if !uses.clone().all(
             #[inline(always)]
-            |used| used.check(&self.device),
-        ))?;
+            |used| self.repeat(&state, used),
+        ) {
+            drop(state);
+            (state, mark) = self.claim_all(uses)?;
+        }
+        self.device.make_current()?;
+        work()?;
+        if mark {
+            // The work is queued, and whoever needs an event can still record one.
+            let _ = self.mark_end(&mut state);
+        }
+        Ok(())
+    }
+
+    /// Notes a use that needs no check, wait or event, because this stream has made it before.
+    #[inline(always)]
+    fn repeat(self: &Arc<Self>, state: &State, used: Use<'_>) -> bool {
+        used.is_local(&self.device)
+            && match used.access == Access::whole(false) {
+                true => state.leases.renew(used.resource.serial(), state.submitted),
+                false => used.resource.tracker().repeat(used.access, self, state.submitted),
+            }
+    }
+
+    /// Notes every use as the next work, after waits for its conflicts. Says whether an event should follow it.
+    #[inline(never)]
+    #[track_caller]
+    fn claim_all<'a>(
+        self: &Arc<Self>,
+        uses: impl Iterator<Item = Use<'a>> + Clone,
+    ) -> Result<(MutexGuard<'_, State>, bool)> {
+        for used in uses.clone() {
+            used.check(&self.device)?;
+        }
         let (mut retried, mut turn) = (false, None);
         loop {
             let mut state = lock(&self.state);
             state.submitted += 1;
             let (mut blocked, mut mark) = (false, false);
-            here(uses.clone().try_for_each(
-                #[inline(always)]
-                |used| {
-                    self.claim(&mut state, used).map(|claim| match claim {
-                        Claim::Granted { eager } => mark |= eager,
-                        Claim::Blocked => blocked = true,
-                    })
-                },
-            ))?;
-            if !blocked {
-                drop(turn);
-                self.device.make_current()?;
-                work()?;
-                if mark {
-                    // The work is queued, and whoever needs an event can still record one.
-                    let _ = self.mark_end(&mut state);
+            for used in uses.clone() {
+                match self.claim(&mut state, used)? {
+                    Claim::Granted { eager } => mark |= eager,
+                    Claim::Blocked => blocked = true,
                 }
-                return Ok(());
+            }
+            if !blocked {
+                return Ok((state, mark));
             }
             // The claims that were granted stay: they name a real place in this stream, at which nothing happens.
             drop(state);
@@ -139,7 +162,8 @@ impl Timeline {
         }
     }
 
-    #[inline(always)]
+    #[inline]
+    #[track_caller]
     fn claim(self: &Arc<Self>, state: &mut State, used: Use<'_>) -> Result<Claim> {
         const LAZY: Claim = Claim::Granted { eager: false };
         let leasable = used.access == Access::whole(false);

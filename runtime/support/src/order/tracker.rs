@@ -9,6 +9,7 @@ use super::lease::Lease;
 const EAGER_USES: u8 = 8;
 /// Past this many entries the older half are merged, which only ever adds waits.
 const MAX_ENTRIES: usize = 64;
+const NOTHING_USUAL: [usize; 2] = [usize::MAX; 2];
 
 /// A read or a write of a range of bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,15 +70,28 @@ pub(super) struct Tracker<Q> {
     leases: Vec<(Arc<Q>, Arc<Lease>)>,
     guards: Vec<Access>,
     eager_uses: u8,
+    /// The entries of the read and of the write that were last granted without an event. Whatever could change that
+    /// answer, or move an entry, clears them.
+    usual: [usize; 2],
 }
 
 impl<Q: Progress> Tracker<Q> {
     pub(super) const fn new() -> Self {
-        Self { entries: Vec::new(), leases: Vec::new(), guards: Vec::new(), eager_uses: 0 }
+        Self { entries: Vec::new(), leases: Vec::new(), guards: Vec::new(), eager_uses: 0, usual: NOTHING_USUAL }
+    }
+
+    /// Notes `access` as work `number` of `queue`, if it repeats a claim and nothing else has happened since.
+    #[inline(always)]
+    pub(super) fn repeat(&mut self, access: Access, queue: &Arc<Q>, number: u64) -> bool {
+        let usual = self.entries.get_mut(self.usual[usize::from(access.write)]);
+        let Some(entry) = usual.filter(|entry| (entry.access == access) & Arc::ptr_eq(&entry.queue, queue)) else {
+            return false;
+        };
+        entry.number = number;
+        true
     }
 
     /// Notes `access` as work `number` of `queue`, if every conflict is finished or has been `waited` for.
-    #[inline]
     pub(super) fn claim(
         &mut self,
         access: Access,
@@ -86,25 +100,17 @@ impl<Q: Progress> Tracker<Q> {
         waited: impl Fn(&Arc<Q>, u64) -> bool,
     ) -> Claim {
         self.end_leases_before(access);
-        // The usual case: the same use again, of a resource that no other queue has.
+        // No entry is dropped for an earlier use of a resource that no other queue has, so reads and writes that
+        // take turns both stay usual.
         if self.eager_uses == 0
             && self.queues().all(|known| Arc::ptr_eq(known, queue))
-            && let Some(entry) = self.entries.iter_mut().find(|entry| entry.access == access)
+            && let Some(index) = self.find(access, queue)
         {
-            (entry.number, entry.handed_over) = (number, false);
+            (self.entries[index].number, self.entries[index].handed_over) = (number, false);
+            self.usual[usize::from(access.write)] = index;
             return Claim::Granted { eager: false };
         }
-        self.claim_anew(access, queue, number, waited)
-    }
-
-    #[inline(never)]
-    fn claim_anew(
-        &mut self,
-        access: Access,
-        queue: &Arc<Q>,
-        number: u64,
-        waited: impl Fn(&Arc<Q>, u64) -> bool,
-    ) -> Claim {
+        self.usual = NOTHING_USUAL;
         let mut blocked = false;
         for entry in &mut self.entries {
             if !Arc::ptr_eq(&entry.queue, queue) && entry.access.conflicts(access) {
@@ -120,7 +126,14 @@ impl<Q: Progress> Tracker<Q> {
         self.note(access, queue, number);
         let eager = self.eager_uses > 0;
         self.eager_uses -= u8::from(eager);
+        if !eager && let Some(index) = self.find(access, queue) {
+            self.usual[usize::from(access.write)] = index;
+        }
         Claim::Granted { eager }
+    }
+
+    fn find(&self, access: Access, queue: &Arc<Q>) -> Option<usize> {
+        self.entries.iter().position(|entry| entry.access == access && Arc::ptr_eq(&entry.queue, queue))
     }
 
     fn note(&mut self, access: Access, queue: &Arc<Q>, number: u64) {
@@ -147,6 +160,7 @@ impl<Q: Progress> Tracker<Q> {
         // A closed queue has dropped its end.
         self.end_leases(|lease| Arc::strong_count(lease) == 1);
         self.leases.push((Arc::clone(queue), lease));
+        self.usual = NOTHING_USUAL;
     }
 
     #[inline]
@@ -172,7 +186,7 @@ impl<Q: Progress> Tracker<Q> {
     pub(super) fn forget_finished(&mut self) {
         self.end_leases_before(Access::whole(true));
         self.entries.retain(|entry| !entry.is_done());
-        self.eager_uses = 0;
+        (self.eager_uses, self.usual) = (0, NOTHING_USUAL);
     }
 
     /// The queue of each entry.
@@ -238,7 +252,7 @@ impl<Q: Progress> Tracker<Q> {
     }
 
     pub(super) fn expect_hand_over(&mut self) {
-        self.eager_uses = EAGER_USES;
+        (self.eager_uses, self.usual) = (EAGER_USES, NOTHING_USUAL);
     }
 }
 
@@ -298,6 +312,26 @@ mod tests {
         tracker.claim(write(0, 4), &a, 1, |_, _| false);
         let eager = (1..100).filter(|&number| tracker.claim(read(0, 4), &b, number, |_, _| true) == EAGER);
         assert_eq!(eager.count(), usize::from(EAGER_USES));
+    }
+
+    #[test]
+    fn a_use_is_repeated_only_while_nothing_else_has_happened() {
+        let others: [fn(&mut Tracker<Queue>, &Arc<Queue>); 5] = [
+            |tracker, other| drop(tracker.claim(read(0, 4), other, 1, |_, _| true)),
+            |tracker, other| drop(tracker.claim(read(0, 4), other, 1, |_, _| false)),
+            |tracker, other| tracker.lend(other, Arc::default()),
+            |tracker, _| tracker.add_guard(read(0, 4)),
+            |tracker, _| tracker.forget_finished(),
+        ];
+        for happen in others {
+            let (mut tracker, a, b) = setup();
+            tracker.claim(write(0, 4), &a, 1, |_, _| false);
+            assert!(!tracker.repeat(write(0, 4), &b, 2) && !tracker.repeat(write(0, 8), &a, 2));
+            assert!(tracker.repeat(write(0, 4), &a, 7));
+            assert_eq!(tracker.conflicts(read(0, 1))[0].1, 7);
+            happen(&mut tracker, &b);
+            assert!(!tracker.repeat(write(0, 4), &a, 8));
+        }
     }
 
     #[test]

@@ -32,11 +32,17 @@ pub struct Use<'a> {
 }
 
 impl Use<'_> {
+    /// Whether it is one that `device` can always make.
+    #[inline]
+    pub(crate) fn is_local(&self, device: &Device) -> bool {
+        (self.resource.device() == device) & (self.reach != Reach::Unmapped)
+    }
+
     /// Refuses a resource that `device` cannot reach.
     #[inline]
     #[track_caller]
     pub(crate) fn check(&self, device: &Device) -> Result<()> {
-        if self.resource.device() == device && self.reach != Reach::Unmapped {
+        if self.is_local(device) {
             return Ok(());
         }
         self.check_foreign(device)

@@ -15,6 +15,9 @@ const PIECE: usize = 128 << 10;
 /// How long a helper stays awake, which bridges the gap between the chunks of one transfer.
 const LINGER: Duration = Duration::from_micros(200);
 
+/// Copies bytes between two ranges that do not overlap.
+pub(crate) type Move = unsafe fn(*const u8, *mut u8, usize);
+
 static BOARD: Mutex<Board> = Mutex::new(Board { job: None, helpers: 0 });
 static POSTED: Condvar = Condvar::new();
 /// How many jobs have been posted. It changes only under the lock.
@@ -30,6 +33,7 @@ struct Job {
     from: usize,
     to: usize,
     bytes: usize,
+    how: Move,
     helpers: usize,
     taken: AtomicUsize,
     done: AtomicUsize,
@@ -43,9 +47,7 @@ impl Job {
         {
             let (from, bytes) = (std::ptr::with_exposed_provenance(self.from + start), PIECE.min(self.bytes - start));
             // SAFETY: no other thread took this piece, and `copy` does not return until it is counted as done.
-            unsafe {
-                std::ptr::with_exposed_provenance_mut::<u8>(self.to + start).copy_from_nonoverlapping(from, bytes)
-            };
+            unsafe { (self.how)(from, std::ptr::with_exposed_provenance_mut(self.to + start), bytes) };
             self.done.fetch_add(bytes, Ordering::Release);
         }
     }
@@ -57,14 +59,45 @@ impl Job {
 ///
 /// As for [`std::ptr::copy_nonoverlapping`]. The caller has passed [`check`](super::check).
 #[inline]
-pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize) {
+pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, how: Move) {
     if bytes < MIN_SHARED || Tunable::CopyThreads.get() < 2 {
         // SAFETY: the caller owes the same.
-        return unsafe { to.copy_from_nonoverlapping(from, bytes) };
+        return unsafe { how(from, to, bytes) };
     }
     let (from, to, helpers) = (from.expose_provenance(), to.expose_provenance(), Tunable::CopyThreads.get().max(1) - 1);
-    share(&Arc::new(Job { from, to, bytes, helpers, taken: AtomicUsize::new(0), done: AtomicUsize::new(0) }));
+    share(&Arc::new(Job { from, to, bytes, how, helpers, taken: AtomicUsize::new(0), done: AtomicUsize::new(0) }));
 }
+
+/// The [`Move`] for bytes that will be read soon.
+pub(crate) const CACHED: Move = std::ptr::copy_nonoverlapping;
+
+/// The [`Move`] for a part of more bytes than the caches hold. It spares reading each line of `to` before writing it,
+/// which the C library does only for larger pieces.
+///
+/// # Safety
+///
+/// As for [`std::ptr::copy_nonoverlapping`].
+#[cfg(target_arch = "x86_64")]
+#[inline]
+pub(crate) unsafe fn streaming(from: *const u8, to: *mut u8, bytes: usize) {
+    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+    const LINE: usize = 64;
+    let head = to.align_offset(LINE).min(bytes);
+    let tail = bytes - (bytes - head) % LINE;
+    // SAFETY: the three parts make up the range, the middle one is aligned, and the fence comes before any other
+    // access to it.
+    unsafe {
+        CACHED(from, to, head);
+        for offset in (head..tail).step_by(size_of::<__m128i>()) {
+            _mm_stream_si128(to.add(offset).cast(), from.add(offset).cast::<__m128i>().read_unaligned());
+        }
+        _mm_sfence();
+        CACHED(from.add(tail), to.add(tail), bytes - tail);
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use std::ptr::copy_nonoverlapping as streaming;
 
 #[inline]
 fn share(job: &Arc<Job>) {
@@ -107,12 +140,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_streaming_copy_writes_its_range_alone_at_any_alignment() {
+        let from: Vec<u8> = (1..=255).collect();
+        for (start, bytes) in (0..64).flat_map(|start| (0..200).map(move |bytes| (start, bytes))) {
+            let (mut to, mut expected) = ([0; 300], [0; 300]);
+            expected[start..][..bytes].copy_from_slice(&from[3..][..bytes]);
+            // SAFETY: both are long enough.
+            unsafe { streaming(from[3..].as_ptr(), to[start..].as_mut_ptr(), bytes) };
+            assert_eq!(to, expected);
+        }
+    }
+
+    #[test]
     fn copies_that_overlap_in_time_each_arrive_whole_and_stay_in_bounds() {
         Tunable::CopyThreads.set(3);
         let check = |period: u8, bytes: usize| {
             let (from, mut to) = ((1..period).collect::<Vec<u8>>().repeat(bytes / 100), vec![0; bytes + 1]);
             // SAFETY: both are longer than `bytes`.
-            unsafe { copy(from.as_ptr(), to.as_mut_ptr(), bytes) };
+            unsafe { copy(from.as_ptr(), to.as_mut_ptr(), bytes, CACHED) };
             assert!(to[..bytes] == from[..bytes] && to[bytes] == 0);
         };
         thread::scope(|scope| {

@@ -160,7 +160,7 @@ impl Stream {
 unsafe impl Queue for Stream {
     const CAPTURES: bool = false;
 
-    #[inline]
+    #[inline(always)]
     unsafe fn enqueue<'a>(
         &self,
         uses: impl IntoIterator<Item = Use<'a>, IntoIter: Clone>,

@@ -81,7 +81,7 @@ pub unsafe trait Queue: Handle + Sized {
         start: impl FnOnce(usize, &mut [*mut c_void]) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller owes the same.
-        unsafe { crate::launch::launch(self, function, config, args.args().as_ref(), start) }
+        unsafe { crate::launch::launch(self, function, config, args, start) }
     }
 }
 

@@ -18,12 +18,22 @@ const PIECES_PER_BLOCK: usize = 16;
 /// The host and the device overlap for all but one chunk, so a long copy has at least this many.
 const MIN_CHUNKS: usize = 4;
 const MIN_CHUNK: usize = 1 << 20;
+/// Downloads in smaller chunks were measured to be slower when they bypass the host's caches.
+const MIN_STREAMED_CHUNK: usize = 16 << 20;
 /// Pieces start on a cache line.
 const PIECE_ALIGN: usize = 64;
 
-/// Two blocks: the host works on one while the device works on the other.
+/// The host memory through which a stream's slices pass.
 #[derive(Default)]
 pub(super) struct Staging {
+    blocks: Pair,
+    /// Ordinary memory, for uploads that the driver puts into its own commands.
+    inline: Pair,
+}
+
+/// Two blocks: the host works on one while the device works on the other.
+#[derive(Default)]
+struct Pair {
     current: Option<Block>,
     other: Option<Block>,
 }
@@ -72,7 +82,7 @@ impl Plan {
     }
 }
 
-impl Staging {
+impl Pair {
     /// Room for a chunk that no queued work touches. It leaves the previous piece alone.
     #[inline]
     #[track_caller]
@@ -132,11 +142,15 @@ impl Stream {
     fn upload_bytes(&self, data: &[u8], to: Span<'_>) -> Result<()> {
         self.check_staged(to)?;
         let (mut staging, plan) = (lock(&self.0.staging), Plan::chunked(data.len()));
+        let (blocks, plan) = match data.len() <= self.device().info().inline_upload_bytes && to.is_on_device() {
+            true => (&mut staging.inline, Plan { pinned: false, ..plan }),
+            false => (&mut staging.blocks, plan),
+        };
         for (index, chunk) in data.chunks(plan.chunk).enumerate() {
-            let piece = staging.piece(self, chunk.len(), plan)?;
+            let piece = blocks.piece(self, chunk.len(), plan)?;
             // SAFETY: the piece is ours alone and as long as the chunk, and the caller borrowed `to` mutably.
             unsafe {
-                copier::copy(chunk.as_ptr(), piece.host(), chunk.len());
+                copier::copy(chunk.as_ptr(), piece.host(), chunk.len(), copier::CACHED);
                 self.copy_staged(piece, to.part(index * plan.chunk, chunk.len()), true)?;
             }
         }
@@ -190,12 +204,13 @@ impl Stream {
         self.check_staged(from)?;
         let (mut staging, plan) = (lock(&self.0.staging), Plan::chunked(from.bytes));
         let mut starts = (0..from.bytes).step_by(plan.chunk);
+        let how = if plan.chunk < MIN_STREAMED_CHUNK { copier::CACHED } else { copier::streaming };
         let mut under_way = None;
         loop {
             // The next piece is queued before the last one is drained, so that the two copies overlap.
             let mut next = None;
             if let Some(start) = starts.next() {
-                let piece = staging.piece(self, plan.chunk.min(from.bytes - start), plan)?;
+                let piece = staging.blocks.piece(self, plan.chunk.min(from.bytes - start), plan)?;
                 // SAFETY: the piece is ours alone, and as long as the part.
                 unsafe { self.copy_staged(piece, from.part(start, piece.bytes), false)? };
                 next = Some((piece.copied(true).resource.clone(), piece.host::<u8>(), start, piece.bytes));
@@ -205,8 +220,8 @@ impl Stream {
             };
             block.wait_idle()?;
             // SAFETY: the block is held, the device has finished writing the piece, and the caller vouches for `to`.
-            unsafe { copier::copy(piece, to.add(start), bytes) };
-            if let (None, Some(idle)) = (&under_way, &mut staging.current) {
+            unsafe { copier::copy(piece, to.add(start), bytes, how) };
+            if let (None, Some(idle)) = (&under_way, &mut staging.blocks.current) {
                 idle.used = 0;
             }
         }
@@ -220,7 +235,7 @@ impl Stream {
         let mut staging = lock(&self.0.staging);
         // The drivers' copies of regions are given only memory that they know.
         let plan = Plan { pinned: true, ..Plan::whole(bytes) };
-        crate::convert::here(work(staging.piece(self, bytes, plan)?))
+        crate::convert::here(work(staging.blocks.piece(self, bytes, plan)?))
     }
 
     /// Refuses before the staging lock is taken or a block allocated.
