@@ -22,7 +22,7 @@ pub(crate) fn kernel(
     config: LaunchConfig,
     args: impl KernelArgs,
 ) -> Work<(KernelNode,)> {
-    let (kernel_params, parts) = Part::launch(&function.0, &config, args.args().as_ref())?;
+    let (kernel_params, parts) = Part::launch(&function.0, &config, &args)?;
     let node = KernelNode {
         func: function.0.raw(),
         grid_dim_x: config.grid.x,

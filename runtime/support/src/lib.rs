@@ -55,7 +55,7 @@ pub use memory::{
     PoolOrigin, RangeAttributes, Ranges, VirtualBuffer,
 };
 pub use module::{Function, Module};
-pub use order::{RangeDestructor, Resource, Use};
+pub use order::{RangeDestructor, Resource, Use, Uses};
 pub use owned::{AnyThread, AtHome, OneThread, OneThreadAtATime, Owned, Threads};
 #[doc(hidden)]
 pub use sealed::Sealed;

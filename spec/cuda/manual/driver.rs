@@ -91,7 +91,7 @@ unsafe impl Driver for Cuda {
             concurrent_managed: concurrent != 0,
             events_need_streams: false,
             pools_reuse_early: false,
-            inline_upload_bytes: 64,
+            inline_upload_bytes: 256,
         })
     }
 

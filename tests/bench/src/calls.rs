@@ -7,11 +7,11 @@ use gpubind::cuda::LaunchConfig;
 use gpubind::portable;
 
 use crate::Outcome;
-use crate::gpu::{Gpu, SOURCE, pattern};
+use crate::gpu::{Gpu, pattern};
 use crate::race::{print_row, queued, race};
 use crate::raw::made;
 
-const ROUNDS: usize = 301;
+const ROUNDS: usize = 2001;
 /// Too few to fill the driver's queue.
 const BATCH: usize = 200;
 const KIB: usize = 1024;
@@ -22,8 +22,7 @@ pub fn launch(gpu: &Gpu) -> Outcome {
     let ones = [1u32; LEN as usize];
     let addresses = [raw.memory(KIB)?, raw.memory(KIB)?, raw.memory(KIB)?];
     let (a, b, mut sum) = (stream.upload(&ones)?, stream.upload(&ones)?, stream.upload(&ones)?);
-    let any = portable::Device::new(0)?;
-    let (any_stream, any_add) = (any.stream()?, any.compile(SOURCE)?.function("add")?);
+    let (any_stream, any_add) = (portable::Stream::from(stream.clone()), portable::Function::from(gpu.add.clone()));
     let (any_a, any_b, mut any_sum) = (any_stream.upload(&ones)?, any_stream.upload(&ones)?, any_stream.upload(&ones)?);
     let (peer_a, peer_b, mut peer_sum) = (peer.clone_htod(&ones)?, peer.clone_htod(&ones)?, peer.clone_htod(&ones)?);
     let peer_config = cudarc::driver::LaunchConfig { grid_dim: (1, 1, 1), block_dim: (LEN, 1, 1), shared_mem_bytes: 0 };

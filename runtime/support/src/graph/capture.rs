@@ -7,7 +7,9 @@ use bytemuck::Pod;
 
 use super::{Form, Graph, Ledger, Part};
 use crate::process::{OpenCapture, lock};
-use crate::{Device, Driver, Function, Handle, KernelArgs, LaunchConfig, Queue, Resource, Result, Use, View, ViewMut};
+use crate::{
+    Device, Driver, Function, Handle, KernelArgs, LaunchConfig, Queue, Resource, Result, Use, Uses, View, ViewMut,
+};
 
 /// An open capture on a stream that nothing else knows. It only lists what its work uses; a replay orders that.
 ///
@@ -163,12 +165,9 @@ impl std::fmt::Debug for Capture {
 unsafe impl Queue for Tagged<'_> {
     const CAPTURES: bool = true;
 
-    unsafe fn enqueue<'a>(
-        &self,
-        uses: impl IntoIterator<Item = Use<'a>, IntoIter: Clone>,
-        work: impl FnOnce(usize) -> Result<()>,
-    ) -> Result<()> {
-        let (location, parts) = (Location::caller(), Part::gather(self.device(), uses.into_iter().map(Part::from))?);
+    unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
+        let (location, parts) =
+            (Location::caller(), Part::gather(self.device(), uses.listed().into_iter().map(Part::from))?);
         let mut calls = lock(&self.0.calls);
         let outcome = work(self.raw());
         // Work that failed half way may have left nodes of any kind.
@@ -183,11 +182,7 @@ unsafe impl Queue for Tagged<'_> {
 unsafe impl Queue for Capture {
     const CAPTURES: bool = true;
 
-    unsafe fn enqueue<'a>(
-        &self,
-        uses: impl IntoIterator<Item = Use<'a>, IntoIter: Clone>,
-        work: impl FnOnce(usize) -> Result<()>,
-    ) -> Result<()> {
+    unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         // SAFETY: the caller owes the same.
         unsafe { Tagged(self, Form::Captured).enqueue(uses, work) }
     }

@@ -13,7 +13,8 @@ use crate::order::{Access, Held};
 use crate::process::{self, lock};
 use crate::spatial::{RawCopy, Region, RegionMut, Rows, plan_copy, plan_rows};
 use crate::{
-    Arg, Device, Error, ErrorKind, Event, Function, Handle, LaunchConfig, Resource, Result, Use, View, ViewMut, launch,
+    Device, Error, ErrorKind, Event, Function, Handle, KernelArgs, LaunchConfig, Resource, Result, Use, Uses, View,
+    ViewMut, launch,
 };
 
 /// One thing that a node keeps alive.
@@ -51,16 +52,16 @@ impl Part {
     }
 
     /// A launch: the address of the array that points at each argument.
-    #[inline]
     #[track_caller]
-    pub fn launch(function: &Function, config: &LaunchConfig, args: &[Arg<'_>]) -> Result<(usize, Vec<Self>)> {
-        let values = launch::values(function, args)?;
+    pub fn launch(function: &Function, config: &LaunchConfig, args: &impl KernelArgs) -> Result<(usize, Vec<Self>)> {
+        launch::check(function, args)?;
+        let values = launch::copies(args);
         Self::check_work(config.grid.x.min(config.grid.y).min(config.grid.z) as usize)?;
         function.device().enter()?;
         function.device().driver().check_launch_capture()?;
         let pointers: Vec<usize> = values.iter().map(|value| value.as_ptr() as usize).chain([0]).collect();
-        let (address, uses) = (pointers.as_ptr() as usize, launch::uses(args).chain([function.running()]));
-        Ok((address, uses.map(Self::from).chain([Self::data((pointers, values))]).collect()))
+        let (address, uses) = (pointers.as_ptr() as usize, launch::Lent(Some(function.running()), args).listed());
+        Ok((address, uses.into_iter().map(Self::from).chain([Self::data((pointers, values))]).collect()))
     }
 
     /// A copy: the address of the source, that of the destination, and the bytes.

@@ -1,11 +1,12 @@
 //! What can be passed to a kernel.
 
 use std::any::type_name;
+use std::ffi::c_void;
 
 use bytemuck::Pod;
 
 use crate::memory::Span;
-use crate::{AsView, Buffer, Use, View, ViewMut, VirtualBuffer};
+use crate::{AsView, Buffer, Result, Use, View, ViewMut, VirtualBuffer};
 
 /// One argument, as the driver and the ordering need it.
 #[derive(Clone, Copy, Debug)]
@@ -39,14 +40,16 @@ impl<'a> Arg<'a> {
     fn pointer<T>(span: Span<'a>, write: bool) -> Self {
         Self::handle::<*mut T>(span.address() as u64, [Some(span.addressed(write)), None])
     }
+}
 
+impl Value<'_> {
     /// What the kernel receives, if anything.
     #[inline]
     pub(super) fn bytes(&self) -> Option<&[u8]> {
-        match &self.value {
-            Value::Absent => None,
-            Value::Word(word) => Some(bytemuck::bytes_of(word)),
-            Value::Bytes(bytes) => Some(bytes),
+        match self {
+            Self::Absent => None,
+            Self::Word(word) => Some(bytemuck::bytes_of(word)),
+            Self::Bytes(bytes) => Some(bytes),
         }
     }
 }
@@ -79,7 +82,11 @@ pub unsafe trait KernelArg {
 /// A single argument is the tuple `(x,)`. Only gpubind implements this.
 pub trait KernelArgs {
     #[doc(hidden)]
-    fn args(&self) -> impl AsRef<[Arg<'_>]>;
+    fn each<'a>(&'a self, visit: impl FnMut(Arg<'a>));
+
+    /// Calls `start` with a pointer to each value that the kernel gets, and then a null one.
+    #[doc(hidden)]
+    fn pass(&self, start: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()>;
 }
 
 /// Memory that a kernel reaches through a stored pointer. It is ordered and kept alive like an argument, but not
@@ -138,9 +145,24 @@ macro_rules! tuple_args {
     ($($name:ident $value:ident)*) => {
         impl<$($name: KernelArg),*> KernelArgs for ($($name,)*) {
             #[inline(always)]
-            fn args(&self) -> impl AsRef<[Arg<'_>]> {
+            #[allow(unused_mut, unused_variables, reason = "the tuple may be empty")]
+            fn each<'a>(&'a self, mut visit: impl FnMut(Arg<'a>)) {
                 let ($($value,)*) = self;
-                [$($value.arg()),*]
+                $(visit($value.arg());)*
+            }
+
+            #[inline(always)]
+            fn pass(&self, start: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()> {
+                let ($($value,)*) = self;
+                let values = [$($value.arg().value,)* Value::Absent];
+                let (mut pointers, mut count) = (values.map(|_| std::ptr::null_mut()), 0);
+                for value in &values {
+                    if let Some(bytes) = value.bytes() {
+                        pointers[count] = bytes.as_ptr().cast_mut().cast();
+                        count += 1;
+                    }
+                }
+                start(&mut pointers)
             }
         }
         tuple_args!(@shorter $($name $value)*);

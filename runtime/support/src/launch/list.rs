@@ -1,10 +1,14 @@
 //! Kernel arguments that are put together at run time.
 
+use std::ffi::c_void;
 use std::ops::Range;
+use std::ptr::null_mut;
 
-use super::ON_STACK;
 use super::args::{Arg, Value};
-use crate::{KernelArg, KernelArgs, Use};
+use crate::{KernelArg, KernelArgs, Result, Use};
+
+/// As many as the longest tuple. Only the launch of a longer list allocates.
+const ON_STACK: usize = 16;
 
 /// A list of kernel arguments, for when their number or their types are known only at run time.
 ///
@@ -36,7 +40,7 @@ impl<'a> Args<'a> {
         let arg = argument.arg();
         // SAFETY: by the contract of `KernelArg`, the resources are borrowed for `'a`, not just as long as `argument`.
         let uses = unsafe { std::mem::transmute::<[Option<Use<'_>>; 2], [Option<Use<'a>>; 2]>(arg.uses) };
-        let value = arg.bytes().map(|bytes| self.store(bytes));
+        let value = arg.value.bytes().map(|bytes| self.store(bytes));
         self.entries.push(Entry { value, uses, type_name: arg.type_name });
         self
     }
@@ -57,46 +61,38 @@ impl<'a> Args<'a> {
         bytemuck::cast_slice_mut(&mut self.values)[range.clone()].copy_from_slice(bytes);
         range
     }
-}
 
-impl KernelArgs for Args<'_> {
     #[inline]
-    fn args(&self) -> impl AsRef<[Arg<'_>]> {
-        let values: &[u8] = bytemuck::cast_slice(&self.values);
-        let args = self.entries.iter().map(|entry| Arg {
-            value: entry.value.clone().map_or(Value::Absent, |range| Value::Bytes(&values[range])),
-            uses: entry.uses,
-            type_name: entry.type_name,
-        });
-        let mut on_stack = [Arg::plain(&[], ""); ON_STACK];
-        if args.len() > ON_STACK {
-            return Resolved::OnHeap(args.collect());
-        }
-        on_stack.iter_mut().zip(args).for_each(|(slot, arg)| *slot = arg);
-        Resolved::OnStack(on_stack, self.entries.len())
+    fn stored(&self, range: &Range<usize>) -> &[u8] {
+        &bytemuck::cast_slice(&self.values)[range.clone()]
     }
 }
 
-#[expect(clippy::large_enum_variant, reason = "a launch must not allocate")]
-enum Resolved<'a> {
-    OnStack([Arg<'a>; ON_STACK], usize),
-    OnHeap(Vec<Arg<'a>>),
-}
-
-impl<'a> AsRef<[Arg<'a>]> for Resolved<'a> {
-    #[inline]
-    fn as_ref(&self) -> &[Arg<'a>] {
-        match self {
-            Self::OnStack(args, len) => &args[..*len],
-            Self::OnHeap(args) => args,
+impl KernelArgs for Args<'_> {
+    fn each<'a>(&'a self, mut visit: impl FnMut(Arg<'a>)) {
+        for Entry { value, uses, type_name } in &self.entries {
+            let value = value.as_ref().map_or(Value::Absent, |range| Value::Bytes(self.stored(range)));
+            visit(Arg { value, uses: *uses, type_name });
         }
+    }
+
+    fn pass(&self, start: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()> {
+        let (mut on_stack, count) = ([null_mut(); ON_STACK + 1], self.entries.len());
+        let pointers = if count <= ON_STACK { &mut on_stack[..] } else { &mut vec![null_mut(); count + 1] };
+        for (pointer, range) in pointers.iter_mut().zip(self.entries.iter().filter_map(|entry| entry.value.as_ref())) {
+            *pointer = self.stored(range).as_ptr().cast_mut().cast();
+        }
+        start(pointers)
     }
 }
 
 impl KernelArgs for &Args<'_> {
-    #[inline]
-    fn args(&self) -> impl AsRef<[Arg<'_>]> {
-        Args::args(self)
+    fn each<'a>(&'a self, visit: impl FnMut(Arg<'a>)) {
+        Args::each(self, visit);
+    }
+
+    fn pass(&self, start: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()> {
+        Args::pass(self, start)
     }
 }
 
@@ -104,14 +100,19 @@ impl KernelArgs for &Args<'_> {
 mod tests {
     use super::*;
     use crate::Indirect;
+    use crate::launch::copies;
 
     #[test]
     fn a_list_passes_what_the_same_tuple_would_with_each_value_aligned() {
         let mut list = Args::new();
         list.push(1u8).push([2.0f64; 3]).push(Indirect(9u8)).push_bytes(&3u32.to_ne_bytes());
         let tuple = (1u8, [2.0f64; 3], Indirect(9u8), 3u32);
-        let (listed, tupled) = (list.args(), tuple.args());
-        assert!(listed.as_ref().iter().map(Arg::bytes).eq(tupled.as_ref().iter().map(Arg::bytes)));
-        assert!(listed.as_ref().iter().filter_map(Arg::bytes).all(|bytes| bytes.as_ptr().cast::<u128>().is_aligned()));
+        assert_eq!(copies(&list), copies(&tuple));
+        let aligned = |pointers: &mut [*mut c_void]| {
+            assert!(pointers[..3].iter().all(|value| !value.is_null() && value.cast::<u128>().is_aligned()));
+            assert!(pointers[3].is_null());
+            Ok(())
+        };
+        list.pass(aligned).unwrap();
     }
 }

@@ -12,15 +12,12 @@ pub use config::{Dim3, LaunchConfig};
 pub use described::Described;
 pub use list::Args;
 
-use crate::{Error, ErrorKind, Function, Queue, Result, Use};
-
-/// As many as the longest tuple, so that only a longer run-time list allocates.
-const ON_STACK: usize = 16;
+use crate::{Error, ErrorKind, Function, Queue, Result, Use, Uses};
 
 /// # Safety
 ///
 /// As for [`Queue::launch_by`].
-// With the arguments' type known, every loop over them unrolls.
+#[inline]
 #[track_caller]
 pub(crate) unsafe fn launch<Q: Queue>(
     queue: &Q,
@@ -29,109 +26,80 @@ pub(crate) unsafe fn launch<Q: Queue>(
     args: impl KernelArgs,
     start: impl FnOnce(usize, &mut [*mut c_void]) -> Result<()>,
 ) -> Result<()> {
-    let args = args.args();
-    let args = args.as_ref();
-    if let Some(sizes) = function.parameter_sizes() {
-        check(function.name(), sizes, args)?;
-    }
+    check(function, &args)?;
     if Q::CAPTURES {
         queue.device().enter()?;
         queue.device().driver().check_launch_capture()?;
     }
-    let work = |stream| {
-        let (mut on_stack, mut on_heap) = ([std::ptr::null_mut(); ON_STACK], Vec::new());
-        let values: &mut [*mut c_void] = if args.len() <= ON_STACK {
-            &mut on_stack
-        } else {
-            on_heap.resize(args.len(), std::ptr::null_mut());
-            &mut on_heap
-        };
-        let mut count = 0;
-        for arg in args {
-            if let Some(bytes) = arg.bytes() {
-                values[count] = bytes.as_ptr().cast_mut().cast();
-                count += 1;
-            }
-        }
-        let Dim3 { x, y, z } = config.grid;
-        if x.min(y).min(z) == 0 { Ok(()) } else { start(stream, values) }
-    };
+    let Dim3 { x, y, z } = config.grid;
     // SAFETY: the caller vouches that the kernel takes these values, and touches only its module and what they lend.
-    unsafe { queue.enqueue(Uses { first: [Some(function.running()), None], args }, work) }
+    unsafe {
+        queue.enqueue(Lent(Some(function.running()), &args), |stream| match x.min(y).min(z) {
+            0 => Ok(()),
+            _ => args.pass(|values| start(stream, values)),
+        })
+    }
 }
 
 /// A copy of each value that the kernel gets, for a launch that happens later.
-#[inline]
-#[track_caller]
-pub(crate) fn values(function: &Function, args: &[Arg<'_>]) -> Result<Vec<Vec<u8>>> {
-    if let Some(sizes) = function.parameter_sizes() {
-        check(function.name(), sizes, args)?;
-    }
-    Ok(args.iter().filter_map(Arg::bytes).map(<[u8]>::to_vec).collect())
+pub(crate) fn copies(args: &impl KernelArgs) -> Vec<Vec<u8>> {
+    let mut copies = Vec::new();
+    args.each(|arg| copies.extend(arg.value.bytes().map(<[u8]>::to_vec)));
+    copies
 }
 
-/// Everything that the arguments lend.
-#[inline]
-pub(crate) fn uses<'a>(args: &[Arg<'a>]) -> impl Iterator<Item = Use<'a>> + Clone {
-    Uses { first: [None; 2], args }
-}
+/// The use of a kernel's module, if there is one, and everything that the arguments lend.
+pub(crate) struct Lent<'a, A>(pub(crate) Option<Use<'a>>, pub(crate) &'a A);
 
-/// Chained and flattened iterators would compile to several calls for each use.
-#[derive(Clone)]
-struct Uses<'a, 'list> {
-    first: [Option<Use<'a>>; 2],
-    args: &'list [Arg<'a>],
-}
-
-impl<'a> Iterator for Uses<'a, '_> {
-    type Item = Use<'a>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Use<'a>> {
-        loop {
-            if let Some(used) = self.first[0].take().or_else(|| self.first[1].take()) {
-                return Some(used);
-            }
-            self.first = self.args.split_off_first()?.uses;
-        }
-    }
-
+impl<'a, A: KernelArgs> Uses<'a> for Lent<'a, A> {
     #[inline(always)]
-    fn all<F: FnMut(Use<'a>) -> bool>(&mut self, mut holds: F) -> bool {
-        let mut uses = std::mem::take(&mut self.first);
-        loop {
-            for used in uses {
-                if let Some(used) = used
-                    && !holds(used)
-                {
-                    return false;
-                }
-            }
-            let Some(arg) = self.args.split_off_first() else { return true };
-            uses = arg.uses;
+    fn each(&self, mut visit: impl FnMut(Use<'a>)) {
+        if let Some(module) = self.0 {
+            visit(module);
         }
+        self.1.each(
+            #[inline(always)]
+            |Arg { uses: [first, second], .. }| {
+                if let Some(first) = first {
+                    visit(first);
+                }
+                if let Some(second) = second {
+                    visit(second);
+                }
+            },
+        );
     }
 }
 
-/// Compares the arguments with the sizes of a kernel's parameters.
-#[inline(always)]
+/// Compares the arguments with the sizes of a kernel's parameters, if its driver tells them.
+#[inline]
 #[track_caller]
-fn check(kernel: &str, sizes: &[usize], args: &[Arg<'_>]) -> Result<()> {
-    let (mut wanted, mut fits) = (sizes.iter(), true);
-    for arg in args {
-        if let Some(bytes) = arg.bytes() {
-            fits &= wanted.next() == Some(&bytes.len());
-        }
+pub(crate) fn check(function: &Function, args: &impl KernelArgs) -> Result<()> {
+    match function.parameter_sizes() {
+        Some(sizes) if !fits(sizes, args) => Err(mismatch(function.name(), sizes, args)),
+        _ => Ok(()),
     }
-    if fits && wanted.len() == 0 { Ok(()) } else { Err(mismatch(kernel, sizes, args)) }
+}
+
+#[inline]
+fn fits(sizes: &[usize], args: &impl KernelArgs) -> bool {
+    let (mut count, mut fits) = (0, true);
+    args.each(|arg| {
+        if let Some(bytes) = arg.value.bytes() {
+            fits = fits && sizes.get(count) == Some(&bytes.len());
+            count += 1;
+        }
+    });
+    fits && count == sizes.len()
 }
 
 #[cold]
 #[track_caller]
-fn mismatch(kernel: &str, sizes: &[usize], args: &[Arg<'_>]) -> Error {
-    let given = args.iter().filter_map(|arg| Some((arg.bytes()?.len(), arg.type_name)));
-    let (count, takes) = (given.clone().count(), sizes.len());
-    let message = match given.zip(sizes).zip(1..).find(|(((size, _), wanted), _)| size != *wanted) {
+fn mismatch(kernel: &str, sizes: &[usize], args: &impl KernelArgs) -> Error {
+    let mut given = Vec::new();
+    args.each(|arg| given.extend(arg.value.bytes().map(|bytes| (bytes.len(), arg.type_name))));
+    let (count, takes) = (given.len(), sizes.len());
+    let message = match given.into_iter().zip(sizes).zip(1..).find(|(((size, _), wanted), _)| size != *wanted) {
         Some((((size, name), wanted), position)) if count == takes => {
             format!("argument {position} of `{kernel}` has {size} bytes (`{name}`), but the kernel takes {wanted}")
         }
@@ -148,7 +116,7 @@ mod tests {
     use super::*;
 
     fn complaint(args: impl KernelArgs) -> Option<String> {
-        check("scale", &[4, 8], args.args().as_ref()).err().map(|error| error.message().to_owned())
+        (!fits(&[4, 8], &args)).then(|| mismatch("scale", &[4, 8], &args).message().to_owned())
     }
 
     #[test]

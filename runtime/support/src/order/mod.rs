@@ -11,6 +11,7 @@
 mod lease;
 mod recycle;
 mod resource;
+mod spin;
 mod timeline;
 mod tracker;
 mod uses;
@@ -19,5 +20,5 @@ pub(crate) use recycle::BlockCache;
 pub use resource::{RangeDestructor, Resource};
 pub(crate) use timeline::Timeline;
 pub(crate) use tracker::{Access, Progress};
-pub use uses::Use;
 pub(crate) use uses::{Held, Reach};
+pub use uses::{Use, Uses};

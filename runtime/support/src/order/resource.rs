@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::Location;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::spin::{SpinGuard, SpinLock};
 use super::tracker::Tracker;
 use super::{Access, Reach, Timeline, Use};
-use crate::process::{self, Captures, Close, Closing, lock};
+use crate::process::{self, Captures, Close, Closing};
 use crate::{Destructor, Device, Error, ErrorKind, Result};
 
 /// A shared handle or allocation. Its last clone waits for every [`Use`] and releases it, or leaks it if the wait
@@ -32,7 +33,7 @@ struct State {
     release: Option<Release>,
     /// Its size, if it is memory that the device's cache may take in place of the release. Otherwise 0.
     reusable: AtomicUsize,
-    tracker: Mutex<Tracker<Timeline>>,
+    tracker: SpinLock<Tracker<Timeline>>,
     kept: Box<dyn Any + Send + Sync>,
     device: Device,
 }
@@ -84,7 +85,7 @@ impl Resource {
         kept: Box<dyn Any + Send + Sync>,
         tracker: Tracker<Timeline>,
     ) -> Self {
-        let ((serial, reusable), tracker) = (Default::default(), Mutex::new(tracker));
+        let ((serial, reusable), tracker) = (Default::default(), SpinLock::new(tracker));
         Self(Arc::new(Closing::new(State { raw, serial, release, reusable, tracker, kept, device: device.clone() })))
     }
 
@@ -119,7 +120,7 @@ impl Resource {
     #[inline]
     pub(crate) fn surrender(mut self) {
         match Arc::get_mut(&mut self.0) {
-            Some(state) => (state.release, state.tracker) = (None, Mutex::new(Tracker::new())),
+            Some(state) => (state.release, state.tracker) = (None, SpinLock::new(Tracker::new())),
             None => std::mem::forget(self),
         }
     }
@@ -157,8 +158,8 @@ impl Resource {
     }
 
     #[inline]
-    pub(super) fn tracker(&self) -> MutexGuard<'_, Tracker<Timeline>> {
-        lock(&self.0.tracker)
+    pub(super) fn tracker(&self) -> SpinGuard<'_, Tracker<Timeline>> {
+        self.0.tracker.lock()
     }
 
     #[inline]
@@ -238,7 +239,7 @@ impl State {
     #[inline]
     #[track_caller]
     fn wait_for(&self, access: Access) -> Result<()> {
-        let conflicts = lock(&self.tracker).conflicts(access);
+        let conflicts = self.tracker.lock().conflicts(access);
         for (timeline, number) in conflicts {
             timeline.block_until(number)?;
         }
@@ -269,7 +270,7 @@ impl Close for State {
     #[inline]
     fn close(mut self) -> Result<()> {
         let (bytes, tracker) = (*self.reusable.get_mut(), self.tracker.get_mut());
-        if bytes != 0 && self.release.is_some() && tracker.is_ok_and(|it| self.device.keep_block(self.raw, bytes, it)) {
+        if bytes != 0 && self.release.is_some() && self.device.keep_block(self.raw, bytes, tracker) {
             return Ok(());
         }
         let mut outcome = self.wait_for(Access::whole(true));

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, We
 
 use super::lease::Leases;
 use super::tracker::{Claim, Progress};
-use super::{Access, Resource, Use};
+use super::{Access, Resource, Use, Uses};
+use crate::convert::here;
 use crate::process::{self, lock};
 use crate::{Device, Error, ErrorKind, EventFlags, Result};
 
@@ -15,6 +16,9 @@ const MARKS_PER_QUERY: usize = 16;
 
 /// Taken by work that lost a race for its resources, so that two threads cannot keep undoing each other's waits.
 static CONTENDED: Mutex<()> = Mutex::new(());
+
+/// [`Uses::each`], without its types.
+type Visit<'call, 'a> = &'call dyn Fn(&mut dyn FnMut(Use<'a>));
 
 /// What resources know of a stream. It outlives the stream, and is told apart from others by its `Arc`.
 pub(crate) struct Timeline {
@@ -92,21 +96,19 @@ impl Timeline {
     /// cannot act on the note too early, since they need this timeline's lock to wait for it.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn submit<'a>(
-        self: &Arc<Self>,
-        uses: impl Iterator<Item = Use<'a>> + Clone,
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
+    pub(crate) fn submit<'a>(self: &Arc<Self>, uses: impl Uses<'a>, work: impl FnOnce() -> Result<()>) -> Result<()> {
         process::check()?;
-        let (mut state, mut mark) = (lock(&self.state), false);
+        let (mut state, mut repeated, mut mark) = (lock(&self.state), true, false);
         state.submitted += 1;
-        // A driver's call leaves the processor's caches and predictions cold, so repeated work takes a straight path.
-        if !uses.clone().all(
+        // A driver's call leaves the processor's first caches cold, so repeated work touches as few lines as it can.
+        uses.each(
             #[inline(always)]
-            |used| self.repeat(&state, used),
-        ) {
+            |used| repeated = repeated && self.repeat(&state, used),
+        );
+        if !repeated {
+            std::hint::cold_path();
             drop(state);
-            (state, mark) = self.claim_all(uses)?;
+            (state, mark) = self.claim_all(&|visit| uses.each(visit))?;
         }
         self.device.make_current()?;
         work()?;
@@ -128,26 +130,25 @@ impl Timeline {
     }
 
     /// Notes every use as the next work, after waits for its conflicts. Says whether an event should follow it.
-    #[inline(never)]
     #[track_caller]
-    fn claim_all<'a>(
-        self: &Arc<Self>,
-        uses: impl Iterator<Item = Use<'a>> + Clone,
-    ) -> Result<(MutexGuard<'_, State>, bool)> {
-        for used in uses.clone() {
-            used.check(&self.device)?;
-        }
+    fn claim_all<'a>(self: &Arc<Self>, uses: Visit<'_, 'a>) -> Result<(MutexGuard<'_, State>, bool)> {
+        let try_each = |step: &mut dyn FnMut(Use<'a>) -> Result<()>| {
+            let mut outcome = Ok(());
+            uses(&mut |used| outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| step(used)));
+            outcome
+        };
+        here(try_each(&mut |used| used.check(&self.device)))?;
         let (mut retried, mut turn) = (false, None);
         loop {
             let mut state = lock(&self.state);
             state.submitted += 1;
             let (mut blocked, mut mark) = (false, false);
-            for used in uses.clone() {
-                match self.claim(&mut state, used)? {
+            here(try_each(&mut |used| {
+                self.claim(&mut state, used).map(|claim| match claim {
                     Claim::Granted { eager } => mark |= eager,
                     Claim::Blocked => blocked = true,
-                }
-            }
+                })
+            }))?;
             if !blocked {
                 return Ok((state, mark));
             }
@@ -156,14 +157,11 @@ impl Timeline {
             if std::mem::replace(&mut retried, true) {
                 turn.get_or_insert_with(|| lock(&CONTENDED));
             }
-            for used in uses.clone() {
-                self.wait_for_conflicts(used)?;
-            }
+            here(try_each(&mut |used| self.wait_for_conflicts(used)))?;
         }
     }
 
     #[inline]
-    #[track_caller]
     fn claim(self: &Arc<Self>, state: &mut State, used: Use<'_>) -> Result<Claim> {
         const LAZY: Claim = Claim::Granted { eager: false };
         let leasable = used.access == Access::whole(false);
@@ -189,7 +187,6 @@ impl Timeline {
     }
 
     #[inline]
-    #[track_caller]
     fn wait_for_conflicts(self: &Arc<Self>, used: Use<'_>) -> Result<()> {
         let conflicts = used.resource.tracker().conflicts(used.access);
         for (other, number) in conflicts {

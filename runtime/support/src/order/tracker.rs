@@ -51,6 +51,8 @@ pub(super) enum Claim {
     Blocked,
 }
 
+/// It has a cache line to itself, since a tracker can pass to another thread with its block.
+#[repr(align(64))]
 struct Entry<Q> {
     access: Access,
     queue: Arc<Q>,

@@ -79,6 +79,28 @@ impl Use<'_> {
     }
 }
 
+/// All the uses of one piece of work. Unlike an iterator over a tuple of arguments, this compiles to straight code.
+pub trait Uses<'a> {
+    /// Gives each to `visit`.
+    fn each(&self, visit: impl FnMut(Use<'a>));
+
+    /// Them all.
+    fn listed(&self) -> Vec<Use<'a>> {
+        let mut list = Vec::new();
+        self.each(|used| list.push(used));
+        list
+    }
+}
+
+impl<'a, I: IntoIterator<Item = Use<'a>> + Clone> Uses<'a> for I {
+    #[inline]
+    fn each(&self, mut visit: impl FnMut(Use<'a>)) {
+        for used in self.clone() {
+            visit(used);
+        }
+    }
+}
+
 /// A [`Use`] that keeps its resource alive.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Held {

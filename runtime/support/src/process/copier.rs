@@ -12,11 +12,9 @@ use crate::Tunable;
 const MIN_SHARED: usize = 512 << 10;
 /// What a thread takes at a time.
 const PIECE: usize = 128 << 10;
+const LINE: usize = 64;
 /// How long a helper stays awake, which bridges the gap between the chunks of one transfer.
 const LINGER: Duration = Duration::from_micros(200);
-
-/// Copies bytes between two ranges that do not overlap.
-pub(crate) type Move = unsafe fn(*const u8, *mut u8, usize);
 
 static BOARD: Mutex<Board> = Mutex::new(Board { job: None, helpers: 0 });
 static POSTED: Condvar = Condvar::new();
@@ -33,7 +31,7 @@ struct Job {
     from: usize,
     to: usize,
     bytes: usize,
-    how: Move,
+    streamed: bool,
     helpers: usize,
     taken: AtomicUsize,
     done: AtomicUsize,
@@ -47,57 +45,49 @@ impl Job {
         {
             let (from, bytes) = (std::ptr::with_exposed_provenance(self.from + start), PIECE.min(self.bytes - start));
             // SAFETY: no other thread took this piece, and `copy` does not return until it is counted as done.
-            unsafe { (self.how)(from, std::ptr::with_exposed_provenance_mut(self.to + start), bytes) };
+            unsafe { copy_alone(from, std::ptr::with_exposed_provenance_mut(self.to + start), bytes, self.streamed) };
             self.done.fetch_add(bytes, Ordering::Release);
         }
     }
 }
 
-/// Copies bytes, on up to [`Tunable::CopyThreads`] threads.
+/// Copies bytes, on up to [`Tunable::CopyThreads`] threads. If `streamed`, they bypass the caches.
 ///
 /// # Safety
 ///
 /// As for [`std::ptr::copy_nonoverlapping`]. The caller has passed [`check`](super::check).
 #[inline]
-pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, how: Move) {
+pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, streamed: bool) {
     if bytes < MIN_SHARED || Tunable::CopyThreads.get() < 2 {
         // SAFETY: the caller owes the same.
-        return unsafe { how(from, to, bytes) };
+        return unsafe { copy_alone(from, to, bytes, streamed) };
     }
     let (from, to, helpers) = (from.expose_provenance(), to.expose_provenance(), Tunable::CopyThreads.get().max(1) - 1);
-    share(&Arc::new(Job { from, to, bytes, how, helpers, taken: AtomicUsize::new(0), done: AtomicUsize::new(0) }));
+    share(&Arc::new(Job { from, to, bytes, streamed, helpers, taken: AtomicUsize::new(0), done: AtomicUsize::new(0) }));
 }
 
-/// The [`Move`] for bytes that will be read soon.
-pub(crate) const CACHED: Move = std::ptr::copy_nonoverlapping;
-
-/// The [`Move`] for a part of more bytes than the caches hold. It spares reading each line of `to` before writing it,
-/// which the C library does only for larger pieces.
-///
 /// # Safety
 ///
 /// As for [`std::ptr::copy_nonoverlapping`].
-#[cfg(target_arch = "x86_64")]
 #[inline]
-pub(crate) unsafe fn streaming(from: *const u8, to: *mut u8, bytes: usize) {
-    use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
-    const LINE: usize = 64;
-    let head = to.align_offset(LINE).min(bytes);
+unsafe fn copy_alone(from: *const u8, to: *mut u8, bytes: usize, streamed: bool) {
+    let head = if streamed && cfg!(target_arch = "x86_64") { to.align_offset(LINE).min(bytes) } else { bytes };
     let tail = bytes - (bytes - head) % LINE;
-    // SAFETY: the three parts make up the range, the middle one is aligned, and the fence comes before any other
-    // access to it.
+    // SAFETY: the three parts make up the range. The middle one is aligned, and fenced before any other access.
     unsafe {
-        CACHED(from, to, head);
-        for offset in (head..tail).step_by(size_of::<__m128i>()) {
-            _mm_stream_si128(to.add(offset).cast(), from.add(offset).cast::<__m128i>().read_unaligned());
+        to.copy_from_nonoverlapping(from, head);
+        // These stores do not read each line before they write it. The C library uses them only for larger pieces.
+        #[cfg(target_arch = "x86_64")]
+        if head < bytes {
+            use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+            for offset in (head..tail).step_by(size_of::<__m128i>()) {
+                _mm_stream_si128(to.add(offset).cast(), from.add(offset).cast::<__m128i>().read_unaligned());
+            }
+            _mm_sfence();
         }
-        _mm_sfence();
-        CACHED(from.add(tail), to.add(tail), bytes - tail);
+        to.add(tail).copy_from_nonoverlapping(from.add(tail), bytes - tail);
     }
 }
-
-#[cfg(not(target_arch = "x86_64"))]
-pub(crate) use std::ptr::copy_nonoverlapping as streaming;
 
 #[inline]
 fn share(job: &Arc<Job>) {
@@ -140,13 +130,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_streaming_copy_writes_its_range_alone_at_any_alignment() {
+    fn a_streamed_copy_writes_its_range_alone_at_any_alignment() {
         let from: Vec<u8> = (1..=255).collect();
         for (start, bytes) in (0..64).flat_map(|start| (0..200).map(move |bytes| (start, bytes))) {
             let (mut to, mut expected) = ([0; 300], [0; 300]);
             expected[start..][..bytes].copy_from_slice(&from[3..][..bytes]);
             // SAFETY: both are long enough.
-            unsafe { streaming(from[3..].as_ptr(), to[start..].as_mut_ptr(), bytes) };
+            unsafe { copy(from[3..].as_ptr(), to[start..].as_mut_ptr(), bytes, true) };
             assert_eq!(to, expected);
         }
     }
@@ -157,7 +147,7 @@ mod tests {
         let check = |period: u8, bytes: usize| {
             let (from, mut to) = ((1..period).collect::<Vec<u8>>().repeat(bytes / 100), vec![0; bytes + 1]);
             // SAFETY: both are longer than `bytes`.
-            unsafe { copy(from.as_ptr(), to.as_mut_ptr(), bytes, CACHED) };
+            unsafe { copy(from.as_ptr(), to.as_mut_ptr(), bytes, period == 242) };
             assert!(to[..bytes] == from[..bytes] && to[bytes] == 0);
         };
         thread::scope(|scope| {

@@ -20,7 +20,7 @@ use staging::Staging;
 
 use crate::order::Timeline;
 use crate::process::{self, Close, Closing};
-use crate::{Buffer, Destructor, Device, Driver, Event, Handle, KernelArgs, Managed, Resource, Result, Use, View};
+use crate::{Buffer, Destructor, Device, Driver, Event, Handle, KernelArgs, Managed, Resource, Result, Uses, View};
 
 /// A queue of work on one device. Its last clone waits for that work.
 #[derive(Clone)]
@@ -137,14 +137,14 @@ impl Stream {
     /// As for [`Queue::enqueue`].
     #[track_caller]
     pub unsafe fn enqueue_raw<R>(&self, uses: impl KernelArgs, work: impl FnOnce(usize) -> R) -> Result<R> {
-        let (args, mut output) = (uses.args(), None);
+        let mut output = None;
         // The stream is locked meanwhile, so a call or a drop that needed it would deadlock.
         let work = |stream| {
             output = Some(process::restricted(|| work(stream)));
             Ok(())
         };
         // SAFETY: the caller vouches for the work.
-        unsafe { self.enqueue(crate::launch::uses(args.as_ref()), work)? };
+        unsafe { self.enqueue(crate::launch::Lent(None, &uses), work)? };
         Ok(output.expect("`enqueue` succeeds only by calling the work"))
     }
 
@@ -161,13 +161,9 @@ unsafe impl Queue for Stream {
     const CAPTURES: bool = false;
 
     #[inline(always)]
-    unsafe fn enqueue<'a>(
-        &self,
-        uses: impl IntoIterator<Item = Use<'a>, IntoIter: Clone>,
-        work: impl FnOnce(usize) -> Result<()>,
-    ) -> Result<()> {
+    unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         let location = Location::caller();
-        self.0.timeline.submit(uses.into_iter(), || work(self.0.raw).map_err(|error| error.at(location)))
+        self.0.timeline.submit(uses, || work(self.0.raw).map_err(|error| error.at(location)))
     }
 }
 

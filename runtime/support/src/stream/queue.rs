@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use super::fill;
 use crate::memory::{Span, check_lengths};
 use crate::order::Reach;
-use crate::{Error, ErrorKind, Function, Handle, KernelArgs, LaunchConfig, Result, Use, View, ViewMut};
+use crate::{Error, ErrorKind, Function, Handle, KernelArgs, LaunchConfig, Result, Use, Uses, View, ViewMut};
 
 /// A stream or a capture.
 ///
@@ -28,11 +28,7 @@ pub unsafe trait Queue: Handle + Sized {
     /// What `work` queues must touch nothing but `uses`, in the way that each says, and go to that stream only.
     /// The stream is locked meanwhile, so `work` must neither call the core nor drop any of its objects.
     #[track_caller]
-    unsafe fn enqueue<'a>(
-        &self,
-        uses: impl IntoIterator<Item = Use<'a>, IntoIter: Clone>,
-        work: impl FnOnce(usize) -> Result<()>,
-    ) -> Result<()>;
+    unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()>;
 
     /// Queues a copy between views of one length.
     #[track_caller]

@@ -3,6 +3,8 @@
 //! The driver never sees such a slice. It might be pinned, which makes the copy asynchronous, and then a failed wait
 //! would hand it back to the user while the device still used it. A staging block can be leaked instead.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 
 use super::Stream;
@@ -18,8 +20,9 @@ const PIECES_PER_BLOCK: usize = 16;
 /// The host and the device overlap for all but one chunk, so a long copy has at least this many.
 const MIN_CHUNKS: usize = 4;
 const MIN_CHUNK: usize = 1 << 20;
-/// Downloads in smaller chunks were measured to be slower when they bypass the host's caches.
-const MIN_STREAMED_CHUNK: usize = 16 << 20;
+/// The chunks that the host copies faster past its caches, as measured on a Xeon.
+const STREAMED_UP: Range<usize> = 512 << 10..8 << 20;
+const STREAMED_DOWN: Range<usize> = 16 << 20..usize::MAX;
 /// Pieces start on a cache line.
 const PIECE_ALIGN: usize = 64;
 
@@ -150,7 +153,7 @@ impl Stream {
             let piece = blocks.piece(self, chunk.len(), plan)?;
             // SAFETY: the piece is ours alone and as long as the chunk, and the caller borrowed `to` mutably.
             unsafe {
-                copier::copy(chunk.as_ptr(), piece.host(), chunk.len(), copier::CACHED);
+                copier::copy(chunk.as_ptr(), piece.host(), chunk.len(), STREAMED_UP.contains(&chunk.len()));
                 self.copy_staged(piece, to.part(index * plan.chunk, chunk.len()), true)?;
             }
         }
@@ -204,7 +207,6 @@ impl Stream {
         self.check_staged(from)?;
         let (mut staging, plan) = (lock(&self.0.staging), Plan::chunked(from.bytes));
         let mut starts = (0..from.bytes).step_by(plan.chunk);
-        let how = if plan.chunk < MIN_STREAMED_CHUNK { copier::CACHED } else { copier::streaming };
         let mut under_way = None;
         loop {
             // The next piece is queued before the last one is drained, so that the two copies overlap.
@@ -220,7 +222,7 @@ impl Stream {
             };
             block.wait_idle()?;
             // SAFETY: the block is held, the device has finished writing the piece, and the caller vouches for `to`.
-            unsafe { copier::copy(piece, to.add(start), bytes, how) };
+            unsafe { copier::copy(piece, to.add(start), bytes, STREAMED_DOWN.contains(&bytes)) };
             if let (None, Some(idle)) = (&under_way, &mut staging.blocks.current) {
                 idle.used = 0;
             }

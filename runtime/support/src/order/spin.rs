@@ -1,0 +1,90 @@
+//! A lock for state that is held only briefly. It costs one atomic operation, where a `Mutex` costs two.
+
+use std::cell::UnsafeCell;
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
+
+/// A waiter then sleeps between tries, so that a holder of lower priority gets to run.
+const YIELDS: u32 = 100;
+const NAP: Duration = Duration::from_micros(50);
+
+pub(super) struct SpinLock<T> {
+    locked: AtomicBool,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: only the thread that set `locked` reaches the value.
+unsafe impl<T: Send> Sync for SpinLock<T> {}
+
+pub(super) struct SpinGuard<'a, T> {
+    locked: &'a AtomicBool,
+    value: &'a UnsafeCell<T>,
+}
+
+impl<T> SpinLock<T> {
+    pub(super) const fn new(value: T) -> Self {
+        Self { locked: AtomicBool::new(false), value: UnsafeCell::new(value) }
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> SpinGuard<'_, T> {
+        if self.locked.swap(true, Ordering::Acquire) {
+            self.wait();
+        }
+        SpinGuard { locked: &self.locked, value: &self.value }
+    }
+
+    #[cold]
+    fn wait(&self) {
+        let mut yields = 0..YIELDS;
+        while self.locked.load(Ordering::Relaxed) || self.locked.swap(true, Ordering::Acquire) {
+            if yields.next().is_some() { thread::yield_now() } else { thread::sleep(NAP) }
+        }
+    }
+
+    pub(super) fn get_mut(&mut self) -> &mut T {
+        self.value.get_mut()
+    }
+}
+
+impl<T> Deref for SpinGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: the guard holds the lock.
+        unsafe { &*self.value.get() }
+    }
+}
+
+impl<T> DerefMut for SpinGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the guard holds the lock, and is borrowed mutably.
+        unsafe { &mut *self.value.get() }
+    }
+}
+
+impl<T> Drop for SpinGuard<'_, T> {
+    fn drop(&mut self) {
+        self.locked.store(false, Ordering::Release);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_take_turns_even_when_the_holder_gives_way() {
+        let count = SpinLock::new(0);
+        let add = || {
+            let mut held = count.lock();
+            let before = *held;
+            thread::yield_now();
+            *held = before + 1;
+        };
+        thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| (0..200).for_each(|_| add())))));
+        assert_eq!(*count.lock(), 800);
+    }
+}
