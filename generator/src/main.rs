@@ -10,6 +10,10 @@ use generator::diagnostic::Result;
 use generator::facts::Release;
 use include_dir::{Dir, include_dir};
 
+// Tokens and syntax trees are millions of small blocks.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Turns C headers and a reviewed spec into a safe Rust crate.
 #[derive(Parser)]
 #[command(name = "gpubind-gen", version)]
