@@ -16,15 +16,19 @@ use crate::facts::{
 
 /// Parses the job's headers. `asked` is the release that the caller takes them for.
 pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
-    depth::check(job)?;
-    let unit = job.parse(None)?;
+    let only_functions = job.only_functions_of.is_some();
+    let mut unit = job.preprocess()?;
+    depth::check(&unit)?;
+    if only_functions || job.forces_includes() || !unit.errors().is_empty() {
+        drop(unit);
+        unit = job.parse(None)?;
+    }
     let directives = unit.root().children();
     // A header of another release is the likely cause of any error that follows it.
     let files = Files::sort(job, &directives)?;
     job.refuse(&unit.errors())?;
     let (mut macros, skipped) = macros::list(&directives, &Owners::new(&files));
     macros.retain(|found| !job.sdk.own().spec.omit.iter().any(|pattern| pattern.matches(&found.name)));
-    let only_functions = job.only_functions_of.is_some();
     let unit = if only_functions {
         macros.clear();
         unit

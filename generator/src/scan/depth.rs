@@ -2,16 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::job::Job;
-use crate::clang::CursorKind;
+use crate::clang::{CursorKind, Unit};
 use crate::diagnostic::Diagnostic;
 
 /// The most operators in one declarator or expression.
 const MOST_OPERATORS: usize = 1_000;
 
-/// Looks through every file that the job includes, before clang parses any.
-pub fn check(job: &Job<'_>) -> Result<(), Diagnostic> {
-    let (unit, mut seen) = (job.preprocess()?, HashSet::new());
+/// Looks through every file that a preprocessed `unit` includes, before clang parses any.
+pub fn check(unit: &Unit) -> Result<(), Diagnostic> {
+    let mut seen = HashSet::new();
     let includes = unit.root().children().into_iter().filter(|cursor| cursor.kind() == CursorKind::Include);
     for file in includes.filter_map(|include| include.included()).filter(|file| seen.insert(file.id())) {
         if let Some(offset) = excess(file.contents()) {
@@ -48,14 +47,9 @@ fn excess(text: &[u8]) -> Option<usize> {
     }
 }
 
-fn after_block_comment(mut text: &[u8]) -> &[u8] {
-    loop {
-        match text {
-            [] => return text,
-            [b'*', b'/', rest @ ..] => return rest,
-            [_, rest @ ..] => text = rest,
-        }
-    }
+fn after_block_comment(text: &[u8]) -> &[u8] {
+    let end = memchr::memchr_iter(b'/', text).find(|&slash| text[..slash].ends_with(b"*"));
+    end.map_or(&[], |slash| &text[slash + 1..])
 }
 
 /// What follows `quote` or the end of the line, where no backslash escapes it.

@@ -146,6 +146,11 @@ impl<'a> Job<'a> {
         self.unit(String::new(), false, &["-imacros", INCLUDES_FILE])
     }
 
+    /// Whether the arguments may include a file ahead of the headers. [`Self::preprocess`] would read it after them.
+    pub fn forces_includes(&self) -> bool {
+        self.args.iter().any(|arg| arg.contains("-include") || arg.starts_with('@'))
+    }
+
     fn unit(&self, main: String, has_probes: bool, more_args: &[&str]) -> Result<Unit, Diagnostic> {
         let language = match self.language {
             Language::C => ["-xc", "-std=gnu17"],

@@ -131,9 +131,13 @@ pub fn parse(job: &Job<'_>, macros: &mut Vec<Macro>) -> Result<Unit> {
         let unit = job.parse(Some(&source(job, macros)))?;
         let mut errors = unit.errors();
         errors.retain(|error| error.position.is_none_or(|position| position.file.path() != Path::new(MAIN_FILE)));
+        let probes = Probes::read(&unit);
+        // What is wrong with the headers shows best where nothing follows them.
+        if !errors.is_empty() || !probes.variables.contains_key("start") {
+            job.refuse(&job.parse(None)?.errors())?;
+        }
         job.refuse(&errors)?;
         // Token pasting can still build what swallows the following lines. That macro is the last to be seen.
-        let probes = Probes::read(&unit);
         match (0..=macros.len()).find(|index| !probes.variables.contains_key(&format!("mark{index}"))) {
             Some(index @ 1..) => drop(macros.remove(index - 1)),
             _ => return Ok(unit),
@@ -142,7 +146,8 @@ pub fn parse(job: &Job<'_>, macros: &mut Vec<Macro>) -> Result<Unit> {
 }
 
 fn source(job: &Job<'_>, macros: &[Macro]) -> String {
-    let mut text = String::new();
+    // No unfinished declaration can go on with an assertion, so this probe fails after a header that is cut short.
+    let mut text = format!("_Static_assert(1, \"\"); static const int {PREFIX}start = 0;\n");
     text.extend(job.release().and_then(|release| release.header.as_ref()).map(|header| include(header)));
     text.extend(UNSTABLE.split(' ').map(|name| format!("#undef {name}\n")));
     text += "#define GPUBIND_QUOTE(...) #__VA_ARGS__\n#define GPUBIND_EXPAND(...) GPUBIND_QUOTE(__VA_ARGS__)\n";

@@ -1,7 +1,7 @@
 //! Headers to facts.
 //!
-//! After a look for what would crash clang, headers are parsed twice: once to list their files and macros, and once
-//! more followed by a probe of each macro, so that clang itself expands and evaluates them.
+//! Headers are first only preprocessed, to list their files and macros and to look for what would crash clang. Then
+//! they are parsed, followed by a probe of each macro, so that clang itself expands and evaluates them.
 //! Nothing here reads the reviewed part of the spec.
 
 mod closure;

@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
     }
     trials! {
         only_own_headers_give_declarations
+        a_forced_include_comes_before_the_headers
         a_dependency_gives_types_but_no_functions
         a_header_from_outside_the_sdk_is_refused
         a_cxx_header_adds_only_its_functions
@@ -60,6 +61,13 @@ fn only_own_headers_give_declarations() -> Outcome {
     let facts = scan_files(&format!("{API}\n{keys}"), &files)?;
     assert_eq!(functions(&facts), ["angled", "api", "extra", "sibling"]);
     assert!(facts.constants.is_empty());
+    Ok(())
+}
+
+fn a_forced_include_comes_before_the_headers() -> Outcome {
+    let files = [("config.h", "#define WITH_MORE"), ("api.h", "#ifdef WITH_MORE\n#define MORE 1\n#endif")];
+    let facts = scan_files(&format!("{API}\nargs = ['-include', 'config.h']"), &files)?;
+    assert!(facts.constants.keys().eq(["MORE"]));
     Ok(())
 }
 
@@ -117,7 +125,9 @@ fn a_missing_header_or_wrong_root_is_named() -> Outcome {
 fn a_clang_error_names_its_file_and_line() -> Outcome {
     let files = [("api.h", "#include \"inner.h\""), ("inner.h", "int fine(void);\nunknown broken(void);")];
     assert_says(scan_files(API, &files), &["inner.h:2: unknown type name 'unknown'"])?;
-    assert_says(scan_files(API, &[("api.h", "struct open {\nint a;")]), &["at the end of a header of sample"])?;
+    for cut_short in ["struct open {\nint a;", "int fine(void);\nconst", "int open(int a,"] {
+        assert_says(scan_files(API, &[("api.h", cut_short)]), &["at the end of a header of sample"])?;
+    }
     assert_says(scan_files(&format!("{API}\nargs = [\"--no-such-flag\"]"), &[("api.h", "")]), &["--no-such-flag"])
 }
 
