@@ -2,11 +2,15 @@
 
 use std::ffi::CString;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::{ptr, slice};
 
 use clang_sys::*;
 
 use super::{Cursor, Libclang, take_string};
+
+/// Held while an index is made. That registers LLVM's targets in a global list, which has no lock of its own.
+static CREATING_INDEX: Mutex<()> = Mutex::new(());
 
 /// A main file with all that it includes, parsed without function bodies.
 pub struct Unit {
@@ -64,7 +68,9 @@ impl Unit {
         let (argc, count) = (argv.len() as _, unsaved.len() as _);
         // SAFETY: every pointer is to a live array of the stated length or to a C string, and libclang copies them.
         unsafe {
+            let turn = CREATING_INDEX.lock();
             let mut unit = Self { api, raw: ptr::null_mut(), index: call!(api, clang_createIndex(0, 0)) };
+            drop(turn);
             let (argv, unsaved, out) = (argv.as_ptr(), unsaved.as_mut_ptr(), &raw mut unit.raw);
             match call!(api, clang_parseTranslationUnit2(unit.index, main, argv, argc, unsaved, count, options, out)) {
                 0 => Ok(unit),

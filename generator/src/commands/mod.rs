@@ -5,8 +5,10 @@ mod builtin;
 mod generate;
 mod init;
 mod layouts;
+mod parallel;
 mod project;
 mod releases;
+mod rescan;
 mod suggest;
 
 pub use accept::accept;

@@ -1,10 +1,12 @@
 //! A spec folder with its surroundings, and the way from there to a plan.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
-use super::Builtin;
+use super::rescan::{self, Rescan};
+use super::{Builtin, parallel};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::emit::Surroundings;
 use crate::facts::{self, Facts, Release};
@@ -13,7 +15,7 @@ use crate::output::{self, Change};
 use crate::resolve::plan::Plan;
 use crate::scan::Scanner;
 use crate::spec::{LOCK_FILE, LibrarySpec, Settings, Spec, is_spec};
-use crate::{merge, resolve, sdk};
+use crate::{merge, resolve};
 
 /// The folders that a command works on.
 pub struct Project {
@@ -115,22 +117,8 @@ impl Project {
             library.lock.reviewed.retain(|function, _| !edits.renewed.contains(function));
             library.lock.patterns.retain(|pattern, _| !edits.renewed.contains(pattern));
         }
-        let (mut libraries, mut changes, mut scanner) = (Vec::new(), Vec::new(), None);
-        for library in &spec.libraries {
-            let added: Vec<&Facts> = edits.added.iter().filter(|facts| facts.library == library.name).collect();
-            let before = if added.is_empty() { recorded(library) } else { facts::read_all(&library.releases()) };
-            let Some(mut releases) = errors.keep(before) else { continue };
-            for facts in added {
-                changes.extend(errors.keep(record(library, facts)).flatten());
-                releases.push(facts.clone());
-            }
-            if headers == Headers::Parse {
-                changes.extend(
-                    errors.keep(self.rescan(&spec, library, &mut releases, &mut scanner)).into_iter().flatten(),
-                );
-            }
-            libraries.push((library, merge::merge(releases, &library.settings, &library.lock.published, &mut errors)));
-        }
+        let mut changes = Vec::new();
+        let libraries = self.merge(&spec, headers, edits, &mut changes, &mut errors);
         let plan = resolve::resolve(&spec, &libraries, &mut errors);
         for ((library, _), planned) in libraries.iter().zip(&plan.libraries) {
             changes.extend(
@@ -157,36 +145,55 @@ impl Project {
         }
     }
 
-    /// Replaces each release whose pinned headers are present by what they say now.
-    fn rescan(
+    /// Reads and merges the releases of each library, while other threads scan their headers.
+    fn merge<'a>(
         &self,
-        spec: &Spec,
-        library: &LibrarySpec,
-        releases: &mut [Facts],
-        scanner: &mut Option<Scanner>,
-    ) -> Result<Vec<Change>> {
-        let (sdks, name, settings) = (self.sdks(), &library.name, &library.settings);
-        let mut changes = Vec::new();
-        for facts in releases {
-            // An SDK may be pinned without some of its libraries. Without all it is wrong, which the scan reports.
-            let mut sharing =
-                spec.libraries.iter().map(|it| &it.settings).filter(|it| it.scan.sdk == settings.scan.sdk);
-            let is_wrong = |root: &PathBuf| sharing.all(|settings| sdk::include_dir(root, settings).is_none());
-            let wrong = sdk::pinned_folder(&sdks, settings, facts.release).filter(is_wrong);
-            let Some(root) = sdk::pinned_root(&sdks, settings, facts.release).or(wrong) else {
-                eprintln!("{name} {}: recorded facts", facts.release);
-                continue;
-            };
-            let scanner = match scanner {
-                Some(scanner) => scanner,
-                None => scanner.insert(Scanner::new(&sdks)?),
-            };
-            *facts = scan(scanner, spec, library, &root, Some(facts.release))?;
-            eprintln!("{name} {}: parsed {}", facts.release, root.display());
-            changes.extend(record(library, facts)?);
+        spec: &'a Spec,
+        headers: Headers,
+        edits: &Edits,
+        changes: &mut Vec<Change>,
+        errors: &mut Diagnostics,
+    ) -> Vec<(&'a LibrarySpec, Api)> {
+        let (sdks, scanner, mut jobs, mut counts) = (self.sdks(), OnceLock::new(), Vec::new(), Vec::new());
+        for library in &spec.libraries {
+            let releases = if headers == Headers::Parse { facts::list(&library.releases()) } else { Vec::new() };
+            jobs.extend(releases.iter().map(|&release| Rescan::new(spec, library, release, &sdks)));
+            counts.push(releases.len());
         }
-        Ok(changes)
+        let scan = |job: Rescan<'_>| job.run(&scanner, &sdks);
+        parallel::map(jobs, scan, |results| {
+            let mut libraries = Vec::new();
+            for (library, count) in spec.libraries.iter().zip(counts) {
+                let mut own = (&mut *results).take(count);
+                if let Some(mut releases) = edited(library, edits, changes, errors) {
+                    let replaced = rescan::replace(&library.name, &mut releases, &mut own);
+                    changes.extend(errors.keep(replaced).unwrap_or_default());
+                    libraries
+                        .push((library, merge::merge(releases, &library.settings, &library.lock.published, errors)));
+                }
+                // An error leaves some, which the next library must not get.
+                own.for_each(drop);
+            }
+            libraries
+        })
     }
+}
+
+/// A library's recorded releases, and after them those that `edits` add.
+fn edited(
+    library: &LibrarySpec,
+    edits: &Edits,
+    changes: &mut Vec<Change>,
+    errors: &mut Diagnostics,
+) -> Option<Vec<Facts>> {
+    let added: Vec<&Facts> = edits.added.iter().filter(|facts| facts.library == library.name).collect();
+    let before = if added.is_empty() { recorded(library) } else { facts::read_all(&library.releases()) };
+    let mut releases = errors.keep(before)?;
+    for facts in added {
+        changes.extend(errors.keep(record(&library.releases(), facts)).flatten());
+        releases.push(facts.clone());
+    }
+    Some(releases)
 }
 
 /// The library that the user names.
@@ -207,8 +214,9 @@ pub fn scan(
     scanner.scan(&library.name, &library.settings, &dependencies(spec, library), root, release)
 }
 
-fn record(library: &LibrarySpec, facts: &Facts) -> Result<Option<Change>, Diagnostic> {
-    output::change(library.releases().join(facts.file_name()), facts.to_text())
+/// The change that makes a library's `folder` of releases hold `facts`.
+pub fn record(folder: &Path, facts: &Facts) -> Result<Option<Change>, Diagnostic> {
+    output::change(folder.join(facts.file_name()), facts.to_text())
 }
 
 /// A library's recorded releases, of which there must be one.
@@ -222,7 +230,7 @@ pub fn recorded(library: &LibrarySpec) -> Result<Vec<Facts>> {
 }
 
 /// The libraries that `library` depends on, directly or not.
-fn dependencies<'a>(spec: &'a Spec, library: &LibrarySpec) -> Vec<(&'a str, &'a Settings)> {
+pub fn dependencies<'a>(spec: &'a Spec, library: &LibrarySpec) -> Vec<(&'a str, &'a Settings)> {
     let direct = library.settings.depends.iter().filter_map(|name| spec.library(name));
     direct.flat_map(|it| std::iter::once((it.name.as_str(), &it.settings)).chain(dependencies(spec, it))).collect()
 }

@@ -13,5 +13,5 @@ mod validate;
 pub use model::*;
 pub use parts::{Held, Part};
 pub use release::Release;
-pub use store::{FORMAT, read, read_all};
+pub use store::{FORMAT, list, read, read_all};
 pub use validate::{is_identifier, is_symbol, validate};

@@ -1,11 +1,11 @@
 //! Facts as files.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Definition, Facts, TypeDecl};
+use super::{Definition, Facts, Release, TypeDecl};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 
 /// The version of the facts format that this generator reads and writes.
@@ -41,6 +41,21 @@ fn other_format(path: &Path, format: u32) -> Diagnostic {
 
 /// Reads every `<major.minor>.json` in a library's `releases` folder, oldest first. An absent folder holds none.
 pub fn read_all(releases: &Path) -> Result<Vec<Facts>> {
+    let mut errors = Diagnostics::default();
+    let mut all: Vec<Facts> = files(releases)?.iter().filter_map(|path| errors.keep(read_named(path))).collect();
+    all.sort_by_key(|facts| facts.release);
+    errors.finish(all)
+}
+
+/// The releases that [`read_all`] gives if it succeeds, as the names of their files tell.
+pub fn list(releases: &Path) -> Vec<Release> {
+    let paths = files(releases).unwrap_or_default();
+    let mut all = Vec::from_iter(paths.iter().filter_map(|path| path.file_stem()?.to_str()?.parse().ok()));
+    all.sort();
+    all
+}
+
+fn files(releases: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !releases.exists() {
         return Ok(Vec::new());
     }
@@ -48,10 +63,7 @@ pub fn read_all(releases: &Path) -> Result<Vec<Facts>> {
     let mut paths: Vec<_> = listing.map_err(|cause| Diagnostic::io("list", releases, cause))?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
     paths.sort();
-    let mut errors = Diagnostics::default();
-    let mut all: Vec<Facts> = paths.iter().filter_map(|path| errors.keep(read_named(path))).collect();
-    all.sort_by_key(|facts| facts.release);
-    errors.finish(all)
+    Ok(paths)
 }
 
 /// Like [`read`], and insists that the file is named after its release, so that no release is there twice.

@@ -10,6 +10,7 @@ use crate::harness::fixtures::toy;
 trials! {
     a_missing_header_is_named_where_it_is_asked_for
     a_clang_error_names_its_file_and_line
+    a_library_that_fails_leaves_the_next_its_own_releases
     a_wrong_sdk_root_is_named
     an_sdk_may_lack_one_of_its_libraries
     a_missing_or_wrong_libclang_is_named
@@ -37,6 +38,20 @@ fn a_clang_error_names_its_file_and_line() -> Outcome {
     project.edit(".sdk/toy-1.0/toy.h", "int toyAdd(", "int toyNew(void);\nint toyAdd(")?;
     let place = project.edit(HEADER, "int toyAdd(", "itn toyAdd(")?;
     project.refuses(&[])?.says(&[&format!("{place} unknown type name 'itn'")]);
+    Ok(())
+}
+
+fn a_library_that_fails_leaves_the_next_its_own_releases() -> Outcome {
+    let project = toy()?;
+    let settings = "format = 1\ndoc = 'More.'\nload = {}\nscan = { sdk = 'toy', headers = ['more.h'] }";
+    project.write("spec/more/library.toml", settings)?;
+    for (release, header) in [("1.0", "itn more(void);"), ("2.0", "int more(void);")] {
+        project.expect_release("more", release)?;
+        project.write(format!(".sdk/toy-{release}/more.h"), header)?;
+    }
+    let run = project.refuses(&[])?;
+    assert!(run.stderr.starts_with("toy 1.0: parsed .sdk/toy-1.0\ntoy 2.0: parsed .sdk/toy-2.0\n"), "{}", run.stderr);
+    assert_eq!(run.says(&["more.h:1: unknown type name 'itn'"]).errors().len(), 1);
     Ok(())
 }
 
