@@ -65,7 +65,7 @@ impl<'a> Explainer<'a> {
         );
 
         let entries = || self.library.topics.all(|topic| &topic.functions);
-        let by_pattern = || entries().find(|(_, key, _)| crate::resolve::matches(key, name));
+        let by_pattern = || entries().find(|(_, key, _)| crate::resolve::matcher(key)(name));
         let Some((_, key, entry)) = entries().find(|(_, key, _)| key.value == name).or_else(by_pattern) else {
             lines.extend(self.mentions(name));
             return lines;

@@ -15,5 +15,5 @@ pub fn accept(project: &Project, functions: &[String]) -> Result<()> {
         errors.push(error.help("write its entry in the spec, and run `generate`").suggest(name, &reviewed));
     }
     errors.finish(())?;
-    write(project, Headers::Ignore, &Edits { renewed: functions.to_vec(), ..Edits::default() })
+    write(project, Headers::Ignore, &Edits { renewed: functions.to_vec(), ..Edits::default() }).map(drop)
 }

@@ -48,7 +48,7 @@ pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
 
     let (release, recorded) = (format!("releases/{}", facts.file_name()), facts.to_text());
     output::create(&folder, [(SETTINGS_FILE, &*settings), (&release, &recorded)].into_iter())?;
-    write(project, Headers::Ignore, &Edits::default()).inspect_err(|_| {
+    write(project, Headers::Ignore, &Edits::default()).map(drop).inspect_err(|_| {
         std::fs::remove_dir_all(&folder).and_then(|()| std::fs::remove_dir(&project.spec)).ok();
     })?;
     facts.skipped.iter().for_each(|(name, reason)| eprintln!("left out `{name}`: {reason}"));

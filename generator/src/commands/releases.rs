@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::generate::write;
-use super::project::{self, Edits, Headers, Project};
+use super::project::{self, Edits, Headers, Planned, Project};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::facts::{self, Facts, Release};
 use crate::scan::Scanner;
-use crate::spec::{LibrarySpec, Spec};
+use crate::spec::LibrarySpec;
 use crate::{diff, merge, sdk};
 
 /// What changed between two recorded releases.
@@ -73,14 +73,15 @@ pub fn add(project: &Project, name: &str, root: &Path, mut release: Option<Relea
 }
 
 /// Says which installed SDKs are newer than every recorded release. What cannot be read is no reason to fail a run.
-pub fn point_out_newer(project: &Project) -> Option<()> {
-    let spec = Spec::read(&project.spec, &mut Diagnostics::default());
-    let roots = spec.libraries.iter().map(|library| (library, sdk::installed(&library.settings)));
-    let installed: Vec<_> = roots.flat_map(|(library, roots)| roots.into_iter().map(move |it| (library, it))).collect();
+pub fn point_out_newer(project: &Project, Planned { spec, plan, .. }: &Planned) -> Option<()> {
+    let libraries = spec.libraries.iter().zip(&plan.libraries);
+    let installed = Vec::from_iter(libraries.flat_map(|(library, planned)| {
+        sdk::installed(&library.settings).into_iter().map(move |root| (library, &planned.lock, root))
+    }));
     let scanner = installed.first().and_then(|_| Scanner::new(&project.sdks()).ok())?;
-    for (library, root) in installed {
-        let Ok(Facts { release, .. }) = project::scan(&scanner, &spec, library, &root, None) else { continue };
-        if library.lock.published.iter().flatten().all(|recorded| *recorded < release) {
+    for (library, lock, root) in installed {
+        let Ok(Facts { release, .. }) = project::scan(&scanner, spec, library, &root, None) else { continue };
+        if lock.published.iter().flatten().all(|recorded| *recorded < release) {
             let (name, root) = (&library.name, root.display());
             eprintln!(
                 "note: {root} holds {name} {release}, which is newer than any recorded; `add {name} {root}` records it"

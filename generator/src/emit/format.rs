@@ -1,15 +1,14 @@
 //! Tokens as text that reads like hand-written Rust.
 
 use proc_macro2::TokenStream;
+use syn::parse::{ParseStream, Parser};
 
 /// The first line of what stands for a `bitflags!` call until it is printed.
 const FLAGS: &str = "mod __bitflags {";
 
 /// Formats a file.
 pub fn rust(tokens: TokenStream) -> String {
-    let mut file: syn::File = syn::parse2(tokens).expect("the emitters write valid Rust");
-    file.items.iter_mut().for_each(mark_inline);
-    let printed = prettyplease::unparse(&file);
+    let printed = print.parse2(tokens).expect("the emitters write valid Rust");
     let mut text = String::with_capacity(printed.len() * 9 / 8);
     let mut previous = "";
     let mut in_flags = false;
@@ -18,8 +17,9 @@ pub fn rust(tokens: TokenStream) -> String {
         if starts_paragraph(previous, line) {
             text.push('\n');
         }
-        match line.split_once("///SAFETY:").filter(|(indent, _)| indent.trim().is_empty()) {
-            Some((indent, reason)) => text.extend([indent, "// SAFETY:", reason]),
+        let (indent, code) = line.split_at(line.len() - line.trim_start().len());
+        match code.strip_prefix("///SAFETY:") {
+            Some(reason) => text.extend([indent, "// SAFETY:", reason]),
             None if in_flags => text.push_str(&flags_line(line)),
             None => text.push_str(line),
         }
@@ -27,6 +27,20 @@ pub fn rust(tokens: TokenStream) -> String {
         previous = line;
     }
     text
+}
+
+/// Prints each item as soon as it is parsed, since the tree of a whole file takes many megabytes.
+fn print(input: ParseStream<'_>) -> syn::Result<String> {
+    let mut part: syn::File = syn::parse_quote!();
+    part.attrs = input.call(syn::Attribute::parse_inner)?;
+    let mut printed = prettyplease::unparse(&part);
+    part.attrs.clear();
+    while !input.is_empty() {
+        part.items = vec![input.parse()?];
+        part.items.iter_mut().for_each(mark_inline);
+        printed += &prettyplease::unparse(&part);
+    }
+    Ok(printed)
 }
 
 /// A line of that stand-in, as the macro takes it.

@@ -8,6 +8,7 @@ mod parts;
 mod release;
 mod spell;
 mod store;
+mod types;
 mod validate;
 
 pub use model::*;

@@ -68,7 +68,7 @@ pub struct Param {
 }
 
 /// A use of a type.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Type {
     /// An entry of [`Facts::types`].

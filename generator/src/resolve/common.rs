@@ -22,14 +22,18 @@ fn method(topic: &str, path: &Text, entry: &MethodSpec, handles: &[&str]) -> Res
     if let Some(owner) = signature.owner.as_deref().filter(|owner| !handles.contains(owner)) {
         return Err(path.error(format!("`{owner}` is not a common handle")).suggest(owner, handles));
     }
-    let holds = |ty: &syn::Type, form: &str| handles.iter().any(|handle| spell(ty) == form.replace('_', handle));
-    let forms = [("_", Returned::Handle), ("Option<_>", Returned::Optional), ("Vec<_>", Returned::List)];
+    let holds = |ty: &str, (before, after): (&str, &str)| {
+        ty.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)).is_some_and(|inner| handles.contains(&inner))
+    };
+    let forms = [(("", ""), Returned::Handle), (("Option<", ">"), Returned::Optional), (("Vec<", ">"), Returned::List)];
+    let output = spell(&signature.output);
+    let handle_args = signature.args.iter().filter(|(_, ty)| holds(&spell(ty), ("&", "")));
     Ok(CommonMethod {
         topic: topic.to_owned(),
         doc: documentation(&[&entry.doc], entry.safety.as_deref().map(String::as_str)),
         aliases: Vec::new(),
-        handle_args: signature.args.iter().filter(|(_, ty)| holds(ty, "&_")).map(|(name, _)| name.clone()).collect(),
-        returned: forms.iter().find(|(form, _)| holds(&signature.output, form)).map_or(Returned::Plain, |it| it.1),
+        handle_args: handle_args.map(|(name, _)| name.clone()).collect(),
+        returned: forms.iter().find(|(form, _)| holds(&output, *form)).map_or(Returned::Plain, |it| it.1),
         public: !entry.private,
         signature,
     })

@@ -99,7 +99,8 @@ pub fn is_pattern(key: &str) -> bool {
 
 /// The functions that a pattern matches, of which there must be one.
 fn matching(pattern: &Text, api: &Api, errors: &mut Diagnostics) -> Vec<String> {
-    let matched: Vec<String> = api.functions.keys().filter(|name| super::matches(pattern, name)).cloned().collect();
+    let fits = super::matcher(pattern);
+    let matched: Vec<String> = api.functions.keys().filter(|name| fits(name)).cloned().collect();
     if matched.is_empty() {
         errors.push(pattern.error(format!("the pattern `{pattern}` matches nothing")));
     }

@@ -200,7 +200,7 @@ fn check_common(spec: &LibrarySpec, shared: &Shared<'_>, items: &Items<'_>, erro
     for (path, method) in &shared.methods {
         if let Some(function) = items.manual.iter().find(|function| function.path.value == path.value) {
             errors.keep(common::check_manual(function, &method.signature));
-        } else if !items.wrappers.iter().any(|wrapper| wrapper.signature.path() == path.value) {
+        } else if !items.wrappers.iter().any(|wrapper| wrapper.signature.has_path(path)) {
             let error = path.error(format!("`{}` has no `{path}`", spec.name));
             errors.push(error.help("wrap a function under that name, or give the reason under `[lacks]`"));
         }

@@ -4,6 +4,7 @@ use super::ctype::CType;
 use super::naming::loose;
 use super::plan::FieldPath;
 use super::sys::field_ident;
+use crate::facts::Field;
 
 /// A member that was found.
 pub struct Member<'a> {
@@ -30,8 +31,9 @@ fn step<'a>(outer: &Member<'a>, name: &str) -> Option<Member<'a>> {
         return Some(Member { path, dotted: format!("{}.{index}", outer.dotted), ty });
     }
     let (record, ty) = outer.ty.record()?;
-    let mut anonymous = 0..;
-    record.fields.iter().filter(|field| field.name.is_some() || field.bits.is_none()).find_map(|field| {
+    let (mut anonymous, wanted) = (0.., loose(name));
+    let may_be_it = |field: &&Field| field.name.as_ref().map_or(field.bits.is_none(), |found| loose(found) == wanted);
+    record.fields.iter().filter(may_be_it).find_map(|field| {
         let mut path = outer.path.clone();
         path.names
             .push(field.name.as_deref().map_or_else(|| format!("anon{}", anonymous.next().unwrap_or(0)), field_ident));
@@ -39,11 +41,10 @@ fn step<'a>(outer: &Member<'a>, name: &str) -> Option<Member<'a>> {
         let inner = Member { path, dotted: outer.dotted.clone(), ty: ty.with(&field.ty) };
         match &field.name {
             None => step(&inner, name),
-            Some(found) if loose(found) == loose(name) => {
+            Some(found) => {
                 let dotted = format!("{}.{found}", outer.dotted).trim_start_matches('.').to_owned();
                 Some(Member { dotted, ..inner })
             }
-            Some(_) => None,
         }
     })
 }

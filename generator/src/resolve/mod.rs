@@ -58,9 +58,10 @@ pub fn resolve(spec: &Spec, libraries: &[(&LibrarySpec, Api)], errors: &mut Diag
     Plan { libraries: plans, portable, families }
 }
 
-/// Whether `name` fits a pattern of the spec, in which `*` stands for any text.
-pub(crate) fn matches(pattern: &str, name: &str) -> bool {
-    glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches(name))
+/// The test of whether a name fits a pattern of the spec, in which `*` stands for any text.
+pub(crate) fn matcher(pattern: &str) -> impl Fn(&str) -> bool + use<> {
+    let pattern = glob::Pattern::new(pattern).ok();
+    move |name| pattern.as_ref().is_some_and(|pattern| pattern.matches(name))
 }
 
 /// Rust syntax as people write it, for messages and for comparing.

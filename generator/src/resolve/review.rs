@@ -25,12 +25,13 @@ pub fn reviewed(function: &str, api: &Api, old: &Lock, new: &mut Lock) -> Vec<us
 ///
 /// No function's ABI shows that, so the file would pass the old value in silence.
 pub fn report_constants(file: &Manual, api: &Api, outdated: &mut Diagnostics) {
-    for (name, place) in &file.identifiers {
+    for (name, &span) in &file.identifiers {
         let Some(item) = api.constants.get(name) else { continue };
         for (index, variant) in item.variants.iter().enumerate().skip(1) {
             let (other, releases) = (api.variant_name(name, item, index), api.describe(variant.span));
             if !file.identifiers.contains_key(&other) {
-                let error = place.error(format!("`{name}` has another value on {releases} than this code uses"));
+                let error =
+                    file.place(span).error(format!("`{name}` has another value on {releases} than this code uses"));
                 outdated.push(error.help(format!("convert it by name with a role, or use `sys::{other}` there")));
             }
         }

@@ -100,11 +100,11 @@ impl<'a> Scope<'a> {
     }
 
     fn check_skip(&self, pattern: &Text) -> Result<(), Diagnostic> {
-        let last = pattern.with(pattern.rsplit('.').next().unwrap_or_default().to_owned());
+        let fits = super::matcher(pattern.rsplit('.').next().unwrap_or_default());
         let matches = |(release, facts): (usize, &'a crate::facts::Facts)| {
             facts.types.keys().any(|name| {
                 let named = crate::facts::Type::Named(name.clone());
-                has_field(CType { api: self.api, release, ty: &named }, &last)
+                has_field(CType { api: self.api, release, ty: &named }, &fits)
             })
         };
         if self.api.releases.iter().enumerate().any(matches) {
@@ -114,10 +114,10 @@ impl<'a> Scope<'a> {
     }
 }
 
-fn has_field(ty: CType<'_>, pattern: &Text) -> bool {
+fn has_field(ty: CType<'_>, fits: &impl Fn(&str) -> bool) -> bool {
     ty.record().is_some_and(|(record, ty)| {
-        let matches = |field: &Field| field.name.as_ref().is_some_and(|name| super::matches(pattern, name));
-        record.fields.iter().any(|field| matches(field) || has_field(ty.with(&field.ty), pattern))
+        let matches = |field: &Field| field.name.as_deref().is_some_and(fits);
+        record.fields.iter().any(|field| matches(field) || has_field(ty.with(&field.ty), fits))
     })
 }
 
@@ -128,7 +128,7 @@ fn unused(ty: CType<'_>, prefix: &str, used: &[String], skip: &[Text]) -> Vec<St
         None => unused(ty.with(&field.ty), prefix, used, skip),
         Some(name) => {
             let (path, inner) = (format!("{prefix}{name}"), format!("{prefix}{name}."));
-            if used.contains(&path) || skip.iter().any(|pattern| super::matches(pattern, &path)) {
+            if used.contains(&path) || skip.iter().any(|pattern| super::matcher(pattern)(&path)) {
                 Vec::new()
             } else if used.iter().any(|other| other.starts_with(&inner)) {
                 unused(ty.with(&field.ty), &inner, used, skip)

@@ -61,7 +61,7 @@ impl<'a> Draft<'_, 'a> {
 
         // With no reviewed ABI left, the plain one still gives the signature, so that programs keep compiling.
         let first = self.variants.first().copied().unwrap_or_default();
-        let is_common = |path: &str| common.iter().map(|(_, method)| method).find(|it| it.signature.path() == path);
+        let is_common = |path: &str| common.iter().map(|(_, method)| method).find(|it| it.signature.has_path(path));
         let may_be_unsafe = Request { is_unsafe: true, roles: request.roles.clone(), ..request };
         let draft = call::lower(scope, &may_be_unsafe, first, &[])?;
         let mut signature = self.signature(scope, &draft)?;

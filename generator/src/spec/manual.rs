@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
@@ -22,8 +22,8 @@ pub struct Manual {
     pub exports: Vec<Text>,
     /// Its free functions and inherent methods.
     pub functions: Vec<ManualFunction>,
-    /// Every name in its code, with the first place that has it.
-    pub identifiers: BTreeMap<String, Place>,
+    /// Every name in its code, with the first place that has it; see [`Self::place`].
+    pub identifiers: BTreeMap<String, Span>,
 }
 
 /// A hand-written function or method.
@@ -41,7 +41,7 @@ pub struct ManualFunction {
     pub signature: syn::Signature,
     /// The byte offset at which its documentation ends, or the part of it before the first heading.
     pub summary_end: Option<usize>,
-    /// The last segment of the name of each function and method that its body calls.
+    /// The last segment of the name of each function and method that its body calls, if it is public.
     pub callees: BTreeSet<String>,
 }
 
@@ -49,15 +49,22 @@ impl Manual {
     /// Reads the file at `path`.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let source = read_source(path)?;
-        let file = syn::parse_file(&source.text).map_err(|error| {
+        let located = |error: syn::Error| {
             Place { source: Arc::clone(&source), range: error.span().byte_range() }.error(error.to_string())
-        })?;
+        };
+        let tokens = source.text.parse::<TokenStream>().map_err(|error| located(error.into()))?;
+        let file: syn::File = syn::parse2(tokens.clone()).map_err(located)?;
         let module = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut manual =
             Self { module, source, exports: Vec::new(), functions: Vec::new(), identifiers: BTreeMap::new() };
-        manual.add_identifiers(file.to_token_stream());
+        manual.add_identifiers(tokens);
         file.items.iter().for_each(|item| manual.add_item(item));
         Ok(manual)
+    }
+
+    /// Where one of its tokens stands. That is slow to work out, so `identifiers` leaves it to an error.
+    pub fn place(&self, span: Span) -> Place {
+        Place { source: Arc::clone(&self.source), range: span.byte_range() }
     }
 
     fn add_identifiers(&mut self, tokens: TokenStream) {
@@ -65,8 +72,7 @@ impl Manual {
             match token {
                 TokenTree::Group(group) => self.add_identifiers(group.stream()),
                 TokenTree::Ident(ident) => {
-                    let Located { value, place } = self.at(ident.to_string(), ident.span());
-                    self.identifiers.entry(value).or_insert(place);
+                    self.identifiers.entry(ident.to_string()).or_insert(ident.span());
                 }
                 _ => {}
             }
@@ -132,7 +138,7 @@ impl Manual {
             inline: attributes.iter().any(|attribute| attribute.path().is_ident("inline")),
             signature: signature.clone(),
             summary_end: self.summary_end(attributes),
-            callees: callees(body.to_token_stream()),
+            callees: if public { callees(body.to_token_stream()) } else { BTreeSet::new() },
         });
     }
 
@@ -147,8 +153,8 @@ impl Manual {
         self.exports.push(self.at(ident.to_string(), ident.span()));
     }
 
-    fn at(&self, value: String, span: proc_macro2::Span) -> Text {
-        Located { value, place: Place { source: Arc::clone(&self.source), range: span.byte_range() } }
+    fn at(&self, value: String, span: Span) -> Text {
+        Located { value, place: self.place(span) }
     }
 }
 

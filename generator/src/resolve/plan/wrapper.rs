@@ -39,6 +39,11 @@ impl Signature {
     pub fn path(&self) -> String {
         self.owner.iter().map(|owner| format!("{owner}::")).collect::<String>() + &self.name
     }
+
+    /// Whether that is its [`Self::path`].
+    pub fn has_path(&self, path: &str) -> bool {
+        path.ends_with(&self.name) && self.path() == path
+    }
 }
 
 /// A method of `common/`, which `portable` forwards to the backend's.

@@ -1,6 +1,7 @@
 //! How C names and types are written in Rust.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
@@ -18,9 +19,9 @@ const TAKEN: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64 str 
     c_int c_uint c_long c_ulong c_longlong c_ulonglong c_void Option None Some Result Ok Err Default LIBRARY EXCEPTIONS core \
     gpubind_support transmute size_of align_of assert_layout constants enums functions layouts library records typedefs";
 
-fn escape(name: &str, reserved: &[&str]) -> String {
+fn escape(name: &str, reserved: &HashSet<&str>) -> String {
     let mut ident = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if reserved.iter().flat_map(|words| words.split(' ')).any(|word| word == ident) {
+    if reserved.contains(ident.as_str()) {
         ident.push('_');
     }
     ident
@@ -30,12 +31,14 @@ fn escape(name: &str, reserved: &[&str]) -> String {
 ///
 /// A bitfield is read by the method of this name, and written by `set_` and its C name.
 pub fn field_ident(c_name: &str) -> String {
-    escape(c_name, &[KEYWORDS])
+    static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
+    escape(c_name, &RESERVED)
 }
 
 /// The Rust name of an item of the module.
 pub(super) fn item_ident(c_name: &str) -> String {
-    escape(c_name, &[KEYWORDS, TAKEN])
+    static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').chain(TAKEN.split(' ')).collect());
+    escape(c_name, &RESERVED)
 }
 
 /// The Rust names of a library's types.

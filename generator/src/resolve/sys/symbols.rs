@@ -8,7 +8,7 @@ use super::spell::item_ident;
 use super::types::Types;
 use super::{Slot, SysData, SysFunction, note};
 use crate::facts::Facts;
-use crate::merge::{Api, Comparison, Judge, Span, Variant, Verdict};
+use crate::merge::{Api, Comparison, Item, Judge, Span, Variant, Verdict};
 
 /// One ABI of one symbol.
 struct Export<'a> {
@@ -25,10 +25,11 @@ fn stem(source: &str, symbol: &str) -> String {
     if symbol.starts_with("_Z") && symbol != source { format!("{source}_cxx") } else { symbol.to_owned() }
 }
 
-/// `list` gives the source name and the symbol of each item of a release.
+/// `list` gives the source name and the symbol of each item of a release, and `merged` has them by source name.
 fn exports<'a, I: Iterator<Item = (&'a String, &'a Option<String>)>>(
     api: &'a Api,
     compatible: bool,
+    merged: &BTreeMap<String, Item>,
     list: impl Fn(&'a Facts) -> I,
     compare: fn(&mut Comparison<'a>, &str, &str) -> Verdict,
 ) -> Vec<Export<'a>> {
@@ -43,8 +44,13 @@ fn exports<'a, I: Iterator<Item = (&'a String, &'a Option<String>)>>(
     for (stem, names) in stems {
         let sources: BTreeMap<_, _> = names.iter().map(|(&release, &(source, _))| (release, source)).collect();
         let all: Span = sources.keys().copied().collect();
-        let item = judge.group(all, |comparison, a, b| compare(comparison, sources[&a], sources[&b]));
         let last = all.iter().next_back().unwrap_or_default();
+        // Most symbols are one source name and no other, and `merge` has already compared those.
+        let has_one_source = sources.values().all(|source| *source == sources[&last]);
+        let item = match &merged[sources[&last]] {
+            item if has_one_source && item.span() == all => item.clone(),
+            _ => judge.group(all, |comparison, a, b| compare(comparison, sources[&a], sources[&b])),
+        };
         for (index, &variant) in item.variants.iter().enumerate() {
             let mut slot = Slot { span: variant.span, others: all - variant.span };
             // A vendor that stays compatible keeps exporting what its newer headers drop.
@@ -66,7 +72,7 @@ pub(super) fn functions<'a>(
     patterns: &HashSet<String>,
 ) -> Vec<SysFunction> {
     let list = |facts: &'a Facts| facts.functions.iter().map(|(name, function)| (name, &function.symbol));
-    let planned = exports(api, compatible, list, Comparison::function).into_iter().map(|export| {
+    let planned = exports(api, compatible, &api.functions, list, Comparison::function).into_iter().map(|export| {
         let Export { ident, symbol, variant: Variant { span, shown }, slot, sources } = export;
         let (facts, source) = (&api.releases[shown], sources[&shown]);
         let signature = &facts.functions[source].signature;
@@ -120,7 +126,7 @@ pub(super) fn by_source(api: &Api, functions: &[SysFunction]) -> HashMap<String,
 
 pub(super) fn data<'a>(api: &'a Api, compatible: bool, types: &mut Types<'a>) -> Vec<SysData> {
     let list = |facts: &'a Facts| facts.data.iter().map(|(name, data)| (name, &data.symbol));
-    let planned = exports(api, compatible, list, Comparison::data).into_iter().map(|export| {
+    let planned = exports(api, compatible, &api.data, list, Comparison::data).into_iter().map(|export| {
         let Export { ident, symbol, variant: Variant { span, shown }, slot, sources } = export;
         let data = &api.releases[shown].data[sources[&shown]];
         types.unnamed(&format!("{ident}__type"), vec![(shown, &data.ty)]);
