@@ -166,6 +166,11 @@ impl Diagnostics {
         result.map_err(|errors| errors.into().0.into_iter().for_each(|error| self.push(error))).ok()
     }
 
+    /// The place of each error, if it has one.
+    pub fn places(&self) -> impl Iterator<Item = Option<&Place>> {
+        self.0.iter().map(|error| error.place.as_ref())
+    }
+
     /// Whether there is no error.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

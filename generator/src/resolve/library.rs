@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::constants::Constants;
 use super::coverage::{self, Items, Verdict};
 use super::handles::Handles;
+use super::lost::Lost;
 use super::naming::Names;
 use super::plan::{Body, LibraryPlan, ModulePlan, Wrapper};
 use super::portable::Shared;
@@ -51,15 +52,19 @@ pub fn plan<'a>(
     let mut lock = Lock { published: published(spec, api), ..Lock::default() };
     let mut outdated = Diagnostics::default();
     files.iter().for_each(|file| review::report_constants(file, api, &mut outdated));
-    let (mut wrappers, mut reviews) = (Vec::new(), Vec::new());
+    let (mut wrappers, mut reviews, mut failed) = (Vec::new(), Vec::new(), Vec::new());
     for entry in entries(spec, api, errors) {
         let is_raw = entry.spec.raw.is_some();
         let variants = if is_raw { Vec::new() } else { review::reviewed(entry.function, api, &spec.lock, &mut lock) };
         if !is_raw {
             report_outdated(entry, &variants, api, &mut outdated);
         }
-        let start = wrappers.len();
-        for (name, wrapper) in wrappers::wrappers(&mut scope, entry, &variants, &shared.methods, errors) {
+        let (start, mut failures) = (wrappers.len(), Diagnostics::default());
+        let planned = wrappers::wrappers(&mut scope, entry, &variants, &shared.methods, &mut failures);
+        if errors.keep(failures.finish(())).is_none() {
+            failed.push(entry.function);
+        }
+        for (name, wrapper) in planned {
             names.claim_in(Some(entry.topic), &wrapper.signature.path(), &name.place, errors);
             wrappers.push(wrapper);
         }
@@ -70,15 +75,17 @@ pub fn plan<'a>(
 
     let items = Items::new(files.iter().flat_map(|file| &file.functions).collect(), &wrappers);
     // A wrapper that failed is missing from the items, and every mention of it would be one more error.
-    let mut follow_ups = Diagnostics::default();
+    let (mut follow_ups, lost, was_clean) = (Diagnostics::default(), Lost::new(errors, &failed), errors.is_empty());
     let (mut verdicts, mut reviewed) = (BTreeMap::new(), BTreeMap::new());
     for (entry, variants, own) in reviews {
-        let verdict = follow_ups.keep(Verdict::of_entry(entry, &wrappers[own], &variants, &items));
+        let target = entry.spec.manual.as_ref().or(entry.spec.covered.as_ref());
+        let report = if target.is_some_and(|path| !lost.may_define(path)) { &mut *errors } else { &mut follow_ups };
+        let verdict = report.keep(Verdict::of_entry(entry, &wrappers[own], &variants, &items));
         verdicts.extend(verdict.map(|verdict| (entry.function.value.clone(), verdict)));
         reviewed.insert(entry.function.as_str(), (entry, variants));
     }
     check_common(spec, shared, &items, &mut follow_ups);
-    if errors.is_empty() {
+    if was_clean {
         errors.keep(follow_ups.finish(()));
     }
     let coverage = coverage::rows(&scope, verdicts, &mut lock, errors);

@@ -10,6 +10,7 @@ mod families;
 mod handles;
 mod inputs;
 mod library;
+mod lost;
 mod manual;
 mod members;
 mod naming;

@@ -9,6 +9,7 @@ trials! {
     each_mistake_is_one_error_at_its_line
     one_run_shows_all_mistakes
     a_syntax_error_hides_no_mistake_of_another_file
+    naming_a_wrapper_that_failed_is_no_second_error
     a_topic_cannot_hide_a_module_that_wrappers_use
     structs_that_hold_each_other_are_refused
     a_backend_has_each_common_method_or_says_why_not
@@ -49,6 +50,8 @@ const MISTAKES: &[Mistake] = &[
     ("values", "toyNewer = {", "toyNewer = { name = \"sum3\",", &["two items have the name `sum3`", "extras.rs:"]),
     ("values", "toyShadow = {", "toyShadow = { name = \"library\",", &["two items have the name `library`"]),
     ("values", "\"`function` is a C function.\"", "\" \"", &["`safety` says nothing"]),
+    ("served", "\"sum3\"", "\"smu3\"", &["the module has no public `smu3`", "did you mean `sum3`?"]),
+    ("served", "covered = \"add\"", "covered = \"addd\"", &["the module has no public `addd`", "did you mean `add`?"]),
     ("text", "[flags.Quoted]", "[flags.Result]", &["two items have the name `Result`"]),
 ];
 
@@ -87,6 +90,14 @@ fn a_syntax_error_hides_no_mistake_of_another_file() -> Outcome {
     let rust = project.edit("spec/toy/manual/extras.rs", "b: i32,", "b i32,")?;
     let other = project.edit("spec/toy/values.toml", "toyUptime", "toyUpTime")?;
     assert_eq!(project.refuses(&[])?.says(&[&toml, &rust, &other]).errors().len(), 3);
+    Ok(())
+}
+
+fn naming_a_wrapper_that_failed_is_no_second_error() -> Outcome {
+    let project = toy()?;
+    let failed = project.edit("spec/toy/values.toml", "toyAdd = {", "toyAdd = { on = \"Nothing\",")?;
+    let misspelt = project.edit("spec/toy/served.toml", "\"sum3\"", "\"smu3\"")?;
+    assert_eq!(project.refuses(&[])?.says(&[&failed, &misspelt]).errors().len(), 2);
     Ok(())
 }
 
