@@ -47,10 +47,11 @@ impl ArrayFormat {
     ];
 }
 
+/// What an array is, and what it can be used for.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct ArrayFlags(u64);
 gpubind_support::bitflags::bitflags! {
-    /// What an array is, and what it can be used for.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct ArrayFlags: u64 {
+    impl ArrayFlags: u64 {
         /// Its depth counts layers. A layered shape sets this by itself.
         #[doc(alias("CUDA_ARRAY3D_LAYERED", "hipArrayLayered"))]
         const LAYERED = 1 << 0;
@@ -69,6 +70,13 @@ gpubind_support::bitflags::bitflags! {
         /// It has no memory until all of it is mapped, so only `unsafe` code can make it. CUDA only.
         #[doc(alias("CUDA_ARRAY3D_DEFERRED_MAPPING"))]
         const DEFERRED_MAPPING = 1 << 5;
+    }
+}
+
+impl core::fmt::Debug for ArrayFlags {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("ArrayFlags", self, f)
     }
 }
 

@@ -31,10 +31,11 @@ impl ComputeMode {
     ];
 }
 
+/// The settings of a device. With none for scheduling, the driver chooses how the host waits.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct DeviceFlags(u64);
 gpubind_support::bitflags::bitflags! {
-    /// The settings of a device. With none for scheduling, the driver chooses how the host waits.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct DeviceFlags: u64 {
+    impl DeviceFlags: u64 {
         /// The host waits in a busy loop.
         #[doc(alias("CU_CTX_SCHED_SPIN", "hipDeviceScheduleSpin"))]
         const SCHEDULE_SPIN = 1 << 0;
@@ -59,5 +60,12 @@ gpubind_support::bitflags::bitflags! {
         /// The driver's blocking copies and fills always wait for their end. CUDA only.
         #[doc(alias("CU_CTX_SYNC_MEMOPS"))]
         const SYNC_MEMORY_OPERATIONS = 1 << 7;
+    }
+}
+
+impl core::fmt::Debug for DeviceFlags {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("DeviceFlags", self, f)
     }
 }

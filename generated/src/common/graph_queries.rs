@@ -163,10 +163,11 @@ impl GraphMemory {
     ];
 }
 
+/// What [`Graph::write_dot`] shows beyond the nodes and the edges.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct DotDetails(u64);
 gpubind_support::bitflags::bitflags! {
-    /// What [`Graph::write_dot`] shows beyond the nodes and the edges.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct DotDetails: u64 {
+    impl DotDetails: u64 {
         /// The parameters of copy nodes.
         #[doc(
             alias(
@@ -211,6 +212,13 @@ gpubind_support::bitflags::bitflags! {
         /// All that the driver can tell. It is `Unsupported` on HIP.
         #[doc(alias("CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE"))]
         const VERBOSE = 1 << 7;
+    }
+}
+
+impl core::fmt::Debug for DotDetails {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("DotDetails", self, f)
     }
 }
 

@@ -63,10 +63,11 @@ impl RangeAttribute {
     ];
 }
 
+/// `PinnedFlags`, in the same order.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) struct HostFlags(u64);
 gpubind_support::bitflags::bitflags! {
-    /// `PinnedFlags`, in the same order.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub(crate) struct HostFlags: u64 {
+    impl HostFlags: u64 {
         /// For all devices.
         #[doc(alias("CU_MEMHOSTALLOC_PORTABLE", "hipHostMallocPortable"))]
         const PORTABLE = 1 << 0;
@@ -76,6 +77,13 @@ gpubind_support::bitflags::bitflags! {
         /// Not cached.
         #[doc(alias("CU_MEMHOSTALLOC_WRITECOMBINED", "hipHostMallocWriteCombined"))]
         const WRITE_COMBINED = 1 << 2;
+    }
+}
+
+impl core::fmt::Debug for HostFlags {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("HostFlags", self, f)
     }
 }
 

@@ -131,13 +131,21 @@ impl ExternalSemaphoreKind {
     ];
 }
 
+/// How external memory was allocated.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct ExternalMemoryFlags(u64);
 gpubind_support::bitflags::bitflags! {
-    /// How external memory was allocated.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct ExternalMemoryFlags: u64 {
+    impl ExternalMemoryFlags: u64 {
         /// For one buffer or image alone.
         #[doc(alias("CUDA_EXTERNAL_MEMORY_DEDICATED", "hipExternalMemoryDedicated"))]
         const DEDICATED = 1 << 0;
+    }
+}
+
+impl core::fmt::Debug for ExternalMemoryFlags {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("ExternalMemoryFlags", self, f)
     }
 }
 

@@ -236,10 +236,11 @@ impl TexelKind {
     ];
 }
 
+/// How a texture takes coordinates and converts elements.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct SamplerFlags(u64);
 gpubind_support::bitflags::bitflags! {
-    /// How a texture takes coordinates and converts elements.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct SamplerFlags: u64 {
+    impl SamplerFlags: u64 {
         /// Integers of 8 and 16 bits are read as they are, and not scaled to a floating-point number up to 1.
         #[doc(alias("CU_TRSF_READ_AS_INTEGER", "HIP_TRSF_READ_AS_INTEGER"))]
         const READ_AS_INTEGER = 1 << 0;
@@ -257,6 +258,13 @@ gpubind_support::bitflags::bitflags! {
         /// Filtering crosses the edges between a cube's faces. CUDA only.
         #[doc(alias("CU_TRSF_SEAMLESS_CUBEMAP"))]
         const SEAMLESS_CUBEMAP = 1 << 4;
+    }
+}
+
+impl core::fmt::Debug for SamplerFlags {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("SamplerFlags", self, f)
     }
 }
 

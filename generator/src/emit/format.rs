@@ -48,7 +48,7 @@ fn flags_line(line: &str) -> String {
     match line {
         FLAGS => "gpubind_support::bitflags::bitflags! {".to_owned(),
         _ if line.trim_start().starts_with("///") => line.to_owned(),
-        _ => line.replace(" trait ", " struct ").replace(": _ = ", " = "),
+        _ => line.replace(" trait ", " impl ").replace(": _ = ", " = "),
     }
 }
 

@@ -50,12 +50,20 @@ fn flags(plan: &TypePlan, members: &[Member]) -> TokenStream {
         quote!(#attributes const #name: _ = 1 << #bit;)
     };
     let (flags, visibility) = (members.iter().enumerate().map(flag), visibility(plan.public));
-    // The printer does not lay out a macro's input. So this is Rust of the same shape, which `format` respells.
+    let shown = &plan.name;
+    // A struct that the macro declares itself takes twice as long to compile. The printer does not lay out a macro's
+    // input, so the module is Rust of the same shape, which `format` respells.
     quote! {
+        #doc
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+        #visibility struct #name(u64);
         mod __bitflags {
-            #doc
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-            #visibility trait #name: u64 { #(#flags)* }
+            trait #name: u64 { #(#flags)* }
+        }
+        impl core::fmt::Debug for #name {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                gpubind_support::convert::debug_flags(#shown, self, f)
+            }
         }
     }
 }

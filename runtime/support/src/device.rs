@@ -313,6 +313,7 @@ macro_rules! resource_handle {
     ($handle:ident) => {
         impl $handle {
             /// Drops it, and reports the error of releasing it if nothing else holds it.
+            #[inline]
             #[track_caller]
             pub fn close(self) -> $crate::Result<()> {
                 let resource = self.resource.clone();
@@ -322,20 +323,24 @@ macro_rules! resource_handle {
         }
 
         impl $crate::Handle for $handle {
+            #[inline]
             fn raw(&self) -> usize {
                 self.resource.raw()
             }
 
+            #[inline]
             fn device(&self) -> &$crate::Device {
                 self.resource.device()
             }
 
+            #[inline]
             fn in_use(&self) -> Option<$crate::Use<'_>> {
                 Some(self.resource.reading())
             }
         }
 
         impl std::fmt::Debug for $handle {
+            #[inline]
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 self.resource.fmt(f)
             }

@@ -1,17 +1,13 @@
 //! Closures that a driver calls any number of times.
 
 use std::any::Any;
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use crate::process::{self, lock};
+use crate::process::{self, Tokens};
 
 type Closure = Arc<dyn Fn(&dyn Any) + Send + Sync>;
 
-/// The driver gets a key and not a pointer, so a call that comes late finds nothing, and is harmless.
-static LISTENERS: Mutex<BTreeMap<usize, Closure>> = Mutex::new(BTreeMap::new());
-static NEXT_TOKEN: AtomicUsize = AtomicUsize::new(1);
+static LISTENERS: Tokens<Closure> = Tokens::new();
 
 /// A closure that [`notify`](Self::notify) reaches for as long as this lives.
 pub struct Listener(usize);
@@ -19,10 +15,7 @@ pub struct Listener(usize);
 impl Listener {
     /// Lists a closure for messages of the type `T`.
     pub fn new<T: Any>(closure: impl Fn(&T) + Send + Sync + 'static) -> Self {
-        let token = NEXT_TOKEN.fetch_add(1, Ordering::Relaxed);
-        let closure: Closure = Arc::new(move |message| message.downcast_ref().into_iter().for_each(&closure));
-        lock(&LISTENERS).insert(token, closure);
-        Self(token)
+        Self(LISTENERS.add(Arc::new(move |message| message.downcast_ref().into_iter().for_each(&closure))))
     }
 
     /// What the driver hands back with each message.
@@ -36,7 +29,7 @@ impl Listener {
         if process::is_abandoned() {
             return;
         }
-        let Some(closure) = lock(&LISTENERS).get(&token).cloned() else { return };
+        let Some(closure) = LISTENERS.get(token) else { return };
         process::restricted(|| process::contained(move || closure(message)));
     }
 }
@@ -44,7 +37,7 @@ impl Listener {
 impl Drop for Listener {
     #[inline]
     fn drop(&mut self) {
-        let closure = lock(&LISTENERS).remove(&self.0);
+        let closure = LISTENERS.take(self.0);
         // The user's values are dropped outside the lock.
         process::contained(|| drop(closure));
     }
@@ -52,6 +45,8 @@ impl Drop for Listener {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
     use super::*;
 
     #[test]

@@ -57,10 +57,11 @@ impl ProcessState {
     ];
 }
 
+/// What a core dump leaves out, and how it is written.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct CoredumpFlags(u64);
 gpubind_support::bitflags::bitflags! {
-    /// What a core dump leaves out, and how it is written.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct CoredumpFlags: u64 {
+    impl CoredumpFlags: u64 {
         /// No code that is not loaded.
         #[doc(alias("CU_COREDUMP_SKIP_NONRELOCATED_ELF_IMAGES"))]
         const SKIP_NONRELOCATED_ELF_IMAGES = 1 << 0;
@@ -94,6 +95,13 @@ gpubind_support::bitflags::bitflags! {
         /// The fault is logged, and no file is written.
         #[doc(alias("CU_COREDUMP_LOG_ONLY"))]
         const LOG_ONLY = 1 << 10;
+    }
+}
+
+impl core::fmt::Debug for CoredumpFlags {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("CoredumpFlags", self, f)
     }
 }
 

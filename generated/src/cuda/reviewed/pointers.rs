@@ -67,10 +67,11 @@ impl AtomicOperation {
     ];
 }
 
+/// The forms of an atomic operation that a link carries natively.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct AtomicCapabilities(u64);
 gpubind_support::bitflags::bitflags! {
-    /// The forms of an atomic operation that a link carries natively.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct AtomicCapabilities: u64 {
+    impl AtomicCapabilities: u64 {
         /// On signed numbers.
         #[doc(alias("CU_ATOMIC_CAPABILITY_SIGNED"))]
         const SIGNED = 1 << 0;
@@ -92,6 +93,13 @@ gpubind_support::bitflags::bitflags! {
         /// On four numbers of 32 bits.
         #[doc(alias("CU_ATOMIC_CAPABILITY_VECTOR_32x4"))]
         const VECTOR_32X4 = 1 << 6;
+    }
+}
+
+impl core::fmt::Debug for AtomicCapabilities {
+    #[inline]
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        gpubind_support::convert::debug_flags("AtomicCapabilities", self, f)
     }
 }
 

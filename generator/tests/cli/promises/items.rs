@@ -148,9 +148,9 @@ impl Items {
     /// Reads `pub struct Name: u64 { const FLAG = ..; }`.
     fn flags(&mut self, tokens: TokenStream) {
         let tokens = Vec::from_iter(tokens);
-        for window in tokens.windows(6) {
-            let [public, _, TokenTree::Ident(name), _, _, TokenTree::Group(body)] = window else { continue };
-            if public.to_string() == "pub" && body.delimiter() == Delimiter::Brace {
+        for window in tokens.windows(5) {
+            let [keyword, TokenTree::Ident(name), _, _, TokenTree::Group(body)] = window else { continue };
+            if ["struct", "impl"].contains(&&*keyword.to_string()) && body.delimiter() == Delimiter::Brace {
                 for pair in Vec::from_iter(body.stream()).windows(2).filter(|pair| pair[0].to_string() == "const") {
                     self.note(name, quote!(#(#pair)*));
                 }

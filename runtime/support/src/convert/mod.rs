@@ -6,7 +6,7 @@ mod memory;
 mod text;
 
 use std::any::type_name;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 use bytemuck::Pod;
@@ -17,6 +17,14 @@ pub use memory::{Parts, locate, read, read_one, write, write_one};
 pub use text::{CStrings, c_path, c_string, lent_text, optional_c_string, text, text_or_null};
 
 use crate::{Device, Dim3, Error, ErrorKind, Result};
+
+/// Writes a set of flags for `Debug`, as in `Ways(UP | DOWN)`.
+pub fn debug_flags<F>(name: &str, flags: &F, f: &mut fmt::Formatter<'_>) -> fmt::Result
+where
+    F: bitflags::Flags<Bits: bitflags::parser::WriteHex>,
+{
+    write!(f, "{name}({})", fmt::from_fn(|f| bitflags::parser::to_writer(flags, f)))
+}
 
 /// The same number in another type.
 #[inline]

@@ -1,6 +1,5 @@
 //! Turns the spec's patterns of folders and names into the files that exist.
 
-use std::cmp::Reverse;
 use std::env;
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
@@ -24,7 +23,9 @@ pub(super) fn folders(pattern: &str) -> Result<Vec<PathBuf>, String> {
     };
     let mut found = vec![start.clone()];
     for step in rest.split_terminator('/') {
-        found = found.iter().flat_map(|folder| entries(folder, step)).collect();
+        for folder in std::mem::take(&mut found) {
+            found.append(&mut entries(&folder, step));
+        }
     }
     found.retain(|folder| folder.is_dir());
     if found.is_empty() { Err(format!("{}: no such folder", start.join(rest).display())) } else { Ok(found) }
@@ -37,13 +38,21 @@ pub(super) fn entries(folder: &Path, pattern: &str) -> Vec<PathBuf> {
         let path = folder.join(pattern);
         return if path.symlink_metadata().is_ok() { vec![path] } else { Vec::new() };
     };
-    let names = folder.read_dir().into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-    let mut found: Vec<_> = names
-        .filter(|name| name.strip_prefix(prefix).is_some_and(|rest| rest.ends_with(suffix)))
-        .map(|name| Reverse((numbers(&name), name)))
-        .collect();
-    found.sort_unstable();
-    found.into_iter().map(|Reverse((_, name))| folder.join(name)).collect()
+    // They are few, and a call of `sort` is slow to compile.
+    let (mut found, mut keys) = (Vec::new(), Vec::new());
+    let Ok(listing) = folder.read_dir() else { return found };
+    for entry in listing {
+        if let Ok(entry) = entry
+            && let Ok(name) = entry.file_name().into_string()
+            && name.strip_prefix(prefix).is_some_and(|rest| rest.ends_with(suffix))
+        {
+            let key = (numbers(&name), name);
+            let index = keys.partition_point(|known| *known > key);
+            keys.insert(index, key);
+            found.insert(index, entry.path());
+        }
+    }
+    found
 }
 
 #[inline]

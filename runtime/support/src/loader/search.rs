@@ -80,7 +80,10 @@ impl Seeker<'_> {
 
     #[inline]
     fn folder(&mut self, folder: &Path) -> ControlFlow<Loaded> {
-        let files: Vec<_> = self.search.names.iter().flat_map(|name| places::entries(folder, name)).collect();
+        let mut files = Vec::new();
+        for name in self.search.names {
+            files.append(&mut places::entries(folder, name));
+        }
         if files.is_empty() {
             self.note(format!("{}: no file of the library", folder.display()));
         }

@@ -94,7 +94,7 @@ fn share(job: &Arc<Job>) {
     let mut board = lock(&BOARD);
     while let index = board.helpers
         && index < job.helpers
-        && thread::Builder::new().name("gpubind-copy".into()).spawn(move || help(index)).is_ok()
+        && super::spawn("gpubind-copy", Box::new(move || help(index))).is_ok()
     {
         board.helpers += 1;
     }

@@ -3,6 +3,7 @@
 mod captures;
 mod closing;
 pub(crate) mod copier;
+mod tokens;
 mod worker;
 
 use std::cell::Cell;
@@ -13,6 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use captures::{Captures, OpenCapture};
 pub(crate) use closing::{Close, Closing};
+pub(crate) use tokens::Tokens;
 pub(crate) use worker::WAKER;
 
 use crate::{Error, ErrorKind, Result};
@@ -108,6 +110,12 @@ pub(crate) fn contained(code: impl FnOnce()) {
         // Dropping the payload is the user's code too.
         catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(std::mem::forget);
     }
+}
+
+/// Starts a thread that is never joined. One type of closure means that the code for that is compiled once.
+#[inline]
+fn spawn(name: &str, run: Box<dyn FnOnce() + Send>) -> std::io::Result<()> {
+    std::thread::Builder::new().name(name.into()).spawn(run).map(drop)
 }
 
 /// Locks, poisoned or not: the core's state is consistent wherever the user's code can panic.

@@ -1,8 +1,7 @@
 //! Background threads for what a driver's callback thread must not do.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Sender, channel};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,30 +15,45 @@ pub(super) static REAPER: Worker = Worker::new("gpubind-drop");
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// A thread that starts on first need and runs jobs in order.
+/// A thread that starts on first need and runs jobs in order. It has no channel, which is slow to compile.
 pub(crate) struct Worker {
     name: &'static str,
-    jobs: Mutex<Option<Sender<Job>>>,
+    /// `None` until the thread runs.
+    jobs: Mutex<Option<Vec<Job>>>,
+    queued: Condvar,
     busy: AtomicBool,
 }
 
 impl Worker {
     #[inline]
     const fn new(name: &'static str) -> Self {
-        Self { name, jobs: Mutex::new(None), busy: AtomicBool::new(false) }
+        Self { name, jobs: Mutex::new(None), queued: Condvar::new(), busy: AtomicBool::new(false) }
     }
 
     /// Makes sure that the thread runs, after which [`run`](Self::run) loses no job.
     #[inline]
     #[track_caller]
-    pub(crate) fn start(&'static self) -> Result<Sender<Job>> {
+    pub(crate) fn start(&'static self) -> Result<()> {
         let mut jobs = lock(&self.jobs);
-        if let Some(sender) = &*jobs {
-            return Ok(sender.clone());
+        if jobs.is_none() {
+            if let Err(error) = super::spawn(self.name, Box::new(|| self.serve())) {
+                return Err(Error::new(ErrorKind::Other, format!("cannot start a thread: {error}")));
+            }
+            *jobs = Some(Vec::new());
         }
-        let (sender, receiver) = channel::<Job>();
-        let serve = move || {
-            for job in receiver {
+        Ok(())
+    }
+
+    #[inline]
+    fn serve(&self) {
+        loop {
+            let idle = |jobs: &mut Option<Vec<Job>>| jobs.as_ref().is_none_or(Vec::is_empty);
+            let jobs = self
+                .queued
+                .wait_while(lock(&self.jobs), idle)
+                .unwrap_or_else(PoisonError::into_inner)
+                .replace(Vec::new());
+            for job in jobs.unwrap_or_default() {
                 self.busy.store(true, Ordering::SeqCst);
                 if is_abandoned() {
                     std::mem::forget(job)
@@ -48,19 +62,17 @@ impl Worker {
                 }
                 self.busy.store(false, Ordering::SeqCst);
             }
-        };
-        match thread::Builder::new().name(self.name.into()).spawn(serve) {
-            Ok(_) => Ok(jobs.insert(sender).clone()),
-            Err(error) => Err(Error::new(ErrorKind::Other, format!("cannot start a thread: {error}"))),
         }
     }
 
     /// Queues a job. With no thread to run it, it leaks: this thread may not even drop it.
     pub(crate) fn run(&'static self, job: impl FnOnce() + Send + 'static) {
-        match self.start() {
-            Ok(sender) => sender.send(Box::new(job)).unwrap_or_else(std::mem::forget),
-            Err(_) => std::mem::forget(job),
+        let _ = self.start();
+        match &mut *lock(&self.jobs) {
+            Some(jobs) => jobs.push(Box::new(job)),
+            None => std::mem::forget(job),
         }
+        self.queued.notify_one();
     }
 }
 

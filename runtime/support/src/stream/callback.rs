@@ -1,19 +1,15 @@
 //! Host closures that run in stream order.
 
-use std::collections::BTreeMap;
 use std::panic::Location;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Queue, Stream};
-use crate::process::{self, lock};
+use crate::process::{self, Tokens};
 use crate::{Error, ErrorKind, Handle, Result};
 
 type Callback = Box<dyn FnOnce(i64) + Send>;
 
-/// The driver gets a key and not a pointer, so a closure is taken exactly once, whatever a failed call has queued.
-static PENDING: Mutex<BTreeMap<usize, Callback>> = Mutex::new(BTreeMap::new());
-static NEXT_TOKEN: AtomicUsize = AtomicUsize::new(1);
+/// A closure is taken exactly once, whatever a failed call has queued.
+static PENDING: Tokens<Callback> = Tokens::new();
 
 impl Stream {
     /// Queues a closure, which learns whether the work before it succeeded.
@@ -35,23 +31,17 @@ impl Stream {
     #[track_caller]
     fn add_callback(&self, callback: Callback) -> Result<()> {
         process::check()?;
-        let token = NEXT_TOKEN.fetch_add(1, Ordering::Relaxed);
-        lock(&PENDING).insert(token, callback);
+        let token = PENDING.add(callback);
         // SAFETY: a callback is lent no resource.
         let queued = unsafe { self.enqueue([], |stream| self.device().driver().stream_callback(stream, token)) };
-        queued.inspect_err(|_| drop(take(token)))
+        queued.inspect_err(|_| drop(PENDING.take(token)))
     }
-}
-
-#[inline]
-fn take(token: usize) -> Option<Callback> {
-    lock(&PENDING).remove(&token)
 }
 
 /// What a vendor's callback calls, on the driver's thread, with the stream's status code: 0 for success.
 #[inline]
 pub fn run_callback(token: usize, status: i64) {
-    if let Some(callback) = take(token) {
+    if let Some(callback) = PENDING.take(token) {
         process::restricted(|| process::contained(|| callback(status)));
     }
 }
