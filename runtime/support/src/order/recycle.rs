@@ -3,7 +3,6 @@
 //! A block keeps its tracker, so the drop need not wait, and the next owner is ordered after the last. One with
 //! unfinished work goes only to the stream that has all of that work, where it adds no wait.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use super::tracker::Tracker;
@@ -22,7 +21,7 @@ pub(crate) struct BlockCache(Mutex<Blocks>);
 #[derive(Default)]
 struct Blocks {
     /// Oldest first.
-    list: VecDeque<Block>,
+    list: Vec<Block>,
     bytes: usize,
 }
 
@@ -35,8 +34,9 @@ struct Block {
 
 impl Blocks {
     #[inline]
-    fn remove(&mut self, index: usize) -> Option<Block> {
-        self.list.remove(index).inspect(|block| self.bytes -= block.bytes)
+    fn remove(&mut self, index: usize) -> Block {
+        self.bytes -= self.list[index].bytes;
+        self.list.remove(index)
     }
 }
 
@@ -98,7 +98,7 @@ impl Device {
         let mut blocks = lock(&self.blocks().0);
         let fits = |block: &Block| sizes.contains(&block.bytes) && block.tracker.busy_queues().all(is_ours);
         let index = blocks.list.iter().rposition(fits)?;
-        let mut block = blocks.remove(index)?;
+        let mut block = blocks.remove(index);
         drop(blocks);
         block.tracker.forget_finished();
         let size = block.bytes;
@@ -119,12 +119,12 @@ impl Device {
         while is_over(&blocks)
             && let Some(idle) = blocks.list.iter().position(|block| block.tracker.busy_queues().next().is_none())
         {
-            evicted.extend(blocks.remove(idle));
+            evicted.push(blocks.remove(idle));
         }
         let kept = wanted && !is_over(&blocks);
         if kept {
             blocks.bytes += bytes;
-            blocks.list.push_back(Block { address, bytes, tracker: std::mem::replace(tracker, Tracker::new()) });
+            blocks.list.push(Block { address, bytes, tracker: std::mem::replace(tracker, Tracker::new()) });
         }
         drop(blocks);
         self.free_blocks(evicted);
@@ -139,7 +139,7 @@ impl Device {
             let tracker = &mut blocks.list[index].tracker;
             tracker.forget_finished();
             if tracker.queues().any(|queue| Arc::ptr_eq(queue, stream)) {
-                evicted.extend(blocks.remove(index));
+                evicted.push(blocks.remove(index));
             }
         }
         drop(blocks);
