@@ -16,7 +16,7 @@ impl Device {
         &self,
         image: &[u8],
         _: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce(usize) -> Result<usize>,
+        work: impl FnMut(usize) -> Result<usize>,
     ) -> Result<KernelLibrary> {
         // SAFETY: the caller vouches for the library, and the core unloads it once, after its last use.
         unsafe { support::KernelLibrary::load(&self.0, image, work, |_, raw| unload_library(raw)) }.map(KernelLibrary)

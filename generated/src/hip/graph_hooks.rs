@@ -38,7 +38,7 @@ impl Graph {
     }
 
     #[inline]
-    pub(crate) unsafe fn make_executable(&self, _: NoUses, work: impl FnOnce() -> Result<usize>) -> Result<GraphExec> {
+    pub(crate) unsafe fn make_executable(&self, _: NoUses, work: impl FnMut() -> Result<usize>) -> Result<GraphExec> {
         // SAFETY: the caller owes the same.
         unsafe { self.0.executable(work) }.map(GraphExec)
     }

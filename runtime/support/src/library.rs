@@ -36,12 +36,12 @@ impl KernelLibrary {
     pub unsafe fn load(
         device: &Device,
         code: &[u8],
-        load: impl FnOnce(usize) -> Result<usize>,
+        mut load: impl FnMut(usize) -> Result<usize>,
         unload: Destructor,
     ) -> Result<Self> {
         let image = Image::new(code)?;
         device.enter()?;
-        let raw = load(image.address())?;
+        let raw = device.with_room(|| load(image.address()))?;
         // SAFETY: the caller vouches for the library, which keeps the image since drivers read that as late as they can.
         Ok(Self { resource: unsafe { Resource::new(device, raw, Some(unload), image) }, modules: Arc::default() })
     }

@@ -39,7 +39,7 @@ impl Device {
     #[track_caller]
     pub unsafe fn load_module(&self, image: &[u8]) -> Result<Module> {
         // SAFETY: the caller vouches for the image, and the new module keeps the copy.
-        unsafe { self.load_module_by(image, |copy| self.with_room(|| self.driver().module_load(copy as _))) }
+        unsafe { self.load_module_by(image, |copy| self.driver().module_load(copy as _)) }
     }
 
     /// Has `load` make a module of the copy of `code` at the address that it is given, which the module keeps.
@@ -48,10 +48,10 @@ impl Device {
     ///
     /// `load` must give a new module of this device.
     #[track_caller]
-    pub unsafe fn load_module_by(&self, code: &[u8], load: impl FnOnce(usize) -> Result<usize>) -> Result<Module> {
+    pub unsafe fn load_module_by(&self, code: &[u8], mut load: impl FnMut(usize) -> Result<usize>) -> Result<Module> {
         let image = Image::new(code)?;
         self.enter()?;
-        let raw = convert::here(load(image.address()))?;
+        let raw = self.with_room(|| load(image.address()))?;
         // SAFETY: the caller vouches for the module.
         Ok(Module::over(unsafe { Resource::new(self, raw, Some(UNLOAD), image) }))
     }

@@ -19,6 +19,7 @@ scenarios! {
         a_warm_allocation_and_its_drop_call_no_driver,
         the_cache_keeps_its_bounds,
         an_allocation_gets_the_cached_memory_before_it_fails,
+        a_graph_gets_the_cached_memory_before_it_fails,
         closed_exported_and_graph_held_memory_is_not_reused,
         a_block_that_another_device_is_using_is_freed,
     ],
@@ -109,6 +110,17 @@ fn an_allocation_gets_the_cached_memory_before_it_fails(rig: &Rig) -> Outcome {
     fill_cache()?;
     refused(rig.other.zeros::<u8>(5 * MIB), OutOfMemory, &[]);
     assert_eq!(live(rig)?, 0);
+    Ok(())
+}
+
+fn a_graph_gets_the_cached_memory_before_it_fails(rig: &Rig) -> Outcome {
+    BlockCacheBytes.set(MIB);
+    let (sim, mut data) = (rig.simulator()?, rig.stream.zeros::<u32>(LEN)?);
+    drop(rig.stream.zeros::<u32>(LEN)?);
+    sim.fail(1, Some(rig.pick("hipGraphInstantiate", "cuGraphInstantiateWithFlags")), 2);
+    rig.filler(&mut data, 7)?;
+    assert!(sim.failure_fired());
+    assert_eq!(live(rig)?, 1);
     Ok(())
 }
 

@@ -41,10 +41,10 @@ impl Graph {
 
     /// Takes over the executable graph that `work` makes of this one.
     #[track_caller]
-    pub unsafe fn executable(&self, work: impl FnOnce() -> Result<usize>) -> Result<GraphExec> {
+    pub unsafe fn executable(&self, work: impl FnMut() -> Result<usize>) -> Result<GraphExec> {
         let ledger = self.enter()?;
         ledger.check_races()?;
-        let raw = crate::convert::here(work())?;
+        let raw = self.device().with_room(work)?;
         let state = Arc::new(Mutex::new(State { ledger: ledger.clone(), uses: Some(ledger.uses()) }));
         // Some drivers go on using the graph's nodes.
         let kept = (Arc::clone(&state), self.resource.clone());
