@@ -11,6 +11,7 @@ mod explain;
 pub mod facts;
 pub mod merge;
 mod output;
+mod parallel;
 mod report;
 pub mod resolve;
 pub mod scan;

@@ -5,7 +5,6 @@ mod builtin;
 mod generate;
 mod init;
 mod layouts;
-mod parallel;
 mod project;
 mod releases;
 mod rescan;

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use tempfile::TempDir;
 
+use super::Builtin;
 use super::rescan::{self, Rescan};
-use super::{Builtin, parallel};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::emit::Surroundings;
 use crate::facts::{self, Facts, Release};
@@ -15,7 +15,7 @@ use crate::output::{self, Change};
 use crate::resolve::plan::Plan;
 use crate::scan::Scanner;
 use crate::spec::{LOCK_FILE, LibrarySpec, Settings, Spec, is_spec};
-use crate::{merge, resolve};
+use crate::{merge, parallel, resolve};
 
 /// The folders that a command works on.
 pub struct Project {

@@ -18,6 +18,7 @@ use std::path::PathBuf;
 
 use quote::quote;
 
+use crate::parallel;
 use crate::resolve::plan::Plan;
 use tokens::ident;
 
@@ -32,8 +33,13 @@ pub struct Surroundings {
     pub is_member: bool,
 }
 
-/// Emits the crate.
+/// Emits the crate. The `sys` modules are half of it, and other threads write them.
 pub fn emit(plan: &Plan, surroundings: &Surroundings) -> Files {
+    let raw = plan.libraries.iter().map(|library| &library.sys).collect();
+    parallel::map(raw, module::raw, |raw| all_but_sys(plan, surroundings).into_iter().chain(raw.flatten()).collect())
+}
+
+fn all_but_sys(plan: &Plan, surroundings: &Surroundings) -> Files {
     let mut files = manifest::files(plan, surroundings);
     let (mut modules, mut libraries) = (Vec::new(), Vec::new());
     for library in &plan.libraries {

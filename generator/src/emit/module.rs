@@ -8,8 +8,9 @@ use quote::quote;
 use super::tokens::{self, ident, module_doc};
 use super::{Files, conversions, families, format, handles, sys, types, wrappers};
 use crate::resolve::plan::{LibraryPlan, ManualPlan, Membership, ModulePlan};
+use crate::resolve::sys::SysPlan;
 
-/// All the files of a library's module.
+/// The files of a library's module, but for `sys`.
 pub fn library(plan: &LibraryPlan) -> Files {
     let folder = Path::new("src").join(&plan.name);
     let by_topic = tokens::group(plan.wrappers.iter().map(|wrapper| (wrapper.topic.as_str(), wrapper)));
@@ -34,8 +35,13 @@ pub fn library(plan: &LibraryPlan) -> Files {
     };
     let mut files = module(&folder, &plan.doc, &plan.module, common, own);
     files.extend(reviewed);
-    files.extend(sys::files(&plan.sys).into_iter().map(|(path, tokens)| (folder.join(path), format::rust(tokens))));
     files
+}
+
+/// The files of a library's `sys`.
+pub fn raw(plan: &SysPlan) -> Files {
+    let folder = Path::new("src").join(&plan.load.name);
+    sys::files(plan).into_iter().map(|(path, tokens)| (folder.join(path), format::rust(tokens))).collect()
 }
 
 /// The root of a module, which has the submodule `reviewed`, and its hand-written files. `common` has its shared types.

@@ -62,7 +62,8 @@ fn wrapper(function: &SysFunction, slot: &Literal) -> TokenStream {
         ident(&local)
     });
     let trampoline = function.trampoline.as_deref().map(ident);
-    let c_type = if function.status.is_some() { Some(quote!(i32)) } else { function.returns.clone() };
+    let c_type =
+        if function.status.is_some() { Some(quote!(i32)) } else { function.returns.as_ref().map(|ty| quote!(#ty)) };
     let c_type = c_type.unwrap_or(quote!(()));
     let call = match &trampoline {
         Some(trampoline) => {
@@ -75,7 +76,7 @@ fn wrapper(function: &SysFunction, slot: &Literal) -> TokenStream {
             let check = check_ident(status);
             (quote!(-> i32), quote!(()), quote!(#check(#symbol, #call as i64)))
         }
-        (None, Some(returns)) => (quote!(-> #returns), returns.clone(), quote!(Ok(#call))),
+        (None, Some(returns)) => (quote!(-> #returns), quote!(#returns), quote!(Ok(#call))),
         (None, None) => (quote!(), quote!(()), quote!(#call; Ok(()))),
     };
     let find = match trampoline {

@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use super::{ident, number};
 use crate::emit::trampolines;
 use crate::merge::Span;
-use crate::resolve::sys::{Code, Load, Message, ReleaseSource, Search, Status, SysPlan};
+use crate::resolve::sys::{Code, Load, Message, ReleaseSource, Search, Status, Syntax, SysPlan};
 
 pub(super) fn check_ident(status: &str) -> Ident {
     format_ident!("check_{status}")
@@ -65,7 +65,7 @@ fn optional(value: Option<impl quote::ToTokens>) -> TokenStream {
 }
 
 /// A hand-written function, whose path starts at the library's module.
-fn manual(path: &syn::Path) -> TokenStream {
+fn manual(path: &Syntax) -> TokenStream {
     quote!(super::super::#path)
 }
 

@@ -37,7 +37,7 @@ fn spell(constant: &Constant, speller: Speller<'_>) -> SysConstant {
             Err(_) => (quote!(&[u8]), Literal::byte_string(text.as_bytes()).into_token_stream()),
         },
     };
-    SysConstant { ty, value }
+    SysConstant { ty: ty.into(), value: value.into() }
 }
 
 fn integer(value: i128, ty: &Type, speller: Speller<'_>) -> (TokenStream, TokenStream) {

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
-use super::{CxxRecord, Exceptions, SysFunction, Trampoline};
+use super::{CxxRecord, Exceptions, Syntax, SysFunction, Trampoline};
 use crate::diagnostic::Diagnostics;
 use crate::facts::{Definition, Facts, Primitive, Record, Type};
 use crate::merge::Api;
-use crate::resolve::adapters::parse;
 use crate::spec::ExceptionSpec;
 
 /// Gives each function its trampoline. A variadic one has none, since `sys` only hands out its pointer.
@@ -18,7 +17,7 @@ pub(super) fn plan(
     functions: &mut [SysFunction],
     errors: &mut Diagnostics,
 ) -> Exceptions {
-    let error = spec.error.as_ref().and_then(|path| errors.keep(parse(path, "the path of a function")));
+    let error = spec.error.as_ref().and_then(|path| errors.keep(Syntax::function(path)));
     let mut plan = Exceptions { error, exclusive: spec.exclusive, records: Vec::new(), trampolines: BTreeMap::new() };
     for function in functions.iter_mut().filter(|function| function.variadic.is_none()) {
         let facts = &api.releases[function.shown];

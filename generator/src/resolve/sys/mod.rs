@@ -11,6 +11,7 @@ mod record;
 mod spell;
 mod status;
 mod symbols;
+mod syntax;
 mod types;
 
 use std::collections::HashSet;
@@ -19,6 +20,7 @@ pub use model::*;
 use spell::Speller;
 pub use spell::field_ident;
 pub use status::ERROR_KINDS;
+pub use syntax::Syntax;
 use types::Types;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};

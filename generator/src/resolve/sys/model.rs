@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use proc_macro2::TokenStream;
-
+use super::Syntax;
 use super::spell::Names;
 use crate::facts::Release;
 use crate::merge::Span;
@@ -34,7 +33,7 @@ pub struct SysPlan {
 #[derive(Debug)]
 pub struct Exceptions {
     /// The hand-written function that makes an error from an exception's text.
-    pub error: Option<syn::Path>,
+    pub error: Option<Syntax>,
     /// Whether calls from different threads take turns.
     pub exclusive: bool,
     /// The records that are passed by value, each after those that it holds.
@@ -103,11 +102,11 @@ pub struct SysFunction {
     /// The releases that have it, in words.
     pub doc: String,
     /// The parameters.
-    pub params: Vec<(String, TokenStream)>,
+    pub params: Vec<(String, Syntax)>,
     /// The C result, unless that is `void` or a status.
-    pub returns: Option<TokenStream>,
+    pub returns: Option<Syntax>,
     /// The pointer type of a variadic function, which Rust can call but not wrap.
-    pub variadic: Option<TokenStream>,
+    pub variadic: Option<Syntax>,
     /// The symbol of the trampoline that calls it, where the library throws.
     pub trampoline: Option<String>,
 }
@@ -124,31 +123,31 @@ pub struct SysData {
     /// The releases that have it, in words.
     pub doc: String,
     /// The type of a pointer to it.
-    pub pointer: TokenStream,
+    pub pointer: Syntax,
 }
 
 /// A constant.
 #[derive(Debug)]
 pub struct SysConstant {
     /// Its type.
-    pub ty: TokenStream,
+    pub ty: Syntax,
     /// Its value.
-    pub value: TokenStream,
+    pub value: Syntax,
 }
 
 /// A type.
 #[derive(Debug)]
 pub enum SysType {
     /// A `type` alias.
-    Alias(TokenStream),
+    Alias(Syntax),
     /// A re-export of this path, which unlike an alias also names an enum's constructor.
-    Reexport(TokenStream),
+    Reexport(Syntax),
     /// A type that is only pointed to.
     Opaque,
     /// An integer newtype.
     Enum {
         /// The integer type.
-        repr: TokenStream,
+        repr: Syntax,
         /// The enumerators of all its releases.
         values: Vec<Declared<i128>>,
     },
@@ -190,7 +189,7 @@ pub struct SysField {
     /// Its name.
     pub ident: String,
     /// Its type.
-    pub ty: TokenStream,
+    pub ty: Syntax,
     /// The offset that C gives it.
     pub offset: u64,
     /// The releases that have it, in words, if those are not all of the record's.
@@ -211,7 +210,7 @@ pub struct Bitfield {
     /// How many bits it has.
     pub width: u64,
     /// Its type.
-    pub ty: TokenStream,
+    pub ty: Syntax,
     /// How its bits become a value of that type.
     pub form: BitForm,
     /// Whether its top bit is a sign.
@@ -275,7 +274,7 @@ pub struct Load {
     pub windows: Search,
     pub sibling: Option<String>,
     pub probe: Option<String>,
-    pub check: Option<syn::Path>,
+    pub check: Option<Syntax>,
     pub release: Vec<ReleaseSource>,
     pub compatible: bool,
     pub install: String,
@@ -298,7 +297,7 @@ pub enum ReleaseSource {
     Pair(String),
     Written(String, u32, u32),
     Returned(String, u32, u32),
-    Manual(syn::Path),
+    Manual(Syntax),
     FileName,
     Sibling,
     Unknown,

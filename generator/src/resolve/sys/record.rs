@@ -81,7 +81,11 @@ impl Layout {
         } else if align > self.out.align || offset % align != 0 {
             (ty, align) = (quote!(gpubind_support::layout::Unaligned<#ty>), 1);
         }
-        self.push(SysField { ident: field_ident(&member.name), ty, offset, doc: member.doc.clone() }, size, align);
+        self.push(
+            SysField { ident: field_ident(&member.name), ty: ty.into(), offset, doc: member.doc.clone() },
+            size,
+            align,
+        );
     }
 
     /// Neighbouring bitfields share one array of bytes.
@@ -99,7 +103,7 @@ impl Layout {
                 storage: field_ident(&storage),
                 first,
                 width,
-                ty: member.speller.ty(&member.field.ty),
+                ty: member.speller.ty(&member.field.ty).into(),
                 form: match underlying.primitive() {
                     _ if underlying.is_enum() => BitForm::Enum,
                     Some(Primitive::Bool) => BitForm::Bool,
@@ -113,7 +117,7 @@ impl Layout {
 
     fn bytes(&mut self, ident: String, offset: u64, size: u64) {
         let length = Literal::u64_unsuffixed(size);
-        self.push(SysField { ident, ty: quote!([u8; #length]), offset, doc: None }, size, 1);
+        self.push(SysField { ident, ty: quote!([u8; #length]).into(), offset, doc: None }, size, 1);
     }
 
     fn push(&mut self, field: SysField, size: u64, align: u64) {

@@ -46,8 +46,8 @@ pub(super) fn item_ident(c_name: &str) -> String {
 pub(super) struct Names {
     /// By source name, one for each variant.
     pub types: HashMap<String, Vec<String>>,
-    /// By their place in the facts, since they have no name and equal ones are still different types.
-    pub records: HashMap<*const Record, String>,
+    /// By their address in the facts, since they have no name and equal ones are still different types.
+    pub records: HashMap<usize, String>,
 }
 
 /// The variant of a named type that a release has, and its index.
@@ -120,7 +120,7 @@ impl<'a> Speller<'a> {
         match ty {
             Type::Named(name) => self.item(&self.names.types[name][variant_at(self.api, self.release, name).0]),
             Type::Record(record) => {
-                self.names.records.get(&(&raw const **record)).map_or(quote!(_), |name| self.item(name))
+                self.names.records.get(&(&raw const **record).addr()).map_or(quote!(_), |name| self.item(name))
             }
             Type::Ptr(target) | Type::ConstPtr(target) => {
                 let spelled = self.ty(target);

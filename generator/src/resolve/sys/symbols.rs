@@ -85,7 +85,7 @@ pub(super) fn functions<'a>(
             while patterns.contains(&name) || params.iter().any(|(earlier, _)| *earlier == name) {
                 name.push('_');
             }
-            params.push((name, speller.ty(&param.ty)));
+            params.push((name, speller.ty(&param.ty).into()));
         }
         let mut doc = note(api, span, |release| api.releases[release].functions[sources[&release]].deprecated);
         if source != symbol {
@@ -101,8 +101,8 @@ pub(super) fn functions<'a>(
             slot,
             doc,
             params,
-            returns: speller.result(signature).filter(|_| status.is_none()),
-            variadic: signature.variadic.then(|| speller.function(signature)),
+            returns: speller.result(signature).filter(|_| status.is_none()).map(Into::into),
+            variadic: signature.variadic.then(|| speller.function(signature).into()),
             trampoline: None,
         }
     });
@@ -132,7 +132,7 @@ pub(super) fn data<'a>(api: &'a Api, compatible: bool, types: &mut Types<'a>) ->
         types.unnamed(&format!("{ident}__type"), vec![(shown, &data.ty)]);
         let ty = types.speller(shown).ty(&data.ty);
         let pointer = if data.constant { quote!(*const #ty) } else { quote!(*mut #ty) };
-        SysData { ident, symbol: symbol.to_owned(), slot, doc: note(api, span, |_| false), pointer }
+        SysData { ident, symbol: symbol.to_owned(), slot, doc: note(api, span, |_| false), pointer: pointer.into() }
     });
     planned.collect()
 }

@@ -56,7 +56,7 @@ impl<'a> Types<'a> {
         let index = item.variant_at(release)?;
         let serves = variant.span.iter().filter_map(there).all(|release| item.variants[index].span.contains(release));
         let (module, ident) = (format_ident!("{origin}"), format_ident!("{}", plan.names.types[name][index]));
-        serves.then(|| SysType::Reexport(quote!(crate::#module::sys::#ident)))
+        serves.then(|| SysType::Reexport(quote!(crate::#module::sys::#ident).into()))
     }
 
     fn define(&mut self, name: &str, ident: &str, variant: Variant, peers: Peers<'a, Definition>) -> SysType {
@@ -73,9 +73,9 @@ impl<'a> Types<'a> {
                 self.unnamed(&format!("{ident}__target"), targets.collect());
                 let spelled = self.speller(shown).ty(target);
                 if Underlying::of(api, shown, target).is_enum() {
-                    SysType::Reexport(quote!(super::#spelled))
+                    SysType::Reexport(quote!(super::#spelled).into())
                 } else {
-                    SysType::Alias(spelled)
+                    SysType::Alias(spelled.into())
                 }
             }
             Definition::Record(record) => {
@@ -107,7 +107,9 @@ impl<'a> Types<'a> {
             (release, Type::Function(signature)) => self.signature(ident, release, signature),
             (_, Type::Record(_)) => {
                 let records = keep(peers, |ty| if let Type::Record(it) = ty { Some(&**it) } else { None });
-                self.names.records.extend(records.iter().map(|&(_, record)| (&raw const *record, ident.to_owned())));
+                self.names
+                    .records
+                    .extend(records.iter().map(|&(_, record)| ((&raw const *record).addr(), ident.to_owned())));
                 let doc = note(self.api, span_of(&records), |_| false);
                 let item = self.record(ident, records);
                 self.planned.push(Declared { ident: ident.to_owned(), doc, item });
@@ -210,5 +212,5 @@ fn enumeration(api: &Api, shown: &Enum, peers: &Peers<'_, Enum>) -> SysType {
     }
     let sign = if scalar::is_signed(shown.repr) == Some(true) { 'i' } else { 'u' };
     let repr = format_ident!("{sign}{}", scalar::width(shown.repr) * 8);
-    SysType::Enum { repr: quote!(#repr), values: planned }
+    SysType::Enum { repr: quote!(#repr).into(), values: planned }
 }

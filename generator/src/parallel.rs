@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::{Mutex, mpsc};
 use std::thread;
 
-/// The most threads. Each holds a parse of its own, of some 15 MiB.
+/// The most threads. Each adds a parse or a module of its own to the peak of memory.
 const MOST_THREADS: usize = 8;
 
 /// The stack of each, which is the usual one of a main thread. Types are read by recursion.
