@@ -163,7 +163,7 @@ impl GraphMemory {
     ];
 }
 
-/// What [`Graph::write_dot`] shows beyond the nodes and the edges.
+/// What `Graph::write_dot` shows beyond the nodes and the edges.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct DotDetails(u64);
 gpubind_support::bitflags::bitflags! {

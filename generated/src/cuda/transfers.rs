@@ -27,7 +27,7 @@ impl Stream {
 
     /// Queues a copy of `data`, as it is now, into memory of the same length.
     ///
-    /// The data passes through pinned memory that the stream keeps, and the call blocks only when that is full. Several
+    /// The data passes through memory that the stream keeps, and the call blocks only when that is full. Several
     /// threads share a large copy. [`Tunable`](gpubind_support::Tunable) bounds both.
     ///
     /// Does the job of `cuMemcpyHtoD`, `cuMemcpyHtoDAsync`, on 11.8 to 13.5.

@@ -3,7 +3,7 @@
 //! The handle, and the routines.
 
 use gpubind_support::attached::{Attached, Operand, Precision, Scratch, library_for, require};
-use gpubind_support::{AsView, AsViewMut, Handle, Pod, Result, ViewMut};
+use gpubind_support::{AsView, AsViewMut, Handle, Result, ViewMut};
 
 use super::MEMBERS;
 use super::backend::Stream;
@@ -171,7 +171,7 @@ impl Blas {
     #[track_caller]
     #[doc(alias("hipblasGemmStridedBatchedEx", "hipblasGemmStridedBatchedEx_v2"))]
     #[inline]
-    pub fn gemm_mixed<H: Half + Pod, T: HalfProduct<H> + Pod>(
+    pub fn gemm_mixed<H: Half, T: HalfProduct<H>>(
         &self,
         alpha: f32,
         mut a: Matrix<&impl AsView<H>>,

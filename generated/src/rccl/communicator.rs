@@ -3,7 +3,7 @@
 //! A rank's communicator, and the id by which ranks meet.
 
 use gpubind_support::attached::{Attached, library_for, require};
-use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Pod, Result, convert};
+use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Result, convert};
 
 use super::backend::{Device, Stream};
 use super::family::calls::Calls;
@@ -95,7 +95,7 @@ impl Communicator {
     #[track_caller]
     #[doc(alias("ncclAllReduce"))]
     #[inline]
-    pub fn all_reduce<T: Element + Pod>(
+    pub fn all_reduce<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -107,7 +107,7 @@ impl Communicator {
     /// Queues the reduction of all ranks' `data` into every rank's.
     #[track_caller]
     #[inline]
-    pub fn all_reduce_in_place<T: Element + Pod>(
+    pub fn all_reduce_in_place<T: Element>(
         &self,
         data: &mut impl AsViewMut<T, Kind = OnDevice>,
         reduction: Reduction,
@@ -121,11 +121,7 @@ impl Communicator {
     #[track_caller]
     #[doc(alias("ncclBroadcast"))]
     #[inline]
-    pub fn broadcast<T: Element + Pod>(
-        &self,
-        data: &mut impl AsViewMut<T, Kind = OnDevice>,
-        root: usize,
-    ) -> Result<()> {
+    pub fn broadcast<T: Element>(&self, data: &mut impl AsViewMut<T, Kind = OnDevice>, root: usize) -> Result<()> {
         self.alone(|group| group.broadcast(data, root))
     }
 
@@ -136,7 +132,7 @@ impl Communicator {
     #[track_caller]
     #[doc(alias("ncclReduce"))]
     #[inline]
-    pub fn reduce<T: Element + Pod>(
+    pub fn reduce<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -152,7 +148,7 @@ impl Communicator {
     #[track_caller]
     #[doc(alias("ncclAllGather"))]
     #[inline]
-    pub fn all_gather<T: Element + Pod>(
+    pub fn all_gather<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -166,7 +162,7 @@ impl Communicator {
     #[track_caller]
     #[doc(alias("ncclReduceScatter"))]
     #[inline]
-    pub fn reduce_scatter<T: Element + Pod>(
+    pub fn reduce_scatter<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -181,7 +177,7 @@ impl Communicator {
     #[track_caller]
     #[doc(alias("ncclSend"))]
     #[inline]
-    pub fn send<T: Element + Pod>(&self, source: &impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
+    pub fn send<T: Element>(&self, source: &impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
         self.alone(|group| group.send(source, peer))
     }
 
@@ -191,11 +187,7 @@ impl Communicator {
     #[track_caller]
     #[doc(alias("ncclRecv"))]
     #[inline]
-    pub fn receive<T: Element + Pod>(
-        &self,
-        destination: &mut impl AsViewMut<T, Kind = OnDevice>,
-        peer: usize,
-    ) -> Result<()> {
+    pub fn receive<T: Element>(&self, destination: &mut impl AsViewMut<T, Kind = OnDevice>, peer: usize) -> Result<()> {
         self.alone(|group| group.receive(destination, peer))
     }
 

@@ -1,6 +1,6 @@
 //! The files of the crate that are not its Rust: the manifest, and the copy of `gpubind-support` that it may need.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::{Files, Surroundings, trampolines};
@@ -15,9 +15,14 @@ pub fn files(plan: &Plan, surroundings: &Surroundings) -> Files {
     let support = if surroundings.support.is_some() { "support" } else { "../runtime/support" };
     let default: Vec<&str> = plan.libraries.iter().filter(|it| it.default).map(|it| it.name.as_str()).collect();
     let (mut features, mut optional) = (String::new(), BTreeMap::new());
+    let crates = || plan.libraries.iter().flat_map(|library| &library.crates);
+    for wanted in crates() {
+        let needed: BTreeSet<_> = crates().filter(|it| it.name == wanted.name).flat_map(|it| &it.features).collect();
+        let source = format!("version = {:?}, features = {:?}", wanted.version, Vec::from_iter(needed));
+        optional.insert(wanted.name.clone(), source);
+    }
     for library in &plan.libraries {
         let (name, mut brings) = (&library.name, library.features.clone());
-        optional.extend(library.crates.iter().map(|(name, version)| (name.clone(), format!("version = {version:?}"))));
         if library.sys.exceptions.is_some() {
             let source = format!("version = \"={VERSION}\", path = {:?}", trampolines::folder(name));
             optional.insert(trampolines::package(name), source);

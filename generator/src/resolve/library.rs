@@ -7,7 +7,7 @@ use super::coverage::{self, Items, Verdict};
 use super::handles::Handles;
 use super::lost::Lost;
 use super::naming::Names;
-use super::plan::{Body, LibraryPlan, ModulePlan, Wrapper};
+use super::plan::{Body, CratePlan, LibraryPlan, ModulePlan, Wrapper};
 use super::portable::Shared;
 use super::sys::SysPlan;
 use super::values::Scope;
@@ -15,7 +15,7 @@ use super::wrappers::{self, Entry};
 use super::{common, manual, origins, review, shapes};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::merge::{Api, Comparison};
-use crate::spec::{LibrarySpec, Lock, Manual, Text};
+use crate::spec::{CrateSpec, LibrarySpec, Lock, Manual, Text};
 
 /// Plans a library. `shared` is what it must implement: `common/` for a backend, or its family's folder.
 pub fn plan<'a>(
@@ -110,11 +110,7 @@ pub fn plan<'a>(
         doc: settings.doc.value.clone(),
         default: settings.default,
         features: features.into_iter().collect(),
-        crates: settings
-            .crates
-            .iter()
-            .filter_map(|(name, version)| errors.keep(optional_crate(name, version)))
-            .collect(),
+        crates: settings.crates.iter().filter_map(|(name, wanted)| errors.keep(optional_crate(name, wanted))).collect(),
         member: None,
         sys,
         module,
@@ -128,14 +124,15 @@ pub fn plan<'a>(
     }
 }
 
-fn optional_crate(name: &Text, version: &Text) -> Result<(String, String), Diagnostic> {
+fn optional_crate(name: &Text, CrateSpec { version, features }: &CrateSpec) -> Result<CratePlan, Diagnostic> {
     let made_of = |text: &str, more: &str| {
         !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || more.contains(c))
     };
-    match made_of(name, "_-") && made_of(version, ".") {
-        true => Ok((name.value.clone(), version.value.clone())),
-        false => Err(name.error("expected the name of a crate, and a version such as \"1.2\"")),
+    if !made_of(name, "_-") || !made_of(version, ".") || !features.iter().all(|feature| made_of(feature, "_-")) {
+        return Err(name.error("expected the names of a crate and its features, and a version such as \"1.2\""));
     }
+    let features = features.iter().map(|feature| feature.value.clone()).collect();
+    Ok(CratePlan { name: name.value.clone(), version: version.value.clone(), features })
 }
 
 /// The lock's batches of releases, and one more for those that are new.

@@ -40,8 +40,17 @@ pub struct Settings {
     pub errors: Entries<ErrorSpec>,
     /// How it throws, if it does.
     pub exceptions: Option<ExceptionSpec>,
-    /// The optional crates of its hand-written code, each with its version.
-    pub crates: Entries<Text>,
+    /// The optional crates of its hand-written code.
+    pub crates: Entries<CrateSpec>,
+}
+
+/// A crate that hand-written code can use.
+#[derive(Clone, Debug)]
+pub struct CrateSpec {
+    /// The least version.
+    pub version: Text,
+    /// Its features that the code needs.
+    pub features: Vec<Text>,
 }
 
 /// How a library's C++ exceptions become errors.
@@ -98,6 +107,12 @@ impl ReadTable for Settings {
             scan: scan?,
             load: load?,
         })
+    }
+}
+
+impl ReadTable for CrateSpec {
+    fn read_table(table: &mut Table<'_>) -> Option<Self> {
+        Some(Self { features: table.or_default("features"), version: table.required("version")? })
     }
 }
 

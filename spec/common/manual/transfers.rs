@@ -19,7 +19,7 @@ impl Stream {
 
     /// Queues a copy of `data`, as it is now, into memory of the same length.
     ///
-    /// The data passes through pinned memory that the stream keeps, and the call blocks only when that is full. Several
+    /// The data passes through memory that the stream keeps, and the call blocks only when that is full. Several
     /// threads share a large copy. [`Tunable`](gpubind_support::Tunable) bounds both.
     #[track_caller]
     pub fn upload_into<T: Pod>(&self, data: &[T], destination: &mut impl AsViewMut<T>) -> Result<()> {

@@ -209,10 +209,10 @@ impl Product {
 }
 
 /// `half::f16` or `half::bf16`, with the feature `half`.
-pub trait Half: Typed {}
+pub trait Half: Pod + Typed {}
 
 /// The elements of a product of matrices of `H`: `H` or `f32`.
-pub trait HalfProduct<H>: Typed {}
+pub trait HalfProduct<H>: Pod + Typed {}
 impl<H: Half> HalfProduct<H> for H {}
 impl<H: Half> HalfProduct<H> for f32 {}
 

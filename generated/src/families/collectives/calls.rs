@@ -3,13 +3,13 @@
 //! What a library of collectives must do.
 #![expect(private_bounds, reason = "the private supertrait seals the public one")]
 
-use gpubind_support::{Destructor, Result};
+use gpubind_support::{Destructor, Pod, Result};
 
 use super::{DataType, RawId, Reduction};
 
 /// A type that ranks can exchange: `i8`, `u8`, the integers and floats of 32 and 64 bits, and with the feature `half`,
 /// `f16` and `bf16`.
-pub trait Element: Typed {}
+pub trait Element: Pod + Typed {}
 
 pub(crate) trait Typed {
     const TYPE: DataType;

@@ -3,7 +3,7 @@
 //! Operations that are queued together, and their checks.
 
 use gpubind_support::attached::{Operand, require};
-use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Pod, Result};
+use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Result};
 
 use super::family::calls::{Call, Kind};
 use super::{Communicator, Element, Reduction};
@@ -31,7 +31,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::all_reduce`].
     #[track_caller]
     #[inline]
-    pub fn all_reduce<T: Element + Pod>(
+    pub fn all_reduce<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -46,7 +46,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::all_reduce_in_place`].
     #[track_caller]
     #[inline]
-    pub fn all_reduce_in_place<T: Element + Pod>(
+    pub fn all_reduce_in_place<T: Element>(
         &mut self,
         data: &'a mut impl AsViewMut<T, Kind = OnDevice>,
         reduction: Reduction,
@@ -59,7 +59,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::broadcast`].
     #[track_caller]
     #[inline]
-    pub fn broadcast<T: Element + Pod>(
+    pub fn broadcast<T: Element>(
         &mut self,
         data: &'a mut impl AsViewMut<T, Kind = OnDevice>,
         root: usize,
@@ -72,7 +72,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::reduce`].
     #[track_caller]
     #[inline]
-    pub fn reduce<T: Element + Pod>(
+    pub fn reduce<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -93,7 +93,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::all_gather`].
     #[track_caller]
     #[inline]
-    pub fn all_gather<T: Element + Pod>(
+    pub fn all_gather<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -107,7 +107,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::reduce_scatter`].
     #[track_caller]
     #[inline]
-    pub fn reduce_scatter<T: Element + Pod>(
+    pub fn reduce_scatter<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -122,7 +122,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::send`].
     #[track_caller]
     #[inline]
-    pub fn send<T: Element + Pod>(&mut self, source: &'a impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
+    pub fn send<T: Element>(&mut self, source: &'a impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
         let from = Operand::read(source.as_view());
         self.add::<T>(Kind::Send { peer: self.rank(peer)? }, &[from], from.count());
         Ok(())
@@ -131,7 +131,7 @@ impl<'a> Group<'a> {
     /// Adds a [`Communicator::receive`].
     #[track_caller]
     #[inline]
-    pub fn receive<T: Element + Pod>(
+    pub fn receive<T: Element>(
         &mut self,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
         peer: usize,

@@ -62,8 +62,8 @@ pub struct LibraryPlan {
     pub default: bool,
     /// The features that its feature switches on.
     pub features: Vec<String>,
-    /// The optional crates of its hand-written code, each with its version.
-    pub crates: Vec<(String, String)>,
+    /// The optional crates of its hand-written code.
+    pub crates: Vec<CratePlan>,
     /// Its family, if it has one.
     pub member: Option<Membership>,
     /// The raw layer.
@@ -84,6 +84,17 @@ pub struct LibraryPlan {
     pub lock: Lock,
     /// The reviews that a release has outdated. They fail `--check`, but do not stop a run.
     pub outdated: Diagnostics,
+}
+
+/// An optional dependency of the generated crate.
+#[derive(Debug)]
+pub struct CratePlan {
+    /// Its name, and that of the feature that switches it on.
+    pub name: String,
+    /// The least version.
+    pub version: String,
+    /// Its features that the library needs.
+    pub features: Vec<String>,
 }
 
 /// What a library's module and `portable` both consist of.

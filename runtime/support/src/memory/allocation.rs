@@ -126,8 +126,11 @@ impl Allocation {
     #[inline]
     #[track_caller]
     pub(crate) fn pageable(device: &Device, bytes: usize) -> Result<Self> {
-        let mut memory = Vec::<u128>::new();
-        if let Err(error) = memory.try_reserve_exact(bytes.div_ceil(size_of::<u128>())) {
+        /// Whole pages of any size, since a driver pins by the page and a neighbour on the heap may be registered.
+        #[repr(align(65536))]
+        struct Pages(#[expect(dead_code, reason = "it gives the size")] u8);
+        let mut memory = Vec::<Pages>::new();
+        if let Err(error) = memory.try_reserve_exact(bytes.div_ceil(size_of::<Pages>())) {
             return Err(Error::new(ErrorKind::OutOfMemory, error.to_string()));
         }
         let start = memory.as_mut_ptr().expose_provenance();

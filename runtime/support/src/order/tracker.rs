@@ -318,9 +318,10 @@ mod tests {
 
     #[test]
     fn a_use_is_repeated_only_while_nothing_else_has_happened() {
-        let others: [fn(&mut Tracker<Queue>, &Arc<Queue>); 5] = [
-            |tracker, other| drop(tracker.claim(read(0, 4), other, 1, |_, _| true)),
-            |tracker, other| drop(tracker.claim(read(0, 4), other, 1, |_, _| false)),
+        type Happening = fn(&mut Tracker<Queue>, &Arc<Queue>);
+        let others: [Happening; 5] = [
+            |tracker, other| assert_eq!(tracker.claim(read(0, 4), other, 1, |_, _| true), EAGER),
+            |tracker, other| assert_eq!(tracker.claim(read(0, 4), other, 1, |_, _| false), Claim::Blocked),
             |tracker, other| tracker.lend(other, Arc::default()),
             |tracker, _| tracker.add_guard(read(0, 4)),
             |tracker, _| tracker.forget_finished(),

@@ -1,7 +1,7 @@
 //! The handle, and the routines.
 
 use gpubind_support::attached::{Attached, Operand, Precision, Scratch, library_for, require};
-use gpubind_support::{AsView, AsViewMut, Handle, Pod, Result, ViewMut};
+use gpubind_support::{AsView, AsViewMut, Handle, Result, ViewMut};
 
 use super::MEMBERS;
 use super::backend::Stream;
@@ -129,7 +129,7 @@ impl Blas {
 
     /// As [`gemm`](Self::gemm), for factors of `f16` or `bf16`. It computes in `f32`.
     #[track_caller]
-    pub fn gemm_mixed<H: Half + Pod, T: HalfProduct<H> + Pod>(
+    pub fn gemm_mixed<H: Half, T: HalfProduct<H>>(
         &self,
         alpha: f32,
         mut a: Matrix<&impl AsView<H>>,

@@ -1,7 +1,7 @@
 //! A rank's communicator, and the id by which ranks meet.
 
 use gpubind_support::attached::{Attached, library_for, require};
-use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Pod, Result, convert};
+use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Result, convert};
 
 use super::backend::{Device, Stream};
 use super::family::calls::Calls;
@@ -77,7 +77,7 @@ impl Communicator {
 
     /// Queues the reduction of all ranks' `source` into every rank's `destination`, which has the same length.
     #[track_caller]
-    pub fn all_reduce<T: Element + Pod>(
+    pub fn all_reduce<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -88,7 +88,7 @@ impl Communicator {
 
     /// Queues the reduction of all ranks' `data` into every rank's.
     #[track_caller]
-    pub fn all_reduce_in_place<T: Element + Pod>(
+    pub fn all_reduce_in_place<T: Element>(
         &self,
         data: &mut impl AsViewMut<T, Kind = OnDevice>,
         reduction: Reduction,
@@ -98,18 +98,14 @@ impl Communicator {
 
     /// Queues the copying of the root's `data` into every other rank's.
     #[track_caller]
-    pub fn broadcast<T: Element + Pod>(
-        &self,
-        data: &mut impl AsViewMut<T, Kind = OnDevice>,
-        root: usize,
-    ) -> Result<()> {
+    pub fn broadcast<T: Element>(&self, data: &mut impl AsViewMut<T, Kind = OnDevice>, root: usize) -> Result<()> {
         self.alone(|group| group.broadcast(data, root))
     }
 
     /// Queues the reduction of all ranks' `source` into the root's `destination`, which has the same length.
     /// That of another rank is not written, and may be empty.
     #[track_caller]
-    pub fn reduce<T: Element + Pod>(
+    pub fn reduce<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -121,7 +117,7 @@ impl Communicator {
 
     /// Queues the joining of all ranks' `source`, in their order, into every rank's `destination`.
     #[track_caller]
-    pub fn all_gather<T: Element + Pod>(
+    pub fn all_gather<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -131,7 +127,7 @@ impl Communicator {
 
     /// Queues the reduction of all ranks' `source`, of which each rank's `destination` gets an equal part.
     #[track_caller]
-    pub fn reduce_scatter<T: Element + Pod>(
+    pub fn reduce_scatter<T: Element>(
         &self,
         source: &impl AsView<T, Kind = OnDevice>,
         destination: &mut impl AsViewMut<T, Kind = OnDevice>,
@@ -142,17 +138,13 @@ impl Communicator {
 
     /// Queues the sending of `source` to the rank `peer`, which must receive as many elements.
     #[track_caller]
-    pub fn send<T: Element + Pod>(&self, source: &impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
+    pub fn send<T: Element>(&self, source: &impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
         self.alone(|group| group.send(source, peer))
     }
 
     /// Queues the filling of `destination` with what the rank `peer` sends.
     #[track_caller]
-    pub fn receive<T: Element + Pod>(
-        &self,
-        destination: &mut impl AsViewMut<T, Kind = OnDevice>,
-        peer: usize,
-    ) -> Result<()> {
+    pub fn receive<T: Element>(&self, destination: &mut impl AsViewMut<T, Kind = OnDevice>, peer: usize) -> Result<()> {
         self.alone(|group| group.receive(destination, peer))
     }
 

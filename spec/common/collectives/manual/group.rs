@@ -1,7 +1,7 @@
 //! Operations that are queued together, and their checks.
 
 use gpubind_support::attached::{Operand, require};
-use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Pod, Result};
+use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Result};
 
 use super::family::calls::{Call, Kind};
 use super::{Communicator, Element, Reduction};
@@ -27,7 +27,7 @@ impl Communicator {
 impl<'a> Group<'a> {
     /// Adds a [`Communicator::all_reduce`].
     #[track_caller]
-    pub fn all_reduce<T: Element + Pod>(
+    pub fn all_reduce<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -41,7 +41,7 @@ impl<'a> Group<'a> {
 
     /// Adds a [`Communicator::all_reduce_in_place`].
     #[track_caller]
-    pub fn all_reduce_in_place<T: Element + Pod>(
+    pub fn all_reduce_in_place<T: Element>(
         &mut self,
         data: &'a mut impl AsViewMut<T, Kind = OnDevice>,
         reduction: Reduction,
@@ -53,7 +53,7 @@ impl<'a> Group<'a> {
 
     /// Adds a [`Communicator::broadcast`].
     #[track_caller]
-    pub fn broadcast<T: Element + Pod>(
+    pub fn broadcast<T: Element>(
         &mut self,
         data: &'a mut impl AsViewMut<T, Kind = OnDevice>,
         root: usize,
@@ -65,7 +65,7 @@ impl<'a> Group<'a> {
 
     /// Adds a [`Communicator::reduce`].
     #[track_caller]
-    pub fn reduce<T: Element + Pod>(
+    pub fn reduce<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -85,7 +85,7 @@ impl<'a> Group<'a> {
 
     /// Adds a [`Communicator::all_gather`].
     #[track_caller]
-    pub fn all_gather<T: Element + Pod>(
+    pub fn all_gather<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -98,7 +98,7 @@ impl<'a> Group<'a> {
 
     /// Adds a [`Communicator::reduce_scatter`].
     #[track_caller]
-    pub fn reduce_scatter<T: Element + Pod>(
+    pub fn reduce_scatter<T: Element>(
         &mut self,
         source: &'a impl AsView<T, Kind = OnDevice>,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
@@ -112,7 +112,7 @@ impl<'a> Group<'a> {
 
     /// Adds a [`Communicator::send`].
     #[track_caller]
-    pub fn send<T: Element + Pod>(&mut self, source: &'a impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
+    pub fn send<T: Element>(&mut self, source: &'a impl AsView<T, Kind = OnDevice>, peer: usize) -> Result<()> {
         let from = Operand::read(source.as_view());
         self.add::<T>(Kind::Send { peer: self.rank(peer)? }, &[from], from.count());
         Ok(())
@@ -120,7 +120,7 @@ impl<'a> Group<'a> {
 
     /// Adds a [`Communicator::receive`].
     #[track_caller]
-    pub fn receive<T: Element + Pod>(
+    pub fn receive<T: Element>(
         &mut self,
         destination: &'a mut impl AsViewMut<T, Kind = OnDevice>,
         peer: usize,
