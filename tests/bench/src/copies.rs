@@ -38,7 +38,7 @@ impl Memory {
     /// A download is waited for each time, and uploads once for each batch.
     fn measure(&mut self, gpu: &Gpu, bytes: usize) -> Outcome<Point> {
         let Gpu { stream, raw, raw_stream, peer, .. } = gpu;
-        let (batch, rounds) = ((16 * MIB / bytes).clamp(1, 200), (GIB / 2 / bytes).clamp(5, 51));
+        let (batch, rounds) = ((16 * MIB / bytes).clamp(1, 200), (GIB / 8 / bytes).clamp(7, 101));
         let (data, back, address) = (&self.data[..bytes], &self.back, self.address);
         let (mut view, mut peer_view) = (self.buffer.slice_mut(..bytes)?, self.peer.slice_mut(..bytes));
         // SAFETY: both sides have that size, and outlive the wait.
@@ -77,17 +77,17 @@ pub fn large(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// Every power of 4 from 4 bytes to 1 GiB.
+/// Every power of 2 from 4 bytes to 1 GiB.
 pub fn sweep(gpu: &Gpu) -> Outcome<Vec<Point>> {
     let mut memory = Memory::new(gpu)?;
     crate::race::print_header();
     let measure = |power: usize| {
-        let point = memory.measure(gpu, 1 << (2 * power))?;
+        let point = memory.measure(gpu, 1 << power)?;
         print_row(&format!("Upload {} bytes", point.bytes), None, &point.upload);
         print_row(&format!("Download {} bytes", point.bytes), None, &point.download);
         Ok(point)
     };
-    (1..=15).map(measure).collect()
+    (2..=30).map(measure).collect()
 }
 
 /// The rates of 1 GiB for other numbers of threads and sizes of staging memory.

@@ -10,9 +10,14 @@ use crate::Tunable;
 
 /// A smaller copy ends before a sleeping thread is of much help.
 const MIN_SHARED: usize = 512 << 10;
-/// What a thread takes at a time.
+/// Streamed stores gain more from further threads.
+pub(crate) const MIN_SHARED_STREAMED: usize = 256 << 10;
+/// The most that a thread takes at a time.
 const PIECE: usize = 128 << 10;
+const MIN_PIECES: usize = 4;
 const LINE: usize = 64;
+/// How far ahead a streamed copy asks for its source, since the processor does not look past a page by itself.
+const AHEAD: usize = 4096;
 /// How long a helper stays awake, which bridges the gap between the chunks of one transfer.
 const LINGER: Duration = Duration::from_micros(200);
 
@@ -40,10 +45,11 @@ struct Job {
 impl Job {
     #[inline]
     fn work(&self) {
-        while let start = self.taken.fetch_add(PIECE, Ordering::Relaxed)
+        let piece = PIECE.min(self.bytes.div_ceil(MIN_PIECES).next_multiple_of(LINE));
+        while let start = self.taken.fetch_add(piece, Ordering::Relaxed)
             && start < self.bytes
         {
-            let (from, bytes) = (std::ptr::with_exposed_provenance(self.from + start), PIECE.min(self.bytes - start));
+            let (from, bytes) = (std::ptr::with_exposed_provenance(self.from + start), piece.min(self.bytes - start));
             // SAFETY: no other thread took this piece, and `copy` does not return until it is counted as done.
             unsafe { copy_alone(from, std::ptr::with_exposed_provenance_mut(self.to + start), bytes, self.streamed) };
             self.done.fetch_add(bytes, Ordering::Release);
@@ -58,7 +64,7 @@ impl Job {
 /// As for [`std::ptr::copy_nonoverlapping`]. The caller has passed [`check`](super::check).
 #[inline]
 pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, streamed: bool) {
-    if bytes < MIN_SHARED || Tunable::CopyThreads.get() < 2 {
+    if bytes < if streamed { MIN_SHARED_STREAMED } else { MIN_SHARED } || Tunable::CopyThreads.get() < 2 {
         // SAFETY: the caller owes the same.
         return unsafe { copy_alone(from, to, bytes, streamed) };
     }
@@ -79,9 +85,12 @@ unsafe fn copy_alone(from: *const u8, to: *mut u8, bytes: usize, streamed: bool)
         // These stores do not read each line before they write it. The C library uses them only for larger pieces.
         #[cfg(target_arch = "x86_64")]
         if head < bytes {
-            use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
-            for offset in (head..tail).step_by(size_of::<__m128i>()) {
-                _mm_stream_si128(to.add(offset).cast(), from.add(offset).cast::<__m128i>().read_unaligned());
+            use std::arch::x86_64::{__m128i, _MM_HINT_T1, _mm_prefetch, _mm_sfence, _mm_stream_si128};
+            for line in (head..tail).step_by(LINE) {
+                _mm_prefetch(from.wrapping_add(line + AHEAD).cast(), _MM_HINT_T1);
+                for offset in [line, line + 16, line + 32, line + 48] {
+                    _mm_stream_si128(to.add(offset).cast(), from.add(offset).cast::<__m128i>().read_unaligned());
+                }
             }
             _mm_sfence();
         }

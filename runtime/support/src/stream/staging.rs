@@ -21,7 +21,7 @@ const PIECES_PER_BLOCK: usize = 16;
 const MIN_CHUNKS: usize = 4;
 const MIN_CHUNK: usize = 1 << 20;
 /// The chunks that the host copies faster past its caches, as measured on a Xeon.
-const STREAMED_UP: Range<usize> = 512 << 10..8 << 20;
+const STREAMED_UP: Range<usize> = copier::MIN_SHARED_STREAMED..8 << 20;
 const STREAMED_DOWN: Range<usize> = 16 << 20..usize::MAX;
 /// Pieces start on a cache line.
 const PIECE_ALIGN: usize = 64;
