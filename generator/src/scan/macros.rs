@@ -10,7 +10,7 @@ use std::path::Path;
 use super::files::Owners;
 use super::job::{Job, MAIN_FILE, include};
 use crate::clang::{Cursor, CursorKind, Evaluated, Unit};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 use crate::facts::{Release, is_identifier};
 
 /// What every probe's name starts with.
@@ -140,6 +140,13 @@ pub fn parse(job: &Job<'_>, macros: &mut Vec<Macro>) -> Result<Unit> {
         // Token pasting can still build what swallows the following lines. That macro is the last to be seen.
         match (0..=macros.len()).find(|index| !probes.variables.contains_key(&format!("mark{index}"))) {
             Some(index @ 1..) => drop(macros.remove(index - 1)),
+            // Bodies are skipped, so clang itself reports nothing of one that is never closed.
+            Some(0) if !probes.variables.contains_key("start") => {
+                let message = format!("a header of {} ends inside the body of a function", job.sdk.own().name);
+                return Err(Diagnostic::new(message)
+                    .help("look for a missing `}`, or a file that is cut short")
+                    .into());
+            }
             _ => return Ok(unit),
         }
     }

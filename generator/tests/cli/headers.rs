@@ -10,6 +10,7 @@ use crate::harness::fixtures::toy;
 trials! {
     a_missing_header_is_named_where_it_is_asked_for
     a_clang_error_names_its_file_and_line
+    a_header_that_is_cut_short_is_refused
     a_library_that_fails_leaves_the_next_its_own_releases
     a_wrong_sdk_root_is_named
     an_sdk_may_lack_one_of_its_libraries
@@ -38,6 +39,20 @@ fn a_clang_error_names_its_file_and_line() -> Outcome {
     project.edit(".sdk/toy-1.0/toy.h", "int toyAdd(", "int toyNew(void);\nint toyAdd(")?;
     let place = project.edit(HEADER, "int toyAdd(", "itn toyAdd(")?;
     project.refuses(&[])?.says(&[&format!("{place} unknown type name 'itn'")]);
+    Ok(())
+}
+
+fn a_header_that_is_cut_short_is_refused() -> Outcome {
+    let project = toy()?;
+    let whole = project.read(HEADER)?;
+    for (end, words) in [
+        ("int toyCut(int", "expected ')'"),
+        ("struct toyCut { int a;", "expected '}'"),
+        ("static inline int toyCut(void) { return 1;", "a header of toy ends inside the body of a function"),
+    ] {
+        project.write(HEADER, format!("{whole}{end}"))?;
+        project.refuses(&[])?.says(&[words]);
+    }
     Ok(())
 }
 
