@@ -13,16 +13,6 @@ pub(crate) type RawExternalMemory = sys::CUexternalMemory;
 
 pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = false;
 
-#[inline]
-pub(crate) fn imports_descriptor_by_pointer() -> Result<bool> {
-    Ok(false)
-}
-
-#[inline]
-pub(crate) fn retaining_only_lends() -> Result<bool> {
-    Ok(false)
-}
-
 impl Device {
     #[track_caller]
     #[inline]

@@ -6,12 +6,6 @@ use gpubind_support::{Result, convert};
 
 use super::sys;
 
-/// The driver itself refuses these operations where it lacks them.
-#[inline]
-pub(super) fn check_release() -> Result<()> {
-    Ok(())
-}
-
 /// The operations that write each `(address, value)`.
 #[inline]
 pub(super) fn write_batch(words: &[(usize, u32)]) -> Vec<sys::CUstreamBatchMemOpParams> {

@@ -2,7 +2,7 @@
 
 //! HIP's side of the ownership core's graphs.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
 use gpubind_support::{Error, ErrorKind, GraphDriver, Handle, Result};
@@ -10,9 +10,6 @@ use gpubind_support::{Error, ErrorKind, GraphDriver, Handle, Result};
 use super::driver::Hip;
 pub(crate) use super::spatial::copy_parameters as region_parameters;
 use super::{CaptureMode, Device, Graph, UserObject, reviewed, sys};
-
-/// HIP 5.4, as `hipRuntimeGetVersion` writes it.
-const FIRST_TO_CAPTURE_LAUNCHES: c_int = 50_400_000;
 
 /// The context that a batch of writes names. HIP refuses a null one, though its contexts are only its devices.
 #[track_caller]
@@ -78,13 +75,10 @@ unsafe impl GraphDriver for Hip {
     }
 
     fn check_launch_capture(&self) -> Result<()> {
-        let mut version = 0;
-        // SAFETY: it writes one integer.
-        unsafe { sys::hipRuntimeGetVersion(&mut version)? };
-        if version >= FIRST_TO_CAPTURE_LAUNCHES {
+        if !super::CAPTURE_RUNS_LAUNCHES.applies() {
             return Ok(());
         }
-        let error = Error::new(ErrorKind::Unsupported, "HIP before 5.4 cannot put a module's kernel in a graph");
+        let error = Error::new(ErrorKind::Unsupported, "this release of HIP cannot put a module's kernel in a graph");
         Err(error.in_function("hipModuleLaunchKernel"))
     }
 

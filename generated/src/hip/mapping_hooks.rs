@@ -4,7 +4,7 @@
 
 use gpubind_support::{self as support, Handle, Mapper, Pod, Result, Use, VirtualBuffer, convert};
 
-use super::memory_handles::{RawPhysicalMemory, retaining_only_lends};
+use super::memory_handles::RawPhysicalMemory;
 use super::{
     AccessGrant, Device, DeviceLocation, PhysicalMemory, PhysicalRequest, ShareAs, free_addresses, grant_addresses,
     map_addresses, release_physical, unmap_addresses,
@@ -86,7 +86,7 @@ impl Device {
         work: impl FnOnce() -> Result<usize>,
     ) -> Result<PhysicalMemory> {
         self.0.enter()?;
-        if !retaining_only_lends()? {
+        if !super::RETAINING_ONLY_LENDS.applies() {
             // SAFETY: the work gives a handle that is ours to release.
             return unsafe { self.find_physical(bytes, uses, work) };
         }

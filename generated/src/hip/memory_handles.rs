@@ -13,20 +13,6 @@ pub(crate) type RawExternalMemory = sys::hipExternalMemory_t;
 /// Every export of a pool gives the same file descriptor, so that one is not the caller's to close.
 pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = true;
 
-/// Before 7.1, `hipMemImportFromShareableHandle` takes the address of a file descriptor, under the same signature.
-#[track_caller]
-#[inline]
-pub(crate) fn imports_descriptor_by_pointer() -> Result<bool> {
-    Ok(super::runtime_version()? < 70_100_000)
-}
-
-/// Up to 7.2, `hipMemRetainAllocationHandle` counts no reference, so releasing its result would take the owner's.
-#[track_caller]
-#[inline]
-pub(crate) fn retaining_only_lends() -> Result<bool> {
-    Ok(super::runtime_version()? < 70_300_000)
-}
-
 impl Stream {
     /// # Safety
     ///

@@ -5,7 +5,7 @@
 use gpubind_support::{self as support, AtHome, Buffer, Handle, IpcHandle, IpcKind, OsHandle, Pod, PoolOrigin};
 use gpubind_support::{Result, Use, convert};
 
-use super::memory_handles::{POOL_KEEPS_DESCRIPTOR, RawExternalMemory, imports_descriptor_by_pointer};
+use super::memory_handles::{POOL_KEEPS_DESCRIPTOR, RawExternalMemory};
 use super::{
     Device, Event, ExternalMemory, ExternalMemoryFlags, ExternalMemoryKind, ExternalRange, ExternalSemaphore,
     ExternalSemaphoreKind, MemoryImport, MemoryPool, Opaque, PhysicalMemory, SemaphoreImport, Stream, close_imported,
@@ -85,7 +85,7 @@ impl Device {
         work: impl FnOnce(usize) -> Result<usize>,
     ) -> Result<PhysicalMemory> {
         let descriptor = convert::descriptor(handle)?;
-        let passed = match imports_descriptor_by_pointer()? {
+        let passed = match super::IMPORT_TAKES_A_POINTER.applies() {
             true => (&raw const descriptor).expose_provenance(),
             false => descriptor as usize,
         };

@@ -2,19 +2,9 @@
 
 //! HIP's side of a stream's writes of words.
 
-use gpubind_support::{Error, ErrorKind, Result, convert};
+use gpubind_support::{Result, convert};
 
 use super::sys;
-
-/// Early releases go to the start of the allocation, whatever the address.
-#[track_caller]
-#[inline]
-pub(super) fn check_release() -> Result<()> {
-    if super::library().release()?.is_some_and(|at| (at.major, at.minor) < (5, 3)) {
-        return Err(Error::new(ErrorKind::Unsupported, "HIP before 5.3 may write or wait for another word than this"));
-    }
-    Ok(())
-}
 
 /// The operations that write each `(address, value)`.
 #[inline]

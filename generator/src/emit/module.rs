@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
 use super::tokens::{self, ident, module_doc};
 use super::{Files, conversions, families, format, handles, sys, types, wrappers};
-use crate::resolve::plan::{LibraryPlan, ManualPlan, Membership, ModulePlan};
+use crate::facts::Release;
+use crate::resolve::plan::{LibraryPlan, ManualPlan, Membership, ModulePlan, QuirkPlan};
 use crate::resolve::sys::SysPlan;
 
 /// The files of a library's module, but for `sys`.
@@ -18,6 +19,7 @@ pub fn library(plan: &LibraryPlan) -> Files {
         (topic, tokens::functions(wrappers.into_iter().map(|it| (&it.signature, wrappers::wrapper(it)))))
     });
     let definitions = plan.module.types.iter().map(|it| (it.topic.as_str(), types::definition(it)));
+    let definitions = definitions.chain(plan.quirks.iter().map(|it| (it.topic.as_str(), quirk(it))));
     let (tables, structs) =
         (plan.tables.iter().map(conversions::table), plan.conversions.iter().map(conversions::structure));
     let reviewed = topics(&folder.join("reviewed"), definitions.chain(functions), quote!(#(#tables)* #(#structs)*));
@@ -36,6 +38,19 @@ pub fn library(plan: &LibraryPlan) -> Files {
     let mut files = module(&folder, &plan.doc, &plan.module, common, own);
     files.extend(reviewed);
     files
+}
+
+fn quirk(plan: &QuirkPlan) -> TokenStream {
+    let end = |release: Option<Release>| match release.map(|it| [it.major, it.minor].map(Literal::u32_unsuffixed)) {
+        Some([major, minor]) => quote!(Some(gpubind_support::loader::Release::new(#major, #minor))),
+        None => quote!(None),
+    };
+    let value = match plan.releases.map(|it| [it.from, it.before].map(end)) {
+        Some([from, before]) => quote!(gpubind_support::loader::Quirk::new(&sys::LIBRARY, #from, #before)),
+        None => quote!(gpubind_support::loader::Quirk::NEVER),
+    };
+    let (doc, name) = (tokens::doc(&plan.doc), ident(&plan.name));
+    quote!(#doc pub(crate) static #name: gpubind_support::loader::Quirk = #value;)
 }
 
 /// The files of a library's `sys`.

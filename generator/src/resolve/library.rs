@@ -12,7 +12,7 @@ use super::portable::Shared;
 use super::sys::SysPlan;
 use super::values::Scope;
 use super::wrappers::{self, Entry};
-use super::{common, manual, origins, review, shapes};
+use super::{common, manual, origins, quirks, review, shapes};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::merge::{Api, Comparison};
 use crate::spec::{CrateSpec, LibrarySpec, Lock, Manual, Text};
@@ -48,6 +48,8 @@ pub fn plan<'a>(
     }
     let files: Vec<&Manual> = shared.vendor_manual.iter().copied().chain(&spec.manual).collect();
     let mut manual_plans = manual::plan(&files, &mut names, errors);
+
+    let quirks = quirks::plan(&spec.topics, &shared.quirks, &mut names, errors);
 
     let mut lock = Lock { published: published(spec, api), ..Lock::default() };
     let mut outdated = Diagnostics::default();
@@ -117,6 +119,7 @@ pub fn plan<'a>(
         tables,
         conversions,
         wrappers,
+        quirks,
         coverage,
         origins,
         lock,

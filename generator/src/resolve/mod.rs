@@ -18,6 +18,7 @@ mod origins;
 mod outputs;
 pub mod plan;
 mod portable;
+mod quirks;
 mod review;
 mod shapes;
 mod structs;

@@ -26,6 +26,8 @@ pub struct Shared<'a> {
     pub methods: Vec<(Text, CommonMethod)>,
     /// The hand-written files of each backend's module.
     pub vendor_manual: Vec<&'a Manual>,
+    /// The quirks that those files ask about, each with its topic.
+    pub quirks: Vec<(&'a str, &'a Text)>,
 }
 
 impl<'a> Shared<'a> {
@@ -48,6 +50,7 @@ impl<'a> Shared<'a> {
             handles,
             methods,
             vendor_manual,
+            quirks: super::quirks::declared(&common.topics, errors),
         }
     }
 

@@ -1,6 +1,7 @@
 //! A topic file: the review of some functions, and the Rust types that they use.
 
 use super::adapter::{ArgumentSpec, HookSpec, ResultSpec};
+use super::quirk::QuirkSpec;
 use super::reader::{Entries, Node, Read, ReadTable, Table, Text};
 use super::role::{Role, TypeExpr};
 use crate::diagnostic::Located;
@@ -28,6 +29,8 @@ pub struct Topic {
     pub methods: Entries<MethodSpec>,
     /// The common methods that this library cannot offer, each with the reason. Only in a library.
     pub lacks: Entries<Text>,
+    /// What some releases do otherwise than their manual says, by the name that hand-written code asks for.
+    pub quirks: Entries<QuirkSpec>,
 }
 
 /// A C handle and the Rust type that owns it.
@@ -186,6 +189,7 @@ impl ReadTable for Topic {
             functions: table.or_default("fn"),
             methods: table.or_default("method"),
             lacks: table.or_default("lacks"),
+            quirks: table.or_default("quirk"),
         })
     }
 }

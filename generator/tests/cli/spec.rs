@@ -52,6 +52,7 @@ const MISTAKES: &[Mistake] = &[
     ("values", "\"`function` is a C function.\"", "\" \"", &["`safety` says nothing"]),
     ("served", "\"sum3\"", "\"smu3\"", &["the module has no public `smu3`", "did you mean `sum3`?"]),
     ("served", "covered = \"add\"", "covered = \"addd\"", &["the module has no public `addd`", "did you mean `add`?"]),
+    ("served", "\"2.0..\"", "\"2.0..1.0\"", &["expected a range of releases that is not empty"]),
     ("text", "[flags.Quoted]", "[flags.Result]", &["two items have the name `Result`"]),
 ];
 

@@ -11,14 +11,6 @@ pub(crate) type RawExternalMemory = sys::CUexternalMemory;
 
 pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = false;
 
-pub(crate) fn imports_descriptor_by_pointer() -> Result<bool> {
-    Ok(false)
-}
-
-pub(crate) fn retaining_only_lends() -> Result<bool> {
-    Ok(false)
-}
-
 impl Device {
     #[track_caller]
     pub(crate) unsafe fn pointer_facts(&self, address: usize) -> Result<PointerFacts> {

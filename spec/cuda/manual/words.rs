@@ -4,11 +4,6 @@ use gpubind_support::{Result, convert};
 
 use super::sys;
 
-/// The driver itself refuses these operations where it lacks them.
-pub(super) fn check_release() -> Result<()> {
-    Ok(())
-}
-
 /// The operations that write each `(address, value)`.
 pub(super) fn write_batch(words: &[(usize, u32)]) -> Vec<sys::CUstreamBatchMemOpParams> {
     let mut batch = vec![sys::CUstreamBatchMemOpParams::default(); words.len()];

@@ -11,6 +11,7 @@
 mod arrays;
 mod linear;
 mod graph_queries;
+mod quirks;
 mod attributes;
 mod batches;
 mod device;
@@ -34,6 +35,7 @@ mod textures;
 pub use arrays::*;
 pub use linear::*;
 pub use graph_queries::*;
+pub use quirks::*;
 pub use attributes::*;
 pub use batches::*;
 pub use device::*;

@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::sys::SysPlan;
 use crate::diagnostic::{Diagnostics, Source};
 use crate::facts::Release;
-use crate::spec::Lock;
+use crate::spec::{Lock, Releases};
 
 /// The whole crate.
 pub struct Plan {
@@ -76,6 +76,8 @@ pub struct LibraryPlan {
     pub conversions: Vec<StructConversion>,
     /// The wrappers that come from roles.
     pub wrappers: Vec<Wrapper>,
+    /// What its hand-written code can ask about the loaded release.
+    pub quirks: Vec<QuirkPlan>,
     /// The status of each function.
     pub coverage: Vec<Coverage>,
     /// The C functions behind each public item.
@@ -84,6 +86,18 @@ pub struct LibraryPlan {
     pub lock: Lock,
     /// The reviews that a release has outdated. They fail `--check`, but do not stop a run.
     pub outdated: Diagnostics,
+}
+
+/// A behaviour of some releases.
+pub struct QuirkPlan {
+    /// The topic whose file it goes into.
+    pub topic: String,
+    /// The name of its static.
+    pub name: String,
+    /// What those releases do.
+    pub doc: String,
+    /// The releases, if the library has it at all.
+    pub releases: Option<Releases>,
 }
 
 /// An optional dependency of the generated crate.

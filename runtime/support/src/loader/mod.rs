@@ -6,6 +6,7 @@ mod description;
 mod exceptions;
 mod file;
 mod places;
+mod quirk;
 mod release;
 mod resident;
 mod search;
@@ -22,6 +23,8 @@ use std::sync::atomic::Ordering;
 pub use description::{Description, Exports, ReleaseSource, Search, Symbol};
 #[doc(hidden)]
 pub use exceptions::Exceptions;
+#[doc(hidden)]
+pub use quirk::Quirk;
 pub use release::Release;
 use release::{Miss, Position};
 #[doc(hidden)]
