@@ -3,8 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use crate::facts::Release;
 use crate::spec::Settings;
+
+const HEADER_EXTENSIONS: [&str; 5] = ["h", "hh", "hpp", "hxx", "cuh"];
 
 /// The root of the pinned headers of a library's `release`, if they are present.
 pub fn pinned_root(sdk_dir: &Path, settings: &Settings, release: Release) -> Option<PathBuf> {
@@ -14,6 +18,13 @@ pub fn pinned_root(sdk_dir: &Path, settings: &Settings, release: Release) -> Opt
 /// The folder for the pinned headers of a library's `release`, if it exists, whatever it holds.
 pub fn pinned_folder(sdk_dir: &Path, settings: &Settings, release: Release) -> Option<PathBuf> {
     Some(sdk_dir.join(format!("{}-{release}", settings.scan.sdk.as_ref()?))).filter(|root| root.exists())
+}
+
+/// Whether any file below `root` is a header. A folder of libraries has none, nor has one that was emptied.
+pub fn has_headers(root: &Path) -> bool {
+    let is_header = |path: &Path| path.extension().is_some_and(|it| HEADER_EXTENSIONS.iter().any(|known| it == *known));
+    let entries = WalkDir::new(root).follow_links(true).into_iter().flatten();
+    entries.filter(|entry| entry.file_type().is_file()).any(|entry| is_header(entry.path()))
 }
 
 /// A folder below `root` that holds the library's first header.

@@ -34,10 +34,10 @@ impl<'a> Rescan<'a> {
     /// Looks for the release's headers in `sdks`.
     pub fn new(spec: &'a Spec, library: &'a LibrarySpec, release: Release, sdks: &Path) -> Self {
         let (name, settings) = (&library.name, &library.settings);
-        // An SDK may be pinned without some of its libraries. Without all it is wrong, which the scan reports.
+        // An SDK may be pinned without some of its libraries. Only other headers are wrong, which the scan reports.
         let mut sharing = spec.libraries.iter().map(|it| &it.settings).filter(|it| it.scan.sdk == settings.scan.sdk);
         let is_wrong = |root: &PathBuf| sharing.all(|settings| sdk::include_dir(root, settings).is_none());
-        let wrong = sdk::pinned_folder(sdks, settings, release).filter(is_wrong);
+        let wrong = sdk::pinned_folder(sdks, settings, release).filter(is_wrong).filter(|root| sdk::has_headers(root));
         let root = sdk::pinned_root(sdks, settings, release).or(wrong);
         Self { name, settings, dependencies: dependencies(spec, library), folder: library.releases(), release, root }
     }

@@ -13,6 +13,7 @@ trials! {
     a_header_that_is_cut_short_is_refused
     a_library_that_fails_leaves_the_next_its_own_releases
     a_wrong_sdk_root_is_named
+    a_pinned_folder_without_headers_is_passed_over
     an_sdk_may_lack_one_of_its_libraries
     a_missing_or_wrong_libclang_is_named
     libclang_path_may_be_a_file_or_any_spelling_of_its_folder
@@ -75,7 +76,18 @@ fn a_wrong_sdk_root_is_named() -> Outcome {
     project.write(HEADER, project.read(".sdk/toy-1.0/toy.h")?)?;
     project.refuses(&[])?.says(&[".sdk/toy-2.0 are of toy 1.0, not 2.0"]);
     project.remove(HEADER)?;
+    project.write(".sdk/toy-2.0/usr/include/toy.h", "")?;
     project.refuses(&[])?.says(&[".sdk/toy-2.0 is not an SDK root of toy: it has no toy.h", "spec/toy/library.toml:"]);
+    Ok(())
+}
+
+fn a_pinned_folder_without_headers_is_passed_over() -> Outcome {
+    let project = toy()?;
+    for leftover in ["toy-2.0/lib/libtoy.so.2", "toy-2.0/include/.keep", "toy-2.0"] {
+        project.remove(".sdk/toy-2.0")?;
+        project.write(format!(".sdk/{leftover}"), "")?;
+        project.run(&["generate", "--check"])?.says(&["toy 1.0: parsed", "toy 2.0: recorded facts"]);
+    }
     Ok(())
 }
 
