@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand};
 use generator::commands::{self, Builtin, NewLibrary, Project, Purpose};
 use generator::diagnostic::Result;
@@ -45,6 +46,9 @@ enum Command {
         /// The release, where the headers do not tell it
         #[arg(long, value_name = "X.Y")]
         release: Option<Release>,
+        /// Say that the headers are from a development snapshot, such as a commit, and not from a shipped release
+        #[arg(long, value_name = "SOURCE", value_parser = NonEmptyStringValueParser::new())]
+        snapshot: Option<String>,
     },
     /// Print what changed between two recorded releases
     Diff {
@@ -127,7 +131,7 @@ fn run(Arguments { spec, out, command }: Arguments) -> Result<String> {
     let (project, nothing) = (Project::new(spec, out, builtin(), purpose)?, |()| String::new());
     match command.unwrap_or(Command::Generate { check: false }) {
         Command::Generate { check } => commands::generate(&project, check).map(nothing),
-        Command::Add { library, sdk_root, release } => commands::add(&project, &library, &sdk_root, release),
+        Command::Add { library, sdk_root, release, snapshot } => commands::add(&project, &library, &sdk_root, release, snapshot),
         Command::Diff { library, a, b, json } => commands::diff(&project, &library, (a, b), json),
         Command::Explain { c_name } => commands::explain(&project, &c_name),
         Command::Accept { c_name } => commands::accept(&project, &c_name).map(nothing),

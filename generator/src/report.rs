@@ -13,7 +13,7 @@ pub fn json(plan: &Plan) -> String {
 
 /// Markdown: how many functions each release has of each status, then the status of each function.
 pub fn markdown(plan: &Plan) -> String {
-    let mut text = statuses(plan);
+    let mut text = statuses(plan) + &snapshots(plan);
     for library in &plan.libraries {
         text +=
             &format!("\n## {}\n\n| Function | Status | Wrapper, or why there is none |\n|---|---|---|\n", library.name);
@@ -32,6 +32,7 @@ pub fn page(plan: &Plan) -> String {
         statuses(plan),
         live(plan),
     );
+    text += &snapshots(plan);
     for library in &plan.libraries {
         let mut reasons: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
         for row in library.coverage.iter().filter(|row| row.status == Status::Raw) {
@@ -58,6 +59,20 @@ fn statuses(plan: &Plan) -> String {
         &columns,
         |row| &row.releases,
         |rows| Status::ALL.map(|status| rows.iter().filter(|row| row.status == status).count()),
+    )
+}
+
+/// The releases that were not recorded from shipped headers, if there are any.
+fn snapshots(plan: &Plan) -> String {
+    let rows = String::from_iter(plan.libraries.iter().flat_map(|LibraryPlan { name, sys, .. }| {
+        sys.load.snapshots.iter().map(move |(release, source)| format!("| {name} | {release} | {} |\n", cell(source)))
+    }));
+    if rows.is_empty() {
+        return rows;
+    }
+    format!(
+        "\n## Snapshots\n\nThese releases were recorded from a development snapshot, and all others from shipped \
+         headers.\n\n| Library | Release | Source |\n|---|---|---|\n{rows}"
     )
 }
 
@@ -96,7 +111,11 @@ fn figures<const N: usize>(
 }
 
 fn reason(row: &Coverage) -> String {
-    row.reason.as_deref().unwrap_or_default().replace('|', "\\|").replace(char::is_control, " ")
+    cell(row.reason.as_deref().unwrap_or_default())
+}
+
+fn cell(text: &str) -> String {
+    text.replace('|', "\\|").replace(char::is_control, " ")
 }
 
 fn row(row: &Coverage) -> String {

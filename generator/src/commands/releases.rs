@@ -28,8 +28,9 @@ pub fn diff(project: &Project, name: &str, (old, new): (Release, Release), json:
 
 /// Records the release in the SDK at `root`, of a library and those that it brings, and regenerates.
 ///
+/// `snapshot` says where the headers are from, if not from a shipped release.
 /// Nothing is written unless all of that succeeds. The result says what changed since the release before.
-pub fn add(project: &Project, name: &str, root: &Path, mut release: Option<Release>) -> Result<String> {
+pub fn add(project: &Project, name: &str, root: &Path, mut release: Option<Release>, snapshot: Option<String>) -> Result<String> {
     let spec = project.read()?;
     let first = project::library(&spec, name)?;
     let scanner = Scanner::new(&project.sdks())?;
@@ -44,7 +45,7 @@ pub fn add(project: &Project, name: &str, root: &Path, mut release: Option<Relea
             );
             continue;
         }
-        let new = project::scan(&scanner, &spec, library, root, release)?;
+        let new = Facts { snapshot: snapshot.clone(), ..project::scan(&scanner, &spec, library, root, release)? };
         release = Some(new.release);
         let recorded = facts::read_all(&library.releases())?;
         let before = recorded.iter().rfind(|old| old.release <= new.release).or(recorded.first());
@@ -53,16 +54,19 @@ pub fn add(project: &Project, name: &str, root: &Path, mut release: Option<Relea
         if is_new || !changes.is_empty() {
             text.extend(before.map(|old| diff::markdown(old, &new, &changes)));
         }
+        let from_snapshot = before.is_some_and(|old| old.snapshot.is_some());
         if is_new {
             edits.added.push(new);
         } else if changes.is_empty() {
-            eprintln!("{} {}: already recorded", library.name, new.release);
+            let origin = if from_snapshot { ", from a snapshot that agrees with these headers" } else { "" };
+            eprintln!("{} {}: already recorded{origin}", library.name, new.release);
         } else {
             let file = library.releases().join(new.file_name());
             eprintln!(
-                "{} {}: already recorded, from other headers; delete {} to record these",
+                "{} {}: already recorded, from {}; delete {} to record these",
                 library.name,
                 new.release,
+                if from_snapshot { "a snapshot that differs" } else { "other headers" },
                 file.display()
             );
         }

@@ -27,7 +27,8 @@ pub struct Rescan<'a> {
 pub struct Rescanned {
     root: PathBuf,
     facts: Facts,
-    change: Option<Change>,
+    /// The folder of the library's facts.
+    folder: PathBuf,
 }
 
 impl<'a> Rescan<'a> {
@@ -47,7 +48,7 @@ impl<'a> Rescan<'a> {
         let Some(root) = self.root else { return Ok(None) };
         let scanner = scanner.get_or_init(|| Scanner::new(sdks)).as_ref().map_err(Clone::clone)?;
         let facts = scanner.scan(self.name, self.settings, &self.dependencies, &root, Some(self.release))?;
-        Ok(Some(Rescanned { change: record(&self.folder, &facts)?, root, facts }))
+        Ok(Some(Rescanned { root, facts, folder: self.folder }))
     }
 }
 
@@ -59,13 +60,13 @@ pub fn replace(
 ) -> Result<Vec<Change>> {
     let mut changes = Vec::new();
     for (old, result) in releases.iter_mut().zip(results) {
-        let Some(Rescanned { root, facts, change }) = result? else {
+        let Some(Rescanned { root, facts, folder }) = result? else {
             eprintln!("{name} {}: recorded facts", old.release);
             continue;
         };
         eprintln!("{name} {}: parsed {}", facts.release, root.display());
-        *old = facts;
-        changes.extend(change);
+        *old = old.rescanned(facts);
+        changes.extend(record(&folder, old)?);
     }
     Ok(changes)
 }

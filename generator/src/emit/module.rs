@@ -9,7 +9,7 @@ use super::tokens::{self, ident, module_doc};
 use super::{Files, conversions, families, format, handles, sys, types, wrappers};
 use crate::facts::Release;
 use crate::resolve::plan::{LibraryPlan, ManualPlan, Membership, ModulePlan, QuirkPlan};
-use crate::resolve::sys::SysPlan;
+use crate::resolve::sys::{Load, SysPlan};
 
 /// The files of a library's module, but for `sys`.
 pub fn library(plan: &LibraryPlan) -> Files {
@@ -35,7 +35,7 @@ pub fn library(plan: &LibraryPlan) -> Files {
         /// The C library: whether it loads, from which file, and which release it is.
         pub fn library() -> &'static crate::Library { &sys::LIBRARY }
     };
-    let mut files = module(&folder, &plan.doc, &plan.module, common, own);
+    let mut files = module(&folder, &library_doc(plan), &plan.module, common, own);
     files.extend(reviewed);
     files
 }
@@ -51,6 +51,21 @@ fn quirk(plan: &QuirkPlan) -> TokenStream {
     };
     let (doc, name) = (tokens::doc(&plan.doc), ident(&plan.name));
     quote!(#doc pub(crate) static #name: gpubind_support::loader::Quirk = #value;)
+}
+
+/// A library's documentation, with its releases if any was recorded from a snapshot.
+fn library_doc(plan: &LibraryPlan) -> String {
+    let Load { releases, snapshots, .. } = &plan.sys.load;
+    if snapshots.is_empty() {
+        return plan.doc.clone();
+    }
+    let all = Vec::from_iter(releases.iter().map(ToString::to_string)).join(", ");
+    let some = Vec::from_iter(snapshots.iter().map(|(release, _)| release.to_string())).join(", ");
+    format!(
+        "{}\n\nRecorded releases: {all}.\n\nRecorded from a development snapshot, which the shipped release may differ \
+         from: {some}.",
+        plan.doc.trim_end()
+    )
 }
 
 /// The files of a library's `sys`.

@@ -17,6 +17,9 @@ pub struct Facts {
     pub library: String,
     /// The release that the headers belong to.
     pub release: Release,
+    /// Where the headers are from, if any is from a development snapshot. Without it they are a shipped release's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<String>,
     /// The SHA-256 of each of the library's own headers, by its name below the include folder.
     pub headers: BTreeMap<String, String>,
     /// The functions that are not inline.
@@ -262,6 +265,23 @@ pub struct Data {
 }
 
 impl Facts {
+    /// What this record becomes once its release's pinned headers are `scanned`.
+    ///
+    /// A snapshot can fill the gaps of a package that leaves headers out, so it stands if that package agrees with it.
+    pub fn rescanned(&self, scanned: Self) -> Self {
+        fn within<T: PartialEq>(part: &BTreeMap<String, T>, whole: &BTreeMap<String, T>) -> bool {
+            part.iter().all(|(name, item)| whole.get(name) == Some(item))
+        }
+        let stands = self.snapshot.is_some()
+            && scanned.headers.len() < self.headers.len()
+            && within(&scanned.headers, &self.headers)
+            && within(&scanned.functions, &self.functions)
+            && within(&scanned.types, &self.types)
+            && within(&scanned.constants, &self.constants)
+            && within(&scanned.data, &self.data);
+        if stands { self.clone() } else { Self { snapshot: self.snapshot.clone(), ..scanned } }
+    }
+
     /// Follows typedefs until the type is no longer one.
     pub fn canonical<'a>(&'a self, mut ty: &'a Type) -> &'a Type {
         while let Some(Definition::Typedef(target)) = self.definition(ty) {

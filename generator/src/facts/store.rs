@@ -85,10 +85,13 @@ impl Facts {
 
     /// The canonical JSON: a line for each item, field and enumerator, so that a release reads as a diff.
     pub fn to_text(&self) -> String {
-        let entries = [
+        let head = [
             format!("\"format\":{}", self.format),
             format!("\"library\":{}", json(&self.library)),
             format!("\"release\":{}", json(&self.release)),
+        ];
+        let snapshot = self.snapshot.iter().map(|source| format!("\"snapshot\":{}", json(source)));
+        let sections = [
             section("headers", &self.headers, json),
             section("functions", &self.functions, json),
             section("types", &self.types, type_text),
@@ -96,7 +99,7 @@ impl Facts {
             section("data", &self.data, json),
             section("skipped", &self.skipped, json),
         ];
-        format!("{{{}}}\n", lines(entries, ""))
+        format!("{{{}}}\n", lines(head.into_iter().chain(snapshot).chain(sections), ""))
     }
 }
 

@@ -42,6 +42,7 @@ pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
         format: FORMAT,
         library: job.sdk.own().name.to_owned(),
         release: release(job, &probes, asked)?,
+        snapshot: None,
         headers: files.hashes.clone(),
         functions: BTreeMap::new(),
         types: BTreeMap::new(),

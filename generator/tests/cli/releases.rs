@@ -9,6 +9,8 @@ trials! {
     a_renumbered_constant_in_hand_written_code_is_reported
     a_damaged_or_newer_lock_is_named
     adding_a_recorded_release_changes_nothing
+    a_snapshot_is_named_in_its_record_the_report_and_the_documentation
+    a_snapshot_stands_while_pinned_headers_are_a_part_of_it
     a_failed_add_or_accept_changes_nothing
     a_newer_installed_sdk_is_pointed_out
     real_sdks_are_found_in_the_layouts_that_users_have
@@ -92,6 +94,38 @@ fn adding_a_recorded_release_changes_nothing() -> Outcome {
     project.write("patched/dial.h", format!("{FIRST}void dial_more(void);"))?;
     let patched = project.untouched(&mut project.command(&["add", "dial", "patched"]), 0)?;
     assert!(patched.says(&["from other headers", "1.0.json"]).stdout.contains("`dial_more`"));
+    Ok(())
+}
+
+fn a_snapshot_is_named_in_its_record_the_report_and_the_documentation() -> Outcome {
+    let project = dial()?;
+    assert!(!project.run(&["report"])?.stdout.contains("snapshot"));
+    project.run(&["add", "dial", "new", "--snapshot", "main | \"abc\"\n123"])?;
+    assert!(project.read("spec/dial/releases/2.0.json")?.contains(r#""snapshot":"main | \"abc\"\n123","#));
+    assert!(!project.read("spec/dial/releases/1.0.json")?.contains("snapshot"));
+    assert!(project.run(&["report"])?.stdout.contains("|---|\n| dial | 2.0 | main \\| \"abc\" 123 |\n\n"));
+    assert!(project.read("generated/src/dial/mod.rs")?.contains("may differ from: 2.0.\n"));
+
+    let again = || project.untouched(&mut project.command(&["add", "dial", "new"]), 0);
+    again()?.says(&["dial 2.0: already recorded, from a snapshot that agrees"]);
+    project.edit("new/include/dial.h", "dial_turn", "dial_spin")?;
+    again()?.says(&["from a snapshot that differs", "2.0.json"]);
+    Ok(())
+}
+
+fn a_snapshot_stands_while_pinned_headers_are_a_part_of_it() -> Outcome {
+    let (project, record) = (dial()?, "spec/dial/releases/2.0.json");
+    project.edit("spec/dial/library.toml", "scan = {", "scan = { sdk = 'dial', optional = ['knob.h'],")?;
+    project.write("new/include/knob.h", "void knob_push(void);")?;
+    project.run(&["add", "dial", "new", "--snapshot", "main"])?;
+    project.write(".sdk/dial-2.0/include/dial.h", SECOND)?;
+    project.untouched(&mut project.command(&[]), 0)?.says(&["dial 2.0: parsed"]);
+    assert!(project.read(record)?.contains("knob_push"));
+
+    project.edit(".sdk/dial-2.0/include/dial.h", "dial_turn", "dial_spin")?;
+    project.run(&[])?;
+    let text = project.read(record)?;
+    assert!(text.contains("dial_spin") && text.contains("\"snapshot\":\"main\""), "{text}");
     Ok(())
 }
 

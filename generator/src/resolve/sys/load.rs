@@ -18,6 +18,7 @@ pub(super) fn plan(library: &str, settings: &Settings, api: &Api, errors: &mut D
         name: library.to_owned(),
         variable: format!("GPUBIND_{}_LIBRARY", library.to_uppercase()),
         releases: api.releases.iter().map(|facts| facts.release).collect(),
+        snapshots: api.releases.iter().filter_map(|facts| Some((facts.release, facts.snapshot.clone()?))).collect(),
         unix: search(&spec.unix, api),
         windows: search(&spec.windows, api),
         sibling: spec.sibling.as_ref().map(Text::to_string),

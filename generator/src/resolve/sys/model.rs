@@ -270,6 +270,8 @@ pub struct Load {
     pub name: String,
     pub variable: String,
     pub releases: Vec<Release>,
+    /// The releases that were recorded from a snapshot, each with its source.
+    pub snapshots: Vec<(Release, String)>,
     pub unix: Search,
     pub windows: Search,
     pub sibling: Option<String>,
