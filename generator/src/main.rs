@@ -131,7 +131,9 @@ fn run(Arguments { spec, out, command }: Arguments) -> Result<String> {
     let (project, nothing) = (Project::new(spec, out, builtin(), purpose)?, |()| String::new());
     match command.unwrap_or(Command::Generate { check: false }) {
         Command::Generate { check } => commands::generate(&project, check).map(nothing),
-        Command::Add { library, sdk_root, release, snapshot } => commands::add(&project, &library, &sdk_root, release, snapshot),
+        Command::Add { library, sdk_root, release, snapshot } => {
+            commands::add(&project, &library, &sdk_root, release, snapshot)
+        }
         Command::Diff { library, a, b, json } => commands::diff(&project, &library, (a, b), json),
         Command::Explain { c_name } => commands::explain(&project, &c_name),
         Command::Accept { c_name } => commands::accept(&project, &c_name).map(nothing),

@@ -54,7 +54,19 @@ pub fn sdk(name: &str) -> Result<PathBuf, Missing> {
         return occa(release).ok_or_else(|| Missing::new(name, advice));
     }
     let root = repository().join(".sdk").join(name);
-    if root.is_dir() { Ok(root) } else { Err(Missing::new(name, format_args!("run `scripts/sdks {name}`"))) }
+    if root.is_dir() {
+        return Ok(root);
+    }
+    let has_recipe = include_str!("../../scripts/sdks").contains(&format!("\n{name} "));
+    let advice = if has_recipe { format!("run `scripts/sdks {name}`") } else { format!("put it in .sdk/{name}") };
+    Err(Missing::new(name, advice))
+}
+
+/// Like [`sdk`], for a test that reads one of its headers. Some packages leave headers out.
+pub fn header(name: &str, header: &str) -> Result<PathBuf, Missing> {
+    let root = sdk(name)?;
+    let absent = || Missing::new(format!("{name}/{header}"), format_args!("put it in .sdk/{name}/include"));
+    root.join("include").join(header).exists().then_some(root).ok_or_else(absent)
 }
 
 /// The C++ runtime that an SDK brings, or an empty path, for `LD_PRELOAD`. Without it a test gets the system's, which

@@ -9,10 +9,13 @@ use std::path::{Path, PathBuf};
 use libloading::Library;
 
 use crate::cc::Cc;
-use crate::needs::{Outcome, repository};
+use crate::needs::{self, Missing, Outcome, repository};
 
 /// The HIP releases that can be simulated, by their SDKs' names.
 pub const HIP_RELEASES: [&str; 6] = ["hip-5.2", "hip-5.7", "hip-6.2", "hip-6.4", "hip-7.1", "hip-7.2"];
+
+/// HIP releases whose headers no package has, each with the SDK whose headers can stand in for them.
+pub const STAND_INS: [(&str, &str); 3] = [("hip-6.3", "hip-6.2"), ("hip-7.14", "hip-7.1"), ("hip-7.15", "hip-7.1")];
 
 /// The CUDA releases that can be simulated, by their SDKs' names.
 pub const CUDA_RELEASES: [&str; 6] = ["cuda-11.8", "cuda-12.0", "cuda-12.4", "cuda-12.9", "cuda-13.0", "cuda-13.5"];
@@ -32,7 +35,17 @@ pub fn build(release: &str) -> Outcome<PathBuf> {
     // The engine sees no vendor's header, so all releases share it. Its path changes with any file of its folder.
     let engine = cc.clone().folder(root.join("engine"))?.arg("-O1").arg("-r").executable("engine.o")?;
     // The driver's thread outlives any handle to the library, so it must never be unloaded.
-    cc.sdk(release)?.folder(root.join(front))?.arg(engine).arg("-Wl,-z,nodelete,-z,defs").shared(&file_name)
+    with_headers(cc, release)?.folder(root.join(front))?.arg(engine).arg("-Wl,-z,nodelete,-z,defs").shared(&file_name)
+}
+
+/// Gives `cc` the release's own headers if they are there, or else those that stand in for them.
+fn with_headers(cc: Cc, release: &str) -> Result<Cc, Missing> {
+    match (STAND_INS.iter().find(|(name, _)| *name == release), release.split_once('.')) {
+        (Some((_, older)), Some((_, minor))) if needs::header(release, "hip").is_err() => {
+            cc.arg(format!("-DCLAIMED_MINOR={minor}")).sdk(older)
+        }
+        _ => cc.sdk(release),
+    }
 }
 
 /// The environment variables that name the driver and the compiler of a release's vendor.

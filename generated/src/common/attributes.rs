@@ -683,7 +683,12 @@ pub enum DeviceAttribute {
     #[doc(alias("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_WIN32_KMT_HANDLE_SUPPORTED"))]
     HandleTypeWin32KmtHandleSupported,
     /// Whether memory can be exported as a fabric handle. CUDA only.
-    #[doc(alias("CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED"))]
+    #[doc(
+        alias(
+            "CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED",
+            "hipDeviceAttributeHandleTypeFabricSupported"
+        )
+    )]
     HandleTypeFabricSupported,
     /// Whether memory can be allocated compressed. CUDA only.
     #[doc(alias("CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED"))]
@@ -719,7 +724,12 @@ pub enum DeviceAttribute {
     #[doc(alias("CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH"))]
     ClusterLaunch,
     /// Whether device memory can be shared as a Linux dma-buf. CUDA only.
-    #[doc(alias("CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED"))]
+    #[doc(
+        alias(
+            "CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED",
+            "hipDeviceAttributeDmaBufSupported"
+        )
+    )]
     DmaBufSupported,
     /// Whether the host can map such a dma-buf. CUDA only.
     #[doc(alias("CU_DEVICE_ATTRIBUTE_DMA_BUF_MMAP_SUPPORTED"))]

@@ -70,7 +70,7 @@ fn invalid(message: String) -> Error {
 impl Stream {
     /// Allocates an array whose elements have 1, 2 or 4 `channels` of `format`, and queues its zeroing.
     ///
-    /// Does the job of `hipArrayCreate`, on 5.2 to 7.2.
+    /// Does the job of `hipArrayCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipArrayCreate"))]
     #[inline]
@@ -80,8 +80,8 @@ impl Stream {
 
     /// As [`array`](Self::array), with further uses.
     ///
-    /// Calls `hipArray3DCreate`, on 5.2 to 7.2.
-    /// Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.2.
+    /// Calls `hipArray3DCreate`, on 5.2 to 7.15.
+    /// Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipArray3DCreate", "hipMalloc3DArray", "hipMallocArray"))]
     #[inline]
@@ -101,8 +101,8 @@ impl Stream {
 
     /// Allocates a mipmapped array of up to [`ArrayShape::max_levels`] `levels`, and queues the zeroing of them all.
     ///
-    /// Calls `hipMipmappedArrayCreate`, on 5.2 to 7.2.
-    /// Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.2.
+    /// Calls `hipMipmappedArrayCreate`, on 5.2 to 7.15.
+    /// Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMallocMipmappedArray", "hipMipmappedArrayCreate"))]
     #[inline]
@@ -127,7 +127,7 @@ impl Stream {
 impl Device {
     /// Allocates an array as [`Stream::array_with`] does, and leaves in it whatever the memory held before.
     ///
-    /// Calls `hipArray3DCreate`, on 5.2 to 7.2.
+    /// Calls `hipArray3DCreate`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -151,7 +151,7 @@ impl Device {
 
     /// Allocates an array as [`Stream::mipmapped_array`] does, and leaves in it whatever the memory held before.
     ///
-    /// Calls `hipMipmappedArrayCreate`, `hipMipmappedArrayGetLevel`, on 5.2 to 7.2.
+    /// Calls `hipMipmappedArrayCreate`, `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -209,7 +209,7 @@ impl Array {
     /// Drops it. If nothing else holds it, it reports what waiting for its work and freeing it gave, which a drop
     /// cannot.
     ///
-    /// Does the job of `hipArrayDestroy`, `hipFreeArray`, on 5.2 to 7.2.
+    /// Does the job of `hipArrayDestroy`, `hipFreeArray`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipArrayDestroy", "hipFreeArray"))]
     #[inline]
@@ -253,8 +253,8 @@ impl MipmappedArray {
 
     /// One level, counted from 0, which keeps the whole alive. Work on one level does not wait for work on another.
     ///
-    /// Calls `hipMipmappedArrayGetLevel`, on 5.2 to 7.2.
-    /// Does the job of `hipGetMipmappedArrayLevel`, on 5.2 to 7.2.
+    /// Calls `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
+    /// Does the job of `hipGetMipmappedArrayLevel`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGetMipmappedArrayLevel", "hipMipmappedArrayGetLevel"))]
     #[inline]
@@ -264,7 +264,7 @@ impl MipmappedArray {
 
     /// Drops it, and reports what a drop cannot; see [`Array::close`].
     ///
-    /// Does the job of `hipFreeMipmappedArray`, `hipMipmappedArrayDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipFreeMipmappedArray`, `hipMipmappedArrayDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipFreeMipmappedArray", "hipMipmappedArrayDestroy"))]
     #[inline]

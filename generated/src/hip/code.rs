@@ -7,6 +7,7 @@ use std::ptr::null_mut;
 
 use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result, convert};
 
+use super::reviewed::parameter_of;
 use super::{Device, Function, Kernel, Linker, sys};
 
 pub(crate) type RawLibrary = sys::hipLibrary_t;
@@ -15,7 +16,7 @@ pub(crate) type RawKernel = sys::hipKernel_t;
 impl Device {
     /// A linker with no inputs yet. It needs HIP 6.4.
     ///
-    /// Calls `hipLinkCreate`, `hipLinkDestroy`, on 6.4 to 7.2.
+    /// Calls `hipLinkCreate`, `hipLinkDestroy`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("hipLinkCreate", "hipLinkDestroy"))]
     #[inline]
@@ -32,8 +33,8 @@ impl Device {
 
     /// A kernel that `hipcc` compiled into this program, by the address that its name has in host code. It needs HIP 6.2.
     ///
-    /// Calls `hipKernelNameRef`, on 5.2 to 7.2.
-    /// Calls `hipGetFuncBySymbol`, on 6.2 to 7.2.
+    /// Calls `hipKernelNameRef`, on 5.2 to 7.15.
+    /// Calls `hipGetFuncBySymbol`, on 6.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -56,7 +57,7 @@ impl Device {
     /// A `__device__` or `__constant__` variable that `hipcc` compiled into this program, by the address that its name
     /// has in host code. Lend it with [`Indirect`](super::Indirect) to each launch that uses it.
     ///
-    /// Calls `hipGetSymbolAddress`, `hipGetSymbolSize`, on 5.2 to 7.2.
+    /// Calls `hipGetSymbolAddress`, `hipGetSymbolSize`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -74,6 +75,20 @@ impl Device {
                 Ok((address as usize, bytes))
             })
         }
+    }
+}
+
+impl Function {
+    /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
+    ///
+    /// Calls `hipKernelGetParamInfo`, on 7.14 to 7.15.
+    #[track_caller]
+    #[doc(alias("hipKernelGetParamInfo"))]
+    #[inline]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        self.0.device().enter()?;
+        // SAFETY: the function is held.
+        unsafe { parameter_of(self.0.raw(), index) }
     }
 }
 

@@ -30,7 +30,7 @@ impl Device {
     ///
     /// Source with a device-side constructor or destructor function is refused, since loading it would run a kernel.
     ///
-    /// Calls `hipGetDeviceProperties`, `hipModuleLoadData`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceProperties`, `hipModuleLoadData`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGetDeviceProperties", "hipGetDevicePropertiesR0600", "hipModuleLoadData"))]
     #[inline]

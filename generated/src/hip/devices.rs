@@ -21,8 +21,8 @@ impl Device {
     ///
     /// While a capture is open it waits only for gpubind's streams, since a wait for the whole device would break that.
     ///
-    /// Calls `hipDeviceSynchronize`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxSynchronize`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSynchronize`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSynchronize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipCtxSynchronize", "hipDeviceSynchronize"))]
     #[inline]
@@ -33,7 +33,7 @@ impl Device {
     /// Lets kernels and fills on this device use the buffers of `peer`, for as long as both are open. Copies need no
     /// peer access, but are quicker with it.
     ///
-    /// Calls `hipDeviceEnablePeerAccess`, on 5.2 to 7.2.
+    /// Calls `hipDeviceEnablePeerAccess`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDeviceEnablePeerAccess"))]
     #[inline]
@@ -64,7 +64,7 @@ impl Device {
 
     /// Allocates `len` zeroed elements of page-locked host memory, which is portable and mapped.
     ///
-    /// Calls `hipHostMalloc`, on 5.2 to 7.2.
+    /// Calls `hipHostMalloc`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipHostMalloc"))]
     #[inline]
@@ -74,8 +74,8 @@ impl Device {
 
     /// Allocates `len` zeroed elements of page-locked host memory, with exactly these flags.
     ///
-    /// Calls `hipHostMalloc`, on 5.2 to 7.2.
-    /// Does the job of `hipFreeHost`, `hipHostAlloc`, `hipHostFree`, `hipHostGetDevicePointer`, `hipMallocHost`, `hipMemAllocHost`, on 5.2 to 7.2.
+    /// Calls `hipHostMalloc`, on 5.2 to 7.15.
+    /// Does the job of `hipFreeHost`, `hipHostAlloc`, `hipHostFree`, `hipHostGetDevicePointer`, `hipMallocHost`, `hipMemAllocHost`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipFreeHost", "hipHostAlloc", "hipHostFree", "hipHostGetDevicePointer", "hipHostMalloc", "hipMallocHost", "hipMemAllocHost"))]
     #[inline]
@@ -85,7 +85,7 @@ impl Device {
 
     /// Allocates `len` zeroed elements of managed memory.
     ///
-    /// Calls `hipMallocManaged`, on 5.2 to 7.2.
+    /// Calls `hipMallocManaged`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMallocManaged"))]
     #[inline]
@@ -95,8 +95,8 @@ impl Device {
 
     /// Says how this device will use a range of managed memory.
     ///
-    /// Calls `hipMemAdvise`, on 5.2 to 7.2.
-    /// Does the job of `hipMemAdvise_v2`, on 7.1 to 7.2.
+    /// Calls `hipMemAdvise`, on 5.2 to 7.15.
+    /// Does the job of `hipMemAdvise_v2`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemAdvise", "hipMemAdvise_v2"))]
     #[inline]
@@ -106,8 +106,8 @@ impl Device {
 
     /// Page-locks and maps the elements of `data` where they are.
     ///
-    /// Calls `hipHostRegister`, on 5.2 to 7.2.
-    /// Does the job of `hipHostUnregister`, on 5.2 to 7.2.
+    /// Calls `hipHostRegister`, on 5.2 to 7.15.
+    /// Does the job of `hipHostUnregister`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///
@@ -121,7 +121,7 @@ impl Device {
 
     /// Drops this clone. If nothing else holds the device, it reports what releasing it gave, which a drop cannot.
     ///
-    /// Does the job of `hipDevicePrimaryCtxRelease`, on 5.2 to 7.2.
+    /// Does the job of `hipDevicePrimaryCtxRelease`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDevicePrimaryCtxRelease"))]
     #[inline]

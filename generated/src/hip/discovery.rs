@@ -10,8 +10,8 @@ use super::driver::DRIVER;
 impl Device {
     /// Opens the device at a position from 0. The first call loads the vendor's library.
     ///
-    /// Calls `hipDeviceGet`, on 5.2 to 7.2.
-    /// Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGet`, on 5.2 to 7.15.
+    /// Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDeviceGet", "hipDevicePrimaryCtxRetain", "hipInit"))]
     #[inline]
@@ -21,7 +21,7 @@ impl Device {
 
     /// How many devices there are. With no library or no device at all, the error says which.
     ///
-    /// Calls `hipGetDeviceCount`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceCount`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGetDeviceCount"))]
     #[inline]
@@ -31,7 +31,7 @@ impl Device {
 
     /// Opens every device.
     ///
-    /// Calls `hipDeviceGet`, `hipGetDeviceCount`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGet`, `hipGetDeviceCount`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDeviceGet", "hipGetDeviceCount"))]
     #[inline]

@@ -9,7 +9,7 @@ use super::{Device, Event};
 impl Device {
     /// Creates an event that takes time stamps. Until it is recorded, it counts as complete.
     ///
-    /// Does the job of `hipEventCreate`, on 5.2 to 7.2.
+    /// Does the job of `hipEventCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipEventCreate"))]
     #[inline]
@@ -19,7 +19,7 @@ impl Device {
 
     /// Creates an event with these flags.
     ///
-    /// Calls `hipEventCreateWithFlags`, on 5.2 to 7.2.
+    /// Calls `hipEventCreateWithFlags`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipEventCreateWithFlags"))]
     #[inline]
@@ -31,7 +31,7 @@ impl Device {
 impl Event {
     /// Blocks until the work before it has ended.
     ///
-    /// Calls `hipEventSynchronize`, on 5.2 to 7.2.
+    /// Calls `hipEventSynchronize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipEventSynchronize"))]
     #[inline]
@@ -41,7 +41,7 @@ impl Event {
 
     /// Drops this clone. If it is the last, it reports what destroying the event gave, which a drop cannot.
     ///
-    /// Does the job of `hipEventDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipEventDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipEventDestroy"))]
     #[inline]

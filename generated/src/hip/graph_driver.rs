@@ -26,7 +26,7 @@ impl Device {
     /// Sets which captures of other libraries forbid the calling thread to allocate, free and wait, and returns the
     /// mode that it had. gpubind's own captures forbid nothing.
     ///
-    /// Calls `hipThreadExchangeStreamCaptureMode`, on 5.2 to 7.2.
+    /// Calls `hipThreadExchangeStreamCaptureMode`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipThreadExchangeStreamCaptureMode"))]
     #[inline]

@@ -15,8 +15,8 @@ impl Device {
     ///
     /// Other streams work as usual meanwhile. Memory that any thread drops is freed when the capture has ended.
     ///
-    /// Calls `hipStreamBeginCapture`, on 5.2 to 7.2.
-    /// Does the job of `hipStreamEndCapture`, on 5.2 to 7.2.
+    /// Calls `hipStreamBeginCapture`, on 5.2 to 7.15.
+    /// Does the job of `hipStreamEndCapture`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipStreamBeginCapture", "hipStreamEndCapture"))]
     #[inline]
@@ -28,7 +28,7 @@ impl Device {
 
     /// Makes a graph with no nodes.
     ///
-    /// Calls `hipGraphCreate`, on 5.2 to 7.2.
+    /// Calls `hipGraphCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGraphCreate"))]
     #[inline]
@@ -39,8 +39,8 @@ impl Device {
     /// Wraps a value for [`Graph::retain`]. After the last clone and the last graph that retains it, the driver drops
     /// the value, perhaps later and on a thread of its own, under the rules of [`Stream::callback`].
     ///
-    /// Calls `hipUserObjectCreate`, on 5.7 to 7.2.
-    /// Does the job of `hipUserObjectRetain`, on 5.7 to 7.2.
+    /// Calls `hipUserObjectCreate`, on 5.7 to 7.15.
+    /// Does the job of `hipUserObjectRetain`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("hipUserObjectCreate", "hipUserObjectRetain"))]
     #[inline]
@@ -52,7 +52,7 @@ impl Device {
 impl UserObject {
     /// Drops this clone. If nothing else holds the object, it reports what releasing it gave, which a drop cannot.
     ///
-    /// Does the job of `hipUserObjectRelease`, on 5.7 to 7.2.
+    /// Does the job of `hipUserObjectRelease`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("hipUserObjectRelease"))]
     #[inline]
@@ -64,8 +64,8 @@ impl UserObject {
 impl Capture {
     /// The driver's number for this capture, which no other in the process has. A spoilt capture has none.
     ///
-    /// Calls `hipStreamGetCaptureInfo`, on 5.2 to 7.2.
-    /// Does the job of `hipStreamGetCaptureInfo_v2`, on 5.2 to 7.2.
+    /// Calls `hipStreamGetCaptureInfo`, on 5.2 to 7.15.
+    /// Does the job of `hipStreamGetCaptureInfo_v2`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipStreamGetCaptureInfo", "hipStreamGetCaptureInfo_v2"))]
     #[inline]
@@ -108,7 +108,7 @@ impl Graph {
     /// or the next replay with [`AUTO_FREE_ON_LAUNCH`](super::InstantiateFlags::AUTO_FREE_ON_LAUNCH). From now on the
     /// graph cannot be cloned or embedded, or lose a node or an edge.
     ///
-    /// Calls `hipGraphAddMemAllocNode`, on 5.7 to 7.2.
+    /// Calls `hipGraphAddMemAllocNode`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -135,7 +135,7 @@ impl Graph {
     /// A copy that can be edited apart. It uses the same memory and closures, but has [nodes of its
     /// own](Self::counterpart).
     ///
-    /// Calls `hipGraphClone`, on 5.2 to 7.2.
+    /// Calls `hipGraphClone`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGraphClone"))]
     #[inline]
@@ -145,7 +145,7 @@ impl Graph {
 
     /// This graph's copy of a node of the graph that it was [cloned](Self::try_clone) from.
     ///
-    /// Calls `hipGraphNodeFindInClone`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeFindInClone`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGraphNodeFindInClone"))]
     #[inline]
@@ -162,7 +162,7 @@ impl Graph {
 
     /// Prepares the graph, as it is now, for [`Stream::replay`].
     ///
-    /// Calls `hipGraphInstantiate`, on 5.2 to 7.2.
+    /// Calls `hipGraphInstantiate`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///
@@ -176,7 +176,7 @@ impl Graph {
 
     /// Drops the graph. Unless a [`GraphExec`] holds it, it reports what destroying it gave, which a drop cannot.
     ///
-    /// Does the job of `hipGraphDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipGraphDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGraphDestroy"))]
     #[inline]
@@ -188,7 +188,7 @@ impl Graph {
 impl GraphExec {
     /// Drops it, and reports what waiting for its replays and destroying it gave, which a drop cannot.
     ///
-    /// Does the job of `hipGraphExecDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipGraphExecDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGraphExecDestroy"))]
     #[inline]
@@ -200,7 +200,7 @@ impl GraphExec {
 impl Stream {
     /// Queues a graph of this device's. It is ordered against all other work on its buffers, and its own other replays.
     ///
-    /// Calls `hipGraphLaunch`, on 5.2 to 7.2.
+    /// Calls `hipGraphLaunch`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///

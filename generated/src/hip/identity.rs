@@ -9,7 +9,7 @@ use super::{Device, sys};
 impl Device {
     /// An identifier that no other device has.
     ///
-    /// Calls `hipDeviceGetUuid`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetUuid`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDeviceGetUuid"))]
     #[inline]

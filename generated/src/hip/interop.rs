@@ -18,8 +18,8 @@ impl Device {
 
     /// Makes it the current device of this thread, for raw calls.
     ///
-    /// Calls `hipSetDevice`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxSetCurrent`, on 5.2 to 7.2.
+    /// Calls `hipSetDevice`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSetCurrent`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipCtxSetCurrent", "hipSetDevice"))]
     #[inline]

@@ -13,8 +13,8 @@ impl Function {
     /// `shared_memory` bytes of dynamic shared memory. Fewer blocks than its `grid.x` leave part of the device idle.
     /// A `block_size_limit` of 0 is no limit.
     ///
-    /// Calls `hipModuleOccupancyMaxPotentialBlockSize`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleOccupancyMaxPotentialBlockSizeWithFlags`, `hipOccupancyMaxPotentialBlockSize`, on 5.2 to 7.2.
+    /// Calls `hipModuleOccupancyMaxPotentialBlockSize`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleOccupancyMaxPotentialBlockSizeWithFlags`, `hipOccupancyMaxPotentialBlockSize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipModuleOccupancyMaxPotentialBlockSize", "hipModuleOccupancyMaxPotentialBlockSizeWithFlags", "hipOccupancyMaxPotentialBlockSize"))]
     #[inline]
@@ -27,9 +27,9 @@ impl Function {
 impl Device {
     /// Loads a code object in any form that the driver takes. Text needs no final NUL.
     ///
-    /// Calls `hipModuleLoadData`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleLoadDataEx`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleLoadFatBinary`, on 7.1 to 7.2.
+    /// Calls `hipModuleLoadData`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleLoadDataEx`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleLoadFatBinary`, on 7.1 to 7.15.
     ///
     /// # Safety
     ///
@@ -46,7 +46,7 @@ impl Device {
 
     /// Loads the code object that a file holds now.
     ///
-    /// Does the job of `hipModuleLoad`, on 5.2 to 7.2.
+    /// Does the job of `hipModuleLoad`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -63,7 +63,7 @@ impl Device {
 impl Module {
     /// Looks up a kernel by its symbol, which is its plain name if it is `extern "C"`.
     ///
-    /// Calls `hipModuleGetFunction`, on 5.2 to 7.2.
+    /// Calls `hipModuleGetFunction`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipModuleGetFunction"))]
     #[inline]
@@ -75,7 +75,7 @@ impl Module {
     ///
     /// Any kernel of the module may use the variable, so work on the buffer is ordered against all their launches.
     ///
-    /// Calls `hipModuleGetGlobal`, on 5.2 to 7.2.
+    /// Calls `hipModuleGetGlobal`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipModuleGetGlobal"))]
     #[inline]
@@ -85,7 +85,7 @@ impl Module {
 
     /// Drops this clone. If nothing else holds the module, it reports what unloading it gave, which a drop cannot.
     ///
-    /// Does the job of `hipModuleUnload`, on 5.2 to 7.2.
+    /// Does the job of `hipModuleUnload`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipModuleUnload"))]
     #[inline]
@@ -97,7 +97,7 @@ impl Module {
 impl Function {
     /// The name by which it was looked up.
     ///
-    /// Does the job of `hipKernelNameRef`, `hipKernelNameRefByPtr`, on 5.2 to 7.2.
+    /// Does the job of `hipKernelNameRef`, `hipKernelNameRefByPtr`, on 5.2 to 7.15.
     #[doc(alias("hipKernelNameRef", "hipKernelNameRefByPtr"))]
     #[inline]
     pub fn name(&self) -> &str {
@@ -106,7 +106,7 @@ impl Function {
 
     /// The bytes of `__constant__` memory that it needs.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipFuncGetAttribute"))]
     #[inline]
@@ -118,7 +118,7 @@ impl Function {
     /// The percentage of the on-chip memory that it prefers as shared memory and not as cache, if it has a preference.
     /// HIP up to 7.2 always gives 0.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipFuncGetAttribute"))]
     #[inline]
@@ -130,7 +130,7 @@ impl Function {
     /// On HIP up to 7.2 it has no effect, and can be refused like
     /// [`set_max_dynamic_shared_memory`](Self::set_max_dynamic_shared_memory).
     ///
-    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipFuncSetAttribute"))]
     #[inline]
@@ -148,8 +148,8 @@ impl Stream {
     /// `args` is a tuple of [`KernelArg`](super::KernelArg)s, or an [`Args`](super::Args) list. Where the driver can
     /// tell what the kernel takes, a wrong number or size of arguments is an error.
     ///
-    /// Calls `hipModuleLaunchKernel`, on 5.2 to 7.2.
-    /// Does the job of `hipLaunchKernel`, on 5.2 to 7.2.
+    /// Calls `hipModuleLaunchKernel`, on 5.2 to 7.15.
+    /// Does the job of `hipLaunchKernel`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

@@ -43,11 +43,8 @@ impl Stream {
     /// `timing` is a start and a stop event that take the kernel's own times, more exactly than recording them around
     /// it would. A launch of no threads leaves them as they were.
     ///
-    /// It is `Unsupported` on HIP 7.0 and 7.1, whose recorded headers do not include `hip_ext.h`.
-    ///
-    /// Calls `hipExtModuleLaunchKernel`, on 5.2 to 6.4, 7.2.
-    /// Does the job of `hipHccModuleLaunchKernel`, on 5.2 to 6.4, 7.2.
-    /// Does the job of `hipExtLaunchKernel`, on 5.2 to 7.2.
+    /// Calls `hipExtModuleLaunchKernel`, on 5.2 to 7.15.
+    /// Does the job of `hipExtLaunchKernel`, `hipHccModuleLaunchKernel`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

@@ -11,7 +11,7 @@ use super::{Device, Kernel, KernelLibrary};
 impl Device {
     /// Loads the code object that a file holds now, as a library.
     ///
-    /// Does the job of `hipLibraryLoadFromFile`, on 7.1 to 7.2.
+    /// Does the job of `hipLibraryLoadFromFile`, on 7.1 to 7.15.
     ///
     /// # Safety
     ///
@@ -28,7 +28,7 @@ impl Device {
 impl KernelLibrary {
     /// Drops this clone. If nothing else holds the library, it reports what unloading it gave, which a drop cannot.
     ///
-    /// Does the job of `hipLibraryUnload`, on 7.1 to 7.2.
+    /// Does the job of `hipLibraryUnload`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("hipLibraryUnload"))]
     #[inline]
@@ -40,7 +40,7 @@ impl KernelLibrary {
 impl Kernel {
     /// Its symbol.
     ///
-    /// Does the job of `hipKernelGetName`, on 7.2.
+    /// Does the job of `hipKernelGetName`, on 7.2 to 7.15.
     #[doc(alias("hipKernelGetName"))]
     #[inline]
     pub fn name(&self) -> &str {
@@ -49,7 +49,7 @@ impl Kernel {
 
     /// The library that it is in.
     ///
-    /// Does the job of `hipKernelGetLibrary`, on 7.2.
+    /// Does the job of `hipKernelGetLibrary`, on 7.2 to 7.15.
     #[doc(alias("hipKernelGetLibrary"))]
     #[inline]
     pub fn library(&self) -> KernelLibrary {

@@ -41,7 +41,7 @@ impl KernelLibrary {
 
     /// All its kernels, in no set order. It needs CUDA 12.4 or HIP 7.2.
     ///
-    /// Calls `hipKernelGetName`, `hipLibraryEnumerateKernels`, on 7.2.
+    /// Calls `hipKernelGetName`, `hipLibraryEnumerateKernels`, on 7.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipKernelGetName", "hipLibraryEnumerateKernels"))]
     #[inline]

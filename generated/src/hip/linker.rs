@@ -11,7 +11,7 @@ use super::{Linker, LinkerInput};
 impl Linker {
     /// Adds a copy of `data` as an input.
     ///
-    /// Calls `hipLinkAddData`, on 6.4 to 7.2.
+    /// Calls `hipLinkAddData`, on 6.4 to 7.15.
     ///
     /// # Safety
     ///
@@ -28,7 +28,7 @@ impl Linker {
 
     /// Adds what a file holds now as an input.
     ///
-    /// Does the job of `hipLinkAddFile`, on 6.4 to 7.2.
+    /// Does the job of `hipLinkAddFile`, on 6.4 to 7.15.
     ///
     /// # Safety
     ///
@@ -43,7 +43,7 @@ impl Linker {
 
     /// Links the inputs into an image for [`Device::load_module`](super::Device::load_module).
     ///
-    /// Calls `hipLinkComplete`, on 6.4 to 7.2.
+    /// Calls `hipLinkComplete`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("hipLinkComplete"))]
     #[inline]
@@ -58,7 +58,7 @@ impl Linker {
 
     /// Drops it, and reports what destroying it gave, which a drop cannot.
     ///
-    /// Does the job of `hipLinkDestroy`, on 6.4 to 7.2.
+    /// Does the job of `hipLinkDestroy`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("hipLinkDestroy"))]
     #[inline]

@@ -10,7 +10,7 @@ use super::reviewed::{current_ordinal, ordinal_at_pci_bus_id};
 impl Device {
     /// Opens the device at a PCI address such as `0000:3b:00.0`, which is what [`pci_bus_id`](Self::pci_bus_id) gives.
     ///
-    /// Calls `hipDeviceGetByPCIBusId`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetByPCIBusId`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDeviceGetByPCIBusId"))]
     #[inline]
@@ -23,8 +23,8 @@ impl Device {
     ///
     /// If none was chosen, HIP gives the first, and CUDA an `InvalidHandle` error.
     ///
-    /// Calls `hipGetDevice`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxGetCurrent`, `hipCtxGetDevice`, on 5.2 to 7.2.
+    /// Calls `hipGetDevice`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxGetCurrent`, `hipCtxGetDevice`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipCtxGetCurrent", "hipCtxGetDevice", "hipGetDevice"))]
     #[inline]

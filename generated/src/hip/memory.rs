@@ -10,7 +10,7 @@ use super::{Device, ExternalMemory, MemoryPool, PhysicalMemory, PoolOptions, Str
 impl Device {
     /// Creates a pool of this device's memory.
     ///
-    /// Calls `hipMemPoolCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemPoolCreate"))]
     #[inline]
@@ -21,7 +21,7 @@ impl Device {
     /// Lets work on this device use another device's virtual buffer, and all that it grows by. Peer access does not
     /// reach mapped memory. This cannot be taken back.
     ///
-    /// Calls `hipMemSetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemSetAccess`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemSetAccess"))]
     #[inline]
@@ -32,7 +32,7 @@ impl Device {
     /// Blocks until the work on one of its virtual buffers has ended, and takes out the memory that was mapped last,
     /// with the elements in it. Dropping the result frees that memory.
     ///
-    /// Calls `hipMemUnmap`, on 5.2 to 7.2.
+    /// Calls `hipMemUnmap`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///
@@ -59,7 +59,7 @@ impl Stream {
     /// Maps `memory` at the end of a virtual buffer of this device, and queues its zeroing. The buffer grows to all the
     /// elements that now fit, up to its capacity. After an error the memory is not given back.
     ///
-    /// Calls `hipMemMap`, on 5.2 to 7.2.
+    /// Calls `hipMemMap`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemMap"))]
     #[inline]
@@ -91,7 +91,7 @@ impl MemoryPool {
 
     /// Drops this clone. If nothing else holds the pool, it reports what destroying it gave, which a drop cannot.
     ///
-    /// Does the job of `hipMemPoolDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipMemPoolDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemPoolDestroy"))]
     #[inline]
@@ -109,7 +109,7 @@ impl PhysicalMemory {
 
     /// Drops it. Unless it is still mapped, this reports what releasing it gave, which a drop cannot.
     ///
-    /// Does the job of `hipMemRelease`, on 5.2 to 7.2.
+    /// Does the job of `hipMemRelease`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemRelease"))]
     #[inline]
@@ -127,7 +127,7 @@ impl ExternalMemory {
 
     /// Drops this clone. If nothing else holds the memory, it reports what releasing it gave, which a drop cannot.
     ///
-    /// Does the job of `hipDestroyExternalMemory`, on 5.2 to 7.2.
+    /// Does the job of `hipDestroyExternalMemory`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDestroyExternalMemory"))]
     #[inline]

@@ -13,8 +13,8 @@ const MAX_LOCATIONS: usize = 256;
 impl Device {
     /// What the driver knows of the start of `memory`, which may be any device's of this vendor, and not empty.
     ///
-    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvPointerGetAttributes`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvPointerGetAttributes`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDrvPointerGetAttributes", "hipPointerGetAttributes"))]
     #[inline]
@@ -29,7 +29,7 @@ impl Device {
 
     /// What the driver knows of any address. That is nothing for ordinary host memory.
     ///
-    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -58,8 +58,8 @@ impl Device {
 
     /// The advice that holds for all of a range of managed memory, which must not be empty.
     ///
-    /// Calls `hipMemRangeGetAttribute`, on 5.2 to 7.2.
-    /// Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.2.
+    /// Calls `hipMemRangeGetAttribute`, on 5.2 to 7.15.
+    /// Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemRangeGetAttribute", "hipMemRangeGetAttributes"))]
     #[inline]

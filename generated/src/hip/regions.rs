@@ -12,8 +12,8 @@ use super::{Capture, Stream};
 impl Stream {
     /// Allocates a grid of zeroed elements in one, two or three dimensions, whose rows the driver pads.
     ///
-    /// Calls `hipMallocPitch`, on 5.2 to 7.2.
-    /// Does the job of `hipMalloc3D`, `hipMemAllocPitch`, on 5.2 to 7.2.
+    /// Calls `hipMallocPitch`, on 5.2 to 7.15.
+    /// Does the job of `hipMalloc3D`, `hipMemAllocPitch`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMalloc3D", "hipMallocPitch", "hipMemAllocPitch"))]
     #[inline]
@@ -30,10 +30,10 @@ impl Stream {
     /// Two kinds of copy between arrays, which drivers get wrong, pass through that memory too: from one layer or face
     /// to another of the same array, and between several layers of a 1D array and another kind of array.
     ///
-    /// Calls `hipMemcpy3DAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvMemcpy2DUnaligned`, `hipDrvMemcpy3D`, `hipDrvMemcpy3DAsync`, `hipMemcpy2D`, `hipMemcpy2DAsync`, `hipMemcpy2DFromArray`, `hipMemcpy2DFromArrayAsync`, `hipMemcpy2DToArray`, `hipMemcpy2DToArrayAsync`, `hipMemcpy3D`, `hipMemcpyFromArray`, `hipMemcpyParam2D`, `hipMemcpyParam2DAsync`, `hipMemcpyToArray`, on 5.2 to 7.2.
-    /// Does the job of `hipMemcpy2DArrayToArray`, `hipMemcpyAtoA`, `hipMemcpyAtoD`, `hipMemcpyAtoHAsync`, `hipMemcpyDtoA`, `hipMemcpyHtoAAsync`, on 6.2 to 7.2.
-    /// Does the job of `hipMemcpy3DBatchAsync`, `hipMemcpy3DPeer`, `hipMemcpy3DPeerAsync`, on 7.1 to 7.2.
+    /// Calls `hipMemcpy3DAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvMemcpy2DUnaligned`, `hipDrvMemcpy3D`, `hipDrvMemcpy3DAsync`, `hipMemcpy2D`, `hipMemcpy2DAsync`, `hipMemcpy2DFromArray`, `hipMemcpy2DFromArrayAsync`, `hipMemcpy2DToArray`, `hipMemcpy2DToArrayAsync`, `hipMemcpy3D`, `hipMemcpyFromArray`, `hipMemcpyParam2D`, `hipMemcpyParam2DAsync`, `hipMemcpyToArray`, on 5.2 to 7.15.
+    /// Does the job of `hipMemcpy2DArrayToArray`, `hipMemcpyAtoA`, `hipMemcpyAtoD`, `hipMemcpyAtoHAsync`, `hipMemcpyDtoA`, `hipMemcpyHtoAAsync`, on 6.2 to 7.15.
+    /// Does the job of `hipMemcpy3DBatchAsync`, `hipMemcpy3DPeer`, `hipMemcpy3DPeerAsync`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("hipDrvMemcpy2DUnaligned", "hipDrvMemcpy3D", "hipDrvMemcpy3DAsync", "hipMemcpy2D", "hipMemcpy2DArrayToArray", "hipMemcpy2DAsync", "hipMemcpy2DFromArray", "hipMemcpy2DFromArrayAsync", "hipMemcpy2DToArray", "hipMemcpy2DToArrayAsync", "hipMemcpy3D", "hipMemcpy3DAsync", "hipMemcpy3DBatchAsync", "hipMemcpy3DPeer", "hipMemcpy3DPeerAsync", "hipMemcpyAtoA", "hipMemcpyAtoD", "hipMemcpyAtoHAsync", "hipMemcpyDtoA", "hipMemcpyFromArray", "hipMemcpyHtoAAsync", "hipMemcpyParam2D", "hipMemcpyParam2DAsync", "hipMemcpyToArray"))]
     #[inline]
@@ -43,7 +43,7 @@ impl Stream {
 
     /// Queues a copy of `data`, as it is now, which holds the rows of `destination` one after another.
     ///
-    /// Does the job of `hipMemcpyHtoA`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemcpyHtoA"))]
     #[inline]
@@ -54,7 +54,7 @@ impl Stream {
 
     /// Blocks as [`download`](Self::download) does, and returns the rows of `source` one after another.
     ///
-    /// Does the job of `hipMemcpyAtoH`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyAtoH`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemcpyAtoH"))]
     #[inline]
@@ -67,9 +67,9 @@ impl Stream {
     /// In a buffer that is one driver call for evenly spaced rows, if the bytes of `value` repeat every 1, or on CUDA 2
     /// or 4. Otherwise the calls grow with the logarithm of the size. An array is filled from the host, 2 MiB a call.
     ///
-    /// Calls `hipMemset2DAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.2.
+    /// Calls `hipMemset2DAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemset2D", "hipMemset2DAsync", "hipMemset3D", "hipMemset3DAsync", "hipMemsetD2D16", "hipMemsetD2D16Async", "hipMemsetD2D32", "hipMemsetD2D32Async", "hipMemsetD2D8", "hipMemsetD2D8Async"))]
     #[inline]

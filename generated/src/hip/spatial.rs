@@ -105,9 +105,9 @@ unsafe impl SpatialDriver for Hip {
 impl Device {
     /// The most elements that a [`linear_texture`](Self::linear_texture) of this format can have.
     ///
-    /// It needs HIP 7.1: what 6.4 declares under this function's name is something else.
+    /// It needs HIP 7.0: what 6.4 declares under this function's name is something else.
     ///
-    /// Calls `hipDeviceGetTexture1DLinearMaxWidth`, on 6.4 to 7.2.
+    /// Calls `hipDeviceGetTexture1DLinearMaxWidth`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("hipDeviceGetTexture1DLinearMaxWidth"))]
     #[inline]

@@ -9,7 +9,7 @@ use super::{Device, Event, Stream};
 impl Device {
     /// Creates a stream. It does not synchronize with the driver's null stream.
     ///
-    /// Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.2.
+    /// Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipStreamCreate", "hipStreamCreateWithFlags"))]
     #[inline]
@@ -20,7 +20,7 @@ impl Device {
     /// Creates a stream whose work is preferred to that of streams with a greater `priority`. The default is 0, and
     /// the driver moves a number that the device lacks to the nearest one that it has.
     ///
-    /// Calls `hipStreamCreateWithPriority`, on 5.2 to 7.2.
+    /// Calls `hipStreamCreateWithPriority`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipStreamCreateWithPriority"))]
     #[inline]
@@ -32,8 +32,8 @@ impl Device {
 impl Stream {
     /// The device that runs its work.
     ///
-    /// Does the job of `hipGetStreamDeviceId`, on 5.2 to 7.2.
-    /// Does the job of `hipStreamGetDevice`, on 5.7 to 7.2.
+    /// Does the job of `hipGetStreamDeviceId`, on 5.2 to 7.15.
+    /// Does the job of `hipStreamGetDevice`, on 5.7 to 7.15.
     #[doc(alias("hipGetStreamDeviceId", "hipStreamGetDevice"))]
     #[inline]
     pub fn device(&self) -> Device {
@@ -42,7 +42,7 @@ impl Stream {
 
     /// Blocks until the work queued so far has ended.
     ///
-    /// Calls `hipStreamSynchronize`, on 5.2 to 7.2.
+    /// Calls `hipStreamSynchronize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipStreamSynchronize"))]
     #[inline]
@@ -54,8 +54,8 @@ impl Stream {
     ///
     /// On HIP, which reaches from an event to its stream, the driver's stream then lasts as long as the event.
     ///
-    /// Calls `hipEventRecord`, on 5.2 to 7.2.
-    /// Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.2.
+    /// Calls `hipEventRecord`, on 5.2 to 7.15.
+    /// Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("hipEventRecord", "hipEventRecordWithFlags"))]
     #[inline]
@@ -65,7 +65,7 @@ impl Stream {
 
     /// Makes later work wait for the place that `event` points at now, which may be on another device.
     ///
-    /// Calls `hipStreamWaitEvent`, on 5.2 to 7.2.
+    /// Calls `hipStreamWaitEvent`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipStreamWaitEvent"))]
     #[inline]
@@ -85,8 +85,8 @@ impl Stream {
     /// Later work waits until it returns, and so may other streams' callbacks. Inside it every call to gpubind is an
     /// `InvalidState` error, and what it drops is released by a background thread. A panic ends only the closure.
     ///
-    /// Calls `hipStreamAddCallback`, on 5.2 to 7.2.
-    /// Does the job of `hipLaunchHostFunc`, on 5.2 to 7.2.
+    /// Calls `hipStreamAddCallback`, on 5.2 to 7.15.
+    /// Does the job of `hipLaunchHostFunc`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipLaunchHostFunc", "hipStreamAddCallback"))]
     #[inline]
@@ -96,7 +96,7 @@ impl Stream {
 
     /// Drops this clone. If it is the last, it reports what waiting for the stream gave, which a drop cannot.
     ///
-    /// Does the job of `hipStreamDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipStreamDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipStreamDestroy"))]
     #[inline]

@@ -156,8 +156,8 @@ impl Device {
 impl Array {
     /// A texture over it.
     ///
-    /// Calls `hipTexObjectCreate`, on 5.2 to 7.2.
-    /// Does the job of `hipCreateTextureObject`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectCreate`, on 5.2 to 7.15.
+    /// Does the job of `hipCreateTextureObject`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipCreateTextureObject", "hipTexObjectCreate"))]
     #[inline]
@@ -168,7 +168,7 @@ impl Array {
 
     /// A texture that reads it in another format, or only some of its layers.
     ///
-    /// Calls `hipTexObjectCreate`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectCreate`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -185,7 +185,7 @@ impl Array {
 
     /// A surface over it. It must have [`ArrayFlags::SURFACE`](super::ArrayFlags::SURFACE).
     ///
-    /// Calls `hipCreateSurfaceObject`, on 5.7 to 7.2.
+    /// Calls `hipCreateSurfaceObject`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("hipCreateSurfaceObject"))]
     #[inline]
@@ -221,8 +221,8 @@ impl MipmappedArray {
 impl Texture {
     /// Asks the driver for the memory that it reads.
     ///
-    /// Calls `hipTexObjectGetResourceDesc`, on 5.2 to 7.2.
-    /// Does the job of `hipGetTextureObjectResourceDesc`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectGetResourceDesc`, on 5.2 to 7.15.
+    /// Does the job of `hipGetTextureObjectResourceDesc`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGetTextureObjectResourceDesc", "hipTexObjectGetResourceDesc"))]
     #[inline]
@@ -242,7 +242,7 @@ impl Texture {
 
     /// Drops it. Unless a graph holds it, it reports what waiting for its launches and destroying it gave.
     ///
-    /// Does the job of `hipDestroyTextureObject`, `hipTexObjectDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipDestroyTextureObject`, `hipTexObjectDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipDestroyTextureObject", "hipTexObjectDestroy"))]
     #[inline]
@@ -260,7 +260,7 @@ impl Surface {
 
     /// Drops it, and reports what a drop cannot; see [`Texture::close`].
     ///
-    /// Does the job of `hipDestroySurfaceObject`, on 5.7 to 7.2.
+    /// Does the job of `hipDestroySurfaceObject`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("hipDestroySurfaceObject"))]
     #[inline]

@@ -29,7 +29,7 @@ pub enum LinkType {
 impl Device {
     /// The kind of link to `peer`, and the number of hops on the way.
     ///
-    /// Calls `hipExtGetLinkTypeAndHopCount`, on 5.2 to 7.2.
+    /// Calls `hipExtGetLinkTypeAndHopCount`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipExtGetLinkTypeAndHopCount"))]
     #[inline]
@@ -44,7 +44,7 @@ impl Device {
     /// Creates a stream whose kernels run only on these compute units, which are counted from 0 up to
     /// [`DeviceAttribute::MultiprocessorCount`]. Unlike other streams, it runs in turns with the null stream.
     ///
-    /// Calls `hipExtStreamCreateWithCUMask`, on 5.2 to 7.2.
+    /// Calls `hipExtStreamCreateWithCUMask`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipExtStreamCreateWithCUMask"))]
     #[inline]
@@ -66,7 +66,7 @@ impl Device {
 impl Stream {
     /// The compute units on which its kernels may run, in ascending order.
     ///
-    /// Calls `hipExtStreamGetCUMask`, on 5.2 to 7.2.
+    /// Calls `hipExtStreamGetCUMask`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipExtStreamGetCUMask"))]
     #[inline]

@@ -9,8 +9,8 @@ use super::Stream;
 impl Stream {
     /// Allocates a buffer of `len` zeroed elements.
     ///
-    /// Calls `hipMalloc`, on 5.2 to 7.2.
-    /// Does the job of `hipFree`, on 5.2 to 7.2.
+    /// Calls `hipMalloc`, on 5.2 to 7.15.
+    /// Does the job of `hipFree`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipFree", "hipMalloc"))]
     #[inline]
@@ -30,7 +30,7 @@ impl Stream {
     /// The data passes through memory that the stream keeps, and the call blocks only when that is full. Several
     /// threads share a large copy. [`Tunable`](gpubind_support::Tunable) bounds both.
     ///
-    /// Does the job of `hipMemcpyHtoD`, `hipMemcpyHtoDAsync`, `hipMemcpyToSymbol`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyHtoD`, `hipMemcpyHtoDAsync`, `hipMemcpyToSymbol`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemcpyHtoD", "hipMemcpyHtoDAsync", "hipMemcpyToSymbol"))]
     #[inline]
@@ -47,7 +47,7 @@ impl Stream {
 
     /// As [`download`](Self::download), into a slice of the same length. After an error it may be partly written.
     ///
-    /// Does the job of `hipMemcpyDtoH`, `hipMemcpyDtoHAsync`, `hipMemcpyFromSymbol`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyDtoH`, `hipMemcpyDtoHAsync`, `hipMemcpyFromSymbol`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemcpyDtoH", "hipMemcpyDtoHAsync", "hipMemcpyFromSymbol"))]
     #[inline]
@@ -57,8 +57,8 @@ impl Stream {
 
     /// Queues a copy between buffers or views of one length, and of any kinds. One may be another device's.
     ///
-    /// Calls `hipMemcpyAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemcpy`, `hipMemcpyDtoD`, `hipMemcpyDtoDAsync`, `hipMemcpyFromSymbolAsync`, `hipMemcpyPeer`, `hipMemcpyPeerAsync`, `hipMemcpyToSymbolAsync`, `hipMemcpyWithStream`, on 5.2 to 7.2.
+    /// Calls `hipMemcpyAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemcpy`, `hipMemcpyDtoD`, `hipMemcpyDtoDAsync`, `hipMemcpyFromSymbolAsync`, `hipMemcpyPeer`, `hipMemcpyPeerAsync`, `hipMemcpyToSymbolAsync`, `hipMemcpyWithStream`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemcpy", "hipMemcpyAsync", "hipMemcpyDtoD", "hipMemcpyDtoDAsync", "hipMemcpyFromSymbolAsync", "hipMemcpyPeer", "hipMemcpyPeerAsync", "hipMemcpyToSymbolAsync", "hipMemcpyWithStream"))]
     #[inline]
@@ -71,8 +71,8 @@ impl Stream {
     /// That is one driver call if the bytes of `value` repeat every 1, 2 or 4. Otherwise the first element is written
     /// and then doubled, in a number of calls that grows with the logarithm of the length.
     ///
-    /// Calls `hipMemsetD8Async`, on 5.2 to 7.2.
-    /// Does the job of `hipMemset`, `hipMemsetAsync`, `hipMemsetD16`, `hipMemsetD16Async`, `hipMemsetD32`, `hipMemsetD32Async`, `hipMemsetD8`, on 5.2 to 7.2.
+    /// Calls `hipMemsetD8Async`, on 5.2 to 7.15.
+    /// Does the job of `hipMemset`, `hipMemsetAsync`, `hipMemsetD16`, `hipMemsetD16Async`, `hipMemsetD32`, `hipMemsetD32Async`, `hipMemsetD8`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemset", "hipMemsetAsync", "hipMemsetD16", "hipMemsetD16Async", "hipMemsetD32", "hipMemsetD32Async", "hipMemsetD8", "hipMemsetD8Async"))]
     #[inline]
@@ -82,8 +82,8 @@ impl Stream {
 
     /// Queues the migration of managed memory to this stream's device.
     ///
-    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.2.
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemPrefetchAsync", "hipMemPrefetchAsync_v2"))]
     #[inline]
@@ -93,7 +93,7 @@ impl Stream {
 
     /// Queues the migration of managed memory to the host.
     ///
-    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.2.
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipMemPrefetchAsync"))]
     #[inline]

@@ -10,7 +10,7 @@ use crate::hip::Device;
 impl Linker {
     /// Links the inputs into a code object for `device`. hiprtc keeps no log of a failed link.
     ///
-    /// Calls `hiprtcLinkComplete`, on 5.7 to 7.2.
+    /// Calls `hiprtcLinkComplete`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("hiprtcLinkComplete"))]
     #[inline]

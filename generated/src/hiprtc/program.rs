@@ -11,7 +11,7 @@ impl Program {
     ///
     /// Each name must be a relative path without `..`, because the compiler writes a temporary file of that name.
     ///
-    /// Calls `hiprtcCreateProgram`, on 5.2 to 7.2.
+    /// Calls `hiprtcCreateProgram`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hiprtcCreateProgram"))]
     #[inline]
@@ -33,7 +33,7 @@ impl Program {
     /// `-std=`, `-g`, warnings, `-fgpu-rdc` and the usual switches for arithmetic and code generation, each with its
     /// value in the same string. [`compile_unchecked`](Self::compile_unchecked) takes the rest.
     ///
-    /// Calls `hiprtcCompileProgram`, on 5.2 to 7.2.
+    /// Calls `hiprtcCompileProgram`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hiprtcCompileProgram"))]
     #[inline]
@@ -48,7 +48,7 @@ impl Program {
 
     /// Like [`compile`](Self::compile), with any of clang's options. The architecture is still checked.
     ///
-    /// Calls `hiprtcCompileProgram`, on 5.2 to 7.2.
+    /// Calls `hiprtcCompileProgram`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -75,7 +75,7 @@ impl Program {
 
     /// Asks, before compiling, for the symbol of a kernel or variable. One such as `scale<float>` is instantiated.
     ///
-    /// Calls `hiprtcAddNameExpression`, on 5.2 to 7.2.
+    /// Calls `hiprtcAddNameExpression`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hiprtcAddNameExpression"))]
     #[inline]
@@ -87,7 +87,7 @@ impl Program {
 
     /// The symbol of an expression that was added before a successful compilation.
     ///
-    /// Calls `hiprtcGetLoweredName`, on 5.2 to 7.2.
+    /// Calls `hiprtcGetLoweredName`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hiprtcGetLoweredName"))]
     #[inline]

@@ -74,7 +74,7 @@ impl Stream {
     /// Does the job of `cuArrayCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipArrayCreate`, on 5.2 to 7.2.
+    /// Does the job of `hipArrayCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuArrayCreate", "cuArrayCreate_v2", "hipArrayCreate"))]
     #[inline]
@@ -88,8 +88,8 @@ impl Stream {
     /// Calls `cuArray3DCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipArray3DCreate`, on 5.2 to 7.2.
-    /// Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.2.
+    /// Calls `hipArray3DCreate`, on 5.2 to 7.15.
+    /// Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuArray3DCreate", "cuArray3DCreate_v2", "hipArray3DCreate", "hipMalloc3DArray", "hipMallocArray"))]
     #[inline]
@@ -113,8 +113,8 @@ impl Stream {
     /// Calls `cuMipmappedArrayCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMipmappedArrayCreate`, on 5.2 to 7.2.
-    /// Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.2.
+    /// Calls `hipMipmappedArrayCreate`, on 5.2 to 7.15.
+    /// Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMipmappedArrayCreate", "hipMallocMipmappedArray", "hipMipmappedArrayCreate"))]
     #[inline]
@@ -143,7 +143,7 @@ impl Device {
     /// Calls `cuArray3DCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipArray3DCreate`, on 5.2 to 7.2.
+    /// Calls `hipArray3DCreate`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -171,7 +171,7 @@ impl Device {
     /// Calls `cuMipmappedArrayCreate`, `cuMipmappedArrayGetLevel`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMipmappedArrayCreate`, `hipMipmappedArrayGetLevel`, on 5.2 to 7.2.
+    /// Calls `hipMipmappedArrayCreate`, `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -233,7 +233,7 @@ impl Array {
     /// Does the job of `cuArrayDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipArrayDestroy`, `hipFreeArray`, on 5.2 to 7.2.
+    /// Does the job of `hipArrayDestroy`, `hipFreeArray`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuArrayDestroy", "hipArrayDestroy", "hipFreeArray"))]
     #[inline]
@@ -281,8 +281,8 @@ impl MipmappedArray {
     /// Calls `cuMipmappedArrayGetLevel`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMipmappedArrayGetLevel`, on 5.2 to 7.2.
-    /// Does the job of `hipGetMipmappedArrayLevel`, on 5.2 to 7.2.
+    /// Calls `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
+    /// Does the job of `hipGetMipmappedArrayLevel`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMipmappedArrayGetLevel", "hipGetMipmappedArrayLevel", "hipMipmappedArrayGetLevel"))]
     #[inline]
@@ -296,7 +296,7 @@ impl MipmappedArray {
     /// Does the job of `cuMipmappedArrayDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipFreeMipmappedArray`, `hipMipmappedArrayDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipFreeMipmappedArray`, `hipMipmappedArrayDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMipmappedArrayDestroy", "hipFreeMipmappedArray", "hipMipmappedArrayDestroy"))]
     #[inline]

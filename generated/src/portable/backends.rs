@@ -17,8 +17,8 @@ impl Device {
     /// Does the job of `cuDevicePrimaryCtxRetain`, `cuInit`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGet`, on 5.2 to 7.2.
-    /// Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGet`, on 5.2 to 7.15.
+    /// Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuDeviceGet", "cuDevicePrimaryCtxRetain", "cuInit", "hipDeviceGet", "hipDevicePrimaryCtxRetain", "hipInit"))]
     #[inline]
@@ -39,7 +39,7 @@ impl Device {
     /// Calls `cuDeviceGetByPCIBusId`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetByPCIBusId`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetByPCIBusId`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuDeviceGetByPCIBusId", "hipDeviceGetByPCIBusId"))]
     #[inline]
@@ -67,7 +67,7 @@ impl Device {
     /// Calls `cuDeviceGetCount`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGetDeviceCount`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceCount`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuDeviceGetCount", "hipGetDeviceCount"))]
     #[inline]
@@ -81,7 +81,7 @@ impl Device {
     /// Calls `cuDeviceGet`, `cuDeviceGetCount`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGet`, `hipGetDeviceCount`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGet`, `hipGetDeviceCount`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///

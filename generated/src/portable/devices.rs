@@ -26,8 +26,8 @@ impl Device {
     /// Does the job of `cuCtxSynchronize_v2`, on 13.0 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceSynchronize`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxSynchronize`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSynchronize`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSynchronize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuCtxSynchronize", "cuCtxSynchronize_v2", "hipCtxSynchronize", "hipDeviceSynchronize"))]
     #[inline]
@@ -42,7 +42,7 @@ impl Device {
     /// Calls `cuCtxEnablePeerAccess`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceEnablePeerAccess`, on 5.2 to 7.2.
+    /// Calls `hipDeviceEnablePeerAccess`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuCtxEnablePeerAccess", "hipDeviceEnablePeerAccess"))]
     #[inline]
@@ -77,7 +77,7 @@ impl Device {
     /// Calls `cuMemHostAlloc`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipHostMalloc`, on 5.2 to 7.2.
+    /// Calls `hipHostMalloc`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemHostAlloc", "hipHostMalloc"))]
     #[inline]
@@ -92,8 +92,8 @@ impl Device {
     /// Does the job of `cuMemAllocHost`, `cuMemFreeHost`, `cuMemHostGetDevicePointer`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipHostMalloc`, on 5.2 to 7.2.
-    /// Does the job of `hipFreeHost`, `hipHostAlloc`, `hipHostFree`, `hipHostGetDevicePointer`, `hipMallocHost`, `hipMemAllocHost`, on 5.2 to 7.2.
+    /// Calls `hipHostMalloc`, on 5.2 to 7.15.
+    /// Does the job of `hipFreeHost`, `hipHostAlloc`, `hipHostFree`, `hipHostGetDevicePointer`, `hipMallocHost`, `hipMemAllocHost`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemAllocHost", "cuMemAllocHost_v2", "cuMemFreeHost", "cuMemHostAlloc", "cuMemHostGetDevicePointer", "cuMemHostGetDevicePointer_v2", "hipFreeHost", "hipHostAlloc", "hipHostFree", "hipHostGetDevicePointer", "hipHostMalloc", "hipMallocHost", "hipMemAllocHost"))]
     #[inline]
@@ -107,7 +107,7 @@ impl Device {
     /// Calls `cuMemAllocManaged`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMallocManaged`, on 5.2 to 7.2.
+    /// Calls `hipMallocManaged`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemAllocManaged", "hipMallocManaged"))]
     #[inline]
@@ -122,8 +122,8 @@ impl Device {
     /// Does the job of `cuMemAdvise_v2`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipMemAdvise`, on 5.2 to 7.2.
-    /// Does the job of `hipMemAdvise_v2`, on 7.1 to 7.2.
+    /// Calls `hipMemAdvise`, on 5.2 to 7.15.
+    /// Does the job of `hipMemAdvise_v2`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemAdvise", "cuMemAdvise_v2", "hipMemAdvise", "hipMemAdvise_v2"))]
     #[inline]
@@ -138,8 +138,8 @@ impl Device {
     /// Does the job of `cuMemHostUnregister`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipHostRegister`, on 5.2 to 7.2.
-    /// Does the job of `hipHostUnregister`, on 5.2 to 7.2.
+    /// Calls `hipHostRegister`, on 5.2 to 7.15.
+    /// Does the job of `hipHostUnregister`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///
@@ -157,7 +157,7 @@ impl Device {
     /// Does the job of `cuDevicePrimaryCtxRelease`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipDevicePrimaryCtxRelease`, on 5.2 to 7.2.
+    /// Does the job of `hipDevicePrimaryCtxRelease`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuDevicePrimaryCtxRelease", "cuDevicePrimaryCtxRelease_v2", "hipDevicePrimaryCtxRelease"))]
     #[inline]

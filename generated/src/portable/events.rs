@@ -13,7 +13,7 @@ impl Device {
     /// Calls `cuEventCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipEventCreate`, on 5.2 to 7.2.
+    /// Does the job of `hipEventCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuEventCreate", "hipEventCreate"))]
     #[inline]
@@ -27,7 +27,7 @@ impl Device {
     /// Calls `cuEventCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipEventCreateWithFlags`, on 5.2 to 7.2.
+    /// Calls `hipEventCreateWithFlags`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuEventCreate", "hipEventCreateWithFlags"))]
     #[inline]
@@ -43,7 +43,7 @@ impl Event {
     /// Calls `cuEventSynchronize`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipEventSynchronize`, on 5.2 to 7.2.
+    /// Calls `hipEventSynchronize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuEventSynchronize", "hipEventSynchronize"))]
     #[inline]
@@ -57,7 +57,7 @@ impl Event {
     /// Does the job of `cuEventDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipEventDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipEventDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuEventDestroy", "cuEventDestroy_v2", "hipEventDestroy"))]
     #[inline]

@@ -20,8 +20,8 @@ impl Device {
     /// Does the job of `cuStreamEndCapture`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamBeginCapture`, on 5.2 to 7.2.
-    /// Does the job of `hipStreamEndCapture`, on 5.2 to 7.2.
+    /// Calls `hipStreamBeginCapture`, on 5.2 to 7.15.
+    /// Does the job of `hipStreamEndCapture`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuStreamBeginCapture", "cuStreamBeginCapture_v2", "cuStreamEndCapture", "hipStreamBeginCapture", "hipStreamEndCapture"))]
     #[inline]
@@ -37,7 +37,7 @@ impl Device {
     /// Calls `cuGraphCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphCreate`, on 5.2 to 7.2.
+    /// Calls `hipGraphCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuGraphCreate", "hipGraphCreate"))]
     #[inline]
@@ -53,8 +53,8 @@ impl Device {
     /// Does the job of `cuUserObjectRetain`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipUserObjectCreate`, on 5.7 to 7.2.
-    /// Does the job of `hipUserObjectRetain`, on 5.7 to 7.2.
+    /// Calls `hipUserObjectCreate`, on 5.7 to 7.15.
+    /// Does the job of `hipUserObjectRetain`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("cuUserObjectCreate", "cuUserObjectRetain", "hipUserObjectCreate", "hipUserObjectRetain"))]
     #[inline]
@@ -70,7 +70,7 @@ impl UserObject {
     /// Does the job of `cuUserObjectRelease`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipUserObjectRelease`, on 5.7 to 7.2.
+    /// Does the job of `hipUserObjectRelease`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("cuUserObjectRelease", "hipUserObjectRelease"))]
     #[inline]
@@ -88,8 +88,8 @@ impl Capture {
     /// Does the job of `cuStreamGetCaptureInfo_v3`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipStreamGetCaptureInfo`, on 5.2 to 7.2.
-    /// Does the job of `hipStreamGetCaptureInfo_v2`, on 5.2 to 7.2.
+    /// Calls `hipStreamGetCaptureInfo`, on 5.2 to 7.15.
+    /// Does the job of `hipStreamGetCaptureInfo_v2`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuStreamGetCaptureInfo", "cuStreamGetCaptureInfo_v2", "cuStreamGetCaptureInfo_v3", "hipStreamGetCaptureInfo", "hipStreamGetCaptureInfo_v2"))]
     #[inline]
@@ -136,7 +136,7 @@ impl Graph {
     /// Calls `cuGraphAddMemAllocNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddMemAllocNode`, on 5.7 to 7.2.
+    /// Calls `hipGraphAddMemAllocNode`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -167,7 +167,7 @@ impl Graph {
     /// Calls `cuGraphClone`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphClone`, on 5.2 to 7.2.
+    /// Calls `hipGraphClone`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuGraphClone", "hipGraphClone"))]
     #[inline]
@@ -181,7 +181,7 @@ impl Graph {
     /// Calls `cuGraphNodeFindInClone`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphNodeFindInClone`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeFindInClone`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuGraphNodeFindInClone", "hipGraphNodeFindInClone"))]
     #[inline]
@@ -202,7 +202,7 @@ impl Graph {
     /// Calls `cuGraphInstantiate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphInstantiate`, on 5.2 to 7.2.
+    /// Calls `hipGraphInstantiate`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///
@@ -220,7 +220,7 @@ impl Graph {
     /// Does the job of `cuGraphDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipGraphDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipGraphDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuGraphDestroy", "hipGraphDestroy"))]
     #[inline]
@@ -236,7 +236,7 @@ impl GraphExec {
     /// Does the job of `cuGraphExecDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipGraphExecDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipGraphExecDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuGraphExecDestroy", "hipGraphExecDestroy"))]
     #[inline]
@@ -252,7 +252,7 @@ impl Stream {
     /// Calls `cuGraphLaunch`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphLaunch`, on 5.2 to 7.2.
+    /// Calls `hipGraphLaunch`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///

@@ -17,8 +17,8 @@ impl Function {
     /// Calls `cuOccupancyMaxPotentialBlockSize`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleOccupancyMaxPotentialBlockSize`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleOccupancyMaxPotentialBlockSizeWithFlags`, `hipOccupancyMaxPotentialBlockSize`, on 5.2 to 7.2.
+    /// Calls `hipModuleOccupancyMaxPotentialBlockSize`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleOccupancyMaxPotentialBlockSizeWithFlags`, `hipOccupancyMaxPotentialBlockSize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuOccupancyMaxPotentialBlockSize", "hipModuleOccupancyMaxPotentialBlockSize", "hipModuleOccupancyMaxPotentialBlockSizeWithFlags", "hipOccupancyMaxPotentialBlockSize"))]
     #[inline]
@@ -36,9 +36,9 @@ impl Device {
     /// Does the job of `cuModuleLoadFatBinary`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleLoadData`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleLoadDataEx`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleLoadFatBinary`, on 7.1 to 7.2.
+    /// Calls `hipModuleLoadData`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleLoadDataEx`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleLoadFatBinary`, on 7.1 to 7.15.
     ///
     /// # Safety
     ///
@@ -59,7 +59,7 @@ impl Device {
     /// Does the job of `cuModuleLoad`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipModuleLoad`, on 5.2 to 7.2.
+    /// Does the job of `hipModuleLoad`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -80,7 +80,7 @@ impl Module {
     /// Calls `cuModuleGetFunction`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleGetFunction`, on 5.2 to 7.2.
+    /// Calls `hipModuleGetFunction`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuModuleGetFunction", "hipModuleGetFunction"))]
     #[inline]
@@ -96,7 +96,7 @@ impl Module {
     /// Calls `cuModuleGetGlobal`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleGetGlobal`, on 5.2 to 7.2.
+    /// Calls `hipModuleGetGlobal`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuModuleGetGlobal", "cuModuleGetGlobal_v2", "hipModuleGetGlobal"))]
     #[inline]
@@ -110,7 +110,7 @@ impl Module {
     /// Does the job of `cuModuleUnload`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipModuleUnload`, on 5.2 to 7.2.
+    /// Does the job of `hipModuleUnload`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuModuleUnload", "hipModuleUnload"))]
     #[inline]
@@ -126,7 +126,7 @@ impl Function {
     /// Does the job of `cuFuncGetName`, on 12.4 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipKernelNameRef`, `hipKernelNameRefByPtr`, on 5.2 to 7.2.
+    /// Does the job of `hipKernelNameRef`, `hipKernelNameRefByPtr`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetName", "hipKernelNameRef", "hipKernelNameRefByPtr"))]
     #[inline]
     pub fn name(&self) -> &str {
@@ -139,7 +139,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[inline]
@@ -155,7 +155,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[inline]
@@ -171,7 +171,7 @@ impl Function {
     /// Calls `cuFuncSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuFuncSetAttribute", "hipFuncSetAttribute"))]
     #[inline]
@@ -193,8 +193,8 @@ impl Stream {
     /// Calls `cuLaunchKernel`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleLaunchKernel`, on 5.2 to 7.2.
-    /// Does the job of `hipLaunchKernel`, on 5.2 to 7.2.
+    /// Calls `hipModuleLaunchKernel`, on 5.2 to 7.15.
+    /// Does the job of `hipLaunchKernel`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

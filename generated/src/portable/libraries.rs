@@ -15,7 +15,7 @@ impl Device {
     /// Does the job of `cuLibraryLoadFromFile`, on 12.0 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipLibraryLoadFromFile`, on 7.1 to 7.2.
+    /// Does the job of `hipLibraryLoadFromFile`, on 7.1 to 7.15.
     ///
     /// # Safety
     ///
@@ -36,7 +36,7 @@ impl KernelLibrary {
     /// Does the job of `cuLibraryUnload`, on 12.0 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipLibraryUnload`, on 7.1 to 7.2.
+    /// Does the job of `hipLibraryUnload`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("cuLibraryUnload", "hipLibraryUnload"))]
     #[inline]
@@ -52,7 +52,7 @@ impl Kernel {
     /// Does the job of `cuKernelGetName`, on 12.4 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipKernelGetName`, on 7.2.
+    /// Does the job of `hipKernelGetName`, on 7.2 to 7.15.
     #[doc(alias("cuKernelGetName", "hipKernelGetName"))]
     #[inline]
     pub fn name(&self) -> &str {
@@ -65,7 +65,7 @@ impl Kernel {
     /// Does the job of `cuKernelGetLibrary`, on 12.9 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipKernelGetLibrary`, on 7.2.
+    /// Does the job of `hipKernelGetLibrary`, on 7.2 to 7.15.
     #[doc(alias("cuKernelGetLibrary", "hipKernelGetLibrary"))]
     #[inline]
     pub fn library(&self) -> KernelLibrary {

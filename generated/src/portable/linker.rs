@@ -15,7 +15,7 @@ impl Linker {
     /// Calls `cuLinkAddData`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipLinkAddData`, on 6.4 to 7.2.
+    /// Calls `hipLinkAddData`, on 6.4 to 7.15.
     ///
     /// # Safety
     ///
@@ -36,7 +36,7 @@ impl Linker {
     /// Does the job of `cuLinkAddFile`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipLinkAddFile`, on 6.4 to 7.2.
+    /// Does the job of `hipLinkAddFile`, on 6.4 to 7.15.
     ///
     /// # Safety
     ///
@@ -55,7 +55,7 @@ impl Linker {
     /// Calls `cuLinkComplete`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipLinkComplete`, on 6.4 to 7.2.
+    /// Calls `hipLinkComplete`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("cuLinkComplete", "hipLinkComplete"))]
     #[inline]
@@ -74,7 +74,7 @@ impl Linker {
     /// Does the job of `cuLinkDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipLinkDestroy`, on 6.4 to 7.2.
+    /// Does the job of `hipLinkDestroy`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("cuLinkDestroy", "hipLinkDestroy"))]
     #[inline]

@@ -14,7 +14,7 @@ impl Device {
     /// Calls `cuMemPoolCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolCreate`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemPoolCreate", "hipMemPoolCreate"))]
     #[inline]
@@ -29,7 +29,7 @@ impl Device {
     /// Calls `cuMemSetAccess`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemSetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemSetAccess`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemSetAccess", "hipMemSetAccess"))]
     #[inline]
@@ -44,7 +44,7 @@ impl Device {
     /// Calls `cuMemUnmap`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemUnmap`, on 5.2 to 7.2.
+    /// Calls `hipMemUnmap`, on 5.2 to 7.15.
     ///
     /// # Errors
     ///
@@ -75,7 +75,7 @@ impl Stream {
     /// Calls `cuMemMap`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemMap`, on 5.2 to 7.2.
+    /// Calls `hipMemMap`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemMap", "hipMemMap"))]
     #[inline]
@@ -111,7 +111,7 @@ impl MemoryPool {
     /// Does the job of `cuMemPoolDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipMemPoolDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipMemPoolDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemPoolDestroy", "hipMemPoolDestroy"))]
     #[inline]
@@ -133,7 +133,7 @@ impl PhysicalMemory {
     /// Does the job of `cuMemRelease`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipMemRelease`, on 5.2 to 7.2.
+    /// Does the job of `hipMemRelease`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemRelease", "hipMemRelease"))]
     #[inline]
@@ -155,7 +155,7 @@ impl ExternalMemory {
     /// Does the job of `cuDestroyExternalMemory`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipDestroyExternalMemory`, on 5.2 to 7.2.
+    /// Does the job of `hipDestroyExternalMemory`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuDestroyExternalMemory", "hipDestroyExternalMemory"))]
     #[inline]

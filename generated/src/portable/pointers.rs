@@ -17,8 +17,8 @@ impl Device {
     /// Calls `cuPointerGetAttributes`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvPointerGetAttributes`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvPointerGetAttributes`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuPointerGetAttributes", "hipDrvPointerGetAttributes", "hipPointerGetAttributes"))]
     #[inline]
@@ -34,7 +34,7 @@ impl Device {
     /// What the driver knows of any address. That is nothing for ordinary host memory.
     ///
     /// With `hip`:
-    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -68,8 +68,8 @@ impl Device {
     /// Does the job of `cuMemRangeGetAttributes`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemRangeGetAttribute`, on 5.2 to 7.2.
-    /// Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.2.
+    /// Calls `hipMemRangeGetAttribute`, on 5.2 to 7.15.
+    /// Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemRangeGetAttribute", "cuMemRangeGetAttributes", "hipMemRangeGetAttribute", "hipMemRangeGetAttributes"))]
     #[inline]

@@ -16,8 +16,8 @@ impl Stream {
     /// Calls `cuMemAllocPitch`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMallocPitch`, on 5.2 to 7.2.
-    /// Does the job of `hipMalloc3D`, `hipMemAllocPitch`, on 5.2 to 7.2.
+    /// Calls `hipMallocPitch`, on 5.2 to 7.15.
+    /// Does the job of `hipMalloc3D`, `hipMemAllocPitch`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemAllocPitch", "cuMemAllocPitch_v2", "hipMalloc3D", "hipMallocPitch", "hipMemAllocPitch"))]
     #[inline]
@@ -41,10 +41,10 @@ impl Stream {
     /// Does the job of `cuMemcpy3DWithAttributesAsync`, on 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemcpy3DAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvMemcpy2DUnaligned`, `hipDrvMemcpy3D`, `hipDrvMemcpy3DAsync`, `hipMemcpy2D`, `hipMemcpy2DAsync`, `hipMemcpy2DFromArray`, `hipMemcpy2DFromArrayAsync`, `hipMemcpy2DToArray`, `hipMemcpy2DToArrayAsync`, `hipMemcpy3D`, `hipMemcpyFromArray`, `hipMemcpyParam2D`, `hipMemcpyParam2DAsync`, `hipMemcpyToArray`, on 5.2 to 7.2.
-    /// Does the job of `hipMemcpy2DArrayToArray`, `hipMemcpyAtoA`, `hipMemcpyAtoD`, `hipMemcpyAtoHAsync`, `hipMemcpyDtoA`, `hipMemcpyHtoAAsync`, on 6.2 to 7.2.
-    /// Does the job of `hipMemcpy3DBatchAsync`, `hipMemcpy3DPeer`, `hipMemcpy3DPeerAsync`, on 7.1 to 7.2.
+    /// Calls `hipMemcpy3DAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvMemcpy2DUnaligned`, `hipDrvMemcpy3D`, `hipDrvMemcpy3DAsync`, `hipMemcpy2D`, `hipMemcpy2DAsync`, `hipMemcpy2DFromArray`, `hipMemcpy2DFromArrayAsync`, `hipMemcpy2DToArray`, `hipMemcpy2DToArrayAsync`, `hipMemcpy3D`, `hipMemcpyFromArray`, `hipMemcpyParam2D`, `hipMemcpyParam2DAsync`, `hipMemcpyToArray`, on 5.2 to 7.15.
+    /// Does the job of `hipMemcpy2DArrayToArray`, `hipMemcpyAtoA`, `hipMemcpyAtoD`, `hipMemcpyAtoHAsync`, `hipMemcpyDtoA`, `hipMemcpyHtoAAsync`, on 6.2 to 7.15.
+    /// Does the job of `hipMemcpy3DBatchAsync`, `hipMemcpy3DPeer`, `hipMemcpy3DPeerAsync`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemcpy2D", "cuMemcpy2DAsync", "cuMemcpy2DAsync_v2", "cuMemcpy2DUnaligned", "cuMemcpy2DUnaligned_v2", "cuMemcpy2D_v2", "cuMemcpy3D", "cuMemcpy3DAsync", "cuMemcpy3DAsync_v2", "cuMemcpy3DBatchAsync", "cuMemcpy3DBatchAsync_v2", "cuMemcpy3DPeer", "cuMemcpy3DPeerAsync", "cuMemcpy3DWithAttributesAsync", "cuMemcpy3D_v2", "cuMemcpyAtoA", "cuMemcpyAtoA_v2", "cuMemcpyAtoD", "cuMemcpyAtoD_v2", "cuMemcpyAtoHAsync", "cuMemcpyAtoHAsync_v2", "cuMemcpyDtoA", "cuMemcpyDtoA_v2", "cuMemcpyHtoAAsync", "cuMemcpyHtoAAsync_v2", "hipDrvMemcpy2DUnaligned", "hipDrvMemcpy3D", "hipDrvMemcpy3DAsync", "hipMemcpy2D", "hipMemcpy2DArrayToArray", "hipMemcpy2DAsync", "hipMemcpy2DFromArray", "hipMemcpy2DFromArrayAsync", "hipMemcpy2DToArray", "hipMemcpy2DToArrayAsync", "hipMemcpy3D", "hipMemcpy3DAsync", "hipMemcpy3DBatchAsync", "hipMemcpy3DPeer", "hipMemcpy3DPeerAsync", "hipMemcpyAtoA", "hipMemcpyAtoD", "hipMemcpyAtoHAsync", "hipMemcpyDtoA", "hipMemcpyFromArray", "hipMemcpyHtoAAsync", "hipMemcpyParam2D", "hipMemcpyParam2DAsync", "hipMemcpyToArray"))]
     #[inline]
@@ -58,7 +58,7 @@ impl Stream {
     /// Does the job of `cuMemcpyHtoA`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipMemcpyHtoA`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemcpyHtoA", "cuMemcpyHtoA_v2", "hipMemcpyHtoA"))]
     #[inline]
@@ -73,7 +73,7 @@ impl Stream {
     /// Does the job of `cuMemcpyAtoH`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipMemcpyAtoH`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyAtoH`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemcpyAtoH", "cuMemcpyAtoH_v2", "hipMemcpyAtoH"))]
     #[inline]
@@ -91,9 +91,9 @@ impl Stream {
     /// Does the job of `cuMemsetD2D16`, `cuMemsetD2D16Async`, `cuMemsetD2D32`, `cuMemsetD2D32Async`, `cuMemsetD2D8`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemset2DAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.2.
+    /// Calls `hipMemset2DAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemsetD2D16", "cuMemsetD2D16Async", "cuMemsetD2D16_v2", "cuMemsetD2D32", "cuMemsetD2D32Async", "cuMemsetD2D32_v2", "cuMemsetD2D8", "cuMemsetD2D8Async", "cuMemsetD2D8_v2", "hipMemset2D", "hipMemset2DAsync", "hipMemset3D", "hipMemset3DAsync", "hipMemsetD2D16", "hipMemsetD2D16Async", "hipMemsetD2D32", "hipMemsetD2D32Async", "hipMemsetD2D8", "hipMemsetD2D8Async"))]
     #[inline]

@@ -13,7 +13,7 @@ impl Device {
     /// Does the job of `cuStreamCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.2.
+    /// Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuStreamCreate", "hipStreamCreate", "hipStreamCreateWithFlags"))]
     #[inline]
@@ -28,7 +28,7 @@ impl Device {
     /// Calls `cuStreamCreateWithPriority`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamCreateWithPriority`, on 5.2 to 7.2.
+    /// Calls `hipStreamCreateWithPriority`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuStreamCreateWithPriority", "hipStreamCreateWithPriority"))]
     #[inline]
@@ -44,8 +44,8 @@ impl Stream {
     /// Does the job of `cuStreamGetDevice`, on 12.9 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipGetStreamDeviceId`, on 5.2 to 7.2.
-    /// Does the job of `hipStreamGetDevice`, on 5.7 to 7.2.
+    /// Does the job of `hipGetStreamDeviceId`, on 5.2 to 7.15.
+    /// Does the job of `hipStreamGetDevice`, on 5.7 to 7.15.
     #[doc(alias("cuStreamGetDevice", "hipGetStreamDeviceId", "hipStreamGetDevice"))]
     #[inline]
     pub fn device(&self) -> Device {
@@ -58,7 +58,7 @@ impl Stream {
     /// Calls `cuStreamSynchronize`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamSynchronize`, on 5.2 to 7.2.
+    /// Calls `hipStreamSynchronize`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuStreamSynchronize", "hipStreamSynchronize"))]
     #[inline]
@@ -75,8 +75,8 @@ impl Stream {
     /// Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipEventRecord`, on 5.2 to 7.2.
-    /// Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.2.
+    /// Calls `hipEventRecord`, on 5.2 to 7.15.
+    /// Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
     #[track_caller]
     #[doc(alias("cuEventRecord", "cuEventRecordWithFlags", "hipEventRecord", "hipEventRecordWithFlags"))]
     #[inline]
@@ -90,7 +90,7 @@ impl Stream {
     /// Calls `cuStreamWaitEvent`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamWaitEvent`, on 5.2 to 7.2.
+    /// Calls `hipStreamWaitEvent`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuStreamWaitEvent", "hipStreamWaitEvent"))]
     #[inline]
@@ -115,8 +115,8 @@ impl Stream {
     /// Does the job of `cuLaunchHostFunc`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamAddCallback`, on 5.2 to 7.2.
-    /// Does the job of `hipLaunchHostFunc`, on 5.2 to 7.2.
+    /// Calls `hipStreamAddCallback`, on 5.2 to 7.15.
+    /// Does the job of `hipLaunchHostFunc`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuLaunchHostFunc", "cuStreamAddCallback", "hipLaunchHostFunc", "hipStreamAddCallback"))]
     #[inline]
@@ -130,7 +130,7 @@ impl Stream {
     /// Does the job of `cuStreamDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipStreamDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipStreamDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuStreamDestroy", "cuStreamDestroy_v2", "hipStreamDestroy"))]
     #[inline]

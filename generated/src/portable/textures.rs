@@ -160,8 +160,8 @@ impl Array {
     /// Calls `cuTexObjectCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipTexObjectCreate`, on 5.2 to 7.2.
-    /// Does the job of `hipCreateTextureObject`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectCreate`, on 5.2 to 7.15.
+    /// Does the job of `hipCreateTextureObject`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuTexObjectCreate", "hipCreateTextureObject", "hipTexObjectCreate"))]
     #[inline]
@@ -176,7 +176,7 @@ impl Array {
     /// Calls `cuTexObjectCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipTexObjectCreate`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectCreate`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -197,7 +197,7 @@ impl Array {
     /// Calls `cuSurfObjectCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipCreateSurfaceObject`, on 5.7 to 7.2.
+    /// Calls `hipCreateSurfaceObject`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("cuSurfObjectCreate", "hipCreateSurfaceObject"))]
     #[inline]
@@ -237,8 +237,8 @@ impl Texture {
     /// Calls `cuTexObjectGetResourceDesc`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipTexObjectGetResourceDesc`, on 5.2 to 7.2.
-    /// Does the job of `hipGetTextureObjectResourceDesc`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectGetResourceDesc`, on 5.2 to 7.15.
+    /// Does the job of `hipGetTextureObjectResourceDesc`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuTexObjectGetResourceDesc", "hipGetTextureObjectResourceDesc", "hipTexObjectGetResourceDesc"))]
     #[inline]
@@ -262,7 +262,7 @@ impl Texture {
     /// Does the job of `cuTexObjectDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipDestroyTextureObject`, `hipTexObjectDestroy`, on 5.2 to 7.2.
+    /// Does the job of `hipDestroyTextureObject`, `hipTexObjectDestroy`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuTexObjectDestroy", "hipDestroyTextureObject", "hipTexObjectDestroy"))]
     #[inline]
@@ -284,7 +284,7 @@ impl Surface {
     /// Does the job of `cuSurfObjectDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipDestroySurfaceObject`, on 5.7 to 7.2.
+    /// Does the job of `hipDestroySurfaceObject`, on 5.7 to 7.15.
     #[track_caller]
     #[doc(alias("cuSurfObjectDestroy", "hipDestroySurfaceObject"))]
     #[inline]

@@ -14,8 +14,8 @@ impl Stream {
     /// Does the job of `cuMemFree`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMalloc`, on 5.2 to 7.2.
-    /// Does the job of `hipFree`, on 5.2 to 7.2.
+    /// Calls `hipMalloc`, on 5.2 to 7.15.
+    /// Does the job of `hipFree`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemAlloc", "cuMemAlloc_v2", "cuMemFree", "cuMemFree_v2", "hipFree", "hipMalloc"))]
     #[inline]
@@ -39,7 +39,7 @@ impl Stream {
     /// Does the job of `cuMemcpyHtoD`, `cuMemcpyHtoDAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipMemcpyHtoD`, `hipMemcpyHtoDAsync`, `hipMemcpyToSymbol`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyHtoD`, `hipMemcpyHtoDAsync`, `hipMemcpyToSymbol`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemcpyHtoD", "cuMemcpyHtoDAsync", "cuMemcpyHtoDAsync_v2", "cuMemcpyHtoD_v2", "hipMemcpyHtoD", "hipMemcpyHtoDAsync", "hipMemcpyToSymbol"))]
     #[inline]
@@ -60,7 +60,7 @@ impl Stream {
     /// Does the job of `cuMemcpyDtoH`, `cuMemcpyDtoHAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Does the job of `hipMemcpyDtoH`, `hipMemcpyDtoHAsync`, `hipMemcpyFromSymbol`, on 5.2 to 7.2.
+    /// Does the job of `hipMemcpyDtoH`, `hipMemcpyDtoHAsync`, `hipMemcpyFromSymbol`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemcpyDtoH", "cuMemcpyDtoHAsync", "cuMemcpyDtoHAsync_v2", "cuMemcpyDtoH_v2", "hipMemcpyDtoH", "hipMemcpyDtoHAsync", "hipMemcpyFromSymbol"))]
     #[inline]
@@ -75,8 +75,8 @@ impl Stream {
     /// Does the job of `cuMemcpy`, `cuMemcpyDtoD`, `cuMemcpyDtoDAsync`, `cuMemcpyPeer`, `cuMemcpyPeerAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemcpyAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemcpy`, `hipMemcpyDtoD`, `hipMemcpyDtoDAsync`, `hipMemcpyFromSymbolAsync`, `hipMemcpyPeer`, `hipMemcpyPeerAsync`, `hipMemcpyToSymbolAsync`, `hipMemcpyWithStream`, on 5.2 to 7.2.
+    /// Calls `hipMemcpyAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemcpy`, `hipMemcpyDtoD`, `hipMemcpyDtoDAsync`, `hipMemcpyFromSymbolAsync`, `hipMemcpyPeer`, `hipMemcpyPeerAsync`, `hipMemcpyToSymbolAsync`, `hipMemcpyWithStream`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemcpy", "cuMemcpyAsync", "cuMemcpyDtoD", "cuMemcpyDtoDAsync", "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoD_v2", "cuMemcpyPeer", "cuMemcpyPeerAsync", "hipMemcpy", "hipMemcpyAsync", "hipMemcpyDtoD", "hipMemcpyDtoDAsync", "hipMemcpyFromSymbolAsync", "hipMemcpyPeer", "hipMemcpyPeerAsync", "hipMemcpyToSymbolAsync", "hipMemcpyWithStream"))]
     #[inline]
@@ -94,8 +94,8 @@ impl Stream {
     /// Does the job of `cuMemsetD16`, `cuMemsetD16Async`, `cuMemsetD32`, `cuMemsetD32Async`, `cuMemsetD8`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemsetD8Async`, on 5.2 to 7.2.
-    /// Does the job of `hipMemset`, `hipMemsetAsync`, `hipMemsetD16`, `hipMemsetD16Async`, `hipMemsetD32`, `hipMemsetD32Async`, `hipMemsetD8`, on 5.2 to 7.2.
+    /// Calls `hipMemsetD8Async`, on 5.2 to 7.15.
+    /// Does the job of `hipMemset`, `hipMemsetAsync`, `hipMemsetD16`, `hipMemsetD16Async`, `hipMemsetD32`, `hipMemsetD32Async`, `hipMemsetD8`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemsetD16", "cuMemsetD16Async", "cuMemsetD16_v2", "cuMemsetD32", "cuMemsetD32Async", "cuMemsetD32_v2", "cuMemsetD8", "cuMemsetD8Async", "cuMemsetD8_v2", "hipMemset", "hipMemsetAsync", "hipMemsetD16", "hipMemsetD16Async", "hipMemsetD32", "hipMemsetD32Async", "hipMemsetD8", "hipMemsetD8Async"))]
     #[inline]
@@ -110,8 +110,8 @@ impl Stream {
     /// Does the job of `cuMemPrefetchAsync_v2`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.2.
-    /// Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.2.
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
+    /// Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemPrefetchAsync", "cuMemPrefetchAsync_v2", "hipMemPrefetchAsync", "hipMemPrefetchAsync_v2"))]
     #[inline]
@@ -125,7 +125,7 @@ impl Stream {
     /// Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.2.
+    /// Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuMemPrefetchAsync", "cuMemPrefetchAsync_v2", "hipMemPrefetchAsync"))]
     #[inline]

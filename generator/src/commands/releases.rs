@@ -30,7 +30,13 @@ pub fn diff(project: &Project, name: &str, (old, new): (Release, Release), json:
 ///
 /// `snapshot` says where the headers are from, if not from a shipped release.
 /// Nothing is written unless all of that succeeds. The result says what changed since the release before.
-pub fn add(project: &Project, name: &str, root: &Path, mut release: Option<Release>, snapshot: Option<String>) -> Result<String> {
+pub fn add(
+    project: &Project,
+    name: &str,
+    root: &Path,
+    mut release: Option<Release>,
+    snapshot: Option<String>,
+) -> Result<String> {
     let spec = project.read()?;
     let first = project::library(&spec, name)?;
     let scanner = Scanner::new(&project.sdks())?;

@@ -107,7 +107,7 @@ fn prints_markdown_with_breaks_first() -> Outcome {
 
 fn names_the_recorded_releases_when_one_is_not() -> Outcome {
     let project = Project::new()?;
-    project.refuses(&["diff", "hip", "5.2", "6.0"])?.says(&["hip 6.0 is not recorded", "5.7, 6.2"]);
+    project.refuses(&["diff", "hip", "5.2", "6.5"])?.says(&["hip 6.5 is not recorded", "7.2, 7.14"]);
     project.refuses(&["diff", "hipp", "5.2", "5.7"])?.says(&["did you mean `hip`?"]);
     project.untouched(&mut project.command(&["diff", "hip", "5", "5.7"]), 2)?.says(&["`5` is not a release"]);
     Ok(())

@@ -44,9 +44,12 @@ fn the_known_changes_of_hip_give_variants() {
         ),
         ("5.7", "6.2", "hipMemoryType hipDeviceProp_t hipGetDeviceProperties HIP_MEMCPY3D hipPointerGetAttributes"),
         ("6.4", "7.1", "hipLaunchAttributeValue hipDrvGraphAddMemsetNode hipDeviceGetTexture1DLinearMaxWidth"),
+        ("6.0", "6.1", "hipExtModuleLaunchKernel"),
+        ("6.1", "6.2", "hipMemPoolProps hipGraphKernelNodeSetAttribute"),
+        ("7.0", "7.1", "hipDeviceAttribute_t hipDeviceGetAttribute"),
         ("7.1", "7.2", "hipLibraryLoadData hipLibraryLoadFromFile"),
     ];
-    assert_changes("hip", &rows, "hipError_t hipMalloc hipDeviceGetAttribute hipModuleLoadDataEx hipMallocArray");
+    assert_changes("hip", &rows, "hipError_t hipMalloc hipFuncGetAttribute hipModuleLoadDataEx hipMallocArray");
 }
 
 #[test]
@@ -90,10 +93,12 @@ fn promises(plan: &SysPlan) -> BTreeSet<String> {
 
 #[test]
 fn publishing_one_release_after_another_only_adds() {
-    for (library, order) in [("hip", [0, 1, 2, 3, 4, 5]), ("hip", [3, 5, 0, 4, 1, 2]), ("cuda", [0, 1, 2, 3, 4, 5])] {
+    // The first order is the one in which HIP's were published.
+    let hip: [&[usize]; 2] = [&[0, 1, 4, 6, 8, 9, 2, 3, 5, 7, 10, 11], &[6, 11, 7, 0, 8, 1, 4]];
+    for (library, order) in [("hip", hip[0]), ("hip", hip[1]), ("cuda", &[0, 1, 2, 3, 4, 5])] {
         let all = recorded(library);
         let (mut releases, mut published, mut before) = (Vec::new(), Vec::new(), BTreeSet::new());
-        for facts in order.map(|index| &all[index]) {
+        for facts in order.iter().map(|&index| &all[index]) {
             releases.push(facts.clone());
             let after = promises(&build(releases.clone(), &published).plan);
             let lost: Vec<_> = before.difference(&after).collect();

@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 
 use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result, convert};
 
+use super::reviewed::parameter_of;
 use super::{Device, Function, Kernel, Linker, sys};
 
 pub(crate) type RawLibrary = sys::hipLibrary_t;
@@ -59,6 +60,16 @@ impl Device {
                 Ok((address as usize, bytes))
             })
         }
+    }
+}
+
+impl Function {
+    /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
+    #[track_caller]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        self.0.device().enter()?;
+        // SAFETY: the function is held.
+        unsafe { parameter_of(self.0.raw(), index) }
     }
 }
 

@@ -8,6 +8,7 @@ use gpubind_support::{
     translate_flags,
 };
 
+use super::reviewed::{parameter_of, shares_managed_memory};
 use super::sys::{self, hipError_t, hipMemoryAdvise};
 
 pub(crate) type RawStream = sys::hipStream_t;
@@ -50,17 +51,13 @@ unsafe impl Driver for Hip {
     }
 
     fn open(&self, ordinal: i32) -> Result<RawDevice> {
-        let (mut id, mut concurrent) = (0, 0);
-        let attribute = sys::hipDeviceAttribute_t::hipDeviceAttributeConcurrentManagedAccess;
-        // SAFETY: each call writes one integer.
-        unsafe {
-            sys::hipDeviceGet(&mut id, ordinal)?;
-            sys::hipDeviceGetAttribute(&mut concurrent, attribute, id)?;
-        }
+        let mut id = 0;
+        // SAFETY: it writes one integer.
+        unsafe { sys::hipDeviceGet(&mut id, ordinal)? };
         Ok(RawDevice {
             id,
             context: 0,
-            concurrent_managed: concurrent != 0,
+            concurrent_managed: shares_managed_memory(id)?,
             events_need_streams: true,
             pools_reuse_early: true,
             inline_upload_bytes: 0,
@@ -259,8 +256,24 @@ unsafe impl Driver for Hip {
         Ok((address as usize, bytes))
     }
 
-    unsafe fn parameter_sizes(&self, _: usize) -> Result<Option<Vec<usize>>> {
-        Ok(None)
+    unsafe fn parameter_sizes(&self, function: usize) -> Result<Option<Vec<usize>>> {
+        if !super::library().supports("hipKernelGetParamInfo") {
+            return Ok(None);
+        }
+        let (mut sizes, had_no_error) = (Vec::new(), sys::hipPeekAtLastError().is_ok());
+        loop {
+            match parameter_of(function, sizes.len()) {
+                Ok((_, size)) => sizes.push(size),
+                // Nothing counts the parameters, but asking past the last one fails like this.
+                Err(error) if is(&error, hipError_t::hipErrorInvalidValue) => break,
+                Err(error) => return Err(error),
+            }
+        }
+        // HIP keeps that failure for the thread, where other code would take it for its own launch's.
+        if had_no_error {
+            drop(sys::hipGetLastError());
+        }
+        Ok(Some(sizes))
     }
 
     unsafe fn launch(

@@ -40,8 +40,6 @@ impl Stream {
     /// `timing` is a start and a stop event that take the kernel's own times, more exactly than recording them around
     /// it would. A launch of no threads leaves them as they were.
     ///
-    /// It is `Unsupported` on HIP 7.0 and 7.1, whose recorded headers do not include `hip_ext.h`.
-    ///
     /// # Safety
     ///
     /// As for [`launch`](Self::launch).

@@ -100,7 +100,7 @@ unsafe impl SpatialDriver for Hip {
 impl Device {
     /// The most elements that a [`linear_texture`](Self::linear_texture) of this format can have.
     ///
-    /// It needs HIP 7.1: what 6.4 declares under this function's name is something else.
+    /// It needs HIP 7.0: what 6.4 declares under this function's name is something else.
     #[track_caller]
     pub fn max_linear_texture_width(&self, format: ArrayFormat, channels: u32) -> Result<usize> {
         let bits = (element_size(format, channels)? * 8) as c_int / channels as c_int;

@@ -18,10 +18,10 @@ hipError_t hipModuleOccupancyMaxPotentialBlockSize(int *blocks, int *size, hipFu
     CALL(function_best_blocks(blocks, size, f, shared, limit));
 }
 
-/* hip_ext.h is C++, and before 6.0 so is this symbol. */
+/* hip_ext.h is C++, and before 6.1 so is this symbol. */
 EXPORT hipError_t hipExtModuleLaunchKernel(hipFunction_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t, uint32_t,
                                            size_t, hipStream_t, void **, void **, hipEvent_t, hipEvent_t, uint32_t)
-#if !SINCE(6, 0)
+#if !SINCE(6, 1)
     __asm__("_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j")
 #endif
     ;
@@ -78,7 +78,7 @@ hipError_t hipLinkComplete(hipLinkState_t state, void **out, size_t *size) { CAL
 hipError_t hipLinkDestroy(hipLinkState_t state) { CALL(linker_destroy(state)); }
 #endif
 
-#if SINCE(7, 1)
+#if SINCE(7, 0)
 static bool is_cooperative(const hipLaunchAttribute *it) {
     return it->id == hipLaunchAttributeCooperative && it->value.cooperative;
 }
@@ -88,8 +88,11 @@ hipError_t hipDrvLaunchKernelEx(const HIP_LAUNCH_CONFIG *config, hipFunction_t f
              ? BAD_VALUE
              : function_launch(f, LAUNCH_OF(config, values), config->hStream));
 }
+#endif
 
-#if SINCE(7, 2)
+#if SINCE(7, 1)
+/* The options are null, so headers that stand in may spell them as they like. */
+#if SINCE(7, 2) && !defined(CLAIMED_MINOR)
 #define LIST_OF *
 #else
 #define LIST_OF **
@@ -115,4 +118,11 @@ hipError_t hipLibraryEnumerateKernels(hipKernel_t *out, unsigned room, hipLibrar
 }
 
 hipError_t hipKernelGetName(const char **out, hipKernel_t kernel) { CALL(function_name(out, kernel)); }
+#endif
+
+#if SINCE(7, 14)
+/* A kernel's handle is its function's, and hidden arguments are not listed. */
+hipError_t hipKernelGetParamInfo(hipKernel_t kernel, size_t index, size_t *offset, size_t *size) {
+    CALL(function_parameter(kernel, index, offset, size));
+}
 #endif

@@ -4,8 +4,12 @@
 #define __HIP_PLATFORM_AMD__
 #pragma GCC visibility push(default)
 #include <hip/hip_runtime_api.h>
+
+#define SINCE(major, minor) (HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= major * 100 + minor)
+
+#ifdef CLAIMED_MINOR
+#include "stand_in.h"
+#endif
 #pragma GCC visibility pop
 
 #include "../engine/api.h"
-
-#define SINCE(major, minor) (HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= major * 100 + minor)

@@ -3,6 +3,7 @@
 use gpubind::ErrorKind::{InvalidImage, InvalidValue, NotFound};
 use gpubind::portable::{Args, Indirect, LaunchConfig};
 
+use super::code::has;
 use super::rig::{LEN, Rig, add_one, refused};
 use crate::needs::{Missing, Outcome};
 use crate::sim::KERNELS;
@@ -56,7 +57,7 @@ fn the_grid_and_the_block_reach_the_kernel(rig: &Rig) -> Outcome {
 }
 
 fn a_wrong_argument_is_an_error_that_names_it(rig: &Rig) -> Outcome {
-    if rig.pick(true, false) || !gpubind::cuda::library().supports("cuFuncGetParamInfo") {
+    if !has(rig, "hipKernelGetParamInfo", "cuFuncGetParamInfo") {
         return Err(Missing::new("parameter-info", "this driver cannot describe a kernel's parameters").into());
     }
     let (mut data, config) = (rig.stream.zeros::<u32>(1)?, LaunchConfig::for_len(1));

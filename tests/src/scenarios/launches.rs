@@ -138,9 +138,6 @@ fn an_early_start_waits_where_the_kernel_says(rig: &Rig) -> Outcome {
 }
 
 fn a_launch_by_threads_is_ordered_and_keeps_its_stream_for_its_events(rig: &Rig) -> Outcome {
-    if gpubind::hip::library().release()?.is_some_and(|at| at.major == 7 && at.minor < 2) {
-        return Err(Missing::new("release", "HIP 7.1 was recorded without hip_ext.h").into());
-    }
     let device = rig.device.as_hip().unwrap();
     let (stream, start, stop) = (device.stream()?, device.event()?, device.event()?);
     let (config, timing) = (LaunchConfig::new((10, 18, 28), (5, 6, 7)), Some((&start, &stop)));

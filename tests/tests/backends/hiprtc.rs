@@ -20,7 +20,8 @@ pub fn the_runtime_tells_its_release_and_that_it_has_no_device(machine: Machine)
     assert_eq!(format!("hip-{}.{}", version / 10_000_000, version / 100_000 % 100), machine.release());
     assert_eq!(format!("hip-{}", hip::library().release()?.ok_or("no release")?), machine.release());
     assert_eq!(hiprtc::version()?, (9, 0));
-    assert_eq!(Linker::new().unwrap_err().kind(), ErrorKind::Unsupported);
+    let linker = Linker::new().map(drop).map_err(|error| error.kind());
+    assert_eq!(linker, if machine.release() == "hip-5.2" { Err(ErrorKind::Unsupported) } else { Ok(()) });
     let compiled = Program::new("", "a.cu", &[])?.compile(&[]);
     let portable = gpubind::portable::Device::new(0).map(drop);
     for outcome in [Device::new(0).map(drop), Device::count().map(drop), portable, compiled] {

@@ -82,8 +82,8 @@ impl Machine {
                 if compiler == "hip-5.2" {
                     child.env(variable("HIPRTC"), needs::sdk(compiler)?.join("lib/libamdhip64.so"));
                 } else if self.is_hip() {
-                    // The linker asks the runtime beside it for the device. It works only as a recorded release.
-                    let (real, copy) = (needs::sdk(compiler)?.join("lib"), folder.path().join("libhiprtc.so.6.2"));
+                    // The linker asks the runtime beside it for the device.
+                    let (real, copy) = (needs::sdk(compiler)?.join("lib"), folder.path().join("libhiprtc.so.6.3"));
                     std::fs::copy(real.join("libhiprtc.so"), &copy)?;
                     std::os::unix::fs::symlink(sim::build(driver)?, folder.path().join("libamdhip64.so"))?;
                     child.env(variable("HIPRTC"), copy).env("LD_LIBRARY_PATH", real);

@@ -40,7 +40,7 @@ fn simulated() -> impl Iterator<Item = Machine> {
 
 fn cases() -> Vec<Case> {
     let (hip, cuda) = (Simulated("hip-7.1"), Simulated("cuda-13.0"));
-    let (with_hiprtc, with_nvrtc) = (Mixed("hip-6.2", "hip-6.3"), Mixed("cuda-13.0", "cuda-13.0"));
+    let (with_hiprtc, with_nvrtc) = (Mixed("hip-6.3", "hip-6.3"), Mixed("cuda-13.0", "cuda-13.0"));
     let with_old_nvrtc = Mixed("cuda-12.4", "cuda-12.4");
     cases! {
         [Real("hip-5.2"), Real("hip-6.3")] => hiprtc::{

@@ -23,6 +23,9 @@ fn answers(program: PathBuf) -> Outcome<Vec<i128>> {
 }
 
 pub fn ask_c(name: &str, headers: &Headers, questions: &[Question]) -> Outcome<Vec<i128>> {
+    if let (Some(sdk), Some(header)) = (&headers.sdk, &headers.maybe) {
+        needs::header(sdk, header)?;
+    }
     let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("conformance-{name}.c"));
     let cc = headers.args.iter().fold(Cc::new(&source).arg("-w"), Cc::arg);
     let cc = headers.sdk.iter().try_fold(cc, |cc, sdk| cc.sdk(sdk))?;

@@ -24,6 +24,8 @@ pub struct Subject {
 #[derive(Clone, Default)]
 pub struct Headers {
     pub sdk: Option<String>,
+    /// For a snapshot's record, the header that the SDK may lack.
+    pub maybe: Option<String>,
     pub args: Vec<String>,
     pub text: String,
 }
@@ -71,6 +73,7 @@ fn headers(spec: &Spec, settings: &Settings, facts: &Facts) -> Headers {
     let optional = scan.optional.iter().filter(|header| facts.headers.contains_key(header.as_str()));
     Headers {
         sdk: scan.sdk.as_ref().map(|sdk| format!("{sdk}-{}", facts.release)),
+        maybe: facts.snapshot.as_ref().map(|_| scan.headers[0].to_string()),
         args: inherited.chain(&scan.args).cloned().collect(),
         text: scan.headers.iter().chain(optional).map(|header| format!("#include <{header}>\n")).collect(),
     }

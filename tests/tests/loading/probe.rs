@@ -36,7 +36,7 @@ fn answer(request: &str) -> Result<String> {
         "available" => Ok(format!("{:?}", libraries().map(Library::is_available))),
         "missing" => Ok(library.missing_symbols()?.join(" ")),
         "supports" => Ok(format!("{:?}", ["hipInit", "hipMalloc", "hipGraphUpload"].map(|it| library.supports(it)))),
-        "select" => Ok(library.select("the thing", &[0b1, 0b110, 0b11000])?.to_string()),
+        "select" => Ok(library.select("the thing", &[0b1, 0b1_1110, 0b11_1110_0000, 0b100_0000_0000])?.to_string()),
         "properties" => properties(),
         "compile" => compile(),
         function => call(function).map(|()| "ok".to_owned()),

@@ -2,7 +2,7 @@
 
 use gpubind::Release;
 use gpubind_tests::cc::Cc;
-use gpubind_tests::needs::Outcome;
+use gpubind_tests::needs::{self, Outcome};
 
 use crate::child::{Child, assert_mentions, fake, source};
 use crate::probe;
@@ -61,14 +61,15 @@ pub fn what_differs_on_the_two_sides_of_a_minor_is_unsupported() -> Outcome {
 }
 
 pub fn selecting_among_spans_follows_the_same_rules() -> Outcome {
-    // The spans are 5.2, then 5.7 to 6.2, then 6.4 to 7.1.
+    // The spans are 5.2, then 5.7 to 6.2, then 6.3 to 7.2, then 7.14.
     for (release, expected) in [
         ("5.1", "0"),
         ("5.3", "Unsupported: the thing is unsupported on hip 5.3: it changes within 5.2 to 5.7"),
         ("6.0", "1"),
-        ("6.3", "Unsupported: the thing is unsupported on hip 6.3: it changes within 6.2 to 6.4"),
-        ("7.0", "2"),
-        ("7.2", "Unsupported: the thing is unsupported on hip 7.2: that release lacks it; it is in 5.2 to 7.1, at"),
+        ("6.5", "2"),
+        ("7.9", "Unsupported: the thing is unsupported on hip 7.9: it changes within 7.2 to 7.14"),
+        ("7.14", "3"),
+        ("7.15", "Unsupported: the thing is unsupported on hip 7.15: that release lacks it; it is in 5.2 to 7.14, at"),
     ] {
         let [answer] = Child::with_fake("hip", release)?.ask(["select"])?;
         assert!(answer.starts_with(expected), "{release}: {answer}");
@@ -117,6 +118,7 @@ pub fn without_a_release_only_what_never_changed_is_usable() -> Outcome {
 
 /// From 6.0 on, the library exports both the old symbol and the new.
 pub fn device_properties_are_right(release: Release) -> Outcome {
+    needs::header(&format!("hip-{release}"), "hip")?;
     let cc = Cc::new(source("properties.c")).arg("-D__HIP_PLATFORM_AMD__").sdk(&format!("hip-{release}"))?;
     let child = Child::new()?.file_of("hip", cc.shared("libproperties.so")?);
     let [values, legacy] = child.ask(["properties", "hipGetDeviceProperties"])?;

@@ -10,8 +10,11 @@ use libtest_mimic::Trial;
 use crate::{LIBCLANGS, assert_same_text, read_settings, scanner, text};
 
 /// How many functions that are not inline each library's main header brings in, counted without this scanner.
-const COUNTS: [(&str, &[(&str, usize)]); 5] = [
+const COUNTS: [(&str, &[(&str, usize)]); 7] = [
     ("hip", &[("5.2", 382), ("5.7", 434), ("6.2", 449), ("6.4", 469), ("7.1", 496), ("7.2", 501)]),
+    // As in the bindings that others generated from the shipped releases.
+    ("hip", &[("6.3", 457), ("7.0", 472), ("7.14", 536), ("7.15", 537)]),
+    ("hiprtc", &[("6.3", 18), ("7.0", 18), ("7.1", 18), ("7.14", 18), ("7.15", 18)]),
     ("hiprtc", &[("5.2", 11), ("5.7", 18), ("6.2", 18), ("6.4", 18), ("7.2", 18)]),
     ("cuda", &[("11.8", 368), ("12.0", 380), ("12.4", 429), ("12.9", 452), ("13.0", 449), ("13.5", 492)]),
     ("cudart", &[("11.8", 290), ("13.0", 310), ("13.5", 338)]),
@@ -56,11 +59,15 @@ fn spec(library: &str) -> PathBuf {
 fn rescan(library: &str, release: &str, claimed: &str, libclang: &str) -> Outcome<String> {
     let read = |library: &str| read_settings(&spec(library).join("library.toml"));
     let settings = read(library)?;
-    let root = needs::sdk(&format!("{}-{release}", settings.scan.sdk.as_deref().unwrap_or(library)))?;
+    let sdk = format!("{}-{release}", settings.scan.sdk.as_deref().unwrap_or(library));
+    let recorded = facts::read(&spec(library).join(format!("releases/{release}.json"))).map_err(text)?;
+    let root =
+        if recorded.snapshot.is_some() { needs::header(&sdk, &settings.scan.headers[0]) } else { needs::sdk(&sdk) }?;
     let others = settings.depends.iter().map(|name| read(name)).collect::<Outcome<Vec<_>>>()?;
     let dependencies: Vec<_> = settings.depends.iter().map(|name| name.as_str()).zip(&others).collect();
     let claimed: Release = claimed.parse()?;
-    Ok(scanner(libclang)?.scan(library, &settings, &dependencies, &root, Some(claimed)).map_err(text)?.to_text())
+    let scanned = scanner(libclang)?.scan(library, &settings, &dependencies, &root, Some(claimed)).map_err(text)?;
+    Ok(recorded.rescanned(scanned).to_text())
 }
 
 fn counts() -> Outcome {

@@ -92,7 +92,7 @@ impl Device {
         levels: u32,
     ) -> Result<usize> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hipMipmappedArrayCreate", &[0b111110, 0b1])? {
+        match sys::LIBRARY.select("hipMipmappedArrayCreate", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_p_handle: sys::hipMipmappedArray_t = unsafe {
@@ -141,7 +141,7 @@ impl Device {
     #[inline]
     pub(crate) unsafe fn mipmap_level(&self, array: usize, level: u32) -> Result<usize> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hipMipmappedArrayGetLevel", &[0b111110, 0b1])? {
+        match sys::LIBRARY.select("hipMipmappedArrayGetLevel", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_p_level_array: sys::hipArray_t = unsafe {
@@ -181,8 +181,8 @@ impl Device {
 impl Array {
     /// Asks the driver what it is.
     ///
-    /// Calls `hipArray3DGetDescriptor`, on 5.7 to 7.2.
-    /// Does the job of `hipArrayGetDescriptor`, `hipArrayGetInfo`, on 5.7 to 7.2.
+    /// Calls `hipArray3DGetDescriptor`, on 5.7 to 7.15.
+    /// Does the job of `hipArrayGetDescriptor`, `hipArrayGetInfo`, on 5.7 to 7.15.
     #[doc(alias("hipArray3DGetDescriptor", "hipArrayGetDescriptor", "hipArrayGetInfo"))]
     #[track_caller]
     #[inline]
@@ -204,7 +204,7 @@ impl Array {
 
     /// Asks the driver for the channels of its elements.
     ///
-    /// Calls `hipGetChannelDesc`, on 5.2 to 7.2.
+    /// Calls `hipGetChannelDesc`, on 5.2 to 7.15.
     #[doc(alias("hipGetChannelDesc"))]
     #[track_caller]
     #[inline]
@@ -224,7 +224,7 @@ impl Array {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy_mipmapped_array(array: usize) -> Result<()> {
-    match sys::LIBRARY.select("hipMipmappedArrayDestroy", &[0b111110, 0b1])? {
+    match sys::LIBRARY.select("hipMipmappedArrayDestroy", &[0b111111111110, 0b1])? {
         0 => {
             let array = array as _;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.

@@ -8,53 +8,148 @@ impl Device {
     /// An attribute that the vendor or the loaded release lacks is `Unsupported`. HIP also lists some for which it has no
     /// answer, and gives `InvalidValue` for those.
     ///
-    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetAttribute"))]
     #[track_caller]
     #[inline]
     pub fn attribute(&self, attribute: DeviceAttribute) -> Result<i32> {
         self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        let attribute = sys::hipDeviceAttribute_t(
-            DEVICE_ATTRIBUTE.variant(attribute as usize)?,
-        );
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipDeviceGetAttribute(
-                &raw mut out_pi as _,
-                attribute,
-                self.0.raw() as _,
-            )
-        }?;
-        Ok(out_pi)
+        match sys::LIBRARY
+            .select("hipDeviceGetAttribute", &[0b111101111111, 0b10000000])?
+        {
+            0 => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+                let attribute = sys::hipDeviceAttribute_t(
+                    DEVICE_ATTRIBUTE.variant(attribute as usize)?,
+                );
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::hipDeviceGetAttribute(
+                        &raw mut out_pi as _,
+                        attribute,
+                        self.0.raw() as _,
+                    )
+                }?;
+                Ok(out_pi)
+            }
+            _ => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+                let attribute = sys::hipDeviceAttribute_t_r7_0(
+                    DEVICE_ATTRIBUTE.variant(attribute as usize)?,
+                );
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::hipDeviceGetAttribute_r7_0(
+                        &raw mut out_pi as _,
+                        attribute,
+                        self.0.raw() as _,
+                    )
+                }?;
+                Ok(out_pi)
+            }
+        }
     }
 
     /// Who may use the device.
     ///
-    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetAttribute"))]
     #[track_caller]
     #[inline]
     pub fn compute_mode(&self) -> Result<ComputeMode> {
         self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipDeviceGetAttribute(
-                &raw mut out_pi as _,
-                sys::hipDeviceAttribute_t(
-                    convert::Constant::new(
-                            "hipDeviceAttributeComputeMode",
-                            &[0b111111],
-                            &[6],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                self.0.raw() as _,
-            )
-        }?;
-        Ok(COMPUTE_MODE.variant_of(out_pi, ComputeMode::ALL)?)
+        match sys::LIBRARY
+            .select("hipDeviceGetAttribute", &[0b111101111111, 0b10000000])?
+        {
+            0 => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::hipDeviceGetAttribute(
+                        &raw mut out_pi as _,
+                        sys::hipDeviceAttribute_t(
+                            convert::Constant::new(
+                                    "hipDeviceAttributeComputeMode",
+                                    &[0b111111111111],
+                                    &[6],
+                                )
+                                .value(&sys::LIBRARY)?,
+                        ),
+                        self.0.raw() as _,
+                    )
+                }?;
+                Ok(COMPUTE_MODE.variant_of(out_pi, ComputeMode::ALL)?)
+            }
+            _ => {
+                // SAFETY: zero bytes are a value of every C type.
+                let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+                // SAFETY: each argument has the role that its review gave it.
+                unsafe {
+                    sys::hipDeviceGetAttribute_r7_0(
+                        &raw mut out_pi as _,
+                        sys::hipDeviceAttribute_t_r7_0(
+                            convert::Constant::new(
+                                    "hipDeviceAttributeComputeMode",
+                                    &[0b111111111111],
+                                    &[6],
+                                )
+                                .value(&sys::LIBRARY)?,
+                        ),
+                        self.0.raw() as _,
+                    )
+                }?;
+                Ok(COMPUTE_MODE.variant_of(out_pi, ComputeMode::ALL)?)
+            }
+        }
+    }
+}
+
+#[track_caller]
+#[inline]
+pub(crate) fn shares_managed_memory(device_id: i32) -> Result<bool> {
+    match sys::LIBRARY.select("hipDeviceGetAttribute", &[0b111101111111, 0b10000000])? {
+        0 => {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipDeviceGetAttribute(
+                    &raw mut out_pi as _,
+                    sys::hipDeviceAttribute_t(
+                        convert::Constant::new(
+                                "hipDeviceAttributeConcurrentManagedAccess",
+                                &[0b111111111111],
+                                &[9],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    device_id,
+                )
+            }?;
+            Ok(out_pi != 0)
+        }
+        _ => {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipDeviceGetAttribute_r7_0(
+                    &raw mut out_pi as _,
+                    sys::hipDeviceAttribute_t_r7_0(
+                        convert::Constant::new(
+                                "hipDeviceAttributeConcurrentManagedAccess",
+                                &[0b111111111111],
+                                &[9],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    device_id,
+                )
+            }?;
+            Ok(out_pi != 0)
+        }
     }
 }

@@ -7,7 +7,7 @@ impl Stream {
     ///
     /// This stream's device must reach all the memory, and no destination may be a module's variable.
     ///
-    /// Calls `hipMemcpyBatchAsync`, on 7.1 to 7.2.
+    /// Calls `hipMemcpyBatchAsync`, on 7.1 to 7.15.
     #[doc(alias("hipMemcpyBatchAsync"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -60,7 +60,7 @@ impl Stream {
 
     /// Queues a promise about who will use managed memory. On AMD it has no effect.
     ///
-    /// Calls `hipStreamAttachMemAsync`, on 5.2 to 7.2.
+    /// Calls `hipStreamAttachMemAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

@@ -4,7 +4,7 @@ use super::*;
 
 /// The driver's version, in a numbering of HIP's own. [`library`] tells the release.
 ///
-/// Calls `hipDriverGetVersion`, on 5.2 to 7.2.
+/// Calls `hipDriverGetVersion`, on 5.2 to 7.15.
 #[doc(alias("hipDriverGetVersion"))]
 #[track_caller]
 #[inline]
@@ -18,7 +18,7 @@ pub fn driver_version() -> Result<i32> {
 
 /// The library's version: `major * 10_000_000 + minor * 100_000 + patch`. It needs no device.
 ///
-/// Calls `hipRuntimeGetVersion`, on 5.2 to 7.2.
+/// Calls `hipRuntimeGetVersion`, on 5.2 to 7.15.
 #[doc(alias("hipRuntimeGetVersion"))]
 #[track_caller]
 #[inline]
@@ -33,7 +33,7 @@ pub fn runtime_version() -> Result<i32> {
 impl Device {
     /// The product name.
     ///
-    /// Calls `hipDeviceGetName`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetName`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetName"))]
     #[track_caller]
     #[inline]
@@ -49,7 +49,7 @@ impl Device {
 
     /// The PCI address, such as `0000:3b:00.0`.
     ///
-    /// Calls `hipDeviceGetPCIBusId`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetPCIBusId`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetPCIBusId"))]
     #[track_caller]
     #[inline]
@@ -69,7 +69,7 @@ impl Device {
 
     /// The bytes of device memory.
     ///
-    /// Calls `hipDeviceTotalMem`, on 5.2 to 7.2.
+    /// Calls `hipDeviceTotalMem`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceTotalMem"))]
     #[track_caller]
     #[inline]
@@ -84,7 +84,7 @@ impl Device {
 
     /// The bytes of device memory as `(free, total)`. Other processes change what is free at any time.
     ///
-    /// Calls `hipMemGetInfo`, on 5.2 to 7.2.
+    /// Calls `hipMemGetInfo`, on 5.2 to 7.15.
     #[doc(alias("hipMemGetInfo"))]
     #[track_caller]
     #[inline]
@@ -101,7 +101,7 @@ impl Device {
 
     /// Whether [`enable_peer_access`](Self::enable_peer_access) can let this device reach the memory of `peer`.
     ///
-    /// Calls `hipDeviceCanAccessPeer`, on 5.2 to 7.2.
+    /// Calls `hipDeviceCanAccessPeer`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceCanAccessPeer"))]
     #[track_caller]
     #[inline]
@@ -122,8 +122,8 @@ impl Device {
 
     /// The device's settings in this process. HIP reports only those for scheduling.
     ///
-    /// Calls `hipGetDeviceFlags`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxGetFlags`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceFlags`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxGetFlags`, on 5.2 to 7.15.
     #[doc(alias("hipCtxGetFlags", "hipGetDeviceFlags"))]
     #[track_caller]
     #[inline]
@@ -138,8 +138,8 @@ impl Device {
 
     /// Replaces the device's settings, for every user in this process. At most one may be for scheduling.
     ///
-    /// Calls `hipSetDeviceFlags`, on 5.2 to 7.2.
-    /// Does the job of `hipDevicePrimaryCtxSetFlags`, on 5.2 to 7.2.
+    /// Calls `hipSetDeviceFlags`, on 5.2 to 7.15.
+    /// Does the job of `hipDevicePrimaryCtxSetFlags`, on 5.2 to 7.15.
     #[doc(alias("hipDevicePrimaryCtxSetFlags", "hipSetDeviceFlags"))]
     #[track_caller]
     #[inline]

@@ -27,7 +27,7 @@ pub(crate) fn current_ordinal() -> Result<usize> {
 /// The error that HIP keeps for this thread, such as that of a launch which C++ code made. gpubind's own failed calls leave
 /// one too. Before HIP 7, the next call that succeeds may clear it.
 ///
-/// Calls `hipPeekAtLastError`, on 5.2 to 7.2.
+/// Calls `hipPeekAtLastError`, on 5.2 to 7.15.
 #[doc(alias("hipPeekAtLastError"))]
 #[track_caller]
 #[inline]
@@ -39,7 +39,7 @@ pub fn last_error() -> Result<()> {
 
 /// Like [`last_error`], and clears it.
 ///
-/// Calls `hipGetLastError`, on 5.2 to 7.2.
+/// Calls `hipGetLastError`, on 5.2 to 7.15.
 #[doc(alias("hipGetLastError"))]
 #[track_caller]
 #[inline]
@@ -51,7 +51,7 @@ pub fn take_last_error() -> Result<()> {
 
 /// The outcome of this thread's very last call to HIP, which it clears. A success hides the failures before it.
 ///
-/// Calls `hipExtGetLastError`, on 6.2 to 7.2.
+/// Calls `hipExtGetLastError`, on 6.0 to 7.15.
 #[doc(alias("hipExtGetLastError"))]
 #[track_caller]
 #[inline]
@@ -63,8 +63,8 @@ pub fn take_last_call_result() -> Result<()> {
 
 /// The loaded library's name for an [`Error::code`], even one that is newer than gpubind.
 ///
-/// Calls `hipGetErrorName`, on 5.2 to 7.2.
-/// Does the job of `hipDrvGetErrorName`, on 5.7 to 7.2.
+/// Calls `hipGetErrorName`, on 5.2 to 7.15.
+/// Does the job of `hipDrvGetErrorName`, on 5.7 to 7.15.
 #[doc(alias("hipDrvGetErrorName", "hipGetErrorName"))]
 #[track_caller]
 #[inline]
@@ -79,8 +79,8 @@ pub fn error_name(code: i64) -> Result<String> {
 
 /// The loaded library's description of an [`Error::code`].
 ///
-/// Calls `hipGetErrorString`, on 5.2 to 7.2.
-/// Does the job of `hipDrvGetErrorString`, on 5.7 to 7.2.
+/// Calls `hipGetErrorString`, on 5.2 to 7.15.
+/// Does the job of `hipDrvGetErrorString`, on 5.7 to 7.15.
 #[doc(alias("hipDrvGetErrorString", "hipGetErrorString"))]
 #[track_caller]
 #[inline]

@@ -5,7 +5,7 @@ use super::*;
 impl Function {
     /// The most threads in a block with which it can be launched.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -20,7 +20,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -33,7 +33,7 @@ impl Function {
 
     /// How many registers each thread uses.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -48,7 +48,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_NUM_REGS",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[4],
                         )
                         .value(&sys::LIBRARY)?,
@@ -61,7 +61,7 @@ impl Function {
 
     /// The bytes of stack and spilled registers that each thread uses.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -76,7 +76,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -89,7 +89,7 @@ impl Function {
 
     /// The bytes of shared memory that each block declares, besides what a launch adds.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -104,7 +104,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[1],
                         )
                         .value(&sys::LIBRARY)?,
@@ -117,7 +117,7 @@ impl Function {
 
     /// The most bytes of shared memory that a launch may add.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -132,7 +132,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[8],
                         )
                         .value(&sys::LIBRARY)?,
@@ -145,7 +145,7 @@ impl Function {
 
     /// On CUDA, the architecture of the PTX that it was compiled from: 90 for `compute_90`. It tells nothing on HIP.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -160,7 +160,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_PTX_VERSION",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[5],
                         )
                         .value(&sys::LIBRARY)?,
@@ -173,7 +173,7 @@ impl Function {
 
     /// On CUDA, the architecture of its machine code: 90 for `sm_90`. On HIP the meaning varies with the release.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -188,7 +188,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_BINARY_VERSION",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -201,7 +201,7 @@ impl Function {
 
     /// Whether it was compiled to keep loads from global memory in the L1 cache.
     ///
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -216,7 +216,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[7],
                         )
                         .value(&sys::LIBRARY)?,
@@ -241,7 +241,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[2],
                         )
                         .value(&sys::LIBRARY)?,
@@ -266,7 +266,7 @@ impl Function {
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[9],
                         )
                         .value(&sys::LIBRARY)?,
@@ -283,7 +283,7 @@ impl Function {
     /// On HIP a launch may use all shared memory without this. Some 6.x releases refuse the call, and later ones do for a
     /// kernel of a [`KernelLibrary`].
     ///
-    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -297,7 +297,7 @@ impl Function {
                 sys::hipFuncAttribute(
                     convert::Constant::new(
                             "hipFuncAttributeMaxDynamicSharedMemorySize",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[8],
                         )
                         .value(&sys::LIBRARY)?,
@@ -320,7 +320,7 @@ impl Function {
                 sys::hipFuncAttribute(
                     convert::Constant::new(
                             "hipFuncAttributePreferredSharedMemoryCarveout",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[9],
                         )
                         .value(&sys::LIBRARY)?,
@@ -333,7 +333,7 @@ impl Function {
 
     /// Hints how to divide the on-chip memory while it runs, in place of the device's preference. AMD's devices ignore it.
     ///
-    /// Calls `hipFuncSetCacheConfig`, on 5.2 to 7.2.
+    /// Calls `hipFuncSetCacheConfig`, on 5.2 to 7.15.
     #[doc(alias("hipFuncSetCacheConfig"))]
     #[track_caller]
     #[inline]
@@ -350,8 +350,8 @@ impl Function {
     /// How many blocks a multiprocessor can hold at once, if each has `block_size` threads and `shared_memory` bytes of
     /// dynamic shared memory. It is 0 if such a block does not fit.
     ///
-    /// Calls `hipModuleOccupancyMaxActiveBlocksPerMultiprocessor`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, `hipOccupancyMaxActiveBlocksPerMultiprocessor`, `hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, on 5.2 to 7.2.
+    /// Calls `hipModuleOccupancyMaxActiveBlocksPerMultiprocessor`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, `hipOccupancyMaxActiveBlocksPerMultiprocessor`, `hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, on 5.2 to 7.15.
     #[doc(
         alias(
             "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor",

@@ -5,7 +5,7 @@ use super::*;
 impl Graph {
     /// Adds a node that does nothing after the nodes `after`. It joins many nodes to many others with few edges.
     ///
-    /// Calls `hipGraphAddEmptyNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddEmptyNode`, on 5.2 to 7.15.
     #[doc(alias("hipGraphAddEmptyNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -41,7 +41,7 @@ impl Graph {
     /// Adds a launch after the nodes `after`, with the values that the arguments have now. A grid of no blocks is an error.
     /// It is `Unsupported` where [`Capture::launch`] is.
     ///
-    /// Calls `hipGraphAddKernelNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddKernelNode`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -98,8 +98,8 @@ impl Graph {
 
     /// Adds a copy after the nodes `after`, between buffers or views of one length, which must not be 0.
     ///
-    /// Calls `hipGraphAddMemcpyNode1D`, on 5.2 to 7.2.
-    /// Does the job of `hipGraphAddMemcpyNodeFromSymbol`, `hipGraphAddMemcpyNodeToSymbol`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddMemcpyNode1D`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphAddMemcpyNodeFromSymbol`, `hipGraphAddMemcpyNodeToSymbol`, on 5.2 to 7.15.
     #[doc(
         alias(
             "hipGraphAddMemcpyNode1D",
@@ -146,7 +146,11 @@ impl Graph {
                     c_src,
                     c_count,
                     sys::hipMemcpyKind(
-                        convert::Constant::new("hipMemcpyDefault", &[0b111111], &[4])
+                        convert::Constant::new(
+                                "hipMemcpyDefault",
+                                &[0b111111111111],
+                                &[4],
+                            )
                             .value(&sys::LIBRARY)?,
                     ),
                 )
@@ -164,8 +168,8 @@ impl Graph {
     ///
     /// To the check for races, a region is all of a buffer from its first byte to its last, or all of an array.
     ///
-    /// Calls `hipGraphAddMemcpyNode`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphAddMemcpyNode`, on 6.2 to 7.2.
+    /// Calls `hipGraphAddMemcpyNode`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphAddMemcpyNode`, on 6.0 to 7.15.
     #[doc(alias("hipDrvGraphAddMemcpyNode", "hipGraphAddMemcpyNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -215,7 +219,7 @@ impl Graph {
     ///
     /// The bytes of `value` must repeat every 1, 2 or 4. For any other, capture a fill and [add that](Self::add_child).
     ///
-    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.15.
     #[doc(alias("hipGraphAddMemsetNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -266,8 +270,8 @@ impl Graph {
     /// Adds the filling of a region of a buffer after the nodes `after`. Its rows must be evenly spaced, and `value` must be as
     /// for [`add_fill`](Self::add_fill).
     ///
-    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphAddMemsetNode`, on 6.2 to 7.2.
+    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphAddMemsetNode`, on 6.0 to 7.15.
     #[doc(alias("hipDrvGraphAddMemsetNode", "hipGraphAddMemsetNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -319,7 +323,7 @@ impl Graph {
     ///
     /// As in [`Stream::callback`], it cannot use the GPU, and a panic ends only that call. Clones of the graph share it.
     ///
-    /// Calls `hipGraphAddHostNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddHostNode`, on 5.2 to 7.15.
     #[doc(alias("hipGraphAddHostNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -367,7 +371,7 @@ impl Graph {
 
     /// Adds a copy of `child`, as it is now, after the nodes `after`. It must have a node, no race and no memory node.
     ///
-    /// Calls `hipGraphAddChildGraphNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddChildGraphNode`, on 5.2 to 7.15.
     #[doc(alias("hipGraphAddChildGraphNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -409,7 +413,7 @@ impl Graph {
 
     /// Adds the recording of `event` after the nodes `after`.
     ///
-    /// Calls `hipGraphAddEventRecordNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddEventRecordNode`, on 5.2 to 7.15.
     #[doc(alias("hipGraphAddEventRecordNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -455,7 +459,7 @@ impl Graph {
 
     /// Adds a wait for `event` after the nodes `after`. It does not count as a path between two nodes.
     ///
-    /// Calls `hipGraphAddEventWaitNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddEventWaitNode`, on 5.2 to 7.15.
     #[doc(alias("hipGraphAddEventWaitNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -510,7 +514,9 @@ impl Graph {
     ) -> Result<GraphNode> {
         let uses = core::iter::empty();
         let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            match sys::LIBRARY.select("hipGraphAddMemAllocNode", &[0b111100, 0b10])? {
+            match sys::LIBRARY
+                .select("hipGraphAddMemAllocNode", &[0b111111110000, 0b1110])?
+            {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
@@ -568,8 +574,8 @@ impl Graph {
 
     /// Adds the freeing of a buffer from [`add_allocation`](Self::add_allocation) after the nodes `after`.
     ///
-    /// Calls `hipGraphAddMemFreeNode`, on 5.7 to 7.2.
-    /// Does the job of `hipDrvGraphAddMemFreeNode`, on 6.4 to 7.2.
+    /// Calls `hipGraphAddMemFreeNode`, on 5.7 to 7.15.
+    /// Does the job of `hipDrvGraphAddMemFreeNode`, on 6.3 to 7.15.
     ///
     /// # Safety
     ///
@@ -619,7 +625,7 @@ impl Graph {
 
     /// Removes a node and its edges, and lets go of what it held. Its neighbours are not joined.
     ///
-    /// Calls `hipGraphDestroyNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphDestroyNode`, on 5.2 to 7.15.
     #[doc(alias("hipGraphDestroyNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -640,7 +646,7 @@ impl Graph {
 
     /// Makes `to` wait for `from`. An edge that is there, or that would close a cycle, is an error.
     ///
-    /// Calls `hipGraphAddDependencies`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddDependencies`, on 5.2 to 7.15.
     #[doc(alias("hipGraphAddDependencies"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -665,7 +671,7 @@ impl Graph {
 
     /// Removes an edge. If that leaves a race, the graph cannot be instantiated until it is mended.
     ///
-    /// Calls `hipGraphRemoveDependencies`, on 5.2 to 7.2.
+    /// Calls `hipGraphRemoveDependencies`, on 5.2 to 7.15.
     #[doc(alias("hipGraphRemoveDependencies"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -692,7 +698,7 @@ impl Graph {
 
     /// Gives a kernel node another launch; see [`add_kernel`](Self::add_kernel).
     ///
-    /// Calls `hipGraphKernelNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeSetParams`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -737,8 +743,8 @@ impl Graph {
 
     /// Gives a copy node other memory; see [`add_copy`](Self::add_copy).
     ///
-    /// Calls `hipGraphMemcpyNodeSetParams1D`, on 5.2 to 7.2.
-    /// Does the job of `hipGraphMemcpyNodeSetParamsFromSymbol`, `hipGraphMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemcpyNodeSetParams1D`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphMemcpyNodeSetParamsFromSymbol`, `hipGraphMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.15.
     #[doc(
         alias(
             "hipGraphMemcpyNodeSetParams1D",
@@ -777,7 +783,11 @@ impl Graph {
                     c_src,
                     c_count,
                     sys::hipMemcpyKind(
-                        convert::Constant::new("hipMemcpyDefault", &[0b111111], &[4])
+                        convert::Constant::new(
+                                "hipMemcpyDefault",
+                                &[0b111111111111],
+                                &[4],
+                            )
                             .value(&sys::LIBRARY)?,
                     ),
                 )
@@ -793,8 +803,8 @@ impl Graph {
 
     /// Gives a node from [`add_copy_region`](Self::add_copy_region) other regions.
     ///
-    /// Calls `hipGraphMemcpyNodeSetParams`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphMemcpyNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphMemcpyNodeSetParams`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphMemcpyNodeSetParams`, on 6.0, 6.3 to 7.15.
     #[doc(alias("hipDrvGraphMemcpyNodeSetParams", "hipGraphMemcpyNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -829,7 +839,7 @@ impl Graph {
 
     /// Gives a fill node other memory and another value; see [`add_fill`](Self::add_fill).
     ///
-    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("hipGraphMemsetNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -868,7 +878,7 @@ impl Graph {
 
     /// Gives a node from [`add_fill_region`](Self::add_fill_region) another region and another value.
     ///
-    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("hipGraphMemsetNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -907,7 +917,7 @@ impl Graph {
 
     /// Gives a host node another closure; see [`add_host`](Self::add_host).
     ///
-    /// Calls `hipGraphHostNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphHostNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("hipGraphHostNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -944,7 +954,7 @@ impl Graph {
 
     /// Gives a node that records an event another one; see [`add_event_record`](Self::add_event_record).
     ///
-    /// Calls `hipGraphEventRecordNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventRecordNodeSetEvent`, on 5.2 to 7.15.
     #[doc(alias("hipGraphEventRecordNodeSetEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -973,7 +983,7 @@ impl Graph {
 
     /// Gives a node that waits for an event another one; see [`add_event_wait`](Self::add_event_wait).
     ///
-    /// Calls `hipGraphEventWaitNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventWaitNodeSetEvent`, on 5.2 to 7.15.
     #[doc(alias("hipGraphEventWaitNodeSetEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -1004,7 +1014,7 @@ impl Graph {
     ///
     /// HIP may keep only the attribute of a node that was set last, and refuse to read another.
     ///
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipGraphKernelNodeSetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -1013,7 +1023,10 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipGraphKernelNodeSetAttribute", &[0b110000, 0b1100, 0b11])?
+                .select(
+                    "hipGraphKernelNodeSetAttribute",
+                    &[0b111110000000, 0b1110000, 0b1111],
+                )?
             {
                 0 => {
                     let c_h_node = raw_node;
@@ -1030,7 +1043,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipLaunchAttributePriority",
-                                        &[0b111100],
+                                        &[0b111111110000],
                                         &[8],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -1055,7 +1068,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipLaunchAttributePriority",
-                                        &[0b111100],
+                                        &[0b111111110000],
                                         &[8],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -1080,7 +1093,7 @@ impl Graph {
                             sys::hipKernelNodeAttrID_r5_2(
                                 convert::Constant::new(
                                         "hipLaunchAttributePriority",
-                                        &[0b111100],
+                                        &[0b111111110000],
                                         &[8],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -1101,7 +1114,7 @@ impl Graph {
 
     /// Says whether all the blocks of a kernel node must be resident together.
     ///
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -1119,7 +1132,10 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipGraphKernelNodeSetAttribute", &[0b110000, 0b1100, 0b11])?
+                .select(
+                    "hipGraphKernelNodeSetAttribute",
+                    &[0b111110000000, 0b1110000, 0b1111],
+                )?
             {
                 0 => {
                     let c_h_node = raw_node;
@@ -1136,7 +1152,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipKernelNodeAttributeCooperative",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[2],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -1161,7 +1177,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipKernelNodeAttributeCooperative",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[2],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -1186,7 +1202,7 @@ impl Graph {
                             sys::hipKernelNodeAttrID_r5_2(
                                 convert::Constant::new(
                                         "hipKernelNodeAttributeCooperative",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[2],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -1207,7 +1223,7 @@ impl Graph {
 
     /// Gives the kernel node `to` all the attributes of the kernel node `from`.
     ///
-    /// Calls `hipGraphKernelNodeCopyAttributes`, on 5.7 to 7.2.
+    /// Calls `hipGraphKernelNodeCopyAttributes`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///

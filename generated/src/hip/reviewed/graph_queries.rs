@@ -47,7 +47,7 @@ impl RegionCopyParameters {
 impl Graph {
     /// Its nodes, in the order in which they were added or captured.
     ///
-    /// Calls `hipGraphGetNodes`, on 5.2 to 7.2.
+    /// Calls `hipGraphGetNodes`, on 5.2 to 7.15.
     #[doc(alias("hipGraphGetNodes"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -86,7 +86,7 @@ impl Graph {
 
     /// The nodes that wait for none.
     ///
-    /// Calls `hipGraphGetRootNodes`, on 5.2 to 7.2.
+    /// Calls `hipGraphGetRootNodes`, on 5.2 to 7.15.
     #[doc(alias("hipGraphGetRootNodes"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -127,7 +127,7 @@ impl Graph {
 
     /// Its edges as `(from, to)`, sorted.
     ///
-    /// Calls `hipGraphGetEdges`, on 5.2 to 7.2.
+    /// Calls `hipGraphGetEdges`, on 5.2 to 7.15.
     #[doc(alias("hipGraphGetEdges"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -172,7 +172,7 @@ impl Graph {
 
     /// The nodes from which an edge leads to `node`.
     ///
-    /// Calls `hipGraphNodeGetDependencies`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeGetDependencies`, on 5.2 to 7.15.
     #[doc(alias("hipGraphNodeGetDependencies"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -215,7 +215,7 @@ impl Graph {
 
     /// The nodes to which an edge leads from `node`.
     ///
-    /// Calls `hipGraphNodeGetDependentNodes`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeGetDependentNodes`, on 5.2 to 7.15.
     #[doc(alias("hipGraphNodeGetDependentNodes"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -260,7 +260,7 @@ impl Graph {
     ///
     /// HIP 5.2 has another type for a copy between regions, so there that node gives `Unsupported`.
     ///
-    /// Calls `hipGraphNodeGetType`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeGetType`, on 5.2 to 7.15.
     #[doc(alias("hipGraphNodeGetType"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -268,7 +268,7 @@ impl Graph {
     pub fn kind(&self, node: GraphNode) -> Result<NodeKind> {
         let uses = core::iter::empty();
         let work = |raw_node: usize| -> Result<_> {
-            match sys::LIBRARY.select("hipGraphNodeGetType", &[0b111110, 0b1])? {
+            match sys::LIBRARY.select("hipGraphNodeGetType", &[0b111111111110, 0b1])? {
                 0 => {
                     let c_node = raw_node;
                     let c_node = c_node as _;
@@ -304,7 +304,7 @@ impl Graph {
 
     /// The shape of a kernel node's launch.
     ///
-    /// Calls `hipGraphKernelNodeGetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeGetParams`, on 5.2 to 7.15.
     #[doc(alias("hipGraphKernelNodeGetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -331,7 +331,7 @@ impl Graph {
 
     /// The priority of a kernel node.
     ///
-    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipGraphKernelNodeGetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -340,7 +340,10 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipGraphKernelNodeGetAttribute", &[0b110000, 0b1100, 0b11])?
+                .select(
+                    "hipGraphKernelNodeGetAttribute",
+                    &[0b111110000000, 0b1110000, 0b1111],
+                )?
             {
                 0 => {
                     let c_h_node = raw_node;
@@ -356,7 +359,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipLaunchAttributePriority",
-                                        &[0b111100],
+                                        &[0b111111110000],
                                         &[8],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -382,7 +385,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipLaunchAttributePriority",
-                                        &[0b111100],
+                                        &[0b111111110000],
                                         &[8],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -408,7 +411,7 @@ impl Graph {
                             sys::hipKernelNodeAttrID_r5_2(
                                 convert::Constant::new(
                                         "hipLaunchAttributePriority",
-                                        &[0b111100],
+                                        &[0b111111110000],
                                         &[8],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -431,7 +434,7 @@ impl Graph {
 
     /// Whether a kernel node is a cooperative launch.
     ///
-    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipGraphKernelNodeGetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -440,7 +443,10 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipGraphKernelNodeGetAttribute", &[0b110000, 0b1100, 0b11])?
+                .select(
+                    "hipGraphKernelNodeGetAttribute",
+                    &[0b111110000000, 0b1110000, 0b1111],
+                )?
             {
                 0 => {
                     let c_h_node = raw_node;
@@ -456,7 +462,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipKernelNodeAttributeCooperative",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[2],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -482,7 +488,7 @@ impl Graph {
                             sys::hipLaunchAttributeID(
                                 convert::Constant::new(
                                         "hipKernelNodeAttributeCooperative",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[2],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -508,7 +514,7 @@ impl Graph {
                             sys::hipKernelNodeAttrID_r5_2(
                                 convert::Constant::new(
                                         "hipKernelNodeAttributeCooperative",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[2],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -531,8 +537,8 @@ impl Graph {
 
     /// What a node from [`add_copy_region`](Self::add_copy_region) copies.
     ///
-    /// Calls `hipGraphMemcpyNodeGetParams`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphMemcpyNodeGetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphMemcpyNodeGetParams`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphMemcpyNodeGetParams`, on 6.0, 6.3 to 7.15.
     #[doc(alias("hipDrvGraphMemcpyNodeGetParams", "hipGraphMemcpyNodeGetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -564,7 +570,7 @@ impl Graph {
 
     /// What a fill node writes, and where.
     ///
-    /// Calls `hipGraphMemsetNodeGetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemsetNodeGetParams`, on 5.2 to 7.15.
     #[doc(alias("hipGraphMemsetNodeGetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -593,7 +599,7 @@ impl Graph {
 
     /// The event that a node records.
     ///
-    /// Calls `hipGraphEventRecordNodeGetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventRecordNodeGetEvent`, on 5.2 to 7.15.
     #[doc(alias("hipGraphEventRecordNodeGetEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -620,7 +626,7 @@ impl Graph {
 
     /// The event that a node waits for.
     ///
-    /// Calls `hipGraphEventWaitNodeGetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventWaitNodeGetEvent`, on 5.2 to 7.15.
     #[doc(alias("hipGraphEventWaitNodeGetEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -647,7 +653,7 @@ impl Graph {
 
     /// What an allocation node allocates.
     ///
-    /// Calls `hipGraphMemAllocNodeGetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphMemAllocNodeGetParams`, on 5.7 to 7.15.
     #[doc(alias("hipGraphMemAllocNodeGetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -659,7 +665,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipGraphMemAllocNodeGetParams", &[0b111100, 0b10])?
+                .select("hipGraphMemAllocNodeGetParams", &[0b111111110000, 0b1110])?
             {
                 0 => {
                     let c_node = raw_node;
@@ -712,7 +718,7 @@ impl Graph {
 
     /// The address of the memory that a node frees.
     ///
-    /// Calls `hipGraphMemFreeNodeGetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphMemFreeNodeGetParams`, on 5.7 to 7.15.
     #[doc(alias("hipGraphMemFreeNodeGetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -739,7 +745,7 @@ impl Graph {
 
     /// Writes the graph in Graphviz's DOT language to the file at `path`, which it creates or overwrites.
     ///
-    /// Calls `hipGraphDebugDotPrint`, on 5.7 to 7.2.
+    /// Calls `hipGraphDebugDotPrint`, on 5.7 to 7.15.
     #[doc(alias("hipGraphDebugDotPrint"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -804,7 +810,7 @@ pub(crate) unsafe fn raw_dependencies(node: usize) -> Result<Vec<usize>> {
 impl Capture {
     /// Whether the capture can still give a graph.
     ///
-    /// Calls `hipStreamIsCapturing`, on 5.2 to 7.2.
+    /// Calls `hipStreamIsCapturing`, on 5.2 to 7.15.
     #[doc(alias("hipStreamIsCapturing"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -866,7 +872,7 @@ impl Capture {
 impl Device {
     /// The bytes of this device's memory that allocation nodes take.
     ///
-    /// Calls `hipDeviceGetGraphMemAttribute`, on 5.7 to 7.2.
+    /// Calls `hipDeviceGetGraphMemAttribute`, on 5.7 to 7.15.
     #[doc(alias("hipDeviceGetGraphMemAttribute"))]
     #[track_caller]
     #[inline]
@@ -890,7 +896,7 @@ impl Device {
 
     /// Restarts one of the two peaks of [`graph_memory`](Self::graph_memory). Any other figure is an error.
     ///
-    /// Calls `hipDeviceSetGraphMemAttribute`, on 5.7 to 7.2.
+    /// Calls `hipDeviceSetGraphMemAttribute`, on 5.7 to 7.15.
     #[doc(alias("hipDeviceSetGraphMemAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -920,7 +926,7 @@ impl Device {
 
     /// Gives back the memory that is reserved for allocation nodes, and that no queued or running graph needs.
     ///
-    /// Calls `hipDeviceGraphMemTrim`, on 5.7 to 7.2.
+    /// Calls `hipDeviceGraphMemTrim`, on 5.7 to 7.15.
     #[doc(alias("hipDeviceGraphMemTrim"))]
     #[track_caller]
     #[inline]

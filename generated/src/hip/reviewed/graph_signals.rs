@@ -5,7 +5,7 @@ use super::*;
 impl Graph {
     /// Adds a [`Stream::write_many_u32`] of at least one word after the nodes `after`.
     ///
-    /// Calls `hipGraphAddBatchMemOpNode`, on 6.4 to 7.2.
+    /// Calls `hipGraphAddBatchMemOpNode`, on 6.4 to 7.15.
     #[doc(alias("hipGraphAddBatchMemOpNode"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -55,7 +55,7 @@ impl Graph {
 
     /// Gives a node from [`add_writes`](Self::add_writes) other writes.
     ///
-    /// Calls `hipGraphBatchMemOpNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphBatchMemOpNodeSetParams`, on 6.4 to 7.15.
     #[doc(alias("hipGraphBatchMemOpNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -97,7 +97,7 @@ impl Graph {
 
     /// How many writes a node from [`add_writes`](Self::add_writes) makes.
     ///
-    /// Calls `hipGraphBatchMemOpNodeGetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphBatchMemOpNodeGetParams`, on 6.4 to 7.15.
     #[doc(alias("hipGraphBatchMemOpNodeGetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -130,7 +130,7 @@ impl Graph {
 
     /// Adds a [`Stream::signal_semaphore`] after the nodes `after`.
     ///
-    /// Calls `hipGraphAddExternalSemaphoresSignalNode`, on 5.7 to 7.2.
+    /// Calls `hipGraphAddExternalSemaphoresSignalNode`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -153,7 +153,10 @@ impl Graph {
         let uses = core::iter::empty().chain(semaphore_uses);
         let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipGraphAddExternalSemaphoresSignalNode", &[0b111100, 0b10])?
+                .select(
+                    "hipGraphAddExternalSemaphoresSignalNode",
+                    &[0b111111111100, 0b10],
+                )?
             {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -214,7 +217,7 @@ impl Graph {
 
     /// Gives a node from [`add_semaphore_signal`](Self::add_semaphore_signal) another semaphore and value.
     ///
-    /// Calls `hipGraphExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -239,7 +242,7 @@ impl Graph {
             match sys::LIBRARY
                 .select(
                     "hipGraphExternalSemaphoresSignalNodeSetParams",
-                    &[0b111100, 0b10],
+                    &[0b111111111100, 0b10],
                 )?
             {
                 0 => {
@@ -285,7 +288,7 @@ impl Graph {
 
     /// Adds a [`Stream::wait_semaphore`] after the nodes `after`.
     ///
-    /// Calls `hipGraphAddExternalSemaphoresWaitNode`, on 5.7 to 7.2.
+    /// Calls `hipGraphAddExternalSemaphoresWaitNode`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -308,7 +311,10 @@ impl Graph {
         let uses = core::iter::empty().chain(semaphore_uses);
         let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipGraphAddExternalSemaphoresWaitNode", &[0b111100, 0b10])?
+                .select(
+                    "hipGraphAddExternalSemaphoresWaitNode",
+                    &[0b111111111100, 0b10],
+                )?
             {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -369,7 +375,7 @@ impl Graph {
 
     /// Gives a node from [`add_semaphore_wait`](Self::add_semaphore_wait) another semaphore and value.
     ///
-    /// Calls `hipGraphExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -394,7 +400,7 @@ impl Graph {
             match sys::LIBRARY
                 .select(
                     "hipGraphExternalSemaphoresWaitNodeSetParams",
-                    &[0b111100, 0b10],
+                    &[0b111111111100, 0b10],
                 )?
             {
                 0 => {
@@ -442,7 +448,7 @@ impl Graph {
 impl GraphExec {
     /// As [`Graph::set_writes`], for later replays of this graph alone. CUDA refuses another number of writes.
     ///
-    /// Calls `hipGraphExecBatchMemOpNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphExecBatchMemOpNodeSetParams`, on 6.4 to 7.15.
     #[doc(alias("hipGraphExecBatchMemOpNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -485,7 +491,7 @@ impl GraphExec {
 
     /// As [`Graph::set_semaphore_signal`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExecExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -510,7 +516,7 @@ impl GraphExec {
             match sys::LIBRARY
                 .select(
                     "hipGraphExecExternalSemaphoresSignalNodeSetParams",
-                    &[0b111100, 0b10],
+                    &[0b111111111100, 0b10],
                 )?
             {
                 0 => {
@@ -558,7 +564,7 @@ impl GraphExec {
 
     /// As [`Graph::set_semaphore_wait`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExecExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -583,7 +589,7 @@ impl GraphExec {
             match sys::LIBRARY
                 .select(
                     "hipGraphExecExternalSemaphoresWaitNodeSetParams",
-                    &[0b111100, 0b10],
+                    &[0b111111111100, 0b10],
                 )?
             {
                 0 => {

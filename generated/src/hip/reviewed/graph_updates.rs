@@ -5,7 +5,7 @@ use super::*;
 impl Graph {
     /// As [`instantiate`](Self::instantiate), with flags.
     ///
-    /// Calls `hipGraphInstantiateWithFlags`, on 5.2 to 7.2.
+    /// Calls `hipGraphInstantiateWithFlags`, on 5.2 to 7.15.
     #[doc(alias("hipGraphInstantiateWithFlags"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -37,7 +37,7 @@ impl Graph {
 impl GraphExec {
     /// The flags that it was instantiated with.
     ///
-    /// Calls `hipGraphExecGetFlags`, on 6.4 to 7.2.
+    /// Calls `hipGraphExecGetFlags`, on 6.3 to 7.15.
     #[doc(alias("hipGraphExecGetFlags"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -64,7 +64,7 @@ impl GraphExec {
     /// the first, as in a clone or a second capture. Only kernels, copies and fills of one range, closures, events, empty nodes
     /// and children of those can be updated in this way. Drivers refuse more, such as memory of another kind.
     ///
-    /// Calls `hipGraphExecUpdate`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecUpdate`, on 5.2 to 7.15.
     #[doc(alias("hipGraphExecUpdate"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -100,7 +100,7 @@ impl GraphExec {
 
     /// As [`Graph::set_kernel`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecKernelNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecKernelNodeSetParams`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -149,8 +149,8 @@ impl GraphExec {
 
     /// As [`Graph::set_copy`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecMemcpyNodeSetParams1D`, on 5.2 to 7.2.
-    /// Does the job of `hipGraphExecMemcpyNodeSetParamsFromSymbol`, `hipGraphExecMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecMemcpyNodeSetParams1D`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphExecMemcpyNodeSetParamsFromSymbol`, `hipGraphExecMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.15.
     #[doc(
         alias(
             "hipGraphExecMemcpyNodeSetParams1D",
@@ -190,7 +190,11 @@ impl GraphExec {
                     c_src,
                     c_count,
                     sys::hipMemcpyKind(
-                        convert::Constant::new("hipMemcpyDefault", &[0b111111], &[4])
+                        convert::Constant::new(
+                                "hipMemcpyDefault",
+                                &[0b111111111111],
+                                &[4],
+                            )
                             .value(&sys::LIBRARY)?,
                     ),
                 )
@@ -206,8 +210,8 @@ impl GraphExec {
 
     /// As [`Graph::set_copy_region`], for later replays of this graph alone. CUDA has no such update.
     ///
-    /// Calls `hipGraphExecMemcpyNodeSetParams`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphExecMemcpyNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphExecMemcpyNodeSetParams`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphExecMemcpyNodeSetParams`, on 6.3 to 7.15.
     #[doc(
         alias("hipDrvGraphExecMemcpyNodeSetParams", "hipGraphExecMemcpyNodeSetParams")
     )]
@@ -250,8 +254,8 @@ impl GraphExec {
 
     /// As [`Graph::set_fill`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecMemsetNodeSetParams`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphExecMemsetNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphExecMemsetNodeSetParams`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphExecMemsetNodeSetParams`, on 6.3 to 7.15.
     #[doc(
         alias("hipDrvGraphExecMemsetNodeSetParams", "hipGraphExecMemsetNodeSetParams")
     )]
@@ -296,7 +300,7 @@ impl GraphExec {
 
     /// As [`Graph::set_host`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecHostNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecHostNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("hipGraphExecHostNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -337,7 +341,7 @@ impl GraphExec {
 
     /// As [`update`](Self::update), for the graph that a node embeds.
     ///
-    /// Calls `hipGraphExecChildGraphNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecChildGraphNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("hipGraphExecChildGraphNodeSetParams"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -372,7 +376,7 @@ impl GraphExec {
 
     /// As [`Graph::set_event_record`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecEventRecordNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecEventRecordNodeSetEvent`, on 5.2 to 7.15.
     #[doc(alias("hipGraphExecEventRecordNodeSetEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -407,7 +411,7 @@ impl GraphExec {
 
     /// As [`Graph::set_event_wait`], for later replays of this graph alone.
     ///
-    /// Calls `hipGraphExecEventWaitNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecEventWaitNodeSetEvent`, on 5.2 to 7.15.
     #[doc(alias("hipGraphExecEventWaitNodeSetEvent"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -443,7 +447,7 @@ impl GraphExec {
     /// Switches a kernel, copy or fill node on or off for later replays. A node that is off still orders its neighbours, holds
     /// its memory and counts as using it.
     ///
-    /// Calls `hipGraphNodeSetEnabled`, on 5.7 to 7.2.
+    /// Calls `hipGraphNodeSetEnabled`, on 5.7 to 7.15.
     #[doc(alias("hipGraphNodeSetEnabled"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -467,7 +471,7 @@ impl GraphExec {
 
     /// Whether a kernel, copy or fill node is switched on.
     ///
-    /// Calls `hipGraphNodeGetEnabled`, on 5.7 to 7.2.
+    /// Calls `hipGraphNodeGetEnabled`, on 5.7 to 7.15.
     #[doc(alias("hipGraphNodeGetEnabled"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -498,7 +502,7 @@ impl GraphExec {
 impl Stream {
     /// Queues the preparation that the first replay would otherwise do. It is ordered, and refused, like a replay.
     ///
-    /// Calls `hipGraphUpload`, on 5.7 to 7.2.
+    /// Calls `hipGraphUpload`, on 5.7 to 7.15.
     #[doc(alias("hipGraphUpload"))]
     #[allow(unused_variables)]
     #[track_caller]

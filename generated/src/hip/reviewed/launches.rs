@@ -7,8 +7,8 @@ impl Stream {
     ///
     /// More blocks than [`Function::max_active_blocks`] for each multiprocessor are a `Launch` error.
     ///
-    /// Calls `hipModuleLaunchCooperativeKernel`, on 5.7 to 7.2.
-    /// Does the job of `hipLaunchCooperativeKernel`, on 5.2 to 7.2.
+    /// Calls `hipModuleLaunchCooperativeKernel`, on 5.7 to 7.15.
+    /// Does the job of `hipLaunchCooperativeKernel`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -73,8 +73,8 @@ impl Stream {
 
     /// Like [`launch`](Self::launch), with options. One that the vendor or the loaded release lacks is `Unsupported`.
     ///
-    /// Calls `hipDrvLaunchKernelEx`, on 7.1 to 7.2.
-    /// Does the job of `hipLaunchKernelExC`, on 7.1 to 7.2.
+    /// Calls `hipDrvLaunchKernelEx`, on 7.0 to 7.15.
+    /// Does the job of `hipLaunchKernelExC`, on 7.0 to 7.15.
     ///
     /// # Safety
     ///
@@ -145,7 +145,9 @@ impl Stream {
             raw_shared_memory: u32,
             raw_values: usize,
         | -> Result<_> {
-            match sys::LIBRARY.select("hipExtModuleLaunchKernel", &[0b101100, 0b11])? {
+            match sys::LIBRARY
+                .select("hipExtModuleLaunchKernel", &[0b111111111000, 0b111])?
+            {
                 0 => {
                     let c_f = raw_function;
                     let c_f = c_f as _;

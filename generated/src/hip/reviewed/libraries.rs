@@ -5,7 +5,7 @@ use super::*;
 impl Module {
     /// How many kernels it has.
     ///
-    /// Calls `hipModuleGetFunctionCount`, on 7.1 to 7.2.
+    /// Calls `hipModuleGetFunctionCount`, on 7.1 to 7.15.
     #[doc(alias("hipModuleGetFunctionCount"))]
     #[track_caller]
     #[inline]
@@ -24,7 +24,7 @@ impl Module {
 impl Device {
     /// Loads a code object as a library. The driver may not look at it, or report its faults, until it is first used.
     ///
-    /// Calls `hipLibraryLoadData`, on 7.1 to 7.2.
+    /// Calls `hipLibraryLoadData`, on 7.1 to 7.15.
     ///
     /// # Safety
     ///
@@ -37,7 +37,9 @@ impl Device {
     pub unsafe fn load_library(&self, image: &[u8]) -> Result<KernelLibrary> {
         let uses = core::iter::empty();
         let work = |raw_image: usize| -> Result<_> {
-            match sys::LIBRARY.select("hipLibraryLoadData", &[0b100000, 0b10000])? {
+            match sys::LIBRARY
+                .select("hipLibraryLoadData", &[0b111000000000, 0b100000000])?
+            {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_library: sys::hipLibrary_t = unsafe {
@@ -118,10 +120,36 @@ pub(crate) unsafe fn kernel_name(kernel: usize) -> Result<String> {
     Ok(out_name)
 }
 
+/// # Safety
+///
+/// `kernel` must be a live kernel or function.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn parameter_of(
+    kernel: usize,
+    index: usize,
+) -> Result<(usize, usize)> {
+    let kernel = kernel as _;
+    // SAFETY: zero bytes are a value of every C type.
+    let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
+    // SAFETY: zero bytes are a value of every C type.
+    let mut out_param_size: usize = unsafe { core::mem::zeroed() };
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipKernelGetParamInfo(
+            kernel,
+            index,
+            &raw mut out_param_offset as _,
+            &raw mut out_param_size as _,
+        )
+    }?;
+    Ok((out_param_offset, out_param_size))
+}
+
 impl KernelLibrary {
     /// Looks up a kernel by its symbol, which is its plain name if it is `extern "C"`.
     ///
-    /// Calls `hipLibraryGetKernel`, on 7.1 to 7.2.
+    /// Calls `hipLibraryGetKernel`, on 7.1 to 7.15.
     #[doc(alias("hipLibraryGetKernel"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -150,7 +178,7 @@ impl KernelLibrary {
 
     /// How many kernels it has.
     ///
-    /// Calls `hipLibraryGetKernelCount`, on 7.1 to 7.2.
+    /// Calls `hipLibraryGetKernelCount`, on 7.1 to 7.15.
     #[doc(alias("hipLibraryGetKernelCount"))]
     #[track_caller]
     #[inline]
@@ -177,6 +205,32 @@ impl KernelLibrary {
             )
         }?;
         Ok(())
+    }
+}
+
+impl Kernel {
+    /// As [`Function::parameter`].
+    ///
+    /// Calls `hipKernelGetParamInfo`, on 7.14 to 7.15.
+    #[doc(alias("hipKernelGetParamInfo"))]
+    #[track_caller]
+    #[inline]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_param_size: usize = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipKernelGetParamInfo(
+                self.0.raw() as _,
+                index,
+                &raw mut out_param_offset as _,
+                &raw mut out_param_size as _,
+            )
+        }?;
+        Ok((out_param_offset, out_param_size))
     }
 }
 

@@ -5,7 +5,7 @@ use super::*;
 impl Device {
     /// The present value of a limit. One that the device or the loaded release lacks is `Unsupported`.
     ///
-    /// Calls `hipDeviceGetLimit`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetLimit`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetLimit"))]
     #[track_caller]
     #[inline]
@@ -23,7 +23,7 @@ impl Device {
     ///
     /// Size the heap and the `printf` buffer before a kernel first uses them. While a capture is open the error is `InvalidState`.
     ///
-    /// Calls `hipDeviceSetLimit`, on 5.7 to 7.2.
+    /// Calls `hipDeviceSetLimit`, on 5.7 to 7.15.
     #[doc(alias("hipDeviceSetLimit"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -43,8 +43,8 @@ impl Device {
 
     /// How to divide the on-chip memory for kernels that have no preference of their own.
     ///
-    /// Calls `hipDeviceGetCacheConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxGetCacheConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetCacheConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxGetCacheConfig`, on 5.2 to 7.15.
     #[doc(alias("hipCtxGetCacheConfig", "hipDeviceGetCacheConfig"))]
     #[track_caller]
     #[inline]
@@ -59,8 +59,8 @@ impl Device {
 
     /// Sets [`cache_preference`](Self::cache_preference). It is a hint, which HIP ignores or refuses as `Unsupported`.
     ///
-    /// Calls `hipDeviceSetCacheConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxSetCacheConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSetCacheConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSetCacheConfig`, on 5.2 to 7.15.
     #[doc(alias("hipCtxSetCacheConfig", "hipDeviceSetCacheConfig"))]
     #[track_caller]
     #[inline]
@@ -76,8 +76,8 @@ impl Device {
 
     /// The width of a bank of shared memory.
     ///
-    /// Calls `hipDeviceGetSharedMemConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxGetSharedMemConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetSharedMemConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxGetSharedMemConfig`, on 5.2 to 7.15.
     #[doc(alias("hipCtxGetSharedMemConfig", "hipDeviceGetSharedMemConfig"))]
     #[track_caller]
     #[inline]
@@ -92,8 +92,8 @@ impl Device {
 
     /// Asks for a width of the banks. Only NVIDIA's Kepler has a choice; other devices ignore it, and HIP may refuse.
     ///
-    /// Calls `hipDeviceSetSharedMemConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxSetSharedMemConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSetSharedMemConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSetSharedMemConfig`, on 5.2 to 7.15.
     #[doc(alias("hipCtxSetSharedMemConfig", "hipDeviceSetSharedMemConfig"))]
     #[track_caller]
     #[inline]
@@ -107,7 +107,7 @@ impl Device {
 
     /// The `(major, minor)` generation of the instruction set. Vendors' numbers are unrelated.
     ///
-    /// Calls `hipDeviceComputeCapability`, on 5.2 to 7.2.
+    /// Calls `hipDeviceComputeCapability`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceComputeCapability"))]
     #[track_caller]
     #[inline]
@@ -132,7 +132,7 @@ impl Device {
     ///
     /// HIP has left this to ROCTracer, and gives `Unsupported`.
     ///
-    /// Calls `hipProfilerStart`, on 5.2 to 7.2.
+    /// Calls `hipProfilerStart`, on 5.2 to 7.15.
     #[doc(alias("hipProfilerStart"))]
     #[track_caller]
     #[inline]
@@ -145,7 +145,7 @@ impl Device {
 
     /// Undoes [`start_profiler`](Self::start_profiler).
     ///
-    /// Calls `hipProfilerStop`, on 5.2 to 7.2.
+    /// Calls `hipProfilerStop`, on 5.2 to 7.15.
     #[doc(alias("hipProfilerStop"))]
     #[track_caller]
     #[inline]

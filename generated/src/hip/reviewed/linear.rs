@@ -30,7 +30,7 @@ impl DeviceMemory {
 impl Stream {
     /// Allocates a buffer of `len` zeroed elements in a special kind of device memory.
     ///
-    /// Calls `hipExtMallocWithFlags`, on 5.2 to 7.2.
+    /// Calls `hipExtMallocWithFlags`, on 5.2 to 7.15.
     #[doc(alias("hipExtMallocWithFlags"))]
     #[allow(unused_variables)]
     #[track_caller]

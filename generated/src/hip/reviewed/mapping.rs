@@ -5,7 +5,7 @@ use super::*;
 impl Device {
     /// The bytes that the size of physical memory must be a multiple of.
     ///
-    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.15.
     #[doc(alias("hipMemGetAllocationGranularity"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -14,7 +14,7 @@ impl Device {
         let uses = core::iter::empty();
         let work = |raw_request: PhysicalRequest| -> Result<_> {
             match sys::LIBRARY
-                .select("hipMemGetAllocationGranularity", &[0b111110, 0b1])?
+                .select("hipMemGetAllocationGranularity", &[0b111111111110, 0b1])?
             {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -31,7 +31,7 @@ impl Device {
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityMinimum",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[0],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -55,7 +55,7 @@ impl Device {
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityMinimum",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[0],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -73,7 +73,7 @@ impl Device {
 
     /// The bytes that the size of physical memory should be a multiple of, for speed.
     ///
-    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.15.
     #[doc(alias("hipMemGetAllocationGranularity"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -82,7 +82,7 @@ impl Device {
         let uses = core::iter::empty();
         let work = |raw_request: PhysicalRequest| -> Result<_> {
             match sys::LIBRARY
-                .select("hipMemGetAllocationGranularity", &[0b111110, 0b1])?
+                .select("hipMemGetAllocationGranularity", &[0b111111111110, 0b1])?
             {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -99,7 +99,7 @@ impl Device {
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityRecommended",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[1],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -123,7 +123,7 @@ impl Device {
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityRecommended",
-                                        &[0b111111],
+                                        &[0b111111111111],
                                         &[1],
                                     )
                                     .value(&sys::LIBRARY)?,
@@ -141,7 +141,7 @@ impl Device {
 
     /// Allocates physical memory, of a multiple of the [`granularity`](Self::granularity).
     ///
-    /// Calls `hipMemCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemCreate`, on 5.2 to 7.15.
     #[doc(alias("hipMemCreate"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -149,7 +149,7 @@ impl Device {
     pub fn physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
         let work = |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
-            match sys::LIBRARY.select("hipMemCreate", &[0b111110, 0b1])? {
+            match sys::LIBRARY.select("hipMemCreate", &[0b111111111110, 0b1])? {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_handle: sys::hipMemGenericAllocationHandle_t = unsafe {
@@ -201,7 +201,7 @@ impl Device {
 
     /// Allocates physical memory that can be exported to another process. Not on Windows.
     ///
-    /// Calls `hipMemCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemCreate`, on 5.2 to 7.15.
     #[doc(alias("hipMemCreate"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -209,7 +209,7 @@ impl Device {
     pub fn shareable_physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
         let work = |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
-            match sys::LIBRARY.select("hipMemCreate", &[0b111110, 0b1])? {
+            match sys::LIBRARY.select("hipMemCreate", &[0b111111111110, 0b1])? {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_handle: sys::hipMemGenericAllocationHandle_t = unsafe {
@@ -263,7 +263,7 @@ impl Device {
 
     /// One more handle of the physical memory that is mapped at `address`, by gpubind or not.
     ///
-    /// Calls `hipMemRetainAllocationHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemRetainAllocationHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -299,8 +299,8 @@ impl Device {
 
     /// Reserves addresses for `capacity` elements, which takes no memory. The buffer starts empty.
     ///
-    /// Calls `hipMemAddressReserve`, on 5.2 to 7.2.
-    /// Does the job of `hipMemAddressFree`, on 5.2 to 7.2.
+    /// Calls `hipMemAddressReserve`, on 5.2 to 7.15.
+    /// Does the job of `hipMemAddressFree`, on 5.2 to 7.15.
     #[doc(alias("hipMemAddressFree", "hipMemAddressReserve"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -333,7 +333,7 @@ impl Device {
 
     /// What the driver lets this device do with a buffer that is not empty.
     ///
-    /// Calls `hipMemGetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAccess`, on 5.2 to 7.15.
     #[doc(alias("hipMemGetAccess"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -370,14 +370,14 @@ impl Device {
 impl PhysicalMemory {
     /// What the driver knows of it.
     ///
-    /// Calls `hipMemGetAllocationPropertiesFromHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAllocationPropertiesFromHandle`, on 5.2 to 7.15.
     #[doc(alias("hipMemGetAllocationPropertiesFromHandle"))]
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<PhysicalMemoryProperties> {
         self.0.enter_home()?;
         match sys::LIBRARY
-            .select("hipMemGetAllocationPropertiesFromHandle", &[0b111110, 0b1])?
+            .select("hipMemGetAllocationPropertiesFromHandle", &[0b111111111110, 0b1])?
         {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.

@@ -64,14 +64,14 @@ pub(super) static ARRAY_FORMAT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ArrayFormat",
     constants: &[
-        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT8", &[0b111111], &[1]),
-        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT16", &[0b111111], &[2]),
-        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT32", &[0b111111], &[3]),
-        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT8", &[0b111111], &[8]),
-        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT16", &[0b111111], &[9]),
-        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT32", &[0b111111], &[10]),
-        convert::Constant::new("HIP_AD_FORMAT_HALF", &[0b111111], &[16]),
-        convert::Constant::new("HIP_AD_FORMAT_FLOAT", &[0b111111], &[32]),
+        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT8", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT16", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT32", &[0b111111111111], &[3]),
+        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT8", &[0b111111111111], &[8]),
+        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT16", &[0b111111111111], &[9]),
+        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT32", &[0b111111111111], &[10]),
+        convert::Constant::new("HIP_AD_FORMAT_HALF", &[0b111111111111], &[16]),
+        convert::Constant::new("HIP_AD_FORMAT_FLOAT", &[0b111111111111], &[32]),
     ],
 };
 #[allow(dead_code)]
@@ -79,9 +79,9 @@ pub(super) static CHANNEL_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ChannelKind",
     constants: &[
-        convert::Constant::new("hipChannelFormatKindSigned", &[0b111111], &[0]),
-        convert::Constant::new("hipChannelFormatKindUnsigned", &[0b111111], &[1]),
-        convert::Constant::new("hipChannelFormatKindFloat", &[0b111111], &[2]),
+        convert::Constant::new("hipChannelFormatKindSigned", &[0b111111111111], &[0]),
+        convert::Constant::new("hipChannelFormatKindUnsigned", &[0b111111111111], &[1]),
+        convert::Constant::new("hipChannelFormatKindFloat", &[0b111111111111], &[2]),
     ],
 };
 #[allow(dead_code)]
@@ -91,325 +91,433 @@ pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
     constants: &[
         convert::Constant::new(
             "hipDeviceAttributeMaxThreadsPerBlock",
-            &[0b111111],
+            &[0b111111111111],
             &[56],
         ),
-        convert::Constant::new("hipDeviceAttributeMaxBlockDimX", &[0b111111], &[26]),
-        convert::Constant::new("hipDeviceAttributeMaxBlockDimY", &[0b111111], &[27]),
-        convert::Constant::new("hipDeviceAttributeMaxBlockDimZ", &[0b111111], &[28]),
-        convert::Constant::new("hipDeviceAttributeMaxGridDimX", &[0b111111], &[29]),
-        convert::Constant::new("hipDeviceAttributeMaxGridDimY", &[0b111111], &[30]),
-        convert::Constant::new("hipDeviceAttributeMaxGridDimZ", &[0b111111], &[31]),
-        convert::Constant::new("hipDeviceAttributeWarpSize", &[0b111111], &[87]),
+        convert::Constant::new(
+            "hipDeviceAttributeMaxBlockDimX",
+            &[0b111111111111],
+            &[26],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeMaxBlockDimY",
+            &[0b111111111111],
+            &[27],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeMaxBlockDimZ",
+            &[0b111111111111],
+            &[28],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeMaxGridDimX",
+            &[0b111111111111],
+            &[29],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeMaxGridDimY",
+            &[0b111111111111],
+            &[30],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeMaxGridDimZ",
+            &[0b111111111111],
+            &[31],
+        ),
+        convert::Constant::new("hipDeviceAttributeWarpSize", &[0b111111111111], &[87]),
         convert::Constant::new(
             "hipDeviceAttributeMultiprocessorCount",
-            &[0b111111],
+            &[0b111111111111],
             &[63],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxThreadsPerMultiProcessor",
-            &[0b111111],
+            &[0b111111111111],
             &[57],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxBlocksPerMultiProcessor",
-            &[0b111111],
+            &[0b111111111111],
             &[25],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxRegistersPerBlock",
-            &[0b111111],
+            &[0b111111111111],
             &[71],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxRegistersPerMultiprocessor",
-            &[0b111111],
+            &[0b111111111111],
             &[72],
         ),
         convert::Constant::new(
             "hipDeviceAttributeComputeCapabilityMajor",
-            &[0b111111],
+            &[0b111111111111],
             &[23],
         ),
         convert::Constant::new(
             "hipDeviceAttributeComputeCapabilityMinor",
-            &[0b111111],
+            &[0b111111111111],
             &[61],
         ),
-        convert::Constant::new("hipDeviceAttributeComputeMode", &[0b111111], &[6]),
-        convert::Constant::new("hipDeviceAttributeClockRate", &[0b111111], &[5]),
-        convert::Constant::new("hipDeviceAttributeMemoryClockRate", &[0b111111], &[60]),
-        convert::Constant::new("hipDeviceAttributeMemoryBusWidth", &[0b111111], &[59]),
+        convert::Constant::new("hipDeviceAttributeComputeMode", &[0b111111111111], &[6]),
+        convert::Constant::new("hipDeviceAttributeClockRate", &[0b111111111111], &[5]),
+        convert::Constant::new(
+            "hipDeviceAttributeMemoryClockRate",
+            &[0b111111111111],
+            &[60],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeMemoryBusWidth",
+            &[0b111111111111],
+            &[59],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeSingleToDoublePrecisionPerfRatio",
-            &[0b111111],
+            &[0b111111111111],
             &[77],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxSharedMemoryPerBlock",
-            &[0b111111],
+            &[0b111111111111],
             &[74],
         ),
         convert::Constant::new(
             "hipDeviceAttributeSharedMemPerBlockOptin",
-            &[0b111111],
+            &[0b111111111111],
             &[75],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxSharedMemoryPerMultiprocessor",
-            &[0b111111],
+            &[0b111111111111],
             &[10002],
         ),
         convert::Constant::new(
             "hipDeviceAttributeReservedSharedMemPerBlock",
-            &[0b111111],
+            &[0b111111111111],
             &[73],
         ),
         convert::Constant::new(
             "hipDeviceAttributeTotalConstantMemory",
-            &[0b111111],
+            &[0b111111111111],
             &[83],
         ),
-        convert::Constant::new("hipDeviceAttributeL2CacheSize", &[0b111111], &[19]),
+        convert::Constant::new(
+            "hipDeviceAttributeL2CacheSize",
+            &[0b111111111111],
+            &[19],
+        ),
         convert::Constant::new(
             "hipDeviceAttributePersistingL2CacheMaxSize",
-            &[0b111111],
+            &[0b111111111111],
             &[70],
         ),
         convert::Constant::new(
             "hipDeviceAttributeAccessPolicyMaxWindowSize",
-            &[0b111111],
+            &[0b111111111111],
             &[1],
         ),
         convert::Constant::new(
             "hipDeviceAttributeGlobalL1CacheSupported",
-            &[0b111111],
+            &[0b111111111111],
             &[14],
         ),
         convert::Constant::new(
             "hipDeviceAttributeLocalL1CacheSupported",
-            &[0b111111],
+            &[0b111111111111],
             &[20],
         ),
-        convert::Constant::new("hipDeviceAttributeMaxPitch", &[0b111111], &[58]),
-        convert::Constant::new("hipDeviceAttributeEccEnabled", &[0b111111], &[0]),
-        convert::Constant::new("hipDeviceAttributeIntegrated", &[0b111111], &[16]),
+        convert::Constant::new("hipDeviceAttributeMaxPitch", &[0b111111111111], &[58]),
+        convert::Constant::new("hipDeviceAttributeEccEnabled", &[0b111111111111], &[0]),
+        convert::Constant::new("hipDeviceAttributeIntegrated", &[0b111111111111], &[16]),
         convert::Constant::new(
             "hipDeviceAttributeUnifiedAddressing",
-            &[0b111111],
+            &[0b111111111111],
             &[85],
         ),
-        convert::Constant::new("hipDeviceAttributeCanMapHostMemory", &[0b111111], &[3]),
+        convert::Constant::new(
+            "hipDeviceAttributeCanMapHostMemory",
+            &[0b111111111111],
+            &[3],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeHostRegisterSupported",
-            &[0b111100],
+            &[0b111111111100],
             &[90],
         ),
         convert::Constant::new(
             "hipDeviceAttributeCanUseHostPointerForRegisteredMem",
-            &[0b111111],
+            &[0b111111111111],
             &[4],
         ),
         convert::Constant::new(
             "hipDeviceAttributeHostNativeAtomicSupported",
-            &[0b111111],
+            &[0b111111111111],
             &[15],
         ),
-        convert::Constant::new("hipDeviceAttributeManagedMemory", &[0b111111], &[24]),
+        convert::Constant::new(
+            "hipDeviceAttributeManagedMemory",
+            &[0b111111111111],
+            &[24],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeConcurrentManagedAccess",
-            &[0b111111],
+            &[0b111111111111],
             &[9],
         ),
         convert::Constant::new(
             "hipDeviceAttributeDirectManagedMemAccessFromHost",
-            &[0b111111],
+            &[0b111111111111],
             &[13],
         ),
         convert::Constant::new(
             "hipDeviceAttributePageableMemoryAccess",
-            &[0b111111],
+            &[0b111111111111],
             &[65],
         ),
         convert::Constant::new(
             "hipDeviceAttributePageableMemoryAccessUsesHostPageTables",
-            &[0b111111],
+            &[0b111111111111],
             &[66],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMemoryPoolsSupported",
-            &[0b111111],
+            &[0b111111111111],
             &[88],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMemoryPoolSupportedHandleTypes",
-            &[0b111100],
+            &[0b111111111000],
             &[91],
         ),
         convert::Constant::new(
             "hipDeviceAttributeVirtualMemoryManagementSupported",
-            &[0b111110],
+            &[0b111111111110],
             &[89],
         ),
-        convert::Constant::new("hipDeviceAttributeConcurrentKernels", &[0b111111], &[8]),
-        convert::Constant::new("hipDeviceAttributeDeviceOverlap", &[0b111111], &[12]),
-        convert::Constant::new("hipDeviceAttributeAsyncEngineCount", &[0b111111], &[2]),
+        convert::Constant::new(
+            "hipDeviceAttributeConcurrentKernels",
+            &[0b111111111111],
+            &[8],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeDeviceOverlap",
+            &[0b111111111111],
+            &[12],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeAsyncEngineCount",
+            &[0b111111111111],
+            &[2],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeStreamPrioritiesSupported",
-            &[0b111111],
+            &[0b111111111111],
             &[78],
         ),
         convert::Constant::new(
             "hipDeviceAttributeComputePreemptionSupported",
-            &[0b111111],
+            &[0b111111111111],
             &[7],
         ),
         convert::Constant::new(
             "hipDeviceAttributeKernelExecTimeout",
-            &[0b111111],
+            &[0b111111111111],
             &[18],
         ),
         convert::Constant::new(
             "hipDeviceAttributeCooperativeLaunch",
-            &[0b111111],
+            &[0b111111111111],
             &[10],
         ),
         convert::Constant::new(
             "hipDeviceAttributeCooperativeMultiDeviceLaunch",
-            &[0b111111],
+            &[0b111111111111],
             &[11],
         ),
-        convert::Constant::new("hipDeviceAttributePciDomainID", &[0b111111], &[69]),
-        convert::Constant::new("hipDeviceAttributePciBusId", &[0b111111], &[67]),
-        convert::Constant::new("hipDeviceAttributePciDeviceId", &[0b111111], &[68]),
-        convert::Constant::new("hipDeviceAttributeIsMultiGpuBoard", &[0b111111], &[17]),
+        convert::Constant::new(
+            "hipDeviceAttributePciDomainID",
+            &[0b111111111111],
+            &[69],
+        ),
+        convert::Constant::new("hipDeviceAttributePciBusId", &[0b111111111111], &[67]),
+        convert::Constant::new(
+            "hipDeviceAttributePciDeviceId",
+            &[0b111111111111],
+            &[68],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeIsMultiGpuBoard",
+            &[0b111111111111],
+            &[17],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeMultiGpuBoardGroupID",
-            &[0b111111],
+            &[0b111111111111],
             &[62],
         ),
-        convert::Constant::new("hipDeviceAttributeHostNumaId", &[0b100000], &[92]),
-        convert::Constant::new("hipDeviceAttributeTccDriver", &[0b111111], &[80]),
-        convert::Constant::new("hipDeviceAttributeTextureAlignment", &[0b111111], &[81]),
+        convert::Constant::new("hipDeviceAttributeHostNumaId", &[0b111000000000], &[92]),
+        convert::Constant::new("hipDeviceAttributeTccDriver", &[0b111111111111], &[80]),
+        convert::Constant::new(
+            "hipDeviceAttributeTextureAlignment",
+            &[0b111111111111],
+            &[81],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeTexturePitchAlignment",
-            &[0b111111],
+            &[0b111111111111],
             &[82],
         ),
-        convert::Constant::new("hipDeviceAttributeSurfaceAlignment", &[0b111111], &[79]),
+        convert::Constant::new(
+            "hipDeviceAttributeSurfaceAlignment",
+            &[0b111111111111],
+            &[79],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture1DWidth",
-            &[0b111111],
+            &[0b111111111111],
             &[39],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture1DLinear",
-            &[0b111111],
+            &[0b111111111111],
             &[41],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture1DMipmap",
-            &[0b111111],
+            &[0b111111111111],
             &[42],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture2DWidth",
-            &[0b111111],
+            &[0b111111111111],
             &[43],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture2DHeight",
-            &[0b111111],
+            &[0b111111111111],
             &[44],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture3DWidth",
-            &[0b111111],
+            &[0b111111111111],
             &[49],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture3DHeight",
-            &[0b111111],
+            &[0b111111111111],
             &[50],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTexture3DDepth",
-            &[0b111111],
+            &[0b111111111111],
             &[51],
         ),
         convert::Constant::new(
             "hipDeviceAttributeMaxTextureCubemap",
-            &[0b111111],
+            &[0b111111111111],
             &[53],
         ),
-        convert::Constant::new("hipDeviceAttributeMaxSurface1D", &[0b111111], &[32]),
+        convert::Constant::new(
+            "hipDeviceAttributeMaxSurface1D",
+            &[0b111111111111],
+            &[32],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeMaxSurfaceCubemap",
-            &[0b111111],
+            &[0b111111111111],
             &[37],
         ),
-        convert::Constant::new("hipDeviceAttributeTotalGlobalMem", &[0b111111], &[84]),
+        convert::Constant::new(
+            "hipDeviceAttributeTotalGlobalMem",
+            &[0b111111111111],
+            &[84],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeSharedMemPerMultiprocessor",
-            &[0b111111],
+            &[0b111111111111],
             &[76],
         ),
         convert::Constant::new(
             "hipDeviceAttributeLuidDeviceNodeMask",
-            &[0b111111],
+            &[0b111111111111],
             &[22],
         ),
         convert::Constant::new(
             "hipDeviceAttributeClockInstructionRate",
-            &[0b111111],
+            &[0b111111111111],
             &[10000],
         ),
-        convert::Constant::new("hipDeviceAttributeWallClockRate", &[0b111110], &[10017]),
+        convert::Constant::new(
+            "hipDeviceAttributeWallClockRate",
+            &[0b111111111110],
+            &[10017],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc",
-            &[0b111111],
+            &[0b111111111111],
             &[10007],
         ),
         convert::Constant::new(
             "hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim",
-            &[0b111111],
+            &[0b111111111111],
             &[10008],
         ),
         convert::Constant::new(
             "hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim",
-            &[0b111111],
+            &[0b111111111111],
             &[10009],
         ),
         convert::Constant::new(
             "hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem",
-            &[0b111111],
+            &[0b111111111111],
             &[10010],
         ),
-        convert::Constant::new("hipDeviceAttributeIsLargeBar", &[0b111111], &[10011]),
-        convert::Constant::new("hipDeviceAttributeAsicRevision", &[0b111111], &[10012]),
+        convert::Constant::new(
+            "hipDeviceAttributeIsLargeBar",
+            &[0b111111111111],
+            &[10011],
+        ),
+        convert::Constant::new(
+            "hipDeviceAttributeAsicRevision",
+            &[0b111111111111],
+            &[10012],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeCanUseStreamWaitValue",
-            &[0b111111],
+            &[0b111111111111],
             &[10013],
         ),
-        convert::Constant::new("hipDeviceAttributeImageSupport", &[0b111111], &[10014]),
+        convert::Constant::new(
+            "hipDeviceAttributeImageSupport",
+            &[0b111111111111],
+            &[10014],
+        ),
         convert::Constant::new(
             "hipDeviceAttributePhysicalMultiProcessorCount",
-            &[0b111111],
+            &[0b111111111111],
             &[10015],
         ),
         convert::Constant::new(
             "hipDeviceAttributeFineGrainSupport",
-            &[0b111111],
+            &[0b111111111111],
             &[10016],
         ),
-        convert::Constant::new("hipDeviceAttributeNumberOfXccs", &[0b110000], &[10018]),
+        convert::Constant::new(
+            "hipDeviceAttributeNumberOfXccs",
+            &[0b111110000000],
+            &[10018],
+        ),
         convert::Constant::new(
             "hipDeviceAttributeMaxAvailableVgprsPerThread",
-            &[0b110000],
+            &[0b111100000000],
             &[10019],
         ),
-        convert::Constant::new("hipDeviceAttributePciChipId", &[0b110000], &[10020]),
+        convert::Constant::new(
+            "hipDeviceAttributePciChipId",
+            &[0b111100000000, 0b10000000],
+            &[10020, 10019],
+        ),
         convert::Constant::new("DeviceAttribute::MaxTexture1dLayeredWidth", &[], &[]),
         convert::Constant::new("DeviceAttribute::MaxTexture1dLayeredLayers", &[], &[]),
         convert::Constant::new("DeviceAttribute::MaxTexture2dLayeredWidth", &[], &[]),
@@ -489,7 +597,11 @@ pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
             &[],
             &[],
         ),
-        convert::Constant::new("DeviceAttribute::HandleTypeFabricSupported", &[], &[]),
+        convert::Constant::new(
+            "hipDeviceAttributeHandleTypeFabricSupported",
+            &[0b110000000000],
+            &[95],
+        ),
         convert::Constant::new("DeviceAttribute::GenericCompressionSupported", &[], &[]),
         convert::Constant::new("DeviceAttribute::SparseArraySupported", &[], &[]),
         convert::Constant::new(
@@ -525,7 +637,11 @@ pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
         ),
         convert::Constant::new("DeviceAttribute::GpuDirectRdmaWritesOrdering", &[], &[]),
         convert::Constant::new("DeviceAttribute::ClusterLaunch", &[], &[]),
-        convert::Constant::new("DeviceAttribute::DmaBufSupported", &[], &[]),
+        convert::Constant::new(
+            "hipDeviceAttributeDmaBufSupported",
+            &[0b110000000000],
+            &[93],
+        ),
         convert::Constant::new("DeviceAttribute::DmaBufMmapSupported", &[], &[]),
         convert::Constant::new("DeviceAttribute::HostAllocDmaBufSupported", &[], &[]),
         convert::Constant::new("DeviceAttribute::IpcEventSupported", &[], &[]),
@@ -614,9 +730,9 @@ pub(super) static ATTACHMENT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "Attachment",
     constants: &[
-        convert::Constant::new("hipMemAttachGlobal", &[0b111111], &[1]),
-        convert::Constant::new("hipMemAttachHost", &[0b111111], &[2]),
-        convert::Constant::new("hipMemAttachSingle", &[0b111111], &[4]),
+        convert::Constant::new("hipMemAttachGlobal", &[0b111111111111], &[1]),
+        convert::Constant::new("hipMemAttachHost", &[0b111111111111], &[2]),
+        convert::Constant::new("hipMemAttachSingle", &[0b111111111111], &[4]),
     ],
 };
 #[allow(dead_code)]
@@ -624,10 +740,14 @@ pub(super) static COMPUTE_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ComputeMode",
     constants: &[
-        convert::Constant::new("hipComputeModeDefault", &[0b111111], &[0]),
-        convert::Constant::new("hipComputeModeProhibited", &[0b111111], &[2]),
-        convert::Constant::new("hipComputeModeExclusiveProcess", &[0b111111], &[3]),
-        convert::Constant::new("hipComputeModeExclusive", &[0b111111], &[1]),
+        convert::Constant::new("hipComputeModeDefault", &[0b111111111111], &[0]),
+        convert::Constant::new("hipComputeModeProhibited", &[0b111111111111], &[2]),
+        convert::Constant::new(
+            "hipComputeModeExclusiveProcess",
+            &[0b111111111111],
+            &[3],
+        ),
+        convert::Constant::new("hipComputeModeExclusive", &[0b111111111111], &[1]),
     ],
 };
 #[allow(dead_code)]
@@ -635,10 +755,10 @@ pub(super) static CACHE_PREFERENCE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CachePreference",
     constants: &[
-        convert::Constant::new("hipFuncCachePreferNone", &[0b111111], &[0]),
-        convert::Constant::new("hipFuncCachePreferShared", &[0b111111], &[1]),
-        convert::Constant::new("hipFuncCachePreferL1", &[0b111111], &[2]),
-        convert::Constant::new("hipFuncCachePreferEqual", &[0b111111], &[3]),
+        convert::Constant::new("hipFuncCachePreferNone", &[0b111111111111], &[0]),
+        convert::Constant::new("hipFuncCachePreferShared", &[0b111111111111], &[1]),
+        convert::Constant::new("hipFuncCachePreferL1", &[0b111111111111], &[2]),
+        convert::Constant::new("hipFuncCachePreferEqual", &[0b111111111111], &[3]),
     ],
 };
 #[allow(dead_code)]
@@ -646,19 +766,47 @@ pub(super) static NODE_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "NodeKind",
     constants: &[
-        convert::Constant::new("hipGraphNodeTypeKernel", &[0b111110, 0b1], &[0, 1]),
-        convert::Constant::new("hipGraphNodeTypeMemcpy1D", &[0b1, 0b111110], &[9, 1]),
-        convert::Constant::new("hipGraphNodeTypeMemset", &[0b111110, 0b1], &[2, 3]),
-        convert::Constant::new("hipGraphNodeTypeHost", &[0b111110, 0b1], &[3, 4]),
-        convert::Constant::new("hipGraphNodeTypeGraph", &[0b111110, 0b1], &[4, 5]),
-        convert::Constant::new("hipGraphNodeTypeEmpty", &[0b111110, 0b1], &[5, 6]),
-        convert::Constant::new("hipGraphNodeTypeEventRecord", &[0b111110, 0b1], &[7, 8]),
-        convert::Constant::new("hipGraphNodeTypeWaitEvent", &[0b111110, 0b1], &[6, 7]),
-        convert::Constant::new("hipGraphNodeTypeExtSemaphoreSignal", &[0b111110], &[8]),
-        convert::Constant::new("hipGraphNodeTypeExtSemaphoreWait", &[0b111110], &[9]),
-        convert::Constant::new("hipGraphNodeTypeMemAlloc", &[0b111110], &[10]),
-        convert::Constant::new("hipGraphNodeTypeMemFree", &[0b111110], &[11]),
-        convert::Constant::new("hipGraphNodeTypeBatchMemOp", &[0b111000], &[14]),
+        convert::Constant::new(
+            "hipGraphNodeTypeKernel",
+            &[0b111111111110, 0b1],
+            &[0, 1],
+        ),
+        convert::Constant::new(
+            "hipGraphNodeTypeMemcpy1D",
+            &[0b1, 0b111111111110],
+            &[9, 1],
+        ),
+        convert::Constant::new(
+            "hipGraphNodeTypeMemset",
+            &[0b111111111110, 0b1],
+            &[2, 3],
+        ),
+        convert::Constant::new("hipGraphNodeTypeHost", &[0b111111111110, 0b1], &[3, 4]),
+        convert::Constant::new("hipGraphNodeTypeGraph", &[0b111111111110, 0b1], &[4, 5]),
+        convert::Constant::new("hipGraphNodeTypeEmpty", &[0b111111111110, 0b1], &[5, 6]),
+        convert::Constant::new(
+            "hipGraphNodeTypeEventRecord",
+            &[0b111111111110, 0b1],
+            &[7, 8],
+        ),
+        convert::Constant::new(
+            "hipGraphNodeTypeWaitEvent",
+            &[0b111111111110, 0b1],
+            &[6, 7],
+        ),
+        convert::Constant::new(
+            "hipGraphNodeTypeExtSemaphoreSignal",
+            &[0b111111111110],
+            &[8],
+        ),
+        convert::Constant::new(
+            "hipGraphNodeTypeExtSemaphoreWait",
+            &[0b111111111110],
+            &[9],
+        ),
+        convert::Constant::new("hipGraphNodeTypeMemAlloc", &[0b111111111110], &[10]),
+        convert::Constant::new("hipGraphNodeTypeMemFree", &[0b111111111110], &[11]),
+        convert::Constant::new("hipGraphNodeTypeBatchMemOp", &[0b111111000000], &[14]),
         convert::Constant::new("NodeKind::Conditional", &[], &[]),
     ],
 };
@@ -667,9 +815,13 @@ pub(super) static CAPTURE_STATUS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CaptureStatus",
     constants: &[
-        convert::Constant::new("hipStreamCaptureStatusNone", &[0b111111], &[0]),
-        convert::Constant::new("hipStreamCaptureStatusActive", &[0b111111], &[1]),
-        convert::Constant::new("hipStreamCaptureStatusInvalidated", &[0b111111], &[2]),
+        convert::Constant::new("hipStreamCaptureStatusNone", &[0b111111111111], &[0]),
+        convert::Constant::new("hipStreamCaptureStatusActive", &[0b111111111111], &[1]),
+        convert::Constant::new(
+            "hipStreamCaptureStatusInvalidated",
+            &[0b111111111111],
+            &[2],
+        ),
     ],
 };
 #[allow(dead_code)]
@@ -677,9 +829,13 @@ pub(super) static CAPTURE_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "CaptureMode",
     constants: &[
-        convert::Constant::new("hipStreamCaptureModeGlobal", &[0b111111], &[0]),
-        convert::Constant::new("hipStreamCaptureModeThreadLocal", &[0b111111], &[1]),
-        convert::Constant::new("hipStreamCaptureModeRelaxed", &[0b111111], &[2]),
+        convert::Constant::new("hipStreamCaptureModeGlobal", &[0b111111111111], &[0]),
+        convert::Constant::new(
+            "hipStreamCaptureModeThreadLocal",
+            &[0b111111111111],
+            &[1],
+        ),
+        convert::Constant::new("hipStreamCaptureModeRelaxed", &[0b111111111111], &[2]),
     ],
 };
 #[allow(dead_code)]
@@ -687,10 +843,14 @@ pub(super) static GRAPH_MEMORY: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "GraphMemory",
     constants: &[
-        convert::Constant::new("hipGraphMemAttrUsedMemCurrent", &[0b111110], &[0]),
-        convert::Constant::new("hipGraphMemAttrUsedMemHigh", &[0b111110], &[1]),
-        convert::Constant::new("hipGraphMemAttrReservedMemCurrent", &[0b111110], &[2]),
-        convert::Constant::new("hipGraphMemAttrReservedMemHigh", &[0b111110], &[3]),
+        convert::Constant::new("hipGraphMemAttrUsedMemCurrent", &[0b111111111110], &[0]),
+        convert::Constant::new("hipGraphMemAttrUsedMemHigh", &[0b111111111110], &[1]),
+        convert::Constant::new(
+            "hipGraphMemAttrReservedMemCurrent",
+            &[0b111111111110],
+            &[2],
+        ),
+        convert::Constant::new("hipGraphMemAttrReservedMemHigh", &[0b111111111110], &[3]),
     ],
 };
 #[allow(dead_code)]
@@ -703,7 +863,7 @@ pub(super) static LINKER_INPUT: convert::Table = convert::Table {
         convert::Constant::new("LinkerInput::Fatbin", &[], &[]),
         convert::Constant::new("LinkerInput::Object", &[], &[]),
         convert::Constant::new("LinkerInput::Archive", &[], &[]),
-        convert::Constant::new("hipJitInputSpirv", &[0b111000], &[103]),
+        convert::Constant::new("hipJitInputSpirv", &[0b111111000000], &[103]),
     ],
 };
 #[allow(dead_code)]
@@ -711,17 +871,17 @@ pub(super) static LIMIT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "Limit",
     constants: &[
-        convert::Constant::new("hipLimitStackSize", &[0b111110], &[0]),
-        convert::Constant::new("hipLimitPrintfFifoSize", &[0b111111], &[1]),
-        convert::Constant::new("hipLimitMallocHeapSize", &[0b111111], &[2]),
+        convert::Constant::new("hipLimitStackSize", &[0b111111111110], &[0]),
+        convert::Constant::new("hipLimitPrintfFifoSize", &[0b111111111111], &[1]),
+        convert::Constant::new("hipLimitMallocHeapSize", &[0b111111111111], &[2]),
         convert::Constant::new("Limit::DeviceRuntimeSyncDepth", &[], &[]),
         convert::Constant::new("Limit::DeviceRuntimePendingLaunchCount", &[], &[]),
         convert::Constant::new("Limit::MaxL2FetchGranularity", &[], &[]),
         convert::Constant::new("Limit::PersistingL2CacheSize", &[], &[]),
         convert::Constant::new("Limit::PerBlockMemorySize", &[], &[]),
-        convert::Constant::new("hipExtLimitScratchMin", &[0b110000], &[4096]),
-        convert::Constant::new("hipExtLimitScratchMax", &[0b110000], &[4097]),
-        convert::Constant::new("hipExtLimitScratchCurrent", &[0b110000], &[4098]),
+        convert::Constant::new("hipExtLimitScratchMin", &[0b111110000000], &[4096]),
+        convert::Constant::new("hipExtLimitScratchMax", &[0b111110000000], &[4097]),
+        convert::Constant::new("hipExtLimitScratchCurrent", &[0b111110000000], &[4098]),
     ],
 };
 #[allow(dead_code)]
@@ -729,9 +889,9 @@ pub(super) static BANK_SIZE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "BankSize",
     constants: &[
-        convert::Constant::new("hipSharedMemBankSizeDefault", &[0b111111], &[0]),
-        convert::Constant::new("hipSharedMemBankSizeFourByte", &[0b111111], &[1]),
-        convert::Constant::new("hipSharedMemBankSizeEightByte", &[0b111111], &[2]),
+        convert::Constant::new("hipSharedMemBankSizeDefault", &[0b111111111111], &[0]),
+        convert::Constant::new("hipSharedMemBankSizeFourByte", &[0b111111111111], &[1]),
+        convert::Constant::new("hipSharedMemBankSizeEightByte", &[0b111111111111], &[2]),
     ],
 };
 #[allow(dead_code)]
@@ -739,9 +899,9 @@ pub(super) static DEVICE_MEMORY: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "DeviceMemory",
     constants: &[
-        convert::Constant::new("hipDeviceMallocFinegrained", &[0b111111], &[1]),
-        convert::Constant::new("hipDeviceMallocUncached", &[0b111110], &[3]),
-        convert::Constant::new("hipDeviceMallocContiguous", &[0b111100], &[4]),
+        convert::Constant::new("hipDeviceMallocFinegrained", &[0b111111111111], &[1]),
+        convert::Constant::new("hipDeviceMallocUncached", &[0b111111111110], &[3]),
+        convert::Constant::new("hipDeviceMallocContiguous", &[0b111111110000], &[4]),
     ],
 };
 #[allow(dead_code)]
@@ -749,9 +909,9 @@ pub(super) static MEMORY_TYPE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "MemoryType",
     constants: &[
-        convert::Constant::new("hipMemoryTypeDevice", &[0b111100, 0b11], &[2, 1]),
-        convert::Constant::new("hipMemoryTypeHost", &[0b111100, 0b11], &[1, 0]),
-        convert::Constant::new("hipMemoryTypeManaged", &[0b111100, 0b10], &[3, 4]),
+        convert::Constant::new("hipMemoryTypeDevice", &[0b111111111100, 0b11], &[2, 1]),
+        convert::Constant::new("hipMemoryTypeHost", &[0b111111111100, 0b11], &[1, 0]),
+        convert::Constant::new("hipMemoryTypeManaged", &[0b111111111100, 0b10], &[3, 4]),
     ],
 };
 #[allow(dead_code)]
@@ -759,16 +919,24 @@ pub(super) static RANGE_ATTRIBUTE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "RangeAttribute",
     constants: &[
-        convert::Constant::new("hipMemRangeAttributeReadMostly", &[0b111111], &[1]),
+        convert::Constant::new(
+            "hipMemRangeAttributeReadMostly",
+            &[0b111111111111],
+            &[1],
+        ),
         convert::Constant::new(
             "hipMemRangeAttributePreferredLocation",
-            &[0b111111],
+            &[0b111111111111],
             &[2],
         ),
-        convert::Constant::new("hipMemRangeAttributeAccessedBy", &[0b111111], &[3]),
+        convert::Constant::new(
+            "hipMemRangeAttributeAccessedBy",
+            &[0b111111111111],
+            &[3],
+        ),
         convert::Constant::new(
             "hipMemRangeAttributeLastPrefetchLocation",
-            &[0b111111],
+            &[0b111111111111],
             &[4],
         ),
     ],
@@ -778,9 +946,9 @@ pub(super) static MEMORY_ACCESS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "MemoryAccess",
     constants: &[
-        convert::Constant::new("hipMemAccessFlagsProtNone", &[0b111111], &[0]),
-        convert::Constant::new("hipMemAccessFlagsProtRead", &[0b111111], &[1]),
-        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111], &[3]),
+        convert::Constant::new("hipMemAccessFlagsProtNone", &[0b111111111111], &[0]),
+        convert::Constant::new("hipMemAccessFlagsProtRead", &[0b111111111111], &[1]),
+        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111111111], &[3]),
     ],
 };
 #[allow(dead_code)]
@@ -788,8 +956,12 @@ pub(super) static SHARE_AS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ShareAs",
     constants: &[
-        convert::Constant::new("hipMemHandleTypeNone", &[0b111111], &[0]),
-        convert::Constant::new("hipMemHandleTypePosixFileDescriptor", &[0b111111], &[1]),
+        convert::Constant::new("hipMemHandleTypeNone", &[0b111111111111], &[0]),
+        convert::Constant::new(
+            "hipMemHandleTypePosixFileDescriptor",
+            &[0b111111111111],
+            &[1],
+        ),
     ],
 };
 #[allow(dead_code)]
@@ -799,13 +971,17 @@ pub(super) static POOL_REUSE: convert::Table = convert::Table {
     constants: &[
         convert::Constant::new(
             "hipMemPoolReuseFollowEventDependencies",
-            &[0b111111],
+            &[0b111111111111],
             &[1],
         ),
-        convert::Constant::new("hipMemPoolReuseAllowOpportunistic", &[0b111111], &[2]),
+        convert::Constant::new(
+            "hipMemPoolReuseAllowOpportunistic",
+            &[0b111111111111],
+            &[2],
+        ),
         convert::Constant::new(
             "hipMemPoolReuseAllowInternalDependencies",
-            &[0b111111],
+            &[0b111111111111],
             &[3],
         ),
     ],
@@ -815,25 +991,29 @@ pub(super) static EXTERNAL_MEMORY_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ExternalMemoryKind",
     constants: &[
-        convert::Constant::new("hipExternalMemoryHandleTypeOpaqueFd", &[0b111111], &[1]),
+        convert::Constant::new(
+            "hipExternalMemoryHandleTypeOpaqueFd",
+            &[0b111111111111],
+            &[1],
+        ),
         convert::Constant::new(
             "hipExternalMemoryHandleTypeOpaqueWin32",
-            &[0b111111],
+            &[0b111111111111],
             &[2],
         ),
         convert::Constant::new(
             "hipExternalMemoryHandleTypeD3D12Heap",
-            &[0b111111],
+            &[0b111111111111],
             &[4],
         ),
         convert::Constant::new(
             "hipExternalMemoryHandleTypeD3D12Resource",
-            &[0b111111],
+            &[0b111111111111],
             &[5],
         ),
         convert::Constant::new(
             "hipExternalMemoryHandleTypeD3D11Resource",
-            &[0b111111],
+            &[0b111111111111],
             &[6],
         ),
         convert::Constant::new("ExternalMemoryKind::DmaBufFd", &[], &[]),
@@ -846,32 +1026,32 @@ pub(super) static EXTERNAL_SEMAPHORE_KIND: convert::Table = convert::Table {
     constants: &[
         convert::Constant::new(
             "hipExternalSemaphoreHandleTypeOpaqueFd",
-            &[0b111111],
+            &[0b111111111111],
             &[1],
         ),
         convert::Constant::new(
             "hipExternalSemaphoreHandleTypeOpaqueWin32",
-            &[0b111111],
+            &[0b111111111111],
             &[2],
         ),
         convert::Constant::new(
             "hipExternalSemaphoreHandleTypeD3D12Fence",
-            &[0b111111],
+            &[0b111111111111],
             &[4],
         ),
         convert::Constant::new(
             "hipExternalSemaphoreHandleTypeD3D11Fence",
-            &[0b111100],
+            &[0b111111111100],
             &[5],
         ),
         convert::Constant::new(
             "hipExternalSemaphoreHandleTypeTimelineSemaphoreFd",
-            &[0b111100],
+            &[0b111111111100],
             &[9],
         ),
         convert::Constant::new(
             "hipExternalSemaphoreHandleTypeTimelineSemaphoreWin32",
-            &[0b111100],
+            &[0b111111111100],
             &[10],
         ),
     ],
@@ -881,10 +1061,10 @@ pub(super) static COMPARISON: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "Comparison",
     constants: &[
-        convert::Constant::new("hipStreamWaitValueGte", &[0b111111], &[0]),
-        convert::Constant::new("hipStreamWaitValueEq", &[0b111111], &[1]),
-        convert::Constant::new("hipStreamWaitValueAnd", &[0b111111], &[2]),
-        convert::Constant::new("hipStreamWaitValueNor", &[0b111111], &[3]),
+        convert::Constant::new("hipStreamWaitValueGte", &[0b111111111111], &[0]),
+        convert::Constant::new("hipStreamWaitValueEq", &[0b111111111111], &[1]),
+        convert::Constant::new("hipStreamWaitValueAnd", &[0b111111111111], &[2]),
+        convert::Constant::new("hipStreamWaitValueNor", &[0b111111111111], &[3]),
     ],
 };
 #[allow(dead_code)]
@@ -892,10 +1072,10 @@ pub(super) static WAIT_POLICY: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "WaitPolicy",
     constants: &[
-        convert::Constant::new("hipSyncPolicyAuto", &[0b110000], &[1]),
-        convert::Constant::new("hipSyncPolicySpin", &[0b110000], &[2]),
-        convert::Constant::new("hipSyncPolicyYield", &[0b110000], &[3]),
-        convert::Constant::new("hipSyncPolicyBlockingSync", &[0b110000], &[4]),
+        convert::Constant::new("hipSyncPolicyAuto", &[0b111100000000], &[1]),
+        convert::Constant::new("hipSyncPolicySpin", &[0b111100000000], &[2]),
+        convert::Constant::new("hipSyncPolicyYield", &[0b111100000000], &[3]),
+        convert::Constant::new("hipSyncPolicyBlockingSync", &[0b111100000000], &[4]),
     ],
 };
 #[allow(dead_code)]
@@ -903,10 +1083,10 @@ pub(super) static ADDRESS_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "AddressMode",
     constants: &[
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_WRAP", &[0b111111], &[0]),
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_CLAMP", &[0b111111], &[1]),
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_MIRROR", &[0b111111], &[2]),
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_BORDER", &[0b111111], &[3]),
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_WRAP", &[0b111111111111], &[0]),
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_CLAMP", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_MIRROR", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_BORDER", &[0b111111111111], &[3]),
     ],
 };
 #[allow(dead_code)]
@@ -914,8 +1094,8 @@ pub(super) static FILTER_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "FilterMode",
     constants: &[
-        convert::Constant::new("HIP_TR_FILTER_MODE_POINT", &[0b111111], &[0]),
-        convert::Constant::new("HIP_TR_FILTER_MODE_LINEAR", &[0b111111], &[1]),
+        convert::Constant::new("HIP_TR_FILTER_MODE_POINT", &[0b111111111111], &[0]),
+        convert::Constant::new("HIP_TR_FILTER_MODE_LINEAR", &[0b111111111111], &[1]),
     ],
 };
 #[allow(dead_code)]
@@ -923,10 +1103,14 @@ pub(super) static TEXEL_KIND: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "TexelKind",
     constants: &[
-        convert::Constant::new("HIP_RESOURCE_TYPE_ARRAY", &[0b111111], &[0]),
-        convert::Constant::new("HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY", &[0b111111], &[1]),
-        convert::Constant::new("HIP_RESOURCE_TYPE_LINEAR", &[0b111111], &[2]),
-        convert::Constant::new("HIP_RESOURCE_TYPE_PITCH2D", &[0b111111], &[3]),
+        convert::Constant::new("HIP_RESOURCE_TYPE_ARRAY", &[0b111111111111], &[0]),
+        convert::Constant::new(
+            "HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY",
+            &[0b111111111111],
+            &[1],
+        ),
+        convert::Constant::new("HIP_RESOURCE_TYPE_LINEAR", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_RESOURCE_TYPE_PITCH2D", &[0b111111111111], &[3]),
     ],
 };
 #[allow(dead_code)]
@@ -934,41 +1118,141 @@ pub(super) static VIEW_FORMAT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ViewFormat",
     constants: &[
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_NONE", &[0b111111], &[0]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X8", &[0b111111], &[1]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X8", &[0b111111], &[2]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X8", &[0b111111], &[3]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X16", &[0b111111], &[7]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X16", &[0b111111], &[8]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X16", &[0b111111], &[9]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X32", &[0b111111], &[13]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X32", &[0b111111], &[14]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X32", &[0b111111], &[15]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X8", &[0b111111], &[4]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X8", &[0b111111], &[5]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X8", &[0b111111], &[6]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X16", &[0b111111], &[10]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X16", &[0b111111], &[11]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X16", &[0b111111], &[12]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X32", &[0b111111], &[16]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X32", &[0b111111], &[17]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X32", &[0b111111], &[18]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_1X16", &[0b111111], &[19]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_2X16", &[0b111111], &[20]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_4X16", &[0b111111], &[21]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_1X32", &[0b111111], &[22]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_2X32", &[0b111111], &[23]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_4X32", &[0b111111], &[24]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC1", &[0b111111], &[25]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC2", &[0b111111], &[26]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC3", &[0b111111], &[27]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC4", &[0b111111], &[28]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SIGNED_BC4", &[0b111111], &[29]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC5", &[0b111111], &[30]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SIGNED_BC5", &[0b111111], &[31]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC6H", &[0b111111], &[32]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SIGNED_BC6H", &[0b111111], &[33]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC7", &[0b111111], &[34]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_NONE", &[0b111111111111], &[0]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X8", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X8", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X8", &[0b111111111111], &[3]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X16", &[0b111111111111], &[7]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X16", &[0b111111111111], &[8]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X16", &[0b111111111111], &[9]),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UINT_1X32",
+            &[0b111111111111],
+            &[13],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UINT_2X32",
+            &[0b111111111111],
+            &[14],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UINT_4X32",
+            &[0b111111111111],
+            &[15],
+        ),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X8", &[0b111111111111], &[4]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X8", &[0b111111111111], &[5]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X8", &[0b111111111111], &[6]),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SINT_1X16",
+            &[0b111111111111],
+            &[10],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SINT_2X16",
+            &[0b111111111111],
+            &[11],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SINT_4X16",
+            &[0b111111111111],
+            &[12],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SINT_1X32",
+            &[0b111111111111],
+            &[16],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SINT_2X32",
+            &[0b111111111111],
+            &[17],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SINT_4X32",
+            &[0b111111111111],
+            &[18],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_FLOAT_1X16",
+            &[0b111111111111],
+            &[19],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_FLOAT_2X16",
+            &[0b111111111111],
+            &[20],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_FLOAT_4X16",
+            &[0b111111111111],
+            &[21],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_FLOAT_1X32",
+            &[0b111111111111],
+            &[22],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_FLOAT_2X32",
+            &[0b111111111111],
+            &[23],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_FLOAT_4X32",
+            &[0b111111111111],
+            &[24],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC1",
+            &[0b111111111111],
+            &[25],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC2",
+            &[0b111111111111],
+            &[26],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC3",
+            &[0b111111111111],
+            &[27],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC4",
+            &[0b111111111111],
+            &[28],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SIGNED_BC4",
+            &[0b111111111111],
+            &[29],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC5",
+            &[0b111111111111],
+            &[30],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SIGNED_BC5",
+            &[0b111111111111],
+            &[31],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC6H",
+            &[0b111111111111],
+            &[32],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_SIGNED_BC6H",
+            &[0b111111111111],
+            &[33],
+        ),
+        convert::Constant::new(
+            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC7",
+            &[0b111111111111],
+            &[34],
+        ),
     ],
 };
 #[allow(dead_code)]
@@ -976,10 +1260,10 @@ pub(super) static ARRAY_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ArrayFlags",
     constants: &[
-        convert::Constant::new("hipArrayLayered", &[0b111111], &[1]),
-        convert::Constant::new("hipArrayCubemap", &[0b111111], &[4]),
-        convert::Constant::new("hipArraySurfaceLoadStore", &[0b111111], &[2]),
-        convert::Constant::new("hipArrayTextureGather", &[0b111111], &[8]),
+        convert::Constant::new("hipArrayLayered", &[0b111111111111], &[1]),
+        convert::Constant::new("hipArrayCubemap", &[0b111111111111], &[4]),
+        convert::Constant::new("hipArraySurfaceLoadStore", &[0b111111111111], &[2]),
+        convert::Constant::new("hipArrayTextureGather", &[0b111111111111], &[8]),
         convert::Constant::new("ArrayFlags::SPARSE", &[], &[]),
         convert::Constant::new("ArrayFlags::DEFERRED_MAPPING", &[], &[]),
     ],
@@ -989,11 +1273,15 @@ pub(super) static DEVICE_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "DeviceFlags",
     constants: &[
-        convert::Constant::new("hipDeviceScheduleSpin", &[0b111111], &[1]),
-        convert::Constant::new("hipDeviceScheduleYield", &[0b111111], &[2]),
-        convert::Constant::new("hipDeviceScheduleBlockingSync", &[0b111111], &[4]),
-        convert::Constant::new("hipDeviceMapHost", &[0b111111], &[8]),
-        convert::Constant::new("hipDeviceLmemResizeToMax", &[0b111110, 0b1], &[16, 22]),
+        convert::Constant::new("hipDeviceScheduleSpin", &[0b111111111111], &[1]),
+        convert::Constant::new("hipDeviceScheduleYield", &[0b111111111111], &[2]),
+        convert::Constant::new("hipDeviceScheduleBlockingSync", &[0b111111111111], &[4]),
+        convert::Constant::new("hipDeviceMapHost", &[0b111111111111], &[8]),
+        convert::Constant::new(
+            "hipDeviceLmemResizeToMax",
+            &[0b111111111110, 0b1],
+            &[16, 22],
+        ),
         convert::Constant::new("DeviceFlags::COREDUMP", &[], &[]),
         convert::Constant::new("DeviceFlags::USER_COREDUMP", &[], &[]),
         convert::Constant::new("DeviceFlags::SYNC_MEMORY_OPERATIONS", &[], &[]),
@@ -1006,25 +1294,29 @@ pub(super) static DOT_DETAILS: convert::Table = convert::Table {
     constants: &[
         convert::Constant::new(
             "hipGraphDebugDotFlagsMemcpyNodeParams",
-            &[0b111110],
+            &[0b111111111110],
             &[8],
         ),
         convert::Constant::new(
             "hipGraphDebugDotFlagsMemsetNodeParams",
-            &[0b111110],
+            &[0b111111111110],
             &[16],
         ),
         convert::Constant::new(
             "hipGraphDebugDotFlagsHostNodeParams",
-            &[0b111110],
+            &[0b111111111110],
             &[32],
         ),
         convert::Constant::new(
             "hipGraphDebugDotFlagsEventNodeParams",
-            &[0b111110],
+            &[0b111111111110],
             &[64],
         ),
-        convert::Constant::new("hipGraphDebugDotFlagsHandles", &[0b111110], &[1024]),
+        convert::Constant::new(
+            "hipGraphDebugDotFlagsHandles",
+            &[0b111111111110],
+            &[1024],
+        ),
         convert::Constant::new("DotDetails::KERNELS", &[], &[]),
         convert::Constant::new("DotDetails::KERNEL_ATTRIBUTES", &[], &[]),
         convert::Constant::new("DotDetails::VERBOSE", &[], &[]),
@@ -1037,12 +1329,12 @@ pub(super) static INSTANTIATE_FLAGS: convert::Table = convert::Table {
     constants: &[
         convert::Constant::new(
             "hipGraphInstantiateFlagAutoFreeOnLaunch",
-            &[0b111111],
+            &[0b111111111111],
             &[1],
         ),
         convert::Constant::new(
             "hipGraphInstantiateFlagUseNodePriority",
-            &[0b111110],
+            &[0b111111111110],
             &[8],
         ),
     ],
@@ -1052,25 +1344,31 @@ pub(super) static HOST_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "HostFlags",
     constants: &[
-        convert::Constant::new("hipHostMallocPortable", &[0b111111], &[1]),
-        convert::Constant::new("hipHostMallocMapped", &[0b111111], &[2]),
-        convert::Constant::new("hipHostMallocWriteCombined", &[0b111111], &[4]),
+        convert::Constant::new("hipHostMallocPortable", &[0b111111111111], &[1]),
+        convert::Constant::new("hipHostMallocMapped", &[0b111111111111], &[2]),
+        convert::Constant::new("hipHostMallocWriteCombined", &[0b111111111111], &[4]),
     ],
 };
 #[allow(dead_code)]
 pub(super) static EXTERNAL_MEMORY_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "ExternalMemoryFlags",
-    constants: &[convert::Constant::new("hipExternalMemoryDedicated", &[0b111110], &[1])],
+    constants: &[
+        convert::Constant::new("hipExternalMemoryDedicated", &[0b111111111110], &[1]),
+    ],
 };
 #[allow(dead_code)]
 pub(super) static SAMPLER_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "SamplerFlags",
     constants: &[
-        convert::Constant::new("HIP_TRSF_READ_AS_INTEGER", &[0b111111], &[1]),
-        convert::Constant::new("HIP_TRSF_NORMALIZED_COORDINATES", &[0b111111], &[2]),
-        convert::Constant::new("HIP_TRSF_SRGB", &[0b111111], &[16]),
+        convert::Constant::new("HIP_TRSF_READ_AS_INTEGER", &[0b111111111111], &[1]),
+        convert::Constant::new(
+            "HIP_TRSF_NORMALIZED_COORDINATES",
+            &[0b111111111111],
+            &[2],
+        ),
+        convert::Constant::new("HIP_TRSF_SRGB", &[0b111111111111], &[16]),
         convert::Constant::new("SamplerFlags::DISABLE_TRILINEAR_OPTIMIZATION", &[], &[]),
         convert::Constant::new("SamplerFlags::SEAMLESS_CUBEMAP", &[], &[]),
     ],
@@ -1176,11 +1474,11 @@ pub(super) fn allocation_node_to_hip_mem_alloc_node_params(
 ) -> Result<sys::hipMemAllocNodeParams> {
     let mut raw = sys::hipMemAllocNodeParams::default();
     raw.poolProps.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111], &[1])
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.id = value.device;
@@ -1195,11 +1493,11 @@ pub(super) fn allocation_node_to_hip_mem_alloc_node_params_r5_7(
 ) -> Result<sys::hipMemAllocNodeParams_r5_7> {
     let mut raw = sys::hipMemAllocNodeParams_r5_7::default();
     raw.poolProps.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111], &[1])
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.poolProps.location.id = value.device;
@@ -1348,11 +1646,11 @@ pub(super) fn physical_request_to_hip_mem_allocation_prop(
 ) -> Result<sys::hipMemAllocationProp> {
     let mut raw = sys::hipMemAllocationProp::default();
     raw.type_ = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111], &[1])
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.id = value.device;
@@ -1369,11 +1667,11 @@ pub(super) fn physical_request_to_hip_mem_allocation_prop_r5_2(
 ) -> Result<sys::hipMemAllocationProp_r5_2> {
     let mut raw = sys::hipMemAllocationProp_r5_2::default();
     raw.type_ = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111], &[1])
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.id = value.device;
@@ -1417,11 +1715,11 @@ pub(super) fn access_grant_to_hip_mem_access_desc(
 ) -> Result<sys::hipMemAccessDesc> {
     let mut raw = sys::hipMemAccessDesc::default();
     raw.flags = sys::hipMemAccessFlags(
-        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111], &[3])
+        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111111111], &[3])
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.id = value.device;
@@ -1435,7 +1733,7 @@ pub(super) fn device_location_to_hip_mem_location(
 ) -> Result<sys::hipMemLocation> {
     let mut raw = sys::hipMemLocation::default();
     raw.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.id = value.id;
@@ -1482,11 +1780,11 @@ pub(super) fn pool_request_to_hip_mem_pool_props(
 ) -> Result<sys::hipMemPoolProps> {
     let mut raw = sys::hipMemPoolProps::default();
     raw.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111], &[1])
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.id = value.device;
@@ -1506,11 +1804,11 @@ pub(super) fn pool_request_to_hip_mem_pool_props_r5_2(
 ) -> Result<sys::hipMemPoolProps_r5_2> {
     let mut raw = sys::hipMemPoolProps_r5_2::default();
     raw.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111], &[1])
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111], &[1])
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
             .value(&sys::LIBRARY)?,
     );
     raw.location.id = value.device;

@@ -12,7 +12,7 @@ impl Device {
     #[inline]
     pub(crate) unsafe fn pointer_facts(&self, address: usize) -> Result<PointerFacts> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hipPointerGetAttributes", &[0b111100, 0b11])? {
+        match sys::LIBRARY.select("hipPointerGetAttributes", &[0b111111111100, 0b11])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_attributes: sys::hipPointerAttribute_t = unsafe {
@@ -45,7 +45,7 @@ impl Device {
 
     /// The driver's number for the allocation in which `memory` starts. Unlike an address, it is not used again.
     ///
-    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipPointerGetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -70,7 +70,7 @@ impl Device {
                 sys::hipPointer_attribute(
                     convert::Constant::new(
                             "HIP_POINTER_ATTRIBUTE_BUFFER_ID",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[7],
                         )
                         .value(&sys::LIBRARY)?,
@@ -83,7 +83,7 @@ impl Device {
 
     /// Whether the driver's blocking copies and fills of this allocation always wait for their end.
     ///
-    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipPointerGetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -108,7 +108,7 @@ impl Device {
                 sys::hipPointer_attribute(
                     convert::Constant::new(
                             "HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -121,7 +121,7 @@ impl Device {
 
     /// Sets [`syncs_memory_operations`](Self::syncs_memory_operations), as other PCI devices that reach the memory need.
     ///
-    /// Calls `hipPointerSetAttribute`, on 5.7 to 7.2.
+    /// Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
     #[doc(alias("hipPointerSetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -146,7 +146,7 @@ impl Device {
                 sys::hipPointer_attribute(
                     convert::Constant::new(
                             "HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -159,8 +159,8 @@ impl Device {
 
     /// The addresses of the allocation in which `memory` starts. Of a [`VirtualBuffer`], each mapping counts as one.
     ///
-    /// Calls `hipMemGetAddressRange`, on 5.2 to 7.2.
-    /// Does the job of `hipMemPtrGetInfo`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAddressRange`, on 5.2 to 7.15.
+    /// Does the job of `hipMemPtrGetInfo`, on 5.2 to 7.15.
     #[doc(alias("hipMemGetAddressRange", "hipMemPtrGetInfo"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -198,7 +198,7 @@ impl Device {
 
     /// The flags that the driver has for pinned memory. They can be more than were asked for.
     ///
-    /// Calls `hipHostGetFlags`, on 5.2 to 7.2.
+    /// Calls `hipHostGetFlags`, on 5.2 to 7.15.
     #[doc(alias("hipHostGetFlags"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -256,7 +256,7 @@ impl Device {
 
     /// The vendor's rank of the link to another device. It only compares links.
     ///
-    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetP2PAttribute"))]
     #[track_caller]
     #[inline]
@@ -271,7 +271,7 @@ impl Device {
                 sys::hipDeviceP2PAttr(
                     convert::Constant::new(
                             "hipDevP2PAttrPerformanceRank",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -285,7 +285,7 @@ impl Device {
 
     /// Whether atomic operations work across the link to another device.
     ///
-    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetP2PAttribute"))]
     #[track_caller]
     #[inline]
@@ -300,7 +300,7 @@ impl Device {
                 sys::hipDeviceP2PAttr(
                     convert::Constant::new(
                             "hipDevP2PAttrNativeAtomicSupported",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[2],
                         )
                         .value(&sys::LIBRARY)?,
@@ -314,7 +314,7 @@ impl Device {
 
     /// Whether peer access to another device would reach its arrays too.
     ///
-    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetP2PAttribute"))]
     #[track_caller]
     #[inline]
@@ -329,7 +329,7 @@ impl Device {
                 sys::hipDeviceP2PAttr(
                     convert::Constant::new(
                             "hipDevP2PAttrHipArrayAccessSupported",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -345,7 +345,7 @@ impl Device {
     ///
     /// Later work that is given the peer's buffers is refused, and so is the replay of a graph that holds them.
     ///
-    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.2.
+    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

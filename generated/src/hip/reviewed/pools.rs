@@ -5,7 +5,7 @@ use super::*;
 impl Device {
     /// Creates a pool of this device's memory, with options.
     ///
-    /// Calls `hipMemPoolCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolCreate`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolCreate"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -13,7 +13,7 @@ impl Device {
     pub fn memory_pool_with(&self, options: &PoolOptions) -> Result<MemoryPool> {
         let uses = core::iter::empty();
         let work = |raw_request: PoolRequest| -> Result<_> {
-            match sys::LIBRARY.select("hipMemPoolCreate", &[0b111100, 0b11])? {
+            match sys::LIBRARY.select("hipMemPoolCreate", &[0b111111110000, 0b1111])? {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_mem_pool: sys::hipMemPool_t = unsafe {
@@ -59,7 +59,7 @@ impl Device {
 
     /// The pool that the device always has, and shares with every other user in the process.
     ///
-    /// Calls `hipDeviceGetDefaultMemPool`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetDefaultMemPool`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetDefaultMemPool"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -85,7 +85,7 @@ impl Device {
 
     /// The pool that [`Stream::zeros_pooled`] takes from. One that was set outside gpubind is an `InvalidState` error.
     ///
-    /// Calls `hipDeviceGetMemPool`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetMemPool`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetMemPool"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -108,7 +108,7 @@ impl Device {
 
     /// Makes one of its pools the current one. That pool and the device then stay alive until the default one is set.
     ///
-    /// Calls `hipDeviceSetMemPool`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSetMemPool`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceSetMemPool"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -156,7 +156,7 @@ pub(crate) unsafe fn queue_free(dev_ptr: usize, stream: usize) -> Result<()> {
 impl MemoryPool {
     /// Gives unused memory back to the device, as long as `keep` bytes stay reserved.
     ///
-    /// Calls `hipMemPoolTrimTo`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolTrimTo`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolTrimTo"))]
     #[track_caller]
     #[inline]
@@ -169,7 +169,7 @@ impl MemoryPool {
 
     /// Lets work on another device use all its buffers, also later ones. That cannot be taken back.
     ///
-    /// Calls `hipMemPoolSetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAccess`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolSetAccess"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -194,7 +194,7 @@ impl MemoryPool {
 
     /// What the driver lets `device` do with its buffers.
     ///
-    /// Calls `hipMemPoolGetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAccess`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolGetAccess"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -224,7 +224,7 @@ impl MemoryPool {
 
     /// Whether it reuses memory in that case.
     ///
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -246,7 +246,7 @@ impl MemoryPool {
 
     /// The bytes that it keeps reserved when a stream or an event is waited for. The default is 0.
     ///
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -261,7 +261,7 @@ impl MemoryPool {
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReleaseThreshold",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[4],
                         )
                         .value(&sys::LIBRARY)?,
@@ -274,7 +274,7 @@ impl MemoryPool {
 
     /// The bytes that it has taken from the device.
     ///
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -289,7 +289,7 @@ impl MemoryPool {
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReservedMemCurrent",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[5],
                         )
                         .value(&sys::LIBRARY)?,
@@ -302,7 +302,7 @@ impl MemoryPool {
 
     /// The greatest [`reserved_bytes`](Self::reserved_bytes) since it was made or this was reset.
     ///
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -317,7 +317,7 @@ impl MemoryPool {
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReservedMemHigh",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[6],
                         )
                         .value(&sys::LIBRARY)?,
@@ -330,7 +330,7 @@ impl MemoryPool {
 
     /// The bytes that are in buffers.
     ///
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -345,7 +345,7 @@ impl MemoryPool {
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrUsedMemCurrent",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[7],
                         )
                         .value(&sys::LIBRARY)?,
@@ -358,7 +358,7 @@ impl MemoryPool {
 
     /// The greatest [`used_bytes`](Self::used_bytes) since it was made or this was reset.
     ///
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -373,7 +373,7 @@ impl MemoryPool {
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrUsedMemHigh",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[8],
                         )
                         .value(&sys::LIBRARY)?,
@@ -386,7 +386,7 @@ impl MemoryPool {
 
     /// Says whether it reuses memory in that case.
     ///
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -403,7 +403,7 @@ impl MemoryPool {
 
     /// Sets [`release_threshold`](Self::release_threshold). With `u64::MAX`, only [`trim`](Self::trim) gives memory back.
     ///
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -417,7 +417,7 @@ impl MemoryPool {
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReleaseThreshold",
-                            &[0b111111],
+                            &[0b111111111111],
                             &[4],
                         )
                         .value(&sys::LIBRARY)?,
@@ -430,7 +430,7 @@ impl MemoryPool {
 
     /// Starts [`peak_reserved_bytes`](Self::peak_reserved_bytes) anew.
     ///
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolSetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -447,7 +447,7 @@ impl MemoryPool {
                     sys::hipMemPoolAttr(
                         convert::Constant::new(
                                 "hipMemPoolAttrReservedMemHigh",
-                                &[0b111111],
+                                &[0b111111111111],
                                 &[6],
                             )
                             .value(&sys::LIBRARY)?,
@@ -464,7 +464,7 @@ impl MemoryPool {
 
     /// Starts [`peak_used_bytes`](Self::peak_used_bytes) anew.
     ///
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipMemPoolSetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -481,7 +481,7 @@ impl MemoryPool {
                     sys::hipMemPoolAttr(
                         convert::Constant::new(
                                 "hipMemPoolAttrUsedMemHigh",
-                                &[0b111111],
+                                &[0b111111111111],
                                 &[8],
                             )
                             .value(&sys::LIBRARY)?,
@@ -502,7 +502,7 @@ impl Stream {
     ///
     /// Dropping the buffer blocks as usual, and [`free`](Self::free) does not.
     ///
-    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.2.
+    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.15.
     #[doc(alias("hipMallocFromPoolAsync"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -541,7 +541,7 @@ impl Stream {
 
     /// As [`zeros_in`](Self::zeros_in), but leaves in the buffer whatever the memory held before.
     ///
-    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.2.
+    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -586,7 +586,7 @@ impl Stream {
     ///
     /// HIP's pools have corrupted memory on ROCm 7.2, and run out early on 6.3. Ordinary buffers do not use them.
     ///
-    /// Calls `hipMallocAsync`, on 5.2 to 7.2.
+    /// Calls `hipMallocAsync`, on 5.2 to 7.15.
     #[doc(alias("hipMallocAsync"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -616,7 +616,7 @@ impl Stream {
     /// This blocks only if the buffer was the last to hold its pool. A buffer that is from no pool, or that a graph or a texture
     /// holds, is [closed](Buffer::close) instead. After an error it is dropped.
     ///
-    /// Calls `hipFreeAsync`, on 5.2 to 7.2.
+    /// Calls `hipFreeAsync`, on 5.2 to 7.15.
     #[doc(alias("hipFreeAsync"))]
     #[allow(unused_variables)]
     #[track_caller]

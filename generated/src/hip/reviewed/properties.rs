@@ -5,13 +5,13 @@ use super::*;
 impl Device {
     /// What the device is and can do. For a single fact, [`attribute`](Self::attribute) is cheaper.
     ///
-    /// Calls `hipGetDeviceProperties`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceProperties`, on 5.2 to 7.15.
     #[doc(alias("hipGetDeviceProperties", "hipGetDevicePropertiesR0600"))]
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<DeviceProperties> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hipGetDeviceProperties", &[0b111100, 0b11])? {
+        match sys::LIBRARY.select("hipGetDeviceProperties", &[0b111111111100, 0b11])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_prop: sys::hipDeviceProp_t = unsafe { core::mem::zeroed() };

@@ -5,7 +5,7 @@ use super::*;
 impl Device {
     /// Waits for the work on one of its ordinary buffers, and names the buffer to other processes.
     ///
-    /// Calls `hipIpcGetMemHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcGetMemHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -37,8 +37,8 @@ impl Device {
 
     /// Opens a buffer that another process exported. Its size must be a whole number of elements.
     ///
-    /// Calls `hipIpcOpenMemHandle`, on 5.2 to 7.2.
-    /// Does the job of `hipIpcCloseMemHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcOpenMemHandle`, on 5.2 to 7.15.
+    /// Does the job of `hipIpcCloseMemHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -65,7 +65,7 @@ impl Device {
                     c_handle,
                     convert::Constant::new(
                             "hipIpcMemLazyEnablePeerAccess",
-                            &[0b111100, 0b11],
+                            &[0b111111111100, 0b11],
                             &[1, 0],
                         )
                         .value(&sys::LIBRARY)?,
@@ -80,7 +80,7 @@ impl Device {
 
     /// Opens an event that another process exported. Either process can record it and wait for it.
     ///
-    /// Calls `hipIpcOpenEventHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcOpenEventHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -107,7 +107,7 @@ impl Device {
 
     /// Opens a pool that another process exported. It can import buffers, and cannot allocate. Not on Windows.
     ///
-    /// Calls `hipMemPoolImportFromShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolImportFromShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -131,7 +131,7 @@ impl Device {
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
                                 "hipMemHandleTypePosixFileDescriptor",
-                                &[0b111111],
+                                &[0b111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -148,7 +148,7 @@ impl Device {
 
     /// Opens physical memory that was exported. [`Stream::map_shared`] keeps its contents. Not on Windows.
     ///
-    /// Calls `hipMemImportFromShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemImportFromShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -179,7 +179,7 @@ impl Device {
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
                                 "hipMemHandleTypePosixFileDescriptor",
-                                &[0b111111],
+                                &[0b111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -195,7 +195,7 @@ impl Device {
 
     /// A Linux dma-buf of whole host pages, for another driver, such as a network card's. It does not wait for work.
     ///
-    /// Calls `hipMemGetHandleForAddressRange`, on 7.1 to 7.2.
+    /// Calls `hipMemGetHandleForAddressRange`, on 7.0 to 7.15.
     ///
     /// # Safety
     ///
@@ -228,7 +228,7 @@ impl Device {
                     sys::hipMemRangeHandleType(
                         convert::Constant::new(
                                 "hipMemRangeHandleTypeDmaBufFd",
-                                &[0b110000],
+                                &[0b111110000000],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -245,7 +245,7 @@ impl Device {
 
     /// Opens memory that another API exported.
     ///
-    /// Calls `hipImportExternalMemory`, on 5.2 to 7.2.
+    /// Calls `hipImportExternalMemory`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -263,7 +263,9 @@ impl Device {
     ) -> Result<ExternalMemory> {
         let uses = core::iter::empty();
         let work = |raw_import: MemoryImport| -> Result<_> {
-            match sys::LIBRARY.select("hipImportExternalMemory", &[0b111100, 0b11])? {
+            match sys::LIBRARY
+                .select("hipImportExternalMemory", &[0b111111111100, 0b11])?
+            {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_ext_mem_out: sys::hipExternalMemory_t = unsafe {
@@ -311,7 +313,7 @@ impl Device {
 
     /// Opens a semaphore that another API exported.
     ///
-    /// Calls `hipImportExternalSemaphore`, on 5.2 to 7.2.
+    /// Calls `hipImportExternalSemaphore`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -327,7 +329,9 @@ impl Device {
     ) -> Result<ExternalSemaphore> {
         let uses = core::iter::empty();
         let work = |raw_import: SemaphoreImport| -> Result<_> {
-            match sys::LIBRARY.select("hipImportExternalSemaphore", &[0b111100, 0b11])? {
+            match sys::LIBRARY
+                .select("hipImportExternalSemaphore", &[0b111111111100, 0b11])?
+            {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_ext_sem_out: sys::hipExternalSemaphore_t = unsafe {
@@ -423,7 +427,7 @@ pub(crate) unsafe fn destroy_external_memory(ext_mem: usize) -> Result<()> {
 impl Event {
     /// Names it to other processes. It must have the flags `INTERPROCESS` and `DISABLE_TIMING`.
     ///
-    /// Calls `hipIpcGetEventHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcGetEventHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -455,7 +459,7 @@ impl Event {
 impl MemoryPool {
     /// A file descriptor through which another process can import a shareable pool. Not on Windows.
     ///
-    /// Calls `hipMemPoolExportToShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolExportToShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -477,7 +481,7 @@ impl MemoryPool {
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
                                 "hipMemHandleTypePosixFileDescriptor",
-                                &[0b111111],
+                                &[0b111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -494,7 +498,7 @@ impl MemoryPool {
 
     /// Waits for the work on one of its buffers, and names the buffer to the processes that imported the pool.
     ///
-    /// Calls `hipMemPoolExportPointer`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolExportPointer`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -529,7 +533,7 @@ impl MemoryPool {
 
     /// Opens a buffer of an imported pool.
     ///
-    /// Calls `hipMemPoolImportPointer`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolImportPointer`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -569,7 +573,7 @@ impl MemoryPool {
 impl PhysicalMemory {
     /// A file descriptor through which another process or API can import shareable memory, and which keeps it alive.
     ///
-    /// Calls `hipMemExportToShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemExportToShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -593,7 +597,7 @@ impl PhysicalMemory {
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
                                 "hipMemHandleTypePosixFileDescriptor",
-                                &[0b111111],
+                                &[0b111111111111],
                                 &[1],
                             )
                             .value(&sys::LIBRARY)?,
@@ -612,7 +616,7 @@ impl PhysicalMemory {
 impl ExternalMemory {
     /// Its `len` elements that start `offset` bytes in.
     ///
-    /// Calls `hipExternalMemoryGetMappedBuffer`, on 5.2 to 7.2.
+    /// Calls `hipExternalMemoryGetMappedBuffer`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -631,7 +635,7 @@ impl ExternalMemory {
         let uses = core::iter::empty();
         let work = |raw_range: ExternalRange| -> Result<_> {
             match sys::LIBRARY
-                .select("hipExternalMemoryGetMappedBuffer", &[0b111100, 0b11])?
+                .select("hipExternalMemoryGetMappedBuffer", &[0b111111111100, 0b11])?
             {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -682,7 +686,7 @@ impl ExternalMemory {
 impl Stream {
     /// Queues the signalling of one of this device's semaphores. A binary one ignores `value`.
     ///
-    /// Calls `hipSignalExternalSemaphoresAsync`, on 5.2 to 7.2.
+    /// Calls `hipSignalExternalSemaphoresAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -699,7 +703,7 @@ impl Stream {
         let uses = core::iter::empty();
         let work = |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipSignalExternalSemaphoresAsync", &[0b111100, 0b11])?
+                .select("hipSignalExternalSemaphoresAsync", &[0b111111111100, 0b11])?
             {
                 0 => {
                     let c_ext_sem_array = raw_semaphores;
@@ -752,7 +756,7 @@ impl Stream {
 
     /// Makes later work wait until one of this device's semaphores reaches `value`. A binary one ignores that, and resets.
     ///
-    /// Calls `hipWaitExternalSemaphoresAsync`, on 5.2 to 7.2.
+    /// Calls `hipWaitExternalSemaphoresAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -769,7 +773,7 @@ impl Stream {
         let uses = core::iter::empty();
         let work = |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             match sys::LIBRARY
-                .select("hipWaitExternalSemaphoresAsync", &[0b111100, 0b11])?
+                .select("hipWaitExternalSemaphoresAsync", &[0b111111111100, 0b11])?
             {
                 0 => {
                     let c_ext_sem_array = raw_semaphores;

@@ -8,7 +8,7 @@ impl Stream {
     /// This and the other writes and waits are `Unsupported` on HIP before 5.3, and on CUDA 11.8 without
     /// [`DeviceAttribute::CanUseStreamMemoryOperationsV1`].
     ///
-    /// Calls `hipStreamWriteValue32`, on 5.2 to 7.2.
+    /// Calls `hipStreamWriteValue32`, on 5.2 to 7.15.
     #[doc(alias("hipStreamWriteValue32"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -39,7 +39,7 @@ impl Stream {
 
     /// Like [`write_u32`](Self::write_u32), for 64 bits.
     ///
-    /// Calls `hipStreamWriteValue64`, on 5.2 to 7.2.
+    /// Calls `hipStreamWriteValue64`, on 5.2 to 7.15.
     #[doc(alias("hipStreamWriteValue64"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -77,7 +77,7 @@ impl Stream {
     /// may also put the write behind the wait in a shared queue, so prefer an [`Event`] between streams. HIP may refuse all but
     /// its signal memory.
     ///
-    /// Calls `hipStreamWaitValue32`, on 5.2 to 7.2.
+    /// Calls `hipStreamWaitValue32`, on 5.2 to 7.15.
     #[doc(alias("hipStreamWaitValue32"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -112,7 +112,7 @@ impl Stream {
 
     /// Like [`wait_u32`](Self::wait_u32), for 64 bits.
     ///
-    /// Calls `hipStreamWaitValue64`, on 5.2 to 7.2.
+    /// Calls `hipStreamWaitValue64`, on 5.2 to 7.15.
     #[doc(alias("hipStreamWaitValue64"))]
     #[allow(unused_variables)]
     #[track_caller]

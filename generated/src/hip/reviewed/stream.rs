@@ -5,7 +5,7 @@ use super::*;
 impl Device {
     /// The priorities of streams as `(least urgent, most urgent)`. A lower number is more urgent.
     ///
-    /// Calls `hipDeviceGetStreamPriorityRange`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetStreamPriorityRange`, on 5.2 to 7.15.
     #[doc(alias("hipDeviceGetStreamPriorityRange"))]
     #[track_caller]
     #[inline]
@@ -29,7 +29,7 @@ impl Device {
 impl Stream {
     /// Its priority, within [`Device::stream_priority_range`].
     ///
-    /// Calls `hipStreamGetPriority`, on 5.2 to 7.2.
+    /// Calls `hipStreamGetPriority`, on 5.2 to 7.15.
     #[doc(alias("hipStreamGetPriority"))]
     #[track_caller]
     #[inline]
@@ -46,7 +46,7 @@ impl Stream {
 
     /// Whether all its work has ended. It does not block.
     ///
-    /// Calls `hipStreamQuery`, on 5.2 to 7.2.
+    /// Calls `hipStreamQuery`, on 5.2 to 7.15.
     #[doc(alias("hipStreamQuery"))]
     #[track_caller]
     #[inline]
@@ -65,7 +65,7 @@ impl Stream {
 impl Event {
     /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
     ///
-    /// Calls `hipEventQuery`, on 5.2 to 7.2.
+    /// Calls `hipEventQuery`, on 5.2 to 7.15.
     #[doc(alias("hipEventQuery"))]
     #[track_caller]
     #[inline]
@@ -84,7 +84,7 @@ impl Event {
     ///
     /// It does not block: the error is `NotReady` until both are complete, and `InvalidValue` if `end` came first.
     ///
-    /// Calls `hipEventElapsedTime`, on 5.2 to 7.2.
+    /// Calls `hipEventElapsedTime`, on 5.2 to 7.15.
     #[doc(alias("hipEventElapsedTime"))]
     #[track_caller]
     #[inline]

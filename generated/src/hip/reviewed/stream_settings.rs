@@ -5,7 +5,7 @@ use super::*;
 impl Stream {
     /// A number that no other stream of this process has had, by which profilers know it.
     ///
-    /// Calls `hipStreamGetId`, on 7.1 to 7.2.
+    /// Calls `hipStreamGetId`, on 7.1 to 7.15.
     #[doc(alias("hipStreamGetId"))]
     #[track_caller]
     #[inline]
@@ -20,7 +20,7 @@ impl Stream {
 
     /// Whether it runs beside the driver's null stream, as those from [`Device::stream`] do, and not in turns with it.
     ///
-    /// Calls `hipStreamGetFlags`, on 5.2 to 7.2.
+    /// Calls `hipStreamGetFlags`, on 5.2 to 7.15.
     #[doc(alias("hipStreamGetFlags"))]
     #[track_caller]
     #[inline]
@@ -35,7 +35,7 @@ impl Stream {
 
     /// How the host waits for it.
     ///
-    /// Calls `hipStreamGetAttribute`, on 7.1 to 7.2.
+    /// Calls `hipStreamGetAttribute`, on 7.1 to 7.15.
     #[doc(alias("hipStreamGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -52,7 +52,7 @@ impl Stream {
                 sys::hipLaunchAttributeID(
                     convert::Constant::new(
                             "hipLaunchAttributeSynchronizationPolicy",
-                            &[0b110000],
+                            &[0b111100000000],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -67,7 +67,7 @@ impl Stream {
 
     /// Sets [`wait_policy`](Self::wait_policy), for work that is queued from now on.
     ///
-    /// Calls `hipStreamSetAttribute`, on 7.1 to 7.2.
+    /// Calls `hipStreamSetAttribute`, on 7.1 to 7.15.
     #[doc(alias("hipStreamSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -87,7 +87,7 @@ impl Stream {
                 sys::hipLaunchAttributeID(
                     convert::Constant::new(
                             "hipLaunchAttributeSynchronizationPolicy",
-                            &[0b110000],
+                            &[0b111100000000],
                             &[3],
                         )
                         .value(&sys::LIBRARY)?,
@@ -100,7 +100,7 @@ impl Stream {
 
     /// Takes over the attributes of another stream of its device, such as the [`wait_policy`](Self::wait_policy).
     ///
-    /// Calls `hipStreamCopyAttributes`, on 7.2.
+    /// Calls `hipStreamCopyAttributes`, on 7.2 to 7.15.
     #[doc(alias("hipStreamCopyAttributes"))]
     #[track_caller]
     #[inline]

@@ -16,7 +16,7 @@ impl Device {
         sampler: &Sampler,
     ) -> Result<usize> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hipTexObjectCreate", &[0b111110, 0b1])? {
+        match sys::LIBRARY.select("hipTexObjectCreate", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_p_tex_object: sys::hipTextureObject_t = unsafe {
@@ -78,7 +78,7 @@ impl Device {
         view: &TextureView,
     ) -> Result<usize> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hipTexObjectCreate", &[0b111110, 0b1])? {
+        match sys::LIBRARY.select("hipTexObjectCreate", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_p_tex_object: sys::hipTextureObject_t = unsafe {
@@ -164,8 +164,8 @@ impl Device {
 impl Texture {
     /// Asks the driver how it is read. CUDA leaves the border color out, as zeros.
     ///
-    /// Calls `hipTexObjectGetTextureDesc`, on 5.2 to 7.2.
-    /// Does the job of `hipGetTextureObjectTextureDesc`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectGetTextureDesc`, on 5.2 to 7.15.
+    /// Does the job of `hipGetTextureObjectTextureDesc`, on 5.2 to 7.15.
     #[doc(alias("hipGetTextureObjectTextureDesc", "hipTexObjectGetTextureDesc"))]
     #[track_caller]
     #[inline]
@@ -185,8 +185,8 @@ impl Texture {
 
     /// Asks the driver for the view that it was made with. Without one, CUDA gives an error and HIP zeros.
     ///
-    /// Calls `hipTexObjectGetResourceViewDesc`, on 5.2 to 7.2.
-    /// Does the job of `hipGetTextureObjectResourceViewDesc`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectGetResourceViewDesc`, on 5.2 to 7.15.
+    /// Does the job of `hipGetTextureObjectResourceViewDesc`, on 5.2 to 7.15.
     #[doc(
         alias("hipGetTextureObjectResourceViewDesc", "hipTexObjectGetResourceViewDesc")
     )]
@@ -213,7 +213,8 @@ impl Texture {
     #[inline]
     pub(crate) fn texel_memory(&self) -> Result<TexelMemory> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hipTexObjectGetResourceDesc", &[0b111110, 0b1])? {
+        match sys::LIBRARY.select("hipTexObjectGetResourceDesc", &[0b111111111110, 0b1])?
+        {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_p_res_desc: sys::HIP_RESOURCE_DESC = unsafe {

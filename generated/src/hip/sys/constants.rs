@@ -5,59 +5,74 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const GENERIC_GRID_LAUNCH: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_ERROR_INVALID_VALUE: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_ERROR_LAUNCH_OUT_OF_RESOURCES: c_int = 3;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_ERROR_NOT_INITIALIZED: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+pub const HIP_EXT_DYN_DATA_PREFETCH_MAX_REGIONS: c_int = 2;
+
+/// In 7.14 to 7.15.
+pub const HIP_GET_PROC_ADDRESS_DEFAULT: c_int = 0;
+
+/// In 7.14 to 7.15.
+pub const HIP_GET_PROC_ADDRESS_LEGACY_STREAM: c_int = 1;
+
+/// In 7.14 to 7.15.
+pub const HIP_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM: c_int = 2;
+
+/// In 5.2 to 7.15.
 pub const HIP_IMAGE_OBJECT_SIZE_DWORD: c_int = 12;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_IPC_HANDLE_SIZE: c_int = 64;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = core::ptr::without_provenance_mut(
     1,
 );
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_LAUNCH_PARAM_BUFFER_SIZE: *mut c_void = core::ptr::without_provenance_mut(
     2,
 );
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_LAUNCH_PARAM_END: *mut c_void = core::ptr::without_provenance_mut(3);
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+pub const HIP_RESOURCE_ABI_BYTES: c_int = 40;
+
+/// In 5.2 to 7.15.
 pub const HIP_SAMPLER_OBJECT_OFFSET_DWORD: c_int = 12;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_SAMPLER_OBJECT_SIZE_DWORD: c_int = 8;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_SUCCESS: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_TEXTURE_OBJECT_SIZE_DWORD: c_int = 20;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_TRSA_OVERRIDE_FORMAT: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_TRSF_NORMALIZED_COORDINATES: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_TRSF_READ_AS_INTEGER: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_TRSF_SRGB: c_int = 16;
 
 /// In 7.2.
@@ -78,13 +93,31 @@ pub const HIP_VERSION_r5_7: c_int = 50731921;
 /// In 5.2.
 pub const HIP_VERSION_r5_2: c_int = 50221153;
 
-/// In 5.2 to 7.2.
+/// In 7.15.
+pub const HIP_VERSION_r7_15: c_int = 71500000;
+
+/// In 7.14.
+pub const HIP_VERSION_r7_14: c_int = 71460850;
+
+/// In 7.0.
+pub const HIP_VERSION_r7_0: c_int = 70051831;
+
+/// In 6.3.
+pub const HIP_VERSION_r6_3: c_int = 60342134;
+
+/// In 6.1.
+pub const HIP_VERSION_r6_1: c_int = 60140091;
+
+/// In 6.0.
+pub const HIP_VERSION_r6_0: c_int = 60032831;
+
+/// In 5.2 to 7.15.
 pub const HIP_VERSION_BUILD_ID: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const HIP_VERSION_BUILD_NAME: &core::ffi::CStr = c"";
 
-/// In 5.2 to 5.7, 6.4, 7.2.
+/// In 5.2 to 6.0, 6.3 to 7.0, 7.2 to 7.15.
 pub const HIP_VERSION_GITHASH: &core::ffi::CStr = c"";
 
 /// In 7.1.
@@ -93,10 +126,13 @@ pub const HIP_VERSION_GITHASH_r7_1: &core::ffi::CStr = c"4179531dcd";
 /// In 6.2.
 pub const HIP_VERSION_GITHASH_r6_2: &core::ffi::CStr = c"65d174c3e";
 
-/// In 7.1 to 7.2.
+/// In 6.1.
+pub const HIP_VERSION_GITHASH_r6_1: &core::ffi::CStr = c"a8dbc0c19";
+
+/// In 7.0 to 7.15.
 pub const HIP_VERSION_MAJOR: c_int = 7;
 
-/// In 6.2 to 6.4.
+/// In 6.0 to 6.4.
 pub const HIP_VERSION_MAJOR_r6_2: c_int = 6;
 
 /// In 5.2 to 5.7.
@@ -105,7 +141,7 @@ pub const HIP_VERSION_MAJOR_r5_2: c_int = 5;
 /// In 5.2, 6.2, 7.2.
 pub const HIP_VERSION_MINOR: c_int = 2;
 
-/// In 7.1.
+/// In 6.1, 7.1.
 pub const HIP_VERSION_MINOR_r7_1: c_int = 1;
 
 /// In 6.4.
@@ -113,6 +149,18 @@ pub const HIP_VERSION_MINOR_r6_4: c_int = 4;
 
 /// In 5.7.
 pub const HIP_VERSION_MINOR_r5_7: c_int = 7;
+
+/// In 7.15.
+pub const HIP_VERSION_MINOR_r7_15: c_int = 15;
+
+/// In 7.14.
+pub const HIP_VERSION_MINOR_r7_14: c_int = 14;
+
+/// In 6.0, 7.0.
+pub const HIP_VERSION_MINOR_r6_0: c_int = 0;
+
+/// In 6.3.
+pub const HIP_VERSION_MINOR_r6_3: c_int = 3;
 
 /// In 7.2.
 pub const HIP_VERSION_PATCH: c_int = 53211;
@@ -132,295 +180,322 @@ pub const HIP_VERSION_PATCH_r5_7: c_int = 31921;
 /// In 5.2.
 pub const HIP_VERSION_PATCH_r5_2: c_int = 21153;
 
+/// In 7.15.
+pub const HIP_VERSION_PATCH_r7_15: c_int = 0;
+
+/// In 7.14.
+pub const HIP_VERSION_PATCH_r7_14: c_int = 60850;
+
+/// In 7.0.
+pub const HIP_VERSION_PATCH_r7_0: c_int = 51831;
+
+/// In 6.3.
+pub const HIP_VERSION_PATCH_r6_3: c_int = 42134;
+
+/// In 6.1.
+pub const HIP_VERSION_PATCH_r6_1: c_int = 40091;
+
+/// In 6.0.
+pub const HIP_VERSION_PATCH_r6_0: c_int = 32831;
+
 /// In 5.2 to 6.4.
 pub const USE_PEER_NON_UNIFIED: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipArrayCubemap: c_int = 4;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipArrayDefault: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipArrayLayered: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipArraySurfaceLoadStore: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipArrayTextureGather: c_int = 8;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipCooperativeLaunchMultiDeviceNoPostSync: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipCooperativeLaunchMultiDeviceNoPreSync: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipCpuDeviceId: c_int = -1;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub const hipDeviceLmemResizeToMax: c_int = 16;
 
 /// In 5.2.
 pub const hipDeviceLmemResizeToMax_r5_2: c_int = 22;
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipDeviceMallocContiguous: c_int = 4;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceMallocDefault: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceMallocFinegrained: c_int = 1;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub const hipDeviceMallocUncached: c_int = 3;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceMapHost: c_int = 8;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceScheduleAuto: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceScheduleBlockingSync: c_int = 4;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceScheduleMask: c_int = 7;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceScheduleSpin: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipDeviceScheduleYield: c_int = 2;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub const hipDrvLaunchAttributeCooperative: hipLaunchAttributeID = hipLaunchAttributeID(
     2,
 );
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipEnableDefault: c_int = 0;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipEnableLegacyStream: c_int = 1;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipEnablePerThreadDefaultStream: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipEventBlockingSync: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipEventDefault: c_int = 0;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub const hipEventDisableSystemFence: c_int = 536870912;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipEventDisableTiming: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipEventInterprocess: c_int = 4;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const hipEventRecordDefault: c_int = 0;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const hipEventRecordExternal: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipEventReleaseToDevice: c_int = 1073741824;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipEventReleaseToSystem: c_uint = 2147483648;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const hipEventWaitDefault: c_int = 0;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const hipEventWaitExternal: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipExtAnyOrderLaunch: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipExtHostRegisterCoarseGrained: c_int = 8;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub const hipExtHostRegisterUncached: c_uint = 2147483648;
 
-/// In 5.7 to 7.2.
+/// In 7.14 to 7.15.
+pub const hipExtStreamWriteValueDecrement: c_int = 4097;
+
+/// In 7.14 to 7.15.
+pub const hipExtStreamWriteValueIncrement: c_int = 4096;
+
+/// In 5.7 to 7.15.
 pub const hipExternalMemoryDedicated: c_int = 1;
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipGraphKernelNodePortDefault: c_int = 0;
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipGraphKernelNodePortLaunchCompletion: c_int = 2;
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipGraphKernelNodePortProgrammatic: c_int = 1;
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 pub const hipHostAllocDefault: c_int = 0;
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 pub const hipHostAllocMapped: c_int = 2;
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 pub const hipHostAllocPortable: c_int = 1;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub const hipHostAllocUncached: c_int = 268435456;
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 pub const hipHostAllocWriteCombined: c_int = 4;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostMallocCoherent: c_int = 1073741824;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostMallocDefault: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostMallocMapped: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostMallocNonCoherent: c_uint = 2147483648;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostMallocNumaUser: c_int = 536870912;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostMallocPortable: c_int = 1;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub const hipHostMallocUncached: c_int = 268435456;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostMallocWriteCombined: c_int = 4;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostRegisterDefault: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostRegisterIoMemory: c_int = 4;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostRegisterMapped: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipHostRegisterPortable: c_int = 1;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub const hipHostRegisterReadOnly: c_int = 8;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipInvalidDeviceId: c_int = -2;
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 pub const hipIpcMemLazyEnablePeerAccess: c_int = 1;
 
 /// In 5.2 to 5.7.
 pub const hipIpcMemLazyEnablePeerAccess_r5_2: c_int = 0;
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipKernelNodeAttributeAccessPolicyWindow: hipLaunchAttributeID = hipLaunchAttributeID(
     1,
 );
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipKernelNodeAttributeCooperative: hipLaunchAttributeID = hipLaunchAttributeID(
     2,
 );
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipKernelNodeAttributePriority: hipLaunchAttributeID = hipLaunchAttributeID(8);
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipMallocSignalMemory: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipMemAttachGlobal: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipMemAttachHost: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipMemAttachSingle: c_int = 4;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipOccupancyDefault: c_int = 0;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub const hipOccupancyDisableCachingOverride: c_int = 1;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipStreamAttributeAccessPolicyWindow: hipLaunchAttributeID = hipLaunchAttributeID(
     1,
 );
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipStreamAttributeMemSyncDomain: hipLaunchAttributeID = hipLaunchAttributeID(
     10,
 );
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipStreamAttributeMemSyncDomainMap: hipLaunchAttributeID = hipLaunchAttributeID(
     9,
 );
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipStreamAttributePriority: hipLaunchAttributeID = hipLaunchAttributeID(8);
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub const hipStreamAttributeSynchronizationPolicy: hipLaunchAttributeID = hipLaunchAttributeID(
     3,
 );
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipStreamDefault: c_int = 0;
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub const hipStreamLegacy: hipStream_t = core::ptr::without_provenance_mut(1);
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipStreamNonBlocking: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipStreamPerThread: hipStream_t = core::ptr::without_provenance_mut(2);
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipStreamWaitValueAnd: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipStreamWaitValueEq: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipStreamWaitValueGte: c_int = 0;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipStreamWaitValueNor: c_int = 3;
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+pub const hipStreamWriteValueDefault: c_int = 0;
+
+/// In 5.2 to 7.15.
 pub const hipTextureType1D: c_int = 1;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipTextureType1DLayered: c_int = 241;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipTextureType2D: c_int = 2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipTextureType2DLayered: c_int = 242;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipTextureType3D: c_int = 3;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipTextureTypeCubemap: c_int = 12;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub const hipTextureTypeCubemapLayered: c_int = 252;

@@ -5,461 +5,527 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct HIPaddress_mode_enum(pub u32);
 
 impl HIPaddress_mode_enum {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_TR_ADDRESS_MODE_WRAP: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_TR_ADDRESS_MODE_CLAMP: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_TR_ADDRESS_MODE_MIRROR: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_TR_ADDRESS_MODE_BORDER: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct HIPfilter_mode_enum(pub u32);
 
 impl HIPfilter_mode_enum {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_TR_FILTER_MODE_POINT: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_TR_FILTER_MODE_LINEAR: Self = Self(1);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct HIPresourceViewFormat_enum(pub u32);
 
 impl HIPresourceViewFormat_enum {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_NONE: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_1X8: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_2X8: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_4X8: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_1X8: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_2X8: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_4X8: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_1X16: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_2X16: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_4X16: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_1X16: Self = Self(10);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_2X16: Self = Self(11);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_4X16: Self = Self(12);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_1X32: Self = Self(13);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_2X32: Self = Self(14);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UINT_4X32: Self = Self(15);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_1X32: Self = Self(16);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_2X32: Self = Self(17);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SINT_4X32: Self = Self(18);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_FLOAT_1X16: Self = Self(19);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_FLOAT_2X16: Self = Self(20);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_FLOAT_4X16: Self = Self(21);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_FLOAT_1X32: Self = Self(22);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_FLOAT_2X32: Self = Self(23);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_FLOAT_4X32: Self = Self(24);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UNSIGNED_BC1: Self = Self(25);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UNSIGNED_BC2: Self = Self(26);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UNSIGNED_BC3: Self = Self(27);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UNSIGNED_BC4: Self = Self(28);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SIGNED_BC4: Self = Self(29);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UNSIGNED_BC5: Self = Self(30);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SIGNED_BC5: Self = Self(31);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UNSIGNED_BC6H: Self = Self(32);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_SIGNED_BC6H: Self = Self(33);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RES_VIEW_FORMAT_UNSIGNED_BC7: Self = Self(34);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct HIPresourcetype_enum(pub u32);
 
 impl HIPresourcetype_enum {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RESOURCE_TYPE_ARRAY: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RESOURCE_TYPE_LINEAR: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_RESOURCE_TYPE_PITCH2D: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipAccessProperty(pub u32);
 
 impl hipAccessProperty {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipAccessPropertyNormal: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipAccessPropertyStreaming: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipAccessPropertyPersisting: Self = Self(2);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipArraySparseSubresourceType(pub u32);
 
 impl hipArraySparseSubresourceType {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipArraySparseSubresourceTypeSparseLevel: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipArraySparseSubresourceTypeMiptail: Self = Self(1);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipArray_Format(pub u32);
 
 impl hipArray_Format {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_UNSIGNED_INT8: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_UNSIGNED_INT16: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_UNSIGNED_INT32: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_SIGNED_INT8: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_SIGNED_INT16: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_SIGNED_INT32: Self = Self(10);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_HALF: Self = Self(16);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_AD_FORMAT_FLOAT: Self = Self(32);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipChannelFormatKind(pub u32);
 
 impl hipChannelFormatKind {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipChannelFormatKindSigned: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipChannelFormatKindUnsigned: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipChannelFormatKindFloat: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipChannelFormatKindNone: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct hipClusterSchedulingPolicy(pub u32);
+
+impl hipClusterSchedulingPolicy {
+    /// In 7.14 to 7.15.
+    pub const hipClusterSchedulingPolicyDefault: Self = Self(0);
+    /// In 7.14 to 7.15.
+    pub const hipClusterSchedulingPolicySpread: Self = Self(1);
+    /// In 7.14 to 7.15.
+    pub const hipClusterSchedulingPolicyLoadBalancing: Self = Self(2);
+}
+
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipComputeMode(pub u32);
 
 impl hipComputeMode {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipComputeModeDefault: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipComputeModeExclusive: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipComputeModeProhibited: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipComputeModeExclusiveProcess: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct hipDevResourceType(pub u32);
+
+impl hipDevResourceType {
+    /// In 7.14 to 7.15.
+    pub const hipDevResourceTypeInvalid: Self = Self(0);
+    /// In 7.14 to 7.15.
+    pub const hipDevResourceTypeSm: Self = Self(1);
+    /// In 7.14 to 7.15.
+    pub const hipDevResourceTypeWorkqueueConfig: Self = Self(1000);
+    /// In 7.14 to 7.15.
+    pub const hipDevResourceTypeWorkqueue: Self = Self(10000);
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct hipDevSmResourceGroup_flags(pub u32);
+
+impl hipDevSmResourceGroup_flags {
+    /// In 7.14 to 7.15.
+    pub const hipDevSmResourceGroupDefault: Self = Self(0);
+    /// In 7.14 to 7.15.
+    pub const hipDevSmResourceGroupBackfill: Self = Self(1);
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct hipDevSmResourceSplitByCount_flags(pub u32);
+
+impl hipDevSmResourceSplitByCount_flags {
+    /// In 7.14 to 7.15.
+    pub const hipDevSmResourceSplitIgnoreSmCoscheduling: Self = Self(1);
+    /// In 7.14 to 7.15.
+    pub const hipDevSmResourceSplitMaxPotentialClusterSize: Self = Self(2);
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct hipDevWorkqueueConfigScope(pub u32);
+
+impl hipDevWorkqueueConfigScope {
+    /// In 7.14 to 7.15.
+    pub const hipDevWorkqueueConfigScopeDeviceCtx: Self = Self(0);
+    /// In 7.14 to 7.15.
+    pub const hipDevWorkqueueConfigScopeGreenCtxBalanced: Self = Self(1);
+}
+
+/// In 5.2 to 6.4, 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipDeviceAttribute_t(pub u32);
 
 impl hipDeviceAttribute_t {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCudaCompatibleBegin: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeEccEnabled: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeAccessPolicyMaxWindowSize: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeAsyncEngineCount: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCanMapHostMemory: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCanUseHostPointerForRegisteredMem: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeClockRate: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeComputeMode: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeComputePreemptionSupported: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeConcurrentKernels: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeConcurrentManagedAccess: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCooperativeLaunch: Self = Self(10);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCooperativeMultiDeviceLaunch: Self = Self(11);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeDeviceOverlap: Self = Self(12);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeDirectManagedMemAccessFromHost: Self = Self(13);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeGlobalL1CacheSupported: Self = Self(14);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeHostNativeAtomicSupported: Self = Self(15);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeIntegrated: Self = Self(16);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeIsMultiGpuBoard: Self = Self(17);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeKernelExecTimeout: Self = Self(18);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeL2CacheSize: Self = Self(19);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeLocalL1CacheSupported: Self = Self(20);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeLuid: Self = Self(21);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeLuidDeviceNodeMask: Self = Self(22);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeComputeCapabilityMajor: Self = Self(23);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeManagedMemory: Self = Self(24);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxBlocksPerMultiProcessor: Self = Self(25);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxBlockDimX: Self = Self(26);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxBlockDimY: Self = Self(27);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxBlockDimZ: Self = Self(28);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxGridDimX: Self = Self(29);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxGridDimY: Self = Self(30);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxGridDimZ: Self = Self(31);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSurface1D: Self = Self(32);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSurface1DLayered: Self = Self(33);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSurface2D: Self = Self(34);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSurface2DLayered: Self = Self(35);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSurface3D: Self = Self(36);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSurfaceCubemap: Self = Self(37);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSurfaceCubemapLayered: Self = Self(38);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture1DWidth: Self = Self(39);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture1DLayered: Self = Self(40);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture1DLinear: Self = Self(41);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture1DMipmap: Self = Self(42);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture2DWidth: Self = Self(43);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture2DHeight: Self = Self(44);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture2DGather: Self = Self(45);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture2DLayered: Self = Self(46);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture2DLinear: Self = Self(47);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture2DMipmap: Self = Self(48);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture3DWidth: Self = Self(49);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture3DHeight: Self = Self(50);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture3DDepth: Self = Self(51);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTexture3DAlt: Self = Self(52);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTextureCubemap: Self = Self(53);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxTextureCubemapLayered: Self = Self(54);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxThreadsDim: Self = Self(55);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxThreadsPerBlock: Self = Self(56);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxThreadsPerMultiProcessor: Self = Self(57);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxPitch: Self = Self(58);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMemoryBusWidth: Self = Self(59);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMemoryClockRate: Self = Self(60);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeComputeCapabilityMinor: Self = Self(61);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMultiGpuBoardGroupID: Self = Self(62);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMultiprocessorCount: Self = Self(63);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeUnused1: Self = Self(64);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributePageableMemoryAccess: Self = Self(65);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributePageableMemoryAccessUsesHostPageTables: Self = Self(66);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributePciBusId: Self = Self(67);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributePciDeviceId: Self = Self(68);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipDeviceAttributePciDomainId: Self = Self(69);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributePciDomainID: Self = Self(69);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributePersistingL2CacheMaxSize: Self = Self(70);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxRegistersPerBlock: Self = Self(71);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxRegistersPerMultiprocessor: Self = Self(72);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeReservedSharedMemPerBlock: Self = Self(73);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSharedMemoryPerBlock: Self = Self(74);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeSharedMemPerBlockOptin: Self = Self(75);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeSharedMemPerMultiprocessor: Self = Self(76);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeSingleToDoublePrecisionPerfRatio: Self = Self(77);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeStreamPrioritiesSupported: Self = Self(78);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeSurfaceAlignment: Self = Self(79);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeTccDriver: Self = Self(80);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeTextureAlignment: Self = Self(81);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeTexturePitchAlignment: Self = Self(82);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeTotalConstantMemory: Self = Self(83);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeTotalGlobalMem: Self = Self(84);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeUnifiedAddressing: Self = Self(85);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeUnused2: Self = Self(86);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeWarpSize: Self = Self(87);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMemoryPoolsSupported: Self = Self(88);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeVirtualMemoryManagementSupported: Self = Self(89);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeHostRegisterSupported: Self = Self(90);
-    /// In 6.2 to 7.2.
+    /// In 6.1 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMemoryPoolSupportedHandleTypes: Self = Self(91);
-    /// In 7.2.
+    /// In 7.2 to 7.15.
     pub const hipDeviceAttributeHostNumaId: Self = Self(92);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCudaCompatibleEnd: Self = Self(9999);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeAmdSpecificBegin: Self = Self(10000);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeClockInstructionRate: Self = Self(10000);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeUnused3: Self = Self(10001);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeMaxSharedMemoryPerMultiprocessor: Self = Self(10002);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeUnused4: Self = Self(10003);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeUnused5: Self = Self(10004);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeHdpMemFlushCntl: Self = Self(10005);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeHdpRegFlushCntl: Self = Self(10006);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc: Self = Self(10007);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim: Self = Self(
         10008,
     );
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim: Self = Self(
         10009,
     );
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem: Self = Self(
         10010,
     );
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeIsLargeBar: Self = Self(10011);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeAsicRevision: Self = Self(10012);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCanUseStreamWaitValue: Self = Self(10013);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeImageSupport: Self = Self(10014);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributePhysicalMultiProcessorCount: Self = Self(10015);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeFineGrainSupport: Self = Self(10016);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeWallClockRate: Self = Self(10017);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipDeviceAttributeNumberOfXccs: Self = Self(10018);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipDeviceAttributeMaxAvailableVgprsPerThread: Self = Self(10019);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipDeviceAttributePciChipId: Self = Self(10020);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeAmdSpecificEnd: Self = Self(19999);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeVendorSpecificBegin: Self = Self(20000);
     /// In 5.2 to 5.7.
     pub const hipDeviceAttributeName: Self = Self(64);
@@ -471,342 +537,652 @@ impl hipDeviceAttribute_t {
     pub const hipDeviceAttributeGcnArch: Self = Self(10003);
     /// In 5.2 to 5.7.
     pub const hipDeviceAttributeGcnArchName: Self = Self(10004);
+    /// In 7.14 to 7.15.
+    pub const hipDeviceAttributeDmaBufSupported: Self = Self(93);
+    /// In 7.14 to 7.15.
+    pub const hipDeviceAttributeGPUDirectRDMAWithHipVMMSupported: Self = Self(94);
+    /// In 7.14 to 7.15.
+    pub const hipDeviceAttributeHandleTypeFabricSupported: Self = Self(95);
+    /// In 7.14 to 7.15.
+    pub const hipDeviceAttributeExpertSchedMode: Self = Self(10021);
+    /// In 7.14 to 7.15.
+    pub const hipDeviceAttributeMaxDynDataPrefetchRegions: Self = Self(10022);
 }
 
-/// In 5.2 to 7.2.
+/// In 7.0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct hipDeviceAttribute_t_r7_0(pub u32);
+
+impl hipDeviceAttribute_t_r7_0 {
+    /// In 7.0.
+    pub const hipDeviceAttributeCudaCompatibleBegin: Self = Self(0);
+    /// In 7.0.
+    pub const hipDeviceAttributeEccEnabled: Self = Self(0);
+    /// In 7.0.
+    pub const hipDeviceAttributeAccessPolicyMaxWindowSize: Self = Self(1);
+    /// In 7.0.
+    pub const hipDeviceAttributeAsyncEngineCount: Self = Self(2);
+    /// In 7.0.
+    pub const hipDeviceAttributeCanMapHostMemory: Self = Self(3);
+    /// In 7.0.
+    pub const hipDeviceAttributeCanUseHostPointerForRegisteredMem: Self = Self(4);
+    /// In 7.0.
+    pub const hipDeviceAttributeClockRate: Self = Self(5);
+    /// In 7.0.
+    pub const hipDeviceAttributeComputeMode: Self = Self(6);
+    /// In 7.0.
+    pub const hipDeviceAttributeComputePreemptionSupported: Self = Self(7);
+    /// In 7.0.
+    pub const hipDeviceAttributeConcurrentKernels: Self = Self(8);
+    /// In 7.0.
+    pub const hipDeviceAttributeConcurrentManagedAccess: Self = Self(9);
+    /// In 7.0.
+    pub const hipDeviceAttributeCooperativeLaunch: Self = Self(10);
+    /// In 7.0.
+    pub const hipDeviceAttributeCooperativeMultiDeviceLaunch: Self = Self(11);
+    /// In 7.0.
+    pub const hipDeviceAttributeDeviceOverlap: Self = Self(12);
+    /// In 7.0.
+    pub const hipDeviceAttributeDirectManagedMemAccessFromHost: Self = Self(13);
+    /// In 7.0.
+    pub const hipDeviceAttributeGlobalL1CacheSupported: Self = Self(14);
+    /// In 7.0.
+    pub const hipDeviceAttributeHostNativeAtomicSupported: Self = Self(15);
+    /// In 7.0.
+    pub const hipDeviceAttributeIntegrated: Self = Self(16);
+    /// In 7.0.
+    pub const hipDeviceAttributeIsMultiGpuBoard: Self = Self(17);
+    /// In 7.0.
+    pub const hipDeviceAttributeKernelExecTimeout: Self = Self(18);
+    /// In 7.0.
+    pub const hipDeviceAttributeL2CacheSize: Self = Self(19);
+    /// In 7.0.
+    pub const hipDeviceAttributeLocalL1CacheSupported: Self = Self(20);
+    /// In 7.0.
+    pub const hipDeviceAttributeLuid: Self = Self(21);
+    /// In 7.0.
+    pub const hipDeviceAttributeLuidDeviceNodeMask: Self = Self(22);
+    /// In 7.0.
+    pub const hipDeviceAttributeComputeCapabilityMajor: Self = Self(23);
+    /// In 7.0.
+    pub const hipDeviceAttributeManagedMemory: Self = Self(24);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxBlocksPerMultiProcessor: Self = Self(25);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxBlockDimX: Self = Self(26);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxBlockDimY: Self = Self(27);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxBlockDimZ: Self = Self(28);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxGridDimX: Self = Self(29);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxGridDimY: Self = Self(30);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxGridDimZ: Self = Self(31);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSurface1D: Self = Self(32);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSurface1DLayered: Self = Self(33);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSurface2D: Self = Self(34);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSurface2DLayered: Self = Self(35);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSurface3D: Self = Self(36);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSurfaceCubemap: Self = Self(37);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSurfaceCubemapLayered: Self = Self(38);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture1DWidth: Self = Self(39);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture1DLayered: Self = Self(40);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture1DLinear: Self = Self(41);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture1DMipmap: Self = Self(42);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture2DWidth: Self = Self(43);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture2DHeight: Self = Self(44);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture2DGather: Self = Self(45);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture2DLayered: Self = Self(46);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture2DLinear: Self = Self(47);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture2DMipmap: Self = Self(48);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture3DWidth: Self = Self(49);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture3DHeight: Self = Self(50);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture3DDepth: Self = Self(51);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTexture3DAlt: Self = Self(52);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTextureCubemap: Self = Self(53);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxTextureCubemapLayered: Self = Self(54);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxThreadsDim: Self = Self(55);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxThreadsPerBlock: Self = Self(56);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxThreadsPerMultiProcessor: Self = Self(57);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxPitch: Self = Self(58);
+    /// In 7.0.
+    pub const hipDeviceAttributeMemoryBusWidth: Self = Self(59);
+    /// In 7.0.
+    pub const hipDeviceAttributeMemoryClockRate: Self = Self(60);
+    /// In 7.0.
+    pub const hipDeviceAttributeComputeCapabilityMinor: Self = Self(61);
+    /// In 7.0.
+    pub const hipDeviceAttributeMultiGpuBoardGroupID: Self = Self(62);
+    /// In 7.0.
+    pub const hipDeviceAttributeMultiprocessorCount: Self = Self(63);
+    /// In 7.0.
+    pub const hipDeviceAttributeUnused1: Self = Self(64);
+    /// In 7.0.
+    pub const hipDeviceAttributePageableMemoryAccess: Self = Self(65);
+    /// In 7.0.
+    pub const hipDeviceAttributePageableMemoryAccessUsesHostPageTables: Self = Self(66);
+    /// In 7.0.
+    pub const hipDeviceAttributePciBusId: Self = Self(67);
+    /// In 7.0.
+    pub const hipDeviceAttributePciDeviceId: Self = Self(68);
+    /// In 7.0.
+    pub const hipDeviceAttributePciDomainId: Self = Self(69);
+    /// In 7.0.
+    pub const hipDeviceAttributePciDomainID: Self = Self(69);
+    /// In 7.0.
+    pub const hipDeviceAttributePersistingL2CacheMaxSize: Self = Self(70);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxRegistersPerBlock: Self = Self(71);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxRegistersPerMultiprocessor: Self = Self(72);
+    /// In 7.0.
+    pub const hipDeviceAttributeReservedSharedMemPerBlock: Self = Self(73);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSharedMemoryPerBlock: Self = Self(74);
+    /// In 7.0.
+    pub const hipDeviceAttributeSharedMemPerBlockOptin: Self = Self(75);
+    /// In 7.0.
+    pub const hipDeviceAttributeSharedMemPerMultiprocessor: Self = Self(76);
+    /// In 7.0.
+    pub const hipDeviceAttributeSingleToDoublePrecisionPerfRatio: Self = Self(77);
+    /// In 7.0.
+    pub const hipDeviceAttributeStreamPrioritiesSupported: Self = Self(78);
+    /// In 7.0.
+    pub const hipDeviceAttributeSurfaceAlignment: Self = Self(79);
+    /// In 7.0.
+    pub const hipDeviceAttributeTccDriver: Self = Self(80);
+    /// In 7.0.
+    pub const hipDeviceAttributeTextureAlignment: Self = Self(81);
+    /// In 7.0.
+    pub const hipDeviceAttributeTexturePitchAlignment: Self = Self(82);
+    /// In 7.0.
+    pub const hipDeviceAttributeTotalConstantMemory: Self = Self(83);
+    /// In 7.0.
+    pub const hipDeviceAttributeTotalGlobalMem: Self = Self(84);
+    /// In 7.0.
+    pub const hipDeviceAttributeUnifiedAddressing: Self = Self(85);
+    /// In 7.0.
+    pub const hipDeviceAttributeUnused2: Self = Self(86);
+    /// In 7.0.
+    pub const hipDeviceAttributeWarpSize: Self = Self(87);
+    /// In 7.0.
+    pub const hipDeviceAttributeMemoryPoolsSupported: Self = Self(88);
+    /// In 7.0.
+    pub const hipDeviceAttributeVirtualMemoryManagementSupported: Self = Self(89);
+    /// In 7.0.
+    pub const hipDeviceAttributeHostRegisterSupported: Self = Self(90);
+    /// In 7.0.
+    pub const hipDeviceAttributeMemoryPoolSupportedHandleTypes: Self = Self(91);
+    /// In 7.0.
+    pub const hipDeviceAttributeCudaCompatibleEnd: Self = Self(9999);
+    /// In 7.0.
+    pub const hipDeviceAttributeAmdSpecificBegin: Self = Self(10000);
+    /// In 7.0.
+    pub const hipDeviceAttributeClockInstructionRate: Self = Self(10000);
+    /// In 7.0.
+    pub const hipDeviceAttributeUnused3: Self = Self(10001);
+    /// In 7.0.
+    pub const hipDeviceAttributeMaxSharedMemoryPerMultiprocessor: Self = Self(10002);
+    /// In 7.0.
+    pub const hipDeviceAttributeUnused4: Self = Self(10003);
+    /// In 7.0.
+    pub const hipDeviceAttributeUnused5: Self = Self(10004);
+    /// In 7.0.
+    pub const hipDeviceAttributeHdpMemFlushCntl: Self = Self(10005);
+    /// In 7.0.
+    pub const hipDeviceAttributeHdpRegFlushCntl: Self = Self(10006);
+    /// In 7.0.
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc: Self = Self(10007);
+    /// In 7.0.
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim: Self = Self(
+        10008,
+    );
+    /// In 7.0.
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim: Self = Self(
+        10009,
+    );
+    /// In 7.0.
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem: Self = Self(
+        10010,
+    );
+    /// In 7.0.
+    pub const hipDeviceAttributeIsLargeBar: Self = Self(10011);
+    /// In 7.0.
+    pub const hipDeviceAttributeAsicRevision: Self = Self(10012);
+    /// In 7.0.
+    pub const hipDeviceAttributeCanUseStreamWaitValue: Self = Self(10013);
+    /// In 7.0.
+    pub const hipDeviceAttributeImageSupport: Self = Self(10014);
+    /// In 7.0.
+    pub const hipDeviceAttributePhysicalMultiProcessorCount: Self = Self(10015);
+    /// In 7.0.
+    pub const hipDeviceAttributeFineGrainSupport: Self = Self(10016);
+    /// In 7.0.
+    pub const hipDeviceAttributeWallClockRate: Self = Self(10017);
+    /// In 7.0.
+    pub const hipDeviceAttributeNumberOfXccs: Self = Self(10018);
+    /// In 7.0.
+    pub const hipDeviceAttributePciChipId: Self = Self(10019);
+    /// In 7.0.
+    pub const hipDeviceAttributeAmdSpecificEnd: Self = Self(19999);
+    /// In 7.0.
+    pub const hipDeviceAttributeVendorSpecificBegin: Self = Self(20000);
+}
+
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipDeviceP2PAttr(pub u32);
 
 impl hipDeviceP2PAttr {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipDevP2PAttrPerformanceRank: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipDevP2PAttrAccessSupported: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipDevP2PAttrNativeAtomicSupported: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipDevP2PAttrHipArrayAccessSupported: Self = Self(3);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipDriverEntryPointQueryResult(pub u32);
 
 impl hipDriverEntryPointQueryResult {
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipDriverEntryPointSuccess: Self = Self(0);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipDriverEntryPointSymbolNotFound: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipDriverEntryPointVersionNotSufficent: Self = Self(2);
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipDriverProcAddressQueryResult(pub u32);
 
 impl hipDriverProcAddressQueryResult {
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const HIP_GET_PROC_ADDRESS_SUCCESS: Self = Self(0);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const HIP_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND: Self = Self(1);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const HIP_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT: Self = Self(2);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipError_t(pub u32);
 
 impl hipError_t {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipSuccess: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidValue: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorOutOfMemory: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorMemoryAllocation: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNotInitialized: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInitializationError: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorDeinitialized: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorProfilerDisabled: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorProfilerNotInitialized: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorProfilerAlreadyStarted: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorProfilerAlreadyStopped: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidConfiguration: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidPitchValue: Self = Self(12);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidSymbol: Self = Self(13);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidDevicePointer: Self = Self(17);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidMemcpyDirection: Self = Self(21);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInsufficientDriver: Self = Self(35);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorMissingConfiguration: Self = Self(52);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorPriorLaunchFailure: Self = Self(53);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidDeviceFunction: Self = Self(98);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNoDevice: Self = Self(100);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidDevice: Self = Self(101);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidImage: Self = Self(200);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidContext: Self = Self(201);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorContextAlreadyCurrent: Self = Self(202);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorMapFailed: Self = Self(205);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorMapBufferObjectFailed: Self = Self(205);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorUnmapFailed: Self = Self(206);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorArrayIsMapped: Self = Self(207);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorAlreadyMapped: Self = Self(208);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNoBinaryForGpu: Self = Self(209);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorAlreadyAcquired: Self = Self(210);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNotMapped: Self = Self(211);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNotMappedAsArray: Self = Self(212);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNotMappedAsPointer: Self = Self(213);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorECCNotCorrectable: Self = Self(214);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorUnsupportedLimit: Self = Self(215);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorContextAlreadyInUse: Self = Self(216);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorPeerAccessUnsupported: Self = Self(217);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidKernelFile: Self = Self(218);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidGraphicsContext: Self = Self(219);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidSource: Self = Self(300);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorFileNotFound: Self = Self(301);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorSharedObjectSymbolNotFound: Self = Self(302);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorSharedObjectInitFailed: Self = Self(303);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorOperatingSystem: Self = Self(304);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidHandle: Self = Self(400);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorInvalidResourceHandle: Self = Self(400);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorIllegalState: Self = Self(401);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNotFound: Self = Self(500);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNotReady: Self = Self(600);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorIllegalAddress: Self = Self(700);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorLaunchOutOfResources: Self = Self(701);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorLaunchTimeOut: Self = Self(702);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorPeerAccessAlreadyEnabled: Self = Self(704);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorPeerAccessNotEnabled: Self = Self(705);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorSetOnActiveProcess: Self = Self(708);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorContextIsDestroyed: Self = Self(709);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorAssert: Self = Self(710);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorHostMemoryAlreadyRegistered: Self = Self(712);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorHostMemoryNotRegistered: Self = Self(713);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorLaunchFailure: Self = Self(719);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorCooperativeLaunchTooLarge: Self = Self(720);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorNotSupported: Self = Self(801);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureUnsupported: Self = Self(900);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureInvalidated: Self = Self(901);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureMerge: Self = Self(902);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureUnmatched: Self = Self(903);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureUnjoined: Self = Self(904);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureIsolation: Self = Self(905);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureImplicit: Self = Self(906);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorCapturedEvent: Self = Self(907);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorStreamCaptureWrongThread: Self = Self(908);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorGraphExecUpdateFailure: Self = Self(910);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipErrorInvalidChannelDescriptor: Self = Self(911);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipErrorInvalidTexture: Self = Self(912);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorUnknown: Self = Self(999);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorRuntimeMemory: Self = Self(1052);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipErrorRuntimeOther: Self = Self(1053);
     /// In 5.2 to 7.2.
     pub const hipErrorTbd: Self = Self(1054);
+    /// In 7.14 to 7.15.
+    pub const hipErrorTbd_r7_14: Self = Self(1055);
+    /// In 7.14 to 7.15.
+    pub const hipErrorInvalidResourceType: Self = Self(914);
+    /// In 7.14 to 7.15.
+    pub const hipErrorInvalidResourceConfiguration: Self = Self(915);
+    /// In 7.14 to 7.15.
+    pub const hipErrorStreamDetached: Self = Self(916);
+    /// In 7.14 to 7.15.
+    pub const hipErrorInvalidClusterSize: Self = Self(1054);
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct hipExtDynDataPrefetchTemporal(pub u32);
+
+impl hipExtDynDataPrefetchTemporal {
+    /// In 7.14 to 7.15.
+    pub const hipExtDynDataPrefetchTemporalRegular: Self = Self(0);
+    /// In 7.14 to 7.15.
+    pub const hipExtDynDataPrefetchTemporalHigh: Self = Self(1);
+}
+
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipExternalMemoryHandleType_enum(pub u32);
 
 impl hipExternalMemoryHandleType_enum {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalMemoryHandleTypeOpaqueFd: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalMemoryHandleTypeOpaqueWin32: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalMemoryHandleTypeOpaqueWin32Kmt: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalMemoryHandleTypeD3D12Heap: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalMemoryHandleTypeD3D12Resource: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalMemoryHandleTypeD3D11Resource: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalMemoryHandleTypeD3D11ResourceKmt: Self = Self(7);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipExternalMemoryHandleTypeNvSciBuf: Self = Self(8);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipExternalSemaphoreHandleType_enum(pub u32);
 
 impl hipExternalSemaphoreHandleType_enum {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalSemaphoreHandleTypeOpaqueFd: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalSemaphoreHandleTypeOpaqueWin32: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalSemaphoreHandleTypeOpaqueWin32Kmt: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipExternalSemaphoreHandleTypeD3D12Fence: Self = Self(4);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipExternalSemaphoreHandleTypeD3D11Fence: Self = Self(5);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipExternalSemaphoreHandleTypeNvSciSync: Self = Self(6);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipExternalSemaphoreHandleTypeKeyedMutex: Self = Self(7);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipExternalSemaphoreHandleTypeKeyedMutexKmt: Self = Self(8);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipExternalSemaphoreHandleTypeTimelineSemaphoreFd: Self = Self(9);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipExternalSemaphoreHandleTypeTimelineSemaphoreWin32: Self = Self(10);
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipFlushGPUDirectRDMAWritesOptions(pub u32);
 
 impl hipFlushGPUDirectRDMAWritesOptions {
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipFlushGPUDirectRDMAWritesOptionHost: Self = Self(1);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipFlushGPUDirectRDMAWritesOptionMemOps: Self = Self(2);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipFuncAttribute(pub u32);
 
 impl hipFuncAttribute {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFuncAttributeMaxDynamicSharedMemorySize: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFuncAttributePreferredSharedMemoryCarveout: Self = Self(9);
     /// In 5.2 to 7.2.
     pub const hipFuncAttributeMax: Self = Self(10);
+    /// In 7.14 to 7.15.
+    pub const hipFuncAttributeMax_r7_14: Self = Self(16);
+    /// In 7.14 to 7.15.
+    pub const hipFuncAttributeClusterDimMustBeSet: Self = Self(10);
+    /// In 7.14 to 7.15.
+    pub const hipFuncAttributeRequiredClusterWidth: Self = Self(11);
+    /// In 7.14 to 7.15.
+    pub const hipFuncAttributeRequiredClusterHeight: Self = Self(12);
+    /// In 7.14 to 7.15.
+    pub const hipFuncAttributeRequiredClusterDepth: Self = Self(13);
+    /// In 7.14 to 7.15.
+    pub const hipFuncAttributeNonPortableClusterSizeAllowed: Self = Self(14);
+    /// In 7.14 to 7.15.
+    pub const hipFuncAttributeClusterSchedulingPolicyPreference: Self = Self(15);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipFuncCache_t(pub u32);
 
 impl hipFuncCache_t {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFuncCachePreferNone: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFuncCachePreferShared: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFuncCachePreferL1: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFuncCachePreferEqual: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipFunction_attribute(pub u32);
 
 impl hipFunction_attribute {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_NUM_REGS: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_PTX_VERSION: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_BINARY_VERSION: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: Self = Self(9);
     /// In 5.2 to 7.2.
     pub const HIP_FUNC_ATTRIBUTE_MAX: Self = Self(10);
+    /// In 7.14 to 7.15.
+    pub const HIP_FUNC_ATTRIBUTE_MAX_r7_14: Self = Self(16);
+    /// In 7.14 to 7.15.
+    pub const HIP_FUNC_ATTRIBUTE_CLUSTER_DIM_MUST_BE_SET: Self = Self(10);
+    /// In 7.14 to 7.15.
+    pub const HIP_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH: Self = Self(11);
+    /// In 7.14 to 7.15.
+    pub const HIP_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT: Self = Self(12);
+    /// In 7.14 to 7.15.
+    pub const HIP_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH: Self = Self(13);
+    /// In 7.14 to 7.15.
+    pub const HIP_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED: Self = Self(14);
+    /// In 7.14 to 7.15.
+    pub const HIP_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE: Self = Self(15);
 }
 
 /// In 5.2 to 5.7.
@@ -823,173 +1199,173 @@ impl hipGLDeviceList {
     pub const hipGLDeviceListNextFrame: Self = Self(3);
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGPUDirectRDMAWritesOrdering(pub u32);
 
 impl hipGPUDirectRDMAWritesOrdering {
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipGPUDirectRDMAWritesOrderingNone: Self = Self(0);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipGPUDirectRDMAWritesOrderingOwner: Self = Self(100);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipGPUDirectRDMAWritesOrderingAllDevices: Self = Self(200);
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphDebugDotFlags(pub u32);
 
 impl hipGraphDebugDotFlags {
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsVerbose: Self = Self(1);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsKernelNodeParams: Self = Self(4);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsMemcpyNodeParams: Self = Self(8);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsMemsetNodeParams: Self = Self(16);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsHostNodeParams: Self = Self(32);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsEventNodeParams: Self = Self(64);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsExtSemasSignalNodeParams: Self = Self(128);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsExtSemasWaitNodeParams: Self = Self(256);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsKernelNodeAttributes: Self = Self(512);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphDebugDotFlagsHandles: Self = Self(1024);
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphDependencyType(pub u32);
 
 impl hipGraphDependencyType {
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipGraphDependencyTypeDefault: Self = Self(0);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipGraphDependencyTypeProgrammatic: Self = Self(1);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphExecUpdateResult(pub u32);
 
 impl hipGraphExecUpdateResult {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateSuccess: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateError: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateErrorTopologyChanged: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateErrorNodeTypeChanged: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateErrorFunctionChanged: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateErrorParametersChanged: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateErrorNotSupported: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphExecUpdateErrorUnsupportedFunctionChange: Self = Self(7);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphInstantiateFlags(pub u32);
 
 impl hipGraphInstantiateFlags {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphInstantiateFlagAutoFreeOnLaunch: Self = Self(1);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphInstantiateFlagUpload: Self = Self(2);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphInstantiateFlagDeviceLaunch: Self = Self(4);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphInstantiateFlagUseNodePriority: Self = Self(8);
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphInstantiateResult(pub u32);
 
 impl hipGraphInstantiateResult {
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipGraphInstantiateSuccess: Self = Self(0);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipGraphInstantiateError: Self = Self(1);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipGraphInstantiateInvalidStructure: Self = Self(2);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipGraphInstantiateNodeOperationNotSupported: Self = Self(3);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipGraphInstantiateMultipleDevicesNotSupported: Self = Self(4);
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphMemAttributeType(pub u32);
 
 impl hipGraphMemAttributeType {
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphMemAttrUsedMemCurrent: Self = Self(0);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphMemAttrUsedMemHigh: Self = Self(1);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphMemAttrReservedMemCurrent: Self = Self(2);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphMemAttrReservedMemHigh: Self = Self(3);
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphNodeType(pub u32);
 
 impl hipGraphNodeType {
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeKernel: Self = Self(0);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeMemcpy: Self = Self(1);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeMemset: Self = Self(2);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeHost: Self = Self(3);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeGraph: Self = Self(4);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeEmpty: Self = Self(5);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeWaitEvent: Self = Self(6);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeEventRecord: Self = Self(7);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeExtSemaphoreSignal: Self = Self(8);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeExtSemaphoreWait: Self = Self(9);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeMemAlloc: Self = Self(10);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeMemFree: Self = Self(11);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeMemcpyFromSymbol: Self = Self(12);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphNodeTypeMemcpyToSymbol: Self = Self(13);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipGraphNodeTypeBatchMemOp: Self = Self(14);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipGraphNodeTypeCount: Self = Self(15);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const hipGraphNodeTypeCount_r5_7: Self = Self(14);
 }
 
@@ -1025,523 +1401,547 @@ impl hipGraphNodeType_r5_2 {
     pub const hipGraphNodeTypeCount: Self = Self(12);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipGraphicsRegisterFlags(pub u32);
 
 impl hipGraphicsRegisterFlags {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphicsRegisterFlagsNone: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphicsRegisterFlagsReadOnly: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphicsRegisterFlagsWriteDiscard: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphicsRegisterFlagsSurfaceLoadStore: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipGraphicsRegisterFlagsTextureGather: Self = Self(8);
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipJitCacheMode(pub u32);
 
 impl hipJitCacheMode {
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitCacheOptionNone: Self = Self(0);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitCacheOptionCG: Self = Self(1);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitCacheOptionCA: Self = Self(2);
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipJitFallback(pub u32);
 
 impl hipJitFallback {
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitPreferPTX: Self = Self(0);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitPreferBinary: Self = Self(1);
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipJitInputType(pub u32);
 
 impl hipJitInputType {
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputCubin: Self = Self(0);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputPtx: Self = Self(1);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputFatBinary: Self = Self(2);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputObject: Self = Self(3);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputLibrary: Self = Self(4);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputNvvm: Self = Self(5);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitNumLegacyInputTypes: Self = Self(6);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputLLVMBitcode: Self = Self(100);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputLLVMBundledBitcode: Self = Self(101);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputLLVMArchivesOfBundledBitcode: Self = Self(102);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitInputSpirv: Self = Self(103);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitNumInputTypes: Self = Self(10);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipJitOption(pub u32);
 
 impl hipJitOption {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionMaxRegisters: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionThreadsPerBlock: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionWallTime: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionInfoLogBuffer: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionInfoLogBufferSizeBytes: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionErrorLogBuffer: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionErrorLogBufferSizeBytes: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionOptimizationLevel: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionTargetFromContext: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionTarget: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionFallbackStrategy: Self = Self(10);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionGenerateDebugInfo: Self = Self(11);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionLogVerbose: Self = Self(12);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionGenerateLineInfo: Self = Self(13);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionCacheMode: Self = Self(14);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionSm3xOpt: Self = Self(15);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipJitOptionFastCompile: Self = Self(16);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionGlobalSymbolNames: Self = Self(17);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionGlobalSymbolAddresses: Self = Self(18);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionGlobalSymbolCount: Self = Self(19);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionLto: Self = Self(20);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionFtz: Self = Self(21);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionPrecDiv: Self = Self(22);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionPrecSqrt: Self = Self(23);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionFma: Self = Self(24);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionPositionIndependentCode: Self = Self(25);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionMinCTAPerSM: Self = Self(26);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionMaxThreadsPerBlock: Self = Self(27);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionOverrideDirectiveValues: Self = Self(28);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionNumOptions: Self = Self(29);
-    /// In 5.2 to 6.2.
+    /// In 5.2 to 6.3.
     pub const hipJitOptionNumOptions_r5_2: Self = Self(17);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionIRtoISAOptExt: Self = Self(10000);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipJitOptionIRtoISAOptCountExt: Self = Self(10001);
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 6.1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipKernelNodeAttrID_r5_2(pub u32);
 
 impl hipKernelNodeAttrID_r5_2 {
-    /// In 5.2 to 5.7.
+    /// In 5.2 to 6.1.
     pub const hipKernelNodeAttributeAccessPolicyWindow: Self = Self(1);
-    /// In 5.2 to 5.7.
+    /// In 5.2 to 6.1.
     pub const hipKernelNodeAttributeCooperative: Self = Self(2);
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipLaunchAttributeID(pub u32);
 
 impl hipLaunchAttributeID {
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipLaunchAttributeAccessPolicyWindow: Self = Self(1);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipLaunchAttributeCooperative: Self = Self(2);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipLaunchAttributeSynchronizationPolicy: Self = Self(3);
-    /// In 6.2 to 7.2.
+    /// In 6.2 to 7.15.
     pub const hipLaunchAttributePriority: Self = Self(8);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipLaunchAttributeMemSyncDomainMap: Self = Self(9);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipLaunchAttributeMemSyncDomain: Self = Self(10);
     /// In 7.1 to 7.2.
     pub const hipLaunchAttributeMax: Self = Self(11);
+    /// In 7.14 to 7.15.
+    pub const hipLaunchAttributeMax_r7_14: Self = Self(1025);
+    /// In 7.0.
+    pub const hipLaunchAttributeMax_r7_0: Self = Self(9);
+    /// In 7.14 to 7.15.
+    pub const hipLaunchAttributeIgnore: Self = Self(0);
+    /// In 7.14 to 7.15.
+    pub const hipLaunchAttributeClusterDimension: Self = Self(4);
+    /// In 7.14 to 7.15.
+    pub const hipLaunchAttributeClusterSchedulingPolicyPreference: Self = Self(5);
+    /// In 7.14 to 7.15.
+    pub const hipLaunchAttributeExtDynDataPrefetch: Self = Self(1024);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipLaunchMemSyncDomain(pub u32);
 
 impl hipLaunchMemSyncDomain {
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipLaunchMemSyncDomainDefault: Self = Self(0);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipLaunchMemSyncDomainRemote: Self = Self(1);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipLibraryOption_e(pub u32);
 
 impl hipLibraryOption_e {
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipLibraryHostUniversalFunctionAndDataTable: Self = Self(0);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipLibraryBinaryIsPreserved: Self = Self(1);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipLimit_t(pub u32);
 
 impl hipLimit_t {
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipLimitStackSize: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipLimitPrintfFifoSize: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipLimitMallocHeapSize: Self = Self(2);
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipExtLimitScratchMin: Self = Self(4096);
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipExtLimitScratchMax: Self = Self(4097);
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipExtLimitScratchCurrent: Self = Self(4098);
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipLimitRange: Self = Self(4099);
     /// In 5.7 to 6.4.
     pub const hipLimitRange_r5_7: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemAccessFlags(pub u32);
 
 impl hipMemAccessFlags {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAccessFlagsProtNone: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAccessFlagsProtRead: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAccessFlagsProtReadWrite: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemAllocationGranularity_flags(pub u32);
 
 impl hipMemAllocationGranularity_flags {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAllocationGranularityMinimum: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAllocationGranularityRecommended: Self = Self(1);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemAllocationHandleType(pub u32);
 
 impl hipMemAllocationHandleType {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemHandleTypeNone: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemHandleTypePosixFileDescriptor: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemHandleTypeWin32: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemHandleTypeWin32Kmt: Self = Self(4);
+    /// In 7.14 to 7.15.
+    pub const hipMemHandleTypeFabric: Self = Self(8);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemAllocationType(pub u32);
 
 impl hipMemAllocationType {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAllocationTypeInvalid: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAllocationTypePinned: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemAllocationTypeUncached: Self = Self(1073741824);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAllocationTypeMax: Self = Self(2147483647);
+    /// In 7.14 to 7.15.
+    pub const hipMemAllocationTypeManaged: Self = Self(2);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemHandleType(pub u32);
 
 impl hipMemHandleType {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemHandleTypeGeneric: Self = Self(0);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemLocationType(pub u32);
 
 impl hipMemLocationType {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemLocationTypeInvalid: Self = Self(0);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemLocationTypeNone: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemLocationTypeDevice: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemLocationTypeHost: Self = Self(2);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemLocationTypeHostNuma: Self = Self(3);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemLocationTypeHostNumaCurrent: Self = Self(4);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemOperationType(pub u32);
 
 impl hipMemOperationType {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemOperationTypeMap: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemOperationTypeUnmap: Self = Self(2);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemPoolAttr(pub u32);
 
 impl hipMemPoolAttr {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolReuseFollowEventDependencies: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolReuseAllowOpportunistic: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolReuseAllowInternalDependencies: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolAttrReleaseThreshold: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolAttrReservedMemCurrent: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolAttrReservedMemHigh: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolAttrUsedMemCurrent: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemPoolAttrUsedMemHigh: Self = Self(8);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemRangeAttribute(pub u32);
 
 impl hipMemRangeAttribute {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeAttributeReadMostly: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeAttributePreferredLocation: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeAttributeAccessedBy: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeAttributeLastPrefetchLocation: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeAttributeCoherencyMode: Self = Self(100);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemRangeCoherencyMode(pub u32);
 
 impl hipMemRangeCoherencyMode {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeCoherencyModeFineGrain: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeCoherencyModeCoarseGrain: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemRangeCoherencyModeIndeterminate: Self = Self(2);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemRangeFlags(pub u32);
 
 impl hipMemRangeFlags {
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipMemRangeFlagDmaBufMappingTypePcie: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipMemRangeFlagsMax: Self = Self(2147483647);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemRangeHandleType(pub u32);
 
 impl hipMemRangeHandleType {
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipMemRangeHandleTypeDmaBufFd: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.0 to 7.15.
     pub const hipMemRangeHandleTypeMax: Self = Self(2147483647);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemcpy3DOperandType(pub u32);
 
 impl hipMemcpy3DOperandType {
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpyOperandTypePointer: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpyOperandTypeArray: Self = Self(2);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpyOperandTypeMax: Self = Self(2147483647);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemcpyFlags(pub u32);
 
 impl hipMemcpyFlags {
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpyFlagDefault: Self = Self(0);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpyFlagPreferOverlapWithCompute: Self = Self(1);
+    /// In 7.14 to 7.15.
+    pub const hipMemcpyFlagExtPreferCE: Self = Self(256);
+    /// In 7.14 to 7.15.
+    pub const hipMemcpyFlagExtOpSwap: Self = Self(512);
+    /// In 7.14 to 7.15.
+    pub const hipMemcpyFlagExtOpIndirectSrc: Self = Self(1024);
+    /// In 7.14 to 7.15.
+    pub const hipMemcpyFlagExtOpIndirectDst: Self = Self(2048);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemcpyKind(pub u32);
 
 impl hipMemcpyKind {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemcpyHostToHost: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemcpyHostToDevice: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemcpyDeviceToHost: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemcpyDeviceToDevice: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemcpyDefault: Self = Self(4);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipMemcpyDeviceToDeviceNoCU: Self = Self(1024);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemcpySrcAccessOrder(pub u32);
 
 impl hipMemcpySrcAccessOrder {
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpySrcAccessOrderInvalid: Self = Self(0);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpySrcAccessOrderStream: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpySrcAccessOrderDuringApiCall: Self = Self(2);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpySrcAccessOrderAny: Self = Self(3);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipMemcpySrcAccessOrderMax: Self = Self(2147483647);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemoryAdvise(pub u32);
 
 impl hipMemoryAdvise {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseSetReadMostly: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseUnsetReadMostly: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseSetPreferredLocation: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseUnsetPreferredLocation: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseSetAccessedBy: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseUnsetAccessedBy: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseSetCoarseGrain: Self = Self(100);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipMemAdviseUnsetCoarseGrain: Self = Self(101);
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipMemoryType(pub u32);
 
 impl hipMemoryType {
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipMemoryTypeUnregistered: Self = Self(0);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipMemoryTypeHost: Self = Self(1);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipMemoryTypeDevice: Self = Self(2);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipMemoryTypeManaged: Self = Self(3);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipMemoryTypeArray: Self = Self(10);
-    /// In 6.2 to 7.2.
+    /// In 6.0 to 7.15.
     pub const hipMemoryTypeUnified: Self = Self(11);
 }
 
@@ -1563,302 +1963,302 @@ impl hipMemoryType_r5_2 {
     pub const hipMemoryTypeManaged: Self = Self(4);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipPointer_attribute(pub u32);
 
 impl hipPointer_attribute {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_CONTEXT: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_MEMORY_TYPE: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_DEVICE_POINTER: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_HOST_POINTER: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_P2P_TOKENS: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_BUFFER_ID: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_IS_MANAGED: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_DEVICE_ORDINAL: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_IS_LEGACY_HIP_IPC_CAPABLE: Self = Self(10);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR: Self = Self(11);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_RANGE_SIZE: Self = Self(12);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_MAPPED: Self = Self(13);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: Self = Self(14);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE: Self = Self(15);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_ACCESS_FLAGS: Self = Self(16);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIP_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: Self = Self(17);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipResourceType(pub u32);
 
 impl hipResourceType {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResourceTypeArray: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResourceTypeMipmappedArray: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResourceTypeLinear: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResourceTypePitch2D: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipResourceViewFormat(pub u32);
 
 impl hipResourceViewFormat {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatNone: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedChar1: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedChar2: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedChar4: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedChar1: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedChar2: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedChar4: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedShort1: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedShort2: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedShort4: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedShort1: Self = Self(10);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedShort2: Self = Self(11);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedShort4: Self = Self(12);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedInt1: Self = Self(13);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedInt2: Self = Self(14);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedInt4: Self = Self(15);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedInt1: Self = Self(16);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedInt2: Self = Self(17);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedInt4: Self = Self(18);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatHalf1: Self = Self(19);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatHalf2: Self = Self(20);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatHalf4: Self = Self(21);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatFloat1: Self = Self(22);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatFloat2: Self = Self(23);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatFloat4: Self = Self(24);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedBlockCompressed1: Self = Self(25);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedBlockCompressed2: Self = Self(26);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedBlockCompressed3: Self = Self(27);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedBlockCompressed4: Self = Self(28);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedBlockCompressed4: Self = Self(29);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedBlockCompressed5: Self = Self(30);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedBlockCompressed5: Self = Self(31);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedBlockCompressed6H: Self = Self(32);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatSignedBlockCompressed6H: Self = Self(33);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipResViewFormatUnsignedBlockCompressed7: Self = Self(34);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipSharedMemConfig(pub u32);
 
 impl hipSharedMemConfig {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipSharedMemBankSizeDefault: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipSharedMemBankSizeFourByte: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipSharedMemBankSizeEightByte: Self = Self(2);
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipStreamBatchMemOpType(pub u32);
 
 impl hipStreamBatchMemOpType {
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipStreamMemOpWaitValue32: Self = Self(1);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipStreamMemOpWriteValue32: Self = Self(2);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipStreamMemOpWaitValue64: Self = Self(4);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipStreamMemOpWriteValue64: Self = Self(5);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipStreamMemOpBarrier: Self = Self(6);
-    /// In 6.4 to 7.2.
+    /// In 6.4 to 7.15.
     pub const hipStreamMemOpFlushRemoteWrites: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipStreamCaptureMode(pub u32);
 
 impl hipStreamCaptureMode {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamCaptureModeGlobal: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamCaptureModeThreadLocal: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamCaptureModeRelaxed: Self = Self(2);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipStreamCaptureStatus(pub u32);
 
 impl hipStreamCaptureStatus {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamCaptureStatusNone: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamCaptureStatusActive: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamCaptureStatusInvalidated: Self = Self(2);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipStreamUpdateCaptureDependenciesFlags(pub u32);
 
 impl hipStreamUpdateCaptureDependenciesFlags {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamAddCaptureDependencies: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipStreamSetCaptureDependencies: Self = Self(1);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipSurfaceBoundaryMode(pub u32);
 
 impl hipSurfaceBoundaryMode {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipBoundaryModeZero: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipBoundaryModeTrap: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipBoundaryModeClamp: Self = Self(2);
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipSynchronizationPolicy(pub u32);
 
 impl hipSynchronizationPolicy {
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipSyncPolicyAuto: Self = Self(1);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipSyncPolicySpin: Self = Self(2);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipSyncPolicyYield: Self = Self(3);
-    /// In 7.1 to 7.2.
+    /// In 7.1 to 7.15.
     pub const hipSyncPolicyBlockingSync: Self = Self(4);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipTextureAddressMode(pub u32);
 
 impl hipTextureAddressMode {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipAddressModeWrap: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipAddressModeClamp: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipAddressModeMirror: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipAddressModeBorder: Self = Self(3);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipTextureFilterMode(pub u32);
 
 impl hipTextureFilterMode {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFilterModePoint: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipFilterModeLinear: Self = Self(1);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipTextureReadMode(pub u32);
 
 impl hipTextureReadMode {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipReadModeElementType: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const hipReadModeNormalizedFloat: Self = Self(1);
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipUserObjectFlags(pub u32);
 
 impl hipUserObjectFlags {
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipUserObjectNoDestructorSync: Self = Self(1);
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hipUserObjectRetainFlags(pub u32);
 
 impl hipUserObjectRetainFlags {
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const hipGraphUserObjectMove: Self = Self(1);
 }

@@ -9,7 +9,7 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn __hipGetPCH(pch: *mut *const c_char, size: *mut c_uint) -> Result<()> {
@@ -20,7 +20,7 @@ pub unsafe fn __hipGetPCH(pch: *mut *const c_char, size: *mut c_uint) -> Result<
     Ok(())
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn __hipPopCallConfiguration(
@@ -41,7 +41,7 @@ pub unsafe fn __hipPopCallConfiguration(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn __hipPushCallConfiguration(
@@ -59,7 +59,7 @@ pub unsafe fn __hipPushCallConfiguration(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipApiName(id: u32) -> Result<*const c_char> {
@@ -69,7 +69,7 @@ pub unsafe fn hipApiName(id: u32) -> Result<*const c_char> {
     Ok(call(id))
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipArray3DCreate(
@@ -83,7 +83,7 @@ pub unsafe fn hipArray3DCreate(
     check_hipError_t("hipArray3DCreate", call(array, pAllocateArray) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipArray3DGetDescriptor(
@@ -96,7 +96,7 @@ pub unsafe fn hipArray3DGetDescriptor(
     check_hipError_t("hipArray3DGetDescriptor", call(pArrayDescriptor, array) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipArrayCreate(
@@ -110,7 +110,7 @@ pub unsafe fn hipArrayCreate(
     check_hipError_t("hipArrayCreate", call(pHandle, pAllocateArray) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipArrayDestroy(array: hipArray_t) -> Result<()> {
@@ -118,7 +118,7 @@ pub unsafe fn hipArrayDestroy(array: hipArray_t) -> Result<()> {
     check_hipError_t("hipArrayDestroy", call(array) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipArrayGetDescriptor(
@@ -131,7 +131,7 @@ pub unsafe fn hipArrayGetDescriptor(
     check_hipError_t("hipArrayGetDescriptor", call(pArrayDescriptor, array) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipArrayGetInfo(
@@ -149,7 +149,7 @@ pub unsafe fn hipArrayGetInfo(
     check_hipError_t("hipArrayGetInfo", call(desc, extent, flags, array) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTexture(
@@ -169,7 +169,7 @@ pub unsafe fn hipBindTexture(
     check_hipError_t("hipBindTexture", call(offset, tex, devPtr, desc, size) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTexture2D(
@@ -196,7 +196,7 @@ pub unsafe fn hipBindTexture2D(
     )
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTextureToArray(
@@ -212,7 +212,7 @@ pub unsafe fn hipBindTextureToArray(
     check_hipError_t("hipBindTextureToArray", call(tex, array, desc) as i64)
 }
 
-/// In 5.7 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTextureToMipmappedArray(
@@ -263,7 +263,7 @@ pub unsafe fn hipChooseDevice(
     check_hipError_t("hipChooseDevice", call(device, prop) as i64)
 }
 
-/// In 6.2 to 7.2. C source calls it `hipChooseDevice`.
+/// In 6.0 to 7.15. C source calls it `hipChooseDevice`.
 #[inline]
 #[track_caller]
 pub unsafe fn hipChooseDeviceR0600(
@@ -276,7 +276,7 @@ pub unsafe fn hipChooseDeviceR0600(
     check_hipError_t("hipChooseDeviceR0600", call(device, prop) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipConfigureCall(
@@ -294,7 +294,7 @@ pub unsafe fn hipConfigureCall(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCreateChannelDesc(
@@ -314,7 +314,7 @@ pub unsafe fn hipCreateChannelDesc(
     Ok(call(x, y, z, w, f))
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCreateSurfaceObject(
@@ -328,7 +328,7 @@ pub unsafe fn hipCreateSurfaceObject(
     check_hipError_t("hipCreateSurfaceObject", call(pSurfObject, pResDesc) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCreateTextureObject(
@@ -370,7 +370,7 @@ pub unsafe fn hipCreateTextureObject_r5_2(
     )
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxCreate(
@@ -384,7 +384,7 @@ pub unsafe fn hipCtxCreate(
     check_hipError_t("hipCtxCreate", call(ctx, flags, device) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxDestroy(ctx: hipCtx_t) -> Result<()> {
@@ -392,7 +392,7 @@ pub unsafe fn hipCtxDestroy(ctx: hipCtx_t) -> Result<()> {
     check_hipError_t("hipCtxDestroy", call(ctx) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxDisablePeerAccess(peerCtx: hipCtx_t) -> Result<()> {
@@ -400,7 +400,7 @@ pub unsafe fn hipCtxDisablePeerAccess(peerCtx: hipCtx_t) -> Result<()> {
     check_hipError_t("hipCtxDisablePeerAccess", call(peerCtx) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxEnablePeerAccess(peerCtx: hipCtx_t, flags: c_uint) -> Result<()> {
@@ -410,7 +410,7 @@ pub unsafe fn hipCtxEnablePeerAccess(peerCtx: hipCtx_t, flags: c_uint) -> Result
     check_hipError_t("hipCtxEnablePeerAccess", call(peerCtx, flags) as i64)
 }
 
-/// In 7.1 to 7.2. **Deprecated** in 7.1 to 7.2.
+/// In 7.0 to 7.15. **Deprecated** in 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetApiVersion(ctx: hipCtx_t, apiVersion: *mut c_uint) -> Result<()> {
@@ -433,7 +433,7 @@ pub unsafe fn hipCtxGetApiVersion_r5_2(
     check_hipError_t("hipCtxGetApiVersion", call(ctx, apiVersion) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<()> {
@@ -443,7 +443,7 @@ pub unsafe fn hipCtxGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<(
     check_hipError_t("hipCtxGetCacheConfig", call(cacheConfig) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetCurrent(ctx: *mut hipCtx_t) -> Result<()> {
@@ -453,7 +453,7 @@ pub unsafe fn hipCtxGetCurrent(ctx: *mut hipCtx_t) -> Result<()> {
     check_hipError_t("hipCtxGetCurrent", call(ctx) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetDevice(device: *mut hipDevice_t) -> Result<()> {
@@ -463,7 +463,7 @@ pub unsafe fn hipCtxGetDevice(device: *mut hipDevice_t) -> Result<()> {
     check_hipError_t("hipCtxGetDevice", call(device) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetFlags(flags: *mut c_uint) -> Result<()> {
@@ -471,7 +471,7 @@ pub unsafe fn hipCtxGetFlags(flags: *mut c_uint) -> Result<()> {
     check_hipError_t("hipCtxGetFlags", call(flags) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetSharedMemConfig(pConfig: *mut hipSharedMemConfig) -> Result<()> {
@@ -481,7 +481,7 @@ pub unsafe fn hipCtxGetSharedMemConfig(pConfig: *mut hipSharedMemConfig) -> Resu
     check_hipError_t("hipCtxGetSharedMemConfig", call(pConfig) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxPopCurrent(ctx: *mut hipCtx_t) -> Result<()> {
@@ -491,7 +491,7 @@ pub unsafe fn hipCtxPopCurrent(ctx: *mut hipCtx_t) -> Result<()> {
     check_hipError_t("hipCtxPopCurrent", call(ctx) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxPushCurrent(ctx: hipCtx_t) -> Result<()> {
@@ -499,7 +499,7 @@ pub unsafe fn hipCtxPushCurrent(ctx: hipCtx_t) -> Result<()> {
     check_hipError_t("hipCtxPushCurrent", call(ctx) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
@@ -509,7 +509,7 @@ pub unsafe fn hipCtxSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
     check_hipError_t("hipCtxSetCacheConfig", call(cacheConfig) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetCurrent(ctx: hipCtx_t) -> Result<()> {
@@ -517,7 +517,7 @@ pub unsafe fn hipCtxSetCurrent(ctx: hipCtx_t) -> Result<()> {
     check_hipError_t("hipCtxSetCurrent", call(ctx) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()> {
@@ -527,7 +527,7 @@ pub unsafe fn hipCtxSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()>
     check_hipError_t("hipCtxSetSharedMemConfig", call(config) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSynchronize() -> Result<()> {
@@ -535,7 +535,7 @@ pub unsafe fn hipCtxSynchronize() -> Result<()> {
     check_hipError_t("hipCtxSynchronize", call() as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyExternalMemory(extMem: hipExternalMemory_t) -> Result<()> {
@@ -545,7 +545,7 @@ pub unsafe fn hipDestroyExternalMemory(extMem: hipExternalMemory_t) -> Result<()
     check_hipError_t("hipDestroyExternalMemory", call(extMem) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyExternalSemaphore(extSem: hipExternalSemaphore_t) -> Result<()> {
@@ -555,7 +555,7 @@ pub unsafe fn hipDestroyExternalSemaphore(extSem: hipExternalSemaphore_t) -> Res
     check_hipError_t("hipDestroyExternalSemaphore", call(extSem) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroySurfaceObject(surfaceObject: hipSurfaceObject_t) -> Result<()> {
@@ -565,7 +565,7 @@ pub unsafe fn hipDestroySurfaceObject(surfaceObject: hipSurfaceObject_t) -> Resu
     check_hipError_t("hipDestroySurfaceObject", call(surfaceObject) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyTextureObject(textureObject: hipTextureObject_t) -> Result<()> {
@@ -575,7 +575,76 @@ pub unsafe fn hipDestroyTextureObject(textureObject: hipTextureObject_t) -> Resu
     check_hipError_t("hipDestroyTextureObject", call(textureObject) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDevResourceGenerateDesc(
+    phDesc: *mut hipDevResourceDesc_t,
+    resources: *mut hipDevResource,
+    nbResources: c_uint,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipDevResourceDesc_t,
+        *mut hipDevResource,
+        c_uint,
+    ) -> i32 = transmute(LIBRARY.address(43)?);
+    check_hipError_t(
+        "hipDevResourceGenerateDesc",
+        call(phDesc, resources, nbResources) as i64,
+    )
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDevSmResourceSplit(
+    result: *mut hipDevResource,
+    nbGroups: c_uint,
+    input: *const hipDevResource,
+    remainder: *mut hipDevResource,
+    flags: c_uint,
+    groupParams: *mut hipDevSmResourceGroupParams,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipDevResource,
+        c_uint,
+        *const hipDevResource,
+        *mut hipDevResource,
+        c_uint,
+        *mut hipDevSmResourceGroupParams,
+    ) -> i32 = transmute(LIBRARY.address(44)?);
+    check_hipError_t(
+        "hipDevSmResourceSplit",
+        call(result, nbGroups, input, remainder, flags, groupParams) as i64,
+    )
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDevSmResourceSplitByCount(
+    result: *mut hipDevResource,
+    nbGroups: *mut c_uint,
+    input: *const hipDevResource,
+    remainder: *mut hipDevResource,
+    flags: c_uint,
+    minCount: c_uint,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipDevResource,
+        *mut c_uint,
+        *const hipDevResource,
+        *mut hipDevResource,
+        c_uint,
+        c_uint,
+    ) -> i32 = transmute(LIBRARY.address(45)?);
+    check_hipError_t(
+        "hipDevSmResourceSplitByCount",
+        call(result, nbGroups, input, remainder, flags, minCount) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceCanAccessPeer(
@@ -584,7 +653,7 @@ pub unsafe fn hipDeviceCanAccessPeer(
     peerDeviceId: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(43)?,
+        LIBRARY.address(46)?,
     );
     check_hipError_t(
         "hipDeviceCanAccessPeer",
@@ -592,7 +661,7 @@ pub unsafe fn hipDeviceCanAccessPeer(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceComputeCapability(
@@ -601,20 +670,20 @@ pub unsafe fn hipDeviceComputeCapability(
     device: hipDevice_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(44)?,
+        LIBRARY.address(47)?,
     );
     check_hipError_t("hipDeviceComputeCapability", call(major, minor, device) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceDisablePeerAccess(peerDeviceId: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(45)?);
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(48)?);
     check_hipError_t("hipDeviceDisablePeerAccess", call(peerDeviceId) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceEnablePeerAccess(
@@ -622,22 +691,22 @@ pub unsafe fn hipDeviceEnablePeerAccess(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(46)?,
+        LIBRARY.address(49)?,
     );
     check_hipError_t("hipDeviceEnablePeerAccess", call(peerDeviceId, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGet(device: *mut hipDevice_t, ordinal: c_int) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipDevice_t, c_int) -> i32 = transmute(
-        LIBRARY.address(47)?,
+        LIBRARY.address(50)?,
     );
     check_hipError_t("hipDeviceGet", call(device, ordinal) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 6.4, 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetAttribute(
@@ -646,12 +715,28 @@ pub unsafe fn hipDeviceGetAttribute(
     deviceId: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, hipDeviceAttribute_t, c_int) -> i32 = transmute(
-        LIBRARY.address(48)?,
+        LIBRARY.address(51)?,
     );
     check_hipError_t("hipDeviceGetAttribute", call(pi, attr, deviceId) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 7.0.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDeviceGetAttribute_r7_0(
+    pi: *mut c_int,
+    attr: hipDeviceAttribute_t_r7_0,
+    deviceId: c_int,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut c_int,
+        hipDeviceAttribute_t_r7_0,
+        c_int,
+    ) -> i32 = transmute(LIBRARY.address(52)?);
+    check_hipError_t("hipDeviceGetAttribute", call(pi, attr, deviceId) as i64)
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetByPCIBusId(
@@ -659,22 +744,22 @@ pub unsafe fn hipDeviceGetByPCIBusId(
     pciBusId: *const c_char,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, *const c_char) -> i32 = transmute(
-        LIBRARY.address(49)?,
+        LIBRARY.address(53)?,
     );
     check_hipError_t("hipDeviceGetByPCIBusId", call(device, pciBusId) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(50)?,
+        LIBRARY.address(54)?,
     );
     check_hipError_t("hipDeviceGetCacheConfig", call(cacheConfig) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetDefaultMemPool(
@@ -682,12 +767,41 @@ pub unsafe fn hipDeviceGetDefaultMemPool(
     device: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(51)?,
+        LIBRARY.address(55)?,
     );
     check_hipError_t("hipDeviceGetDefaultMemPool", call(mem_pool, device) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDeviceGetDevResource(
+    device: hipDevice_t,
+    resource: *mut hipDevResource,
+    type_: hipDevResourceType,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        hipDevice_t,
+        *mut hipDevResource,
+        hipDevResourceType,
+    ) -> i32 = transmute(LIBRARY.address(56)?);
+    check_hipError_t("hipDeviceGetDevResource", call(device, resource, type_) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDeviceGetExecutionCtx(
+    ctx: *mut hipExecutionCtx_t,
+    device: c_int,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(*mut hipExecutionCtx_t, c_int) -> i32 = transmute(
+        LIBRARY.address(57)?,
+    );
+    check_hipError_t("hipDeviceGetExecutionCtx", call(ctx, device) as i64)
+}
+
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetGraphMemAttribute(
@@ -699,21 +813,21 @@ pub unsafe fn hipDeviceGetGraphMemAttribute(
         c_int,
         hipGraphMemAttributeType,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(52)?);
+    ) -> i32 = transmute(LIBRARY.address(58)?);
     check_hipError_t("hipDeviceGetGraphMemAttribute", call(device, attr, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetLimit(pValue: *mut usize, limit: hipLimit_t) -> Result<()> {
     let call: unsafe extern "C" fn(*mut usize, hipLimit_t) -> i32 = transmute(
-        LIBRARY.address(53)?,
+        LIBRARY.address(59)?,
     );
     check_hipError_t("hipDeviceGetLimit", call(pValue, limit) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetMemPool(
@@ -721,12 +835,12 @@ pub unsafe fn hipDeviceGetMemPool(
     device: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(54)?,
+        LIBRARY.address(60)?,
     );
     check_hipError_t("hipDeviceGetMemPool", call(mem_pool, device) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetName(
@@ -735,12 +849,12 @@ pub unsafe fn hipDeviceGetName(
     device: hipDevice_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_char, c_int, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(55)?,
+        LIBRARY.address(61)?,
     );
     check_hipError_t("hipDeviceGetName", call(name, len, device) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetP2PAttribute(
@@ -750,7 +864,7 @@ pub unsafe fn hipDeviceGetP2PAttribute(
     dstDevice: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, hipDeviceP2PAttr, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(56)?,
+        LIBRARY.address(62)?,
     );
     check_hipError_t(
         "hipDeviceGetP2PAttribute",
@@ -758,7 +872,7 @@ pub unsafe fn hipDeviceGetP2PAttribute(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetPCIBusId(
@@ -767,24 +881,24 @@ pub unsafe fn hipDeviceGetPCIBusId(
     device: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(57)?,
+        LIBRARY.address(63)?,
     );
     check_hipError_t("hipDeviceGetPCIBusId", call(pciBusId, len, device) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetSharedMemConfig(
     pConfig: *mut hipSharedMemConfig,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(58)?,
+        LIBRARY.address(64)?,
     );
     check_hipError_t("hipDeviceGetSharedMemConfig", call(pConfig) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetStreamPriorityRange(
@@ -792,7 +906,7 @@ pub unsafe fn hipDeviceGetStreamPriorityRange(
     greatestPriority: *mut c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(59)?,
+        LIBRARY.address(65)?,
     );
     check_hipError_t(
         "hipDeviceGetStreamPriorityRange",
@@ -800,7 +914,7 @@ pub unsafe fn hipDeviceGetStreamPriorityRange(
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth(
@@ -812,7 +926,7 @@ pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth(
         *mut usize,
         *const hipChannelFormatDesc,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(60)?);
+    ) -> i32 = transmute(LIBRARY.address(66)?);
     check_hipError_t(
         "hipDeviceGetTexture1DLinearMaxWidth",
         call(max_width, desc, device) as i64,
@@ -827,7 +941,7 @@ pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth_r6_4(
     device: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(61)?,
+        LIBRARY.address(67)?,
     );
     check_hipError_t(
         "hipDeviceGetTexture1DLinearMaxWidth",
@@ -835,25 +949,25 @@ pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth_r6_4(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetUuid(uuid: *mut hipUUID, device: hipDevice_t) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipUUID, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(62)?,
+        LIBRARY.address(68)?,
     );
     check_hipError_t("hipDeviceGetUuid", call(uuid, device) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGraphMemTrim(device: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(63)?);
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(69)?);
     check_hipError_t("hipDeviceGraphMemTrim", call(device) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 6.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxGetState(
@@ -862,28 +976,28 @@ pub unsafe fn hipDevicePrimaryCtxGetState(
     active: *mut c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDevice_t, *mut c_uint, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(64)?,
+        LIBRARY.address(70)?,
     );
     check_hipError_t("hipDevicePrimaryCtxGetState", call(dev, flags, active) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 6.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxRelease(dev: hipDevice_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(LIBRARY.address(65)?);
+    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(LIBRARY.address(71)?);
     check_hipError_t("hipDevicePrimaryCtxRelease", call(dev) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 6.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxReset(dev: hipDevice_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(LIBRARY.address(66)?);
+    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(LIBRARY.address(72)?);
     check_hipError_t("hipDevicePrimaryCtxReset", call(dev) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 6.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxRetain(
@@ -891,12 +1005,12 @@ pub unsafe fn hipDevicePrimaryCtxRetain(
     dev: hipDevice_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipCtx_t, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(67)?,
+        LIBRARY.address(73)?,
     );
     check_hipError_t("hipDevicePrimaryCtxRetain", call(pctx, dev) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 6.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxSetFlags(
@@ -904,30 +1018,30 @@ pub unsafe fn hipDevicePrimaryCtxSetFlags(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDevice_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(68)?,
+        LIBRARY.address(74)?,
     );
     check_hipError_t("hipDevicePrimaryCtxSetFlags", call(dev, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceReset() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(69)?);
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(75)?);
     check_hipError_t("hipDeviceReset", call() as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(70)?,
+        LIBRARY.address(76)?,
     );
     check_hipError_t("hipDeviceSetCacheConfig", call(cacheConfig) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetGraphMemAttribute(
@@ -939,67 +1053,67 @@ pub unsafe fn hipDeviceSetGraphMemAttribute(
         c_int,
         hipGraphMemAttributeType,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(71)?);
+    ) -> i32 = transmute(LIBRARY.address(77)?);
     check_hipError_t("hipDeviceSetGraphMemAttribute", call(device, attr, value) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result<()> {
     let call: unsafe extern "C" fn(hipLimit_t, usize) -> i32 = transmute(
-        LIBRARY.address(72)?,
+        LIBRARY.address(78)?,
     );
     check_hipError_t("hipDeviceSetLimit", call(limit, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetMemPool(device: c_int, mem_pool: hipMemPool_t) -> Result<()> {
     let call: unsafe extern "C" fn(c_int, hipMemPool_t) -> i32 = transmute(
-        LIBRARY.address(73)?,
+        LIBRARY.address(79)?,
     );
     check_hipError_t("hipDeviceSetMemPool", call(device, mem_pool) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()> {
     let call: unsafe extern "C" fn(hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(74)?,
+        LIBRARY.address(80)?,
     );
     check_hipError_t("hipDeviceSetSharedMemConfig", call(config) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSynchronize() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(75)?);
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(81)?);
     check_hipError_t("hipDeviceSynchronize", call() as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceTotalMem(bytes: *mut usize, device: hipDevice_t) -> Result<()> {
     let call: unsafe extern "C" fn(*mut usize, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(76)?,
+        LIBRARY.address(82)?,
     );
     check_hipError_t("hipDeviceTotalMem", call(bytes, device) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(77)?);
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(83)?);
     check_hipError_t("hipDriverGetVersion", call(driverVersion) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGetErrorName(
@@ -1007,12 +1121,12 @@ pub unsafe fn hipDrvGetErrorName(
     errorString: *mut *const c_char,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipError_t, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(78)?,
+        LIBRARY.address(84)?,
     );
     check_hipError_t("hipDrvGetErrorName", call(hipError, errorString) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGetErrorString(
@@ -1020,12 +1134,12 @@ pub unsafe fn hipDrvGetErrorString(
     errorString: *mut *const c_char,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipError_t, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(79)?,
+        LIBRARY.address(85)?,
     );
     check_hipError_t("hipDrvGetErrorString", call(hipError, errorString) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemFreeNode(
@@ -1041,14 +1155,14 @@ pub unsafe fn hipDrvGraphAddMemFreeNode(
         *const hipGraphNode_t,
         usize,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(80)?);
+    ) -> i32 = transmute(LIBRARY.address(86)?);
     check_hipError_t(
         "hipDrvGraphAddMemFreeNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, dptr) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemcpyNode(
@@ -1066,14 +1180,14 @@ pub unsafe fn hipDrvGraphAddMemcpyNode(
         usize,
         *const HIP_MEMCPY3D,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(81)?);
+    ) -> i32 = transmute(LIBRARY.address(87)?);
     check_hipError_t(
         "hipDrvGraphAddMemcpyNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemsetNode(
@@ -1091,7 +1205,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode(
         usize,
         *const hipMemsetParams,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(82)?);
+    ) -> i32 = transmute(LIBRARY.address(88)?);
     check_hipError_t(
         "hipDrvGraphAddMemsetNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
@@ -1099,7 +1213,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode(
     )
 }
 
-/// In 6.2 to 6.4.
+/// In 6.0 to 6.4.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemsetNode_r6_2(
@@ -1117,7 +1231,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode_r6_2(
         usize,
         *const HIP_MEMSET_NODE_PARAMS,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(83)?);
+    ) -> i32 = transmute(LIBRARY.address(89)?);
     check_hipError_t(
         "hipDrvGraphAddMemsetNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
@@ -1125,7 +1239,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode_r6_2(
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphExecMemcpyNodeSetParams(
@@ -1139,14 +1253,14 @@ pub unsafe fn hipDrvGraphExecMemcpyNodeSetParams(
         hipGraphNode_t,
         *const HIP_MEMCPY3D,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(84)?);
+    ) -> i32 = transmute(LIBRARY.address(90)?);
     check_hipError_t(
         "hipDrvGraphExecMemcpyNodeSetParams",
         call(hGraphExec, hNode, copyParams, ctx) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphExecMemsetNodeSetParams(
@@ -1160,14 +1274,14 @@ pub unsafe fn hipDrvGraphExecMemsetNodeSetParams(
         hipGraphNode_t,
         *const hipMemsetParams,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(85)?);
+    ) -> i32 = transmute(LIBRARY.address(91)?);
     check_hipError_t(
         "hipDrvGraphExecMemsetNodeSetParams",
         call(hGraphExec, hNode, memsetParams, ctx) as i64,
     )
 }
 
-/// In 6.4.
+/// In 6.3 to 6.4.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphExecMemsetNodeSetParams_r6_4(
@@ -1181,14 +1295,14 @@ pub unsafe fn hipDrvGraphExecMemsetNodeSetParams_r6_4(
         hipGraphNode_t,
         *const HIP_MEMSET_NODE_PARAMS,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(86)?);
+    ) -> i32 = transmute(LIBRARY.address(92)?);
     check_hipError_t(
         "hipDrvGraphExecMemsetNodeSetParams",
         call(hGraphExec, hNode, memsetParams, ctx) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.0, 6.3 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphMemcpyNodeGetParams(
@@ -1196,12 +1310,12 @@ pub unsafe fn hipDrvGraphMemcpyNodeGetParams(
     nodeParams: *mut HIP_MEMCPY3D,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut HIP_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(87)?,
+        LIBRARY.address(93)?,
     );
     check_hipError_t("hipDrvGraphMemcpyNodeGetParams", call(hNode, nodeParams) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.0, 6.3 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphMemcpyNodeSetParams(
@@ -1209,12 +1323,12 @@ pub unsafe fn hipDrvGraphMemcpyNodeSetParams(
     nodeParams: *const HIP_MEMCPY3D,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *const HIP_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(88)?,
+        LIBRARY.address(94)?,
     );
     check_hipError_t("hipDrvGraphMemcpyNodeSetParams", call(hNode, nodeParams) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvLaunchKernelEx(
@@ -1228,16 +1342,77 @@ pub unsafe fn hipDrvLaunchKernelEx(
         hipFunction_t,
         *mut *mut c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(89)?);
+    ) -> i32 = transmute(LIBRARY.address(95)?);
     check_hipError_t("hipDrvLaunchKernelEx", call(config, f, params, extra) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDrvMemDiscardAndPrefetchBatchAsync(
+    dptrs: *mut hipDeviceptr_t,
+    sizes: *mut usize,
+    count: usize,
+    prefetchLocs: *mut hipMemLocation,
+    prefetchLocIdxs: *mut usize,
+    numPrefetchLocs: usize,
+    flags: c_ulonglong,
+    stream: hipStream_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipDeviceptr_t,
+        *mut usize,
+        usize,
+        *mut hipMemLocation,
+        *mut usize,
+        usize,
+        c_ulonglong,
+        hipStream_t,
+    ) -> i32 = transmute(LIBRARY.address(96)?);
+    check_hipError_t(
+        "hipDrvMemDiscardAndPrefetchBatchAsync",
+        call(
+            dptrs,
+            sizes,
+            count,
+            prefetchLocs,
+            prefetchLocIdxs,
+            numPrefetchLocs,
+            flags,
+            stream,
+        ) as i64,
+    )
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipDrvMemDiscardBatchAsync(
+    dptrs: *mut hipDeviceptr_t,
+    sizes: *mut usize,
+    count: usize,
+    flags: c_ulonglong,
+    stream: hipStream_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipDeviceptr_t,
+        *mut usize,
+        usize,
+        c_ulonglong,
+        hipStream_t,
+    ) -> i32 = transmute(LIBRARY.address(97)?);
+    check_hipError_t(
+        "hipDrvMemDiscardBatchAsync",
+        call(dptrs, sizes, count, flags, stream) as i64,
+    )
+}
+
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy2DUnaligned(pCopy: *const hip_Memcpy2D) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D) -> i32 = transmute(
-        LIBRARY.address(90)?,
+        LIBRARY.address(98)?,
     );
     check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
 }
@@ -1249,7 +1424,7 @@ pub unsafe fn hipDrvMemcpy2DUnaligned_r5_7(
     pCopy: *const hip_Memcpy2D_r5_7,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7) -> i32 = transmute(
-        LIBRARY.address(91)?,
+        LIBRARY.address(99)?,
     );
     check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
 }
@@ -1261,17 +1436,17 @@ pub unsafe fn hipDrvMemcpy2DUnaligned_r5_2(
     pCopy: *const hip_Memcpy2D_r5_2,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2) -> i32 = transmute(
-        LIBRARY.address(92)?,
+        LIBRARY.address(100)?,
     );
     check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D(pCopy: *const HIP_MEMCPY3D) -> Result<()> {
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(93)?,
+        LIBRARY.address(101)?,
     );
     check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
 }
@@ -1281,7 +1456,7 @@ pub unsafe fn hipDrvMemcpy3D(pCopy: *const HIP_MEMCPY3D) -> Result<()> {
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D_r5_7(pCopy: *const HIP_MEMCPY3D_r5_7) -> Result<()> {
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_7) -> i32 = transmute(
-        LIBRARY.address(94)?,
+        LIBRARY.address(102)?,
     );
     check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
 }
@@ -1291,12 +1466,12 @@ pub unsafe fn hipDrvMemcpy3D_r5_7(pCopy: *const HIP_MEMCPY3D_r5_7) -> Result<()>
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D_r5_2(pCopy: *const HIP_MEMCPY3D_r5_2) -> Result<()> {
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_2) -> i32 = transmute(
-        LIBRARY.address(95)?,
+        LIBRARY.address(103)?,
     );
     check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3DAsync(
@@ -1304,7 +1479,7 @@ pub unsafe fn hipDrvMemcpy3DAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(96)?,
+        LIBRARY.address(104)?,
     );
     check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
 }
@@ -1317,7 +1492,7 @@ pub unsafe fn hipDrvMemcpy3DAsync_r5_7(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_7, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(97)?,
+        LIBRARY.address(105)?,
     );
     check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
 }
@@ -1330,12 +1505,12 @@ pub unsafe fn hipDrvMemcpy3DAsync_r5_2(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_2, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(98)?,
+        LIBRARY.address(106)?,
     );
     check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvPointerGetAttributes(
@@ -1349,24 +1524,24 @@ pub unsafe fn hipDrvPointerGetAttributes(
         *mut hipPointer_attribute,
         *mut *mut c_void,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(99)?);
+    ) -> i32 = transmute(LIBRARY.address(107)?);
     check_hipError_t(
         "hipDrvPointerGetAttributes",
         call(numAttributes, attributes, data, ptr) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventCreate(event: *mut hipEvent_t) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(100)?,
+        LIBRARY.address(108)?,
     );
     check_hipError_t("hipEventCreate", call(event) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventCreateWithFlags(
@@ -1374,20 +1549,20 @@ pub unsafe fn hipEventCreateWithFlags(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(101)?,
+        LIBRARY.address(109)?,
     );
     check_hipError_t("hipEventCreateWithFlags", call(event, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventDestroy(event: hipEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(102)?);
+    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(110)?);
     check_hipError_t("hipEventDestroy", call(event) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventElapsedTime(
@@ -1396,30 +1571,30 @@ pub unsafe fn hipEventElapsedTime(
     stop: hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut f32, hipEvent_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(103)?,
+        LIBRARY.address(111)?,
     );
     check_hipError_t("hipEventElapsedTime", call(ms, start, stop) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventQuery(event: hipEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(104)?);
+    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(112)?);
     check_hipError_t("hipEventQuery", call(event) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventRecord(event: hipEvent_t, stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipEvent_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(105)?,
+        LIBRARY.address(113)?,
     );
     check_hipError_t("hipEventRecord", call(event, stream) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventRecordWithFlags(
@@ -1428,38 +1603,163 @@ pub unsafe fn hipEventRecordWithFlags(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipEvent_t, hipStream_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(106)?,
+        LIBRARY.address(114)?,
     );
     check_hipError_t("hipEventRecordWithFlags", call(event, stream, flags) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventRecord_spt(event: hipEvent_t, stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipEvent_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(107)?,
+        LIBRARY.address(115)?,
     );
     check_hipError_t("hipEventRecord_spt", call(event, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventSynchronize(event: hipEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(108)?);
+    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(116)?);
     check_hipError_t("hipEventSynchronize", call(event) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxDestroy(ctx: hipExecutionCtx_t) -> Result<()> {
+    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(
+        LIBRARY.address(117)?,
+    );
+    check_hipError_t("hipExecutionCtxDestroy", call(ctx) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxGetDevResource(
+    ctx: hipExecutionCtx_t,
+    resource: *mut hipDevResource,
+    type_: hipDevResourceType,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        hipExecutionCtx_t,
+        *mut hipDevResource,
+        hipDevResourceType,
+    ) -> i32 = transmute(LIBRARY.address(118)?);
+    check_hipError_t("hipExecutionCtxGetDevResource", call(ctx, resource, type_) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxGetDevice(
+    device: *mut c_int,
+    ctx: hipExecutionCtx_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(*mut c_int, hipExecutionCtx_t) -> i32 = transmute(
+        LIBRARY.address(119)?,
+    );
+    check_hipError_t("hipExecutionCtxGetDevice", call(device, ctx) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxGetId(
+    ctx: hipExecutionCtx_t,
+    ctxId: *mut c_ulonglong,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(hipExecutionCtx_t, *mut c_ulonglong) -> i32 = transmute(
+        LIBRARY.address(120)?,
+    );
+    check_hipError_t("hipExecutionCtxGetId", call(ctx, ctxId) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxRecordEvent(
+    ctx: hipExecutionCtx_t,
+    event: hipEvent_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(hipExecutionCtx_t, hipEvent_t) -> i32 = transmute(
+        LIBRARY.address(121)?,
+    );
+    check_hipError_t("hipExecutionCtxRecordEvent", call(ctx, event) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxStreamCreate(
+    stream: *mut hipStream_t,
+    greenctx: hipExecutionCtx_t,
+    flags: c_uint,
+    priority: c_int,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipStream_t,
+        hipExecutionCtx_t,
+        c_uint,
+        c_int,
+    ) -> i32 = transmute(LIBRARY.address(122)?);
+    check_hipError_t(
+        "hipExecutionCtxStreamCreate",
+        call(stream, greenctx, flags, priority) as i64,
+    )
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxSynchronize(ctx: hipExecutionCtx_t) -> Result<()> {
+    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(
+        LIBRARY.address(123)?,
+    );
+    check_hipError_t("hipExecutionCtxSynchronize", call(ctx) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExecutionCtxWaitEvent(
+    ctx: hipExecutionCtx_t,
+    event: hipEvent_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(hipExecutionCtx_t, hipEvent_t) -> i32 = transmute(
+        LIBRARY.address(124)?,
+    );
+    check_hipError_t("hipExecutionCtxWaitEvent", call(ctx, event) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExtDisableLogging() -> Result<()> {
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(125)?);
+    check_hipError_t("hipExtDisableLogging", call() as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExtEnableLogging() -> Result<()> {
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(126)?);
+    check_hipError_t("hipExtEnableLogging", call() as i64)
+}
+
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtGetLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(109)?);
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(127)?);
     check_hipError_t("hipExtGetLastError", call() as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtGetLinkTypeAndHopCount(
@@ -1469,7 +1769,7 @@ pub unsafe fn hipExtGetLinkTypeAndHopCount(
     hopcount: *mut u32,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(c_int, c_int, *mut u32, *mut u32) -> i32 = transmute(
-        LIBRARY.address(110)?,
+        LIBRARY.address(128)?,
     );
     check_hipError_t(
         "hipExtGetLinkTypeAndHopCount",
@@ -1477,7 +1777,7 @@ pub unsafe fn hipExtGetLinkTypeAndHopCount(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtLaunchKernel(
@@ -1501,7 +1801,7 @@ pub unsafe fn hipExtLaunchKernel(
         hipEvent_t,
         hipEvent_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(111)?);
+    ) -> i32 = transmute(LIBRARY.address(129)?);
     check_hipError_t(
         "hipExtLaunchKernel",
         call(
@@ -1518,7 +1818,7 @@ pub unsafe fn hipExtLaunchKernel(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtLaunchMultiKernelMultiDevice(
@@ -1527,7 +1827,7 @@ pub unsafe fn hipExtLaunchMultiKernelMultiDevice(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipLaunchParams, c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(112)?,
+        LIBRARY.address(130)?,
     );
     check_hipError_t(
         "hipExtLaunchMultiKernelMultiDevice",
@@ -1535,7 +1835,7 @@ pub unsafe fn hipExtLaunchMultiKernelMultiDevice(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtMallocWithFlags(
@@ -1544,12 +1844,12 @@ pub unsafe fn hipExtMallocWithFlags(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(113)?,
+        LIBRARY.address(131)?,
     );
     check_hipError_t("hipExtMallocWithFlags", call(ptr, sizeBytes, flags) as i64)
 }
 
-/// In 6.2 to 6.4, 7.2.
+/// In 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtModuleLaunchKernel(
@@ -1583,7 +1883,7 @@ pub unsafe fn hipExtModuleLaunchKernel(
         hipEvent_t,
         hipEvent_t,
         u32,
-    ) -> i32 = transmute(LIBRARY.address(114)?);
+    ) -> i32 = transmute(LIBRARY.address(132)?);
     check_hipError_t(
         "hipExtModuleLaunchKernel",
         call(
@@ -1605,7 +1905,7 @@ pub unsafe fn hipExtModuleLaunchKernel(
     )
 }
 
-/// In 5.2 to 5.7. C source calls it `hipExtModuleLaunchKernel`.
+/// In 5.2 to 6.0. C source calls it `hipExtModuleLaunchKernel`.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtModuleLaunchKernel_cxx(
@@ -1639,7 +1939,7 @@ pub unsafe fn hipExtModuleLaunchKernel_cxx(
         hipEvent_t,
         hipEvent_t,
         u32,
-    ) -> i32 = transmute(LIBRARY.address(115)?);
+    ) -> i32 = transmute(LIBRARY.address(133)?);
     check_hipError_t(
         "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j",
         call(
@@ -1661,7 +1961,24 @@ pub unsafe fn hipExtModuleLaunchKernel_cxx(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipExtSetLoggingParams(
+    log_level: usize,
+    log_size: usize,
+    log_mask: usize,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(usize, usize, usize) -> i32 = transmute(
+        LIBRARY.address(134)?,
+    );
+    check_hipError_t(
+        "hipExtSetLoggingParams",
+        call(log_level, log_size, log_mask) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtStreamCreateWithCUMask(
@@ -1670,7 +1987,7 @@ pub unsafe fn hipExtStreamCreateWithCUMask(
     cuMask: *const u32,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipStream_t, u32, *const u32) -> i32 = transmute(
-        LIBRARY.address(116)?,
+        LIBRARY.address(135)?,
     );
     check_hipError_t(
         "hipExtStreamCreateWithCUMask",
@@ -1678,7 +1995,7 @@ pub unsafe fn hipExtStreamCreateWithCUMask(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtStreamGetCUMask(
@@ -1687,12 +2004,12 @@ pub unsafe fn hipExtStreamGetCUMask(
     cuMask: *mut u32,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, u32, *mut u32) -> i32 = transmute(
-        LIBRARY.address(117)?,
+        LIBRARY.address(136)?,
     );
     check_hipError_t("hipExtStreamGetCUMask", call(stream, cuMaskSize, cuMask) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExternalMemoryGetMappedBuffer(
@@ -1704,7 +2021,7 @@ pub unsafe fn hipExternalMemoryGetMappedBuffer(
         *mut *mut c_void,
         hipExternalMemory_t,
         *const hipExternalMemoryBufferDesc,
-    ) -> i32 = transmute(LIBRARY.address(118)?);
+    ) -> i32 = transmute(LIBRARY.address(137)?);
     check_hipError_t(
         "hipExternalMemoryGetMappedBuffer",
         call(devPtr, extMem, bufferDesc) as i64,
@@ -1723,14 +2040,14 @@ pub unsafe fn hipExternalMemoryGetMappedBuffer_r5_2(
         *mut *mut c_void,
         hipExternalMemory_t,
         *const hipExternalMemoryBufferDesc_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(119)?);
+    ) -> i32 = transmute(LIBRARY.address(138)?);
     check_hipError_t(
         "hipExternalMemoryGetMappedBuffer",
         call(devPtr, extMem, bufferDesc) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipExternalMemoryGetMappedMipmappedArray(
@@ -1742,57 +2059,57 @@ pub unsafe fn hipExternalMemoryGetMappedMipmappedArray(
         *mut hipMipmappedArray_t,
         hipExternalMemory_t,
         *const hipExternalMemoryMipmappedArrayDesc,
-    ) -> i32 = transmute(LIBRARY.address(120)?);
+    ) -> i32 = transmute(LIBRARY.address(139)?);
     check_hipError_t(
         "hipExternalMemoryGetMappedMipmappedArray",
         call(mipmap, extMem, mipmapDesc) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFree(ptr: *mut c_void) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(121)?,
+        LIBRARY.address(140)?,
     );
     check_hipError_t("hipFree", call(ptr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeArray(array: hipArray_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(LIBRARY.address(122)?);
+    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(LIBRARY.address(141)?);
     check_hipError_t("hipFreeArray", call(array) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeAsync(dev_ptr: *mut c_void, stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(123)?,
+        LIBRARY.address(142)?,
     );
     check_hipError_t("hipFreeAsync", call(dev_ptr, stream) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 6.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 6.2.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeHost(ptr: *mut c_void) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(124)?,
+        LIBRARY.address(143)?,
     );
     check_hipError_t("hipFreeHost", call(ptr) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeMipmappedArray(mipmappedArray: hipMipmappedArray_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipMipmappedArray_t) -> i32 = transmute(
-        LIBRARY.address(125)?,
+        LIBRARY.address(144)?,
     );
     check_hipError_t("hipFreeMipmappedArray", call(mipmappedArray) as i64)
 }
@@ -1804,12 +2121,12 @@ pub unsafe fn hipFreeMipmappedArray_r5_2(
     mipmappedArray: hipMipmappedArray_t_r5_2,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipMipmappedArray_t_r5_2) -> i32 = transmute(
-        LIBRARY.address(126)?,
+        LIBRARY.address(145)?,
     );
     check_hipError_t("hipFreeMipmappedArray", call(mipmappedArray) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFuncGetAttribute(
@@ -1821,11 +2138,11 @@ pub unsafe fn hipFuncGetAttribute(
         *mut c_int,
         hipFunction_attribute,
         hipFunction_t,
-    ) -> i32 = transmute(LIBRARY.address(127)?);
+    ) -> i32 = transmute(LIBRARY.address(146)?);
     check_hipError_t("hipFuncGetAttribute", call(value, attrib, hfunc) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFuncGetAttributes(
@@ -1833,12 +2150,12 @@ pub unsafe fn hipFuncGetAttributes(
     func: *const c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipFuncAttributes, *const c_void) -> i32 = transmute(
-        LIBRARY.address(128)?,
+        LIBRARY.address(147)?,
     );
     check_hipError_t("hipFuncGetAttributes", call(attr, func) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFuncSetAttribute(
@@ -1847,12 +2164,12 @@ pub unsafe fn hipFuncSetAttribute(
     value: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const c_void, hipFuncAttribute, c_int) -> i32 = transmute(
-        LIBRARY.address(129)?,
+        LIBRARY.address(148)?,
     );
     check_hipError_t("hipFuncSetAttribute", call(func, attr, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFuncSetCacheConfig(
@@ -1860,12 +2177,12 @@ pub unsafe fn hipFuncSetCacheConfig(
     config: hipFuncCache_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const c_void, hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(130)?,
+        LIBRARY.address(149)?,
     );
     check_hipError_t("hipFuncSetCacheConfig", call(func, config) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipFuncSetSharedMemConfig(
@@ -1873,7 +2190,7 @@ pub unsafe fn hipFuncSetSharedMemConfig(
     config: hipSharedMemConfig,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const c_void, hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(131)?,
+        LIBRARY.address(150)?,
     );
     check_hipError_t("hipFuncSetSharedMemConfig", call(func, config) as i64)
 }
@@ -1892,14 +2209,14 @@ pub unsafe fn hipGLGetDevices(
         *mut c_int,
         c_uint,
         hipGLDeviceList,
-    ) -> i32 = transmute(LIBRARY.address(132)?);
+    ) -> i32 = transmute(LIBRARY.address(151)?);
     check_hipError_t(
         "hipGLGetDevices",
         call(pHipDeviceCount, pHipDevices, hipDeviceCount, deviceList) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetChannelDesc(
@@ -1907,33 +2224,33 @@ pub unsafe fn hipGetChannelDesc(
     array: hipArray_const_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipChannelFormatDesc, hipArray_const_t) -> i32 = transmute(
-        LIBRARY.address(133)?,
+        LIBRARY.address(152)?,
     );
     check_hipError_t("hipGetChannelDesc", call(desc, array) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDevice(deviceId: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(134)?);
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(153)?);
     check_hipError_t("hipGetDevice", call(deviceId) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDeviceCount(count: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(135)?);
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(154)?);
     check_hipError_t("hipGetDeviceCount", call(count) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDeviceFlags(flags: *mut c_uint) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(
-        LIBRARY.address(136)?,
+        LIBRARY.address(155)?,
     );
     check_hipError_t("hipGetDeviceFlags", call(flags) as i64)
 }
@@ -1946,12 +2263,12 @@ pub unsafe fn hipGetDeviceProperties(
     deviceId: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipDeviceProp_t_r5_2, c_int) -> i32 = transmute(
-        LIBRARY.address(137)?,
+        LIBRARY.address(156)?,
     );
     check_hipError_t("hipGetDeviceProperties", call(prop, deviceId) as i64)
 }
 
-/// In 6.2 to 7.2. C source calls it `hipGetDeviceProperties`.
+/// In 6.0 to 7.15. C source calls it `hipGetDeviceProperties`.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDevicePropertiesR0600(
@@ -1959,12 +2276,12 @@ pub unsafe fn hipGetDevicePropertiesR0600(
     deviceId: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipDeviceProp_t, c_int) -> i32 = transmute(
-        LIBRARY.address(138)?,
+        LIBRARY.address(157)?,
     );
     check_hipError_t("hipGetDevicePropertiesR0600", call(prop, deviceId) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDriverEntryPoint(
@@ -1978,14 +2295,14 @@ pub unsafe fn hipGetDriverEntryPoint(
         *mut *mut c_void,
         c_ulonglong,
         *mut hipDriverEntryPointQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(139)?);
+    ) -> i32 = transmute(LIBRARY.address(158)?);
     check_hipError_t(
         "hipGetDriverEntryPoint",
         call(symbol, funcPtr, flags, driverStatus) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDriverEntryPoint_spt(
@@ -1999,34 +2316,34 @@ pub unsafe fn hipGetDriverEntryPoint_spt(
         *mut *mut c_void,
         c_ulonglong,
         *mut hipDriverEntryPointQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(140)?);
+    ) -> i32 = transmute(LIBRARY.address(159)?);
     check_hipError_t(
         "hipGetDriverEntryPoint_spt",
         call(symbol, funcPtr, flags, status) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetErrorName(hip_error: hipError_t) -> Result<*const c_char> {
     let call: unsafe extern "C" fn(hipError_t) -> *const c_char = transmute(
-        LIBRARY.address(141)?,
+        LIBRARY.address(160)?,
     );
     Ok(call(hip_error))
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetErrorString(hipError: hipError_t) -> Result<*const c_char> {
     let call: unsafe extern "C" fn(hipError_t) -> *const c_char = transmute(
-        LIBRARY.address(142)?,
+        LIBRARY.address(161)?,
     );
     Ok(call(hipError))
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetFuncBySymbol(
@@ -2034,20 +2351,20 @@ pub unsafe fn hipGetFuncBySymbol(
     symbolPtr: *const c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipFunction_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(143)?,
+        LIBRARY.address(162)?,
     );
     check_hipError_t("hipGetFuncBySymbol", call(functionPtr, symbolPtr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(144)?);
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(163)?);
     check_hipError_t("hipGetLastError", call() as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetMipmappedArrayLevel(
@@ -2059,7 +2376,7 @@ pub unsafe fn hipGetMipmappedArrayLevel(
         *mut hipArray_t,
         hipMipmappedArray_const_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(145)?);
+    ) -> i32 = transmute(LIBRARY.address(164)?);
     check_hipError_t(
         "hipGetMipmappedArrayLevel",
         call(levelArray, mipmappedArray, level) as i64,
@@ -2078,14 +2395,14 @@ pub unsafe fn hipGetMipmappedArrayLevel_r5_2(
         *mut hipArray_t,
         hipMipmappedArray_const_t_r5_2,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(146)?);
+    ) -> i32 = transmute(LIBRARY.address(165)?);
     check_hipError_t(
         "hipGetMipmappedArrayLevel",
         call(levelArray, mipmappedArray, level) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetProcAddress(
@@ -2101,24 +2418,47 @@ pub unsafe fn hipGetProcAddress(
         c_int,
         u64,
         *mut hipDriverProcAddressQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(147)?);
+    ) -> i32 = transmute(LIBRARY.address(166)?);
     check_hipError_t(
         "hipGetProcAddress",
         call(symbol, pfn, hipVersion, flags, symbolStatus) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipGetProcAddress_spt(
+    symbol: *const c_char,
+    pfn: *mut *mut c_void,
+    hipVersion: c_int,
+    flags: u64,
+    symbolStatus: *mut hipDriverProcAddressQueryResult,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *const c_char,
+        *mut *mut c_void,
+        c_int,
+        u64,
+        *mut hipDriverProcAddressQueryResult,
+    ) -> i32 = transmute(LIBRARY.address(167)?);
+    check_hipError_t(
+        "hipGetProcAddress_spt",
+        call(symbol, pfn, hipVersion, flags, symbolStatus) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetStreamDeviceId(stream: hipStream_t) -> Result<c_int> {
     let call: unsafe extern "C" fn(hipStream_t) -> c_int = transmute(
-        LIBRARY.address(148)?,
+        LIBRARY.address(168)?,
     );
     Ok(call(stream))
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetSymbolAddress(
@@ -2126,22 +2466,22 @@ pub unsafe fn hipGetSymbolAddress(
     symbol: *const c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, *const c_void) -> i32 = transmute(
-        LIBRARY.address(149)?,
+        LIBRARY.address(169)?,
     );
     check_hipError_t("hipGetSymbolAddress", call(devPtr, symbol) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetSymbolSize(size: *mut usize, symbol: *const c_void) -> Result<()> {
     let call: unsafe extern "C" fn(*mut usize, *const c_void) -> i32 = transmute(
-        LIBRARY.address(150)?,
+        LIBRARY.address(170)?,
     );
     check_hipError_t("hipGetSymbolSize", call(size, symbol) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureAlignmentOffset(
@@ -2149,12 +2489,12 @@ pub unsafe fn hipGetTextureAlignmentOffset(
     texref: *const textureReference,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut usize, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(151)?,
+        LIBRARY.address(171)?,
     );
     check_hipError_t("hipGetTextureAlignmentOffset", call(offset, texref) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureObjectResourceDesc(
@@ -2162,7 +2502,7 @@ pub unsafe fn hipGetTextureObjectResourceDesc(
     textureObject: hipTextureObject_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipResourceDesc, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(152)?,
+        LIBRARY.address(172)?,
     );
     check_hipError_t(
         "hipGetTextureObjectResourceDesc",
@@ -2180,14 +2520,14 @@ pub unsafe fn hipGetTextureObjectResourceDesc_r5_2(
     let call: unsafe extern "C" fn(
         *mut hipResourceDesc_r5_2,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(153)?);
+    ) -> i32 = transmute(LIBRARY.address(173)?);
     check_hipError_t(
         "hipGetTextureObjectResourceDesc",
         call(pResDesc, textureObject) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureObjectResourceViewDesc(
@@ -2197,14 +2537,14 @@ pub unsafe fn hipGetTextureObjectResourceViewDesc(
     let call: unsafe extern "C" fn(
         *mut hipResourceViewDesc,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(154)?);
+    ) -> i32 = transmute(LIBRARY.address(174)?);
     check_hipError_t(
         "hipGetTextureObjectResourceViewDesc",
         call(pResViewDesc, textureObject) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureObjectTextureDesc(
@@ -2212,7 +2552,7 @@ pub unsafe fn hipGetTextureObjectTextureDesc(
     textureObject: hipTextureObject_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipTextureDesc, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(155)?,
+        LIBRARY.address(175)?,
     );
     check_hipError_t(
         "hipGetTextureObjectTextureDesc",
@@ -2220,7 +2560,7 @@ pub unsafe fn hipGetTextureObjectTextureDesc(
     )
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureReference(
@@ -2228,12 +2568,12 @@ pub unsafe fn hipGetTextureReference(
     symbol: *const c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *const textureReference, *const c_void) -> i32 = transmute(
-        LIBRARY.address(156)?,
+        LIBRARY.address(176)?,
     );
     check_hipError_t("hipGetTextureReference", call(texref, symbol) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddBatchMemOpNode(
@@ -2249,14 +2589,14 @@ pub unsafe fn hipGraphAddBatchMemOpNode(
         *const hipGraphNode_t,
         usize,
         *const hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(157)?);
+    ) -> i32 = transmute(LIBRARY.address(177)?);
     check_hipError_t(
         "hipGraphAddBatchMemOpNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddChildGraphNode(
@@ -2272,14 +2612,14 @@ pub unsafe fn hipGraphAddChildGraphNode(
         *const hipGraphNode_t,
         usize,
         hipGraph_t,
-    ) -> i32 = transmute(LIBRARY.address(158)?);
+    ) -> i32 = transmute(LIBRARY.address(178)?);
     check_hipError_t(
         "hipGraphAddChildGraphNode",
         call(pGraphNode, graph, pDependencies, numDependencies, childGraph) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddDependencies(
@@ -2293,14 +2633,14 @@ pub unsafe fn hipGraphAddDependencies(
         *const hipGraphNode_t,
         *const hipGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(159)?);
+    ) -> i32 = transmute(LIBRARY.address(179)?);
     check_hipError_t(
         "hipGraphAddDependencies",
         call(graph, from, to, numDependencies) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddEmptyNode(
@@ -2314,14 +2654,14 @@ pub unsafe fn hipGraphAddEmptyNode(
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(160)?);
+    ) -> i32 = transmute(LIBRARY.address(180)?);
     check_hipError_t(
         "hipGraphAddEmptyNode",
         call(pGraphNode, graph, pDependencies, numDependencies) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddEventRecordNode(
@@ -2337,14 +2677,14 @@ pub unsafe fn hipGraphAddEventRecordNode(
         *const hipGraphNode_t,
         usize,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(161)?);
+    ) -> i32 = transmute(LIBRARY.address(181)?);
     check_hipError_t(
         "hipGraphAddEventRecordNode",
         call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddEventWaitNode(
@@ -2360,14 +2700,14 @@ pub unsafe fn hipGraphAddEventWaitNode(
         *const hipGraphNode_t,
         usize,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(162)?);
+    ) -> i32 = transmute(LIBRARY.address(182)?);
     check_hipError_t(
         "hipGraphAddEventWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddExternalSemaphoresSignalNode(
@@ -2383,7 +2723,7 @@ pub unsafe fn hipGraphAddExternalSemaphoresSignalNode(
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(163)?);
+    ) -> i32 = transmute(LIBRARY.address(183)?);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresSignalNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2406,14 +2746,14 @@ pub unsafe fn hipGraphAddExternalSemaphoresSignalNode_r5_7(
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(164)?);
+    ) -> i32 = transmute(LIBRARY.address(184)?);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresSignalNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddExternalSemaphoresWaitNode(
@@ -2429,7 +2769,7 @@ pub unsafe fn hipGraphAddExternalSemaphoresWaitNode(
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(165)?);
+    ) -> i32 = transmute(LIBRARY.address(185)?);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2452,14 +2792,14 @@ pub unsafe fn hipGraphAddExternalSemaphoresWaitNode_r5_7(
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(166)?);
+    ) -> i32 = transmute(LIBRARY.address(186)?);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddHostNode(
@@ -2475,14 +2815,14 @@ pub unsafe fn hipGraphAddHostNode(
         *const hipGraphNode_t,
         usize,
         *const hipHostNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(167)?);
+    ) -> i32 = transmute(LIBRARY.address(187)?);
     check_hipError_t(
         "hipGraphAddHostNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddKernelNode(
@@ -2498,14 +2838,14 @@ pub unsafe fn hipGraphAddKernelNode(
         *const hipGraphNode_t,
         usize,
         *const hipKernelNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(168)?);
+    ) -> i32 = transmute(LIBRARY.address(188)?);
     check_hipError_t(
         "hipGraphAddKernelNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemAllocNode(
@@ -2521,14 +2861,14 @@ pub unsafe fn hipGraphAddMemAllocNode(
         *const hipGraphNode_t,
         usize,
         *mut hipMemAllocNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(169)?);
+    ) -> i32 = transmute(LIBRARY.address(189)?);
     check_hipError_t(
         "hipGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
     )
 }
 
-/// In 5.7.
+/// In 5.7 to 6.1.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemAllocNode_r5_7(
@@ -2544,14 +2884,14 @@ pub unsafe fn hipGraphAddMemAllocNode_r5_7(
         *const hipGraphNode_t,
         usize,
         *mut hipMemAllocNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(170)?);
+    ) -> i32 = transmute(LIBRARY.address(190)?);
     check_hipError_t(
         "hipGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemFreeNode(
@@ -2567,14 +2907,14 @@ pub unsafe fn hipGraphAddMemFreeNode(
         *const hipGraphNode_t,
         usize,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(171)?);
+    ) -> i32 = transmute(LIBRARY.address(191)?);
     check_hipError_t(
         "hipGraphAddMemFreeNode",
         call(pGraphNode, graph, pDependencies, numDependencies, dev_ptr) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNode(
@@ -2590,14 +2930,14 @@ pub unsafe fn hipGraphAddMemcpyNode(
         *const hipGraphNode_t,
         usize,
         *const hipMemcpy3DParms,
-    ) -> i32 = transmute(LIBRARY.address(172)?);
+    ) -> i32 = transmute(LIBRARY.address(192)?);
     check_hipError_t(
         "hipGraphAddMemcpyNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pCopyParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNode1D(
@@ -2619,7 +2959,7 @@ pub unsafe fn hipGraphAddMemcpyNode1D(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(173)?);
+    ) -> i32 = transmute(LIBRARY.address(193)?);
     check_hipError_t(
         "hipGraphAddMemcpyNode1D",
         call(pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
@@ -2627,7 +2967,7 @@ pub unsafe fn hipGraphAddMemcpyNode1D(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNodeFromSymbol(
@@ -2651,7 +2991,7 @@ pub unsafe fn hipGraphAddMemcpyNodeFromSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(174)?);
+    ) -> i32 = transmute(LIBRARY.address(194)?);
     check_hipError_t(
         "hipGraphAddMemcpyNodeFromSymbol",
         call(
@@ -2668,7 +3008,7 @@ pub unsafe fn hipGraphAddMemcpyNodeFromSymbol(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNodeToSymbol(
@@ -2692,7 +3032,7 @@ pub unsafe fn hipGraphAddMemcpyNodeToSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(175)?);
+    ) -> i32 = transmute(LIBRARY.address(195)?);
     check_hipError_t(
         "hipGraphAddMemcpyNodeToSymbol",
         call(
@@ -2709,7 +3049,7 @@ pub unsafe fn hipGraphAddMemcpyNodeToSymbol(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemsetNode(
@@ -2725,14 +3065,14 @@ pub unsafe fn hipGraphAddMemsetNode(
         *const hipGraphNode_t,
         usize,
         *const hipMemsetParams,
-    ) -> i32 = transmute(LIBRARY.address(176)?);
+    ) -> i32 = transmute(LIBRARY.address(196)?);
     check_hipError_t(
         "hipGraphAddMemsetNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pMemsetParams) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddNode(
@@ -2748,14 +3088,14 @@ pub unsafe fn hipGraphAddNode(
         *const hipGraphNode_t,
         usize,
         *mut hipGraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(177)?);
+    ) -> i32 = transmute(LIBRARY.address(197)?);
     check_hipError_t(
         "hipGraphAddNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphBatchMemOpNodeGetParams(
@@ -2765,14 +3105,14 @@ pub unsafe fn hipGraphBatchMemOpNodeGetParams(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(178)?);
+    ) -> i32 = transmute(LIBRARY.address(198)?);
     check_hipError_t(
         "hipGraphBatchMemOpNodeGetParams",
         call(hNode, nodeParams_out) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphBatchMemOpNodeSetParams(
@@ -2782,11 +3122,11 @@ pub unsafe fn hipGraphBatchMemOpNodeSetParams(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(179)?);
+    ) -> i32 = transmute(LIBRARY.address(199)?);
     check_hipError_t("hipGraphBatchMemOpNodeSetParams", call(hNode, nodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphChildGraphNodeGetGraph(
@@ -2794,12 +3134,12 @@ pub unsafe fn hipGraphChildGraphNodeGetGraph(
     pGraph: *mut hipGraph_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(180)?,
+        LIBRARY.address(200)?,
     );
     check_hipError_t("hipGraphChildGraphNodeGetGraph", call(node, pGraph) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphClone(
@@ -2807,22 +3147,22 @@ pub unsafe fn hipGraphClone(
     originalGraph: hipGraph_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipGraph_t, hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(181)?,
+        LIBRARY.address(201)?,
     );
     check_hipError_t("hipGraphClone", call(pGraphClone, originalGraph) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphCreate(pGraph: *mut hipGraph_t, flags: c_uint) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipGraph_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(182)?,
+        LIBRARY.address(202)?,
     );
     check_hipError_t("hipGraphCreate", call(pGraph, flags) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphDebugDotPrint(
@@ -2831,30 +3171,30 @@ pub unsafe fn hipGraphDebugDotPrint(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraph_t, *const c_char, c_uint) -> i32 = transmute(
-        LIBRARY.address(183)?,
+        LIBRARY.address(203)?,
     );
     check_hipError_t("hipGraphDebugDotPrint", call(graph, path, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphDestroy(graph: hipGraph_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipGraph_t) -> i32 = transmute(LIBRARY.address(184)?);
+    let call: unsafe extern "C" fn(hipGraph_t) -> i32 = transmute(LIBRARY.address(204)?);
     check_hipError_t("hipGraphDestroy", call(graph) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphDestroyNode(node: hipGraphNode_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t) -> i32 = transmute(
-        LIBRARY.address(185)?,
+        LIBRARY.address(205)?,
     );
     check_hipError_t("hipGraphDestroyNode", call(node) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphEventRecordNodeGetEvent(
@@ -2862,12 +3202,12 @@ pub unsafe fn hipGraphEventRecordNodeGetEvent(
     event_out: *mut hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(186)?,
+        LIBRARY.address(206)?,
     );
     check_hipError_t("hipGraphEventRecordNodeGetEvent", call(node, event_out) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphEventRecordNodeSetEvent(
@@ -2875,12 +3215,12 @@ pub unsafe fn hipGraphEventRecordNodeSetEvent(
     event: hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(187)?,
+        LIBRARY.address(207)?,
     );
     check_hipError_t("hipGraphEventRecordNodeSetEvent", call(node, event) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphEventWaitNodeGetEvent(
@@ -2888,12 +3228,12 @@ pub unsafe fn hipGraphEventWaitNodeGetEvent(
     event_out: *mut hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(188)?,
+        LIBRARY.address(208)?,
     );
     check_hipError_t("hipGraphEventWaitNodeGetEvent", call(node, event_out) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphEventWaitNodeSetEvent(
@@ -2901,12 +3241,12 @@ pub unsafe fn hipGraphEventWaitNodeSetEvent(
     event: hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(189)?,
+        LIBRARY.address(209)?,
     );
     check_hipError_t("hipGraphEventWaitNodeSetEvent", call(node, event) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecBatchMemOpNodeSetParams(
@@ -2918,14 +3258,14 @@ pub unsafe fn hipGraphExecBatchMemOpNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(190)?);
+    ) -> i32 = transmute(LIBRARY.address(210)?);
     check_hipError_t(
         "hipGraphExecBatchMemOpNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecChildGraphNodeSetParams(
@@ -2934,7 +3274,7 @@ pub unsafe fn hipGraphExecChildGraphNodeSetParams(
     childGraph: hipGraph_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(191)?,
+        LIBRARY.address(211)?,
     );
     check_hipError_t(
         "hipGraphExecChildGraphNodeSetParams",
@@ -2942,17 +3282,17 @@ pub unsafe fn hipGraphExecChildGraphNodeSetParams(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecDestroy(graphExec: hipGraphExec_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t) -> i32 = transmute(
-        LIBRARY.address(192)?,
+        LIBRARY.address(212)?,
     );
     check_hipError_t("hipGraphExecDestroy", call(graphExec) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecEventRecordNodeSetEvent(
@@ -2961,7 +3301,7 @@ pub unsafe fn hipGraphExecEventRecordNodeSetEvent(
     event: hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(193)?,
+        LIBRARY.address(213)?,
     );
     check_hipError_t(
         "hipGraphExecEventRecordNodeSetEvent",
@@ -2969,7 +3309,7 @@ pub unsafe fn hipGraphExecEventRecordNodeSetEvent(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecEventWaitNodeSetEvent(
@@ -2978,7 +3318,7 @@ pub unsafe fn hipGraphExecEventWaitNodeSetEvent(
     event: hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(194)?,
+        LIBRARY.address(214)?,
     );
     check_hipError_t(
         "hipGraphExecEventWaitNodeSetEvent",
@@ -2986,7 +3326,7 @@ pub unsafe fn hipGraphExecEventWaitNodeSetEvent(
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecExternalSemaphoresSignalNodeSetParams(
@@ -2998,7 +3338,7 @@ pub unsafe fn hipGraphExecExternalSemaphoresSignalNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(195)?);
+    ) -> i32 = transmute(LIBRARY.address(215)?);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresSignalNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -3017,14 +3357,14 @@ pub unsafe fn hipGraphExecExternalSemaphoresSignalNodeSetParams_r5_7(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(196)?);
+    ) -> i32 = transmute(LIBRARY.address(216)?);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresSignalNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecExternalSemaphoresWaitNodeSetParams(
@@ -3036,7 +3376,7 @@ pub unsafe fn hipGraphExecExternalSemaphoresWaitNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(197)?);
+    ) -> i32 = transmute(LIBRARY.address(217)?);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresWaitNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -3055,14 +3395,14 @@ pub unsafe fn hipGraphExecExternalSemaphoresWaitNodeSetParams_r5_7(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(198)?);
+    ) -> i32 = transmute(LIBRARY.address(218)?);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresWaitNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecGetFlags(
@@ -3070,12 +3410,12 @@ pub unsafe fn hipGraphExecGetFlags(
     flags: *mut c_ulonglong,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(199)?,
+        LIBRARY.address(219)?,
     );
     check_hipError_t("hipGraphExecGetFlags", call(graphExec, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecHostNodeSetParams(
@@ -3087,14 +3427,14 @@ pub unsafe fn hipGraphExecHostNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipHostNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(200)?);
+    ) -> i32 = transmute(LIBRARY.address(220)?);
     check_hipError_t(
         "hipGraphExecHostNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecKernelNodeSetParams(
@@ -3106,14 +3446,14 @@ pub unsafe fn hipGraphExecKernelNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipKernelNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(201)?);
+    ) -> i32 = transmute(LIBRARY.address(221)?);
     check_hipError_t(
         "hipGraphExecKernelNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParams(
@@ -3125,14 +3465,14 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *mut hipMemcpy3DParms,
-    ) -> i32 = transmute(LIBRARY.address(202)?);
+    ) -> i32 = transmute(LIBRARY.address(222)?);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParams1D(
@@ -3150,14 +3490,14 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParams1D(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(203)?);
+    ) -> i32 = transmute(LIBRARY.address(223)?);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParams1D",
         call(hGraphExec, node, dst, src, count, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
@@ -3177,14 +3517,14 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(204)?);
+    ) -> i32 = transmute(LIBRARY.address(224)?);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParamsFromSymbol",
         call(hGraphExec, node, dst, symbol, count, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParamsToSymbol(
@@ -3204,14 +3544,14 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParamsToSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(205)?);
+    ) -> i32 = transmute(LIBRARY.address(225)?);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParamsToSymbol",
         call(hGraphExec, node, symbol, src, count, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemsetNodeSetParams(
@@ -3223,14 +3563,14 @@ pub unsafe fn hipGraphExecMemsetNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipMemsetParams,
-    ) -> i32 = transmute(LIBRARY.address(206)?);
+    ) -> i32 = transmute(LIBRARY.address(226)?);
     check_hipError_t(
         "hipGraphExecMemsetNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecNodeSetParams(
@@ -3242,14 +3582,14 @@ pub unsafe fn hipGraphExecNodeSetParams(
         hipGraphExec_t,
         hipGraphNode_t,
         *mut hipGraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(207)?);
+    ) -> i32 = transmute(LIBRARY.address(227)?);
     check_hipError_t(
         "hipGraphExecNodeSetParams",
         call(graphExec, node, nodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecUpdate(
@@ -3263,14 +3603,14 @@ pub unsafe fn hipGraphExecUpdate(
         hipGraph_t,
         *mut hipGraphNode_t,
         *mut hipGraphExecUpdateResult,
-    ) -> i32 = transmute(LIBRARY.address(208)?);
+    ) -> i32 = transmute(LIBRARY.address(228)?);
     check_hipError_t(
         "hipGraphExecUpdate",
         call(hGraphExec, hGraph, hErrorNode_out, updateResult_out) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresSignalNodeGetParams(
@@ -3280,7 +3620,7 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeGetParams(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(209)?);
+    ) -> i32 = transmute(LIBRARY.address(229)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3297,14 +3637,14 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeGetParams_r5_7(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(210)?);
+    ) -> i32 = transmute(LIBRARY.address(230)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeGetParams",
         call(hNode, params_out) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresSignalNodeSetParams(
@@ -3314,7 +3654,7 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeSetParams(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(211)?);
+    ) -> i32 = transmute(LIBRARY.address(231)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3331,14 +3671,14 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeSetParams_r5_7(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(212)?);
+    ) -> i32 = transmute(LIBRARY.address(232)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeSetParams",
         call(hNode, nodeParams) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresWaitNodeGetParams(
@@ -3348,7 +3688,7 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeGetParams(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(213)?);
+    ) -> i32 = transmute(LIBRARY.address(233)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3365,14 +3705,14 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeGetParams_r5_7(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(214)?);
+    ) -> i32 = transmute(LIBRARY.address(234)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeGetParams",
         call(hNode, params_out) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresWaitNodeSetParams(
@@ -3382,7 +3722,7 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeSetParams(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(215)?);
+    ) -> i32 = transmute(LIBRARY.address(235)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3399,14 +3739,14 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeSetParams_r5_7(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(216)?);
+    ) -> i32 = transmute(LIBRARY.address(236)?);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeSetParams",
         call(hNode, nodeParams) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphGetEdges(
@@ -3420,11 +3760,11 @@ pub unsafe fn hipGraphGetEdges(
         *mut hipGraphNode_t,
         *mut hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(217)?);
+    ) -> i32 = transmute(LIBRARY.address(237)?);
     check_hipError_t("hipGraphGetEdges", call(graph, from, to, numEdges) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphGetNodes(
@@ -3433,12 +3773,12 @@ pub unsafe fn hipGraphGetNodes(
     numNodes: *mut usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraph_t, *mut hipGraphNode_t, *mut usize) -> i32 = transmute(
-        LIBRARY.address(218)?,
+        LIBRARY.address(238)?,
     );
     check_hipError_t("hipGraphGetNodes", call(graph, nodes, numNodes) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphGetRootNodes(
@@ -3447,7 +3787,7 @@ pub unsafe fn hipGraphGetRootNodes(
     pNumRootNodes: *mut usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraph_t, *mut hipGraphNode_t, *mut usize) -> i32 = transmute(
-        LIBRARY.address(219)?,
+        LIBRARY.address(239)?,
     );
     check_hipError_t(
         "hipGraphGetRootNodes",
@@ -3455,7 +3795,7 @@ pub unsafe fn hipGraphGetRootNodes(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphHostNodeGetParams(
@@ -3463,12 +3803,12 @@ pub unsafe fn hipGraphHostNodeGetParams(
     pNodeParams: *mut hipHostNodeParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipHostNodeParams) -> i32 = transmute(
-        LIBRARY.address(220)?,
+        LIBRARY.address(240)?,
     );
     check_hipError_t("hipGraphHostNodeGetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphHostNodeSetParams(
@@ -3476,12 +3816,12 @@ pub unsafe fn hipGraphHostNodeSetParams(
     pNodeParams: *const hipHostNodeParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipHostNodeParams) -> i32 = transmute(
-        LIBRARY.address(221)?,
+        LIBRARY.address(241)?,
     );
     check_hipError_t("hipGraphHostNodeSetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphInstantiate(
@@ -3497,14 +3837,14 @@ pub unsafe fn hipGraphInstantiate(
         *mut hipGraphNode_t,
         *mut c_char,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(222)?);
+    ) -> i32 = transmute(LIBRARY.address(242)?);
     check_hipError_t(
         "hipGraphInstantiate",
         call(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphInstantiateWithFlags(
@@ -3516,14 +3856,14 @@ pub unsafe fn hipGraphInstantiateWithFlags(
         *mut hipGraphExec_t,
         hipGraph_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(223)?);
+    ) -> i32 = transmute(LIBRARY.address(243)?);
     check_hipError_t(
         "hipGraphInstantiateWithFlags",
         call(pGraphExec, graph, flags) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphInstantiateWithParams(
@@ -3535,14 +3875,14 @@ pub unsafe fn hipGraphInstantiateWithParams(
         *mut hipGraphExec_t,
         hipGraph_t,
         *mut hipGraphInstantiateParams,
-    ) -> i32 = transmute(LIBRARY.address(224)?);
+    ) -> i32 = transmute(LIBRARY.address(244)?);
     check_hipError_t(
         "hipGraphInstantiateWithParams",
         call(pGraphExec, graph, instantiateParams) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeCopyAttributes(
@@ -3550,12 +3890,12 @@ pub unsafe fn hipGraphKernelNodeCopyAttributes(
     hDst: hipGraphNode_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, hipGraphNode_t) -> i32 = transmute(
-        LIBRARY.address(225)?,
+        LIBRARY.address(245)?,
     );
     check_hipError_t("hipGraphKernelNodeCopyAttributes", call(hSrc, hDst) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeGetAttribute(
@@ -3567,7 +3907,7 @@ pub unsafe fn hipGraphKernelNodeGetAttribute(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *mut hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(226)?);
+    ) -> i32 = transmute(LIBRARY.address(246)?);
     check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3583,11 +3923,11 @@ pub unsafe fn hipGraphKernelNodeGetAttribute_r6_2(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *mut hipLaunchAttributeValue_r6_2,
-    ) -> i32 = transmute(LIBRARY.address(227)?);
+    ) -> i32 = transmute(LIBRARY.address(247)?);
     check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 6.1.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeGetAttribute_r5_2(
@@ -3599,11 +3939,11 @@ pub unsafe fn hipGraphKernelNodeGetAttribute_r5_2(
         hipGraphNode_t,
         hipKernelNodeAttrID_r5_2,
         *mut hipKernelNodeAttrValue_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(228)?);
+    ) -> i32 = transmute(LIBRARY.address(248)?);
     check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeGetParams(
@@ -3611,12 +3951,12 @@ pub unsafe fn hipGraphKernelNodeGetParams(
     pNodeParams: *mut hipKernelNodeParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipKernelNodeParams) -> i32 = transmute(
-        LIBRARY.address(229)?,
+        LIBRARY.address(249)?,
     );
     check_hipError_t("hipGraphKernelNodeGetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeSetAttribute(
@@ -3628,7 +3968,7 @@ pub unsafe fn hipGraphKernelNodeSetAttribute(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *const hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(230)?);
+    ) -> i32 = transmute(LIBRARY.address(250)?);
     check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3644,11 +3984,11 @@ pub unsafe fn hipGraphKernelNodeSetAttribute_r6_2(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *const hipLaunchAttributeValue_r6_2,
-    ) -> i32 = transmute(LIBRARY.address(231)?);
+    ) -> i32 = transmute(LIBRARY.address(251)?);
     check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 6.1.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeSetAttribute_r5_2(
@@ -3660,11 +4000,11 @@ pub unsafe fn hipGraphKernelNodeSetAttribute_r5_2(
         hipGraphNode_t,
         hipKernelNodeAttrID_r5_2,
         *const hipKernelNodeAttrValue_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(232)?);
+    ) -> i32 = transmute(LIBRARY.address(252)?);
     check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeSetParams(
@@ -3672,12 +4012,12 @@ pub unsafe fn hipGraphKernelNodeSetParams(
     pNodeParams: *const hipKernelNodeParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipKernelNodeParams) -> i32 = transmute(
-        LIBRARY.address(233)?,
+        LIBRARY.address(253)?,
     );
     check_hipError_t("hipGraphKernelNodeSetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphLaunch(
@@ -3685,12 +4025,12 @@ pub unsafe fn hipGraphLaunch(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(234)?,
+        LIBRARY.address(254)?,
     );
     check_hipError_t("hipGraphLaunch", call(graphExec, stream) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphLaunch_spt(
@@ -3698,12 +4038,12 @@ pub unsafe fn hipGraphLaunch_spt(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(235)?,
+        LIBRARY.address(255)?,
     );
     check_hipError_t("hipGraphLaunch_spt", call(graphExec, stream) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemAllocNodeGetParams(
@@ -3711,12 +4051,12 @@ pub unsafe fn hipGraphMemAllocNodeGetParams(
     pNodeParams: *mut hipMemAllocNodeParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemAllocNodeParams) -> i32 = transmute(
-        LIBRARY.address(236)?,
+        LIBRARY.address(256)?,
     );
     check_hipError_t("hipGraphMemAllocNodeGetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.7.
+/// In 5.7 to 6.1.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemAllocNodeGetParams_r5_7(
@@ -3726,11 +4066,11 @@ pub unsafe fn hipGraphMemAllocNodeGetParams_r5_7(
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipMemAllocNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(237)?);
+    ) -> i32 = transmute(LIBRARY.address(257)?);
     check_hipError_t("hipGraphMemAllocNodeGetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemFreeNodeGetParams(
@@ -3738,12 +4078,12 @@ pub unsafe fn hipGraphMemFreeNodeGetParams(
     dev_ptr: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(238)?,
+        LIBRARY.address(258)?,
     );
     check_hipError_t("hipGraphMemFreeNodeGetParams", call(node, dev_ptr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeGetParams(
@@ -3751,12 +4091,12 @@ pub unsafe fn hipGraphMemcpyNodeGetParams(
     pNodeParams: *mut hipMemcpy3DParms,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(239)?,
+        LIBRARY.address(259)?,
     );
     check_hipError_t("hipGraphMemcpyNodeGetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeSetParams(
@@ -3764,12 +4104,12 @@ pub unsafe fn hipGraphMemcpyNodeSetParams(
     pNodeParams: *const hipMemcpy3DParms,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(240)?,
+        LIBRARY.address(260)?,
     );
     check_hipError_t("hipGraphMemcpyNodeSetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeSetParams1D(
@@ -3785,14 +4125,14 @@ pub unsafe fn hipGraphMemcpyNodeSetParams1D(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(241)?);
+    ) -> i32 = transmute(LIBRARY.address(261)?);
     check_hipError_t(
         "hipGraphMemcpyNodeSetParams1D",
         call(node, dst, src, count, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeSetParamsFromSymbol(
@@ -3810,14 +4150,14 @@ pub unsafe fn hipGraphMemcpyNodeSetParamsFromSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(242)?);
+    ) -> i32 = transmute(LIBRARY.address(262)?);
     check_hipError_t(
         "hipGraphMemcpyNodeSetParamsFromSymbol",
         call(node, dst, symbol, count, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeSetParamsToSymbol(
@@ -3835,14 +4175,14 @@ pub unsafe fn hipGraphMemcpyNodeSetParamsToSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(243)?);
+    ) -> i32 = transmute(LIBRARY.address(263)?);
     check_hipError_t(
         "hipGraphMemcpyNodeSetParamsToSymbol",
         call(node, symbol, src, count, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemsetNodeGetParams(
@@ -3850,12 +4190,12 @@ pub unsafe fn hipGraphMemsetNodeGetParams(
     pNodeParams: *mut hipMemsetParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemsetParams) -> i32 = transmute(
-        LIBRARY.address(244)?,
+        LIBRARY.address(264)?,
     );
     check_hipError_t("hipGraphMemsetNodeGetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemsetNodeSetParams(
@@ -3863,12 +4203,12 @@ pub unsafe fn hipGraphMemsetNodeSetParams(
     pNodeParams: *const hipMemsetParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipMemsetParams) -> i32 = transmute(
-        LIBRARY.address(245)?,
+        LIBRARY.address(265)?,
     );
     check_hipError_t("hipGraphMemsetNodeSetParams", call(node, pNodeParams) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeFindInClone(
@@ -3880,14 +4220,14 @@ pub unsafe fn hipGraphNodeFindInClone(
         *mut hipGraphNode_t,
         hipGraphNode_t,
         hipGraph_t,
-    ) -> i32 = transmute(LIBRARY.address(246)?);
+    ) -> i32 = transmute(LIBRARY.address(266)?);
     check_hipError_t(
         "hipGraphNodeFindInClone",
         call(pNode, originalNode, clonedGraph) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeGetDependencies(
@@ -3899,14 +4239,14 @@ pub unsafe fn hipGraphNodeGetDependencies(
         hipGraphNode_t,
         *mut hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(247)?);
+    ) -> i32 = transmute(LIBRARY.address(267)?);
     check_hipError_t(
         "hipGraphNodeGetDependencies",
         call(node, pDependencies, pNumDependencies) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeGetDependentNodes(
@@ -3918,14 +4258,14 @@ pub unsafe fn hipGraphNodeGetDependentNodes(
         hipGraphNode_t,
         *mut hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(248)?);
+    ) -> i32 = transmute(LIBRARY.address(268)?);
     check_hipError_t(
         "hipGraphNodeGetDependentNodes",
         call(node, pDependentNodes, pNumDependentNodes) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeGetEnabled(
@@ -3934,12 +4274,12 @@ pub unsafe fn hipGraphNodeGetEnabled(
     isEnabled: *mut c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(249)?,
+        LIBRARY.address(269)?,
     );
     check_hipError_t("hipGraphNodeGetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeGetType(
@@ -3947,7 +4287,7 @@ pub unsafe fn hipGraphNodeGetType(
     pType: *mut hipGraphNodeType,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeType) -> i32 = transmute(
-        LIBRARY.address(250)?,
+        LIBRARY.address(270)?,
     );
     check_hipError_t("hipGraphNodeGetType", call(node, pType) as i64)
 }
@@ -3960,12 +4300,12 @@ pub unsafe fn hipGraphNodeGetType_r5_2(
     pType: *mut hipGraphNodeType_r5_2,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeType_r5_2) -> i32 = transmute(
-        LIBRARY.address(251)?,
+        LIBRARY.address(271)?,
     );
     check_hipError_t("hipGraphNodeGetType", call(node, pType) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeSetEnabled(
@@ -3974,12 +4314,12 @@ pub unsafe fn hipGraphNodeSetEnabled(
     isEnabled: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(252)?,
+        LIBRARY.address(272)?,
     );
     check_hipError_t("hipGraphNodeSetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.3 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeSetParams(
@@ -3987,12 +4327,12 @@ pub unsafe fn hipGraphNodeSetParams(
     nodeParams: *mut hipGraphNodeParams,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeParams) -> i32 = transmute(
-        LIBRARY.address(253)?,
+        LIBRARY.address(273)?,
     );
     check_hipError_t("hipGraphNodeSetParams", call(node, nodeParams) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphReleaseUserObject(
@@ -4001,12 +4341,12 @@ pub unsafe fn hipGraphReleaseUserObject(
     count: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraph_t, hipUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(254)?,
+        LIBRARY.address(274)?,
     );
     check_hipError_t("hipGraphReleaseUserObject", call(graph, object, count) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphRemoveDependencies(
@@ -4020,14 +4360,14 @@ pub unsafe fn hipGraphRemoveDependencies(
         *const hipGraphNode_t,
         *const hipGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(255)?);
+    ) -> i32 = transmute(LIBRARY.address(275)?);
     check_hipError_t(
         "hipGraphRemoveDependencies",
         call(graph, from, to, numDependencies) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphRetainUserObject(
@@ -4037,7 +4377,7 @@ pub unsafe fn hipGraphRetainUserObject(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraph_t, hipUserObject_t, c_uint, c_uint) -> i32 = transmute(
-        LIBRARY.address(256)?,
+        LIBRARY.address(276)?,
     );
     check_hipError_t(
         "hipGraphRetainUserObject",
@@ -4045,7 +4385,7 @@ pub unsafe fn hipGraphRetainUserObject(
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphUpload(
@@ -4053,7 +4393,7 @@ pub unsafe fn hipGraphUpload(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(257)?,
+        LIBRARY.address(277)?,
     );
     check_hipError_t("hipGraphUpload", call(graphExec, stream) as i64)
 }
@@ -4070,7 +4410,7 @@ pub unsafe fn hipGraphicsGLRegisterBuffer(
         *mut *mut hipGraphicsResource,
         GLuint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(258)?);
+    ) -> i32 = transmute(LIBRARY.address(278)?);
     check_hipError_t("hipGraphicsGLRegisterBuffer", call(resource, buffer, flags) as i64)
 }
 
@@ -4088,14 +4428,14 @@ pub unsafe fn hipGraphicsGLRegisterImage(
         GLuint,
         GLenum,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(259)?);
+    ) -> i32 = transmute(LIBRARY.address(279)?);
     check_hipError_t(
         "hipGraphicsGLRegisterImage",
         call(resource, image, target, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsMapResources(
@@ -4107,11 +4447,11 @@ pub unsafe fn hipGraphicsMapResources(
         c_int,
         *mut hipGraphicsResource_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(260)?);
+    ) -> i32 = transmute(LIBRARY.address(280)?);
     check_hipError_t("hipGraphicsMapResources", call(count, resources, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsResourceGetMappedPointer(
@@ -4123,14 +4463,14 @@ pub unsafe fn hipGraphicsResourceGetMappedPointer(
         *mut *mut c_void,
         *mut usize,
         hipGraphicsResource_t,
-    ) -> i32 = transmute(LIBRARY.address(261)?);
+    ) -> i32 = transmute(LIBRARY.address(281)?);
     check_hipError_t(
         "hipGraphicsResourceGetMappedPointer",
         call(devPtr, size, resource) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsSubResourceGetMappedArray(
@@ -4144,14 +4484,14 @@ pub unsafe fn hipGraphicsSubResourceGetMappedArray(
         hipGraphicsResource_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(262)?);
+    ) -> i32 = transmute(LIBRARY.address(282)?);
     check_hipError_t(
         "hipGraphicsSubResourceGetMappedArray",
         call(array, resource, arrayIndex, mipLevel) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsUnmapResources(
@@ -4163,23 +4503,41 @@ pub unsafe fn hipGraphicsUnmapResources(
         c_int,
         *mut hipGraphicsResource_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(263)?);
+    ) -> i32 = transmute(LIBRARY.address(283)?);
     check_hipError_t("hipGraphicsUnmapResources", call(count, resources, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsUnregisterResource(
     resource: hipGraphicsResource_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipGraphicsResource_t) -> i32 = transmute(
-        LIBRARY.address(264)?,
+        LIBRARY.address(284)?,
     );
     check_hipError_t("hipGraphicsUnregisterResource", call(resource) as i64)
 }
 
-/// In 6.2 to 6.4, 7.2. **Deprecated** in 6.2 to 6.4, 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipGreenCtxCreate(
+    ctx: *mut hipExecutionCtx_t,
+    desc: hipDevResourceDesc_t,
+    device: c_int,
+    flags: c_uint,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipExecutionCtx_t,
+        hipDevResourceDesc_t,
+        c_int,
+        c_uint,
+    ) -> i32 = transmute(LIBRARY.address(285)?);
+    check_hipError_t("hipGreenCtxCreate", call(ctx, desc, device, flags) as i64)
+}
+
+/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHccModuleLaunchKernel(
@@ -4211,7 +4569,7 @@ pub unsafe fn hipHccModuleLaunchKernel(
         *mut *mut c_void,
         hipEvent_t,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(265)?);
+    ) -> i32 = transmute(LIBRARY.address(286)?);
     check_hipError_t(
         "hipHccModuleLaunchKernel",
         call(
@@ -4232,7 +4590,7 @@ pub unsafe fn hipHccModuleLaunchKernel(
     )
 }
 
-/// In 5.2 to 5.7. **Deprecated** in 5.2 to 5.7. C source calls it `hipHccModuleLaunchKernel`.
+/// In 5.2 to 6.0. **Deprecated** in 5.2 to 6.0. C source calls it `hipHccModuleLaunchKernel`.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHccModuleLaunchKernel_cxx(
@@ -4264,7 +4622,7 @@ pub unsafe fn hipHccModuleLaunchKernel_cxx(
         *mut *mut c_void,
         hipEvent_t,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(266)?);
+    ) -> i32 = transmute(LIBRARY.address(287)?);
     check_hipError_t(
         "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_",
         call(
@@ -4285,7 +4643,7 @@ pub unsafe fn hipHccModuleLaunchKernel_cxx(
     )
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 6.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 6.2.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostAlloc(
@@ -4294,22 +4652,22 @@ pub unsafe fn hipHostAlloc(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(267)?,
+        LIBRARY.address(288)?,
     );
     check_hipError_t("hipHostAlloc", call(ptr, size, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostFree(ptr: *mut c_void) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(268)?,
+        LIBRARY.address(289)?,
     );
     check_hipError_t("hipHostFree", call(ptr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostGetDevicePointer(
@@ -4318,12 +4676,12 @@ pub unsafe fn hipHostGetDevicePointer(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, *mut c_void, c_uint) -> i32 = transmute(
-        LIBRARY.address(269)?,
+        LIBRARY.address(290)?,
     );
     check_hipError_t("hipHostGetDevicePointer", call(devPtr, hstPtr, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostGetFlags(
@@ -4331,12 +4689,12 @@ pub unsafe fn hipHostGetFlags(
     hostPtr: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_uint, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(270)?,
+        LIBRARY.address(291)?,
     );
     check_hipError_t("hipHostGetFlags", call(flagsPtr, hostPtr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostMalloc(
@@ -4345,12 +4703,12 @@ pub unsafe fn hipHostMalloc(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(271)?,
+        LIBRARY.address(292)?,
     );
     check_hipError_t("hipHostMalloc", call(ptr, size, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostRegister(
@@ -4359,22 +4717,22 @@ pub unsafe fn hipHostRegister(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(272)?,
+        LIBRARY.address(293)?,
     );
     check_hipError_t("hipHostRegister", call(hostPtr, sizeBytes, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostUnregister(hostPtr: *mut c_void) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(273)?,
+        LIBRARY.address(294)?,
     );
     check_hipError_t("hipHostUnregister", call(hostPtr) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipImportExternalMemory(
@@ -4384,7 +4742,7 @@ pub unsafe fn hipImportExternalMemory(
     let call: unsafe extern "C" fn(
         *mut hipExternalMemory_t,
         *const hipExternalMemoryHandleDesc,
-    ) -> i32 = transmute(LIBRARY.address(274)?);
+    ) -> i32 = transmute(LIBRARY.address(295)?);
     check_hipError_t("hipImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
 }
 
@@ -4398,11 +4756,11 @@ pub unsafe fn hipImportExternalMemory_r5_2(
     let call: unsafe extern "C" fn(
         *mut hipExternalMemory_t,
         *const hipExternalMemoryHandleDesc_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(275)?);
+    ) -> i32 = transmute(LIBRARY.address(296)?);
     check_hipError_t("hipImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipImportExternalSemaphore(
@@ -4412,7 +4770,7 @@ pub unsafe fn hipImportExternalSemaphore(
     let call: unsafe extern "C" fn(
         *mut hipExternalSemaphore_t,
         *const hipExternalSemaphoreHandleDesc,
-    ) -> i32 = transmute(LIBRARY.address(276)?);
+    ) -> i32 = transmute(LIBRARY.address(297)?);
     check_hipError_t(
         "hipImportExternalSemaphore",
         call(extSem_out, semHandleDesc) as i64,
@@ -4429,32 +4787,32 @@ pub unsafe fn hipImportExternalSemaphore_r5_2(
     let call: unsafe extern "C" fn(
         *mut hipExternalSemaphore_t,
         *const hipExternalSemaphoreHandleDesc_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(277)?);
+    ) -> i32 = transmute(LIBRARY.address(298)?);
     check_hipError_t(
         "hipImportExternalSemaphore",
         call(extSem_out, semHandleDesc) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipInit(flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(278)?);
+    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(299)?);
     check_hipError_t("hipInit", call(flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipIpcCloseMemHandle(devPtr: *mut c_void) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(279)?,
+        LIBRARY.address(300)?,
     );
     check_hipError_t("hipIpcCloseMemHandle", call(devPtr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipIpcGetEventHandle(
@@ -4462,12 +4820,12 @@ pub unsafe fn hipIpcGetEventHandle(
     event: hipEvent_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipIpcEventHandle_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(280)?,
+        LIBRARY.address(301)?,
     );
     check_hipError_t("hipIpcGetEventHandle", call(handle, event) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipIpcGetMemHandle(
@@ -4475,12 +4833,12 @@ pub unsafe fn hipIpcGetMemHandle(
     devPtr: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipIpcMemHandle_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(281)?,
+        LIBRARY.address(302)?,
     );
     check_hipError_t("hipIpcGetMemHandle", call(handle, devPtr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipIpcOpenEventHandle(
@@ -4488,12 +4846,12 @@ pub unsafe fn hipIpcOpenEventHandle(
     handle: hipIpcEventHandle_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipEvent_t, hipIpcEventHandle_t) -> i32 = transmute(
-        LIBRARY.address(282)?,
+        LIBRARY.address(303)?,
     );
     check_hipError_t("hipIpcOpenEventHandle", call(event, handle) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipIpcOpenMemHandle(
@@ -4502,12 +4860,43 @@ pub unsafe fn hipIpcOpenMemHandle(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, hipIpcMemHandle_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(283)?,
+        LIBRARY.address(304)?,
     );
     check_hipError_t("hipIpcOpenMemHandle", call(devPtr, handle, flags) as i64)
 }
 
-/// In 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipKernelGetAttribute(
+    pi: *mut c_int,
+    attrib: hipFunction_attribute,
+    kernel: hipKernel_t,
+    dev: hipDevice_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut c_int,
+        hipFunction_attribute,
+        hipKernel_t,
+        hipDevice_t,
+    ) -> i32 = transmute(LIBRARY.address(305)?);
+    check_hipError_t("hipKernelGetAttribute", call(pi, attrib, kernel, dev) as i64)
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipKernelGetFunction(
+    pFunc: *mut hipFunction_t,
+    kernel: hipKernel_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(*mut hipFunction_t, hipKernel_t) -> i32 = transmute(
+        LIBRARY.address(306)?,
+    );
+    check_hipError_t("hipKernelGetFunction", call(pFunc, kernel) as i64)
+}
+
+/// In 7.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelGetLibrary(
@@ -4515,12 +4904,12 @@ pub unsafe fn hipKernelGetLibrary(
     kernel: hipKernel_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipLibrary_t, hipKernel_t) -> i32 = transmute(
-        LIBRARY.address(284)?,
+        LIBRARY.address(307)?,
     );
     check_hipError_t("hipKernelGetLibrary", call(library_, kernel) as i64)
 }
 
-/// In 7.2.
+/// In 7.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelGetName(
@@ -4528,22 +4917,40 @@ pub unsafe fn hipKernelGetName(
     kernel: hipKernel_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *const c_char, hipKernel_t) -> i32 = transmute(
-        LIBRARY.address(285)?,
+        LIBRARY.address(308)?,
     );
     check_hipError_t("hipKernelGetName", call(name, kernel) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipKernelGetParamInfo(
+    kernel: hipKernel_t,
+    paramIndex: usize,
+    paramOffset: *mut usize,
+    paramSize: *mut usize,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(hipKernel_t, usize, *mut usize, *mut usize) -> i32 = transmute(
+        LIBRARY.address(309)?,
+    );
+    check_hipError_t(
+        "hipKernelGetParamInfo",
+        call(kernel, paramIndex, paramOffset, paramSize) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelNameRef(f: hipFunction_t) -> Result<*const c_char> {
     let call: unsafe extern "C" fn(hipFunction_t) -> *const c_char = transmute(
-        LIBRARY.address(286)?,
+        LIBRARY.address(310)?,
     );
     Ok(call(f))
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelNameRefByPtr(
@@ -4551,22 +4958,40 @@ pub unsafe fn hipKernelNameRefByPtr(
     stream: hipStream_t,
 ) -> Result<*const c_char> {
     let call: unsafe extern "C" fn(*const c_void, hipStream_t) -> *const c_char = transmute(
-        LIBRARY.address(287)?,
+        LIBRARY.address(311)?,
     );
     Ok(call(hostFunction, stream))
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipKernelSetAttribute(
+    attrib: hipFunction_attribute,
+    value: c_int,
+    kernel: hipKernel_t,
+    dev: hipDevice_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        hipFunction_attribute,
+        c_int,
+        hipKernel_t,
+        hipDevice_t,
+    ) -> i32 = transmute(LIBRARY.address(312)?);
+    check_hipError_t("hipKernelSetAttribute", call(attrib, value, kernel, dev) as i64)
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchByPtr(func: *const c_void) -> Result<()> {
     let call: unsafe extern "C" fn(*const c_void) -> i32 = transmute(
-        LIBRARY.address(288)?,
+        LIBRARY.address(313)?,
     );
     check_hipError_t("hipLaunchByPtr", call(func) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchCooperativeKernel(
@@ -4584,14 +5009,14 @@ pub unsafe fn hipLaunchCooperativeKernel(
         *mut *mut c_void,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(289)?);
+    ) -> i32 = transmute(LIBRARY.address(314)?);
     check_hipError_t(
         "hipLaunchCooperativeKernel",
         call(f, gridDim, blockDimX, kernelParams, sharedMemBytes, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchCooperativeKernelMultiDevice(
@@ -4600,7 +5025,7 @@ pub unsafe fn hipLaunchCooperativeKernelMultiDevice(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipLaunchParams, c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(290)?,
+        LIBRARY.address(315)?,
     );
     check_hipError_t(
         "hipLaunchCooperativeKernelMultiDevice",
@@ -4608,7 +5033,7 @@ pub unsafe fn hipLaunchCooperativeKernelMultiDevice(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchCooperativeKernel_spt(
@@ -4626,14 +5051,14 @@ pub unsafe fn hipLaunchCooperativeKernel_spt(
         *mut *mut c_void,
         u32,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(291)?);
+    ) -> i32 = transmute(LIBRARY.address(316)?);
     check_hipError_t(
         "hipLaunchCooperativeKernel_spt",
         call(f, gridDim, blockDim, kernelParams, sharedMemBytes, hStream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchHostFunc(
@@ -4642,12 +5067,12 @@ pub unsafe fn hipLaunchHostFunc(
     userData: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, hipHostFn_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(292)?,
+        LIBRARY.address(317)?,
     );
     check_hipError_t("hipLaunchHostFunc", call(stream, fn_, userData) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchHostFunc_spt(
@@ -4656,12 +5081,12 @@ pub unsafe fn hipLaunchHostFunc_spt(
     userData: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, hipHostFn_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(293)?,
+        LIBRARY.address(318)?,
     );
     check_hipError_t("hipLaunchHostFunc_spt", call(stream, fn_, userData) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchKernel(
@@ -4679,14 +5104,14 @@ pub unsafe fn hipLaunchKernel(
         *mut *mut c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(294)?);
+    ) -> i32 = transmute(LIBRARY.address(319)?);
     check_hipError_t(
         "hipLaunchKernel",
         call(function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchKernelExC(
@@ -4698,11 +5123,11 @@ pub unsafe fn hipLaunchKernelExC(
         *const hipLaunchConfig_t,
         *const c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(295)?);
+    ) -> i32 = transmute(LIBRARY.address(320)?);
     check_hipError_t("hipLaunchKernelExC", call(config, fPtr, args) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchKernel_spt(
@@ -4720,14 +5145,14 @@ pub unsafe fn hipLaunchKernel_spt(
         *mut *mut c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(296)?);
+    ) -> i32 = transmute(LIBRARY.address(321)?);
     check_hipError_t(
         "hipLaunchKernel_spt",
         call(function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream) as i64,
     )
 }
 
-/// In 7.2.
+/// In 7.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryEnumerateKernels(
@@ -4736,7 +5161,7 @@ pub unsafe fn hipLibraryEnumerateKernels(
     library_: hipLibrary_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipKernel_t, c_uint, hipLibrary_t) -> i32 = transmute(
-        LIBRARY.address(297)?,
+        LIBRARY.address(322)?,
     );
     check_hipError_t(
         "hipLibraryEnumerateKernels",
@@ -4744,7 +5169,25 @@ pub unsafe fn hipLibraryEnumerateKernels(
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipLibraryGetGlobal(
+    dptr: *mut *mut c_void,
+    bytes: *mut usize,
+    library_: hipLibrary_t,
+    name: *const c_char,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut *mut c_void,
+        *mut usize,
+        hipLibrary_t,
+        *const c_char,
+    ) -> i32 = transmute(LIBRARY.address(323)?);
+    check_hipError_t("hipLibraryGetGlobal", call(dptr, bytes, library_, name) as i64)
+}
+
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryGetKernel(
@@ -4756,11 +5199,11 @@ pub unsafe fn hipLibraryGetKernel(
         *mut hipKernel_t,
         hipLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(298)?);
+    ) -> i32 = transmute(LIBRARY.address(324)?);
     check_hipError_t("hipLibraryGetKernel", call(pKernel, library_, name) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryGetKernelCount(
@@ -4768,12 +5211,30 @@ pub unsafe fn hipLibraryGetKernelCount(
     library_: hipLibrary_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_uint, hipLibrary_t) -> i32 = transmute(
-        LIBRARY.address(299)?,
+        LIBRARY.address(325)?,
     );
     check_hipError_t("hipLibraryGetKernelCount", call(count, library_) as i64)
 }
 
-/// In 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipLibraryGetManaged(
+    dptr: *mut *mut c_void,
+    bytes: *mut usize,
+    library_: hipLibrary_t,
+    name: *const c_char,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut *mut c_void,
+        *mut usize,
+        hipLibrary_t,
+        *const c_char,
+    ) -> i32 = transmute(LIBRARY.address(326)?);
+    check_hipError_t("hipLibraryGetManaged", call(dptr, bytes, library_, name) as i64)
+}
+
+/// In 7.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryLoadData(
@@ -4795,7 +5256,7 @@ pub unsafe fn hipLibraryLoadData(
         *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(300)?);
+    ) -> i32 = transmute(LIBRARY.address(327)?);
     check_hipError_t(
         "hipLibraryLoadData",
         call(
@@ -4833,7 +5294,7 @@ pub unsafe fn hipLibraryLoadData_r7_1(
         *mut *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(301)?);
+    ) -> i32 = transmute(LIBRARY.address(328)?);
     check_hipError_t(
         "hipLibraryLoadData",
         call(
@@ -4849,7 +5310,7 @@ pub unsafe fn hipLibraryLoadData_r7_1(
     )
 }
 
-/// In 7.2.
+/// In 7.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryLoadFromFile(
@@ -4871,7 +5332,7 @@ pub unsafe fn hipLibraryLoadFromFile(
         *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(302)?);
+    ) -> i32 = transmute(LIBRARY.address(329)?);
     check_hipError_t(
         "hipLibraryLoadFromFile",
         call(
@@ -4909,7 +5370,7 @@ pub unsafe fn hipLibraryLoadFromFile_r7_1(
         *mut *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(303)?);
+    ) -> i32 = transmute(LIBRARY.address(330)?);
     check_hipError_t(
         "hipLibraryLoadFromFile",
         call(
@@ -4925,17 +5386,17 @@ pub unsafe fn hipLibraryLoadFromFile_r7_1(
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryUnload(library_: hipLibrary_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipLibrary_t) -> i32 = transmute(
-        LIBRARY.address(304)?,
+        LIBRARY.address(331)?,
     );
     check_hipError_t("hipLibraryUnload", call(library_) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkAddData(
@@ -4957,14 +5418,14 @@ pub unsafe fn hipLinkAddData(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(305)?);
+    ) -> i32 = transmute(LIBRARY.address(332)?);
     check_hipError_t(
         "hipLinkAddData",
         call(state, type_, data, size, name, numOptions, options, optionValues) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkAddFile(
@@ -4982,14 +5443,14 @@ pub unsafe fn hipLinkAddFile(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(306)?);
+    ) -> i32 = transmute(LIBRARY.address(333)?);
     check_hipError_t(
         "hipLinkAddFile",
         call(state, type_, path, numOptions, options, optionValues) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkComplete(
@@ -5001,11 +5462,11 @@ pub unsafe fn hipLinkComplete(
         hipLinkState_t,
         *mut *mut c_void,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(307)?);
+    ) -> i32 = transmute(LIBRARY.address(334)?);
     check_hipError_t("hipLinkComplete", call(state, hipBinOut, sizeOut) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkCreate(
@@ -5019,34 +5480,34 @@ pub unsafe fn hipLinkCreate(
         *mut hipJitOption,
         *mut *mut c_void,
         *mut hipLinkState_t,
-    ) -> i32 = transmute(LIBRARY.address(308)?);
+    ) -> i32 = transmute(LIBRARY.address(335)?);
     check_hipError_t(
         "hipLinkCreate",
         call(numOptions, options, optionValues, stateOut) as i64,
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkDestroy(state: hipLinkState_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipLinkState_t) -> i32 = transmute(
-        LIBRARY.address(309)?,
+        LIBRARY.address(336)?,
     );
     check_hipError_t("hipLinkDestroy", call(state) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMalloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(310)?,
+        LIBRARY.address(337)?,
     );
     check_hipError_t("hipMalloc", call(ptr, size) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMalloc3D(
@@ -5054,12 +5515,12 @@ pub unsafe fn hipMalloc3D(
     extent: hipExtent,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipPitchedPtr, hipExtent) -> i32 = transmute(
-        LIBRARY.address(311)?,
+        LIBRARY.address(338)?,
     );
     check_hipError_t("hipMalloc3D", call(pitchedDevPtr, extent) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMalloc3DArray(
@@ -5073,11 +5534,11 @@ pub unsafe fn hipMalloc3DArray(
         *const hipChannelFormatDesc,
         hipExtent,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(312)?);
+    ) -> i32 = transmute(LIBRARY.address(339)?);
     check_hipError_t("hipMalloc3DArray", call(array, desc, extent, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocArray(
@@ -5093,11 +5554,11 @@ pub unsafe fn hipMallocArray(
         usize,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(313)?);
+    ) -> i32 = transmute(LIBRARY.address(340)?);
     check_hipError_t("hipMallocArray", call(array, desc, width, height, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocAsync(
@@ -5106,12 +5567,12 @@ pub unsafe fn hipMallocAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(314)?,
+        LIBRARY.address(341)?,
     );
     check_hipError_t("hipMallocAsync", call(dev_ptr, size, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocFromPoolAsync(
@@ -5125,24 +5586,24 @@ pub unsafe fn hipMallocFromPoolAsync(
         usize,
         hipMemPool_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(315)?);
+    ) -> i32 = transmute(LIBRARY.address(342)?);
     check_hipError_t(
         "hipMallocFromPoolAsync",
         call(dev_ptr, size, mem_pool, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(316)?,
+        LIBRARY.address(343)?,
     );
     check_hipError_t("hipMallocHost", call(ptr, size) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocManaged(
@@ -5151,12 +5612,12 @@ pub unsafe fn hipMallocManaged(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(317)?,
+        LIBRARY.address(344)?,
     );
     check_hipError_t("hipMallocManaged", call(dev_ptr, size, flags) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocMipmappedArray(
@@ -5172,7 +5633,7 @@ pub unsafe fn hipMallocMipmappedArray(
         hipExtent,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(318)?);
+    ) -> i32 = transmute(LIBRARY.address(345)?);
     check_hipError_t(
         "hipMallocMipmappedArray",
         call(mipmappedArray, desc, extent, numLevels, flags) as i64,
@@ -5195,14 +5656,14 @@ pub unsafe fn hipMallocMipmappedArray_r5_2(
         hipExtent,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(319)?);
+    ) -> i32 = transmute(LIBRARY.address(346)?);
     check_hipError_t(
         "hipMallocMipmappedArray",
         call(mipmappedArray, desc, extent, numLevels, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocPitch(
@@ -5212,22 +5673,22 @@ pub unsafe fn hipMallocPitch(
     height: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, *mut usize, usize, usize) -> i32 = transmute(
-        LIBRARY.address(320)?,
+        LIBRARY.address(347)?,
     );
     check_hipError_t("hipMallocPitch", call(ptr, pitch, width, height) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAddressFree(devPtr: *mut c_void, size: usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(321)?,
+        LIBRARY.address(348)?,
     );
     check_hipError_t("hipMemAddressFree", call(devPtr, size) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAddressReserve(
@@ -5243,14 +5704,14 @@ pub unsafe fn hipMemAddressReserve(
         usize,
         *mut c_void,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(322)?);
+    ) -> i32 = transmute(LIBRARY.address(349)?);
     check_hipError_t(
         "hipMemAddressReserve",
         call(ptr, size, alignment, addr, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAdvise(
@@ -5264,11 +5725,11 @@ pub unsafe fn hipMemAdvise(
         usize,
         hipMemoryAdvise,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(323)?);
+    ) -> i32 = transmute(LIBRARY.address(350)?);
     check_hipError_t("hipMemAdvise", call(dev_ptr, count, advice, device) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAdvise_v2(
@@ -5282,21 +5743,21 @@ pub unsafe fn hipMemAdvise_v2(
         usize,
         hipMemoryAdvise,
         hipMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(324)?);
+    ) -> i32 = transmute(LIBRARY.address(351)?);
     check_hipError_t("hipMemAdvise_v2", call(dev_ptr, count, advice, location) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAllocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(325)?,
+        LIBRARY.address(352)?,
     );
     check_hipError_t("hipMemAllocHost", call(ptr, size) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAllocPitch(
@@ -5312,14 +5773,14 @@ pub unsafe fn hipMemAllocPitch(
         usize,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(326)?);
+    ) -> i32 = transmute(LIBRARY.address(353)?);
     check_hipError_t(
         "hipMemAllocPitch",
         call(dptr, pitch, widthInBytes, height, elementSizeBytes) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemCreate(
@@ -5333,7 +5794,7 @@ pub unsafe fn hipMemCreate(
         usize,
         *const hipMemAllocationProp,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(327)?);
+    ) -> i32 = transmute(LIBRARY.address(354)?);
     check_hipError_t("hipMemCreate", call(handle, size, prop, flags) as i64)
 }
 
@@ -5351,11 +5812,72 @@ pub unsafe fn hipMemCreate_r5_2(
         usize,
         *const hipMemAllocationProp_r5_2,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(328)?);
+    ) -> i32 = transmute(LIBRARY.address(355)?);
     check_hipError_t("hipMemCreate", call(handle, size, prop, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipMemDiscardAndPrefetchBatchAsync(
+    dptrs: *mut *mut c_void,
+    sizes: *mut usize,
+    count: usize,
+    prefetchLocs: *mut hipMemLocation,
+    prefetchLocIdxs: *mut usize,
+    numPrefetchLocs: usize,
+    flags: c_ulonglong,
+    stream: hipStream_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut *mut c_void,
+        *mut usize,
+        usize,
+        *mut hipMemLocation,
+        *mut usize,
+        usize,
+        c_ulonglong,
+        hipStream_t,
+    ) -> i32 = transmute(LIBRARY.address(356)?);
+    check_hipError_t(
+        "hipMemDiscardAndPrefetchBatchAsync",
+        call(
+            dptrs,
+            sizes,
+            count,
+            prefetchLocs,
+            prefetchLocIdxs,
+            numPrefetchLocs,
+            flags,
+            stream,
+        ) as i64,
+    )
+}
+
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipMemDiscardBatchAsync(
+    dev_ptrs: *mut *mut c_void,
+    sizes: *mut usize,
+    count: usize,
+    flags: c_ulonglong,
+    stream: hipStream_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut *mut c_void,
+        *mut usize,
+        usize,
+        c_ulonglong,
+        hipStream_t,
+    ) -> i32 = transmute(LIBRARY.address(357)?);
+    check_hipError_t(
+        "hipMemDiscardBatchAsync",
+        call(dev_ptrs, sizes, count, flags, stream) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemExportToShareableHandle(
@@ -5369,14 +5891,14 @@ pub unsafe fn hipMemExportToShareableHandle(
         hipMemGenericAllocationHandle_t,
         hipMemAllocationHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(329)?);
+    ) -> i32 = transmute(LIBRARY.address(358)?);
     check_hipError_t(
         "hipMemExportToShareableHandle",
         call(shareableHandle, handle, handleType, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAccess(
@@ -5388,11 +5910,11 @@ pub unsafe fn hipMemGetAccess(
         *mut c_ulonglong,
         *const hipMemLocation,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(330)?);
+    ) -> i32 = transmute(LIBRARY.address(359)?);
     check_hipError_t("hipMemGetAccess", call(flags, location, ptr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAddressRange(
@@ -5404,11 +5926,11 @@ pub unsafe fn hipMemGetAddressRange(
         *mut hipDeviceptr_t,
         *mut usize,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(331)?);
+    ) -> i32 = transmute(LIBRARY.address(360)?);
     check_hipError_t("hipMemGetAddressRange", call(pbase, psize, dptr) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAllocationGranularity(
@@ -5420,7 +5942,7 @@ pub unsafe fn hipMemGetAllocationGranularity(
         *mut usize,
         *const hipMemAllocationProp,
         hipMemAllocationGranularity_flags,
-    ) -> i32 = transmute(LIBRARY.address(332)?);
+    ) -> i32 = transmute(LIBRARY.address(361)?);
     check_hipError_t(
         "hipMemGetAllocationGranularity",
         call(granularity, prop, option) as i64,
@@ -5439,14 +5961,14 @@ pub unsafe fn hipMemGetAllocationGranularity_r5_2(
         *mut usize,
         *const hipMemAllocationProp_r5_2,
         hipMemAllocationGranularity_flags,
-    ) -> i32 = transmute(LIBRARY.address(333)?);
+    ) -> i32 = transmute(LIBRARY.address(362)?);
     check_hipError_t(
         "hipMemGetAllocationGranularity",
         call(granularity, prop, option) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAllocationPropertiesFromHandle(
@@ -5456,7 +5978,7 @@ pub unsafe fn hipMemGetAllocationPropertiesFromHandle(
     let call: unsafe extern "C" fn(
         *mut hipMemAllocationProp,
         hipMemGenericAllocationHandle_t,
-    ) -> i32 = transmute(LIBRARY.address(334)?);
+    ) -> i32 = transmute(LIBRARY.address(363)?);
     check_hipError_t(
         "hipMemGetAllocationPropertiesFromHandle",
         call(prop, handle) as i64,
@@ -5473,14 +5995,30 @@ pub unsafe fn hipMemGetAllocationPropertiesFromHandle_r5_2(
     let call: unsafe extern "C" fn(
         *mut hipMemAllocationProp_r5_2,
         hipMemGenericAllocationHandle_t,
-    ) -> i32 = transmute(LIBRARY.address(335)?);
+    ) -> i32 = transmute(LIBRARY.address(364)?);
     check_hipError_t(
         "hipMemGetAllocationPropertiesFromHandle",
         call(prop, handle) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipMemGetDefaultMemPool(
+    memPool: *mut hipMemPool_t,
+    location: *mut hipMemLocation,
+    type_: hipMemAllocationType,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipMemPool_t,
+        *mut hipMemLocation,
+        hipMemAllocationType,
+    ) -> i32 = transmute(LIBRARY.address(365)?);
+    check_hipError_t("hipMemGetDefaultMemPool", call(memPool, location, type_) as i64)
+}
+
+/// In 7.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetHandleForAddressRange(
@@ -5496,24 +6034,40 @@ pub unsafe fn hipMemGetHandleForAddressRange(
         usize,
         hipMemRangeHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(336)?);
+    ) -> i32 = transmute(LIBRARY.address(366)?);
     check_hipError_t(
         "hipMemGetHandleForAddressRange",
         call(handle, dptr, size, handleType, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut usize, *mut usize) -> i32 = transmute(
-        LIBRARY.address(337)?,
+        LIBRARY.address(367)?,
     );
     check_hipError_t("hipMemGetInfo", call(free, total) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipMemGetMemPool(
+    pool: *mut hipMemPool_t,
+    location: *mut hipMemLocation,
+    type_: hipMemAllocationType,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipMemPool_t,
+        *mut hipMemLocation,
+        hipMemAllocationType,
+    ) -> i32 = transmute(LIBRARY.address(368)?);
+    check_hipError_t("hipMemGetMemPool", call(pool, location, type_) as i64)
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemImportFromShareableHandle(
@@ -5525,14 +6079,14 @@ pub unsafe fn hipMemImportFromShareableHandle(
         *mut hipMemGenericAllocationHandle_t,
         *mut c_void,
         hipMemAllocationHandleType,
-    ) -> i32 = transmute(LIBRARY.address(338)?);
+    ) -> i32 = transmute(LIBRARY.address(369)?);
     check_hipError_t(
         "hipMemImportFromShareableHandle",
         call(handle, osHandle, shHandleType) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemMap(
@@ -5548,11 +6102,11 @@ pub unsafe fn hipMemMap(
         usize,
         hipMemGenericAllocationHandle_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(339)?);
+    ) -> i32 = transmute(LIBRARY.address(370)?);
     check_hipError_t("hipMemMap", call(ptr, size, offset, handle, flags) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemMapArrayAsync(
@@ -5561,7 +6115,7 @@ pub unsafe fn hipMemMapArrayAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipArrayMapInfo, c_uint, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(340)?,
+        LIBRARY.address(371)?,
     );
     check_hipError_t("hipMemMapArrayAsync", call(mapInfoList, count, stream) as i64)
 }
@@ -5578,11 +6132,11 @@ pub unsafe fn hipMemMapArrayAsync_r5_2(
         *mut hipArrayMapInfo_r5_2,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(341)?);
+    ) -> i32 = transmute(LIBRARY.address(372)?);
     check_hipError_t("hipMemMapArrayAsync", call(mapInfoList, count, stream) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolCreate(
@@ -5590,12 +6144,12 @@ pub unsafe fn hipMemPoolCreate(
     pool_props: *const hipMemPoolProps,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipMemPool_t, *const hipMemPoolProps) -> i32 = transmute(
-        LIBRARY.address(342)?,
+        LIBRARY.address(373)?,
     );
     check_hipError_t("hipMemPoolCreate", call(mem_pool, pool_props) as i64)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 6.1.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolCreate_r5_2(
@@ -5605,21 +6159,21 @@ pub unsafe fn hipMemPoolCreate_r5_2(
     let call: unsafe extern "C" fn(
         *mut hipMemPool_t,
         *const hipMemPoolProps_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(343)?);
+    ) -> i32 = transmute(LIBRARY.address(374)?);
     check_hipError_t("hipMemPoolCreate", call(mem_pool, pool_props) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolDestroy(mem_pool: hipMemPool_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipMemPool_t) -> i32 = transmute(
-        LIBRARY.address(344)?,
+        LIBRARY.address(375)?,
     );
     check_hipError_t("hipMemPoolDestroy", call(mem_pool) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolExportPointer(
@@ -5627,12 +6181,12 @@ pub unsafe fn hipMemPoolExportPointer(
     dev_ptr: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipMemPoolPtrExportData, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(345)?,
+        LIBRARY.address(376)?,
     );
     check_hipError_t("hipMemPoolExportPointer", call(export_data, dev_ptr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolExportToShareableHandle(
@@ -5646,14 +6200,14 @@ pub unsafe fn hipMemPoolExportToShareableHandle(
         hipMemPool_t,
         hipMemAllocationHandleType,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(346)?);
+    ) -> i32 = transmute(LIBRARY.address(377)?);
     check_hipError_t(
         "hipMemPoolExportToShareableHandle",
         call(shared_handle, mem_pool, handle_type, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolGetAccess(
@@ -5665,11 +6219,11 @@ pub unsafe fn hipMemPoolGetAccess(
         *mut hipMemAccessFlags,
         hipMemPool_t,
         *mut hipMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(347)?);
+    ) -> i32 = transmute(LIBRARY.address(378)?);
     check_hipError_t("hipMemPoolGetAccess", call(flags, mem_pool, location) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolGetAttribute(
@@ -5678,12 +6232,12 @@ pub unsafe fn hipMemPoolGetAttribute(
     value: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipMemPool_t, hipMemPoolAttr, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(348)?,
+        LIBRARY.address(379)?,
     );
     check_hipError_t("hipMemPoolGetAttribute", call(mem_pool, attr, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolImportFromShareableHandle(
@@ -5697,14 +6251,14 @@ pub unsafe fn hipMemPoolImportFromShareableHandle(
         *mut c_void,
         hipMemAllocationHandleType,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(349)?);
+    ) -> i32 = transmute(LIBRARY.address(380)?);
     check_hipError_t(
         "hipMemPoolImportFromShareableHandle",
         call(mem_pool, shared_handle, handle_type, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolImportPointer(
@@ -5716,14 +6270,14 @@ pub unsafe fn hipMemPoolImportPointer(
         *mut *mut c_void,
         hipMemPool_t,
         *mut hipMemPoolPtrExportData,
-    ) -> i32 = transmute(LIBRARY.address(350)?);
+    ) -> i32 = transmute(LIBRARY.address(381)?);
     check_hipError_t(
         "hipMemPoolImportPointer",
         call(dev_ptr, mem_pool, export_data) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolSetAccess(
@@ -5735,11 +6289,11 @@ pub unsafe fn hipMemPoolSetAccess(
         hipMemPool_t,
         *const hipMemAccessDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(351)?);
+    ) -> i32 = transmute(LIBRARY.address(382)?);
     check_hipError_t("hipMemPoolSetAccess", call(mem_pool, desc_list, count) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolSetAttribute(
@@ -5748,12 +6302,12 @@ pub unsafe fn hipMemPoolSetAttribute(
     value: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipMemPool_t, hipMemPoolAttr, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(352)?,
+        LIBRARY.address(383)?,
     );
     check_hipError_t("hipMemPoolSetAttribute", call(mem_pool, attr, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolTrimTo(
@@ -5761,12 +6315,12 @@ pub unsafe fn hipMemPoolTrimTo(
     min_bytes_to_hold: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipMemPool_t, usize) -> i32 = transmute(
-        LIBRARY.address(353)?,
+        LIBRARY.address(384)?,
     );
     check_hipError_t("hipMemPoolTrimTo", call(mem_pool, min_bytes_to_hold) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPrefetchAsync(
@@ -5776,12 +6330,12 @@ pub unsafe fn hipMemPrefetchAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const c_void, usize, c_int, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(354)?,
+        LIBRARY.address(385)?,
     );
     check_hipError_t("hipMemPrefetchAsync", call(dev_ptr, count, device, stream) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPrefetchAsync_v2(
@@ -5797,24 +6351,62 @@ pub unsafe fn hipMemPrefetchAsync_v2(
         hipMemLocation,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(355)?);
+    ) -> i32 = transmute(LIBRARY.address(386)?);
     check_hipError_t(
         "hipMemPrefetchAsync_v2",
         call(dev_ptr, count, location, flags, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipMemPrefetchBatchAsync(
+    dev_ptrs: *mut *mut c_void,
+    sizes: *mut usize,
+    count: usize,
+    prefetch_locs: *mut hipMemLocation,
+    prefetch_loc_idxs: *mut usize,
+    num_prefetch_locs: usize,
+    flags: c_ulonglong,
+    stream: hipStream_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut *mut c_void,
+        *mut usize,
+        usize,
+        *mut hipMemLocation,
+        *mut usize,
+        usize,
+        c_ulonglong,
+        hipStream_t,
+    ) -> i32 = transmute(LIBRARY.address(387)?);
+    check_hipError_t(
+        "hipMemPrefetchBatchAsync",
+        call(
+            dev_ptrs,
+            sizes,
+            count,
+            prefetch_locs,
+            prefetch_loc_idxs,
+            num_prefetch_locs,
+            flags,
+            stream,
+        ) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPtrGetInfo(ptr: *mut c_void, size: *mut usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(356)?,
+        LIBRARY.address(388)?,
     );
     check_hipError_t("hipMemPtrGetInfo", call(ptr, size) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRangeGetAttribute(
@@ -5830,14 +6422,14 @@ pub unsafe fn hipMemRangeGetAttribute(
         hipMemRangeAttribute,
         *const c_void,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(357)?);
+    ) -> i32 = transmute(LIBRARY.address(389)?);
     check_hipError_t(
         "hipMemRangeGetAttribute",
         call(data, data_size, attribute, dev_ptr, count) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRangeGetAttributes(
@@ -5855,24 +6447,24 @@ pub unsafe fn hipMemRangeGetAttributes(
         usize,
         *const c_void,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(358)?);
+    ) -> i32 = transmute(LIBRARY.address(390)?);
     check_hipError_t(
         "hipMemRangeGetAttributes",
         call(data, data_sizes, attributes, num_attributes, dev_ptr, count) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRelease(handle: hipMemGenericAllocationHandle_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipMemGenericAllocationHandle_t) -> i32 = transmute(
-        LIBRARY.address(359)?,
+        LIBRARY.address(391)?,
     );
     check_hipError_t("hipMemRelease", call(handle) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRetainAllocationHandle(
@@ -5882,11 +6474,11 @@ pub unsafe fn hipMemRetainAllocationHandle(
     let call: unsafe extern "C" fn(
         *mut hipMemGenericAllocationHandle_t,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(360)?);
+    ) -> i32 = transmute(LIBRARY.address(392)?);
     check_hipError_t("hipMemRetainAllocationHandle", call(handle, addr) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemSetAccess(
@@ -5900,21 +6492,37 @@ pub unsafe fn hipMemSetAccess(
         usize,
         *const hipMemAccessDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(361)?);
+    ) -> i32 = transmute(LIBRARY.address(393)?);
     check_hipError_t("hipMemSetAccess", call(ptr, size, desc, count) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipMemSetMemPool(
+    location: *mut hipMemLocation,
+    type_: hipMemAllocationType,
+    pool: hipMemPool_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipMemLocation,
+        hipMemAllocationType,
+        hipMemPool_t,
+    ) -> i32 = transmute(LIBRARY.address(394)?);
+    check_hipError_t("hipMemSetMemPool", call(location, type_, pool) as i64)
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemUnmap(ptr: *mut c_void, size: usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(362)?,
+        LIBRARY.address(395)?,
     );
     check_hipError_t("hipMemUnmap", call(ptr, size) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy(
@@ -5928,11 +6536,11 @@ pub unsafe fn hipMemcpy(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(363)?);
+    ) -> i32 = transmute(LIBRARY.address(396)?);
     check_hipError_t("hipMemcpy", call(dst, src, sizeBytes, kind) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2D(
@@ -5952,14 +6560,14 @@ pub unsafe fn hipMemcpy2D(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(364)?);
+    ) -> i32 = transmute(LIBRARY.address(397)?);
     check_hipError_t(
         "hipMemcpy2D",
         call(dst, dpitch, src, spitch, width, height, kind) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DArrayToArray(
@@ -5983,7 +6591,7 @@ pub unsafe fn hipMemcpy2DArrayToArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(365)?);
+    ) -> i32 = transmute(LIBRARY.address(398)?);
     check_hipError_t(
         "hipMemcpy2DArrayToArray",
         call(
@@ -6000,7 +6608,7 @@ pub unsafe fn hipMemcpy2DArrayToArray(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DAsync(
@@ -6022,14 +6630,14 @@ pub unsafe fn hipMemcpy2DAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(366)?);
+    ) -> i32 = transmute(LIBRARY.address(399)?);
     check_hipError_t(
         "hipMemcpy2DAsync",
         call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DAsync_spt(
@@ -6051,14 +6659,14 @@ pub unsafe fn hipMemcpy2DAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(367)?);
+    ) -> i32 = transmute(LIBRARY.address(400)?);
     check_hipError_t(
         "hipMemcpy2DAsync_spt",
         call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArray(
@@ -6080,14 +6688,14 @@ pub unsafe fn hipMemcpy2DFromArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(368)?);
+    ) -> i32 = transmute(LIBRARY.address(401)?);
     check_hipError_t(
         "hipMemcpy2DFromArray",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArrayAsync(
@@ -6111,14 +6719,14 @@ pub unsafe fn hipMemcpy2DFromArrayAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(369)?);
+    ) -> i32 = transmute(LIBRARY.address(402)?);
     check_hipError_t(
         "hipMemcpy2DFromArrayAsync",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind, stream) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArrayAsync_spt(
@@ -6142,7 +6750,7 @@ pub unsafe fn hipMemcpy2DFromArrayAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(370)?);
+    ) -> i32 = transmute(LIBRARY.address(403)?);
     check_hipError_t(
         "hipMemcpy2DFromArrayAsync_spt",
         call(dst, dpitch, src, wOffsetSrc, hOffsetSrc, width, height, kind, stream)
@@ -6150,7 +6758,7 @@ pub unsafe fn hipMemcpy2DFromArrayAsync_spt(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArray_spt(
@@ -6172,14 +6780,14 @@ pub unsafe fn hipMemcpy2DFromArray_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(371)?);
+    ) -> i32 = transmute(LIBRARY.address(404)?);
     check_hipError_t(
         "hipMemcpy2DFromArray_spt",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArray(
@@ -6201,14 +6809,14 @@ pub unsafe fn hipMemcpy2DToArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(372)?);
+    ) -> i32 = transmute(LIBRARY.address(405)?);
     check_hipError_t(
         "hipMemcpy2DToArray",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArrayAsync(
@@ -6232,14 +6840,14 @@ pub unsafe fn hipMemcpy2DToArrayAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(373)?);
+    ) -> i32 = transmute(LIBRARY.address(406)?);
     check_hipError_t(
         "hipMemcpy2DToArrayAsync",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArrayAsync_spt(
@@ -6263,14 +6871,14 @@ pub unsafe fn hipMemcpy2DToArrayAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(374)?);
+    ) -> i32 = transmute(LIBRARY.address(407)?);
     check_hipError_t(
         "hipMemcpy2DToArrayAsync_spt",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArray_spt(
@@ -6292,14 +6900,14 @@ pub unsafe fn hipMemcpy2DToArray_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(375)?);
+    ) -> i32 = transmute(LIBRARY.address(408)?);
     check_hipError_t(
         "hipMemcpy2DToArray_spt",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2D_spt(
@@ -6319,24 +6927,24 @@ pub unsafe fn hipMemcpy2D_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(376)?);
+    ) -> i32 = transmute(LIBRARY.address(409)?);
     check_hipError_t(
         "hipMemcpy2D_spt",
         call(dst, dpitch, src, spitch, width, height, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3D(p: *const hipMemcpy3DParms) -> Result<()> {
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(377)?,
+        LIBRARY.address(410)?,
     );
     check_hipError_t("hipMemcpy3D", call(p) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DAsync(
@@ -6344,12 +6952,12 @@ pub unsafe fn hipMemcpy3DAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(378)?,
+        LIBRARY.address(411)?,
     );
     check_hipError_t("hipMemcpy3DAsync", call(p, stream) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DAsync_spt(
@@ -6357,12 +6965,12 @@ pub unsafe fn hipMemcpy3DAsync_spt(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(379)?,
+        LIBRARY.address(412)?,
     );
     check_hipError_t("hipMemcpy3DAsync_spt", call(p, stream) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DBatchAsync(
@@ -6378,24 +6986,24 @@ pub unsafe fn hipMemcpy3DBatchAsync(
         *mut usize,
         c_ulonglong,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(380)?);
+    ) -> i32 = transmute(LIBRARY.address(413)?);
     check_hipError_t(
         "hipMemcpy3DBatchAsync",
         call(numOps, opList, failIdx, flags, stream) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DPeer(p: *mut hipMemcpy3DPeerParms) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipMemcpy3DPeerParms) -> i32 = transmute(
-        LIBRARY.address(381)?,
+        LIBRARY.address(414)?,
     );
     check_hipError_t("hipMemcpy3DPeer", call(p) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DPeerAsync(
@@ -6403,22 +7011,22 @@ pub unsafe fn hipMemcpy3DPeerAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipMemcpy3DPeerParms, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(382)?,
+        LIBRARY.address(415)?,
     );
     check_hipError_t("hipMemcpy3DPeerAsync", call(p, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3D_spt(p: *const hipMemcpy3DParms) -> Result<()> {
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(383)?,
+        LIBRARY.address(416)?,
     );
     check_hipError_t("hipMemcpy3D_spt", call(p) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAsync(
@@ -6434,11 +7042,11 @@ pub unsafe fn hipMemcpyAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(384)?);
+    ) -> i32 = transmute(LIBRARY.address(417)?);
     check_hipError_t("hipMemcpyAsync", call(dst, src, sizeBytes, kind, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAsync_spt(
@@ -6454,14 +7062,14 @@ pub unsafe fn hipMemcpyAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(385)?);
+    ) -> i32 = transmute(LIBRARY.address(418)?);
     check_hipError_t(
         "hipMemcpyAsync_spt",
         call(dst, src, sizeBytes, kind, stream) as i64,
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAtoA(
@@ -6472,7 +7080,7 @@ pub unsafe fn hipMemcpyAtoA(
     ByteCount: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipArray_t, usize, hipArray_t, usize, usize) -> i32 = transmute(
-        LIBRARY.address(386)?,
+        LIBRARY.address(419)?,
     );
     check_hipError_t(
         "hipMemcpyAtoA",
@@ -6480,7 +7088,7 @@ pub unsafe fn hipMemcpyAtoA(
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAtoD(
@@ -6490,7 +7098,7 @@ pub unsafe fn hipMemcpyAtoD(
     ByteCount: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, hipArray_t, usize, usize) -> i32 = transmute(
-        LIBRARY.address(387)?,
+        LIBRARY.address(420)?,
     );
     check_hipError_t(
         "hipMemcpyAtoD",
@@ -6498,7 +7106,7 @@ pub unsafe fn hipMemcpyAtoD(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAtoH(
@@ -6508,12 +7116,12 @@ pub unsafe fn hipMemcpyAtoH(
     count: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, hipArray_t, usize, usize) -> i32 = transmute(
-        LIBRARY.address(388)?,
+        LIBRARY.address(421)?,
     );
     check_hipError_t("hipMemcpyAtoH", call(dst, srcArray, srcOffset, count) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAtoHAsync(
@@ -6529,14 +7137,14 @@ pub unsafe fn hipMemcpyAtoHAsync(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(389)?);
+    ) -> i32 = transmute(LIBRARY.address(422)?);
     check_hipError_t(
         "hipMemcpyAtoHAsync",
         call(dstHost, srcArray, srcOffset, ByteCount, stream) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyBatchAsync(
@@ -6560,7 +7168,7 @@ pub unsafe fn hipMemcpyBatchAsync(
         usize,
         *mut usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(390)?);
+    ) -> i32 = transmute(LIBRARY.address(423)?);
     check_hipError_t(
         "hipMemcpyBatchAsync",
         call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
@@ -6568,7 +7176,7 @@ pub unsafe fn hipMemcpyBatchAsync(
     )
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoA(
@@ -6578,7 +7186,7 @@ pub unsafe fn hipMemcpyDtoA(
     ByteCount: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipArray_t, usize, hipDeviceptr_t, usize) -> i32 = transmute(
-        LIBRARY.address(391)?,
+        LIBRARY.address(424)?,
     );
     check_hipError_t(
         "hipMemcpyDtoA",
@@ -6586,7 +7194,7 @@ pub unsafe fn hipMemcpyDtoA(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoD(
@@ -6595,12 +7203,12 @@ pub unsafe fn hipMemcpyDtoD(
     sizeBytes: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, hipDeviceptr_t, usize) -> i32 = transmute(
-        LIBRARY.address(392)?,
+        LIBRARY.address(425)?,
     );
     check_hipError_t("hipMemcpyDtoD", call(dst, src, sizeBytes) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoDAsync(
@@ -6614,11 +7222,11 @@ pub unsafe fn hipMemcpyDtoDAsync(
         hipDeviceptr_t,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(393)?);
+    ) -> i32 = transmute(LIBRARY.address(426)?);
     check_hipError_t("hipMemcpyDtoDAsync", call(dst, src, sizeBytes, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoH(
@@ -6627,12 +7235,12 @@ pub unsafe fn hipMemcpyDtoH(
     sizeBytes: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, hipDeviceptr_t, usize) -> i32 = transmute(
-        LIBRARY.address(394)?,
+        LIBRARY.address(427)?,
     );
     check_hipError_t("hipMemcpyDtoH", call(dst, src, sizeBytes) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoHAsync(
@@ -6646,11 +7254,11 @@ pub unsafe fn hipMemcpyDtoHAsync(
         hipDeviceptr_t,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(395)?);
+    ) -> i32 = transmute(LIBRARY.address(428)?);
     check_hipError_t("hipMemcpyDtoHAsync", call(dst, src, sizeBytes, stream) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromArray(
@@ -6668,14 +7276,14 @@ pub unsafe fn hipMemcpyFromArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(396)?);
+    ) -> i32 = transmute(LIBRARY.address(429)?);
     check_hipError_t(
         "hipMemcpyFromArray",
         call(dst, srcArray, wOffset, hOffset, count, kind) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromArray_spt(
@@ -6693,14 +7301,14 @@ pub unsafe fn hipMemcpyFromArray_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(397)?);
+    ) -> i32 = transmute(LIBRARY.address(430)?);
     check_hipError_t(
         "hipMemcpyFromArray_spt",
         call(dst, src, wOffsetSrc, hOffset, count, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbol(
@@ -6716,14 +7324,14 @@ pub unsafe fn hipMemcpyFromSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(398)?);
+    ) -> i32 = transmute(LIBRARY.address(431)?);
     check_hipError_t(
         "hipMemcpyFromSymbol",
         call(dst, symbol, sizeBytes, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbolAsync(
@@ -6741,14 +7349,14 @@ pub unsafe fn hipMemcpyFromSymbolAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(399)?);
+    ) -> i32 = transmute(LIBRARY.address(432)?);
     check_hipError_t(
         "hipMemcpyFromSymbolAsync",
         call(dst, symbol, sizeBytes, offset, kind, stream) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbolAsync_spt(
@@ -6766,14 +7374,14 @@ pub unsafe fn hipMemcpyFromSymbolAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(400)?);
+    ) -> i32 = transmute(LIBRARY.address(433)?);
     check_hipError_t(
         "hipMemcpyFromSymbolAsync_spt",
         call(dst, symbol, sizeBytes, offset, kind, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbol_spt(
@@ -6789,14 +7397,14 @@ pub unsafe fn hipMemcpyFromSymbol_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(401)?);
+    ) -> i32 = transmute(LIBRARY.address(434)?);
     check_hipError_t(
         "hipMemcpyFromSymbol_spt",
         call(dst, symbol, sizeBytes, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyHtoA(
@@ -6806,12 +7414,12 @@ pub unsafe fn hipMemcpyHtoA(
     count: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipArray_t, usize, *const c_void, usize) -> i32 = transmute(
-        LIBRARY.address(402)?,
+        LIBRARY.address(435)?,
     );
     check_hipError_t("hipMemcpyHtoA", call(dstArray, dstOffset, srcHost, count) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyHtoAAsync(
@@ -6827,14 +7435,14 @@ pub unsafe fn hipMemcpyHtoAAsync(
         *const c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(403)?);
+    ) -> i32 = transmute(LIBRARY.address(436)?);
     check_hipError_t(
         "hipMemcpyHtoAAsync",
         call(dstArray, dstOffset, srcHost, ByteCount, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyHtoD(
@@ -6843,12 +7451,12 @@ pub unsafe fn hipMemcpyHtoD(
     sizeBytes: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, *const c_void, usize) -> i32 = transmute(
-        LIBRARY.address(404)?,
+        LIBRARY.address(437)?,
     );
     check_hipError_t("hipMemcpyHtoD", call(dst, src, sizeBytes) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyHtoDAsync(
@@ -6862,16 +7470,16 @@ pub unsafe fn hipMemcpyHtoDAsync(
         *const c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(405)?);
+    ) -> i32 = transmute(LIBRARY.address(438)?);
     check_hipError_t("hipMemcpyHtoDAsync", call(dst, src, sizeBytes, stream) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D(pCopy: *const hip_Memcpy2D) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D) -> i32 = transmute(
-        LIBRARY.address(406)?,
+        LIBRARY.address(439)?,
     );
     check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
 }
@@ -6881,7 +7489,7 @@ pub unsafe fn hipMemcpyParam2D(pCopy: *const hip_Memcpy2D) -> Result<()> {
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D_r5_7(pCopy: *const hip_Memcpy2D_r5_7) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7) -> i32 = transmute(
-        LIBRARY.address(407)?,
+        LIBRARY.address(440)?,
     );
     check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
 }
@@ -6891,12 +7499,12 @@ pub unsafe fn hipMemcpyParam2D_r5_7(pCopy: *const hip_Memcpy2D_r5_7) -> Result<(
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D_r5_2(pCopy: *const hip_Memcpy2D_r5_2) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2) -> i32 = transmute(
-        LIBRARY.address(408)?,
+        LIBRARY.address(441)?,
     );
     check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2DAsync(
@@ -6904,7 +7512,7 @@ pub unsafe fn hipMemcpyParam2DAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(409)?,
+        LIBRARY.address(442)?,
     );
     check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
 }
@@ -6917,7 +7525,7 @@ pub unsafe fn hipMemcpyParam2DAsync_r5_7(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(410)?,
+        LIBRARY.address(443)?,
     );
     check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
 }
@@ -6930,12 +7538,12 @@ pub unsafe fn hipMemcpyParam2DAsync_r5_2(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(411)?,
+        LIBRARY.address(444)?,
     );
     check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyPeer(
@@ -6951,14 +7559,14 @@ pub unsafe fn hipMemcpyPeer(
         *const c_void,
         c_int,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(412)?);
+    ) -> i32 = transmute(LIBRARY.address(445)?);
     check_hipError_t(
         "hipMemcpyPeer",
         call(dst, dstDeviceId, src, srcDeviceId, sizeBytes) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyPeerAsync(
@@ -6976,14 +7584,14 @@ pub unsafe fn hipMemcpyPeerAsync(
         c_int,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(413)?);
+    ) -> i32 = transmute(LIBRARY.address(446)?);
     check_hipError_t(
         "hipMemcpyPeerAsync",
         call(dst, dstDeviceId, src, srcDevice, sizeBytes, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToArray(
@@ -7001,14 +7609,14 @@ pub unsafe fn hipMemcpyToArray(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(414)?);
+    ) -> i32 = transmute(LIBRARY.address(447)?);
     check_hipError_t(
         "hipMemcpyToArray",
         call(dst, wOffset, hOffset, src, count, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbol(
@@ -7024,14 +7632,14 @@ pub unsafe fn hipMemcpyToSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(415)?);
+    ) -> i32 = transmute(LIBRARY.address(448)?);
     check_hipError_t(
         "hipMemcpyToSymbol",
         call(symbol, src, sizeBytes, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbolAsync(
@@ -7049,14 +7657,14 @@ pub unsafe fn hipMemcpyToSymbolAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(416)?);
+    ) -> i32 = transmute(LIBRARY.address(449)?);
     check_hipError_t(
         "hipMemcpyToSymbolAsync",
         call(symbol, src, sizeBytes, offset, kind, stream) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbolAsync_spt(
@@ -7074,14 +7682,14 @@ pub unsafe fn hipMemcpyToSymbolAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(417)?);
+    ) -> i32 = transmute(LIBRARY.address(450)?);
     check_hipError_t(
         "hipMemcpyToSymbolAsync_spt",
         call(symbol, src, sizeBytes, offset, kind, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbol_spt(
@@ -7097,14 +7705,14 @@ pub unsafe fn hipMemcpyToSymbol_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(418)?);
+    ) -> i32 = transmute(LIBRARY.address(451)?);
     check_hipError_t(
         "hipMemcpyToSymbol_spt",
         call(symbol, src, sizeBytes, offset, kind) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyWithStream(
@@ -7120,14 +7728,14 @@ pub unsafe fn hipMemcpyWithStream(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(419)?);
+    ) -> i32 = transmute(LIBRARY.address(452)?);
     check_hipError_t(
         "hipMemcpyWithStream",
         call(dst, src, sizeBytes, kind, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy_spt(
@@ -7141,21 +7749,21 @@ pub unsafe fn hipMemcpy_spt(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(420)?);
+    ) -> i32 = transmute(LIBRARY.address(453)?);
     check_hipError_t("hipMemcpy_spt", call(dst, src, sizeBytes, kind) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset(dst: *mut c_void, value: c_int, sizeBytes: usize) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(421)?,
+        LIBRARY.address(454)?,
     );
     check_hipError_t("hipMemset", call(dst, value, sizeBytes) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset2D(
@@ -7166,12 +7774,12 @@ pub unsafe fn hipMemset2D(
     height: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        LIBRARY.address(422)?,
+        LIBRARY.address(455)?,
     );
     check_hipError_t("hipMemset2D", call(dst, pitch, value, width, height) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset2DAsync(
@@ -7189,14 +7797,14 @@ pub unsafe fn hipMemset2DAsync(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(423)?);
+    ) -> i32 = transmute(LIBRARY.address(456)?);
     check_hipError_t(
         "hipMemset2DAsync",
         call(dst, pitch, value, width, height, stream) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset2DAsync_spt(
@@ -7214,14 +7822,14 @@ pub unsafe fn hipMemset2DAsync_spt(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(424)?);
+    ) -> i32 = transmute(LIBRARY.address(457)?);
     check_hipError_t(
         "hipMemset2DAsync_spt",
         call(dst, pitch, value, width, height, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset2D_spt(
@@ -7232,12 +7840,12 @@ pub unsafe fn hipMemset2D_spt(
     height: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        LIBRARY.address(425)?,
+        LIBRARY.address(458)?,
     );
     check_hipError_t("hipMemset2D_spt", call(dst, pitch, value, width, height) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset3D(
@@ -7246,12 +7854,12 @@ pub unsafe fn hipMemset3D(
     extent: hipExtent,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipPitchedPtr, c_int, hipExtent) -> i32 = transmute(
-        LIBRARY.address(426)?,
+        LIBRARY.address(459)?,
     );
     check_hipError_t("hipMemset3D", call(pitchedDevPtr, value, extent) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset3DAsync(
@@ -7265,14 +7873,14 @@ pub unsafe fn hipMemset3DAsync(
         c_int,
         hipExtent,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(427)?);
+    ) -> i32 = transmute(LIBRARY.address(460)?);
     check_hipError_t(
         "hipMemset3DAsync",
         call(pitchedDevPtr, value, extent, stream) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset3DAsync_spt(
@@ -7286,14 +7894,14 @@ pub unsafe fn hipMemset3DAsync_spt(
         c_int,
         hipExtent,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(428)?);
+    ) -> i32 = transmute(LIBRARY.address(461)?);
     check_hipError_t(
         "hipMemset3DAsync_spt",
         call(pitchedDevPtr, value, extent, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset3D_spt(
@@ -7302,12 +7910,12 @@ pub unsafe fn hipMemset3D_spt(
     extent: hipExtent,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipPitchedPtr, c_int, hipExtent) -> i32 = transmute(
-        LIBRARY.address(429)?,
+        LIBRARY.address(462)?,
     );
     check_hipError_t("hipMemset3D_spt", call(pitchedDevPtr, value, extent) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetAsync(
@@ -7317,12 +7925,12 @@ pub unsafe fn hipMemsetAsync(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(430)?,
+        LIBRARY.address(463)?,
     );
     check_hipError_t("hipMemsetAsync", call(dst, value, sizeBytes, stream) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetAsync_spt(
@@ -7332,12 +7940,12 @@ pub unsafe fn hipMemsetAsync_spt(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(431)?,
+        LIBRARY.address(464)?,
     );
     check_hipError_t("hipMemsetAsync_spt", call(dst, value, sizeBytes, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD16(
@@ -7346,12 +7954,12 @@ pub unsafe fn hipMemsetD16(
     count: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_ushort, usize) -> i32 = transmute(
-        LIBRARY.address(432)?,
+        LIBRARY.address(465)?,
     );
     check_hipError_t("hipMemsetD16", call(dest, value, count) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD16Async(
@@ -7365,11 +7973,11 @@ pub unsafe fn hipMemsetD16Async(
         c_ushort,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(433)?);
+    ) -> i32 = transmute(LIBRARY.address(466)?);
     check_hipError_t("hipMemsetD16Async", call(dest, value, count, stream) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D16(
@@ -7385,11 +7993,11 @@ pub unsafe fn hipMemsetD2D16(
         c_ushort,
         usize,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(434)?);
+    ) -> i32 = transmute(LIBRARY.address(467)?);
     check_hipError_t("hipMemsetD2D16", call(dst, dstPitch, value, width, height) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D16Async(
@@ -7407,14 +8015,14 @@ pub unsafe fn hipMemsetD2D16Async(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(435)?);
+    ) -> i32 = transmute(LIBRARY.address(468)?);
     check_hipError_t(
         "hipMemsetD2D16Async",
         call(dst, dstPitch, value, width, height, stream) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D32(
@@ -7425,12 +8033,12 @@ pub unsafe fn hipMemsetD2D32(
     height: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, usize, c_uint, usize, usize) -> i32 = transmute(
-        LIBRARY.address(436)?,
+        LIBRARY.address(469)?,
     );
     check_hipError_t("hipMemsetD2D32", call(dst, dstPitch, value, width, height) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D32Async(
@@ -7448,14 +8056,14 @@ pub unsafe fn hipMemsetD2D32Async(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(437)?);
+    ) -> i32 = transmute(LIBRARY.address(470)?);
     check_hipError_t(
         "hipMemsetD2D32Async",
         call(dst, dstPitch, value, width, height, stream) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D8(
@@ -7471,11 +8079,11 @@ pub unsafe fn hipMemsetD2D8(
         c_uchar,
         usize,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(438)?);
+    ) -> i32 = transmute(LIBRARY.address(471)?);
     check_hipError_t("hipMemsetD2D8", call(dst, dstPitch, value, width, height) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D8Async(
@@ -7493,14 +8101,14 @@ pub unsafe fn hipMemsetD2D8Async(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(439)?);
+    ) -> i32 = transmute(LIBRARY.address(472)?);
     check_hipError_t(
         "hipMemsetD2D8Async",
         call(dst, dstPitch, value, width, height, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD32(
@@ -7509,12 +8117,12 @@ pub unsafe fn hipMemsetD32(
     count: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(440)?,
+        LIBRARY.address(473)?,
     );
     check_hipError_t("hipMemsetD32", call(dest, value, count) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD32Async(
@@ -7524,12 +8132,12 @@ pub unsafe fn hipMemsetD32Async(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_int, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(441)?,
+        LIBRARY.address(474)?,
     );
     check_hipError_t("hipMemsetD32Async", call(dst, value, count, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD8(
@@ -7538,12 +8146,12 @@ pub unsafe fn hipMemsetD8(
     count: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_uchar, usize) -> i32 = transmute(
-        LIBRARY.address(442)?,
+        LIBRARY.address(475)?,
     );
     check_hipError_t("hipMemsetD8", call(dest, value, count) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD8Async(
@@ -7553,12 +8161,12 @@ pub unsafe fn hipMemsetD8Async(
     stream: hipStream_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_uchar, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(443)?,
+        LIBRARY.address(476)?,
     );
     check_hipError_t("hipMemsetD8Async", call(dest, value, count, stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset_spt(
@@ -7567,12 +8175,12 @@ pub unsafe fn hipMemset_spt(
     sizeBytes: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(444)?,
+        LIBRARY.address(477)?,
     );
     check_hipError_t("hipMemset_spt", call(dst, value, sizeBytes) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayCreate(
@@ -7584,7 +8192,7 @@ pub unsafe fn hipMipmappedArrayCreate(
         *mut hipMipmappedArray_t,
         *mut HIP_ARRAY3D_DESCRIPTOR,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(445)?);
+    ) -> i32 = transmute(LIBRARY.address(478)?);
     check_hipError_t(
         "hipMipmappedArrayCreate",
         call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
@@ -7603,21 +8211,21 @@ pub unsafe fn hipMipmappedArrayCreate_r5_2(
         *mut hipMipmappedArray_t_r5_2,
         *mut HIP_ARRAY3D_DESCRIPTOR,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(446)?);
+    ) -> i32 = transmute(LIBRARY.address(479)?);
     check_hipError_t(
         "hipMipmappedArrayCreate",
         call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayDestroy(
     hMipmappedArray: hipMipmappedArray_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipMipmappedArray_t) -> i32 = transmute(
-        LIBRARY.address(447)?,
+        LIBRARY.address(480)?,
     );
     check_hipError_t("hipMipmappedArrayDestroy", call(hMipmappedArray) as i64)
 }
@@ -7629,12 +8237,12 @@ pub unsafe fn hipMipmappedArrayDestroy_r5_2(
     hMipmappedArray: hipMipmappedArray_t_r5_2,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipMipmappedArray_t_r5_2) -> i32 = transmute(
-        LIBRARY.address(448)?,
+        LIBRARY.address(481)?,
     );
     check_hipError_t("hipMipmappedArrayDestroy", call(hMipmappedArray) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayGetLevel(
@@ -7646,7 +8254,7 @@ pub unsafe fn hipMipmappedArrayGetLevel(
         *mut hipArray_t,
         hipMipmappedArray_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(449)?);
+    ) -> i32 = transmute(LIBRARY.address(482)?);
     check_hipError_t(
         "hipMipmappedArrayGetLevel",
         call(pLevelArray, hMipMappedArray, level) as i64,
@@ -7665,14 +8273,33 @@ pub unsafe fn hipMipmappedArrayGetLevel_r5_2(
         *mut hipArray_t,
         hipMipmappedArray_t_r5_2,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(450)?);
+    ) -> i32 = transmute(LIBRARY.address(483)?);
     check_hipError_t(
         "hipMipmappedArrayGetLevel",
         call(pLevelArray, hMipMappedArray, level) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipMipmappedArrayGetMemoryRequirements(
+    memoryRequirements: *mut hipArrayMemoryRequirements,
+    mipmap: hipMipmappedArray_t,
+    device: hipDevice_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut hipArrayMemoryRequirements,
+        hipMipmappedArray_t,
+        hipDevice_t,
+    ) -> i32 = transmute(LIBRARY.address(484)?);
+    check_hipError_t(
+        "hipMipmappedArrayGetMemoryRequirements",
+        call(memoryRequirements, mipmap, device) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleGetFunction(
@@ -7684,11 +8311,11 @@ pub unsafe fn hipModuleGetFunction(
         *mut hipFunction_t,
         hipModule_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(451)?);
+    ) -> i32 = transmute(LIBRARY.address(485)?);
     check_hipError_t("hipModuleGetFunction", call(function, module, kname) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleGetFunctionCount(
@@ -7696,12 +8323,12 @@ pub unsafe fn hipModuleGetFunctionCount(
     mod_: hipModule_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_uint, hipModule_t) -> i32 = transmute(
-        LIBRARY.address(452)?,
+        LIBRARY.address(486)?,
     );
     check_hipError_t("hipModuleGetFunctionCount", call(count, mod_) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleGetGlobal(
@@ -7715,11 +8342,11 @@ pub unsafe fn hipModuleGetGlobal(
         *mut usize,
         hipModule_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(453)?);
+    ) -> i32 = transmute(LIBRARY.address(487)?);
     check_hipError_t("hipModuleGetGlobal", call(dptr, bytes, hmod, name) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleGetTexRef(
@@ -7731,11 +8358,11 @@ pub unsafe fn hipModuleGetTexRef(
         *mut *mut textureReference,
         hipModule_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(454)?);
+    ) -> i32 = transmute(LIBRARY.address(488)?);
     check_hipError_t("hipModuleGetTexRef", call(texRef, hmod, name) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLaunchCooperativeKernel(
@@ -7761,7 +8388,7 @@ pub unsafe fn hipModuleLaunchCooperativeKernel(
         c_uint,
         hipStream_t,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(455)?);
+    ) -> i32 = transmute(LIBRARY.address(489)?);
     check_hipError_t(
         "hipModuleLaunchCooperativeKernel",
         call(
@@ -7779,7 +8406,7 @@ pub unsafe fn hipModuleLaunchCooperativeKernel(
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLaunchCooperativeKernelMultiDevice(
@@ -7791,14 +8418,14 @@ pub unsafe fn hipModuleLaunchCooperativeKernelMultiDevice(
         *mut hipFunctionLaunchParams,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(456)?);
+    ) -> i32 = transmute(LIBRARY.address(490)?);
     check_hipError_t(
         "hipModuleLaunchCooperativeKernelMultiDevice",
         call(launchParamsList, numDevices, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLaunchKernel(
@@ -7826,7 +8453,7 @@ pub unsafe fn hipModuleLaunchKernel(
         hipStream_t,
         *mut *mut c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(457)?);
+    ) -> i32 = transmute(LIBRARY.address(491)?);
     check_hipError_t(
         "hipModuleLaunchKernel",
         call(
@@ -7845,7 +8472,7 @@ pub unsafe fn hipModuleLaunchKernel(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLoad(
@@ -7853,12 +8480,12 @@ pub unsafe fn hipModuleLoad(
     fname: *const c_char,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipModule_t, *const c_char) -> i32 = transmute(
-        LIBRARY.address(458)?,
+        LIBRARY.address(492)?,
     );
     check_hipError_t("hipModuleLoad", call(module, fname) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLoadData(
@@ -7866,12 +8493,12 @@ pub unsafe fn hipModuleLoadData(
     image: *const c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipModule_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(459)?,
+        LIBRARY.address(493)?,
     );
     check_hipError_t("hipModuleLoadData", call(module, image) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLoadDataEx(
@@ -7887,14 +8514,14 @@ pub unsafe fn hipModuleLoadDataEx(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(460)?);
+    ) -> i32 = transmute(LIBRARY.address(494)?);
     check_hipError_t(
         "hipModuleLoadDataEx",
         call(module, image, numOptions, options, optionValues) as i64,
     )
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLoadFatBinary(
@@ -7902,12 +8529,12 @@ pub unsafe fn hipModuleLoadFatBinary(
     fatbin: *const c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipModule_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(461)?,
+        LIBRARY.address(495)?,
     );
     check_hipError_t("hipModuleLoadFatBinary", call(module, fatbin) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -7917,7 +8544,7 @@ pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
     dynSharedMemPerBlk: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, hipFunction_t, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(462)?,
+        LIBRARY.address(496)?,
     );
     check_hipError_t(
         "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor",
@@ -7925,7 +8552,7 @@ pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
@@ -7941,14 +8568,14 @@ pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
         c_int,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(463)?);
+    ) -> i32 = transmute(LIBRARY.address(497)?);
     check_hipError_t(
         "hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
         call(numBlocks, f, blockSize, dynSharedMemPerBlk, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxPotentialBlockSize(
@@ -7964,14 +8591,14 @@ pub unsafe fn hipModuleOccupancyMaxPotentialBlockSize(
         hipFunction_t,
         usize,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(464)?);
+    ) -> i32 = transmute(LIBRARY.address(498)?);
     check_hipError_t(
         "hipModuleOccupancyMaxPotentialBlockSize",
         call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
@@ -7989,24 +8616,24 @@ pub unsafe fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
         usize,
         c_int,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(465)?);
+    ) -> i32 = transmute(LIBRARY.address(499)?);
     check_hipError_t(
         "hipModuleOccupancyMaxPotentialBlockSizeWithFlags",
         call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleUnload(module: hipModule_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipModule_t) -> i32 = transmute(
-        LIBRARY.address(466)?,
+        LIBRARY.address(500)?,
     );
     check_hipError_t("hipModuleUnload", call(module) as i64)
 }
 
-/// In 7.2.
+/// In 7.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyAvailableDynamicSMemPerBlock(
@@ -8016,7 +8643,7 @@ pub unsafe fn hipOccupancyAvailableDynamicSMemPerBlock(
     blockSize: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut usize, *const c_void, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(467)?,
+        LIBRARY.address(501)?,
     );
     check_hipError_t(
         "hipOccupancyAvailableDynamicSMemPerBlock",
@@ -8024,7 +8651,7 @@ pub unsafe fn hipOccupancyAvailableDynamicSMemPerBlock(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -8034,7 +8661,7 @@ pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
     dynSharedMemPerBlk: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, *const c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(468)?,
+        LIBRARY.address(502)?,
     );
     check_hipError_t(
         "hipOccupancyMaxActiveBlocksPerMultiprocessor",
@@ -8042,7 +8669,7 @@ pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
@@ -8058,14 +8685,33 @@ pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
         c_int,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(469)?);
+    ) -> i32 = transmute(LIBRARY.address(503)?);
     check_hipError_t(
         "hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
         call(numBlocks, f, blockSize, dynSharedMemPerBlk, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipOccupancyMaxActiveClusters(
+    numClusters: *mut c_int,
+    f: *const c_void,
+    config: *const hipLaunchConfig_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut c_int,
+        *const c_void,
+        *const hipLaunchConfig_t,
+    ) -> i32 = transmute(LIBRARY.address(504)?);
+    check_hipError_t(
+        "hipOccupancyMaxActiveClusters",
+        call(numClusters, f, config) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxPotentialBlockSize(
@@ -8081,22 +8727,41 @@ pub unsafe fn hipOccupancyMaxPotentialBlockSize(
         *const c_void,
         usize,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(470)?);
+    ) -> i32 = transmute(LIBRARY.address(505)?);
     check_hipError_t(
         "hipOccupancyMaxPotentialBlockSize",
         call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipOccupancyMaxPotentialClusterSize(
+    clusterSize: *mut c_int,
+    f: *const c_void,
+    config: *const hipLaunchConfig_t,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        *mut c_int,
+        *const c_void,
+        *const hipLaunchConfig_t,
+    ) -> i32 = transmute(LIBRARY.address(506)?);
+    check_hipError_t(
+        "hipOccupancyMaxPotentialClusterSize",
+        call(clusterSize, f, config) as i64,
+    )
+}
+
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipPeekAtLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(471)?);
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(507)?);
     check_hipError_t("hipPeekAtLastError", call() as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipPointerGetAttribute(
@@ -8108,11 +8773,11 @@ pub unsafe fn hipPointerGetAttribute(
         *mut c_void,
         hipPointer_attribute,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(472)?);
+    ) -> i32 = transmute(LIBRARY.address(508)?);
     check_hipError_t("hipPointerGetAttribute", call(data, attribute, ptr) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipPointerGetAttributes(
@@ -8120,7 +8785,7 @@ pub unsafe fn hipPointerGetAttributes(
     ptr: *const c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipPointerAttribute_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(473)?,
+        LIBRARY.address(509)?,
     );
     check_hipError_t("hipPointerGetAttributes", call(attributes, ptr) as i64)
 }
@@ -8135,11 +8800,11 @@ pub unsafe fn hipPointerGetAttributes_r5_2(
     let call: unsafe extern "C" fn(
         *mut hipPointerAttribute_t_r5_2,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(474)?);
+    ) -> i32 = transmute(LIBRARY.address(510)?);
     check_hipError_t("hipPointerGetAttributes", call(attributes, ptr) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipPointerSetAttribute(
@@ -8151,23 +8816,23 @@ pub unsafe fn hipPointerSetAttribute(
         *const c_void,
         hipPointer_attribute,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(475)?);
+    ) -> i32 = transmute(LIBRARY.address(511)?);
     check_hipError_t("hipPointerSetAttribute", call(value, attribute, ptr) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipProfilerStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(476)?);
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(512)?);
     check_hipError_t("hipProfilerStart", call() as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipProfilerStop() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(477)?);
+    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(513)?);
     check_hipError_t("hipProfilerStop", call() as i64)
 }
 
@@ -8180,7 +8845,7 @@ pub unsafe fn hipRegisterActivityCallback(
     arg: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(u32, *mut c_void, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(478)?,
+        LIBRARY.address(514)?,
     );
     check_hipError_t("hipRegisterActivityCallback", call(id, fun, arg) as i64)
 }
@@ -8194,7 +8859,7 @@ pub unsafe fn hipRegisterApiCallback(
     arg: *mut c_void,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(u32, *mut c_void, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(479)?,
+        LIBRARY.address(515)?,
     );
     check_hipError_t("hipRegisterApiCallback", call(id, fun, arg) as i64)
 }
@@ -8203,7 +8868,7 @@ pub unsafe fn hipRegisterApiCallback(
 #[inline]
 #[track_caller]
 pub unsafe fn hipRemoveActivityCallback(id: u32) -> Result<()> {
-    let call: unsafe extern "C" fn(u32) -> i32 = transmute(LIBRARY.address(480)?);
+    let call: unsafe extern "C" fn(u32) -> i32 = transmute(LIBRARY.address(516)?);
     check_hipError_t("hipRemoveActivityCallback", call(id) as i64)
 }
 
@@ -8211,45 +8876,45 @@ pub unsafe fn hipRemoveActivityCallback(id: u32) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipRemoveApiCallback(id: u32) -> Result<()> {
-    let call: unsafe extern "C" fn(u32) -> i32 = transmute(LIBRARY.address(481)?);
+    let call: unsafe extern "C" fn(u32) -> i32 = transmute(LIBRARY.address(517)?);
     check_hipError_t("hipRemoveApiCallback", call(id) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(482)?);
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(518)?);
     check_hipError_t("hipRuntimeGetVersion", call(runtimeVersion) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetDevice(deviceId: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(483)?);
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(519)?);
     check_hipError_t("hipSetDevice", call(deviceId) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetDeviceFlags(flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(484)?);
+    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(520)?);
     check_hipError_t("hipSetDeviceFlags", call(flags) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetValidDevices(device_arr: *mut c_int, len: c_int) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(485)?,
+        LIBRARY.address(521)?,
     );
     check_hipError_t("hipSetValidDevices", call(device_arr, len) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetupArgument(
@@ -8258,12 +8923,12 @@ pub unsafe fn hipSetupArgument(
     offset: usize,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*const c_void, usize, usize) -> i32 = transmute(
-        LIBRARY.address(486)?,
+        LIBRARY.address(522)?,
     );
     check_hipError_t("hipSetupArgument", call(arg, size, offset) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipSignalExternalSemaphoresAsync(
@@ -8277,7 +8942,7 @@ pub unsafe fn hipSignalExternalSemaphoresAsync(
         *const hipExternalSemaphoreSignalParams,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(487)?);
+    ) -> i32 = transmute(LIBRARY.address(523)?);
     check_hipError_t(
         "hipSignalExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -8298,14 +8963,14 @@ pub unsafe fn hipSignalExternalSemaphoresAsync_r5_2(
         *const hipExternalSemaphoreSignalParams_r5_2,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(488)?);
+    ) -> i32 = transmute(LIBRARY.address(524)?);
     check_hipError_t(
         "hipSignalExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamAddCallback(
@@ -8319,14 +8984,14 @@ pub unsafe fn hipStreamAddCallback(
         hipStreamCallback_t,
         *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(489)?);
+    ) -> i32 = transmute(LIBRARY.address(525)?);
     check_hipError_t(
         "hipStreamAddCallback",
         call(stream, callback, userData, flags) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamAddCallback_spt(
@@ -8340,14 +9005,14 @@ pub unsafe fn hipStreamAddCallback_spt(
         hipStreamCallback_t,
         *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(490)?);
+    ) -> i32 = transmute(LIBRARY.address(526)?);
     check_hipError_t(
         "hipStreamAddCallback_spt",
         call(stream, callback, userData, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamAttachMemAsync(
@@ -8357,7 +9022,7 @@ pub unsafe fn hipStreamAttachMemAsync(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(491)?,
+        LIBRARY.address(527)?,
     );
     check_hipError_t(
         "hipStreamAttachMemAsync",
@@ -8365,7 +9030,7 @@ pub unsafe fn hipStreamAttachMemAsync(
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamBatchMemOp(
@@ -8379,14 +9044,14 @@ pub unsafe fn hipStreamBatchMemOp(
         c_uint,
         *mut hipStreamBatchMemOpParams,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(492)?);
+    ) -> i32 = transmute(LIBRARY.address(528)?);
     check_hipError_t(
         "hipStreamBatchMemOp",
         call(stream, count, paramArray, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamBeginCapture(
@@ -8394,12 +9059,12 @@ pub unsafe fn hipStreamBeginCapture(
     mode: hipStreamCaptureMode,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, hipStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(493)?,
+        LIBRARY.address(529)?,
     );
     check_hipError_t("hipStreamBeginCapture", call(stream, mode) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamBeginCaptureToGraph(
@@ -8417,14 +9082,14 @@ pub unsafe fn hipStreamBeginCaptureToGraph(
         *const hipGraphEdgeData,
         usize,
         hipStreamCaptureMode,
-    ) -> i32 = transmute(LIBRARY.address(494)?);
+    ) -> i32 = transmute(LIBRARY.address(530)?);
     check_hipError_t(
         "hipStreamBeginCaptureToGraph",
         call(stream, graph, dependencies, dependencyData, numDependencies, mode) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamBeginCapture_spt(
@@ -8432,32 +9097,32 @@ pub unsafe fn hipStreamBeginCapture_spt(
     mode: hipStreamCaptureMode,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, hipStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(495)?,
+        LIBRARY.address(531)?,
     );
     check_hipError_t("hipStreamBeginCapture_spt", call(stream, mode) as i64)
 }
 
-/// In 7.2.
+/// In 7.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCopyAttributes(dst: hipStream_t, src: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(496)?,
+        LIBRARY.address(532)?,
     );
     check_hipError_t("hipStreamCopyAttributes", call(dst, src) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCreate(stream: *mut hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipStream_t) -> i32 = transmute(
-        LIBRARY.address(497)?,
+        LIBRARY.address(533)?,
     );
     check_hipError_t("hipStreamCreate", call(stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCreateWithFlags(
@@ -8465,12 +9130,12 @@ pub unsafe fn hipStreamCreateWithFlags(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipStream_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(498)?,
+        LIBRARY.address(534)?,
     );
     check_hipError_t("hipStreamCreateWithFlags", call(stream, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCreateWithPriority(
@@ -8479,22 +9144,22 @@ pub unsafe fn hipStreamCreateWithPriority(
     priority: c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipStream_t, c_uint, c_int) -> i32 = transmute(
-        LIBRARY.address(499)?,
+        LIBRARY.address(535)?,
     );
     check_hipError_t("hipStreamCreateWithPriority", call(stream, flags, priority) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamDestroy(stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(500)?,
+        LIBRARY.address(536)?,
     );
     check_hipError_t("hipStreamDestroy", call(stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamEndCapture(
@@ -8502,12 +9167,12 @@ pub unsafe fn hipStreamEndCapture(
     pGraph: *mut hipGraph_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(501)?,
+        LIBRARY.address(537)?,
     );
     check_hipError_t("hipStreamEndCapture", call(stream, pGraph) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamEndCapture_spt(
@@ -8515,12 +9180,12 @@ pub unsafe fn hipStreamEndCapture_spt(
     pGraph: *mut hipGraph_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(502)?,
+        LIBRARY.address(538)?,
     );
     check_hipError_t("hipStreamEndCapture_spt", call(stream, pGraph) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetAttribute(
@@ -8532,11 +9197,11 @@ pub unsafe fn hipStreamGetAttribute(
         hipStream_t,
         hipLaunchAttributeID,
         *mut hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(503)?);
+    ) -> i32 = transmute(LIBRARY.address(539)?);
     check_hipError_t("hipStreamGetAttribute", call(stream, attr, value_out) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo(
@@ -8548,11 +9213,11 @@ pub unsafe fn hipStreamGetCaptureInfo(
         hipStream_t,
         *mut hipStreamCaptureStatus,
         *mut c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(504)?);
+    ) -> i32 = transmute(LIBRARY.address(540)?);
     check_hipError_t("hipStreamGetCaptureInfo", call(stream, pCaptureStatus, pId) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo_spt(
@@ -8564,14 +9229,14 @@ pub unsafe fn hipStreamGetCaptureInfo_spt(
         hipStream_t,
         *mut hipStreamCaptureStatus,
         *mut c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(505)?);
+    ) -> i32 = transmute(LIBRARY.address(541)?);
     check_hipError_t(
         "hipStreamGetCaptureInfo_spt",
         call(stream, pCaptureStatus, pId) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo_v2(
@@ -8589,7 +9254,7 @@ pub unsafe fn hipStreamGetCaptureInfo_v2(
         *mut hipGraph_t,
         *mut *const hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(506)?);
+    ) -> i32 = transmute(LIBRARY.address(542)?);
     check_hipError_t(
         "hipStreamGetCaptureInfo_v2",
         call(
@@ -8603,7 +9268,7 @@ pub unsafe fn hipStreamGetCaptureInfo_v2(
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo_v2_spt(
@@ -8621,7 +9286,7 @@ pub unsafe fn hipStreamGetCaptureInfo_v2_spt(
         *mut hipGraph_t,
         *mut *const hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(507)?);
+    ) -> i32 = transmute(LIBRARY.address(543)?);
     check_hipError_t(
         "hipStreamGetCaptureInfo_v2_spt",
         call(
@@ -8635,7 +9300,23 @@ pub unsafe fn hipStreamGetCaptureInfo_v2_spt(
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 7.14 to 7.15.
+#[inline]
+#[track_caller]
+pub unsafe fn hipStreamGetDevResource(
+    hStream: hipStream_t,
+    resource: *mut hipDevResource,
+    type_: hipDevResourceType,
+) -> Result<()> {
+    let call: unsafe extern "C" fn(
+        hipStream_t,
+        *mut hipDevResource,
+        hipDevResourceType,
+    ) -> i32 = transmute(LIBRARY.address(544)?);
+    check_hipError_t("hipStreamGetDevResource", call(hStream, resource, type_) as i64)
+}
+
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetDevice(
@@ -8643,22 +9324,22 @@ pub unsafe fn hipStreamGetDevice(
     device: *mut hipDevice_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(508)?,
+        LIBRARY.address(545)?,
     );
     check_hipError_t("hipStreamGetDevice", call(stream, device) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetFlags(stream: hipStream_t, flags: *mut c_uint) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(509)?,
+        LIBRARY.address(546)?,
     );
     check_hipError_t("hipStreamGetFlags", call(stream, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetFlags_spt(
@@ -8666,12 +9347,12 @@ pub unsafe fn hipStreamGetFlags_spt(
     flags: *mut c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(510)?,
+        LIBRARY.address(547)?,
     );
     check_hipError_t("hipStreamGetFlags_spt", call(stream, flags) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetId(
@@ -8679,12 +9360,12 @@ pub unsafe fn hipStreamGetId(
     streamId: *mut c_ulonglong,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(511)?,
+        LIBRARY.address(548)?,
     );
     check_hipError_t("hipStreamGetId", call(stream, streamId) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetPriority(
@@ -8692,12 +9373,12 @@ pub unsafe fn hipStreamGetPriority(
     priority: *mut c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(512)?,
+        LIBRARY.address(549)?,
     );
     check_hipError_t("hipStreamGetPriority", call(stream, priority) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetPriority_spt(
@@ -8705,12 +9386,12 @@ pub unsafe fn hipStreamGetPriority_spt(
     priority: *mut c_int,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(513)?,
+        LIBRARY.address(550)?,
     );
     check_hipError_t("hipStreamGetPriority_spt", call(stream, priority) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamIsCapturing(
@@ -8718,12 +9399,12 @@ pub unsafe fn hipStreamIsCapturing(
     pCaptureStatus: *mut hipStreamCaptureStatus,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut hipStreamCaptureStatus) -> i32 = transmute(
-        LIBRARY.address(514)?,
+        LIBRARY.address(551)?,
     );
     check_hipError_t("hipStreamIsCapturing", call(stream, pCaptureStatus) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamIsCapturing_spt(
@@ -8731,32 +9412,32 @@ pub unsafe fn hipStreamIsCapturing_spt(
     pCaptureStatus: *mut hipStreamCaptureStatus,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut hipStreamCaptureStatus) -> i32 = transmute(
-        LIBRARY.address(515)?,
+        LIBRARY.address(552)?,
     );
     check_hipError_t("hipStreamIsCapturing_spt", call(stream, pCaptureStatus) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamQuery(stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(516)?,
+        LIBRARY.address(553)?,
     );
     check_hipError_t("hipStreamQuery", call(stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamQuery_spt(stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(517)?,
+        LIBRARY.address(554)?,
     );
     check_hipError_t("hipStreamQuery_spt", call(stream) as i64)
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSetAttribute(
@@ -8768,31 +9449,31 @@ pub unsafe fn hipStreamSetAttribute(
         hipStream_t,
         hipLaunchAttributeID,
         *const hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(518)?);
+    ) -> i32 = transmute(LIBRARY.address(555)?);
     check_hipError_t("hipStreamSetAttribute", call(stream, attr, value) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSynchronize(stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(519)?,
+        LIBRARY.address(556)?,
     );
     check_hipError_t("hipStreamSynchronize", call(stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSynchronize_spt(stream: hipStream_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(520)?,
+        LIBRARY.address(557)?,
     );
     check_hipError_t("hipStreamSynchronize_spt", call(stream) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamUpdateCaptureDependencies(
@@ -8806,14 +9487,14 @@ pub unsafe fn hipStreamUpdateCaptureDependencies(
         *mut hipGraphNode_t,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(521)?);
+    ) -> i32 = transmute(LIBRARY.address(558)?);
     check_hipError_t(
         "hipStreamUpdateCaptureDependencies",
         call(stream, dependencies, numDependencies, flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWaitEvent(
@@ -8822,12 +9503,12 @@ pub unsafe fn hipStreamWaitEvent(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, hipEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(522)?,
+        LIBRARY.address(559)?,
     );
     check_hipError_t("hipStreamWaitEvent", call(stream, event, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWaitEvent_spt(
@@ -8836,12 +9517,12 @@ pub unsafe fn hipStreamWaitEvent_spt(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, hipEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(523)?,
+        LIBRARY.address(560)?,
     );
     check_hipError_t("hipStreamWaitEvent_spt", call(stream, event, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWaitValue32(
@@ -8852,7 +9533,7 @@ pub unsafe fn hipStreamWaitValue32(
     mask: u32,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u32, c_uint, u32) -> i32 = transmute(
-        LIBRARY.address(524)?,
+        LIBRARY.address(561)?,
     );
     check_hipError_t(
         "hipStreamWaitValue32",
@@ -8860,7 +9541,7 @@ pub unsafe fn hipStreamWaitValue32(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWaitValue64(
@@ -8871,7 +9552,7 @@ pub unsafe fn hipStreamWaitValue64(
     mask: u64,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u64, c_uint, u64) -> i32 = transmute(
-        LIBRARY.address(525)?,
+        LIBRARY.address(562)?,
     );
     check_hipError_t(
         "hipStreamWaitValue64",
@@ -8879,7 +9560,7 @@ pub unsafe fn hipStreamWaitValue64(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWriteValue32(
@@ -8889,12 +9570,12 @@ pub unsafe fn hipStreamWriteValue32(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u32, c_uint) -> i32 = transmute(
-        LIBRARY.address(526)?,
+        LIBRARY.address(563)?,
     );
     check_hipError_t("hipStreamWriteValue32", call(stream, ptr, value, flags) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWriteValue64(
@@ -8904,12 +9585,12 @@ pub unsafe fn hipStreamWriteValue64(
     flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u64, c_uint) -> i32 = transmute(
-        LIBRARY.address(527)?,
+        LIBRARY.address(564)?,
     );
     check_hipError_t("hipStreamWriteValue64", call(stream, ptr, value, flags) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectCreate(
@@ -8923,7 +9604,7 @@ pub unsafe fn hipTexObjectCreate(
         *const HIP_RESOURCE_DESC,
         *const HIP_TEXTURE_DESC,
         *const HIP_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(LIBRARY.address(528)?);
+    ) -> i32 = transmute(LIBRARY.address(565)?);
     check_hipError_t(
         "hipTexObjectCreate",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -8944,24 +9625,24 @@ pub unsafe fn hipTexObjectCreate_r5_2(
         *const HIP_RESOURCE_DESC_r5_2,
         *const HIP_TEXTURE_DESC,
         *const HIP_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(LIBRARY.address(529)?);
+    ) -> i32 = transmute(LIBRARY.address(566)?);
     check_hipError_t(
         "hipTexObjectCreate",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectDestroy(texObject: hipTextureObject_t) -> Result<()> {
     let call: unsafe extern "C" fn(hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(530)?,
+        LIBRARY.address(567)?,
     );
     check_hipError_t("hipTexObjectDestroy", call(texObject) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectGetResourceDesc(
@@ -8969,7 +9650,7 @@ pub unsafe fn hipTexObjectGetResourceDesc(
     texObject: hipTextureObject_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut HIP_RESOURCE_DESC, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(531)?,
+        LIBRARY.address(568)?,
     );
     check_hipError_t("hipTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
 }
@@ -8984,11 +9665,11 @@ pub unsafe fn hipTexObjectGetResourceDesc_r5_2(
     let call: unsafe extern "C" fn(
         *mut HIP_RESOURCE_DESC_r5_2,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(532)?);
+    ) -> i32 = transmute(LIBRARY.address(569)?);
     check_hipError_t("hipTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectGetResourceViewDesc(
@@ -8998,14 +9679,14 @@ pub unsafe fn hipTexObjectGetResourceViewDesc(
     let call: unsafe extern "C" fn(
         *mut HIP_RESOURCE_VIEW_DESC,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(533)?);
+    ) -> i32 = transmute(LIBRARY.address(570)?);
     check_hipError_t(
         "hipTexObjectGetResourceViewDesc",
         call(pResViewDesc, texObject) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectGetTextureDesc(
@@ -9013,12 +9694,12 @@ pub unsafe fn hipTexObjectGetTextureDesc(
     texObject: hipTextureObject_t,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut HIP_TEXTURE_DESC, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(534)?,
+        LIBRARY.address(571)?,
     );
     check_hipError_t("hipTexObjectGetTextureDesc", call(pTexDesc, texObject) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetAddress(
@@ -9028,11 +9709,11 @@ pub unsafe fn hipTexRefGetAddress(
     let call: unsafe extern "C" fn(
         *mut hipDeviceptr_t,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(535)?);
+    ) -> i32 = transmute(LIBRARY.address(572)?);
     check_hipError_t("hipTexRefGetAddress", call(dev_ptr, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetAddressMode(
@@ -9044,11 +9725,11 @@ pub unsafe fn hipTexRefGetAddressMode(
         *mut hipTextureAddressMode,
         *const textureReference,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(536)?);
+    ) -> i32 = transmute(LIBRARY.address(573)?);
     check_hipError_t("hipTexRefGetAddressMode", call(pam, texRef, dim) as i64)
 }
 
-/// In 6.2 to 7.2. **Deprecated** in 6.2 to 7.2.
+/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetArray(
@@ -9056,12 +9737,12 @@ pub unsafe fn hipTexRefGetArray(
     texRef: *const textureReference,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipArray_t, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(537)?,
+        LIBRARY.address(574)?,
     );
     check_hipError_t("hipTexRefGetArray", call(pArray, texRef) as i64)
 }
 
-/// In 6.2 to 7.2. **Deprecated** in 6.2 to 7.2.
+/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetBorderColor(
@@ -9069,12 +9750,12 @@ pub unsafe fn hipTexRefGetBorderColor(
     texRef: *const textureReference,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut f32, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(538)?,
+        LIBRARY.address(575)?,
     );
     check_hipError_t("hipTexRefGetBorderColor", call(pBorderColor, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetFilterMode(
@@ -9084,11 +9765,11 @@ pub unsafe fn hipTexRefGetFilterMode(
     let call: unsafe extern "C" fn(
         *mut hipTextureFilterMode,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(539)?);
+    ) -> i32 = transmute(LIBRARY.address(576)?);
     check_hipError_t("hipTexRefGetFilterMode", call(pfm, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetFlags(
@@ -9096,12 +9777,12 @@ pub unsafe fn hipTexRefGetFlags(
     texRef: *const textureReference,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_uint, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(540)?,
+        LIBRARY.address(577)?,
     );
     check_hipError_t("hipTexRefGetFlags", call(pFlags, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetFormat(
@@ -9113,11 +9794,11 @@ pub unsafe fn hipTexRefGetFormat(
         *mut hipArray_Format,
         *mut c_int,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(541)?);
+    ) -> i32 = transmute(LIBRARY.address(578)?);
     check_hipError_t("hipTexRefGetFormat", call(pFormat, pNumChannels, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMaxAnisotropy(
@@ -9125,12 +9806,12 @@ pub unsafe fn hipTexRefGetMaxAnisotropy(
     texRef: *const textureReference,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut c_int, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(542)?,
+        LIBRARY.address(579)?,
     );
     check_hipError_t("hipTexRefGetMaxAnisotropy", call(pmaxAnsio, texRef) as i64)
 }
 
-/// In 5.7 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipMappedArray(
@@ -9140,7 +9821,7 @@ pub unsafe fn hipTexRefGetMipMappedArray(
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(543)?);
+    ) -> i32 = transmute(LIBRARY.address(580)?);
     check_hipError_t("hipTexRefGetMipMappedArray", call(pArray, texRef) as i64)
 }
 
@@ -9154,11 +9835,11 @@ pub unsafe fn hipTexRefGetMipMappedArray_r5_2(
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t_r5_2,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(544)?);
+    ) -> i32 = transmute(LIBRARY.address(581)?);
     check_hipError_t("hipTexRefGetMipMappedArray", call(pArray, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipmapFilterMode(
@@ -9168,11 +9849,11 @@ pub unsafe fn hipTexRefGetMipmapFilterMode(
     let call: unsafe extern "C" fn(
         *mut hipTextureFilterMode,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(545)?);
+    ) -> i32 = transmute(LIBRARY.address(582)?);
     check_hipError_t("hipTexRefGetMipmapFilterMode", call(pfm, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipmapLevelBias(
@@ -9180,12 +9861,12 @@ pub unsafe fn hipTexRefGetMipmapLevelBias(
     texRef: *const textureReference,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut f32, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(546)?,
+        LIBRARY.address(583)?,
     );
     check_hipError_t("hipTexRefGetMipmapLevelBias", call(pbias, texRef) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipmapLevelClamp(
@@ -9194,7 +9875,7 @@ pub unsafe fn hipTexRefGetMipmapLevelClamp(
     texRef: *const textureReference,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut f32, *mut f32, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(547)?,
+        LIBRARY.address(584)?,
     );
     check_hipError_t(
         "hipTexRefGetMipmapLevelClamp",
@@ -9202,7 +9883,7 @@ pub unsafe fn hipTexRefGetMipmapLevelClamp(
     )
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetAddress(
@@ -9216,11 +9897,11 @@ pub unsafe fn hipTexRefSetAddress(
         *mut textureReference,
         hipDeviceptr_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(548)?);
+    ) -> i32 = transmute(LIBRARY.address(585)?);
     check_hipError_t("hipTexRefSetAddress", call(ByteOffset, texRef, dptr, bytes) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetAddress2D(
@@ -9234,11 +9915,11 @@ pub unsafe fn hipTexRefSetAddress2D(
         *const HIP_ARRAY_DESCRIPTOR,
         hipDeviceptr_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(549)?);
+    ) -> i32 = transmute(LIBRARY.address(586)?);
     check_hipError_t("hipTexRefSetAddress2D", call(texRef, desc, dptr, Pitch) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetAddressMode(
@@ -9250,11 +9931,11 @@ pub unsafe fn hipTexRefSetAddressMode(
         *mut textureReference,
         c_int,
         hipTextureAddressMode,
-    ) -> i32 = transmute(LIBRARY.address(550)?);
+    ) -> i32 = transmute(LIBRARY.address(587)?);
     check_hipError_t("hipTexRefSetAddressMode", call(texRef, dim, am) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetArray(
@@ -9266,11 +9947,11 @@ pub unsafe fn hipTexRefSetArray(
         *mut textureReference,
         hipArray_const_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(551)?);
+    ) -> i32 = transmute(LIBRARY.address(588)?);
     check_hipError_t("hipTexRefSetArray", call(tex, array, flags) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetBorderColor(
@@ -9278,12 +9959,12 @@ pub unsafe fn hipTexRefSetBorderColor(
     pBorderColor: *mut f32,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut textureReference, *mut f32) -> i32 = transmute(
-        LIBRARY.address(552)?,
+        LIBRARY.address(589)?,
     );
     check_hipError_t("hipTexRefSetBorderColor", call(texRef, pBorderColor) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetFilterMode(
@@ -9291,12 +9972,12 @@ pub unsafe fn hipTexRefSetFilterMode(
     fm: hipTextureFilterMode,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut textureReference, hipTextureFilterMode) -> i32 = transmute(
-        LIBRARY.address(553)?,
+        LIBRARY.address(590)?,
     );
     check_hipError_t("hipTexRefSetFilterMode", call(texRef, fm) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetFlags(
@@ -9304,12 +9985,12 @@ pub unsafe fn hipTexRefSetFlags(
     Flags: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut textureReference, c_uint) -> i32 = transmute(
-        LIBRARY.address(554)?,
+        LIBRARY.address(591)?,
     );
     check_hipError_t("hipTexRefSetFlags", call(texRef, Flags) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetFormat(
@@ -9321,11 +10002,11 @@ pub unsafe fn hipTexRefSetFormat(
         *mut textureReference,
         hipArray_Format,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(555)?);
+    ) -> i32 = transmute(LIBRARY.address(592)?);
     check_hipError_t("hipTexRefSetFormat", call(texRef, fmt, NumPackedComponents) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMaxAnisotropy(
@@ -9333,12 +10014,12 @@ pub unsafe fn hipTexRefSetMaxAnisotropy(
     maxAniso: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut textureReference, c_uint) -> i32 = transmute(
-        LIBRARY.address(556)?,
+        LIBRARY.address(593)?,
     );
     check_hipError_t("hipTexRefSetMaxAnisotropy", call(texRef, maxAniso) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMipmapFilterMode(
@@ -9346,12 +10027,12 @@ pub unsafe fn hipTexRefSetMipmapFilterMode(
     fm: hipTextureFilterMode,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut textureReference, hipTextureFilterMode) -> i32 = transmute(
-        LIBRARY.address(557)?,
+        LIBRARY.address(594)?,
     );
     check_hipError_t("hipTexRefSetMipmapFilterMode", call(texRef, fm) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMipmapLevelBias(
@@ -9359,12 +10040,12 @@ pub unsafe fn hipTexRefSetMipmapLevelBias(
     bias: f32,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut textureReference, f32) -> i32 = transmute(
-        LIBRARY.address(558)?,
+        LIBRARY.address(595)?,
     );
     check_hipError_t("hipTexRefSetMipmapLevelBias", call(texRef, bias) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMipmapLevelClamp(
@@ -9373,7 +10054,7 @@ pub unsafe fn hipTexRefSetMipmapLevelClamp(
     maxMipMapLevelClamp: f32,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut textureReference, f32, f32) -> i32 = transmute(
-        LIBRARY.address(559)?,
+        LIBRARY.address(596)?,
     );
     check_hipError_t(
         "hipTexRefSetMipmapLevelClamp",
@@ -9381,7 +10062,7 @@ pub unsafe fn hipTexRefSetMipmapLevelClamp(
     )
 }
 
-/// In 5.7 to 7.2. **Deprecated** in 5.7 to 7.2.
+/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMipmappedArray(
@@ -9393,7 +10074,7 @@ pub unsafe fn hipTexRefSetMipmappedArray(
         *mut textureReference,
         *mut hipMipmappedArray,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(560)?);
+    ) -> i32 = transmute(LIBRARY.address(597)?);
     check_hipError_t(
         "hipTexRefSetMipmappedArray",
         call(texRef, mipmappedArray, Flags) as i64,
@@ -9412,36 +10093,36 @@ pub unsafe fn hipTexRefSetMipmappedArray_r5_2(
         *mut textureReference,
         *mut hipMipmappedArray_r5_2,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(561)?);
+    ) -> i32 = transmute(LIBRARY.address(598)?);
     check_hipError_t(
         "hipTexRefSetMipmappedArray",
         call(texRef, mipmappedArray, Flags) as i64,
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipThreadExchangeStreamCaptureMode(
     mode: *mut hipStreamCaptureMode,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(*mut hipStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(562)?,
+        LIBRARY.address(599)?,
     );
     check_hipError_t("hipThreadExchangeStreamCaptureMode", call(mode) as i64)
 }
 
-/// In 5.2 to 7.2. **Deprecated** in 5.2 to 7.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipUnbindTexture(tex: *const textureReference) -> Result<()> {
     let call: unsafe extern "C" fn(*const textureReference) -> i32 = transmute(
-        LIBRARY.address(563)?,
+        LIBRARY.address(600)?,
     );
     check_hipError_t("hipUnbindTexture", call(tex) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipUserObjectCreate(
@@ -9457,14 +10138,14 @@ pub unsafe fn hipUserObjectCreate(
         hipHostFn_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(564)?);
+    ) -> i32 = transmute(LIBRARY.address(601)?);
     check_hipError_t(
         "hipUserObjectCreate",
         call(object_out, ptr, destroy, initialRefcount, flags) as i64,
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipUserObjectRelease(
@@ -9472,22 +10153,22 @@ pub unsafe fn hipUserObjectRelease(
     count: c_uint,
 ) -> Result<()> {
     let call: unsafe extern "C" fn(hipUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(565)?,
+        LIBRARY.address(602)?,
     );
     check_hipError_t("hipUserObjectRelease", call(object, count) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipUserObjectRetain(object: hipUserObject_t, count: c_uint) -> Result<()> {
     let call: unsafe extern "C" fn(hipUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(566)?,
+        LIBRARY.address(603)?,
     );
     check_hipError_t("hipUserObjectRetain", call(object, count) as i64)
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hipWaitExternalSemaphoresAsync(
@@ -9501,7 +10182,7 @@ pub unsafe fn hipWaitExternalSemaphoresAsync(
         *const hipExternalSemaphoreWaitParams,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(567)?);
+    ) -> i32 = transmute(LIBRARY.address(604)?);
     check_hipError_t(
         "hipWaitExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -9522,7 +10203,7 @@ pub unsafe fn hipWaitExternalSemaphoresAsync_r5_2(
         *const hipExternalSemaphoreWaitParams_r5_2,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(568)?);
+    ) -> i32 = transmute(LIBRARY.address(605)?);
     check_hipError_t(
         "hipWaitExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,

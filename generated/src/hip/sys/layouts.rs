@@ -673,6 +673,15 @@ const _: () = assert_layout(
     ],
 );
 const _: () = assert_layout(
+    "hipArrayMemoryRequirements",
+    &[
+        (size_of::<hipArrayMemoryRequirements>(), 16),
+        (align_of::<hipArrayMemoryRequirements>(), 8),
+        (core::mem::offset_of!(hipArrayMemoryRequirements, alignment), 0),
+        (core::mem::offset_of!(hipArrayMemoryRequirements, size), 8),
+    ],
+);
+const _: () = assert_layout(
     "hipBatchMemOpNodeParams",
     &[
         (size_of::<hipBatchMemOpNodeParams>(), 32),
@@ -701,6 +710,70 @@ const _: () = assert_layout(
         (size_of::<hipChildGraphNodeParams>(), 8),
         (align_of::<hipChildGraphNodeParams>(), 8),
         (core::mem::offset_of!(hipChildGraphNodeParams, graph), 0),
+    ],
+);
+const _: () = assert_layout(
+    "hipDevResource_st__anon0",
+    &[
+        (size_of::<hipDevResource_st__anon0>(), 40),
+        (align_of::<hipDevResource_st__anon0>(), 4),
+    ],
+);
+const _: () = assert_layout(
+    "hipDevResource_st",
+    &[
+        (size_of::<hipDevResource_st>(), 144),
+        (align_of::<hipDevResource_st>(), 8),
+        (core::mem::offset_of!(hipDevResource_st, type_), 0),
+        (core::mem::offset_of!(hipDevResource_st, _internal_padding), 4),
+        (core::mem::offset_of!(hipDevResource_st, anon0), 96),
+        (core::mem::offset_of!(hipDevResource_st, nextResource), 136),
+    ],
+);
+const _: () = assert_layout(
+    "hipDevSmResource",
+    &[
+        (size_of::<hipDevSmResource>(), 16),
+        (align_of::<hipDevSmResource>(), 4),
+        (core::mem::offset_of!(hipDevSmResource, smCount), 0),
+        (core::mem::offset_of!(hipDevSmResource, minSmPartitionSize), 4),
+        (core::mem::offset_of!(hipDevSmResource, smCoscheduledAlignment), 8),
+        (core::mem::offset_of!(hipDevSmResource, flags), 12),
+    ],
+);
+const _: () = assert_layout(
+    "hipDevSmResourceGroupParams_st",
+    &[
+        (size_of::<hipDevSmResourceGroupParams_st>(), 64),
+        (align_of::<hipDevSmResourceGroupParams_st>(), 4),
+        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, smCount), 0),
+        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, coscheduledSmCount), 4),
+        (
+            core::mem::offset_of!(
+                hipDevSmResourceGroupParams_st, preferredCoscheduledSmCount
+            ),
+            8,
+        ),
+        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, flags), 12),
+        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, reserved), 16),
+    ],
+);
+const _: () = assert_layout(
+    "hipDevWorkqueueConfigResource",
+    &[
+        (size_of::<hipDevWorkqueueConfigResource>(), 12),
+        (align_of::<hipDevWorkqueueConfigResource>(), 4),
+        (core::mem::offset_of!(hipDevWorkqueueConfigResource, device), 0),
+        (core::mem::offset_of!(hipDevWorkqueueConfigResource, wqConcurrencyLimit), 4),
+        (core::mem::offset_of!(hipDevWorkqueueConfigResource, sharingScope), 8),
+    ],
+);
+const _: () = assert_layout(
+    "hipDevWorkqueueResource",
+    &[
+        (size_of::<hipDevWorkqueueResource>(), 40),
+        (align_of::<hipDevWorkqueueResource>(), 1),
+        (core::mem::offset_of!(hipDevWorkqueueResource, reserved), 0),
     ],
 );
 const _: () = assert_layout(
@@ -957,6 +1030,27 @@ const _: () = assert_layout(
         (size_of::<hipEventWaitNodeParams>(), 8),
         (align_of::<hipEventWaitNodeParams>(), 8),
         (core::mem::offset_of!(hipEventWaitNodeParams, event), 0),
+    ],
+);
+const _: () = assert_layout(
+    "hipExtDynDataPrefetchConfig",
+    &[
+        (size_of::<hipExtDynDataPrefetchConfig>(), 72),
+        (align_of::<hipExtDynDataPrefetchConfig>(), 8),
+        (core::mem::offset_of!(hipExtDynDataPrefetchConfig, numRegions), 0),
+        (core::mem::offset_of!(hipExtDynDataPrefetchConfig, temporal), 4),
+        (core::mem::offset_of!(hipExtDynDataPrefetchConfig, regions), 8),
+    ],
+);
+const _: () = assert_layout(
+    "hipExtDynDataPrefetchRegion",
+    &[
+        (size_of::<hipExtDynDataPrefetchRegion>(), 32),
+        (align_of::<hipExtDynDataPrefetchRegion>(), 8),
+        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, address), 0),
+        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, stride), 8),
+        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, width), 16),
+        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, height), 24),
     ],
 );
 const _: () = assert_layout(
@@ -1527,6 +1621,24 @@ const _: () = assert_layout(
     ],
 );
 const _: () = assert_layout(
+    "hipGraphNodeParams_r6_1__anon0",
+    &[
+        (size_of::<hipGraphNodeParams_r6_1__anon0>(), 232),
+        (align_of::<hipGraphNodeParams_r6_1__anon0>(), 8),
+    ],
+);
+const _: () = assert_layout(
+    "hipGraphNodeParams_r6_1",
+    &[
+        (size_of::<hipGraphNodeParams_r6_1>(), 256),
+        (align_of::<hipGraphNodeParams_r6_1>(), 8),
+        (core::mem::offset_of!(hipGraphNodeParams_r6_1, type_), 0),
+        (core::mem::offset_of!(hipGraphNodeParams_r6_1, reserved0), 4),
+        (core::mem::offset_of!(hipGraphNodeParams_r6_1, anon0), 16),
+        (core::mem::offset_of!(hipGraphNodeParams_r6_1, reserved2), 248),
+    ],
+);
+const _: () = assert_layout(
     "hipHostNodeParams",
     &[
         (size_of::<hipHostNodeParams>(), 16),
@@ -1562,6 +1674,16 @@ const _: () = assert_layout(
         (core::mem::offset_of!(hipKernelNodeParams, gridDim), 32),
         (core::mem::offset_of!(hipKernelNodeParams, kernelParams), 48),
         (core::mem::offset_of!(hipKernelNodeParams, sharedMemBytes), 56),
+    ],
+);
+const _: () = assert_layout(
+    "hipLaunchAttributeValue__clusterDim",
+    &[
+        (size_of::<hipLaunchAttributeValue__clusterDim>(), 12),
+        (align_of::<hipLaunchAttributeValue__clusterDim>(), 4),
+        (core::mem::offset_of!(hipLaunchAttributeValue__clusterDim, x), 0),
+        (core::mem::offset_of!(hipLaunchAttributeValue__clusterDim, y), 4),
+        (core::mem::offset_of!(hipLaunchAttributeValue__clusterDim, z), 8),
     ],
 );
 const _: () = assert_layout(
@@ -1708,6 +1830,14 @@ const _: () = assert_layout(
         (core::mem::offset_of!(hipMemAllocationProp_r5_2, type_), 16),
         (core::mem::offset_of!(hipMemAllocationProp_r5_2, usage), 20),
         (core::mem::offset_of!(hipMemAllocationProp_r5_2, win32HandleMetaData), 24),
+    ],
+);
+const _: () = assert_layout(
+    "hipMemFabricHandle_st",
+    &[
+        (size_of::<hipMemFabricHandle_st>(), 64),
+        (align_of::<hipMemFabricHandle_st>(), 1),
+        (core::mem::offset_of!(hipMemFabricHandle_st, data), 0),
     ],
 );
 const _: () = assert_layout(

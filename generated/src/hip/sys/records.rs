@@ -9,7 +9,7 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_ARRAY3D_DESCRIPTOR {
@@ -28,7 +28,7 @@ impl Default for HIP_ARRAY3D_DESCRIPTOR {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_ARRAY_DESCRIPTOR {
@@ -45,7 +45,7 @@ impl Default for HIP_ARRAY_DESCRIPTOR {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_LAUNCH_CONFIG_st {
@@ -68,7 +68,7 @@ impl Default for HIP_LAUNCH_CONFIG_st {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_MEMCPY3D {
@@ -176,7 +176,7 @@ impl Default for HIP_MEMCPY3D_r5_2 {
     }
 }
 
-/// In 6.2 to 6.4.
+/// In 6.0 to 6.4.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_MEMSET_NODE_PARAMS {
@@ -195,7 +195,7 @@ impl Default for HIP_MEMSET_NODE_PARAMS {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_RESOURCE_DESC_st__res__array {
@@ -209,7 +209,7 @@ impl Default for HIP_RESOURCE_DESC_st__res__array {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_RESOURCE_DESC_st__res__mipmap {
@@ -223,7 +223,7 @@ impl Default for HIP_RESOURCE_DESC_st__res__mipmap {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_RESOURCE_DESC_st__res__linear {
@@ -240,7 +240,7 @@ impl Default for HIP_RESOURCE_DESC_st__res__linear {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_RESOURCE_DESC_st__res__pitch2D {
@@ -259,7 +259,7 @@ impl Default for HIP_RESOURCE_DESC_st__res__pitch2D {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_RESOURCE_DESC_st__res__reserved {
@@ -273,7 +273,7 @@ impl Default for HIP_RESOURCE_DESC_st__res__reserved {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union HIP_RESOURCE_DESC_st__res {
@@ -291,7 +291,7 @@ impl Default for HIP_RESOURCE_DESC_st__res {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_RESOURCE_DESC_st {
@@ -419,7 +419,7 @@ impl Default for HIP_RESOURCE_DESC_st_r5_2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_RESOURCE_VIEW_DESC_st {
@@ -441,7 +441,7 @@ impl Default for HIP_RESOURCE_VIEW_DESC_st {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HIP_TEXTURE_DESC_st {
@@ -464,7 +464,7 @@ impl Default for HIP_TEXTURE_DESC_st {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct char1 {
@@ -478,7 +478,7 @@ impl Default for char1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct char2 {
@@ -493,7 +493,7 @@ impl Default for char2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct char3 {
@@ -509,7 +509,7 @@ impl Default for char3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct char4 {
@@ -526,7 +526,7 @@ impl Default for char4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct dim3 {
@@ -542,7 +542,7 @@ impl Default for dim3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct double1 {
@@ -556,7 +556,7 @@ impl Default for double1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct double2 {
@@ -571,7 +571,7 @@ impl Default for double2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct double3 {
@@ -587,7 +587,7 @@ impl Default for double3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct double4 {
@@ -604,7 +604,7 @@ impl Default for double4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct float1 {
@@ -618,7 +618,7 @@ impl Default for float1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct float2 {
@@ -633,7 +633,7 @@ impl Default for float2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct float3 {
@@ -649,7 +649,7 @@ impl Default for float3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct float4 {
@@ -666,7 +666,7 @@ impl Default for float4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipAccessPolicyWindow {
@@ -731,7 +731,7 @@ impl Default for hipArray_r5_2 {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipArrayMapInfo__resource {
@@ -746,7 +746,7 @@ impl Default for hipArrayMapInfo__resource {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipArrayMapInfo__subresource__sparseLevel {
@@ -767,7 +767,7 @@ impl Default for hipArrayMapInfo__subresource__sparseLevel {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipArrayMapInfo__subresource__miptail {
@@ -783,7 +783,7 @@ impl Default for hipArrayMapInfo__subresource__miptail {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipArrayMapInfo__subresource {
@@ -798,7 +798,7 @@ impl Default for hipArrayMapInfo__subresource {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipArrayMapInfo__memHandle {
@@ -812,7 +812,7 @@ impl Default for hipArrayMapInfo__memHandle {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipArrayMapInfo {
@@ -941,7 +941,22 @@ impl Default for hipArrayMapInfo_r5_2 {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipArrayMemoryRequirements {
+    pub alignment: usize,
+    pub size: usize,
+}
+
+impl Default for hipArrayMemoryRequirements {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipBatchMemOpNodeParams {
@@ -958,7 +973,7 @@ impl Default for hipBatchMemOpNodeParams {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipChannelFormatDesc {
@@ -976,7 +991,7 @@ impl Default for hipChannelFormatDesc {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipChildGraphNodeParams {
@@ -990,7 +1005,106 @@ impl Default for hipChildGraphNodeParams {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union hipDevResource_st__anon0 {
+    pub sm: hipDevSmResource,
+    pub wqConfig: hipDevWorkqueueConfigResource,
+    pub wq: hipDevWorkqueueResource,
+    pub _oversize: [c_uchar; 40],
+}
+
+impl Default for hipDevResource_st__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipDevResource_st {
+    pub type_: hipDevResourceType,
+    pub _internal_padding: [c_uchar; 92],
+    pub anon0: hipDevResource_st__anon0,
+    pub nextResource: *mut hipDevResource_st,
+}
+
+impl Default for hipDevResource_st {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipDevSmResource {
+    pub smCount: c_uint,
+    pub minSmPartitionSize: c_uint,
+    pub smCoscheduledAlignment: c_uint,
+    pub flags: c_uint,
+}
+
+impl Default for hipDevSmResource {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipDevSmResourceGroupParams_st {
+    pub smCount: c_uint,
+    pub coscheduledSmCount: c_uint,
+    pub preferredCoscheduledSmCount: c_uint,
+    pub flags: c_uint,
+    pub reserved: [c_uint; 12],
+}
+
+impl Default for hipDevSmResourceGroupParams_st {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipDevWorkqueueConfigResource {
+    pub device: c_int,
+    pub wqConcurrencyLimit: c_uint,
+    pub sharingScope: hipDevWorkqueueConfigScope,
+}
+
+impl Default for hipDevWorkqueueConfigResource {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipDevWorkqueueResource {
+    pub reserved: [c_uchar; 40],
+}
+
+impl Default for hipDevWorkqueueResource {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C, align(4))]
 pub struct hipDeviceArch_t {
@@ -1228,7 +1342,7 @@ impl hipDeviceArch_t {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipDeviceProp_t {
@@ -1416,7 +1530,7 @@ impl Default for hipDeviceProp_t_r5_2 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipEventRecordNodeParams {
@@ -1430,7 +1544,7 @@ impl Default for hipEventRecordNodeParams {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipEventWaitNodeParams {
@@ -1444,7 +1558,40 @@ impl Default for hipEventWaitNodeParams {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipExtDynDataPrefetchConfig {
+    pub numRegions: c_uint,
+    pub temporal: hipExtDynDataPrefetchTemporal,
+    pub regions: [hipExtDynDataPrefetchRegion; 2],
+}
+
+impl Default for hipExtDynDataPrefetchConfig {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipExtDynDataPrefetchRegion {
+    pub address: *mut c_void,
+    pub stride: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Default for hipExtDynDataPrefetchRegion {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExtent {
@@ -1460,7 +1607,7 @@ impl Default for hipExtent {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalMemoryBufferDesc_st {
@@ -1493,7 +1640,7 @@ impl Default for hipExternalMemoryBufferDesc_st_r5_2 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalMemoryHandleDesc_st__handle__win32 {
@@ -1508,7 +1655,7 @@ impl Default for hipExternalMemoryHandleDesc_st__handle__win32 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipExternalMemoryHandleDesc_st__handle {
@@ -1524,7 +1671,7 @@ impl Default for hipExternalMemoryHandleDesc_st__handle {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalMemoryHandleDesc_st {
@@ -1589,7 +1736,7 @@ impl Default for hipExternalMemoryHandleDesc_st_r5_2 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalMemoryMipmappedArrayDesc_st {
@@ -1607,7 +1754,7 @@ impl Default for hipExternalMemoryMipmappedArrayDesc_st {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreHandleDesc_st__handle__win32 {
@@ -1622,7 +1769,7 @@ impl Default for hipExternalSemaphoreHandleDesc_st__handle__win32 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipExternalSemaphoreHandleDesc_st__handle {
@@ -1638,7 +1785,7 @@ impl Default for hipExternalSemaphoreHandleDesc_st__handle {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreHandleDesc_st {
@@ -1701,7 +1848,7 @@ impl Default for hipExternalSemaphoreHandleDesc_st_r5_2 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreSignalNodeParams {
@@ -1733,7 +1880,7 @@ impl Default for hipExternalSemaphoreSignalNodeParams_r5_7 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreSignalParams_st__params__fence {
@@ -1747,7 +1894,7 @@ impl Default for hipExternalSemaphoreSignalParams_st__params__fence {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipExternalSemaphoreSignalParams_st__params__nvSciSync {
@@ -1762,7 +1909,7 @@ impl Default for hipExternalSemaphoreSignalParams_st__params__nvSciSync {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreSignalParams_st__params__keyedMutex {
@@ -1776,7 +1923,7 @@ impl Default for hipExternalSemaphoreSignalParams_st__params__keyedMutex {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreSignalParams_st__params {
@@ -1793,7 +1940,7 @@ impl Default for hipExternalSemaphoreSignalParams_st__params {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreSignalParams_st {
@@ -1869,7 +2016,7 @@ impl Default for hipExternalSemaphoreSignalParams_st_r5_2 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreWaitNodeParams {
@@ -1901,7 +2048,7 @@ impl Default for hipExternalSemaphoreWaitNodeParams_r5_7 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreWaitParams_st__params__fence {
@@ -1915,7 +2062,7 @@ impl Default for hipExternalSemaphoreWaitParams_st__params__fence {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipExternalSemaphoreWaitParams_st__params__nvSciSync {
@@ -1930,7 +2077,7 @@ impl Default for hipExternalSemaphoreWaitParams_st__params__nvSciSync {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreWaitParams_st__params__keyedMutex {
@@ -1945,7 +2092,7 @@ impl Default for hipExternalSemaphoreWaitParams_st__params__keyedMutex {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreWaitParams_st__params {
@@ -1962,7 +2109,7 @@ impl Default for hipExternalSemaphoreWaitParams_st__params {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipExternalSemaphoreWaitParams_st {
@@ -2039,7 +2186,7 @@ impl Default for hipExternalSemaphoreWaitParams_st_r5_2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipFuncAttributes {
@@ -2062,7 +2209,7 @@ impl Default for hipFuncAttributes {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipFunctionLaunchParams_t {
@@ -2085,7 +2232,7 @@ impl Default for hipFunctionLaunchParams_t {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipGraphEdgeData {
@@ -2102,7 +2249,7 @@ impl Default for hipGraphEdgeData {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipGraphInstantiateParams {
@@ -2119,7 +2266,7 @@ impl Default for hipGraphInstantiateParams {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipGraphNodeParams__anon0 {
@@ -2144,7 +2291,7 @@ impl Default for hipGraphNodeParams__anon0 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipGraphNodeParams {
@@ -2161,7 +2308,49 @@ impl Default for hipGraphNodeParams {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 6.1.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub union hipGraphNodeParams_r6_1__anon0 {
+    pub reserved1: [c_longlong; 29],
+    pub kernel: hipKernelNodeParams,
+    pub memcpy: hipMemcpyNodeParams,
+    pub memset: hipMemsetParams,
+    pub host: hipHostNodeParams,
+    pub graph: hipChildGraphNodeParams,
+    pub eventWait: hipEventWaitNodeParams,
+    pub eventRecord: hipEventRecordNodeParams,
+    pub extSemSignal: hipExternalSemaphoreSignalNodeParams,
+    pub extSemWait: hipExternalSemaphoreWaitNodeParams,
+    pub alloc: hipMemAllocNodeParams_r5_7,
+    pub free: hipMemFreeNodeParams,
+}
+
+impl Default for hipGraphNodeParams_r6_1__anon0 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 6.1.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipGraphNodeParams_r6_1 {
+    pub type_: hipGraphNodeType,
+    pub reserved0: [c_int; 3],
+    pub anon0: hipGraphNodeParams_r6_1__anon0,
+    pub reserved2: c_longlong,
+}
+
+impl Default for hipGraphNodeParams_r6_1 {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipHostNodeParams {
@@ -2176,7 +2365,7 @@ impl Default for hipHostNodeParams {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipIpcEventHandle_st {
@@ -2190,7 +2379,7 @@ impl Default for hipIpcEventHandle_st {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipIpcMemHandle_st {
@@ -2204,7 +2393,7 @@ impl Default for hipIpcMemHandle_st {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipKernelNodeParams {
@@ -2223,7 +2412,23 @@ impl Default for hipKernelNodeParams {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipLaunchAttributeValue__clusterDim {
+    pub x: c_uint,
+    pub y: c_uint,
+    pub z: c_uint,
+}
+
+impl Default for hipLaunchAttributeValue__clusterDim {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipLaunchAttributeValue {
@@ -2231,9 +2436,18 @@ pub union hipLaunchAttributeValue {
     pub accessPolicyWindow: hipAccessPolicyWindow,
     pub cooperative: c_int,
     pub priority: c_int,
+    /// In 7.1 to 7.15.
     pub syncPolicy: hipSynchronizationPolicy,
+    /// In 7.1 to 7.15.
     pub memSyncDomainMap: hipLaunchMemSyncDomainMap,
+    /// In 7.1 to 7.15.
     pub memSyncDomain: hipLaunchMemSyncDomain,
+    /// In 7.14 to 7.15.
+    pub clusterDim: hipLaunchAttributeValue__clusterDim,
+    /// In 7.14 to 7.15.
+    pub clusterSchedulingPolicyPreference: hipClusterSchedulingPolicy,
+    /// In 7.14 to 7.15.
+    pub dynDataPrefetch: *const hipExtDynDataPrefetchConfig,
 }
 
 impl Default for hipLaunchAttributeValue {
@@ -2260,7 +2474,7 @@ impl Default for hipLaunchAttributeValue_r6_2 {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipLaunchAttribute_st__anon0 {
@@ -2275,7 +2489,7 @@ impl Default for hipLaunchAttribute_st__anon0 {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipLaunchAttribute_st {
@@ -2291,7 +2505,7 @@ impl Default for hipLaunchAttribute_st {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipLaunchConfig_st {
@@ -2310,7 +2524,7 @@ impl Default for hipLaunchConfig_st {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipLaunchMemSyncDomainMap {
@@ -2325,7 +2539,7 @@ impl Default for hipLaunchMemSyncDomainMap {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipLaunchParams_t {
@@ -2344,7 +2558,7 @@ impl Default for hipLaunchParams_t {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemAccessDesc {
@@ -2359,7 +2573,7 @@ impl Default for hipMemAccessDesc {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemAllocNodeParams {
@@ -2377,7 +2591,7 @@ impl Default for hipMemAllocNodeParams {
     }
 }
 
-/// In 5.7.
+/// In 5.7 to 6.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemAllocNodeParams_r5_7 {
@@ -2395,7 +2609,7 @@ impl Default for hipMemAllocNodeParams_r5_7 {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipMemAllocationProp__anon0 {
@@ -2410,7 +2624,7 @@ impl Default for hipMemAllocationProp__anon0 {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemAllocationProp__allocFlags {
@@ -2426,7 +2640,7 @@ impl Default for hipMemAllocationProp__allocFlags {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemAllocationProp {
@@ -2463,7 +2677,21 @@ impl Default for hipMemAllocationProp_r5_2 {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 7.14 to 7.15.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct hipMemFabricHandle_st {
+    pub data: [c_uchar; 64],
+}
+
+impl Default for hipMemFabricHandle_st {
+    #[inline]
+    fn default() -> Self {
+        unsafe { core::mem::zeroed() }
+    }
+}
+
+/// In 6.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemFreeNodeParams {
@@ -2477,7 +2705,7 @@ impl Default for hipMemFreeNodeParams {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemLocation {
@@ -2492,7 +2720,7 @@ impl Default for hipMemLocation {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemPoolProps {
@@ -2511,7 +2739,7 @@ impl Default for hipMemPoolProps {
     }
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 6.1.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemPoolProps_r5_2 {
@@ -2529,7 +2757,7 @@ impl Default for hipMemPoolProps_r5_2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemPoolPtrExportData {
@@ -2543,7 +2771,7 @@ impl Default for hipMemPoolPtrExportData {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpy3DBatchOp {
@@ -2561,7 +2789,7 @@ impl Default for hipMemcpy3DBatchOp {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpy3DOperand__op__ptr {
@@ -2578,7 +2806,7 @@ impl Default for hipMemcpy3DOperand__op__ptr {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpy3DOperand__op__array {
@@ -2593,7 +2821,7 @@ impl Default for hipMemcpy3DOperand__op__array {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipMemcpy3DOperand__op {
@@ -2608,7 +2836,7 @@ impl Default for hipMemcpy3DOperand__op {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpy3DOperand {
@@ -2623,7 +2851,7 @@ impl Default for hipMemcpy3DOperand {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpy3DParms {
@@ -2644,7 +2872,7 @@ impl Default for hipMemcpy3DParms {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpy3DPeerParms {
@@ -2666,7 +2894,7 @@ impl Default for hipMemcpy3DPeerParms {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpyAttributes {
@@ -2683,7 +2911,7 @@ impl Default for hipMemcpyAttributes {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemcpyNodeParams {
@@ -2699,7 +2927,7 @@ impl Default for hipMemcpyNodeParams {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMemsetParams {
@@ -2718,7 +2946,7 @@ impl Default for hipMemsetParams {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipMipmappedArray {
@@ -2765,7 +2993,7 @@ impl Default for hipMipmappedArray_r5_2 {
     }
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipOffset3D {
@@ -2781,7 +3009,7 @@ impl Default for hipOffset3D {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipPitchedPtr {
@@ -2798,7 +3026,7 @@ impl Default for hipPitchedPtr {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipPointerAttribute_t {
@@ -2851,7 +3079,7 @@ impl Default for hipPointerAttribute_t_r5_2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipPos {
@@ -2867,7 +3095,7 @@ impl Default for hipPos {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipResourceDesc__res__array {
@@ -2881,7 +3109,7 @@ impl Default for hipResourceDesc__res__array {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipResourceDesc__res__mipmap {
@@ -2895,7 +3123,7 @@ impl Default for hipResourceDesc__res__mipmap {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipResourceDesc__res__linear {
@@ -2911,7 +3139,7 @@ impl Default for hipResourceDesc__res__linear {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipResourceDesc__res__pitch2D {
@@ -2929,7 +3157,7 @@ impl Default for hipResourceDesc__res__pitch2D {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipResourceDesc__res {
@@ -2946,7 +3174,7 @@ impl Default for hipResourceDesc__res {
     }
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipResourceDesc {
@@ -3055,7 +3283,7 @@ impl Default for hipResourceDesc_r5_2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipResourceViewDesc {
@@ -3076,7 +3304,7 @@ impl Default for hipResourceViewDesc {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipStreamBatchMemOpParams_union {
@@ -3095,7 +3323,7 @@ impl Default for hipStreamBatchMemOpParams_union {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipStreamMemOpFlushRemoteWritesParams_t {
@@ -3110,7 +3338,7 @@ impl Default for hipStreamMemOpFlushRemoteWritesParams_t {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipStreamMemOpMemoryBarrierParams_t {
@@ -3125,7 +3353,7 @@ impl Default for hipStreamMemOpMemoryBarrierParams_t {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipStreamMemOpWaitValueParams_t__anon0 {
@@ -3140,7 +3368,7 @@ impl Default for hipStreamMemOpWaitValueParams_t__anon0 {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipStreamMemOpWaitValueParams_t {
@@ -3158,7 +3386,7 @@ impl Default for hipStreamMemOpWaitValueParams_t {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub union hipStreamMemOpWriteValueParams_t__anon0 {
@@ -3173,7 +3401,7 @@ impl Default for hipStreamMemOpWriteValueParams_t__anon0 {
     }
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipStreamMemOpWriteValueParams_t {
@@ -3191,7 +3419,7 @@ impl Default for hipStreamMemOpWriteValueParams_t {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipTextureDesc {
@@ -3215,7 +3443,7 @@ impl Default for hipTextureDesc {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hipUUID_t {
@@ -3229,7 +3457,7 @@ impl Default for hipUUID_t {
     }
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct hip_Memcpy2D {
@@ -3316,7 +3544,7 @@ impl Default for hip_Memcpy2D_r5_2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct int1 {
@@ -3330,7 +3558,7 @@ impl Default for int1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct int2 {
@@ -3345,7 +3573,7 @@ impl Default for int2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct int3 {
@@ -3361,7 +3589,7 @@ impl Default for int3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct int4 {
@@ -3378,7 +3606,7 @@ impl Default for int4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct long1 {
@@ -3392,7 +3620,7 @@ impl Default for long1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct long2 {
@@ -3407,7 +3635,7 @@ impl Default for long2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct long3 {
@@ -3423,7 +3651,7 @@ impl Default for long3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct long4 {
@@ -3440,7 +3668,7 @@ impl Default for long4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct longlong1 {
@@ -3454,7 +3682,7 @@ impl Default for longlong1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct longlong2 {
@@ -3469,7 +3697,7 @@ impl Default for longlong2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct longlong3 {
@@ -3485,7 +3713,7 @@ impl Default for longlong3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct longlong4 {
@@ -3502,7 +3730,7 @@ impl Default for longlong4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct short1 {
@@ -3516,7 +3744,7 @@ impl Default for short1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct short2 {
@@ -3531,7 +3759,7 @@ impl Default for short2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct short3 {
@@ -3547,7 +3775,7 @@ impl Default for short3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct short4 {
@@ -3564,7 +3792,7 @@ impl Default for short4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct surfaceReference {
@@ -3578,7 +3806,7 @@ impl Default for surfaceReference {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct textureReference {
@@ -3605,7 +3833,7 @@ impl Default for textureReference {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uchar1 {
@@ -3619,7 +3847,7 @@ impl Default for uchar1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uchar2 {
@@ -3634,7 +3862,7 @@ impl Default for uchar2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uchar3 {
@@ -3650,7 +3878,7 @@ impl Default for uchar3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uchar4 {
@@ -3667,7 +3895,7 @@ impl Default for uchar4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uint1 {
@@ -3681,7 +3909,7 @@ impl Default for uint1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uint2 {
@@ -3696,7 +3924,7 @@ impl Default for uint2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uint3 {
@@ -3712,7 +3940,7 @@ impl Default for uint3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct uint4 {
@@ -3729,7 +3957,7 @@ impl Default for uint4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulong1 {
@@ -3743,7 +3971,7 @@ impl Default for ulong1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulong2 {
@@ -3758,7 +3986,7 @@ impl Default for ulong2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulong3 {
@@ -3774,7 +4002,7 @@ impl Default for ulong3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulong4 {
@@ -3791,7 +4019,7 @@ impl Default for ulong4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulonglong1 {
@@ -3805,7 +4033,7 @@ impl Default for ulonglong1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulonglong2 {
@@ -3820,7 +4048,7 @@ impl Default for ulonglong2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulonglong3 {
@@ -3836,7 +4064,7 @@ impl Default for ulonglong3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ulonglong4 {
@@ -3853,7 +4081,7 @@ impl Default for ulonglong4 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ushort1 {
@@ -3867,7 +4095,7 @@ impl Default for ushort1 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ushort2 {
@@ -3882,7 +4110,7 @@ impl Default for ushort2 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ushort3 {
@@ -3898,7 +4126,7 @@ impl Default for ushort3 {
     }
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ushort4 {

@@ -11,258 +11,273 @@ pub type GLenum = c_uint;
 /// In 5.2 to 5.7.
 pub type GLuint = c_uint;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub type HIP_LAUNCH_CONFIG = HIP_LAUNCH_CONFIG_st;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub type HIP_RESOURCE_DESC = HIP_RESOURCE_DESC_st;
 
 /// In 5.2.
 pub type HIP_RESOURCE_DESC_r5_2 = HIP_RESOURCE_DESC_st_r5_2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type HIP_RESOURCE_VIEW_DESC = HIP_RESOURCE_VIEW_DESC_st;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type HIP_TEXTURE_DESC = HIP_TEXTURE_DESC_st;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub use super::HIPaddress_mode_enum as HIPaddress_mode;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub use super::HIPfilter_mode_enum as HIPfilter_mode;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub use super::HIPresourceViewFormat_enum as HIPresourceViewFormat;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub use super::HIPresourcetype_enum as HIPresourcetype;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct __hip_surface {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct __hip_texture {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct _hipGraphicsResource {
     _opaque: [u8; 0],
 }
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 #[repr(C)]
 pub struct hipArray {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipArray_const_t = *const hipArray;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipArray_t = *mut hipArray;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipCtx_t = *mut ihipCtx_t;
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+pub type hipDevResource = hipDevResource_st;
+
+/// In 7.14 to 7.15.
+pub type hipDevResourceDesc_t = *mut ihipDevResourceDesc_t;
+
+/// In 7.14 to 7.15.
+pub type hipDevSmResourceGroupParams = hipDevSmResourceGroupParams_st;
+
+/// In 5.2 to 7.15.
 pub type hipDevice_t = c_int;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipDeviceptr_t = *mut c_void;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub type hipDrvLaunchAttribute = hipLaunchAttribute;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub use super::hipLaunchAttributeID as hipDrvLaunchAttributeID;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub type hipDrvLaunchAttributeValue = hipLaunchAttributeValue;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipEvent_t = *mut ihipEvent_t;
 
-/// In 6.2 to 7.2.
+/// In 7.14 to 7.15.
+pub type hipExecutionCtx_t = *mut ihipExecutionCtx_t;
+
+/// In 6.0 to 7.15.
 pub type hipExternalMemoryBufferDesc = hipExternalMemoryBufferDesc_st;
 
 /// In 5.2 to 5.7.
 pub type hipExternalMemoryBufferDesc_r5_2 = hipExternalMemoryBufferDesc_st_r5_2;
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 pub type hipExternalMemoryHandleDesc = hipExternalMemoryHandleDesc_st;
 
 /// In 5.2 to 5.7.
 pub type hipExternalMemoryHandleDesc_r5_2 = hipExternalMemoryHandleDesc_st_r5_2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub use super::hipExternalMemoryHandleType_enum as hipExternalMemoryHandleType;
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 pub type hipExternalMemoryMipmappedArrayDesc = hipExternalMemoryMipmappedArrayDesc_st;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipExternalMemory_t = *mut c_void;
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 pub type hipExternalSemaphoreHandleDesc = hipExternalSemaphoreHandleDesc_st;
 
 /// In 5.2 to 5.7.
 pub type hipExternalSemaphoreHandleDesc_r5_2 = hipExternalSemaphoreHandleDesc_st_r5_2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub use super::hipExternalSemaphoreHandleType_enum as hipExternalSemaphoreHandleType;
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 pub type hipExternalSemaphoreSignalParams = hipExternalSemaphoreSignalParams_st;
 
 /// In 5.2 to 5.7.
 pub type hipExternalSemaphoreSignalParams_r5_2 = hipExternalSemaphoreSignalParams_st_r5_2;
 
-/// In 6.2 to 7.2.
+/// In 6.0 to 7.15.
 pub type hipExternalSemaphoreWaitParams = hipExternalSemaphoreWaitParams_st;
 
 /// In 5.2 to 5.7.
 pub type hipExternalSemaphoreWaitParams_r5_2 = hipExternalSemaphoreWaitParams_st_r5_2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipExternalSemaphore_t = *mut c_void;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub type hipFunctionLaunchParams = hipFunctionLaunchParams_t;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipFunction_t = *mut ihipModuleSymbol_t;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct hipGraphExec {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipGraphExec_t = *mut hipGraphExec;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct hipGraphNode {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipGraphNode_t = *mut hipGraphNode;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipGraph_t = *mut ihipGraph;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipGraphicsResource = _hipGraphicsResource;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipGraphicsResource_t = *mut hipGraphicsResource;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipHostFn_t = Option<unsafe extern "C" fn(*mut c_void)>;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipIpcEventHandle_t = hipIpcEventHandle_st;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipIpcMemHandle_t = hipIpcMemHandle_st;
 
-/// In 6.2 to 7.2.
+/// In 6.2 to 7.15.
 pub use super::hipLaunchAttributeID as hipKernelNodeAttrID;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub type hipKernelNodeAttrValue = hipLaunchAttributeValue;
 
 /// In 5.2 to 6.4.
 pub type hipKernelNodeAttrValue_r5_2 = hipLaunchAttributeValue_r6_2;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub type hipKernel_t = *mut ihipKernel_t;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub type hipLaunchAttribute = hipLaunchAttribute_st;
 
-/// In 7.1 to 7.2.
+/// In 7.0 to 7.15.
 pub type hipLaunchConfig_t = hipLaunchConfig_st;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipLaunchParams = hipLaunchParams_t;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub use super::hipLibraryOption_e as hipLibraryOption;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub type hipLibrary_t = *mut ihipLibrary_t;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub type hipLinkState_t = *mut ihipLinkState_t;
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+pub type hipMemFabricHandle_t = hipMemFabricHandle_st;
+
+/// In 5.2 to 7.15.
 pub type hipMemGenericAllocationHandle_t = *mut ihipMemGenericAllocationHandle;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipMemPool_t = *mut ihipMemPoolHandle_t;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub type hipMipmappedArray_const_t = *const hipMipmappedArray;
 
 /// In 5.2.
 pub type hipMipmappedArray_const_t_r5_2 = *const hipMipmappedArray_r5_2;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub type hipMipmappedArray_t = *mut hipMipmappedArray;
 
 /// In 5.2.
 pub type hipMipmappedArray_t_r5_2 = *mut hipMipmappedArray_r5_2;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipModule_t = *mut ihipModule_t;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub use super::HIPresourcetype_enum as hipResourcetype;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub use super::hipLaunchAttributeID as hipStreamAttrID;
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 pub type hipStreamAttrValue = hipLaunchAttributeValue;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub type hipStreamBatchMemOpParams = hipStreamBatchMemOpParams_union;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipStreamCallback_t = Option<
     unsafe extern "C" fn(hipStream_t, hipError_t, *mut c_void),
 >;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipStream_t = *mut ihipStream_t;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipSurfaceObject_t = *mut __hip_surface;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipTextureObject_t = *mut __hip_texture;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hipUUID = hipUUID_t;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[repr(C)]
 pub struct hipUserObject {
     _opaque: [u8; 0],
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub type hipUserObject_t = *mut hipUserObject;
 
 /// In 5.7.
@@ -271,70 +286,82 @@ pub type hiparray = hipArray_t;
 /// In 5.2.
 pub type hiparray_r5_2 = hipArray_t;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub type hipmipmappedArray = hipMipmappedArray_t;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipCtx_t {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[repr(C)]
+pub struct ihipDevResourceDesc_t {
+    _opaque: [u8; 0],
+}
+
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipEvent_t {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 7.14 to 7.15.
+#[repr(C)]
+pub struct ihipExecutionCtx_t {
+    _opaque: [u8; 0],
+}
+
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipGraph {
     _opaque: [u8; 0],
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[repr(C)]
 pub struct ihipKernel_t {
     _opaque: [u8; 0],
 }
 
-/// In 7.1 to 7.2.
+/// In 7.1 to 7.15.
 #[repr(C)]
 pub struct ihipLibrary_t {
     _opaque: [u8; 0],
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[repr(C)]
 pub struct ihipLinkState_t {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipMemGenericAllocationHandle {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipMemPoolHandle_t {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipModuleSymbol_t {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipModule_t {
     _opaque: [u8; 0],
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct ihipStream_t {
     _opaque: [u8; 0],

@@ -30,12 +30,12 @@ impl LinkerInput {
 impl Linker {
     /// A linker with no inputs and the default options.
     ///
-    /// Calls `hiprtcLinkCreate`, on 5.7 to 7.2.
+    /// Calls `hiprtcLinkCreate`, on 5.7 to 7.15.
     #[doc(alias("hiprtcLinkCreate"))]
     #[track_caller]
     #[inline]
     pub fn new() -> Result<Linker> {
-        match sys::LIBRARY.select("hiprtcLinkCreate", &[0b11000, 0b110])? {
+        match sys::LIBRARY.select("hiprtcLinkCreate", &[0b111111000000, 0b111110])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
                 let mut out_hip_link_state_ptr: sys::hiprtcLinkState = unsafe {
@@ -83,7 +83,7 @@ impl Linker {
 
     /// Adds a copy of `data` as an input called `name`.
     ///
-    /// Calls `hiprtcLinkAddData`, on 5.7 to 7.2.
+    /// Calls `hiprtcLinkAddData`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -99,7 +99,7 @@ impl Linker {
         name: &str,
     ) -> Result<()> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hiprtcLinkAddData", &[0b11000, 0b110])? {
+        match sys::LIBRARY.select("hiprtcLinkAddData", &[0b111111000000, 0b111110])? {
             0 => {
                 let kind = sys::hipJitInputType(LINKER_INPUT.variant(kind as usize)?);
                 let name = convert::c_string("name", name)?;
@@ -143,7 +143,7 @@ impl Linker {
 
     /// Adds what a file holds now as an input.
     ///
-    /// Calls `hiprtcLinkAddFile`, on 5.7 to 7.2.
+    /// Calls `hiprtcLinkAddFile`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -157,7 +157,7 @@ impl Linker {
         path: impl AsRef<std::path::Path>,
     ) -> Result<()> {
         self.0.enter_home()?;
-        match sys::LIBRARY.select("hiprtcLinkAddFile", &[0b11000, 0b110])? {
+        match sys::LIBRARY.select("hiprtcLinkAddFile", &[0b111111000000, 0b111110])? {
             0 => {
                 let kind = sys::hipJitInputType(LINKER_INPUT.variant(kind as usize)?);
                 let path = convert::c_path(path.as_ref())?;

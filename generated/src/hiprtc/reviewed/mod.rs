@@ -20,15 +20,19 @@ pub(super) static LINKER_INPUT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "LinkerInput",
     constants: &[
-        convert::Constant::new("HIPRTC_JIT_INPUT_LLVM_BITCODE", &[0b11110], &[100]),
+        convert::Constant::new(
+            "HIPRTC_JIT_INPUT_LLVM_BITCODE",
+            &[0b111111111110],
+            &[100],
+        ),
         convert::Constant::new(
             "HIPRTC_JIT_INPUT_LLVM_BUNDLED_BITCODE",
-            &[0b11110],
+            &[0b111111111110],
             &[101],
         ),
         convert::Constant::new(
             "HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE",
-            &[0b11110],
+            &[0b111111111110],
             &[102],
         ),
     ],

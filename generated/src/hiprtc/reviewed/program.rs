@@ -4,7 +4,7 @@ use super::*;
 
 /// The version of the interface as `(major, minor)`. It does not follow HIP's releases; [`library`] tells those.
 ///
-/// Calls `hiprtcVersion`, on 5.2 to 7.2.
+/// Calls `hiprtcVersion`, on 5.2 to 7.15.
 #[doc(alias("hiprtcVersion"))]
 #[track_caller]
 #[inline]
@@ -73,8 +73,8 @@ impl Program {
 
     /// The compiler's errors and warnings so far.
     ///
-    /// Calls `hiprtcGetProgramLog`, on 5.2 to 7.2.
-    /// Does the job of `hiprtcGetProgramLogSize`, on 5.2 to 7.2.
+    /// Calls `hiprtcGetProgramLog`, on 5.2 to 7.15.
+    /// Does the job of `hiprtcGetProgramLogSize`, on 5.2 to 7.15.
     #[doc(alias("hiprtcGetProgramLog", "hiprtcGetProgramLogSize"))]
     #[track_caller]
     #[inline]
@@ -93,8 +93,8 @@ impl Program {
 
     /// The code object, for `Device::load_module`. It is empty until a compilation without `-fgpu-rdc` has succeeded.
     ///
-    /// Calls `hiprtcGetCode`, on 5.2 to 7.2.
-    /// Does the job of `hiprtcGetCodeSize`, on 5.2 to 7.2.
+    /// Calls `hiprtcGetCode`, on 5.2 to 7.15.
+    /// Does the job of `hiprtcGetCodeSize`, on 5.2 to 7.15.
     #[doc(alias("hiprtcGetCode", "hiprtcGetCodeSize"))]
     #[track_caller]
     #[inline]
@@ -111,8 +111,8 @@ impl Program {
 
     /// The LLVM bitcode, for a [`Linker`]. It is an error until a compilation with `-fgpu-rdc` has succeeded.
     ///
-    /// Calls `hiprtcGetBitcode`, on 5.7 to 7.2.
-    /// Does the job of `hiprtcGetBitcodeSize`, on 5.7 to 7.2.
+    /// Calls `hiprtcGetBitcode`, on 5.7 to 7.15.
+    /// Does the job of `hiprtcGetBitcodeSize`, on 5.7 to 7.15.
     #[doc(alias("hiprtcGetBitcode", "hiprtcGetBitcodeSize"))]
     #[track_caller]
     #[inline]

@@ -5,136 +5,136 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_CACHE_MODE: hipJitOption = hipJitOption(14);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_ERROR_LOG_BUFFER: hipJitOption = hipJitOption(5);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: hipJitOption = hipJitOption(6);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_FALLBACK_STRATEGY: hipJitOption = hipJitOption(10);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_FAST_COMPILE: hipJitOption = hipJitOption(16);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_FMA: hipJitOption = hipJitOption(24);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_FTZ: hipJitOption = hipJitOption(21);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_GENERATE_DEBUG_INFO: hipJitOption = hipJitOption(11);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_GENERATE_LINE_INFO: hipJitOption = hipJitOption(13);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_GLOBAL_SYMBOL_ADDRESS: hipJitOption = hipJitOption(18);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_GLOBAL_SYMBOL_COUNT: hipJitOption = hipJitOption(19);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_GLOBAL_SYMBOL_NAMES: hipJitOption = hipJitOption(17);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INFO_LOG_BUFFER: hipJitOption = hipJitOption(3);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INFO_LOG_BUFFER_SIZE_BYTES: hipJitOption = hipJitOption(4);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_CUBIN: hipJitInputType = hipJitInputType(0);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_FATBINARY: hipJitInputType = hipJitInputType(2);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_LIBRARY: hipJitInputType = hipJitInputType(4);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE: hipJitInputType = hipJitInputType(
     102,
 );
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_LLVM_BITCODE: hipJitInputType = hipJitInputType(100);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_LLVM_BUNDLED_BITCODE: hipJitInputType = hipJitInputType(101);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_NVVM: hipJitInputType = hipJitInputType(5);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_OBJECT: hipJitInputType = hipJitInputType(3);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_PTX: hipJitInputType = hipJitInputType(1);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_SPIRV: hipJitInputType = hipJitInputType(103);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_IR_TO_ISA_OPT_COUNT_EXT: hipJitOption = hipJitOption(10001);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_IR_TO_ISA_OPT_EXT: hipJitOption = hipJitOption(10000);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_LOG_VERBOSE: hipJitOption = hipJitOption(12);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_LTO: hipJitOption = hipJitOption(20);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_MAX_REGISTERS: hipJitOption = hipJitOption(0);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_MAX_THREADS_PER_BLOCK: hipJitOption = hipJitOption(27);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_MIN_CTA_PER_SM: hipJitOption = hipJitOption(26);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_NEW_SM3X_OPT: hipJitOption = hipJitOption(15);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_NUM_INPUT_TYPES: hipJitInputType = hipJitInputType(10);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_NUM_LEGACY_INPUT_TYPES: hipJitInputType = hipJitInputType(6);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_NUM_OPTIONS: hipJitOption = hipJitOption(29);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_OPTIMIZATION_LEVEL: hipJitOption = hipJitOption(7);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_OVERRIDE_DIRECT_VALUES: hipJitOption = hipJitOption(28);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_POSITION_INDEPENDENT_CODE: hipJitOption = hipJitOption(25);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_PREC_DIV: hipJitOption = hipJitOption(22);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_PREC_SQRT: hipJitOption = hipJitOption(23);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_TARGET: hipJitOption = hipJitOption(9);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_TARGET_FROM_HIPCONTEXT: hipJitOption = hipJitOption(8);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_THREADS_PER_BLOCK: hipJitOption = hipJitOption(1);
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub const HIPRTC_JIT_WALL_TIME: hipJitOption = hipJitOption(2);

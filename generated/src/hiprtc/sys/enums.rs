@@ -5,130 +5,130 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.7 to 6.2.
+/// In 5.7 to 6.3.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hiprtcJITInputType_r5_7(pub u32);
 
 impl hiprtcJITInputType_r5_7 {
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_CUBIN: Self = Self(0);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_PTX: Self = Self(1);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_FATBINARY: Self = Self(2);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_OBJECT: Self = Self(3);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_LIBRARY: Self = Self(4);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_NVVM: Self = Self(5);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_NUM_LEGACY_INPUT_TYPES: Self = Self(6);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_LLVM_BITCODE: Self = Self(100);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_LLVM_BUNDLED_BITCODE: Self = Self(101);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE: Self = Self(102);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_NUM_INPUT_TYPES: Self = Self(9);
 }
 
-/// In 5.7 to 6.2.
+/// In 5.7 to 6.3.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hiprtcJIT_option_r5_7(pub u32);
 
 impl hiprtcJIT_option_r5_7 {
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_MAX_REGISTERS: Self = Self(0);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_THREADS_PER_BLOCK: Self = Self(1);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_WALL_TIME: Self = Self(2);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INFO_LOG_BUFFER: Self = Self(3);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_INFO_LOG_BUFFER_SIZE_BYTES: Self = Self(4);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_ERROR_LOG_BUFFER: Self = Self(5);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: Self = Self(6);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_OPTIMIZATION_LEVEL: Self = Self(7);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_TARGET_FROM_HIPCONTEXT: Self = Self(8);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_TARGET: Self = Self(9);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_FALLBACK_STRATEGY: Self = Self(10);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_GENERATE_DEBUG_INFO: Self = Self(11);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_LOG_VERBOSE: Self = Self(12);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_GENERATE_LINE_INFO: Self = Self(13);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_CACHE_MODE: Self = Self(14);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_NEW_SM3X_OPT: Self = Self(15);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_FAST_COMPILE: Self = Self(16);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_GLOBAL_SYMBOL_NAMES: Self = Self(17);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_GLOBAL_SYMBOL_ADDRESS: Self = Self(18);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_GLOBAL_SYMBOL_COUNT: Self = Self(19);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_LTO: Self = Self(20);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_FTZ: Self = Self(21);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_PREC_DIV: Self = Self(22);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_PREC_SQRT: Self = Self(23);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_FMA: Self = Self(24);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_NUM_OPTIONS: Self = Self(25);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_IR_TO_ISA_OPT_EXT: Self = Self(10000);
-    /// In 5.7 to 6.2.
+    /// In 5.7 to 6.3.
     pub const HIPRTC_JIT_IR_TO_ISA_OPT_COUNT_EXT: Self = Self(10001);
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct hiprtcResult(pub u32);
 
 impl hiprtcResult {
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_SUCCESS: Self = Self(0);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_OUT_OF_MEMORY: Self = Self(1);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_PROGRAM_CREATION_FAILURE: Self = Self(2);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_INVALID_INPUT: Self = Self(3);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_INVALID_PROGRAM: Self = Self(4);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_INVALID_OPTION: Self = Self(5);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_COMPILATION: Self = Self(6);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_BUILTIN_OPERATION_FAILURE: Self = Self(7);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION: Self = Self(8);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION: Self = Self(9);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_NAME_EXPRESSION_NOT_VALID: Self = Self(10);
-    /// In 5.2 to 7.2.
+    /// In 5.2 to 7.15.
     pub const HIPRTC_ERROR_INTERNAL_ERROR: Self = Self(11);
-    /// In 5.7 to 7.2.
+    /// In 5.7 to 7.15.
     pub const HIPRTC_ERROR_LINKING: Self = Self(100);
 }

@@ -9,7 +9,7 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcAddNameExpression(
@@ -22,7 +22,7 @@ pub unsafe fn hiprtcAddNameExpression(
     check_hiprtcResult("hiprtcAddNameExpression", call(prog, name_expression) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcCompileProgram(
@@ -36,7 +36,7 @@ pub unsafe fn hiprtcCompileProgram(
     check_hiprtcResult("hiprtcCompileProgram", call(prog, numOptions, options) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcCreateProgram(
@@ -61,7 +61,7 @@ pub unsafe fn hiprtcCreateProgram(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcDestroyProgram(prog: *mut hiprtcProgram) -> Result<()> {
@@ -71,7 +71,7 @@ pub unsafe fn hiprtcDestroyProgram(prog: *mut hiprtcProgram) -> Result<()> {
     check_hiprtcResult("hiprtcDestroyProgram", call(prog) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetBitcode(prog: hiprtcProgram, bitcode: *mut c_char) -> Result<()> {
@@ -81,7 +81,7 @@ pub unsafe fn hiprtcGetBitcode(prog: hiprtcProgram, bitcode: *mut c_char) -> Res
     check_hiprtcResult("hiprtcGetBitcode", call(prog, bitcode) as i64)
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetBitcodeSize(
@@ -94,7 +94,7 @@ pub unsafe fn hiprtcGetBitcodeSize(
     check_hiprtcResult("hiprtcGetBitcodeSize", call(prog, bitcode_size) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetCode(prog: hiprtcProgram, code: *mut c_char) -> Result<()> {
@@ -104,7 +104,7 @@ pub unsafe fn hiprtcGetCode(prog: hiprtcProgram, code: *mut c_char) -> Result<()
     check_hiprtcResult("hiprtcGetCode", call(prog, code) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetCodeSize(
@@ -117,7 +117,7 @@ pub unsafe fn hiprtcGetCodeSize(
     check_hiprtcResult("hiprtcGetCodeSize", call(prog, codeSizeRet) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetErrorString(result: hiprtcResult) -> Result<*const c_char> {
@@ -127,7 +127,7 @@ pub unsafe fn hiprtcGetErrorString(result: hiprtcResult) -> Result<*const c_char
     Ok(call(result))
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetLoweredName(
@@ -146,7 +146,7 @@ pub unsafe fn hiprtcGetLoweredName(
     )
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetProgramLog(prog: hiprtcProgram, log: *mut c_char) -> Result<()> {
@@ -156,7 +156,7 @@ pub unsafe fn hiprtcGetProgramLog(prog: hiprtcProgram, log: *mut c_char) -> Resu
     check_hiprtcResult("hiprtcGetProgramLog", call(prog, log) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetProgramLogSize(
@@ -169,7 +169,7 @@ pub unsafe fn hiprtcGetProgramLogSize(
     check_hiprtcResult("hiprtcGetProgramLogSize", call(prog, logSizeRet) as i64)
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddData(
@@ -207,7 +207,7 @@ pub unsafe fn hiprtcLinkAddData(
     )
 }
 
-/// In 5.7 to 6.2.
+/// In 5.7 to 6.3.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddData_r5_7(
@@ -245,7 +245,7 @@ pub unsafe fn hiprtcLinkAddData_r5_7(
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddFile(
@@ -277,7 +277,7 @@ pub unsafe fn hiprtcLinkAddFile(
     )
 }
 
-/// In 5.7 to 6.2.
+/// In 5.7 to 6.3.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddFile_r5_7(
@@ -309,7 +309,7 @@ pub unsafe fn hiprtcLinkAddFile_r5_7(
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkComplete(
@@ -328,7 +328,7 @@ pub unsafe fn hiprtcLinkComplete(
     )
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkCreate(
@@ -349,7 +349,7 @@ pub unsafe fn hiprtcLinkCreate(
     )
 }
 
-/// In 5.7 to 6.2.
+/// In 5.7 to 6.3.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkCreate_r5_7(
@@ -370,7 +370,7 @@ pub unsafe fn hiprtcLinkCreate_r5_7(
     )
 }
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkDestroy(hip_link_state: hiprtcLinkState) -> Result<()> {
@@ -380,7 +380,7 @@ pub unsafe fn hiprtcLinkDestroy(hip_link_state: hiprtcLinkState) -> Result<()> {
     check_hiprtcResult("hiprtcLinkDestroy", call(hip_link_state) as i64)
 }
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcVersion(major: *mut c_int, minor: *mut c_int) -> Result<()> {

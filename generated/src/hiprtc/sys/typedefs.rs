@@ -5,31 +5,31 @@
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 #[repr(C)]
 pub struct _hiprtcProgram {
     _opaque: [u8; 0],
 }
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub use crate::hip::sys::hipJitInputType as hipJitInputType;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub use crate::hip::sys::hipJitOption as hipJitOption;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub use super::hipJitInputType as hiprtcJITInputType;
 
-/// In 6.4 to 7.2.
+/// In 6.4 to 7.15.
 pub use super::hipJitOption as hiprtcJIT_option;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 pub type hiprtcLinkState = *mut ihiprtcLinkState;
 
-/// In 5.2 to 7.2.
+/// In 5.2 to 7.15.
 pub type hiprtcProgram = *mut _hiprtcProgram;
 
-/// In 5.7 to 7.2.
+/// In 5.7 to 7.15.
 #[repr(C)]
 pub struct ihiprtcLinkState {
     _opaque: [u8; 0],

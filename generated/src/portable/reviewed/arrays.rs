@@ -10,8 +10,8 @@ impl Array {
     /// Does the job of `cuArrayGetDescriptor`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipArray3DGetDescriptor`, on 5.7 to 7.2.
-    /// Does the job of `hipArrayGetDescriptor`, `hipArrayGetInfo`, on 5.7 to 7.2.
+    /// Calls `hipArray3DGetDescriptor`, on 5.7 to 7.15.
+    /// Does the job of `hipArrayGetDescriptor`, `hipArrayGetInfo`, on 5.7 to 7.15.
     #[doc(
         alias(
             "cuArray3DGetDescriptor",

@@ -12,7 +12,7 @@ impl Device {
     /// Calls `cuDeviceGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetAttribute", "hipDeviceGetAttribute"))]
     #[track_caller]
     #[inline]

@@ -11,7 +11,7 @@ impl Stream {
     /// Calls `cuMemcpyBatchAsync`, on 12.9 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemcpyBatchAsync`, on 7.1 to 7.2.
+    /// Calls `hipMemcpyBatchAsync`, on 7.1 to 7.15.
     #[doc(alias("cuMemcpyBatchAsync", "cuMemcpyBatchAsync_v2", "hipMemcpyBatchAsync"))]
     #[track_caller]
     #[inline]
@@ -36,7 +36,7 @@ impl Stream {
     /// Calls `cuStreamAttachMemAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamAttachMemAsync`, on 5.2 to 7.2.
+    /// Calls `hipStreamAttachMemAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuModuleLoadData`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGetDeviceProperties`, `hipModuleLoadData`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceProperties`, `hipModuleLoadData`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuModuleLoadData",

@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuDeviceGetName`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetName`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetName`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetName", "hipDeviceGetName"))]
     #[track_caller]
     #[inline]
@@ -32,7 +32,7 @@ impl Device {
     /// Calls `cuDeviceGetUuid`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetUuid`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetUuid`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetUuid", "cuDeviceGetUuid_v2", "hipDeviceGetUuid"))]
     #[track_caller]
     #[inline]
@@ -54,7 +54,7 @@ impl Device {
     /// Calls `cuDeviceGetPCIBusId`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetPCIBusId`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetPCIBusId`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetPCIBusId", "hipDeviceGetPCIBusId"))]
     #[track_caller]
     #[inline]
@@ -76,7 +76,7 @@ impl Device {
     /// Calls `cuDeviceTotalMem`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceTotalMem`, on 5.2 to 7.2.
+    /// Calls `hipDeviceTotalMem`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceTotalMem", "cuDeviceTotalMem_v2", "hipDeviceTotalMem"))]
     #[track_caller]
     #[inline]
@@ -98,7 +98,7 @@ impl Device {
     /// Calls `cuMemGetInfo`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemGetInfo`, on 5.2 to 7.2.
+    /// Calls `hipMemGetInfo`, on 5.2 to 7.15.
     #[doc(alias("cuMemGetInfo", "cuMemGetInfo_v2", "hipMemGetInfo"))]
     #[track_caller]
     #[inline]
@@ -120,7 +120,7 @@ impl Device {
     /// Calls `cuDeviceCanAccessPeer`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceCanAccessPeer`, on 5.2 to 7.2.
+    /// Calls `hipDeviceCanAccessPeer`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceCanAccessPeer", "hipDeviceCanAccessPeer"))]
     #[track_caller]
     #[inline]
@@ -142,7 +142,7 @@ impl Device {
     /// Calls `cuDeviceGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetAttribute", "hipDeviceGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -164,8 +164,8 @@ impl Device {
     /// Calls `cuCtxGetFlags`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGetDeviceFlags`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxGetFlags`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceFlags`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxGetFlags`, on 5.2 to 7.15.
     #[doc(alias("cuCtxGetFlags", "hipCtxGetFlags", "hipGetDeviceFlags"))]
     #[track_caller]
     #[inline]
@@ -188,8 +188,8 @@ impl Device {
     /// Does the job of `cuCtxSetFlags`, on 12.4 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipSetDeviceFlags`, on 5.2 to 7.2.
-    /// Does the job of `hipDevicePrimaryCtxSetFlags`, on 5.2 to 7.2.
+    /// Calls `hipSetDeviceFlags`, on 5.2 to 7.15.
+    /// Does the job of `hipDevicePrimaryCtxSetFlags`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuCtxSetFlags",

@@ -9,7 +9,7 @@ impl Module {
     /// Calls `cuModuleGetFunctionCount`, on 12.4 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleGetFunctionCount`, on 7.1 to 7.2.
+    /// Calls `hipModuleGetFunctionCount`, on 7.1 to 7.15.
     #[doc(alias("cuModuleGetFunctionCount", "hipModuleGetFunctionCount"))]
     #[track_caller]
     #[inline]
@@ -33,7 +33,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -55,7 +55,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -77,7 +77,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -99,7 +99,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -121,7 +121,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -147,7 +147,7 @@ impl Function {
     /// Calls `cuFuncSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncSetAttribute", "hipFuncSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -169,7 +169,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -191,7 +191,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -213,7 +213,7 @@ impl Function {
     /// Calls `cuFuncGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuFuncGetAttribute", "hipFuncGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -283,7 +283,7 @@ impl Function {
     /// Calls `cuFuncSetCacheConfig`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFuncSetCacheConfig`, on 5.2 to 7.2.
+    /// Calls `hipFuncSetCacheConfig`, on 5.2 to 7.15.
     #[doc(alias("cuFuncSetCacheConfig", "hipFuncSetCacheConfig"))]
     #[track_caller]
     #[inline]
@@ -306,8 +306,8 @@ impl Function {
     /// Calls `cuOccupancyMaxActiveBlocksPerMultiprocessor`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleOccupancyMaxActiveBlocksPerMultiprocessor`, on 5.2 to 7.2.
-    /// Does the job of `hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, `hipOccupancyMaxActiveBlocksPerMultiprocessor`, `hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, on 5.2 to 7.2.
+    /// Calls `hipModuleOccupancyMaxActiveBlocksPerMultiprocessor`, on 5.2 to 7.15.
+    /// Does the job of `hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, `hipOccupancyMaxActiveBlocksPerMultiprocessor`, `hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuOccupancyMaxActiveBlocksPerMultiprocessor",

@@ -9,7 +9,7 @@ impl Graph {
     /// Calls `cuGraphAddEmptyNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddEmptyNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddEmptyNode`, on 5.2 to 7.15.
     #[doc(alias("cuGraphAddEmptyNode", "hipGraphAddEmptyNode"))]
     #[track_caller]
     #[inline]
@@ -32,7 +32,7 @@ impl Graph {
     /// Calls `cuGraphAddKernelNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddKernelNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddKernelNode`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -69,8 +69,8 @@ impl Graph {
     /// Calls `cuGraphAddMemcpyNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddMemcpyNode1D`, on 5.2 to 7.2.
-    /// Does the job of `hipGraphAddMemcpyNodeFromSymbol`, `hipGraphAddMemcpyNodeToSymbol`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddMemcpyNode1D`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphAddMemcpyNodeFromSymbol`, `hipGraphAddMemcpyNodeToSymbol`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphAddMemcpyNode",
@@ -106,7 +106,7 @@ impl Graph {
     /// Calls `cuGraphAddMemsetNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.15.
     #[doc(alias("cuGraphAddMemsetNode", "hipGraphAddMemsetNode"))]
     #[track_caller]
     #[inline]
@@ -135,8 +135,8 @@ impl Graph {
     /// Calls `cuGraphAddMemcpyNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddMemcpyNode`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphAddMemcpyNode`, on 6.2 to 7.2.
+    /// Calls `hipGraphAddMemcpyNode`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphAddMemcpyNode`, on 6.0 to 7.15.
     #[doc(
         alias(
             "cuGraphAddMemcpyNode",
@@ -170,8 +170,8 @@ impl Graph {
     /// Calls `cuGraphAddMemsetNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphAddMemsetNode`, on 6.2 to 7.2.
+    /// Calls `hipGraphAddMemsetNode`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphAddMemsetNode`, on 6.0 to 7.15.
     #[doc(
         alias(
             "cuGraphAddMemsetNode",
@@ -206,7 +206,7 @@ impl Graph {
     /// Calls `cuGraphAddHostNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddHostNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddHostNode`, on 5.2 to 7.15.
     #[doc(alias("cuGraphAddHostNode", "hipGraphAddHostNode"))]
     #[track_caller]
     #[inline]
@@ -232,7 +232,7 @@ impl Graph {
     /// Calls `cuGraphAddChildGraphNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddChildGraphNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddChildGraphNode`, on 5.2 to 7.15.
     #[doc(alias("cuGraphAddChildGraphNode", "hipGraphAddChildGraphNode"))]
     #[track_caller]
     #[inline]
@@ -254,7 +254,7 @@ impl Graph {
     /// Calls `cuGraphAddEventRecordNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddEventRecordNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddEventRecordNode`, on 5.2 to 7.15.
     #[doc(alias("cuGraphAddEventRecordNode", "hipGraphAddEventRecordNode"))]
     #[track_caller]
     #[inline]
@@ -280,7 +280,7 @@ impl Graph {
     /// Calls `cuGraphAddEventWaitNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddEventWaitNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddEventWaitNode`, on 5.2 to 7.15.
     #[doc(alias("cuGraphAddEventWaitNode", "hipGraphAddEventWaitNode"))]
     #[track_caller]
     #[inline]
@@ -326,8 +326,8 @@ impl Graph {
     /// Calls `cuGraphAddMemFreeNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddMemFreeNode`, on 5.7 to 7.2.
-    /// Does the job of `hipDrvGraphAddMemFreeNode`, on 6.4 to 7.2.
+    /// Calls `hipGraphAddMemFreeNode`, on 5.7 to 7.15.
+    /// Does the job of `hipDrvGraphAddMemFreeNode`, on 6.3 to 7.15.
     ///
     /// # Safety
     ///
@@ -365,7 +365,7 @@ impl Graph {
     /// Calls `cuGraphDestroyNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphDestroyNode`, on 5.2 to 7.2.
+    /// Calls `hipGraphDestroyNode`, on 5.2 to 7.15.
     #[doc(alias("cuGraphDestroyNode", "hipGraphDestroyNode"))]
     #[track_caller]
     #[inline]
@@ -388,7 +388,7 @@ impl Graph {
     /// Does the job of `cuGraphAddDependencies_v2`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddDependencies`, on 5.2 to 7.2.
+    /// Calls `hipGraphAddDependencies`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphAddDependencies",
@@ -417,7 +417,7 @@ impl Graph {
     /// Does the job of `cuGraphRemoveDependencies_v2`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipGraphRemoveDependencies`, on 5.2 to 7.2.
+    /// Calls `hipGraphRemoveDependencies`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphRemoveDependencies",
@@ -445,7 +445,7 @@ impl Graph {
     /// Calls `cuGraphKernelNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphKernelNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeSetParams`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -485,8 +485,8 @@ impl Graph {
     /// Calls `cuGraphMemcpyNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphMemcpyNodeSetParams1D`, on 5.2 to 7.2.
-    /// Does the job of `hipGraphMemcpyNodeSetParamsFromSymbol`, `hipGraphMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemcpyNodeSetParams1D`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphMemcpyNodeSetParamsFromSymbol`, `hipGraphMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphMemcpyNodeSetParams",
@@ -520,7 +520,7 @@ impl Graph {
     /// Calls `cuGraphMemsetNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("cuGraphMemsetNodeSetParams", "hipGraphMemsetNodeSetParams"))]
     #[track_caller]
     #[inline]
@@ -547,8 +547,8 @@ impl Graph {
     /// Calls `cuGraphMemcpyNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphMemcpyNodeSetParams`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphMemcpyNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphMemcpyNodeSetParams`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphMemcpyNodeSetParams`, on 6.0, 6.3 to 7.15.
     #[doc(
         alias(
             "cuGraphMemcpyNodeSetParams",
@@ -581,7 +581,7 @@ impl Graph {
     /// Calls `cuGraphMemsetNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("cuGraphMemsetNodeSetParams", "hipGraphMemsetNodeSetParams"))]
     #[track_caller]
     #[inline]
@@ -608,7 +608,7 @@ impl Graph {
     /// Calls `cuGraphHostNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphHostNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphHostNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("cuGraphHostNodeSetParams", "hipGraphHostNodeSetParams"))]
     #[track_caller]
     #[inline]
@@ -634,7 +634,7 @@ impl Graph {
     /// Calls `cuGraphEventRecordNodeSetEvent`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphEventRecordNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventRecordNodeSetEvent`, on 5.2 to 7.15.
     #[doc(alias("cuGraphEventRecordNodeSetEvent", "hipGraphEventRecordNodeSetEvent"))]
     #[track_caller]
     #[inline]
@@ -656,7 +656,7 @@ impl Graph {
     /// Calls `cuGraphEventWaitNodeSetEvent`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphEventWaitNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventWaitNodeSetEvent`, on 5.2 to 7.15.
     #[doc(alias("cuGraphEventWaitNodeSetEvent", "hipGraphEventWaitNodeSetEvent"))]
     #[track_caller]
     #[inline]
@@ -680,7 +680,7 @@ impl Graph {
     /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuGraphKernelNodeSetAttribute", "hipGraphKernelNodeSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -702,7 +702,7 @@ impl Graph {
     /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -735,7 +735,7 @@ impl Graph {
     /// Calls `cuGraphKernelNodeCopyAttributes`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphKernelNodeCopyAttributes`, on 5.7 to 7.2.
+    /// Calls `hipGraphKernelNodeCopyAttributes`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///

@@ -9,7 +9,7 @@ impl Graph {
     /// Calls `cuGraphGetNodes`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphGetNodes`, on 5.2 to 7.2.
+    /// Calls `hipGraphGetNodes`, on 5.2 to 7.15.
     #[doc(alias("cuGraphGetNodes", "hipGraphGetNodes"))]
     #[track_caller]
     #[inline]
@@ -31,7 +31,7 @@ impl Graph {
     /// Calls `cuGraphGetRootNodes`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphGetRootNodes`, on 5.2 to 7.2.
+    /// Calls `hipGraphGetRootNodes`, on 5.2 to 7.15.
     #[doc(alias("cuGraphGetRootNodes", "hipGraphGetRootNodes"))]
     #[track_caller]
     #[inline]
@@ -54,7 +54,7 @@ impl Graph {
     /// Does the job of `cuGraphGetEdges_v2`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipGraphGetEdges`, on 5.2 to 7.2.
+    /// Calls `hipGraphGetEdges`, on 5.2 to 7.15.
     #[doc(alias("cuGraphGetEdges", "cuGraphGetEdges_v2", "hipGraphGetEdges"))]
     #[track_caller]
     #[inline]
@@ -77,7 +77,7 @@ impl Graph {
     /// Does the job of `cuGraphNodeGetDependencies_v2`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipGraphNodeGetDependencies`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeGetDependencies`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphNodeGetDependencies",
@@ -106,7 +106,7 @@ impl Graph {
     /// Does the job of `cuGraphNodeGetDependentNodes_v2`, on 12.4 to 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipGraphNodeGetDependentNodes`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeGetDependentNodes`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphNodeGetDependentNodes",
@@ -134,7 +134,7 @@ impl Graph {
     /// Calls `cuGraphNodeGetType`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphNodeGetType`, on 5.2 to 7.2.
+    /// Calls `hipGraphNodeGetType`, on 5.2 to 7.15.
     #[doc(alias("cuGraphNodeGetType", "hipGraphNodeGetType"))]
     #[track_caller]
     #[inline]
@@ -156,7 +156,7 @@ impl Graph {
     /// Calls `cuGraphKernelNodeGetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphKernelNodeGetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeGetParams`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphKernelNodeGetParams",
@@ -184,7 +184,7 @@ impl Graph {
     /// Calls `cuGraphKernelNodeGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuGraphKernelNodeGetAttribute", "hipGraphKernelNodeGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -206,7 +206,7 @@ impl Graph {
     /// Calls `cuGraphKernelNodeGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuGraphKernelNodeGetAttribute", "hipGraphKernelNodeGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -228,7 +228,7 @@ impl Graph {
     /// Calls `cuGraphMemsetNodeGetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphMemsetNodeGetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphMemsetNodeGetParams`, on 5.2 to 7.15.
     #[doc(alias("cuGraphMemsetNodeGetParams", "hipGraphMemsetNodeGetParams"))]
     #[track_caller]
     #[inline]
@@ -250,7 +250,7 @@ impl Graph {
     /// Calls `cuGraphEventRecordNodeGetEvent`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphEventRecordNodeGetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventRecordNodeGetEvent`, on 5.2 to 7.15.
     #[doc(alias("cuGraphEventRecordNodeGetEvent", "hipGraphEventRecordNodeGetEvent"))]
     #[track_caller]
     #[inline]
@@ -272,7 +272,7 @@ impl Graph {
     /// Calls `cuGraphEventWaitNodeGetEvent`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphEventWaitNodeGetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphEventWaitNodeGetEvent`, on 5.2 to 7.15.
     #[doc(alias("cuGraphEventWaitNodeGetEvent", "hipGraphEventWaitNodeGetEvent"))]
     #[track_caller]
     #[inline]
@@ -294,7 +294,7 @@ impl Graph {
     /// Calls `cuGraphMemAllocNodeGetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphMemAllocNodeGetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphMemAllocNodeGetParams`, on 5.7 to 7.15.
     #[doc(alias("cuGraphMemAllocNodeGetParams", "hipGraphMemAllocNodeGetParams"))]
     #[track_caller]
     #[inline]
@@ -319,7 +319,7 @@ impl Graph {
     /// Calls `cuGraphMemFreeNodeGetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphMemFreeNodeGetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphMemFreeNodeGetParams`, on 5.7 to 7.15.
     #[doc(alias("cuGraphMemFreeNodeGetParams", "hipGraphMemFreeNodeGetParams"))]
     #[track_caller]
     #[inline]
@@ -341,7 +341,7 @@ impl Graph {
     /// Calls `cuGraphDebugDotPrint`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphDebugDotPrint`, on 5.7 to 7.2.
+    /// Calls `hipGraphDebugDotPrint`, on 5.7 to 7.15.
     #[doc(alias("cuGraphDebugDotPrint", "hipGraphDebugDotPrint"))]
     #[track_caller]
     #[inline]
@@ -369,7 +369,7 @@ impl Capture {
     /// Calls `cuStreamIsCapturing`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamIsCapturing`, on 5.2 to 7.2.
+    /// Calls `hipStreamIsCapturing`, on 5.2 to 7.15.
     #[doc(alias("cuStreamIsCapturing", "hipStreamIsCapturing"))]
     #[track_caller]
     #[inline]
@@ -410,7 +410,7 @@ impl Device {
     /// Calls `cuThreadExchangeStreamCaptureMode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipThreadExchangeStreamCaptureMode`, on 5.2 to 7.2.
+    /// Calls `hipThreadExchangeStreamCaptureMode`, on 5.2 to 7.15.
     #[doc(
         alias("cuThreadExchangeStreamCaptureMode", "hipThreadExchangeStreamCaptureMode")
     )]
@@ -434,7 +434,7 @@ impl Device {
     /// Calls `cuDeviceGetGraphMemAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetGraphMemAttribute`, on 5.7 to 7.2.
+    /// Calls `hipDeviceGetGraphMemAttribute`, on 5.7 to 7.15.
     #[doc(alias("cuDeviceGetGraphMemAttribute", "hipDeviceGetGraphMemAttribute"))]
     #[track_caller]
     #[inline]
@@ -456,7 +456,7 @@ impl Device {
     /// Calls `cuDeviceSetGraphMemAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceSetGraphMemAttribute`, on 5.7 to 7.2.
+    /// Calls `hipDeviceSetGraphMemAttribute`, on 5.7 to 7.15.
     #[doc(alias("cuDeviceSetGraphMemAttribute", "hipDeviceSetGraphMemAttribute"))]
     #[track_caller]
     #[inline]
@@ -478,7 +478,7 @@ impl Device {
     /// Calls `cuDeviceGraphMemTrim`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGraphMemTrim`, on 5.7 to 7.2.
+    /// Calls `hipDeviceGraphMemTrim`, on 5.7 to 7.15.
     #[doc(alias("cuDeviceGraphMemTrim", "hipDeviceGraphMemTrim"))]
     #[track_caller]
     #[inline]

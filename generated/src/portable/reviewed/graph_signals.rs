@@ -9,7 +9,7 @@ impl Graph {
     /// Calls `cuGraphAddBatchMemOpNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddBatchMemOpNode`, on 6.4 to 7.2.
+    /// Calls `hipGraphAddBatchMemOpNode`, on 6.4 to 7.15.
     #[doc(alias("cuGraphAddBatchMemOpNode", "hipGraphAddBatchMemOpNode"))]
     #[track_caller]
     #[inline]
@@ -36,7 +36,7 @@ impl Graph {
     /// Calls `cuGraphBatchMemOpNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphBatchMemOpNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphBatchMemOpNodeSetParams`, on 6.4 to 7.15.
     #[doc(alias("cuGraphBatchMemOpNodeSetParams", "hipGraphBatchMemOpNodeSetParams"))]
     #[track_caller]
     #[inline]
@@ -63,7 +63,7 @@ impl Graph {
     /// Calls `cuGraphBatchMemOpNodeGetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphBatchMemOpNodeGetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphBatchMemOpNodeGetParams`, on 6.4 to 7.15.
     #[doc(alias("cuGraphBatchMemOpNodeGetParams", "hipGraphBatchMemOpNodeGetParams"))]
     #[track_caller]
     #[inline]
@@ -85,7 +85,7 @@ impl Graph {
     /// Calls `cuGraphAddExternalSemaphoresSignalNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddExternalSemaphoresSignalNode`, on 5.7 to 7.2.
+    /// Calls `hipGraphAddExternalSemaphoresSignalNode`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -123,7 +123,7 @@ impl Graph {
     /// Calls `cuGraphExternalSemaphoresSignalNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -161,7 +161,7 @@ impl Graph {
     /// Calls `cuGraphAddExternalSemaphoresWaitNode`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphAddExternalSemaphoresWaitNode`, on 5.7 to 7.2.
+    /// Calls `hipGraphAddExternalSemaphoresWaitNode`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -199,7 +199,7 @@ impl Graph {
     /// Calls `cuGraphExternalSemaphoresWaitNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -239,7 +239,7 @@ impl GraphExec {
     /// Calls `cuGraphExecBatchMemOpNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecBatchMemOpNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphExecBatchMemOpNodeSetParams`, on 6.4 to 7.15.
     #[doc(
         alias(
             "cuGraphExecBatchMemOpNodeSetParams",
@@ -271,7 +271,7 @@ impl GraphExec {
     /// Calls `cuGraphExecExternalSemaphoresSignalNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExecExternalSemaphoresSignalNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///
@@ -309,7 +309,7 @@ impl GraphExec {
     /// Calls `cuGraphExecExternalSemaphoresWaitNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.2.
+    /// Calls `hipGraphExecExternalSemaphoresWaitNodeSetParams`, on 5.7 to 7.15.
     ///
     /// # Safety
     ///

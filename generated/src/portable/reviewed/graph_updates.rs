@@ -9,7 +9,7 @@ impl Graph {
     /// Calls `cuGraphInstantiateWithFlags`, on 11.8.
     ///
     /// With `hip`:
-    /// Calls `hipGraphInstantiateWithFlags`, on 5.2 to 7.2.
+    /// Calls `hipGraphInstantiateWithFlags`, on 5.2 to 7.15.
     #[doc(alias("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags"))]
     #[track_caller]
     #[inline]
@@ -33,7 +33,7 @@ impl GraphExec {
     /// Calls `cuGraphExecGetFlags`, on 12.0 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecGetFlags`, on 6.4 to 7.2.
+    /// Calls `hipGraphExecGetFlags`, on 6.3 to 7.15.
     #[doc(alias("cuGraphExecGetFlags", "hipGraphExecGetFlags"))]
     #[track_caller]
     #[inline]
@@ -59,7 +59,7 @@ impl GraphExec {
     /// Calls `cuGraphExecUpdate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecUpdate`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecUpdate`, on 5.2 to 7.15.
     #[doc(alias("cuGraphExecUpdate", "cuGraphExecUpdate_v2", "hipGraphExecUpdate"))]
     #[track_caller]
     #[inline]
@@ -81,7 +81,7 @@ impl GraphExec {
     /// Calls `cuGraphExecKernelNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecKernelNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecKernelNodeSetParams`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -121,8 +121,8 @@ impl GraphExec {
     /// Calls `cuGraphExecMemcpyNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecMemcpyNodeSetParams1D`, on 5.2 to 7.2.
-    /// Does the job of `hipGraphExecMemcpyNodeSetParamsFromSymbol`, `hipGraphExecMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecMemcpyNodeSetParams1D`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphExecMemcpyNodeSetParamsFromSymbol`, `hipGraphExecMemcpyNodeSetParamsToSymbol`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphExecMemcpyNodeSetParams",
@@ -156,8 +156,8 @@ impl GraphExec {
     /// Calls `cuGraphExecMemsetNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecMemsetNodeSetParams`, on 5.2 to 7.2.
-    /// Does the job of `hipDrvGraphExecMemsetNodeSetParams`, on 6.4 to 7.2.
+    /// Calls `hipGraphExecMemsetNodeSetParams`, on 5.2 to 7.15.
+    /// Does the job of `hipDrvGraphExecMemsetNodeSetParams`, on 6.3 to 7.15.
     #[doc(
         alias(
             "cuGraphExecMemsetNodeSetParams",
@@ -190,7 +190,7 @@ impl GraphExec {
     /// Calls `cuGraphExecHostNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecHostNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecHostNodeSetParams`, on 5.2 to 7.15.
     #[doc(alias("cuGraphExecHostNodeSetParams", "hipGraphExecHostNodeSetParams"))]
     #[track_caller]
     #[inline]
@@ -216,7 +216,7 @@ impl GraphExec {
     /// Calls `cuGraphExecEventRecordNodeSetEvent`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecEventRecordNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecEventRecordNodeSetEvent`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphExecEventRecordNodeSetEvent",
@@ -243,7 +243,7 @@ impl GraphExec {
     /// Calls `cuGraphExecEventWaitNodeSetEvent`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecEventWaitNodeSetEvent`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecEventWaitNodeSetEvent`, on 5.2 to 7.15.
     #[doc(
         alias("cuGraphExecEventWaitNodeSetEvent", "hipGraphExecEventWaitNodeSetEvent")
     )]
@@ -267,7 +267,7 @@ impl GraphExec {
     /// Calls `cuGraphExecChildGraphNodeSetParams`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphExecChildGraphNodeSetParams`, on 5.2 to 7.2.
+    /// Calls `hipGraphExecChildGraphNodeSetParams`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuGraphExecChildGraphNodeSetParams",
@@ -295,7 +295,7 @@ impl GraphExec {
     /// Calls `cuGraphNodeSetEnabled`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphNodeSetEnabled`, on 5.7 to 7.2.
+    /// Calls `hipGraphNodeSetEnabled`, on 5.7 to 7.15.
     #[doc(alias("cuGraphNodeSetEnabled", "hipGraphNodeSetEnabled"))]
     #[track_caller]
     #[inline]
@@ -317,7 +317,7 @@ impl GraphExec {
     /// Calls `cuGraphNodeGetEnabled`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphNodeGetEnabled`, on 5.7 to 7.2.
+    /// Calls `hipGraphNodeGetEnabled`, on 5.7 to 7.15.
     #[doc(alias("cuGraphNodeGetEnabled", "hipGraphNodeGetEnabled"))]
     #[track_caller]
     #[inline]
@@ -341,7 +341,7 @@ impl Stream {
     /// Calls `cuGraphUpload`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphUpload`, on 5.7 to 7.2.
+    /// Calls `hipGraphUpload`, on 5.7 to 7.15.
     #[doc(alias("cuGraphUpload", "hipGraphUpload"))]
     #[track_caller]
     #[inline]

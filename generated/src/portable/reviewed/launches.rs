@@ -11,8 +11,8 @@ impl Stream {
     /// Calls `cuLaunchCooperativeKernel`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipModuleLaunchCooperativeKernel`, on 5.7 to 7.2.
-    /// Does the job of `hipLaunchCooperativeKernel`, on 5.2 to 7.2.
+    /// Calls `hipModuleLaunchCooperativeKernel`, on 5.7 to 7.15.
+    /// Does the job of `hipLaunchCooperativeKernel`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -51,8 +51,8 @@ impl Stream {
     /// Calls `cuLaunchKernelEx`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDrvLaunchKernelEx`, on 7.1 to 7.2.
-    /// Does the job of `hipLaunchKernelExC`, on 7.1 to 7.2.
+    /// Calls `hipDrvLaunchKernelEx`, on 7.0 to 7.15.
+    /// Does the job of `hipLaunchKernelExC`, on 7.0 to 7.15.
     ///
     /// # Safety
     ///

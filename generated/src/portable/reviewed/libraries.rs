@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuLibraryLoadData`, on 12.0 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipLibraryLoadData`, on 7.1 to 7.2.
+    /// Calls `hipLibraryLoadData`, on 7.1 to 7.15.
     ///
     /// # Safety
     ///
@@ -38,7 +38,7 @@ impl Device {
     /// Calls `cuLinkCreate`, `cuLinkDestroy`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipLinkCreate`, `hipLinkDestroy`, on 6.4 to 7.2.
+    /// Calls `hipLinkCreate`, `hipLinkDestroy`, on 6.4 to 7.15.
     #[doc(
         alias(
             "cuLinkCreate",
@@ -70,7 +70,7 @@ impl KernelLibrary {
     /// Calls `cuLibraryGetKernel`, on 12.0 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipLibraryGetKernel`, on 7.1 to 7.2.
+    /// Calls `hipLibraryGetKernel`, on 7.1 to 7.15.
     #[doc(alias("cuLibraryGetKernel", "hipLibraryGetKernel"))]
     #[track_caller]
     #[inline]
@@ -92,7 +92,7 @@ impl KernelLibrary {
     /// Calls `cuLibraryGetKernelCount`, on 12.4 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipLibraryGetKernelCount`, on 7.1 to 7.2.
+    /// Calls `hipLibraryGetKernelCount`, on 7.1 to 7.15.
     #[doc(alias("cuLibraryGetKernelCount", "hipLibraryGetKernelCount"))]
     #[track_caller]
     #[inline]
@@ -114,7 +114,7 @@ impl KernelLibrary {
     /// Calls `cuKernelGetName`, `cuLibraryEnumerateKernels`, on 12.4 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipKernelGetName`, `hipLibraryEnumerateKernels`, on 7.2.
+    /// Calls `hipKernelGetName`, `hipLibraryEnumerateKernels`, on 7.2 to 7.15.
     #[doc(
         alias(
             "cuKernelGetName",

@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuCtxGetLimit`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetLimit`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetLimit`, on 5.2 to 7.15.
     #[doc(alias("cuCtxGetLimit", "hipDeviceGetLimit"))]
     #[track_caller]
     #[inline]
@@ -33,7 +33,7 @@ impl Device {
     /// Calls `cuCtxSetLimit`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceSetLimit`, on 5.7 to 7.2.
+    /// Calls `hipDeviceSetLimit`, on 5.7 to 7.15.
     #[doc(alias("cuCtxSetLimit", "hipDeviceSetLimit"))]
     #[track_caller]
     #[inline]
@@ -55,8 +55,8 @@ impl Device {
     /// Calls `cuCtxGetCacheConfig`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetCacheConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxGetCacheConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetCacheConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxGetCacheConfig`, on 5.2 to 7.15.
     #[doc(
         alias("cuCtxGetCacheConfig", "hipCtxGetCacheConfig", "hipDeviceGetCacheConfig")
     )]
@@ -80,8 +80,8 @@ impl Device {
     /// Calls `cuCtxSetCacheConfig`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceSetCacheConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxSetCacheConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSetCacheConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSetCacheConfig`, on 5.2 to 7.15.
     #[doc(
         alias("cuCtxSetCacheConfig", "hipCtxSetCacheConfig", "hipDeviceSetCacheConfig")
     )]
@@ -105,8 +105,8 @@ impl Device {
     /// Calls `cuCtxGetSharedMemConfig`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetSharedMemConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxGetSharedMemConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetSharedMemConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxGetSharedMemConfig`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuCtxGetSharedMemConfig",
@@ -134,8 +134,8 @@ impl Device {
     /// Calls `cuCtxSetSharedMemConfig`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceSetSharedMemConfig`, on 5.2 to 7.2.
-    /// Does the job of `hipCtxSetSharedMemConfig`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSetSharedMemConfig`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSetSharedMemConfig`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuCtxSetSharedMemConfig",
@@ -163,7 +163,7 @@ impl Device {
     /// Calls `cuDeviceComputeCapability`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceComputeCapability`, on 5.2 to 7.2.
+    /// Calls `hipDeviceComputeCapability`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceComputeCapability", "hipDeviceComputeCapability"))]
     #[track_caller]
     #[inline]
@@ -187,7 +187,7 @@ impl Device {
     /// Calls `cuProfilerStart`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipProfilerStart`, on 5.2 to 7.2.
+    /// Calls `hipProfilerStart`, on 5.2 to 7.15.
     #[doc(alias("cuProfilerStart", "hipProfilerStart"))]
     #[track_caller]
     #[inline]
@@ -209,7 +209,7 @@ impl Device {
     /// Calls `cuProfilerStop`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipProfilerStop`, on 5.2 to 7.2.
+    /// Calls `hipProfilerStop`, on 5.2 to 7.15.
     #[doc(alias("cuProfilerStop", "hipProfilerStop"))]
     #[track_caller]
     #[inline]

@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuMemGetAllocationGranularity`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.15.
     #[doc(alias("cuMemGetAllocationGranularity", "hipMemGetAllocationGranularity"))]
     #[track_caller]
     #[inline]
@@ -31,7 +31,7 @@ impl Device {
     /// Calls `cuMemGetAllocationGranularity`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.15.
     #[doc(alias("cuMemGetAllocationGranularity", "hipMemGetAllocationGranularity"))]
     #[track_caller]
     #[inline]
@@ -53,7 +53,7 @@ impl Device {
     /// Calls `cuMemCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemCreate`, on 5.2 to 7.15.
     #[doc(alias("cuMemCreate", "hipMemCreate"))]
     #[track_caller]
     #[inline]
@@ -75,7 +75,7 @@ impl Device {
     /// Calls `cuMemCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemCreate`, on 5.2 to 7.15.
     #[doc(alias("cuMemCreate", "hipMemCreate"))]
     #[track_caller]
     #[inline]
@@ -97,7 +97,7 @@ impl Device {
     /// Calls `cuMemRetainAllocationHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemRetainAllocationHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemRetainAllocationHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -136,8 +136,8 @@ impl Device {
     /// Does the job of `cuMemAddressFree`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemAddressReserve`, on 5.2 to 7.2.
-    /// Does the job of `hipMemAddressFree`, on 5.2 to 7.2.
+    /// Calls `hipMemAddressReserve`, on 5.2 to 7.15.
+    /// Does the job of `hipMemAddressFree`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuMemAddressFree",
@@ -169,7 +169,7 @@ impl Device {
     /// Calls `cuMemGetAccess`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemGetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAccess`, on 5.2 to 7.15.
     #[doc(alias("cuMemGetAccess", "hipMemGetAccess"))]
     #[track_caller]
     #[inline]
@@ -196,7 +196,7 @@ impl PhysicalMemory {
     /// Calls `cuMemGetAllocationPropertiesFromHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemGetAllocationPropertiesFromHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAllocationPropertiesFromHandle`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuMemGetAllocationPropertiesFromHandle",

@@ -64,8 +64,8 @@ impl Device {
     /// Calls `cuMemGetAddressRange`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemGetAddressRange`, on 5.2 to 7.2.
-    /// Does the job of `hipMemPtrGetInfo`, on 5.2 to 7.2.
+    /// Calls `hipMemGetAddressRange`, on 5.2 to 7.15.
+    /// Does the job of `hipMemPtrGetInfo`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuMemGetAddressRange",
@@ -97,7 +97,7 @@ impl Device {
     /// Calls `cuPointerGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuPointerGetAttribute", "hipPointerGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -122,7 +122,7 @@ impl Device {
     /// Calls `cuPointerGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipPointerGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuPointerGetAttribute", "hipPointerGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -147,7 +147,7 @@ impl Device {
     /// Calls `cuPointerSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipPointerSetAttribute`, on 5.7 to 7.2.
+    /// Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
     #[doc(alias("cuPointerSetAttribute", "hipPointerSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -173,7 +173,7 @@ impl Device {
     /// Calls `cuMemHostGetFlags`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipHostGetFlags`, on 5.2 to 7.2.
+    /// Calls `hipHostGetFlags`, on 5.2 to 7.15.
     #[doc(alias("cuMemHostGetFlags", "hipHostGetFlags"))]
     #[track_caller]
     #[inline]
@@ -198,7 +198,7 @@ impl Device {
     /// Calls `cuDeviceGetP2PAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetP2PAttribute", "hipDeviceGetP2PAttribute"))]
     #[track_caller]
     #[inline]
@@ -220,7 +220,7 @@ impl Device {
     /// Calls `cuDeviceGetP2PAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetP2PAttribute", "hipDeviceGetP2PAttribute"))]
     #[track_caller]
     #[inline]
@@ -242,7 +242,7 @@ impl Device {
     /// Calls `cuDeviceGetP2PAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetP2PAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetP2PAttribute", "hipDeviceGetP2PAttribute"))]
     #[track_caller]
     #[inline]
@@ -266,7 +266,7 @@ impl Device {
     /// Calls `cuCtxDisablePeerAccess`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.2.
+    /// Calls `hipDeviceDisablePeerAccess`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

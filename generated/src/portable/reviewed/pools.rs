@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuMemPoolCreate`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolCreate`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolCreate`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolCreate", "hipMemPoolCreate"))]
     #[track_caller]
     #[inline]
@@ -31,7 +31,7 @@ impl Device {
     /// Calls `cuDeviceGetDefaultMemPool`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetDefaultMemPool`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetDefaultMemPool`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetDefaultMemPool", "hipDeviceGetDefaultMemPool"))]
     #[track_caller]
     #[inline]
@@ -53,7 +53,7 @@ impl Device {
     /// Calls `cuDeviceGetMemPool`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetMemPool`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetMemPool`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceGetMemPool", "hipDeviceGetMemPool"))]
     #[track_caller]
     #[inline]
@@ -75,7 +75,7 @@ impl Device {
     /// Calls `cuDeviceSetMemPool`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceSetMemPool`, on 5.2 to 7.2.
+    /// Calls `hipDeviceSetMemPool`, on 5.2 to 7.15.
     #[doc(alias("cuDeviceSetMemPool", "hipDeviceSetMemPool"))]
     #[track_caller]
     #[inline]
@@ -99,7 +99,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolTrimTo`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolTrimTo`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolTrimTo`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolTrimTo", "hipMemPoolTrimTo"))]
     #[track_caller]
     #[inline]
@@ -121,7 +121,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolSetAccess`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolSetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAccess`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolSetAccess", "hipMemPoolSetAccess"))]
     #[track_caller]
     #[inline]
@@ -143,7 +143,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolGetAccess`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolGetAccess`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAccess`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolGetAccess", "hipMemPoolGetAccess"))]
     #[track_caller]
     #[inline]
@@ -165,7 +165,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolGetAttribute", "hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -187,7 +187,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolSetAttribute", "hipMemPoolSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -209,7 +209,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolGetAttribute", "hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -231,7 +231,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolGetAttribute", "hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -253,7 +253,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolSetAttribute", "hipMemPoolSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -275,7 +275,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolGetAttribute", "hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -297,7 +297,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolGetAttribute", "hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -319,7 +319,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolSetAttribute", "hipMemPoolSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -341,7 +341,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolGetAttribute", "hipMemPoolGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -363,7 +363,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("cuMemPoolSetAttribute", "hipMemPoolSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -389,7 +389,7 @@ impl Stream {
     /// Calls `cuMemAllocFromPoolAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.2.
+    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.15.
     #[doc(alias("cuMemAllocFromPoolAsync", "hipMallocFromPoolAsync"))]
     #[track_caller]
     #[inline]
@@ -415,7 +415,7 @@ impl Stream {
     /// Calls `cuMemAllocFromPoolAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.2.
+    /// Calls `hipMallocFromPoolAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -447,7 +447,7 @@ impl Stream {
     /// Calls `cuMemAllocAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMallocAsync`, on 5.2 to 7.2.
+    /// Calls `hipMallocAsync`, on 5.2 to 7.15.
     #[doc(alias("cuMemAllocAsync", "hipMallocAsync"))]
     #[track_caller]
     #[inline]
@@ -475,7 +475,7 @@ impl Stream {
     /// Calls `cuMemFreeAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipFreeAsync`, on 5.2 to 7.2.
+    /// Calls `hipFreeAsync`, on 5.2 to 7.15.
     #[doc(alias("cuMemFreeAsync", "hipFreeAsync"))]
     #[track_caller]
     #[inline]

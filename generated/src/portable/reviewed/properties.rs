@@ -9,7 +9,7 @@ impl Device {
     /// Does the job of `cuDeviceGetLuid`, `cuDeviceGetProperties`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGetDeviceProperties`, on 5.2 to 7.2.
+    /// Calls `hipGetDeviceProperties`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuDeviceGetLuid",

@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuIpcGetMemHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipIpcGetMemHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcGetMemHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -42,8 +42,8 @@ impl Device {
     /// Does the job of `cuIpcCloseMemHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipIpcOpenMemHandle`, on 5.2 to 7.2.
-    /// Does the job of `hipIpcCloseMemHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcOpenMemHandle`, on 5.2 to 7.15.
+    /// Does the job of `hipIpcCloseMemHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -83,7 +83,7 @@ impl Device {
     /// Calls `cuIpcOpenEventHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipIpcOpenEventHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcOpenEventHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -111,7 +111,7 @@ impl Device {
     /// Calls `cuMemPoolImportFromShareableHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolImportFromShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolImportFromShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -144,7 +144,7 @@ impl Device {
     /// Calls `cuMemImportFromShareableHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemImportFromShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemImportFromShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -177,7 +177,7 @@ impl Device {
     /// Calls `cuMemGetHandleForAddressRange`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemGetHandleForAddressRange`, on 7.1 to 7.2.
+    /// Calls `hipMemGetHandleForAddressRange`, on 7.0 to 7.15.
     ///
     /// # Safety
     ///
@@ -208,7 +208,7 @@ impl Device {
     /// Calls `cuImportExternalMemory`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipImportExternalMemory`, on 5.2 to 7.2.
+    /// Calls `hipImportExternalMemory`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -246,7 +246,7 @@ impl Device {
     /// Calls `cuImportExternalSemaphore`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipImportExternalSemaphore`, on 5.2 to 7.2.
+    /// Calls `hipImportExternalSemaphore`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -284,7 +284,7 @@ impl Event {
     /// Calls `cuIpcGetEventHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipIpcGetEventHandle`, on 5.2 to 7.2.
+    /// Calls `hipIpcGetEventHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -314,7 +314,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolExportToShareableHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolExportToShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolExportToShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -344,7 +344,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolExportPointer`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolExportPointer`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolExportPointer`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -375,7 +375,7 @@ impl MemoryPool {
     /// Calls `cuMemPoolImportPointer`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemPoolImportPointer`, on 5.2 to 7.2.
+    /// Calls `hipMemPoolImportPointer`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -408,7 +408,7 @@ impl PhysicalMemory {
     /// Calls `cuMemExportToShareableHandle`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMemExportToShareableHandle`, on 5.2 to 7.2.
+    /// Calls `hipMemExportToShareableHandle`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -438,7 +438,7 @@ impl ExternalMemory {
     /// Calls `cuExternalMemoryGetMappedBuffer`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipExternalMemoryGetMappedBuffer`, on 5.2 to 7.2.
+    /// Calls `hipExternalMemoryGetMappedBuffer`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -474,7 +474,7 @@ impl Stream {
     /// Calls `cuSignalExternalSemaphoresAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipSignalExternalSemaphoresAsync`, on 5.2 to 7.2.
+    /// Calls `hipSignalExternalSemaphoresAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///
@@ -506,7 +506,7 @@ impl Stream {
     /// Calls `cuWaitExternalSemaphoresAsync`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipWaitExternalSemaphoresAsync`, on 5.2 to 7.2.
+    /// Calls `hipWaitExternalSemaphoresAsync`, on 5.2 to 7.15.
     ///
     /// # Safety
     ///

@@ -12,7 +12,7 @@ impl Stream {
     /// Calls `cuStreamWriteValue32`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamWriteValue32`, on 5.2 to 7.2.
+    /// Calls `hipStreamWriteValue32`, on 5.2 to 7.15.
     #[doc(
         alias("cuStreamWriteValue32", "cuStreamWriteValue32_v2", "hipStreamWriteValue32")
     )]
@@ -40,7 +40,7 @@ impl Stream {
     /// Calls `cuStreamWriteValue64`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamWriteValue64`, on 5.2 to 7.2.
+    /// Calls `hipStreamWriteValue64`, on 5.2 to 7.15.
     #[doc(
         alias("cuStreamWriteValue64", "cuStreamWriteValue64_v2", "hipStreamWriteValue64")
     )]
@@ -75,7 +75,7 @@ impl Stream {
     /// Calls `cuStreamWaitValue32`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamWaitValue32`, on 5.2 to 7.2.
+    /// Calls `hipStreamWaitValue32`, on 5.2 to 7.15.
     #[doc(
         alias("cuStreamWaitValue32", "cuStreamWaitValue32_v2", "hipStreamWaitValue32")
     )]
@@ -104,7 +104,7 @@ impl Stream {
     /// Calls `cuStreamWaitValue64`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamWaitValue64`, on 5.2 to 7.2.
+    /// Calls `hipStreamWaitValue64`, on 5.2 to 7.15.
     #[doc(
         alias("cuStreamWaitValue64", "cuStreamWaitValue64_v2", "hipStreamWaitValue64")
     )]
@@ -134,7 +134,7 @@ impl Stream {
     /// Does the job of `cuStreamBatchMemOp_v2`, on 11.8.
     ///
     /// With `hip`:
-    /// Calls `hipStreamBatchMemOp`, on 6.4 to 7.2.
+    /// Calls `hipStreamBatchMemOp`, on 6.4 to 7.15.
     #[doc(alias("cuStreamBatchMemOp", "cuStreamBatchMemOp_v2", "hipStreamBatchMemOp"))]
     #[track_caller]
     #[inline]

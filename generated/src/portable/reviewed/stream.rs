@@ -9,7 +9,7 @@ impl Device {
     /// Calls `cuCtxGetStreamPriorityRange`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetStreamPriorityRange`, on 5.2 to 7.2.
+    /// Calls `hipDeviceGetStreamPriorityRange`, on 5.2 to 7.15.
     #[doc(alias("cuCtxGetStreamPriorityRange", "hipDeviceGetStreamPriorityRange"))]
     #[track_caller]
     #[inline]
@@ -33,7 +33,7 @@ impl Stream {
     /// Calls `cuStreamGetPriority`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamGetPriority`, on 5.2 to 7.2.
+    /// Calls `hipStreamGetPriority`, on 5.2 to 7.15.
     #[doc(alias("cuStreamGetPriority", "hipStreamGetPriority"))]
     #[track_caller]
     #[inline]
@@ -55,7 +55,7 @@ impl Stream {
     /// Calls `cuStreamQuery`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamQuery`, on 5.2 to 7.2.
+    /// Calls `hipStreamQuery`, on 5.2 to 7.15.
     #[doc(alias("cuStreamQuery", "hipStreamQuery"))]
     #[track_caller]
     #[inline]
@@ -79,7 +79,7 @@ impl Event {
     /// Calls `cuEventQuery`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipEventQuery`, on 5.2 to 7.2.
+    /// Calls `hipEventQuery`, on 5.2 to 7.15.
     #[doc(alias("cuEventQuery", "hipEventQuery"))]
     #[track_caller]
     #[inline]
@@ -104,7 +104,7 @@ impl Event {
     /// Does the job of `cuEventElapsedTime_v2`, on 12.9.
     ///
     /// With `hip`:
-    /// Calls `hipEventElapsedTime`, on 5.2 to 7.2.
+    /// Calls `hipEventElapsedTime`, on 5.2 to 7.15.
     #[doc(alias("cuEventElapsedTime", "cuEventElapsedTime_v2", "hipEventElapsedTime"))]
     #[track_caller]
     #[inline]

@@ -9,7 +9,7 @@ impl Stream {
     /// Calls `cuStreamGetId`, on 12.0 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamGetId`, on 7.1 to 7.2.
+    /// Calls `hipStreamGetId`, on 7.1 to 7.15.
     #[doc(alias("cuStreamGetId", "hipStreamGetId"))]
     #[track_caller]
     #[inline]
@@ -31,7 +31,7 @@ impl Stream {
     /// Calls `cuStreamGetFlags`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamGetFlags`, on 5.2 to 7.2.
+    /// Calls `hipStreamGetFlags`, on 5.2 to 7.15.
     #[doc(alias("cuStreamGetFlags", "hipStreamGetFlags"))]
     #[track_caller]
     #[inline]
@@ -53,7 +53,7 @@ impl Stream {
     /// Calls `cuStreamGetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamGetAttribute`, on 7.1 to 7.2.
+    /// Calls `hipStreamGetAttribute`, on 7.1 to 7.15.
     #[doc(alias("cuStreamGetAttribute", "hipStreamGetAttribute"))]
     #[track_caller]
     #[inline]
@@ -75,7 +75,7 @@ impl Stream {
     /// Calls `cuStreamSetAttribute`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamSetAttribute`, on 7.1 to 7.2.
+    /// Calls `hipStreamSetAttribute`, on 7.1 to 7.15.
     #[doc(alias("cuStreamSetAttribute", "hipStreamSetAttribute"))]
     #[track_caller]
     #[inline]
@@ -97,7 +97,7 @@ impl Stream {
     /// Calls `cuStreamCopyAttributes`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipStreamCopyAttributes`, on 7.2.
+    /// Calls `hipStreamCopyAttributes`, on 7.2 to 7.15.
     #[doc(alias("cuStreamCopyAttributes", "hipStreamCopyAttributes"))]
     #[track_caller]
     #[inline]

@@ -9,8 +9,8 @@ impl Texture {
     /// Calls `cuTexObjectGetTextureDesc`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipTexObjectGetTextureDesc`, on 5.2 to 7.2.
-    /// Does the job of `hipGetTextureObjectTextureDesc`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectGetTextureDesc`, on 5.2 to 7.15.
+    /// Does the job of `hipGetTextureObjectTextureDesc`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuTexObjectGetTextureDesc",
@@ -38,8 +38,8 @@ impl Texture {
     /// Calls `cuTexObjectGetResourceViewDesc`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipTexObjectGetResourceViewDesc`, on 5.2 to 7.2.
-    /// Does the job of `hipGetTextureObjectResourceViewDesc`, on 5.2 to 7.2.
+    /// Calls `hipTexObjectGetResourceViewDesc`, on 5.2 to 7.15.
+    /// Does the job of `hipGetTextureObjectResourceViewDesc`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuTexObjectGetResourceViewDesc",
@@ -85,7 +85,7 @@ impl Device {
     /// Calls `cuDeviceGetTexture1DLinearMaxWidth`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipDeviceGetTexture1DLinearMaxWidth`, on 6.4 to 7.2.
+    /// Calls `hipDeviceGetTexture1DLinearMaxWidth`, on 6.4 to 7.15.
     #[doc(
         alias(
             "cuDeviceGetTexture1DLinearMaxWidth",
