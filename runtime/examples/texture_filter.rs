@@ -29,10 +29,15 @@ fn expected(x: usize, y: usize) -> f32 {
 }
 
 modules::on_each!(
-    use gpu::{AddressMode, ArrayFormat, ArrayShape, Device, FilterMode, LaunchConfig, Sampler};
+    use gpu::{AddressMode, ArrayFormat, ArrayShape, Device, DeviceAttribute, FilterMode, LaunchConfig, Sampler};
 
     fn run() -> gpubind::Result<()> {
         let device = Device::new(0)?;
+        // AMD's largest cards have none. CUDA has no such attribute, since all of its devices do.
+        if matches!(device.attribute(DeviceAttribute::ImageSupported), Ok(0)) {
+            println!("skipped: {} has no texture hardware", device.name()?);
+            return Ok(());
+        }
         let stream = device.stream()?;
         let enlarge = device.compile(SOURCE)?.function("enlarge")?;
 

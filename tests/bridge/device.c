@@ -118,6 +118,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
     case hipDeviceAttribute##hip: FORWARD(cuDeviceGetAttribute(value, CU_DEVICE_ATTRIBUTE_##cuda, device));
         ATTRIBUTES(X)
 #undef X
+    case hipDeviceAttributeImageSupport: return *value = 1, hipSuccess;
     default: return hipErrorInvalidValue;
     }
 }

@@ -9,6 +9,7 @@ use crate::needs::{Outcome, repository};
 use crate::sim;
 
 const CUDA: &str = "cuda-13.0";
+const FILE: &str = "libgpubind-bridge.so";
 
 /// Makes HIP the only backend of the process that `command` starts, and the bridge its HIP.
 pub fn install(command: &mut Command) -> Outcome {
@@ -23,10 +24,16 @@ pub fn install_simulated(command: &mut Command) -> Outcome {
     install(command.envs(sim::variables(CUDA).map(|variable| (variable, &library))))
 }
 
-fn build() -> Outcome<PathBuf> {
+/// Whether this process's HIP is the bridge.
+pub fn is_loaded() -> bool {
+    gpubind::hip::library().path().is_ok_and(|path| path.ends_with(FILE))
+}
+
+/// Builds the library, and gives its path.
+pub fn build() -> Outcome<PathBuf> {
     let root = repository().join("tests");
     let cc = Cc::default().sdk("hip-6.2")?.sdk(CUDA)?.watch(root.join("sim/engine/attributes.h"));
     // NVIDIA's symbols must be bound lazily, since the bridge loads their libraries itself.
     let flags = ["-O1", "-fno-strict-aliasing", "-fvisibility=hidden", "-pthread", "-ldl", "-Wl,-z,lazy"];
-    flags.iter().fold(cc.folder(root.join("bridge"))?, Cc::arg).shared("libgpubind-bridge.so")
+    flags.iter().fold(cc.folder(root.join("bridge"))?, Cc::arg).shared(FILE)
 }

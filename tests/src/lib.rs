@@ -2,6 +2,7 @@
 
 pub mod bridge;
 pub mod cc;
+pub mod delay;
 pub mod needs;
 pub mod scenarios;
 pub mod scratch;

@@ -4,8 +4,11 @@
 //! reason, or fails it when `GPUBIND_REQUIRE` (names with commas between) lists it.
 
 use std::error::Error;
+use std::num::ParseIntError;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
+use std::str::FromStr;
 use std::sync::LazyLock;
 use std::{env, fmt};
 
@@ -29,6 +32,14 @@ impl Missing {
         Self { name: name.into(), reason: reason.to_string() }
     }
 
+    /// One for all of these, each with the part of a test that it ended. Any that is required gives it its name.
+    pub fn among(lacks: Vec<(String, Self)>, ran: usize) -> Option<Self> {
+        let (_, first) = lacks.iter().find(|(_, missing)| missing.is_required()).or(lacks.first())?;
+        let parts: Vec<_> = lacks.iter().map(|(part, missing)| format!("{part} ({})", missing.name)).collect();
+        let reason = format!("{}; {ran} passed, and these were skipped: {}", first.reason, parts.join(", "));
+        Some(Self::new(&first.name, reason))
+    }
+
     fn is_required(&self) -> bool {
         env::var("GPUBIND_REQUIRE").is_ok_and(|names| names.split(',').any(|name| name.trim() == self.name))
     }
@@ -41,6 +52,46 @@ impl fmt::Display for Missing {
 }
 
 impl Error for Missing {}
+
+/// The whole number in an environment variable, or else `default`.
+pub fn number<T: FromStr<Err = ParseIntError>>(variable: &str, default: T) -> Outcome<T> {
+    let Ok(text) = env::var(variable) else { return Ok(default) };
+    Ok(text.parse().map_err(|error| format!("{variable} is {text:?}: {error}"))?)
+}
+
+/// The seconds that one test may take.
+pub fn time_limit() -> Outcome<u32> {
+    number("GPUBIND_TIME_LIMIT", 300)
+}
+
+/// While this lives, the process dies of `SIGALRM` once the [`time_limit`] has passed.
+pub struct TimeLimit(());
+
+impl TimeLimit {
+    /// Starts the time.
+    pub fn start() -> Outcome<Self> {
+        // SAFETY: it only sets a timer.
+        unsafe { libc::alarm(time_limit()?) };
+        Ok(Self(()))
+    }
+
+    /// Starts the time anew, for the rest of the process: a driver can hang at exit too.
+    pub fn until_exit() -> Outcome {
+        Self::start().map(std::mem::forget)
+    }
+}
+
+impl Drop for TimeLimit {
+    fn drop(&mut self) {
+        // SAFETY: it only stops the timer.
+        unsafe { libc::alarm(0) };
+    }
+}
+
+/// How a process ended, in words.
+pub fn ending(status: ExitStatus) -> String {
+    if status.signal() == Some(libc::SIGALRM) { "it ran past the time limit".into() } else { status.to_string() }
+}
 
 /// The root of the repository.
 pub fn repository() -> &'static Path {
@@ -133,7 +184,7 @@ pub fn stdout_of(command: &mut Command) -> Outcome<String> {
     let stdout = String::from_utf8_lossy(&output.stdout);
     if !output.status.success() {
         let stderr = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("{command:?}: {}\n{stdout}{stderr}", output.status).into());
+        return Err(format!("{command:?}: {}\n{stdout}{stderr}", ending(output.status)).into());
     }
     Ok(stdout.into_owned())
 }

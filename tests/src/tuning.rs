@@ -1,6 +1,7 @@
-//! gpubind's caches, threads and staging memory, all on or all off.
+//! gpubind's caches, threads and staging memory: as they come, all on, or all off.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::{env, io};
 
 use gpubind::Tunable;
@@ -13,16 +14,35 @@ pub fn cache_dir() -> io::Result<PathBuf> {
     Ok(env::current_exe()?.with_file_name("cache"))
 }
 
-/// The value of each tunable. When on, there are several threads on any machine.
-pub fn values(on: bool) -> impl Iterator<Item = (Tunable, usize)> {
-    Tunable::ALL.iter().map(move |&tunable| match tunable {
-        _ if !on => (tunable, 0),
-        Tunable::CopyThreads => (tunable, 3),
-        _ => (tunable, 32 << 20),
-    })
+/// A setting of all the tunables.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tuning {
+    /// What a user gets.
+    Defaults,
+    /// With small caches, and several threads on any machine.
+    On,
+    /// Each is 0.
+    Off,
 }
 
-/// The same, for the environment of a child process.
-pub fn variables(on: bool) -> impl Iterator<Item = (&'static str, String)> {
-    values(on).map(|(tunable, value)| (tunable.variable(), value.to_string()))
+impl Tuning {
+    /// `None` leaves it to gpubind.
+    pub fn value(self, tunable: Tunable) -> Option<usize> {
+        match (self, tunable) {
+            (Self::Defaults, _) => None,
+            (Self::Off, _) => Some(0),
+            (Self::On, Tunable::CopyThreads) => Some(3),
+            (Self::On, _) => Some(32 << 20),
+        }
+    }
+
+    /// Sets it for the process that `command` starts.
+    pub fn apply(self, command: &mut Command) {
+        for &tunable in Tunable::ALL {
+            match self.value(tunable) {
+                Some(value) => command.env(tunable.variable(), value.to_string()),
+                None => command.env_remove(tunable.variable()),
+            };
+        }
+    }
 }

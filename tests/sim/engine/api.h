@@ -47,6 +47,7 @@ int device_check(int device);
 /* The value of a property, by the name of its field in HIP's struct. */
 long long device_fact(int device, const char *field, int index);
 int device_attribute(int *value, int device, const char *field, int index, int number);
+int device_has_images(int *has, int device);
 int device_name(char *name, int size, int device);
 int device_uuid(char *bytes, int device);
 int device_bus_id(char *id, int size, int device);

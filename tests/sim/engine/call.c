@@ -27,6 +27,7 @@ void settings_reset(uint64_t seed) {
         .version = from_environment(vendor.version_variable, vendor.version),
         .device_count = from_environment("GPUBIND_SIM_DEVICES", MAX_DEVICES),
         .device_memory = 1 << 30,
+        .images = from_environment("GPUBIND_SIM_IMAGES", true),
     };
 }
 

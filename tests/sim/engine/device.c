@@ -68,6 +68,8 @@ int device_attribute(int *value, int device, const char *field, int index, int n
     return PUT(value, field ? device_fact(device, field, index) : (device + 1) * 100000 + number);
 }
 
+int device_has_images(int *has, int device) { return device_check(device) ?: PUT(has, settings.images); }
+
 int device_name(char *name, int size, int device) {
     TRY(device_check(device));
     if (size <= 0) return BAD_VALUE;

@@ -31,7 +31,7 @@ struct settings {
     uint64_t seed;
     int version, device_count;
     size_t device_memory;
-    bool no_concurrent_access[MAX_DEVICES];
+    bool images, no_concurrent_access[MAX_DEVICES];
 };
 struct failure {
     uint64_t countdown;

@@ -58,6 +58,7 @@ static bool is_possible(const struct shape *s) {
 int array_create(void **handle, struct shape shape, unsigned levels) {
     struct owner owner;
     TRY(context_current(&owner) ?: capture_check_unsafe_call());
+    if (!settings.images) return UNSUPPORTED;
     if (!is_possible(&shape) || levels > MAX_LEVELS) return BAD_VALUE;
     if (shape_bytes(&shape) > settings.device_memory) return OUT_OF_MEMORY;
     struct spatial *array = make(levels ? A_MIPMAP : AN_ARRAY, owner, levels ? 1 : shape_bytes(&shape));
@@ -116,7 +117,7 @@ int texels_create(void **handle, enum spatial_sort sort, const struct texels *gi
     struct spatial *array;
     struct span span;
     struct texels texels = *given;
-    TRY(context_current(&owner));
+    TRY(context_current(&owner) ?: settings.images ? OK : UNSUPPORTED);
     if (texels.array) {
         TRY(find(&array, texels.array, texels.sort, OWN_CONTEXT));
         if (texels.sort == A_MIPMAP) TRY(find(&array, array->levels[0], AN_ARRAY, OWN_CONTEXT));

@@ -54,6 +54,7 @@ static int get_attribute(int *value, hipDeviceAttribute_t attribute, int device)
     case hipDeviceAttribute##hip: return device_attribute(value, device, #field, index, 0);
         ATTRIBUTES(X)
 #undef X
+    case hipDeviceAttributeImageSupport: return device_has_images(value, device);
     /* The real library writes a whole pointer for these. */
     case hipDeviceAttributeHdpMemFlushCntl:
     case hipDeviceAttributeHdpRegFlushCntl: return device_check(device) ?: PUT(&value[0], -1) ?: PUT(&value[1], -1);

@@ -6,8 +6,9 @@ use gpubind::portable::ArrayShape::{Cubemap, D1, D2, D3, Layered1D, Layered2D, L
 use gpubind::portable::{Array, ArrayDescriptor, ArrayFlags, ArrayFormat, ArrayShape, MipmappedArray, Pod, Sampler};
 use gpubind::{cuda, hip};
 
+use super::lacks::Need;
 use super::rig::{Rig, ramp, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Portable: [
@@ -18,7 +19,7 @@ scenarios! {
         a_pitched_buffer_is_zeroed_with_its_padding,
     ],
     Portable + Simulated: [a_failure_half_way_leaks_nothing],
-    Hip: [channels_are_described_in_bits],
+    Hip: [channels_are_described_in_bits, a_device_makes_arrays_and_textures_just_if_it_says_so],
     Cuda + Hardware: [arrays_without_memory_say_what_they_need],
 }
 
@@ -31,12 +32,8 @@ pub fn is_hip_before(rig: &Rig, major: u32, minor: u32) -> Outcome<bool> {
 
 /// A mipmapped array of one channel, which HIP has only on some systems.
 pub fn mipmapped(rig: &Rig, shape: ArrayShape, format: ArrayFormat, levels: u32) -> Outcome<MipmappedArray> {
-    match rig.stream.mipmapped_array(shape, format, 1, levels, NONE) {
-        Err(error) if error.kind() == Unsupported && rig.pick(rig.sim.is_none(), false) => {
-            Err(Missing::new("mipmaps", error.message()).into())
-        }
-        result => Ok(result?),
-    }
+    rig.need(Need::MIPMAPS)?;
+    Ok(rig.stream.mipmapped_array(shape, format, 1, levels, NONE)?)
 }
 
 /// Checks that an array of `u32` is zeroed, and that it keeps what is written.
@@ -49,6 +46,7 @@ fn round_trip(rig: &Rig, array: &mut Array) -> Outcome {
 }
 
 fn every_shape_starts_zeroed_holds_its_data_and_is_described(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let (layered, cube) = (ArrayFlags::LAYERED, ArrayFlags::CUBEMAP);
     for (shape, [width, height, depth], flags) in [
         (D1 { width: 7 }, [7, 0, 0], NONE),
@@ -92,6 +90,7 @@ fn every_format_has_its_element_size(rig: &Rig) -> Outcome {
         }
         Ok(())
     }
+    rig.need(Need::IMAGES)?;
     check(rig, U8, 1, 9u8)?;
     check(rig, I8, 4, [-1i8, 2, -3, 4])?;
     check(rig, U16, 2, [1u16, 2])?;
@@ -174,6 +173,7 @@ fn a_pitched_buffer_is_zeroed_with_its_padding(rig: &Rig) -> Outcome {
 
 /// The frame checks for leaks and for misuse of the driver.
 fn a_failure_half_way_leaks_nothing(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let (sim, square) = (rig.simulator()?, D2 { width: 4, height: 4 });
     let work = || {
         let grid = rig.stream.pitched_zeros::<u32>([4, 4])?;
@@ -196,11 +196,24 @@ fn a_failure_half_way_leaks_nothing(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn channels_are_described_in_bits(_: &Rig) -> Outcome {
+fn channels_are_described_in_bits(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let array = hip::Device::new(0)?.stream()?.array(D1 { width: 4 }, I16, 2)?;
     let channels = array.channel_descriptor()?;
     assert_eq!([channels.x(), channels.y(), channels.z(), channels.w()], [16, 16, 0, 0]);
     assert_eq!(channels.kind(), hip::ChannelKind::Signed);
+    Ok(())
+}
+
+fn a_device_makes_arrays_and_textures_just_if_it_says_so(rig: &Rig) -> Outcome {
+    let data = rig.stream.zeros::<f32>(64)?;
+    let made = [
+        rig.stream.array(D2 { width: 4, height: 4 }, F32, 1).map(drop),
+        rig.device.linear_texture(&data, F32, 1, &Sampler::new()).map(drop),
+    ];
+    let refusal = (!rig.has(Need::IMAGES)?).then_some(Unsupported);
+    assert_eq!(made.map(|result| result.err().map(|error| error.kind())), [refusal; 2]);
+    assert_eq!(rig.other.download(&data)?, [0.0; 64]);
     Ok(())
 }
 

@@ -8,10 +8,11 @@ use std::sync::{Mutex, OnceLock};
 
 use gpubind::Tunable;
 
+use super::lacks::Lack;
 use super::rig::Rig;
 use super::waits::becomes;
 use super::{Scenario, Tag, share};
-use crate::needs::{Missing, Outcome};
+use crate::needs::{self, Missing, Outcome, TimeLimit};
 use crate::sim::{self, Simulator};
 use crate::tuning;
 
@@ -19,45 +20,44 @@ use crate::tuning;
 const ORDER: &str = "GPUBIND_SUITE_ORDER";
 /// The release that a child simulates.
 const RELEASE: &str = "GPUBIND_SUITE_RELEASE";
-/// A child's exit code when a scenario lacked something, which it has printed last.
-const LACKING: i32 = 77;
+/// Starts a child's line about a scenario that was skipped. Its name, what it needs and the reason follow.
+const SKIPPED: &str = "skipped: ";
 /// Starts the lines that the runner passes on.
 const NOTE: &str = "note: ";
-/// A child that hangs dies of `SIGALRM` after this long.
-const TIME_LIMIT_SECONDS: u32 = 300;
 
 static SIMULATOR: OnceLock<Simulator> = OnceLock::new();
 
 /// Runs at exit, after the handlers of gpubind and of the driver.
 pub static AT_EXIT: Mutex<Option<Box<dyn FnOnce() + Send>>> = Mutex::new(None);
 
+/// The scenarios that were skipped, each with what it lacked.
+pub type Skips = Vec<(String, Missing)>;
+
 /// Runs scenarios in the process that `command` starts, on a simulated release and its library or else on a GPU.
-pub fn spawn(mut command: Command, simulated: Option<(&str, &Path)>, seed: u64, names: &[&str]) -> Outcome {
+pub fn spawn(mut command: Command, simulated: Option<(&str, &Path)>, seed: u64, names: &[&str]) -> Outcome<Skips> {
     command.env(ORDER, format!("{seed} {}", names.join(" "))).env(tuning::CACHE_DIR, tuning::cache_dir()?);
     if let Some((release, library)) = simulated {
-        // Each release runs both ways over its seeds, and valgrind, which has one seed, over the two vendors.
-        command.envs(tuning::variables((seed % 2 == 1) != release.starts_with("hip-")));
         command.env(RELEASE, release).envs(sim::variables(release).map(|variable| (variable, library)));
         command.env("GPUBIND_BACKEND", release.split('-').next().unwrap_or(release));
     }
     let output = command.output()?;
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
     let stdout = share::collect(&stdout);
-    if output.status.code() == Some(LACKING) {
-        let lack = stdout.lines().rev().find_map(|line| line.strip_prefix("needs ")?.split_once(": "));
-        let (name, reason) = lack.ok_or("the scenario did not say what it lacks")?;
-        return Err(Missing::new(name, reason).into());
-    }
     if !output.status.success() {
-        return Err(format!("seed {seed}, {}\n{stdout}{stderr}", output.status).into());
+        return Err(format!("seed {seed}, {}\n{stdout}{stderr}", needs::ending(output.status)).into());
     }
+    let (skips, rest): (Vec<_>, Vec<_>) = stdout.lines().partition(|line| line.starts_with(SKIPPED));
     // Real drivers and kernels may print. gpubind may not.
-    let (notes, others): (Vec<_>, Vec<_>) = stdout.lines().partition(|line| line.starts_with(NOTE));
+    let (notes, others): (Vec<_>, Vec<_>) = rest.into_iter().partition(|line| line.starts_with(NOTE));
     if simulated.is_some() && !(others.is_empty() && stderr.is_empty()) {
         return Err(format!("seed {seed}, it printed:\n{stdout}{stderr}").into());
     }
     notes.iter().for_each(|note| println!("{note}"));
-    Ok(())
+    let skip = |line: &str| match line.splitn(4, ": ").collect::<Vec<_>>()[..] {
+        [_, scenario, need, reason] => Ok((scenario.to_owned(), Missing::new(need, reason))),
+        _ => Err(format!("this does not say what was lacking: {line}").into()),
+    };
+    skips.into_iter().map(skip).collect()
 }
 
 /// If [`spawn`] started this process, does what it ordered and exits.
@@ -69,10 +69,7 @@ pub fn serve(scenarios: &[Scenario]) {
     }
     let Ok(order) = env::var(ORDER) else { return };
     // SAFETY: the handler is a plain function. Handlers run last to first, so this one follows all others.
-    unsafe {
-        libc::alarm(TIME_LIMIT_SECONDS);
-        assert_eq!(libc::atexit(at_exit), 0);
-    }
+    assert_eq!(unsafe { libc::atexit(at_exit) }, 0);
     let sim = env::var(RELEASE).ok().map(|release| {
         let library = env::var_os(sim::variables(&release)[0]).expect("the runner names the library");
         SIMULATOR.get_or_init(|| Simulator::open(&release, library.into()).expect("the simulator loads"))
@@ -82,17 +79,15 @@ pub fn serve(scenarios: &[Scenario]) {
     }
     let mut words = order.split(' ');
     let seed = words.next().and_then(|seed| seed.parse().ok()).expect("the order starts with a seed");
-    let mut code = 0;
     let tunables: Vec<_> = Tunable::ALL.iter().map(|tunable| (tunable, tunable.get())).collect();
     for name in words {
         tunables.iter().for_each(|(tunable, value)| tunable.set(*value));
         let scenario = scenarios.iter().find(|scenario| scenario.name == name).expect("the order names a scenario");
-        match run(scenario, sim, seed) {
+        match TimeLimit::until_exit().and_then(|()| run(scenario, sim, seed)) {
             Ok(()) => share::hand_over(),
-            Err(error) if error.is::<Missing>() => {
-                println!("{error}");
+            Err(error) if error.is::<Lack>() => {
+                println!("{SKIPPED}{name}: {error}");
                 share::discard();
-                code = LACKING;
             }
             Err(error) => {
                 eprintln!("{name}: {error}");
@@ -100,7 +95,7 @@ pub fn serve(scenarios: &[Scenario]) {
             }
         }
     }
-    process::exit(code)
+    process::exit(0)
 }
 
 fn run(scenario: &Scenario, sim: Option<&'static Simulator>, seed: u64) -> Outcome {

@@ -6,8 +6,9 @@ use gpubind::ErrorKind::{InvalidState, InvalidValue, Unsupported};
 use gpubind::cuda::{self, Coredump, CoredumpFlags, Device, DriverLog, LogLevel, ProcessState};
 use gpubind::cudart;
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Cuda + Hardware: [
@@ -19,13 +20,6 @@ scenarios! {
     Cuda + Hardware + Messy: [a_checkpoint_keeps_the_memory],
 }
 
-fn need_recent_driver() -> Outcome {
-    if cuda::driver_version()? < 12_090 {
-        return Err(Missing::new("logs", "the driver is older than CUDA 12.9").into());
-    }
-    Ok(())
-}
-
 /// Makes the driver refuse a launch, and log why.
 fn fail(rig: &Rig) {
     // SAFETY: no device has blocks of that size, and with a length of 0 the kernel touches nothing.
@@ -33,7 +27,7 @@ fn fail(rig: &Rig) {
 }
 
 fn the_log_says_why_a_call_failed(rig: &Rig) -> Outcome {
-    need_recent_driver()?;
+    rig.need(Need::DIAGNOSTICS)?;
     let mut log = DriverLog::new()?;
     let (mut copy, folder) = (log.clone(), tempfile::tempdir()?);
     assert_eq!(log.read()?, "");
@@ -48,7 +42,7 @@ fn the_log_says_why_a_call_failed(rig: &Rig) -> Outcome {
 }
 
 fn a_subscriber_hears_the_log_until_it_is_closed(rig: &Rig) -> Outcome {
-    need_recent_driver()?;
+    rig.need(Need::DIAGNOSTICS)?;
     let (sender, heard) = channel();
     let subscription = DriverLog::subscribe(move |level, text| {
         sender.send((level, text.to_owned(), Device::count().map_err(|error| error.kind()))).unwrap();
@@ -71,8 +65,8 @@ fn a_subscriber_hears_the_log_until_it_is_closed(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn core_dump_settings_read_back(_: &Rig) -> Outcome {
-    need_recent_driver()?;
+fn core_dump_settings_read_back(rig: &Rig) -> Outcome {
+    rig.need(Need::DIAGNOSTICS)?;
     let (device, folder) = (Device::new(0)?, tempfile::tempdir()?);
     let (own, global) = (device.coredump()?, Coredump::global()?);
     let mut changed = own.clone();
@@ -89,14 +83,9 @@ fn core_dump_settings_read_back(_: &Rig) -> Outcome {
 }
 
 fn a_checkpoint_keeps_the_memory(rig: &Rig) -> Outcome {
-    need_recent_driver()?;
+    rig.need(Need::CHECKPOINTS)?;
     let (data, pid) = (rig.stream.upload(&ramp(LEN))?, std::process::id());
-    match cuda::process_state(pid) {
-        Err(error) if error.kind() == Unsupported => {
-            return Err(Missing::new("checkpoints", "the driver refuses them, as it does under a sanitizer").into());
-        }
-        state => assert_eq!(state?, ProcessState::Running),
-    }
+    assert_eq!(cuda::process_state(pid)?, ProcessState::Running);
     assert!(std::fs::exists(format!("/proc/self/task/{}", cuda::process_restore_thread(pid)?))?);
     cuda::lock_process(pid, Some(std::time::Duration::from_secs(5)))?;
     let locked = cuda::process_state(pid);
@@ -110,8 +99,8 @@ fn a_checkpoint_keeps_the_memory(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn the_runtime_agrees_with_the_driver(_: &Rig) -> Outcome {
-    cudart::library().release().map_err(|error| Missing::new("cudart", error.message()))?;
+fn the_runtime_agrees_with_the_driver(rig: &Rig) -> Outcome {
+    rig.need(Need::CUDART)?;
     let device = Device::new(0)?;
     let (id, ours, theirs) = (device.pci_bus_id()?, device.properties()?, cudart::properties(0)?);
     assert_eq!((cudart::device_count()?, cudart::current_device()?), (Device::count()?, 0));

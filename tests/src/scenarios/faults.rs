@@ -5,6 +5,7 @@ use std::sync::mpsc::channel;
 use gpubind::ErrorKind::DeviceFault;
 use gpubind::portable::LaunchConfig;
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, refused};
 use super::waits::{PATIENCE, block_on};
 use crate::needs::Outcome;
@@ -26,6 +27,7 @@ fn trap(rig: &Rig) -> Outcome {
 }
 
 fn everything_drops_quietly_after_a_fault(rig: &Rig) -> Outcome {
+    rig.need(Need::SURVIVING_A_FAULT)?;
     let (mut data, mut pinned) = (rig.stream.upload(&[1u32; LEN])?, rig.device.pinned::<u32>(LEN)?);
     let (managed, registered) = (rig.device.managed::<u32>(LEN)?, rig.device.register(vec![0u32; LEN])?);
     let (exec, event) = (rig.filler(&mut data, 2)?, rig.device.event()?);
@@ -40,6 +42,7 @@ fn everything_drops_quietly_after_a_fault(rig: &Rig) -> Outcome {
 }
 
 fn a_future_and_a_callback_learn_of_a_fault(rig: &Rig) -> Outcome {
+    rig.need(Need::SURVIVING_A_FAULT)?;
     let (sender, told) = channel();
     rig.sim.inspect(|sim| sim.hold());
     trap(rig)?;

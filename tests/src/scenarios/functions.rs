@@ -4,7 +4,7 @@ use gpubind::ErrorKind::InvalidValue;
 use gpubind::cuda::{self, ClusterScheduling, Dim3, LaunchOptions, LoadingMode};
 use gpubind::portable::{CachePreference, DeviceAttribute, LaunchConfig};
 
-use super::code::{need, need_hopper};
+use super::lacks::Need;
 use super::rig::{LEN, Rig, refused};
 use crate::needs::Outcome;
 
@@ -60,7 +60,7 @@ fn fewer_blocks_fit_as_they_grow(rig: &Rig) -> Outcome {
 }
 
 fn a_module_counts_its_kernels(rig: &Rig) -> Outcome {
-    need(rig, "hipModuleGetFunctionCount", "cuModuleGetFunctionCount")?;
+    rig.need(Need::KERNEL_LISTS)?;
     assert_eq!(rig.module.function_count()?, crate::sim::KERNELS.matches("\nKERNEL ").count());
     Ok(())
 }
@@ -82,7 +82,7 @@ fn each_method_asks_for_its_own_attribute(rig: &Rig) -> Outcome {
 }
 
 fn a_kernel_describes_its_parameters(rig: &Rig) -> Outcome {
-    need(rig, "", "cuFuncGetParamInfo")?;
+    rig.need(Need::PARAMETER_INFO)?;
     let mixed = rig.module.as_cuda().unwrap().function("mixed")?;
     let parameters = (0..4).map(|index| mixed.parameter(index)).collect::<Result<Vec<_>, _>>()?;
     assert_eq!(parameters, [(0, 1), (8, 8), (16, 2), (24, 8)]);
@@ -137,7 +137,7 @@ fn the_shared_memory_that_is_available_just_fits(rig: &Rig) -> Outcome {
 }
 
 fn a_module_lists_its_kernels(rig: &Rig) -> Outcome {
-    need(rig, "", "cuModuleEnumerateFunctions")?;
+    rig.need(Need::KERNEL_LISTS)?;
     let device = rig.device.as_cuda().unwrap();
     let mut kernels = device.compile(SOURCE)?.functions()?;
     kernels.sort_by(|a, b| a.name().cmp(b.name()));
@@ -153,7 +153,7 @@ fn a_module_lists_its_kernels(rig: &Rig) -> Outcome {
 }
 
 fn cluster_settings_read_back_and_bound_occupancy(rig: &Rig) -> Outcome {
-    need_hopper(rig)?;
+    rig.need(Need::HOPPER)?;
     let (kernel, config, plain) = (rig.increment.as_cuda().unwrap(), LaunchConfig::new(64, 128), LaunchOptions::new());
     assert_eq!((kernel.cluster()?, kernel.needs_cluster()?, kernel.allows_large_clusters()?), (None, false, false));
     let clusters_of = |blocks: u32| kernel.max_active_clusters(config, &plain.clone().with_cluster(blocks.into()));

@@ -9,9 +9,10 @@ use gpubind::portable::{
     NodeKind, Region, RegionMut,
 };
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
 use super::waits::becomes;
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Portable: [
@@ -34,14 +35,6 @@ scenarios! {
         nodes_copy_and_fill_regions,
     ],
     Cuda: [a_copy_node_tells_its_memory],
-}
-
-/// Ends a scenario on the releases of HIP before this one.
-pub fn need_hip(rig: &Rig, release: (u32, u32)) -> Outcome {
-    if rig.is_hip_before(release)? {
-        return Err(Missing::new("newer-hip", format_args!("it needs HIP {}.{}", release.0, release.1)).into());
-    }
-    Ok(())
 }
 
 /// Adds a node that adds 1 to each of `LEN` elements.
@@ -189,7 +182,8 @@ fn work_that_no_node_can_do_is_refused(rig: &Rig) -> Outcome {
     // SAFETY: a grid of no blocks runs nothing.
     let launch = unsafe { graph.add_kernel(&[], &rig.increment, LaunchConfig::for_len(0), (&mut data, 0u32)) };
     refused(launch, InvalidValue, &["add_empty"]);
-    if let Ok(second) = rig.second_device() {
+    if rig.has(Need::SECOND_DEVICE)? {
+        let second = rig.second_device()?;
         refused(graph.add_fill(&[], &mut second.stream()?.zeros(1)?, 0u8), InvalidValue, &["device 1"]);
         let far = second.graph()?;
         far.add_empty(&[])?;
@@ -269,7 +263,7 @@ fn event_nodes_order_other_streams(rig: &Rig) -> Outcome {
 }
 
 fn a_kernel_node_keeps_its_shape_and_attributes(rig: &Rig) -> Outcome {
-    need_hip(rig, (6, 2))?;
+    rig.need(Need::KERNEL_NODE_ATTRIBUTES)?;
     let ([mut data, mut shape], graph) = (zeros(rig)?, rig.device.graph()?);
     let (first, second) = (add_one(rig, &graph, &[], &mut data)?, add_one(rig, &graph, &[], &mut data)?);
     let config = LaunchConfig::new((1, 2, 3), (4, 5, 6)).with_shared_memory(64);
@@ -291,7 +285,7 @@ fn a_kernel_node_keeps_its_shape_and_attributes(rig: &Rig) -> Outcome {
 }
 
 fn a_graph_allocates_and_frees_its_own_memory(rig: &Rig) -> Outcome {
-    need_hip(rig, (5, 7))?;
+    rig.need(Need::GRAPH_EXTRAS)?;
     let ([mut result], graph) = (zeros(rig)?, rig.device.graph()?);
     // SAFETY: it allocates nothing.
     refused(unsafe { graph.add_allocation::<u64>(&[], (1 << 61) + 1) }, InvalidValue, &["elements"]);
@@ -322,7 +316,7 @@ fn a_graph_allocates_and_frees_its_own_memory(rig: &Rig) -> Outcome {
 }
 
 fn a_user_object_lives_while_a_graph_retains_it(rig: &Rig) -> Outcome {
-    need_hip(rig, (5, 7))?;
+    rig.need(Need::GRAPH_EXTRAS)?;
     let (graph, kept, released) = (rig.device.graph()?, Arc::new(()), Arc::new(()));
     let objects = [rig.device.user_object(Arc::clone(&kept))?, rig.device.user_object(Arc::clone(&released))?];
     objects.iter().chain(&objects).try_for_each(|object| graph.retain(object))?;
@@ -341,7 +335,7 @@ fn a_user_object_lives_while_a_graph_retains_it(rig: &Rig) -> Outcome {
 }
 
 fn a_graph_is_written_as_dot(rig: &Rig) -> Outcome {
-    need_hip(rig, (5, 7))?;
+    rig.need(Need::GRAPH_EXTRAS)?;
     let ([mut data], graph) = (zeros(rig)?, rig.device.graph()?);
     add_one(rig, &graph, &[graph.add_empty(&[])?], &mut data)?;
     let path = std::env::temp_dir().join(format!("gpubind graph {}.dot", std::process::id()));

@@ -5,7 +5,8 @@ use std::sync::mpsc::TryRecvError;
 use gpubind::ErrorKind::{InvalidState, InvalidValue, Unsupported};
 use gpubind::portable::{Buffer, Graph, InstantiateFlags, LaunchConfig, NodeKind, Region, RegionMut};
 
-use super::graph_building::{add_one, need_hip, reporter, zeros};
+use super::graph_building::{add_one, reporter, zeros};
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
 use super::waits::Gate;
 use crate::needs::Outcome;
@@ -134,7 +135,7 @@ fn an_update_needs_the_same_steps(rig: &Rig) -> Outcome {
 }
 
 fn a_node_that_is_off_still_orders_and_counts(rig: &Rig) -> Outcome {
-    need_hip(rig, (5, 7))?;
+    rig.need(Need::GRAPH_EXTRAS)?;
     let ([mut data, mut result, mut aside], graph) = (zeros(rig)?, rig.device.graph()?);
     let kernel = add_one(rig, &graph, &[graph.add_fill(&[], &mut data, 5)?], &mut data)?;
     let (copy, beside) = (graph.add_copy(&[kernel], &data, &mut result)?, graph.add_fill(&[], &mut aside, 1)?);
@@ -150,7 +151,7 @@ fn a_node_that_is_off_still_orders_and_counts(rig: &Rig) -> Outcome {
 }
 
 fn an_uploaded_graph_has_not_run(rig: &Rig) -> Outcome {
-    need_hip(rig, (5, 7))?;
+    rig.need(Need::GRAPH_EXTRAS)?;
     let mut data = rig.device.pinned::<u32>(LEN)?;
     let exec = rig.filler(&mut data, 4)?;
     rig.other.upload_graph(&exec)?;
@@ -164,7 +165,7 @@ fn an_uploaded_graph_has_not_run(rig: &Rig) -> Outcome {
 }
 
 fn a_graph_that_frees_on_launch_lends_its_memory_between_replays(rig: &Rig) -> Outcome {
-    need_hip(rig, (6, 4))?;
+    rig.need(Need::LATE_GRAPH_NODES)?;
     let (graph, freeing) = (rig.device.graph()?, rig.device.graph()?);
     // SAFETY: the buffer is read only after a replay of the one executable graph has filled it, and before it is freed.
     let (allocation, mut lent) = unsafe { graph.add_allocation::<u32>(&[], LEN)? };
@@ -215,7 +216,7 @@ fn an_update_does_not_wait_for_earlier_replays(rig: &Rig) -> Outcome {
 }
 
 fn a_batch_of_writes_is_added_and_replaced(rig: &Rig) -> Outcome {
-    need_hip(rig, (6, 4))?;
+    rig.need(Need::LATE_GRAPH_NODES)?;
     let (mut words, graph) = (rig.stream.zeros::<u32>(5)?, rig.device.graph()?);
     refused(graph.add_writes(&[], &mut words, &[(5, 1)]), InvalidValue, &["index 5"]);
     refused(graph.add_writes(&[], &mut words, &[]), InvalidValue, &["add_empty"]);

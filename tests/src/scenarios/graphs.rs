@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use gpubind::ErrorKind::{InvalidState, InvalidValue, Unsupported};
 use gpubind::portable::{Buffer, Graph, LaunchConfig};
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, refused};
 use crate::needs::Outcome;
 use crate::sim::KERNELS;
@@ -205,7 +206,7 @@ fn a_launch_is_captured_or_refused_but_never_run(rig: &Rig) -> Outcome {
     let (mut data, config) = (rig.stream.zeros::<u32>(1)?, LaunchConfig::for_len(1));
     // SAFETY: the kernel touches only the first element.
     let graph = rig.device.capture(|capture| unsafe { capture.launch(&rig.increment, config, (&mut data, 1u32)) });
-    assert_eq!(graph.err().map(|error| error.kind()), rig.need_launch_capture().err().map(|_| Unsupported));
+    assert_eq!(graph.err().map(|error| error.kind()), (!rig.has(Need::LAUNCH_CAPTURE)?).then_some(Unsupported));
     rig.device.synchronize()?;
     assert_eq!(rig.stream.download(&data)?, [0]);
     Ok(())

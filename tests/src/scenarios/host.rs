@@ -3,6 +3,7 @@
 use gpubind::ErrorKind::{InvalidValue, Unsupported};
 use gpubind::portable::{Advice, AsViewMut, Buffer, HostVisible, PinnedFlags};
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
 use crate::needs::Outcome;
 
@@ -13,6 +14,7 @@ scenarios! {
         a_slice_changed_after_its_upload_was_queued_arrives_unchanged,
         a_slice_that_is_itself_pinned_is_done_with_when_the_call_returns,
         the_host_waits_for_a_kernel_that_writes_its_memory,
+        the_host_waits_for_a_kernel_that_writes_managed_memory,
         pinned_memory_works_with_every_set_of_flags,
         managed_memory_keeps_its_contents_through_prefetch_and_advice,
         a_registered_vector_comes_back_in_place_with_the_results,
@@ -81,18 +83,22 @@ fn a_slice_that_is_itself_pinned_is_done_with_when_the_call_returns(rig: &Rig) -
     Ok(())
 }
 
+fn check_host_waits(rig: &Rig, mut memory: Buffer<u32, impl HostVisible>) -> Outcome {
+    memory.write()?.fill(4);
+    rig.delay(&rig.stream)?;
+    rig.add_one(&rig.stream, &mut memory)?;
+    assert_eq!(*memory.slice(1..3)?.read()?, [5, 5]);
+    Ok(())
+}
+
 fn the_host_waits_for_a_kernel_that_writes_its_memory(rig: &Rig) -> Outcome {
-    fn check(rig: &Rig, mut memory: Buffer<u32, impl HostVisible>) -> Outcome {
-        memory.write()?.fill(4);
-        rig.delay(&rig.stream)?;
-        rig.add_one(&rig.stream, &mut memory)?;
-        assert_eq!(*memory.slice(1..3)?.read()?, [5, 5]);
-        Ok(())
-    }
-    check(rig, rig.device.pinned(LEN)?)?;
-    check(rig, rig.device.register(vec![0; LEN])?)?;
-    rig.need_concurrent_managed_access()?;
-    check(rig, rig.device.managed(LEN)?)
+    check_host_waits(rig, rig.device.pinned(LEN)?)?;
+    check_host_waits(rig, rig.device.register(vec![0; LEN])?)
+}
+
+fn the_host_waits_for_a_kernel_that_writes_managed_memory(rig: &Rig) -> Outcome {
+    rig.need(Need::CONCURRENT_MANAGED)?;
+    check_host_waits(rig, rig.device.managed(LEN)?)
 }
 
 fn pinned_memory_works_with_every_set_of_flags(rig: &Rig) -> Outcome {
@@ -132,7 +138,7 @@ const ADVICE: [(Advice, i32); 7] = [
 ];
 
 fn managed_memory_keeps_its_contents_through_prefetch_and_advice(rig: &Rig) -> Outcome {
-    rig.need_concurrent_managed_access()?;
+    rig.need(Need::CONCURRENT_MANAGED)?;
     let mut managed = rig.device.managed::<u32>(LEN)?;
     for (round, (advice, _)) in (1..).zip(ADVICE) {
         rig.device.advise(&managed, advice)?;

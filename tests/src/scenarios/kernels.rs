@@ -3,9 +3,9 @@
 use gpubind::ErrorKind::{InvalidImage, InvalidValue, NotFound};
 use gpubind::portable::{Args, Indirect, LaunchConfig};
 
-use super::code::has;
+use super::lacks::Need;
 use super::rig::{LEN, Rig, add_one, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 use crate::sim::KERNELS;
 
 scenarios! {
@@ -57,9 +57,7 @@ fn the_grid_and_the_block_reach_the_kernel(rig: &Rig) -> Outcome {
 }
 
 fn a_wrong_argument_is_an_error_that_names_it(rig: &Rig) -> Outcome {
-    if !has(rig, "hipKernelGetParamInfo", "cuFuncGetParamInfo") {
-        return Err(Missing::new("parameter-info", "this driver cannot describe a kernel's parameters").into());
-    }
+    rig.need(Need::PARAMETER_INFO)?;
     let (mut data, config) = (rig.stream.zeros::<u32>(1)?, LaunchConfig::for_len(1));
     let (stream, increment) = (&rig.stream, &rig.increment);
     // SAFETY: this driver describes the kernel, so none of these reaches it.

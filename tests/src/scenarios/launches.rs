@@ -3,9 +3,9 @@
 use gpubind::ErrorKind::{InvalidValue, Launch, Unsupported};
 use gpubind::portable::{ClusterScheduling, DeviceAttribute, LaunchConfig, LaunchOptions};
 
-use super::code::{need, need_hopper};
+use super::lacks::Need;
 use super::rig::{LEN, Rig, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Portable: [a_cooperative_launch_has_its_shape_and_is_ordered, a_launch_with_options_has_its_shape_and_is_ordered],
@@ -62,7 +62,7 @@ fn config() -> LaunchConfig {
 }
 
 fn a_cooperative_launch_has_its_shape_and_is_ordered(rig: &Rig) -> Outcome {
-    need(rig, "hipModuleLaunchCooperativeKernel", "cuLaunchCooperativeKernel")?;
+    rig.need(Need::COOPERATIVE_LAUNCH)?;
     // SAFETY: the kernel writes six elements, with the same values in every thread.
     let shape = shape_of(rig, |kernel, out| unsafe { rig.stream.launch_cooperative(kernel, config(), (out,)) })?;
     assert_eq!(shape, [2, 3, 4, 5, 6, 7]);
@@ -70,8 +70,8 @@ fn a_cooperative_launch_has_its_shape_and_is_ordered(rig: &Rig) -> Outcome {
 }
 
 fn a_launch_with_options_has_its_shape_and_is_ordered(rig: &Rig) -> Outcome {
-    need(rig, "hipDrvLaunchKernelEx", "cuLaunchKernelEx")?;
-    for cooperative in [false, true] {
+    rig.need(Need::LAUNCH_OPTIONS)?;
+    for cooperative in [false, rig.has(Need::COOPERATIVE_LAUNCH)?] {
         let options = LaunchOptions::new().with_cooperative(cooperative);
         // SAFETY: the kernel writes six elements, with the same values in every thread.
         let shape = shape_of(rig, |kernel, out| unsafe { rig.stream.launch_with(kernel, config(), &options, (out,)) })?;
@@ -112,7 +112,7 @@ fn a_cooperative_grid_meets_unless_it_is_too_large(rig: &Rig) -> Outcome {
 }
 
 fn the_blocks_of_a_cluster_share_memory(rig: &Rig) -> Outcome {
-    need_hopper(rig)?;
+    rig.need(Need::HOPPER)?;
     let (kernel, mut out) = (rig.device.compile(HOPPER)?.function("neighbour")?, rig.stream.zeros::<u32>(8)?);
     let options = LaunchOptions::new().with_cluster(4.into()).with_cluster_scheduling(ClusterScheduling::Spread);
     // SAFETY: each block writes its own element, and stays until its neighbour has read it.
@@ -125,8 +125,8 @@ fn the_blocks_of_a_cluster_share_memory(rig: &Rig) -> Outcome {
 }
 
 fn an_early_start_waits_where_the_kernel_says(rig: &Rig) -> Outcome {
-    need_hopper(rig)?;
-    need(rig, "", "cuKernelGetLibrary")?;
+    rig.need(Need::HOPPER)?;
+    rig.need(Need::EARLY_START)?;
     let (kernel, mut value) = (rig.device.compile(HOPPER)?.function("slowly_double")?, rig.stream.upload(&[1u32])?);
     let options = LaunchOptions::new().with_early_start(true).with_shared_memory_carveout(50);
     for _ in 0..10 {
@@ -167,14 +167,12 @@ fn what_hip_lacks_is_refused(rig: &Rig) -> Outcome {
 }
 
 fn an_option_of_a_later_release_is_refused(rig: &Rig) -> Outcome {
-    if gpubind::cuda::library().supports("cuTensorMapEncodeIm2colWide") {
-        return Err(Missing::new("old-release", "this one has every option").into());
-    }
+    rig.need(Need::A_MISSING_LAUNCH_OPTION)?;
     refusal(rig, &LaunchOptions::new().with_preferred_cluster(2.into()), &["PREFERRED_CLUSTER_DIMENSION"])
 }
 
 fn what_is_compiled_into_the_program_is_reached_by_its_address(rig: &Rig) -> Outcome {
-    need(rig, "hipGetFuncBySymbol", "")?;
+    rig.need(Need::HOST_STUBS)?;
     let (device, module) = (rig.device.as_hip().unwrap(), rig.module.as_hip().unwrap());
     let (stub, symbol) = (module.function("count")?.as_raw().cast(), module.as_raw().cast());
     // SAFETY: the simulator takes these for a stub and a symbol, and the rig keeps their module. The kernel adds to the

@@ -6,9 +6,10 @@ use gpubind::ErrorKind::{InvalidImage, InvalidValue, NotFound, Other, Unsupporte
 use gpubind::cuda::{self, JitOptions};
 use gpubind::portable::{CachePreference, Function, Kernel, LaunchConfig, LinkerInput, Module};
 
-use super::code::{has, image, need, ptx};
+use super::code::{image, ptx};
+use super::lacks::Need;
 use super::rig::{LEN, Rig, add_one, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 use crate::sim::KERNELS;
 
 scenarios! {
@@ -44,16 +45,16 @@ fn increments(rig: &Rig, increment: Function) -> Outcome {
 }
 
 fn library_of(rig: &Rig, source: &str) -> Outcome<gpubind::portable::KernelLibrary> {
-    need(rig, "hipLibraryLoadData", "cuLibraryLoadData")?;
+    rig.need(Need::LIBRARIES)?;
     let file = tempfile::NamedTempFile::new()?;
-    fs::write(&file, image(rig, source)?)?;
+    fs::write(&file, image(&rig.device, source)?)?;
     // SAFETY: the file holds the compiler's output, and every scenario runs it on one device.
     Ok(unsafe { rig.device.load_library_file(&file)? })
 }
 
 fn a_module_loads_from_a_file_that_may_then_go(rig: &Rig) -> Outcome {
     let file = tempfile::Builder::new().prefix("größe mit Leerzeichen").tempfile()?;
-    fs::write(&file, image(rig, KERNELS)?)?;
+    fs::write(&file, image(&rig.device, KERNELS)?)?;
     // SAFETY: the file holds the compiler's output.
     let module = unsafe { rig.device.load_module_file(&file)? };
     fs::write(&file, "")?;
@@ -75,7 +76,7 @@ fn a_file_that_holds_no_code_is_an_error_that_says_why(rig: &Rig) -> Outcome {
 }
 
 fn text_may_have_a_byte_order_mark_and_windows_line_ends(rig: &Rig) -> Outcome {
-    let text = format!("\u{feff}{}", String::from_utf8(ptx(rig, KERNELS, &[])?)?.replace('\n', "\r\n"));
+    let text = format!("\u{feff}{}", String::from_utf8(ptx(&rig.device, KERNELS, &[])?)?.replace('\n', "\r\n"));
     // SAFETY: it is the compiler's text, saved another way.
     increments(rig, unsafe { rig.device.load_module(text.as_bytes())? }.function("increment")?)
 }
@@ -94,10 +95,10 @@ fn a_library_lives_until_its_launches_end(rig: &Rig) -> Outcome {
 }
 
 fn a_library_lists_its_kernels(rig: &Rig) -> Outcome {
-    need(rig, "hipLibraryGetKernelCount", "cuLibraryGetKernelCount")?;
+    rig.need(Need::KERNEL_LISTS)?;
     let library = library_of(rig, KERNELS)?;
     assert_eq!(library.kernel_count()?, KERNELS.matches("\nKERNEL ").count());
-    if !has(rig, "hipLibraryEnumerateKernels", "cuLibraryEnumerateKernels") {
+    if rig.is_hip_before((7, 2))? {
         refused(library.kernels(), Unsupported, &["7.2"]);
         return Ok(());
     }
@@ -129,7 +130,7 @@ fn a_librarys_variable_is_ordered_with_its_launches(rig: &Rig) -> Outcome {
 }
 
 fn a_kernel_has_attributes_before_it_is_a_function(rig: &Rig) -> Outcome {
-    need(rig, "", "cuKernelGetParamInfo")?;
+    rig.need(Need::PARAMETER_INFO)?;
     let (library, device) = (library_of(rig, KERNELS)?, rig.device.as_cuda().unwrap());
     let kernel = library.as_cuda().unwrap().kernel("mixed")?;
     assert_eq!((kernel.max_threads_per_block(device)?, kernel.static_shared_memory(device)?), (1024, 0));
@@ -164,7 +165,7 @@ fn options_reach_the_drivers_compiler(rig: &Rig) -> Outcome {
         _Pragma("unroll") for (int i = 0; i < 48; i++) held[i] = data[i];
         _Pragma("unroll") for (int i = 0; i < 48; i++) data[i] = held[47 - i];
     }"#;
-    let (device, text) = (rig.device.as_cuda().unwrap(), ptx(rig, HUNGRY, &[])?);
+    let (device, text) = (rig.device.as_cuda().unwrap(), ptx(&rig.device, HUNGRY, &[])?);
     // SAFETY: it is the compiler's text.
     let registers = |options| unsafe { device.load_module_with(&text, &options) }?.function("hungry")?.registers();
     assert!(registers(JitOptions::new().with_threads_per_block(256).with_debug_info(false))? > 48);
@@ -190,13 +191,10 @@ fn bad_code_gives_the_drivers_log(rig: &Rig) -> Outcome {
 }
 
 fn linked_code_outlives_its_linker(rig: &Rig) -> Outcome {
-    need(rig, "hipLinkCreate", "cuLinkCreate_v2")?;
-    if rig.pick(rig.sim.is_none(), false) {
-        return Err(Missing::new("spirv", "hiprtc makes none for the linker").into());
-    }
+    rig.need(Need::LINKER)?;
     let (own, foreign) = rig.pick((LinkerInput::Spirv, LinkerInput::Ptx), (LinkerInput::Ptx, LinkerInput::Spirv));
     let (file, mut linker) = (tempfile::NamedTempFile::new()?, rig.device.linker()?);
-    fs::write(&file, image(rig, KERNELS)?)?;
+    fs::write(&file, image(&rig.device, KERNELS)?)?;
     rig.device.linker()?.close()?;
     // SAFETY: the input is the compiler's output, and the image the linker's.
     let module = unsafe {
@@ -218,7 +216,9 @@ fn the_linker_joins_two_units_or_names_what_is_missing(rig: &Rig) -> Outcome {
         let mut linker = rig.device.as_cuda().unwrap().linker_with(&JitOptions::new().with_optimization_level(2))?;
         for source in sources {
             // SAFETY: it is the compiler's text.
-            unsafe { linker.add_data(LinkerInput::Ptx, &ptx(rig, source, &["--relocatable-device-code=true"])?)? };
+            unsafe {
+                linker.add_data(LinkerInput::Ptx, &ptx(&rig.device, source, &["--relocatable-device-code=true"])?)?
+            };
         }
         Ok(linker.link())
     };

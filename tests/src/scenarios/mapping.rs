@@ -2,10 +2,11 @@
 
 use gpubind::ErrorKind::{InvalidState, InvalidValue, OutOfMemory};
 use gpubind::cuda::{self, MulticastOptions};
-use gpubind::portable::{DeviceAttribute, LaunchConfig, MemoryAccess};
+use gpubind::portable::{LaunchConfig, MemoryAccess};
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Portable: [
@@ -204,10 +205,8 @@ fn addresses_are_not_mapped_twice_after_a_failure_in_a_capture(rig: &Rig) -> Out
 }
 
 fn with_multicast(rig: &Rig) -> Outcome<&cuda::Device> {
-    match rig.device.as_cuda() {
-        Some(device) if device.attribute(DeviceAttribute::MulticastSupported)? == 1 => Ok(device),
-        _ => Err(Missing::new("multicast", "the device has no NVLink switch").into()),
-    }
+    rig.need(Need::MULTICAST)?;
+    Ok(rig.device.as_cuda().ok_or("it is CUDA's")?)
 }
 
 fn multicast_sizes_have_a_granularity(rig: &Rig) -> Outcome {

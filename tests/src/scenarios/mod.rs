@@ -21,6 +21,7 @@ macro_rules! topics {
 }
 
 topics! {
+    array_regions,
     arrays,
     block_cache,
     buffers,
@@ -61,7 +62,9 @@ topics! {
 }
 
 mod child;
-mod code;
+pub mod code;
+mod grids;
+pub mod lacks;
 pub mod rig;
 mod runner;
 pub mod share;

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use gpubind::ErrorKind::{InvalidValue, Unsupported};
 use gpubind::cuda::{self, Device, DeviceAttribute, GreenContext, LaunchConfig, SplitFlags, Stream};
 
+use super::lacks::Need;
 use super::ordering::check_wait;
 use super::rig::{LEN, Rig, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Cuda + Hardware: [
@@ -27,10 +28,8 @@ extern "C" __global__ void where(unsigned *out) {
 }"#;
 
 /// Two contexts that share no multiprocessor.
-fn two_contexts() -> Outcome<(Device, [GreenContext; 2])> {
-    if cuda::driver_version()? < 13_000 {
-        return Err(Missing::new("green-contexts", "the driver is older than CUDA 13.0").into());
-    }
+fn two_contexts(rig: &Rig) -> Outcome<(Device, [GreenContext; 2])> {
+    rig.need(Need::GREEN_CONTEXTS)?;
     let device = Device::new(0)?;
     let (groups, _) = device.multiprocessors()?.split(2, 8, SplitFlags::empty())?;
     let contexts = [device.green_context(&groups[..1])?, device.green_context(&groups[1..])?];
@@ -44,8 +43,8 @@ fn multiprocessors_used(stream: &Stream) -> Outcome<BTreeSet<u32>> {
     Ok(stream.download(&ids)?.into_iter().collect())
 }
 
-fn kernels_stay_on_their_contexts_multiprocessors(_: &Rig) -> Outcome {
-    let (device, [first, second]) = two_contexts()?;
+fn kernels_stay_on_their_contexts_multiprocessors(rig: &Rig) -> Outcome {
+    let (device, [first, second]) = two_contexts(rig)?;
     let used = [multiprocessors_used(&first.stream()?)?, multiprocessors_used(&second.stream()?)?];
     assert_eq!(used.each_ref().map(|used| used.len() as u32), [first.multiprocessors()?.count(); 2]);
     assert!(used[0].is_disjoint(&used[1]), "{used:?}");
@@ -64,7 +63,7 @@ fn kernels_stay_on_their_contexts_multiprocessors(_: &Rig) -> Outcome {
 }
 
 fn a_stream_keeps_its_context_and_shares_the_devices_buffers(rig: &Rig) -> Outcome {
-    let (device, [context, _]) = two_contexts()?;
+    let (device, [context, _]) = two_contexts(rig)?;
     let (_, urgent) = device.stream_priority_range()?;
     let stream = context.stream_with_priority(urgent)?;
     assert_eq!((stream.raw_green_context()?, stream.priority()?), (context.as_raw(), urgent));
@@ -85,7 +84,7 @@ fn a_stream_keeps_its_context_and_shares_the_devices_buffers(rig: &Rig) -> Outco
 }
 
 fn an_event_spans_the_streams_of_a_context(rig: &Rig) -> Outcome {
-    let (device, [context, _]) = two_contexts()?;
+    let (device, [context, _]) = two_contexts(rig)?;
     let (green, event) = (context.stream()?.into(), device.event()?);
     let stream = rig.stream.as_cuda().ok_or("it is CUDA's")?;
     check_wait(rig, &green, || stream.record(&event).and_then(|()| context.wait(&event)))?;
@@ -96,8 +95,8 @@ fn an_event_spans_the_streams_of_a_context(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn a_split_that_cannot_be_is_refused(_: &Rig) -> Outcome {
-    let (device, [context, _]) = two_contexts()?;
+fn a_split_that_cannot_be_is_refused(rig: &Rig) -> Outcome {
+    let (device, [context, _]) = two_contexts(rig)?;
     let all = device.multiprocessors()?;
     refused(all.split(0, 8, SplitFlags::empty()), InvalidValue, &["0 groups"]);
     refused(all.split(1, all.count() + 1, SplitFlags::empty()), InvalidValue, &[]);

@@ -1,14 +1,15 @@
 //! What the driver knows of memory and of the links between devices, and work on many ranges at once.
 
-use gpubind::ErrorKind::{InvalidDevice, InvalidValue, Unsupported};
+use gpubind::ErrorKind::{InvalidDevice, InvalidValue};
 use gpubind::cuda::{AtomicCapabilities, AtomicOperation};
 use gpubind::hip::DeviceMemory;
 use gpubind::portable::{
     Advice, Attachment, DeviceAttribute, MemoryLocation, MemoryType, PinnedFlags, RangeAttributes,
 };
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Portable: [
@@ -29,16 +30,6 @@ scenarios! {
         the_link_to_the_host_tells_its_atomics,
         managed_ranges_move_and_are_discarded_together,
     ],
-}
-
-/// Ends a scenario on a release that lacks the function.
-fn or_lacking<T>(result: gpubind::Result<T>) -> Outcome<T> {
-    match result {
-        Err(error) if error.kind() == Unsupported && error.code().is_none() => {
-            Err(Missing::new("release", error.message()).into())
-        }
-        result => Ok(result?),
-    }
 }
 
 fn each_kind_of_memory_tells_its_type(rig: &Rig) -> Outcome {
@@ -76,9 +67,10 @@ fn a_view_tells_its_allocation(rig: &Rig) -> Outcome {
 }
 
 fn an_allocation_can_sync_its_operations(rig: &Rig) -> Outcome {
+    rig.need(Need::POINTER_SETTINGS)?;
     let data = rig.stream.zeros::<u32>(LEN)?;
     for syncs in [true, false] {
-        or_lacking(rig.device.set_syncs_memory_operations(&data, syncs))?;
+        rig.device.set_syncs_memory_operations(&data, syncs)?;
         assert_eq!(rig.device.syncs_memory_operations(&data)?, syncs);
     }
     Ok(())
@@ -92,7 +84,7 @@ fn pinned_flags_read_back(rig: &Rig) -> Outcome {
 }
 
 fn advice_reads_back(rig: &Rig) -> Outcome {
-    rig.need_concurrent_managed_access()?;
+    rig.need(Need::CONCURRENT_MANAGED)?;
     let (device, data) = (&rig.device, rig.device.managed::<u32>(LEN)?);
     assert_eq!(device.range_attributes(&data)?, RangeAttributes::default());
     for advice in [Advice::ReadMostly, Advice::PreferHost, Advice::AccessedByDevice] {
@@ -106,6 +98,7 @@ fn advice_reads_back(rig: &Rig) -> Outcome {
 }
 
 fn a_batch_copies_each_pair_in_order_with_other_work(rig: &Rig) -> Outcome {
+    rig.need(Need::BATCHED_COPIES)?;
     let (mut source, mut target) = (rig.stream.zeros::<u32>(6)?, rig.device.pinned::<u32>(6)?);
     rig.stream.upload_into(&ramp(6), &mut source)?;
     rig.delay(&rig.other)?;
@@ -114,7 +107,7 @@ fn a_batch_copies_each_pair_in_order_with_other_work(rig: &Rig) -> Outcome {
     let (empty, head) = head.into_split_at(0)?;
     let mut copies = [(source.slice(4..)?, head), (source.slice(..0)?, empty), (source.slice(..4)?, tail)];
     rig.stream.copy_batch(&mut copies[1..2])?;
-    or_lacking(rig.stream.copy_batch(&mut copies))?;
+    rig.stream.copy_batch(&mut copies)?;
     assert_eq!(*target.read()?, [5, 6, 1, 2, 3, 4]);
     refused(rig.stream.copy_batch(&mut [(source.slice(1..)?, target.view_mut())]), InvalidValue, &["5", "6"]);
     let mut counter = rig.module.global::<u32>("counter")?;
@@ -178,8 +171,9 @@ fn only_ordinary_memory_is_exportable(rig: &Rig) -> Outcome {
 }
 
 fn the_link_to_the_host_tells_its_atomics(rig: &Rig) -> Outcome {
+    rig.need(Need::HOST_ATOMICS)?;
     let device = rig.device.as_cuda().ok_or("not CUDA")?;
-    let add = or_lacking(device.host_atomic_capabilities(AtomicOperation::IntegerAdd))?;
+    let add = device.host_atomic_capabilities(AtomicOperation::IntegerAdd)?;
     let all_native = device.attribute(DeviceAttribute::HostNativeAtomicSupported)? == 1;
     assert!(!all_native || add.contains(AtomicCapabilities::SCALAR_32), "{add:?}");
     for &operation in AtomicOperation::ALL {
@@ -192,11 +186,12 @@ fn the_link_to_the_host_tells_its_atomics(rig: &Rig) -> Outcome {
 
 fn managed_ranges_move_and_are_discarded_together(rig: &Rig) -> Outcome {
     const PAGES: usize = 1 << 14;
-    rig.need_concurrent_managed_access()?;
+    rig.need(Need::BATCHED_PREFETCH)?;
+    rig.need(Need::CONCURRENT_MANAGED)?;
     let stream = rig.stream.as_cuda().ok_or("not CUDA")?;
     let [mut first, mut second] = [rig.device.managed::<u32>(PAGES)?, rig.device.managed(PAGES)?];
     first.write()?.fill(3);
-    or_lacking(stream.prefetch_batch(&[first.view(), second.view()]))?;
+    stream.prefetch_batch(&[first.view(), second.view()])?;
     for data in [&first, &second] {
         assert_eq!(rig.device.range_attributes(data)?.last_prefetch_location, Some(MemoryLocation::Device(0)));
     }

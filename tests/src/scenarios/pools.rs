@@ -3,6 +3,7 @@
 use gpubind::ErrorKind::{InvalidValue, OutOfMemory, Unsupported};
 use gpubind::portable::{MemoryAccess, PoolOptions, PoolReuse};
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
 use super::waits::Gate;
 use crate::needs::Outcome;
@@ -165,13 +166,14 @@ fn the_current_pool_is_kept_and_used(rig: &Rig) -> Outcome {
 }
 
 fn a_pool_keeps_to_its_limit(rig: &Rig) -> Outcome {
-    match rig.device.memory_pool_with(&PoolOptions::new().with_max_size(32 << 20)) {
-        Ok(pool) => {
-            refused(rig.stream.zeros_in::<u8>(&pool, 256 << 20), OutOfMemory, &[]);
-            assert_eq!(rig.stream.download(&rig.stream.zeros_in::<u8>(&pool, 3)?)?, [0; 3]);
-        }
-        old => drop(refused(old, Unsupported, &["max_size"])),
+    let pool = rig.device.memory_pool_with(&PoolOptions::new().with_max_size(32 << 20));
+    if !rig.has(Need::POOL_LIMITS)? {
+        refused(pool, Unsupported, &["max_size"]);
+        return Ok(());
     }
+    let pool = pool?;
+    refused(rig.stream.zeros_in::<u8>(&pool, 256 << 20), OutOfMemory, &[]);
+    assert_eq!(rig.stream.download(&rig.stream.zeros_in::<u8>(&pool, 3)?)?, [0; 3]);
     Ok(())
 }
 

@@ -5,13 +5,13 @@ use std::fmt::Debug;
 use gpubind::portable::{AsViewMut, Device, Function, GraphExec, LaunchConfig, Module, Stream};
 use gpubind::{Error, ErrorKind, Result};
 
-use crate::needs::{Missing, Outcome};
+use super::lacks::Need;
+use crate::delay::Delay;
+use crate::needs::Outcome;
 use crate::sim::{KERNELS, Simulator};
 
 /// More than one block of threads, and not a whole number of them.
 pub const LEN: usize = 300;
-/// Some tens of milliseconds, which is far longer than the host needs to queue what follows.
-const DELAY_CYCLES: u64 = 40_000_000;
 
 /// The first device, through `gpubind::portable`. A vendor's `Device::new(0)` is the same device.
 pub struct Rig {
@@ -29,47 +29,31 @@ pub struct Rig {
     pub sim: Option<&'static Simulator>,
     /// What the simulator was reset with.
     pub seed: u64,
-    spin: Function,
+    delay: Delay,
 }
 
 impl Rig {
-    pub(super) fn new(sim: Option<&'static Simulator>, seed: u64) -> Result<Self> {
+    pub(super) fn new(sim: Option<&'static Simulator>, seed: u64) -> Outcome<Self> {
         let device = Device::new(0)?;
         let (stream, other, module) = (device.stream()?, device.stream()?, device.compile(KERNELS)?);
-        let (increment, spin) = (module.function("increment")?, module.function("spin")?);
-        Ok(Self { device, stream, other, module, increment, sim, seed, spin })
+        let (increment, delay) = (module.function("increment")?, Delay::new(&module)?);
+        Ok(Self { device, stream, other, module, increment, sim, seed, delay })
     }
 
     /// For a scenario that is tagged `Simulated`.
-    pub fn simulator(&self) -> Result<&'static Simulator, Missing> {
-        self.sim.ok_or_else(|| Missing::new("simulator", "it looks inside the driver"))
+    pub fn simulator(&self) -> Outcome<&'static Simulator> {
+        Ok(self.sim.ok_or("it looks inside the driver, so it must be tagged `Simulated`")?)
     }
 
     /// A second device of the same vendor.
     pub fn second_device(&self) -> Outcome<Device> {
-        match Device::new(1) {
-            Ok(device) if device.ordinal() == 1 => Ok(device),
-            Err(error) if error.kind() != ErrorKind::InvalidDevice => Err(error.into()),
-            _ => Err(Missing::new("two-devices", "this machine has one").into()),
-        }
-    }
-
-    /// Ends a scenario whose host code reads managed memory, where it may not.
-    pub fn need_concurrent_managed_access(&self) -> Outcome {
-        match self.device.managed::<u8>(1)?.read() {
-            Err(error) if error.kind() == ErrorKind::Unsupported => {
-                Err(Missing::new("managed", error.message()).into())
-            }
-            result => Ok(result.map(drop)?),
-        }
+        self.need(Need::SECOND_DEVICE)?;
+        Ok(Device::new(1)?)
     }
 
     /// Ends a scenario that captures a launch, on the releases of HIP that cannot.
     pub fn need_launch_capture(&self) -> Outcome {
-        if self.is_hip_before((5, 4))? {
-            return Err(Missing::new("launch-capture", "HIP before 5.4 cannot capture a launch").into());
-        }
-        Ok(())
+        self.need(Need::LAUNCH_CAPTURE)
     }
 
     /// Whether the device is HIP's, and the loaded release is older than `(major, minor)`.
@@ -84,8 +68,7 @@ impl Rig {
 
     /// Keeps a stream busy, so that on real hardware a missing wait gives a wrong result.
     pub fn delay(&self, stream: &Stream) -> Result<()> {
-        // SAFETY: the kernel takes a count, and touches no memory.
-        unsafe { stream.launch(&self.spin, LaunchConfig::new(1, 1), (DELAY_CYCLES,)) }
+        self.delay.on(stream)
     }
 
     /// Adds 1 to each element, with a kernel.

@@ -7,13 +7,16 @@ use std::sync::{Arc, OnceLock};
 
 use libtest_mimic::Trial;
 
+use super::child::Skips;
 use super::rig::is_hip;
 use super::{Scenario, Tag, child};
 use crate::needs::{self, Missing, Outcome, trial};
-use crate::{bridge, sim};
+use crate::tuning::Tuning;
+use crate::{bridge, delay, sim};
 
 /// The topics whose HIP functions the bridge forwards.
-const BRIDGED: [&str; 15] = [
+const BRIDGED: [&str; 16] = [
+    "array_regions",
     "buffers",
     "callbacks",
     "contexts",
@@ -32,7 +35,8 @@ const BRIDGED: [&str; 15] = [
 ];
 
 /// Runs the scenarios that the command line selects on these simulated releases and on the first GPU, and exits.
-/// Those of the releases that are in `checked` run under valgrind too. `GPUBIND_SIMULATE` replaces the releases.
+/// Those of the releases that are in `checked` run under valgrind too and, if they are HIP's, on devices without
+/// images. `GPUBIND_SIMULATE` replaces the releases.
 pub fn main(releases: &[&'static str], checked: &[&str]) -> ! {
     needs::run(trials(releases, checked))
 }
@@ -49,15 +53,18 @@ pub fn trials(releases: &[&'static str], checked: &[&str]) -> Vec<Trial> {
         trials.extend(fitting.iter().map(|scenario| on_simulator(&driver, scenario)));
         if checked.contains(&release) {
             trials.extend(fitting.chunk_by(|a, b| a.topic == b.topic).map(|topic| under_valgrind(&driver, topic)));
+            let on_hip = fitting.iter().filter(|_| release.starts_with("hip-"));
+            trials.extend(on_hip.map(|scenario| without_images(&driver, scenario)));
         }
     }
     let on_gpu = fitting(&scenarios, Tag::Hardware, needs::gpu().ok().map(is_hip));
     let mut bridged = fitting(&scenarios, Tag::Hardware, Some(true));
     bridged.retain(|scenario| BRIDGED.contains(&scenario.topic));
     let batch = env::var_os("GPUBIND_BATCH").is_some();
-    trials.extend(unwatched("gpu", &on_gpu, batch, |_| needs::gpu().map(drop)));
+    trials.extend(unwatched("gpu", &on_gpu, batch, calibrate));
     trials.extend(unwatched("bridge::gpu", &bridged, batch, |command| {
         needs::nvidia_gpu()?;
+        calibrate(command)?;
         bridge::install(command)
     }));
     if !releases.is_empty() {
@@ -65,6 +72,13 @@ pub fn trials(releases: &[&'static str], checked: &[&str]) -> Vec<Trial> {
         trials.extend(unwatched("bridge::simulated", &bridged, true, bridge::install_simulated));
     }
     trials
+}
+
+/// Prepares a process for the first GPU, if there is one.
+fn calibrate(command: &mut Command) -> Outcome {
+    needs::gpu()?;
+    command.env(delay::CYCLES, delay::calibrated()?);
+    Ok(())
 }
 
 /// The scenarios for a kind of driver and, if it is known, its vendor.
@@ -89,24 +103,31 @@ fn unwatched(prefix: &str, scenarios: &[Scenario], batch: bool, prepare: fn(&mut
             command()?;
             in_batches(&group, |names, _| child::spawn(command()?, None, 0, names))
         }),
-        false => {
-            trial(format!("{prefix}::{}", group[0].name), move || child::spawn(command()?, None, 0, &[&group[0].name]))
-        }
+        false => trial(format!("{prefix}::{}", group[0].name), move || {
+            alone(child::spawn(command()?, None, 0, &[&group[0].name])?)
+        }),
     };
     scenarios.chunk_by(|a, b| batch && a.topic == b.topic).map(<[_]>::to_vec).map(test).collect()
 }
 
+/// The outcome of one scenario that did not fail.
+fn alone(skips: Skips) -> Outcome {
+    skips.into_iter().try_for_each(|(_, missing)| Err(missing.into()))
+}
+
 /// Checkers are slow to start a process. So `run` gets all the tidy scenarios at once, and each messy one alone.
-fn in_batches(topic: &[Scenario], run: impl Fn(&[&str], bool) -> Outcome) -> Outcome {
+/// The topic passes only if none was skipped.
+fn in_batches(topic: &[Scenario], run: impl Fn(&[&str], bool) -> Outcome<Skips>) -> Outcome {
     let (messy, tidy): (Vec<_>, Vec<_>) = topic.iter().partition(|scenario| scenario.tags.contains(&Tag::Messy));
+    let mut skips = Skips::new();
     for (batch, is_messy) in messy.chunks(1).map(|alone| (alone, true)).chain([(&tidy[..], false)]) {
         let names: Vec<_> = batch.iter().map(|scenario| scenario.name.as_str()).collect();
         if !names.is_empty() {
-            // What a scenario lacks shows in its own test.
-            run(&names, is_messy).or_else(|error| error.downcast::<Missing>().map(drop))?;
+            skips.extend(run(&names, is_messy)?);
         }
     }
-    Ok(())
+    let ran = topic.len() - skips.len();
+    Missing::among(skips, ran).map_or(Ok(()), |missing| Err(missing.into()))
 }
 
 struct Simulated {
@@ -115,22 +136,39 @@ struct Simulated {
 }
 
 impl Simulated {
-    fn spawn(&self, command: Command, seed: u64, names: &[&str]) -> Outcome {
+    fn spawn(&self, mut command: Command, (seed, tuning): (u64, Tuning), names: &[&str]) -> Outcome<Skips> {
         let built = self.library.get().cloned().map_or_else(|| sim::build(self.release), Ok)?;
+        tuning.apply(&mut command);
         child::spawn(command, Some((self.release, self.library.get_or_init(|| built))), seed, names)
     }
-}
 
-/// The first two cover both of the simulator's schedules, late and early, and both of its ways with stream handles.
-fn seeds() -> Outcome<impl Iterator<Item = u64>> {
-    let count = env::var("GPUBIND_SEEDS").map_or(Ok(2), |count| count.parse());
-    Ok((0..count.map_err(|error| format!("GPUBIND_SEEDS: {error}"))?).map(|index: u64| 7 * index))
+    fn pick<T>(&self, hip: T, cuda: T) -> T {
+        if self.release.starts_with("hip-") { hip } else { cuda }
+    }
+
+    /// The first two seeds cover both of the simulator's schedules, late and early, and both of its ways with stream
+    /// handles. Each of those meets the defaults on one vendor, and all tunables off on the other.
+    fn runs(&self) -> Outcome<impl Iterator<Item = (u64, Tuning)>> {
+        use Tuning::{Defaults, Off, On};
+        let seeds = (0..needs::number("GPUBIND_SEEDS", 2)?).map(|index: u64| 7 * index);
+        Ok(seeds.zip(self.pick([Defaults, Off, On], [Off, Defaults, On]).into_iter().cycle()))
+    }
 }
 
 fn on_simulator(driver: &Arc<Simulated>, scenario: &Scenario) -> Trial {
     let (driver, name) = (Arc::clone(driver), scenario.name.clone());
     trial(format!("{}::{name}", driver.release), move || {
-        seeds()?.try_for_each(|seed| driver.spawn(Command::new(env::current_exe()?), seed, &[&name]))
+        driver.runs()?.try_for_each(|run| alone(driver.spawn(Command::new(env::current_exe()?), run, &[&name])?))
+    })
+}
+
+/// AMD's largest cards have none, so a scenario that uses an array without saying so fails here.
+fn without_images(driver: &Arc<Simulated>, scenario: &Scenario) -> Trial {
+    let (driver, name) = (Arc::clone(driver), scenario.name.clone());
+    trial(format!("no-images::{}::{name}", driver.release), move || {
+        let mut command = Command::new(env::current_exe()?);
+        command.env("GPUBIND_SIM_IMAGES", "0");
+        alone(driver.spawn(command, (7, Tuning::On), &[&name])?)
     })
 }
 
@@ -144,7 +182,7 @@ fn under_valgrind(driver: &Arc<Simulated>, topic: &[Scenario]) -> Trial {
             // Without fair turns a busy thread can starve the others.
             command.args(valgrind.get_args()).args(["--fair-sched=yes", "--read-inline-info=no"]);
             command.args(is_messy.then_some("--leak-check=no")).arg(env::current_exe()?);
-            driver.spawn(command, 0, names)
+            driver.spawn(command, (0, driver.pick(Tuning::On, Tuning::Off)), names)
         })
     })
 }

@@ -4,15 +4,17 @@ use gpubind::ErrorKind::{InvalidDevice, InvalidState, InvalidValue, Unsupported}
 use gpubind::portable::{BankSize, CachePreference, DeviceAttribute as Attribute, DeviceFlags, Limit, WaitPolicy};
 use gpubind::{cuda, hip};
 
+use super::lacks::Need;
 use super::ordering::check_wait;
 use super::rig::{LEN, Rig, add_one, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 use crate::sim::KERNELS;
 
 scenarios! {
     Portable: [
         limits_read_back_and_do_not_break_a_capture,
         hints_are_taken,
+        cache_preferences_read_back,
         streams_have_ids_and_wait_policies,
     ],
     Hip: [
@@ -60,19 +62,23 @@ fn hints_are_taken(rig: &Rig) -> Outcome {
     if device.as_hip().is_some() {
         refused(device.start_profiler(), Unsupported, &[]);
         refused(device.stop_profiler(), Unsupported, &[]);
-        if rig.sim.is_none() {
-            return Err(Missing::new("cache-hints", "AMD's devices have no choice").into());
-        }
     } else {
         device.start_profiler()?;
         device.stop_profiler()?;
     }
-    for preference in [CachePreference::Shared, CachePreference::L1, CachePreference::None] {
-        device.set_cache_preference(preference)?;
-        assert_eq!(device.cache_preference()?, preference);
-    }
+    device.set_cache_preference(CachePreference::None)?;
+    assert_eq!(device.cache_preference()?, CachePreference::None);
     device.set_shared_memory_banks(BankSize::FourBytes)?;
     assert_eq!(device.shared_memory_banks()?, BankSize::FourBytes);
+    Ok(())
+}
+
+fn cache_preferences_read_back(rig: &Rig) -> Outcome {
+    rig.need(Need::CACHE_PREFERENCE)?;
+    for preference in [CachePreference::Shared, CachePreference::L1, CachePreference::None] {
+        rig.device.set_cache_preference(preference)?;
+        assert_eq!(rig.device.cache_preference()?, preference);
+    }
     Ok(())
 }
 
@@ -178,9 +184,7 @@ fn an_event_spans_all_streams_of_a_device(rig: &Rig) -> Outcome {
 fn a_stream_keeps_its_cache_policy_and_fence_domain(rig: &Rig) -> Outcome {
     use cuda::CacheAccess::{Persisting, Streaming};
     let device = cuda::Device::new(0)?;
-    if device.attribute(Attribute::MemorySyncDomainCount)? < 2 {
-        return Err(Missing::new("sm_90", "the device has one fence domain").into());
-    }
+    rig.need(Need::HOPPER)?;
     let stream = device.stream()?;
     let mut data = stream.zeros::<u32>(1 << 16)?;
     device.set_limit(Limit::PersistingL2CacheSize, 1 << 20)?;

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 use gpubind::ErrorKind::InvalidValue;
-use gpubind::portable::{DeviceAttribute, EventFlags, ExternalMemoryFlags, ExternalMemoryKind, ExternalSemaphoreKind};
+use gpubind::portable::{EventFlags, ExternalMemoryFlags, ExternalMemoryKind, ExternalSemaphoreKind};
 use gpubind::portable::{IpcHandle, NodeKind, PoolOptions};
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, ramp, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Portable: [
@@ -155,7 +156,7 @@ fn a_semaphore_outlives_its_queued_signal(rig: &Rig) -> Outcome {
 }
 
 fn a_graph_keeps_the_semaphore_of_its_nodes(rig: &Rig) -> Outcome {
-    super::graph_building::need_hip(rig, (6, 4))?;
+    rig.need(Need::LATE_GRAPH_NODES)?;
     let (file, graph, mut value) = (file_of(&5u64.to_ne_bytes())?, rig.device.graph()?, [0; 8]);
     // SAFETY: the simulators' semaphores are such files. This one only rises, and each wait finds it signalled.
     let exec = unsafe {
@@ -197,9 +198,7 @@ fn exported_memory_opens_as_external_memory(rig: &Rig) -> Outcome {
 }
 
 fn a_buffer_becomes_a_dma_buf(rig: &Rig) -> Outcome {
-    if rig.device.attribute(DeviceAttribute::DmaBufSupported)? == 0 {
-        return Err(Missing::new("dma-buf", "the device or its kernel driver has none").into());
-    }
+    rig.need(Need::DMA_BUF)?;
     let data = rig.stream.zeros::<u8>(2 << 20)?;
     // SAFETY: nothing gets the descriptor, which is closed first.
     let file = File::from(unsafe { rig.device.export_dma_buf(&data)? });

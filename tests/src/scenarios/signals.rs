@@ -3,8 +3,9 @@
 use gpubind::ErrorKind::{InvalidValue, Unsupported};
 use gpubind::portable::{Comparison, PinnedFlags};
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, refused};
-use crate::needs::{Missing, Outcome};
+use crate::needs::Outcome;
 
 scenarios! {
     Portable: [
@@ -16,13 +17,13 @@ scenarios! {
 
 /// Ends a scenario on the releases of HIP that must refuse, and checks that they do.
 pub fn need_signals(rig: &Rig) -> Outcome {
-    if !rig.is_hip_before((5, 3))? {
+    if rig.has(Need::STREAM_WORDS)? {
         return Ok(());
     }
     let mut word = rig.stream.zeros::<u32>(1)?;
-    refused(rig.stream.write_u32(&mut word, 1), Unsupported, &["5.3"]);
-    refused(rig.stream.wait_u32(&word, Comparison::Equal, 0), Unsupported, &["5.3"]);
-    Err(Missing::new("signals", "HIP before 5.3 may miss the word").into())
+    refused(rig.stream.write_u32(&mut word, 1), Unsupported, &["another word"]);
+    refused(rig.stream.wait_u32(&word, Comparison::Equal, 0), Unsupported, &["another word"]);
+    rig.need(Need::STREAM_WORDS)
 }
 
 fn words_are_written_in_order_with_other_work(rig: &Rig) -> Outcome {

@@ -4,7 +4,7 @@ use gpubind::ErrorKind::InvalidValue;
 use gpubind::cuda::{TensorElement, TensorInterleave, TensorL2Promotion, TensorLayout, TensorMap, TensorSwizzle};
 use gpubind::portable::{Function, LaunchConfig};
 
-use super::code::{need, need_hopper};
+use super::lacks::Need;
 use super::rig::{Rig, ramp, refused};
 use crate::needs::Outcome;
 
@@ -31,8 +31,8 @@ fn images() -> TensorLayout {
 }
 
 fn kernel(rig: &Rig, name: &str) -> Outcome<Function> {
-    need(rig, "", "cuTensorMapEncodeTiled")?;
-    need_hopper(rig)?;
+    rig.need(Need::TENSOR_MAPS)?;
+    rig.need(Need::HOPPER)?;
     Ok(rig.device.compile(include_str!("tensors.cu"))?.function(name)?)
 }
 
@@ -75,7 +75,7 @@ fn a_tensor_that_does_not_fit_its_memory_or_its_rank_is_refused(rig: &Rig) -> Ou
 /// The simulator encodes a map as the list of the numbers that it was given.
 fn each_kind_of_map_reaches_the_driver_and_keeps_its_memory(rig: &Rig) -> Outcome {
     gpubind::Tunable::BlockCacheBytes.set(0);
-    need(rig, "", "cuTensorMapEncodeIm2colWide")?;
+    rig.need(Need::WIDE_TENSOR_MAPS)?;
     let (sim, data) = (rig.simulator()?, rig.stream.zeros::<u32>(128)?);
     let layout = images().with_swizzle(TensorSwizzle::Bytes128).with_l2_promotion(TensorL2Promotion::Bytes128);
     let layout = layout.with_steps(&[1, 1, 5]).with_nan_fill(true);

@@ -10,6 +10,7 @@ use gpubind::portable::{
 use gpubind::{Result, cuda};
 
 use super::arrays::{is_hip_before, mipmapped};
+use super::lacks::Need;
 use super::rig::{Rig, ramp, refused};
 use crate::needs::Outcome;
 
@@ -20,6 +21,7 @@ scenarios! {
         a_graph_keeps_its_textures,
         a_texture_says_how_it_was_made,
         memory_that_does_not_fit_a_texture_is_refused,
+        an_array_or_a_misaligned_view_is_no_memory_for_a_texture,
         a_texture_cannot_be_over_another_devices_memory,
     ],
     Portable + Hardware: [samplers_filter_wrap_and_scale, every_kind_of_array_is_sampled, levels_are_sampled],
@@ -44,6 +46,7 @@ fn fetch(kernel: &Function, stream: &Stream, texture: &Texture) -> Result<Buffer
 }
 
 fn a_launch_waits_for_the_memory_of_its_texture_and_keeps_it(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let kernel = rig.device.compile(SOURCE)?.function("fetch")?;
     let (mut array, mut grid) = (rig.stream.array(IMAGE, U32, 1)?, rig.stream.pitched_zeros::<u32>(IMAGE.extent())?);
     let textures = [array.texture(&integers())?, rig.device.pitched_texture(&grid, U32, 1, &integers())?];
@@ -67,6 +70,7 @@ fn a_launch_waits_for_the_memory_of_its_texture_and_keeps_it(rig: &Rig) -> Outco
 }
 
 fn a_surface_writes_its_array_in_order(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let mut array = rig.stream.array_with(IMAGE, U32, 1, ArrayFlags::SURFACE)?;
     if is_hip_before(rig, 5, 7)? {
         refused(array.surface(), Unsupported, &[]);
@@ -91,6 +95,7 @@ fn a_surface_writes_its_array_in_order(rig: &Rig) -> Outcome {
 }
 
 fn a_graph_keeps_its_textures(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     rig.need_launch_capture()?;
     let kernel = rig.device.compile(SOURCE)?.function("fetch")?;
     let (mut array, mut out) = (rig.stream.array(IMAGE, U32, 1)?, rig.stream.zeros::<u32>(LEN)?);
@@ -109,6 +114,7 @@ fn a_graph_keeps_its_textures(rig: &Rig) -> Outcome {
 }
 
 fn a_texture_says_how_it_was_made(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let array = rig.stream.array(D3 { width: 4, height: 3, depth: 2 }, F32, 1)?;
     let sampler = Sampler::new()
         .with_address_x(AddressMode::Mirror)
@@ -148,12 +154,19 @@ fn memory_that_does_not_fit_a_texture_is_refused(rig: &Rig) -> Outcome {
     refused(device.linear_texture(&buffer, F32, 2, &sampler), InvalidValue, &["8 bytes", "have 4"]);
     refused(device.linear_texture(&buffer, U8, 3, &sampler), InvalidValue, &["1, 2 or 4"]);
     refused(device.linear_texture(&buffer.slice(..0)?, F32, 1, &sampler), InvalidValue, &["one element"]);
-    assert!(refused(device.linear_texture(&buffer.slice(1..)?, F32, 1, &sampler), InvalidValue, &[]).code().is_some());
-    let (host, pinned, array) = ([0f32; 4], device.pinned::<f32>(4)?, rig.stream.array(IMAGE, F32, 1)?);
+    let (host, pinned) = ([0f32; 4], device.pinned::<f32>(4)?);
     let solid = Region::new(&buffer, [256, 2, 2])?;
-    for region in [Region::from_slice(&host, [2, 2])?, Region::new(&pinned, [2, 2])?, solid, array.region()] {
+    for region in [Region::from_slice(&host, [2, 2])?, Region::new(&pinned, [2, 2])?, solid] {
         refused(device.pitched_texture(&region, F32, 1, &sampler), InvalidValue, &["one slice"]);
     }
+    Ok(())
+}
+
+fn an_array_or_a_misaligned_view_is_no_memory_for_a_texture(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
+    let (device, sampler, buffer) = (&rig.device, Sampler::new(), rig.stream.zeros::<f32>(1024)?);
+    assert!(refused(device.linear_texture(&buffer.slice(1..)?, F32, 1, &sampler), InvalidValue, &[]).code().is_some());
+    refused(device.pitched_texture(&rig.stream.array(IMAGE, F32, 1)?, F32, 1, &sampler), InvalidValue, &["one slice"]);
     Ok(())
 }
 
@@ -180,6 +193,7 @@ fn counting(rig: &Rig, shape: ArrayShape) -> Result<Array> {
 }
 
 fn samplers_filter_wrap_and_scale(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let (module, array) = (rig.device.compile(SOURCE)?, counting(rig, D2 { width: 4, height: 2 })?);
     let read =
         |array: &Array, sampler, x, y| sample(rig, (&module, "sample_2d"), &array.texture(&sampler)?, [x, y, 0.0]);
@@ -197,6 +211,7 @@ fn samplers_filter_wrap_and_scale(rig: &Rig) -> Outcome {
 }
 
 fn every_kind_of_array_is_sampled(rig: &Rig) -> Outcome {
+    rig.need(Need::IMAGES)?;
     let (module, sampler) = (rig.device.compile(SOURCE)?, Sampler::new());
     let kinds = [
         ("sample_3d", D3 { width: 4, height: 3, depth: 2 }, [2.5, 1.5, 1.5], 18.0),
@@ -217,6 +232,7 @@ fn every_kind_of_array_is_sampled(rig: &Rig) -> Outcome {
 }
 
 fn levels_are_sampled(rig: &Rig) -> Outcome {
+    rig.need(Need::MIPMAPS)?;
     let (module, array) = (rig.device.compile(SOURCE)?, mipmapped(rig, D2 { width: 8, height: 8 }, F32, 4)?);
     let sampler = Sampler::new().with_flags(SamplerFlags::NORMALIZED_COORDINATES).with_max_mipmap_level(3.0);
     let view = TextureView::new(ViewFormat::Float1x32, 8, 8, 0).with_first_mipmap_level(1).with_last_mipmap_level(3);

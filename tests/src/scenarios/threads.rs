@@ -4,6 +4,7 @@ use std::thread;
 
 use gpubind::Result;
 
+use super::lacks::Need;
 use super::rig::{LEN, Rig, add_one};
 use crate::needs::Outcome;
 use crate::sim::KERNELS;
@@ -34,7 +35,7 @@ fn elsewhere<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 fn every_handle_is_used_and_dropped_on_a_new_thread(rig: &Rig) -> Outcome {
     // A new thread starts on HIP's first device, so only another one shows that it is switched.
-    let device = rig.second_device().unwrap_or_else(|_| rig.device.clone());
+    let device = if rig.has(Need::SECOND_DEVICE)? { rig.second_device()? } else { rig.device.clone() };
     let (stream, event) = (elsewhere(|| device.stream())?, elsewhere(|| device.event())?);
     let module = elsewhere(|| device.compile(KERNELS))?;
     let increment = elsewhere(|| module.function("increment"))?;

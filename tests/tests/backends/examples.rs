@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use gpubind::portable::{CompileOptions, Device};
-use gpubind_tests::needs::{self, Outcome, trial};
+use gpubind_tests::needs::{self, Missing, Outcome, trial};
 use libtest_mimic::Trial;
 use syn::visit::Visit;
 
@@ -72,7 +72,11 @@ pub fn trials() -> Vec<Trial> {
 fn run(name: &str, machine: Machine) -> Outcome {
     let is_hip = if machine == Gpu { needs::gpu()?.as_hip().is_some() } else { machine.is_hip() };
     for module in [if is_hip { "hip" } else { "cuda" }, "portable"] {
-        assert_ne!(machine.run(name, &[module])?, "");
+        let printed = machine.run(name, &[module])?;
+        if let Some(reason) = printed.strip_prefix("skipped: ").filter(|_| machine == Gpu) {
+            return Err(Missing::new("images", reason.trim_end()).into());
+        }
+        assert!(!printed.is_empty() && !printed.starts_with("skipped"), "{printed}");
     }
     Ok(())
 }

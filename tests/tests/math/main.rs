@@ -16,12 +16,15 @@ use gpubind::portable::blas::Real;
 use gpubind::portable::{Device, Stream};
 use gpubind::{ErrorKind, Library};
 use gpubind_tests::cc::Cc;
-use gpubind_tests::needs::{self, Missing, Outcome, trial};
+use gpubind_tests::needs::{self, Missing, Outcome, TimeLimit, trial};
 use gpubind_tests::scenarios::rig::refused;
 use gpubind_tests::sim::Simulator;
+use gpubind_tests::tuning;
 
 /// Names the case that a child runs.
 const CASE: &str = "GPUBIND_MATH_CASE";
+/// The case that is the example.
+const EXAMPLE: &str = "the_example_solves_its_system";
 const RUNTIME: &str = "hip-7.1";
 
 type Case = (&'static str, fn(&Rig) -> Outcome);
@@ -140,13 +143,18 @@ fn serve(name: &str, simulated: bool) -> Outcome {
     Ok(())
 }
 
+fn ask(mut child: Command, place: &str, name: &str) -> Outcome {
+    needs::stdout_of(child.env(CASE, format!("{place} {name}")).env(tuning::CACHE_DIR, tuning::cache_dir()?)).map(drop)
+}
+
 fn main() -> Outcome {
     if let Some((place, name)) = env::var(CASE).ok().as_deref().and_then(|case| case.split_once(' ')) {
-        return serve(name, place == "simulated");
+        TimeLimit::until_exit()?;
+        return if name == EXAMPLE { Ok(conjugate_gradient::main()?) } else { serve(name, place == "simulated") };
     }
-    let mut trials = vec![trial("gpu::blas::the_example_solves_its_system", || {
+    let mut trials = vec![trial(format!("gpu::blas::{EXAMPLE}"), || {
         families()[0].need_gpu()?;
-        Ok(conjugate_gradient::main()?)
+        ask(Command::new(env::current_exe()?), "gpu", EXAMPLE)
     })];
     for (index, family) in families().iter().enumerate() {
         for (place, (name, _)) in family.cases.iter().flat_map(|case| [("simulated", case), ("gpu", case)]) {
@@ -157,7 +165,7 @@ fn main() -> Outcome {
                 } else {
                     family.simulate(&mut child)?
                 }
-                needs::stdout_of(child.env(CASE, format!("{place} {name}"))).map(drop)
+                ask(child, place, name)
             }));
         }
     }

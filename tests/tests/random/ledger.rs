@@ -54,7 +54,7 @@ impl Claim {
             Kind::Device => DEVICE_MEMORY,
             Kind::Pinned => PINNED_MEMORY,
             Kind::Managed => MANAGED_MEMORY,
-            Kind::Registered => REGISTRATIONS,
+            Kind::Registered { .. } => REGISTRATIONS,
         };
         Self::new(&[(counter, 1)])
     }

@@ -1,9 +1,11 @@
-//! Seeded random programs on the simulated drivers, against a plain model.
+//! Seeded random programs on the simulated drivers and on real devices, against a plain model.
 //!
 //! A program is right if each value and each refusal is the model's, the simulator sees no violation, and nothing leaks
 //! but what was forgotten. Leaks are not judged once a wait or a release has failed in a drop or a `close`.
+//! On a real device no call is made to fail, and only the values and the refusals are checked.
 
 mod ledger;
+mod machine;
 mod memory;
 mod model;
 mod player;
@@ -16,13 +18,20 @@ use std::env;
 use std::ops::Range;
 use std::process::Command;
 
+use gpubind_tests::delay;
 use gpubind_tests::needs::{self, Outcome};
 use gpubind_tests::sim::{self, Simulator};
-use gpubind_tests::tuning;
+
 use programs::{BATCH, STEPS, TIDY};
 
 /// A release and a range of seeds within one batch, such as `hip-7.1 40..41`. With it, this program runs only those.
 const ORDER: &str = "GPUBIND_RANDOM";
+/// Stands for the release where the driver is the machine's own.
+const GPU: &str = "gpu";
+/// How many programs run there.
+const COUNT: &str = "GPUBIND_PROGRAMS";
+/// How many of those share a process, and are one test.
+const GROUP: u64 = 25;
 /// Those whose SDKs `scripts/test` requires.
 const RELEASES: [&str; 6] = ["hip-5.2", "hip-5.7", "hip-6.2", "hip-7.1", "cuda-12.4", "cuda-13.0"];
 const BATCHES: u64 = 4;
@@ -46,26 +55,53 @@ fn main() -> Outcome {
     for release in ["hip-7.1", "cuda-13.0"] {
         trials.push(needs::trial(format!("valgrind_finds_nothing_on::{release}"), move || valgrind(release)));
     }
+    trials.push(needs::trial("what_runs_on_a_gpu_runs_on_one_simulated_device", || {
+        let (sim, mut command) = (Simulator::load("hip-7.1")?, Command::new(env::current_exe()?));
+        command.envs(sim.env()).envs([("GPUBIND_BACKEND", "hip"), ("GPUBIND_SIM_DEVICES", "1")]);
+        assert!(ask(&mut command, GPU, group(0, GROUP))?["delays"] > GROUP);
+        Ok(())
+    }));
+    let count = needs::number(COUNT, 4 * GROUP)?;
+    for seeds in (0..count.div_ceil(GROUP)).map(|index| group(index, GROUP.min(count - index * GROUP))) {
+        trials.push(needs::trial(format!("{GPU}::programs_agree_with_the_model::{seeds:?}"), move || on_gpu(seeds)));
+    }
     needs::run(trials)
+}
+
+/// Each group is from another batch, so every second one has peer access. All but its first few may forget values.
+fn group(index: u64, len: u64) -> Range<u64> {
+    let start = index * BATCH + TIDY - GROUP / 5;
+    start..start + len
+}
+
+fn on_gpu(seeds: Range<u64>) -> Outcome {
+    needs::gpu()?;
+    let counts = ask(Command::new(env::current_exe()?).env(delay::CYCLES, delay::calibrated()?), GPU, seeds)?;
+    assert!(counts["comparisons"] >= counts["programs"], "{counts:?}");
+    Ok(())
 }
 
 fn obey(order: &str) -> Outcome {
     let parts = order.split_once(' ').and_then(|(release, seeds)| Some((release, seeds.split_once("..")?)));
     let (release, (start, end)) = parts.ok_or(format!("{ORDER} must be like \"hip-7.1 40..41\""))?;
-    let sim = Simulator::load(release)?;
-    // SAFETY: no other thread has been started.
-    unsafe {
-        env::set_var("GPUBIND_BACKEND", release.split('-').next().unwrap_or(release));
-        env::set_var(tuning::CACHE_DIR, tuning::cache_dir()?);
-        sim.env().into_iter().for_each(|(variable, path)| env::set_var(variable, path));
+    let sim = (release != GPU).then(|| Simulator::load(release)).transpose()?;
+    if let Some(sim) = &sim {
+        // SAFETY: no other thread has been started.
+        unsafe {
+            env::set_var("GPUBIND_BACKEND", release.split('-').next().unwrap_or(release));
+            sim.env().into_iter().for_each(|(variable, path)| env::set_var(variable, path));
+        }
     }
     programs::run(sim, release, start.parse()?..end.parse()?)
 }
 
 fn ask(command: &mut Command, release: &str, seeds: Range<u64>) -> Outcome<Counts> {
-    sim::build(release)?;
+    if release != GPU {
+        sim::build(release)?;
+    }
     let output = needs::stdout_of(command.env(ORDER, format!("{release} {seeds:?}")))?;
-    let counts: Counts = serde_json::from_str(&output)?;
+    // A real driver may print too.
+    let counts: Counts = serde_json::from_str(output.lines().rfind(|line| line.starts_with('{')).unwrap_or(&output))?;
     assert_eq!(counts["programs"], seeds.end - seeds.start);
     Ok(counts)
 }

@@ -12,7 +12,10 @@ pub enum Kind {
     Device,
     Pinned,
     Managed,
-    Registered,
+    /// With whether kernels find it at the host's address, which is the driver's choice.
+    Registered {
+        unified: bool,
+    },
 }
 
 /// What the machine of a program allows.
@@ -20,6 +23,8 @@ pub enum Kind {
 pub struct Rules {
     pub peer_access: bool,
     pub captures_launches: bool,
+    /// For each device, whether it shares managed memory with others while it works.
+    pub concurrent_managed: [bool; 2],
 }
 
 struct Array {
@@ -83,11 +88,16 @@ impl Place {
         let reached = match self.array.kind {
             _ if self.device() == device => true,
             Kind::Device => rules.peer_access,
-            // The simulators give registered memory an address that is not the host's.
-            Kind::Registered => copied || self.array.values.lock().unwrap().is_empty(),
-            Kind::Pinned | Kind::Managed => true,
+            Kind::Registered { unified } => copied || unified,
+            Kind::Managed => rules.concurrent_managed == [true; 2],
+            Kind::Pinned => true,
         };
         (!reached).then_some(ErrorKind::InvalidValue)
+    }
+
+    /// The error of a guard of the host's.
+    pub fn host_refusal(&self, rules: Rules) -> Option<ErrorKind> {
+        (self.array.kind == Kind::Managed && !rules.concurrent_managed[self.device()]).then_some(ErrorKind::Unsupported)
     }
 }
 

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::{mem, thread};
 
 use fastrand::Rng;
-use gpubind::portable::{Device, GraphExec, Stream};
+use gpubind::portable::{GraphExec, Stream};
 use gpubind::{Error, ErrorKind, Result};
 
 use crate::ledger::Claim;
 use crate::memory::{AnyKind, Slot, Source, Target, by_kind, some_of, somewhere};
 use crate::model::{Kind, Place, Rules, Work};
-use crate::referee::{Referee, is_injected};
-use crate::work::{self, Kernels, Queue};
+use crate::referee::Referee;
+use crate::work::{self, Card, Kernels, Queue};
 
 /// Two of these overflow a staging block.
 const LONG: usize = 9000;
@@ -20,7 +20,8 @@ const STEPS_OF_A_THREAD: usize = 8;
 /// What the threads of a program share.
 pub struct World<'a> {
     pub referee: &'a Referee,
-    pub devices: [Device; 2],
+    /// One or two.
+    pub cards: Vec<Card<'a>>,
     pub rules: Rules,
     pub forgets: bool,
 }
@@ -44,7 +45,7 @@ pub struct Player<'a> {
     slots: Vec<Slot<'a>>,
     /// Never empty.
     lanes: Vec<Arc<Lane>>,
-    kernels: [Arc<Kernels>; 2],
+    kernels: Vec<Arc<Kernels>>,
     recordings: Vec<Recording>,
 }
 
@@ -53,8 +54,9 @@ type Step<'a> = fn(&mut Player<'a>) -> Option<()>;
 
 impl<'a> Player<'a> {
     /// With the weight of each.
-    const STEPS: [(usize, &'static str, Step<'a>); 15] = [
+    const STEPS: [(usize, &'static str, Step<'a>); 16] = [
         (40, "fills, copies and launches", Self::work),
+        (12, "delays", Self::delay),
         (6, "uploads", Self::upload),
         (4, "downloads", Self::download),
         (5, "host reads", Self::read),
@@ -72,7 +74,7 @@ impl<'a> Player<'a> {
     ];
 
     pub fn new(world: &'a World<'a>, rng: Rng) -> Result<Self> {
-        let kernels = [Kernels::load(&world.devices[0])?, Kernels::load(&world.devices[1])?].map(Arc::new);
+        let kernels = world.cards.iter().map(|card| Kernels::load(card).map(Arc::new)).collect::<Result<_>>()?;
         let mut player = Self { world, rng, slots: Vec::new(), lanes: Vec::new(), kernels, recordings: Vec::new() };
         for _ in 0..3 {
             player.open_stream();
@@ -149,7 +151,7 @@ impl<'a> Player<'a> {
 
     /// Mostly the first, so that most work is allowed.
     fn device(&mut self) -> usize {
-        usize::from(self.rng.u8(..4) == 0)
+        usize::from(self.rng.u8(..4) == 0) % self.world.cards.len()
     }
 
     fn forgets(&mut self) -> bool {
@@ -170,6 +172,11 @@ impl<'a> Player<'a> {
             work.uses().for_each(|(place, write)| place.borrowed(write));
         }
         Some(())
+    }
+
+    fn delay(&mut self) -> Option<()> {
+        let lane = self.lane();
+        self.world.referee.judge(self.world.cards[lane.device].delay.as_ref()?.on(&lane.stream), None)
     }
 
     fn upload(&mut self) -> Option<()> {
@@ -193,7 +200,8 @@ impl<'a> Player<'a> {
     fn read(&mut self) -> Option<()> {
         let (lane, forgets) = (self.lane(), self.forgets());
         let source = any_source(&mut self.rng, &self.slots)?;
-        let Some(guard) = self.world.referee.judge(source.read()?, None) else { return Some(()) };
+        let refusal = source.place.host_refusal(self.world.rules);
+        let Some(guard) = self.world.referee.judge(source.read()?, refusal) else { return Some(()) };
         let expected = source.place.get();
         source.place.borrowed(false);
         if let Some(recording) = self.rng.choice(&self.recordings) {
@@ -211,7 +219,8 @@ impl<'a> Player<'a> {
         let (lane, forgets) = (self.lane(), self.forgets());
         let mut target = any_target(&mut self.rng, &mut self.slots)?;
         let place = target.place.clone();
-        let Some(mut guard) = self.world.referee.judge(target.write()?, None) else { return Some(()) };
+        let refusal = place.host_refusal(self.world.rules);
+        let Some(mut guard) = self.world.referee.judge(target.write()?, refusal) else { return Some(()) };
         place.borrowed(true);
         if let Some(recording) = self.rng.choice(&self.recordings) {
             self.world.replay(&lane, recording, Some((&place, true)));
@@ -229,12 +238,17 @@ impl<'a> Player<'a> {
 
     fn allocate(&mut self) -> Option<()> {
         let (lane, referee) = (self.lane(), self.world.referee);
-        let device = &self.world.devices[lane.device];
+        let device = &self.world.cards[lane.device].device;
         let len = if self.rng.u8(..40) == 0 { LONG } else { self.rng.usize(..24) };
         let way = self.rng.u8(..7);
         let values = if way < 3 { values(&mut self.rng, len) } else { vec![0; len] };
         let (kind, answer) = match way {
-            0 => (Kind::Registered, device.register(values.clone()).map(AnyKind::Registered).map_err(Error::from)),
+            0 => {
+                let vector = values.clone();
+                let (host, answer) = (vector.as_ptr().addr() as u64, device.register(vector).map_err(Error::from));
+                let unified = len == 0 || answer.as_ref().is_ok_and(|buffer| buffer.device_ptr() == Some(host));
+                (Kind::Registered { unified }, answer.map(AnyKind::Registered))
+            }
             1 | 2 => (Kind::Device, lane.stream.upload(&values).map(AnyKind::Device)),
             3 => (Kind::Device, lane.stream.zeros(len).map(AnyKind::Device)),
             4 | 5 => (Kind::Pinned, device.pinned(len).map(AnyKind::Pinned)),
@@ -248,12 +262,12 @@ impl<'a> Player<'a> {
 
     /// It goes on past work that is refused, and gives up at a failure or, at times, for no reason.
     fn capture(&mut self) -> Option<()> {
-        let (device, World { referee, rules, devices, .. }) = (self.lane().device, self.world);
+        let (device, World { referee, rules, cards, .. }) = (self.lane().device, self.world);
         let (kernels, gives_up, mut works) = (&self.kernels[device], self.rng.u8(..8) == 0, Vec::new());
-        let answer = devices[device].capture(|capture| {
+        let answer = cards[device].device.capture(|capture| {
             for _ in 0..self.rng.usize(..5) {
                 match work::submit(&mut self.rng, &mut self.slots, Queue::Capture(capture), kernels) {
-                    Some((_, Err(error))) if is_injected(&error) => return Err(error),
+                    Some((_, Err(error))) if referee.has_injected(&error) => return Err(error),
                     Some((work, answer)) => {
                         works.extend(referee.judge(answer, work.refusal(device, *rules, true)).map(|()| work));
                     }
@@ -278,14 +292,14 @@ impl<'a> Player<'a> {
 
     fn open_stream(&mut self) -> Option<()> {
         let device = self.device();
-        let stream = self.world.referee.judge(self.world.devices[device].stream(), None);
+        let stream = self.world.referee.judge(self.world.cards[device].device.stream(), None);
         self.lanes.extend(stream.map(|stream| Arc::new(Lane { stream, device, _claim: Claim::stream() })));
         Some(())
     }
 
     fn wait(&mut self) -> Option<()> {
         let (lane, other) = (self.lane(), self.lane());
-        let device = &self.world.devices[other.device];
+        let device = &self.world.cards[other.device].device;
         let answer = match self.rng.u8(..6) {
             0 => device.synchronize(),
             1 => lane.stream.synchronize(),
@@ -298,7 +312,7 @@ impl<'a> Player<'a> {
 
     fn reload(&mut self) -> Option<()> {
         let device = self.device();
-        if let Some(kernels) = self.world.referee.judge(Kernels::load(&self.world.devices[device]), None) {
+        if let Some(kernels) = self.world.referee.judge(Kernels::load(&self.world.cards[device]), None) {
             let old = mem::replace(&mut self.kernels[device], Arc::new(kernels));
             self.end(old, |_| Ok(()));
         }

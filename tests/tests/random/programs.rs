@@ -1,4 +1,4 @@
-//! The child's side: runs the programs of a range of seeds on one simulator.
+//! The child's side: runs the programs of a range of seeds on one simulator, or on real devices.
 
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
@@ -8,13 +8,12 @@ use std::{process, thread};
 
 use fastrand::Rng;
 use gpubind::Tunable;
-use gpubind::portable::Device;
-use gpubind_tests::needs::Outcome;
+use gpubind_tests::needs::{self, Outcome, TimeLimit};
 use gpubind_tests::sim::Simulator;
-use gpubind_tests::tuning;
+use gpubind_tests::tuning::Tuning;
 
 use crate::ledger;
-use crate::model::Rules;
+use crate::machine::Machine;
 use crate::player::{Player, World};
 use crate::referee::Referee;
 
@@ -24,11 +23,15 @@ pub const BATCH: u64 = 425;
 pub const TIDY: u64 = 100;
 pub const STEPS: u64 = 40;
 const SMALL_CACHE: usize = 256;
-const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Prints the counts as JSON, or ends the process at the first program that is wrong.
-pub fn run(sim: Simulator, release: &str, seeds: Range<u64>) -> Outcome {
+pub fn run(sim: Option<Simulator>, release: &str, seeds: Range<u64>) -> Outcome {
     let referee = Referee::new(sim, seeds.end - seeds.start == 1);
+    let patience = Duration::from_secs(needs::time_limit()?.into());
+    let machine = {
+        let _limit = TimeLimit::start()?;
+        Machine::find(referee.sim.is_none(), seeds.start / BATCH % 2 == 1)?
+    };
     let fail = |seed, how| {
         eprintln!("a program {how}; run it alone with {}=\"{release} {seed}..{}\"", crate::ORDER, seed + 1);
         process::exit(1)
@@ -38,7 +41,7 @@ pub fn run(sim: Simulator, release: &str, seeds: Range<u64>) -> Outcome {
         scope.spawn(move || {
             let mut seed = 0;
             loop {
-                match starts.recv_timeout(PATIENCE) {
+                match starts.recv_timeout(patience) {
                     Ok(next) => seed = next,
                     Err(RecvTimeoutError::Timeout) => fail(seed, "hangs"),
                     Err(RecvTimeoutError::Disconnected) => return,
@@ -47,33 +50,33 @@ pub fn run(sim: Simulator, release: &str, seeds: Range<u64>) -> Outcome {
         });
         for seed in seeds {
             started.send(seed).expect("the watchdog listens");
-            let rules = Rules { peer_access: seed / BATCH % 2 == 1, captures_launches: release != "hip-5.2" };
-            if panic::catch_unwind(AssertUnwindSafe(|| program(&referee, rules, seed).unwrap())).is_err() {
-                referee.sim.violations().iter().for_each(|violation| eprintln!("{violation}"));
+            if panic::catch_unwind(AssertUnwindSafe(|| program(&referee, &machine, seed).unwrap())).is_err() {
+                referee.sim.iter().flat_map(Simulator::violations).for_each(|violation| eprintln!("{violation}"));
                 fail(seed, "is wrong");
             }
         }
         drop(started);
     });
     println!("{}", serde_json::to_string(&referee.counts())?);
-    Ok(())
+    TimeLimit::until_exit()
 }
 
-fn program(referee: &Referee, rules: Rules, seed: u64) -> gpubind::Result<()> {
-    let (sim, mut rng) = (&referee.sim, Rng::with_seed(seed));
-    sim.reset(seed);
-    ledger::open(sim.live());
+fn program(referee: &Referee, machine: &Machine, seed: u64) -> Outcome {
+    let (sim, mut rng) = (referee.sim.as_ref(), Rng::with_seed(seed));
+    if let Some(sim) = sim {
+        sim.reset(seed);
+        ledger::open(sim.live());
+    }
     let [forgets, fails] = [(); 2].map(|()| seed % BATCH >= TIDY && rng.bool());
-    // Two of three programs run with the caches and the staging, and one of those two overflows its cache of blocks.
-    tuning::values(!seed.is_multiple_of(3)).for_each(|(tunable, value)| tunable.set(value));
-    if seed % 3 == 1 {
+    let tuning = [Tuning::Off, Tuning::On, Tuning::Defaults][(seed % 3) as usize];
+    for &(tunable, default) in &machine.defaults {
+        tunable.set(tuning.value(tunable).unwrap_or(default));
+    }
+    if tuning == Tuning::On {
+        // So that it overflows.
         Tunable::BlockCacheBytes.set(SMALL_CACHE);
     }
-    let world = World { referee, devices: [Device::new(0)?, Device::new(1)?], rules, forgets };
-    if rules.peer_access {
-        world.devices[0].enable_peer_access(&world.devices[1])?;
-        world.devices[1].enable_peer_access(&world.devices[0])?;
-    }
+    let world = World { referee, cards: machine.cards(sim.is_none())?, rules: machine.rules, forgets };
     let failure = |rng: &mut Rng, calls| (fails && rng.u8(..5) == 0).then(|| rng.usize(1..=calls));
 
     let mut player = Player::new(&world, Rng::with_seed(rng.u64(..)))?;
@@ -87,17 +90,19 @@ fn program(referee: &Referee, rules: Rules, seed: u64) -> gpubind::Result<()> {
     referee.with_failure(failure(&mut rng, 100), || player.finish());
     if seed % BATCH >= TIDY {
         // What this or an earlier program has leaked keeps its device open, and so its cache.
-        world.devices.iter().try_for_each(Device::trim_cache)?;
+        world.cards.iter().try_for_each(|card| card.device.trim_cache())?;
     }
     drop(world);
 
-    sim.assert_clean();
-    if referee.excuses_leaks() {
-        referee.count("programs in which a drop or a close failed", 1);
-    } else {
-        ledger::assert_covers(sim.live());
+    if let Some(sim) = sim {
+        sim.assert_clean();
+        if referee.excuses_leaks() {
+            referee.count("programs in which a drop or a close failed", 1);
+        } else {
+            ledger::assert_covers(sim.live());
+        }
+        referee.count("cross-stream hazards", sim.ordered_hazards());
     }
-    referee.count("cross-stream hazards", sim.ordered_hazards());
     referee.count("programs", 1);
     Ok(())
 }

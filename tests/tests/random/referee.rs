@@ -14,7 +14,8 @@ const CLOSING_CALLS: [&str; 9] =
     ["Synchronize", "Free", "Destroy", "Unload", "Unregister", "Release", "etCurrent", "hipGetDevice", "hipSetDevice"];
 
 pub struct Referee {
-    pub sim: Simulator,
+    /// `None` on a real device, where no call is made to fail.
+    pub sim: Option<Simulator>,
     counts: Mutex<BTreeMap<&'static str, u64>>,
     from_calls: AtomicUsize,
     from_closes: AtomicUsize,
@@ -22,14 +23,28 @@ pub struct Referee {
     tracing: bool,
 }
 
-pub fn is_injected(error: &Error) -> bool {
-    error.code() == Some(INJECTED.into())
+/// Gives the name of the call that failed.
+fn inject(sim: Option<&Simulator>, nth: Option<usize>, steps: impl FnOnce()) -> Option<String> {
+    let Some(sim) = sim else {
+        steps();
+        return None;
+    };
+    sim.clear_calls();
+    sim.fail(nth.unwrap_or(0) as u64, None, INJECTED);
+    steps();
+    let failed = nth.filter(|_| sim.failure_fired()).map(|nth| sim.calls().swap_remove(nth - 1));
+    sim.fail(0, None, 0);
+    failed
 }
 
 impl Referee {
-    pub fn new(sim: Simulator, tracing: bool) -> Self {
+    pub fn new(sim: Option<Simulator>, tracing: bool) -> Self {
         let (counts, from_calls, from_closes, release_failed) = Default::default();
         Self { sim, counts, from_calls, from_closes, release_failed, tracing }
+    }
+
+    pub fn has_injected(&self, error: &Error) -> bool {
+        self.sim.is_some() && error.code() == Some(INJECTED.into())
     }
 
     pub fn count(&self, what: &'static str, amount: u64) {
@@ -48,7 +63,7 @@ impl Referee {
     pub fn judge<T>(&self, answer: Result<T>, refusal: Option<ErrorKind>) -> Option<T> {
         match answer {
             Ok(value) if refusal.is_none() => return Some(value),
-            Err(error) if is_injected(&error) => _ = self.from_calls.fetch_add(1, Relaxed),
+            Err(error) if self.has_injected(&error) => _ = self.from_calls.fetch_add(1, Relaxed),
             Err(error) if Some(error.kind()) == refusal => self.count("refusals", 1),
             answer => panic!("expected the refusal {refusal:?}, but got {:?}", answer.err()),
         }
@@ -58,7 +73,7 @@ impl Referee {
     /// For a call that releases something, and leaks it if that fails.
     #[track_caller]
     pub fn judge_closing<T>(&self, answer: Result<T>) -> Option<T> {
-        if answer.as_ref().is_err_and(is_injected) {
+        if answer.as_ref().is_err_and(|error| self.has_injected(error)) {
             self.from_closes.fetch_add(1, Relaxed);
             return None;
         }
@@ -67,11 +82,7 @@ impl Referee {
 
     /// Runs `steps`, with their `nth` driver call failing. Its error may show once, and never after them.
     pub fn with_failure(&self, nth: Option<usize>, steps: impl FnOnce()) {
-        self.sim.clear_calls();
-        self.sim.fail(nth.unwrap_or(0) as u64, None, INJECTED);
-        steps();
-        let failed = nth.filter(|_| self.sim.failure_fired()).map(|nth| self.sim.calls().swap_remove(nth - 1));
-        self.sim.fail(0, None, 0);
+        let failed = inject(self.sim.as_ref(), nth, steps);
         let (from_calls, from_closes) = (self.from_calls.swap(0, Relaxed), self.from_closes.swap(0, Relaxed));
         assert!(from_calls + from_closes <= usize::from(failed.is_some()), "an error came without its failure");
         let Some(failed) = failed else { return };

@@ -3,10 +3,20 @@
 use fastrand::Rng;
 use gpubind::Result;
 use gpubind::portable::{Args, Capture, Device, Function, LaunchConfig, Stream};
+use gpubind_tests::delay::Delay;
 
 use crate::ledger::Claim;
 use crate::memory::{Slot, Source, Target, by_kind, some_of, somewhere};
 use crate::model::{Operation, Work};
+
+/// A device, for one program.
+pub struct Card<'a> {
+    pub device: Device,
+    /// The simulators' kernels, compiled for it.
+    pub image: &'a [u8],
+    /// A real device is so quick that without this it would hide a missing wait. A simulator reports one.
+    pub delay: Option<Delay>,
+}
 
 pub struct Kernels {
     increment: Function,
@@ -15,9 +25,9 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    pub fn load(device: &Device) -> Result<Self> {
-        // SAFETY: the simulators read any text as an image of their built-in kernels.
-        let module = unsafe { device.load_module(b"kernels")? };
+    pub fn load(Card { device, image, .. }: &Card) -> Result<Self> {
+        // SAFETY: the image is the compiler's output for that device.
+        let module = unsafe { device.load_module(image)? };
         Ok(Self { increment: module.function("increment")?, add: module.function("add")?, _claim: Claim::module() })
     }
 }

@@ -2,10 +2,16 @@
 
 mod summary;
 
-use gpubind_tests::scenarios;
+use gpubind_tests::needs::Outcome;
+use gpubind_tests::{bridge, scenarios};
 use libtest_mimic::Arguments;
 
-fn main() {
+fn main() -> Outcome {
+    // For a machine that has no SDK to build it with.
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == "--build-bridge") {
+        println!("{}", bridge::build()?.display());
+        return Ok(());
+    }
     let trials = scenarios::trials(&[], &[]);
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
     match summary::summary() {
