@@ -18,6 +18,7 @@ pub(crate) mod streams;
 pub(crate) mod textures;
 pub(crate) mod transfers;
 pub(crate) mod array_handles;
+pub(crate) mod batch_hooks;
 pub(crate) mod discovery;
 pub(crate) mod graph_hooks;
 pub(crate) mod interop;

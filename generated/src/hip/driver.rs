@@ -29,6 +29,15 @@ pub(crate) fn names_one_stream(stream: RawStream) -> bool {
     stream != sys::hipStreamPerThread
 }
 
+/// HIP lists the descriptor of each kernel among the variables, and aborts the process when asked for one.
+#[inline]
+pub(super) fn refuse_descriptor(name: &CStr) -> Result<()> {
+    if name.to_bytes().ends_with(b".kd") {
+        return Err(Error::new(ErrorKind::NotFound, format!("{name:?} names a kernel's descriptor, not a variable")));
+    }
+    Ok(())
+}
+
 #[inline]
 fn is(error: &Error, status: hipError_t) -> bool {
     error.code() == Some(status.0.into())
@@ -249,13 +258,7 @@ unsafe impl Driver for Hip {
     }
 
     unsafe fn module_global(&self, module: usize, name: &CStr) -> Result<(usize, usize)> {
-        // HIP lists the descriptor of each kernel among the variables, and aborts the process when asked for one.
-        if name.to_bytes().ends_with(b".kd") {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format!("{name:?} names a kernel's descriptor, not a variable"),
-            ));
-        }
+        refuse_descriptor(name)?;
         let (mut address, mut bytes) = (null_mut(), 0);
         sys::hipModuleGetGlobal(&mut address, &mut bytes, module as _, name.as_ptr())?;
         Ok((address as usize, bytes))

@@ -22,6 +22,7 @@ pub(crate) mod streams;
 pub(crate) mod textures;
 pub(crate) mod transfers;
 pub(crate) mod array_handles;
+pub(crate) mod batch_hooks;
 pub(crate) mod discovery;
 pub(crate) mod graph_hooks;
 pub(crate) mod interop;
@@ -37,8 +38,10 @@ pub(crate) mod sharing_hooks;
 pub(crate) mod signal_hooks;
 pub(crate) mod code;
 pub(crate) mod compile;
+pub(crate) mod discarding;
 pub(crate) mod driver;
 pub(crate) mod graph_driver;
+pub(crate) mod green;
 pub(crate) mod identity;
 pub(crate) mod launches;
 pub(crate) mod memory_handles;
@@ -59,6 +62,7 @@ pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
 pub use source::CompileOptions;
 pub use textures::TextureSource;
+pub use green::Multiprocessors;
 pub use topology::LinkType;
 #[allow(unused_imports)]
 pub use reviewed::*;
@@ -288,3 +292,61 @@ pub struct Texture(pub(crate) gpubind_support::Texture);
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Surface(pub(crate) gpubind_support::Surface);
+
+/// A part of a device: the kernels on its streams run on its compute units only. It needs HIP 7.14.
+///
+/// It shares the device's buffers, modules and events, and lasts as long as its streams. HIP holds the queue of a stream
+/// that was dropped until the context ends.
+#[doc(alias("hipExecutionCtx_t"))]
+#[derive(Clone, Debug)]
+pub struct GreenContext(
+    pub(crate) gpubind_support::Owned<gpubind_support::AnyThread>,
+    pub(crate) green::Contents,
+);
+
+impl GreenContext {
+    /// Takes over `raw`, which must be alive, have no other owner, and need nothing but `parents`.
+    #[allow(dead_code)]
+    #[inline]
+    pub(crate) unsafe fn from_parts(
+        raw: sys::hipExecutionCtx_t,
+        home: Option<&gpubind_support::Device>,
+        parents: Vec<Box<dyn core::any::Any>>,
+        state: green::Contents,
+    ) -> Self {
+        const DESTROY: fn(usize) -> crate::Result<()> = |raw| {
+            let raw = raw as sys::hipExecutionCtx_t;
+            // SAFETY: `Owned` calls this once, with the handle that it was given, after its last use.
+            unsafe { sys::hipExecutionCtxDestroy(raw) }?;
+            Ok(())
+        };
+        // SAFETY: the caller hands over a live handle, with the parents that it needs.
+        let owned = unsafe {
+            gpubind_support::Owned::new(
+                raw as usize,
+                (DESTROY, |_, raw| DESTROY(raw)),
+                home,
+                parents,
+            )
+        };
+        Self(owned, state)
+    }
+
+    /// The C handle. It stays valid while this value lives, and must not be destroyed.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipExecutionCtx_t {
+        self.0.raw() as _
+    }
+
+    /// Drops the handle, and reports the error that dropping it would ignore.
+    ///
+    /// If a clone or a child is still alive, the handle lives on with it.
+    ///
+    /// Calls `hipExecutionCtxDestroy`, on 7.14 to 7.15.
+    #[doc(alias("hipExecutionCtxDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> crate::Result<()> {
+        self.0.close()
+    }
+}

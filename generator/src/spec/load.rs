@@ -27,7 +27,8 @@ pub struct LoadSpec {
 /// Where a library is on one platform. A folder may start with `$VARIABLE`; a step or a name may hold one `*`.
 #[derive(Clone, Debug, Default)]
 pub struct SearchSpec {
-    /// File names, best first. `{major}` and `{minor}` stand for each recorded release, newest first.
+    /// File names, best first. `{major}` and `{minor}` stand for each recorded release, newest first, and
+    /// `{minor:02}` has at least two digits.
     pub names: Vec<Text>,
     /// Folders that go before the system's own search.
     pub roots: Vec<Text>,
@@ -77,9 +78,10 @@ impl ReadTable for SearchSpec {
             folders: table.or_default("folders"),
             companions: table.or_default("companions"),
         };
-        for name in spec.names.iter().chain(&spec.companions) {
-            if name.replace("{major}", "").replace("{minor}", "").contains(['{', '}']) {
-                table.report(name.error("only `{major}` and `{minor}` can stand in braces"));
+        let names = spec.names.iter().map(|name| (name, name.replace("{minor:02}", "")));
+        for (name, rest) in names.chain(spec.companions.iter().map(|name| (name, name.to_string()))) {
+            if rest.replace("{major}", "").replace("{minor}", "").contains(['{', '}']) {
+                table.report(name.error("only `{major}`, `{minor}` and, in `names`, `{minor:02}` can stand in braces"));
             }
         }
         for folder in spec.roots.iter().chain(&spec.folders) {

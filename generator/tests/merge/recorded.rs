@@ -52,6 +52,21 @@ fn the_known_changes_of_hip_give_variants() {
     assert_changes("hip", &rows, "hipError_t hipMalloc hipFuncGetAttribute hipModuleLoadDataEx hipMallocArray");
 }
 
+/// The simulator is built on the older release's headers. What changed in `hipLibraryLoad*` is always null.
+#[test]
+fn headers_that_stand_in_for_a_later_hip_declare_nothing_that_it_changed() {
+    let Built { api, .. } = &build(recorded("hip"), &[]);
+    let index = |sdk| api.releases.iter().position(|facts| format!("hip-{}", facts.release) == sdk).unwrap();
+    for (later, older) in gpubind_tests::sim::STAND_INS {
+        let changed = api.functions.iter().filter(|(_, item)| {
+            item.variant_at(index(older)).is_some_and(|variant| item.variant_at(index(later)) != Some(variant))
+        });
+        let unexpected =
+            Vec::from_iter(changed.map(|(name, _)| name).filter(|name| !name.starts_with("hipLibraryLoad")));
+        assert!(unexpected.is_empty(), "{older} to {later}: {unexpected:?}");
+    }
+}
+
 #[test]
 fn the_known_changes_of_the_cuda_driver_give_variants() {
     let rows = [

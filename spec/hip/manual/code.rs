@@ -1,12 +1,13 @@
 //! HIP's side of libraries and the linker, and code that is compiled into the program.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 
-use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result, convert};
+use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result, Use, convert};
 
+use super::driver::refuse_descriptor;
 use super::reviewed::parameter_of;
-use super::{Device, Function, Kernel, Linker, sys};
+use super::{Device, Function, Kernel, KernelLibrary, Linker, sys};
 
 pub(crate) type RawLibrary = sys::hipLibrary_t;
 pub(crate) type RawKernel = sys::hipKernel_t;
@@ -73,15 +74,72 @@ impl Function {
     }
 }
 
-impl Kernel {
-    /// Readies it to launch on `device`, which must be the one that loaded the library.
+impl KernelLibrary {
+    /// What tracks the work on its kernels and variables. HIP has no module for it, and nothing hands the null one out.
     #[track_caller]
-    pub fn function(&self, device: &Device) -> Result<Function> {
+    fn tracker(&self, device: &Device) -> Result<support::Module> {
         if device.0 != *self.0.device() {
             let message = format!("HIP builds a library for one device; load it again on {}", device.0);
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        // SAFETY: HIP's handle of a kernel is that of its function. Nothing hands the null module out.
-        unsafe { self.0.library().module(&device.0, || Ok(0))?.wrap_function(self.0.raw(), self.name()) }.map(Function)
+        // SAFETY: the null module is never given to HIP.
+        unsafe { self.0.module(&device.0, || Ok(0)) }
+    }
+
+    /// # Safety
+    ///
+    /// `work` must give the address and size of one of this library's variables.
+    #[track_caller]
+    pub(crate) unsafe fn find_variable<'a, T: Pod>(
+        &self,
+        device: &Device,
+        name: &str,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce(usize) -> Result<(usize, usize)>,
+    ) -> Result<Buffer<T>> {
+        let find = |symbol: &CStr| refuse_descriptor(symbol).and_then(|()| work(symbol.as_ptr() as usize));
+        // SAFETY: the variable lives as long as the library, which the tracker keeps.
+        unsafe { self.tracker(device)?.global_by(name, find) }
+    }
+}
+
+impl Kernel {
+    /// Readies it to launch on `device`, which must be the one that loaded the library.
+    #[track_caller]
+    pub fn function(&self, device: &Device) -> Result<Function> {
+        // SAFETY: HIP's handle of a kernel is that of its function.
+        unsafe { self.library().tracker(device)?.wrap_function(self.0.raw(), self.name()) }.map(Function)
+    }
+
+    /// [`Function::max_threads_per_block`] of its [`function`](Self::function).
+    #[track_caller]
+    pub fn max_threads_per_block(&self, device: &Device) -> Result<u32> {
+        self.function(device)?.max_threads_per_block()
+    }
+
+    /// [`Function::registers`] of its [`function`](Self::function).
+    #[track_caller]
+    pub fn registers(&self, device: &Device) -> Result<u32> {
+        self.function(device)?.registers()
+    }
+
+    /// [`Function::static_shared_memory`] of its [`function`](Self::function).
+    #[track_caller]
+    pub fn static_shared_memory(&self, device: &Device) -> Result<u32> {
+        self.function(device)?.static_shared_memory()
+    }
+
+    /// Its limit of dynamic shared memory on `device`, which must be the one that loaded the library.
+    #[track_caller]
+    pub fn max_dynamic_shared_memory(&self, device: &Device) -> Result<u32> {
+        self.library().tracker(device)?;
+        self.dynamic_limit()
+    }
+
+    /// Sets [`max_dynamic_shared_memory`](Self::max_dynamic_shared_memory).
+    #[track_caller]
+    pub fn set_max_dynamic_shared_memory(&self, device: &Device, bytes: u32) -> Result<()> {
+        self.library().tracker(device)?;
+        self.set_dynamic_limit(bytes)
     }
 }

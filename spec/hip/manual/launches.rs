@@ -12,7 +12,7 @@ pub(super) fn with_raw_config(
     work: impl FnOnce(usize) -> Result<()>,
 ) -> Result<()> {
     if *options != (LaunchOptions { cooperative: options.cooperative, ..LaunchOptions::new() }) {
-        return Err(Error::new(ErrorKind::Unsupported, "HIP has no launch option but `cooperative`"));
+        return Err(Error::new(ErrorKind::Unsupported, "on HIP, gpubind has no launch option but `cooperative`"));
     }
     let mut attribute = sys::hipLaunchAttribute::default();
     (attribute.id, attribute.anon0.value.cooperative) = (sys::hipLaunchAttributeID::hipLaunchAttributeCooperative, 1);

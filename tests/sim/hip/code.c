@@ -125,4 +125,22 @@ hipError_t hipKernelGetName(const char **out, hipKernel_t kernel) { CALL(functio
 hipError_t hipKernelGetParamInfo(hipKernel_t kernel, size_t index, size_t *offset, size_t *size) {
     CALL(function_parameter(kernel, index, offset, size));
 }
+
+/* HIP looks the device up in a list that holds only the current one. */
+hipError_t hipKernelGetAttribute(int *out, hipFunction_attribute key, hipKernel_t kernel, hipDevice_t device) {
+    CALL(device ? BAD_DEVICE : function_attribute(out, key, kernel));
+}
+
+hipError_t hipKernelSetAttribute(hipFunction_attribute key, int value, hipKernel_t kernel, hipDevice_t device) {
+    CALL(device ? BAD_DEVICE : function_set_attribute(kernel, key, value));
+}
+
+hipError_t hipLibraryGetGlobal(void **out, size_t *size, hipLibrary_t library, const char *name) {
+    CALL(module_global(out, size, library, name));
+}
+
+/* No image has a managed variable. */
+hipError_t hipLibraryGetManaged(void **out, size_t *size, hipLibrary_t library, const char *name) {
+    CALL(module_global(out, size, library, name) ?: NOT_FOUND);
+}
 #endif

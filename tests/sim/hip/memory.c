@@ -99,3 +99,31 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t *out, const void *point
 hipError_t hipPointerGetAttribute(void *out, hipPointer_attribute attribute, hipDeviceptr_t pointer) {
     CALL(get_attribute(out, attribute, pointer));
 }
+
+#if SINCE(7, 14)
+static int prefetch_each(void **starts, size_t *sizes, size_t count, hipMemLocation *place, hipStream_t stream) {
+    if (!count || place->type != hipMemLocationTypeDevice) return BAD_VALUE;
+    for (size_t i = 0; i < count; i++) TRY(memory_prefetch(starts[i], sizes[i], place->id, stream));
+    return OK;
+}
+
+hipError_t hipMemPrefetchBatchAsync(void **starts, size_t *sizes, size_t count, hipMemLocation *places, size_t *firsts,
+                                    size_t place_count, unsigned long long flags, hipStream_t stream) {
+    CALL(flags || place_count != 1 || *firsts ? BAD_VALUE : prefetch_each(starts, sizes, count, places, stream));
+}
+
+/* HIP discards every page that a range touches. */
+static int discard_each(void **starts, size_t *sizes, size_t count, hipStream_t stream) {
+    enum { PAGE = 4096, GARBAGE = 0xdd };
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t first = (uintptr_t)starts[i] / PAGE, end = ((uintptr_t)starts[i] + sizes[i] + PAGE - 1) / PAGE;
+        TRY(sizes[i] ? fill_async((void *)(first * PAGE), GARBAGE, 1, (end - first) * PAGE, stream) : BAD_VALUE);
+    }
+    return OK;
+}
+
+hipError_t hipMemDiscardBatchAsync(void **starts, size_t *sizes, size_t count, unsigned long long flags,
+                                   hipStream_t stream) {
+    CALL(flags || !count ? BAD_VALUE : discard_each(starts, sizes, count, stream));
+}
+#endif

@@ -106,3 +106,12 @@ hipError_t hipStreamSetAttribute(hipStream_t stream, hipStreamAttrID id, const h
 #if SINCE(7, 2)
 hipError_t hipStreamCopyAttributes(hipStream_t to, hipStream_t from) { CALL(stream_copy_policy(to, from)); }
 #endif
+
+#if SINCE(7, 14)
+hipError_t hipExtSetLoggingParams(size_t level, size_t size, size_t mask) {
+    CALL(level > 6 || size || !mask ? BAD_VALUE : OK);
+}
+
+hipError_t hipExtEnableLogging(void) { CALL(OK); }
+hipError_t hipExtDisableLogging(void) { CALL(OK); }
+#endif

@@ -94,13 +94,14 @@ list! {
     POINTER_SETTINGS "pointer-settings": Since((5, 7), ALWAYS);
     POOL_LIMITS "pool-limits": Since((6, 2), (12, 4));
     BATCHED_COPIES "batched-copies": Since((7, 1), (12, 9));
-    BATCHED_PREFETCH "batched-prefetch": Since(NEVER, (13, 0));
+    BATCHED_PREFETCH "batched-prefetch": Since((7, 14), (13, 0));
     HOST_ATOMICS "host-atomics": Since(NEVER, (13, 0));
     WIDE_TENSOR_MAPS "wide-tensor-maps": Since(NEVER, (12, 9));
     TENSOR_MAPS "tensor-maps": Since(NEVER, (12, 0));
     /// The driver's log, and its core dumps.
     DIAGNOSTICS "logs": Since(NEVER, (12, 9));
-    GREEN_CONTEXTS "green-contexts": Since(NEVER, (13, 0));
+    GREEN_CONTEXTS "green-contexts": Since((7, 14), (13, 0));
+    LOG_SWITCH "log-switch": Since((7, 14), NEVER);
 }
 
 /// Ends a scenario as skipped. Only this list makes one.

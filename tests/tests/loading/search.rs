@@ -65,6 +65,7 @@ pub fn a_versioned_file_is_found_through_each_variable() -> Outcome {
         ("hip", "7.2", "LD_LIBRARY_PATH", "libamdhip64.so.7"),
         ("hip", "5.7", "ROCM_PATH", "lib/libamdhip64.so.5"),
         ("hip", "7.15", "ROCM_PATH", "core-10.0/lib/libamdhip64.so.7"),
+        ("hiprtc", "7.14", "ROCM_PATH", "core-7.14/lib/libhiprtc.so.7.14.60850-0000000"),
         ("hip", "6.4", "HIP_PATH", "lib/libamdhip64.so.6.4.43483"),
         ("nvrtc", "11.8", "CUDA_PATH", "lib64/libnvrtc.so.11.2"),
         ("nvrtc", "13.0", "CUDA_HOME", "lib/libnvrtc.so.13"),
@@ -124,7 +125,7 @@ pub fn real_nvrtc_finds_its_builtins_beside_it() -> Outcome {
 pub fn the_windows_names_are_those_that_the_vendors_ship() -> Outcome {
     let expected = [
         "amdhip64_7.dll amdhip64_6.dll amdhip64.dll",
-        "hiprtc0702.dll hiprtc0604.dll hiprtc0602.dll hiprtc0507.dll",
+        "hiprtc0714.dll hiprtc0702.dll hiprtc0604.dll hiprtc0602.dll hiprtc0507.dll",
         "nvcuda.dll",
         "cudart64_13.dll cudart64_12.dll cudart64_110.dll",
         "nvrtc64_130_0.dll nvrtc64_120_0.dll nvrtc64_112_0.dll",

@@ -23,6 +23,27 @@ impl ChannelKind {
     pub const ALL: &'static [Self] = &[Self::Signed, Self::Unsigned, Self::Float];
 }
 
+/// The memory of an array.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArrayMemoryRequirements {
+    pub(crate) size: usize,
+    pub(crate) alignment: usize,
+}
+
+impl ArrayMemoryRequirements {
+    /// Its bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// What its address is a multiple of.
+    #[inline]
+    pub fn alignment(&self) -> usize {
+        self.alignment
+    }
+}
+
 /// The channels of an element, as HIP's runtime functions describe them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ChannelDescriptor {
@@ -215,6 +236,38 @@ impl Array {
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipGetChannelDesc(&raw mut out_desc as _, self.0.raw() as _) }?;
         Ok(channel_descriptor_from_hip_channel_format_desc(out_desc)?)
+    }
+}
+
+impl MipmappedArray {
+    /// The size and alignment that HIP gives for it. HIP 7.14 and 7.15 give the same for every `device`.
+    ///
+    /// Calls `hipMipmappedArrayGetMemoryRequirements`, on 7.14 to 7.15.
+    #[doc(alias("hipMipmappedArrayGetMemoryRequirements"))]
+    #[track_caller]
+    #[inline]
+    pub fn memory_requirements(
+        &self,
+        device: &Device,
+    ) -> Result<ArrayMemoryRequirements> {
+        self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_memory_requirements: sys::hipArrayMemoryRequirements = unsafe {
+            core::mem::zeroed()
+        };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipMipmappedArrayGetMemoryRequirements(
+                &raw mut out_memory_requirements as _,
+                self.0.raw() as _,
+                device.0.raw() as _,
+            )
+        }?;
+        Ok(
+            array_memory_requirements_from_hip_array_memory_requirements(
+                out_memory_requirements,
+            )?,
+        )
     }
 }
 

@@ -58,6 +58,102 @@ impl Stream {
         convert::here(result)
     }
 
+    /// Queues the migration of many ranges to this stream's device. Every device must be able to migrate pages.
+    ///
+    /// Calls `hipMemPrefetchBatchAsync`, on 7.14 to 7.15.
+    #[doc(alias("hipMemPrefetchBatchAsync"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch_batch<T: gpubind_support::Pod>(
+        &self,
+        ranges: &[View<'_, T, Managed>],
+    ) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |
+            raw_stream: usize,
+            raw_starts: usize,
+            raw_sizes: usize,
+            raw_count: usize,
+            raw_here: DeviceLocation,
+            raw_zero: usize,
+        | -> Result<_> {
+            let c_dev_ptrs = raw_starts;
+            let c_dev_ptrs = c_dev_ptrs as _;
+            let c_sizes = raw_sizes;
+            let c_sizes = c_sizes as _;
+            let c_count = raw_count;
+            let c_prefetch_locs = &raw_here;
+            let mut c_prefetch_locs: sys::hipMemLocation = device_location_to_hip_mem_location(
+                c_prefetch_locs,
+            )?;
+            let c_prefetch_loc_idxs = raw_zero;
+            let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
+            let c_stream = raw_stream;
+            let c_stream = c_stream as _;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipMemPrefetchBatchAsync(
+                    c_dev_ptrs,
+                    c_sizes,
+                    c_count,
+                    &raw mut c_prefetch_locs as _,
+                    &raw mut c_prefetch_loc_idxs as _,
+                    1,
+                    0,
+                    c_stream,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.read_ranges(ranges, uses, work) };
+        convert::here(result)
+    }
+
+    /// Queues the forgetting of what the ranges hold, so that they are never migrated. It needs XNACK.
+    ///
+    /// Only whole blocks of 64 KiB are forgotten, and the ends of a range migrate as before.
+    ///
+    /// Calls `hipMemDiscardBatchAsync`, on 7.14 to 7.15.
+    /// Does the job of `hipDrvMemDiscardBatchAsync`, on 7.14 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// No element may be read, on a device or the host, before it has been written again.
+    #[doc(alias("hipDrvMemDiscardBatchAsync", "hipMemDiscardBatchAsync"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn discard_batch<T: gpubind_support::Pod>(
+        &self,
+        ranges: &mut [ViewMut<'_, T, Managed>],
+    ) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |
+            raw_stream: usize,
+            raw_starts: usize,
+            raw_sizes: usize,
+            raw_count: usize,
+        | -> Result<_> {
+            let c_dev_ptrs = raw_starts;
+            let c_dev_ptrs = c_dev_ptrs as _;
+            let c_sizes = raw_sizes;
+            let c_sizes = c_sizes as _;
+            let c_count = raw_count;
+            let c_stream = raw_stream;
+            let c_stream = c_stream as _;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::hipMemDiscardBatchAsync(c_dev_ptrs, c_sizes, c_count, 0, c_stream)
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.write_pages(ranges, uses, work) };
+        convert::here(result)
+    }
+
     /// Queues a promise about who will use managed memory. On AMD it has no effect.
     ///
     /// Calls `hipStreamAttachMemAsync`, on 5.2 to 7.15.

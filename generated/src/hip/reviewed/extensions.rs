@@ -93,6 +93,42 @@ pub fn error_message(code: i64) -> Result<String> {
     Ok(result)
 }
 
+/// Sets the level and the mask, as `AMD_LOG_LEVEL` and `AMD_LOG_MASK` take them, for the next [`enable_logging`].
+///
+/// Calls `hipExtSetLoggingParams`, on 7.14 to 7.15.
+#[doc(alias("hipExtSetLoggingParams"))]
+#[track_caller]
+#[inline]
+pub fn set_logging(level: usize, mask: usize) -> Result<()> {
+    // SAFETY: each argument has the role that its review gave it.
+    unsafe { sys::hipExtSetLoggingParams(level, 0, mask) }?;
+    Ok(())
+}
+
+/// Makes HIP log in the whole process as [`set_logging`] said. Before any such call, that is not at all.
+///
+/// Calls `hipExtEnableLogging`, on 7.14 to 7.15.
+#[doc(alias("hipExtEnableLogging"))]
+#[track_caller]
+#[inline]
+pub fn enable_logging() -> Result<()> {
+    // SAFETY: each argument has the role that its review gave it.
+    unsafe { sys::hipExtEnableLogging() }?;
+    Ok(())
+}
+
+/// Stops HIP's logging in the whole process, also if the environment asked for it.
+///
+/// Calls `hipExtDisableLogging`, on 7.14 to 7.15.
+#[doc(alias("hipExtDisableLogging"))]
+#[track_caller]
+#[inline]
+pub fn disable_logging() -> Result<()> {
+    // SAFETY: each argument has the role that its review gave it.
+    unsafe { sys::hipExtDisableLogging() }?;
+    Ok(())
+}
+
 impl Device {
     #[track_caller]
     #[inline]

@@ -206,6 +206,70 @@ impl KernelLibrary {
         }?;
         Ok(())
     }
+
+    /// A `__device__` or `__constant__` variable, as [`Module::global`] gives it. `device` must have loaded the library.
+    ///
+    /// Calls `hipLibraryGetGlobal`, on 7.14 to 7.15.
+    #[doc(alias("hipLibraryGetGlobal"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn global<T: Pod>(&self, device: &Device, name: &str) -> Result<Buffer<T>> {
+        let uses = core::iter::empty();
+        let work = |raw_name: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_dptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_bytes: usize = unsafe { core::mem::zeroed() };
+            let c_name = raw_name;
+            let c_name = c_name as _;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipLibraryGetGlobal(
+                    &raw mut out_dptr as _,
+                    &raw mut out_bytes as _,
+                    self.0.raw() as _,
+                    c_name,
+                )
+            }?;
+            Ok((out_dptr as usize, out_bytes))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.find_variable(device, name, uses, work) };
+        convert::here(result)
+    }
+
+    /// Like [`global`](Self::global), for a `__managed__` variable.
+    ///
+    /// Calls `hipLibraryGetManaged`, on 7.14 to 7.15.
+    #[doc(alias("hipLibraryGetManaged"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn managed<T: Pod>(&self, device: &Device, name: &str) -> Result<Buffer<T>> {
+        let uses = core::iter::empty();
+        let work = |raw_name: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_dptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_bytes: usize = unsafe { core::mem::zeroed() };
+            let c_name = raw_name;
+            let c_name = c_name as _;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipLibraryGetManaged(
+                    &raw mut out_dptr as _,
+                    &raw mut out_bytes as _,
+                    self.0.raw() as _,
+                    c_name,
+                )
+            }?;
+            Ok((out_dptr as usize, out_bytes))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.find_variable(device, name, uses, work) };
+        convert::here(result)
+    }
 }
 
 impl Kernel {
@@ -231,6 +295,53 @@ impl Kernel {
             )
         }?;
         Ok((out_param_offset, out_param_size))
+    }
+    #[track_caller]
+    #[inline]
+    pub(crate) fn dynamic_limit(&self) -> Result<u32> {
+        self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipKernelGetAttribute(
+                &raw mut out_pi as _,
+                sys::hipFunction_attribute(
+                    convert::Constant::new(
+                            "HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
+                            &[0b111111111111],
+                            &[8],
+                        )
+                        .value(&sys::LIBRARY)?,
+                ),
+                self.0.raw() as _,
+                0,
+            )
+        }?;
+        Ok(convert::number(out_pi)?)
+    }
+    #[track_caller]
+    #[inline]
+    pub(crate) fn set_dynamic_limit(&self, value: u32) -> Result<()> {
+        self.0.enter_home()?;
+        let value = convert::number(value)?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipKernelSetAttribute(
+                sys::hipFunction_attribute(
+                    convert::Constant::new(
+                            "HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
+                            &[0b111111111111],
+                            &[8],
+                        )
+                        .value(&sys::LIBRARY)?,
+                ),
+                value,
+                self.0.raw() as _,
+                0,
+            )
+        }?;
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@
 )]
 mod arrays;
 mod linear;
+mod partitions;
 mod graph_queries;
 mod quirks;
 mod attributes;
@@ -34,6 +35,7 @@ mod stream_settings;
 mod textures;
 pub use arrays::*;
 pub use linear::*;
+pub use partitions::*;
 pub use graph_queries::*;
 pub use quirks::*;
 pub use attributes::*;
@@ -1340,6 +1342,23 @@ pub(super) static INSTANTIATE_FLAGS: convert::Table = convert::Table {
     ],
 };
 #[allow(dead_code)]
+pub(super) static SPLIT_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "SplitFlags",
+    constants: &[
+        convert::Constant::new(
+            "hipDevSmResourceSplitIgnoreSmCoscheduling",
+            &[0b110000000000],
+            &[1],
+        ),
+        convert::Constant::new(
+            "hipDevSmResourceSplitMaxPotentialClusterSize",
+            &[0b110000000000],
+            &[2],
+        ),
+    ],
+};
+#[allow(dead_code)]
 pub(super) static HOST_FLAGS: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "HostFlags",
@@ -1406,6 +1425,18 @@ pub(super) fn array_descriptor_from_hip_array3d_descriptor(
 
 #[track_caller]
 #[inline]
+pub(super) fn array_memory_requirements_from_hip_array_memory_requirements(
+    raw: sys::hipArrayMemoryRequirements,
+) -> Result<ArrayMemoryRequirements> {
+    let value = ArrayMemoryRequirements {
+        size: raw.size,
+        alignment: raw.alignment,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
 pub(super) fn channel_descriptor_from_hip_channel_format_desc(
     raw: sys::hipChannelFormatDesc,
 ) -> Result<ChannelDescriptor> {
@@ -1417,6 +1448,20 @@ pub(super) fn channel_descriptor_from_hip_channel_format_desc(
         kind: CHANNEL_KIND.variant_of(raw.f.0, ChannelKind::ALL)?,
     };
     Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn device_location_to_hip_mem_location(
+    value: &DeviceLocation,
+) -> Result<sys::hipMemLocation> {
+    let mut raw = sys::hipMemLocation::default();
+    raw.type_ = sys::hipMemLocationType(
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.id = value.id;
+    Ok(raw)
 }
 
 #[track_caller]
@@ -1723,20 +1768,6 @@ pub(super) fn access_grant_to_hip_mem_access_desc(
             .value(&sys::LIBRARY)?,
     );
     raw.location.id = value.device;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn device_location_to_hip_mem_location(
-    value: &DeviceLocation,
-) -> Result<sys::hipMemLocation> {
-    let mut raw = sys::hipMemLocation::default();
-    raw.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.id = value.id;
     Ok(raw)
 }
 

@@ -55,8 +55,8 @@ static DESCRIPTION: loader::Description = loader::Description {
     },
     windows: loader::Search {
         names: &[
-            "hiprtc07015.dll",
-            "hiprtc07014.dll",
+            "hiprtc0715.dll",
+            "hiprtc0714.dll",
             "hiprtc0702.dll",
             "hiprtc0701.dll",
             "hiprtc0700.dll",

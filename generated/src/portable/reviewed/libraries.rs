@@ -143,7 +143,10 @@ impl Kernel {
     ///
     /// With `cuda`:
     /// Calls `cuKernelGetFunction`, on 12.0 to 13.5.
-    #[doc(alias("cuKernelGetFunction"))]
+    ///
+    /// With `hip`:
+    /// Does the job of `hipKernelGetFunction`, on 7.14 to 7.15.
+    #[doc(alias("cuKernelGetFunction", "hipKernelGetFunction"))]
     #[track_caller]
     #[inline]
     pub fn function(&self, device: &Device) -> Result<Function> {

@@ -38,6 +38,7 @@ fn search(spec: &SearchSpec, api: &Api) -> Search {
         for release in api.releases.iter().rev().map(|facts| facts.release) {
             let name =
                 pattern.replace("{major}", &release.major.to_string()).replace("{minor}", &release.minor.to_string());
+            let name = name.replace("{minor:02}", &format!("{:02}", release.minor));
             if !names.contains(&name) {
                 names.push(name);
             }
