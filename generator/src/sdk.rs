@@ -29,14 +29,26 @@ pub fn has_headers(root: &Path) -> bool {
 
 /// A folder below `root` that holds the library's first header.
 pub fn include_dir(root: &Path, settings: &Settings) -> Option<PathBuf> {
-    include_dirs(root, settings).pop()
+    include_dirs(root, settings).into_iter().next()
 }
 
-/// The folders below `root` that hold the library's first header, by the first pattern of `include` that finds any.
+/// The folders below `root` that fit a pattern of `include` and hold the library's first header, one for each copy.
 pub fn include_dirs(root: &Path, settings: &Settings) -> Vec<PathBuf> {
-    let has_header = |folder: &PathBuf| folder.join(&settings.scan.headers[0].value).is_file();
-    let found = |pattern: &String| distinct(expand(root, pattern).into_iter().filter(has_header));
-    settings.scan.include.iter().map(found).find(|folders| !folders.is_empty()).unwrap_or_default()
+    let (header, mut seen) = (&settings.scan.headers[0].value, HashSet::new());
+    let folders = settings.scan.include.iter().flat_map(|pattern| expand(root, pattern));
+    folders
+        .filter(|folder| folder.join(header).is_file() && seen.insert(folder.join(header).canonicalize().ok()))
+        .collect()
+}
+
+/// Whether one pattern finds the headers of both libraries below `root`, unless their patterns have nothing in common.
+pub fn lie_together(root: &Path, first: &Settings, second: &Settings) -> bool {
+    let fitting = |settings: &Settings, pattern: &String| {
+        expand(root, pattern).iter().any(|folder| folder.join(&settings.scan.headers[0].value).is_file())
+    };
+    let shared = Vec::from_iter(first.scan.include.iter().filter(|it| second.scan.include.contains(it)));
+    let is_apart = |settings| !shared.iter().any(|pattern| fitting(settings, pattern));
+    is_apart(first) || is_apart(second) || shared.iter().any(|it| fitting(first, it) && fitting(second, it))
 }
 
 /// The roots of the library's SDKs that are installed on this machine.

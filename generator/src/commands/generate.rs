@@ -25,8 +25,17 @@ pub fn generate(project: &Project, check: bool) -> Result<()> {
 }
 
 /// Makes `edits`, brings every generated file up to date, and warns of outdated reviews.
+///
+/// A review is not renewed while hand-written code calls only another ABI of its function.
 pub fn write(project: &Project, headers: Headers, edits: &Edits) -> Result<Planned> {
     let planned = pending(project, headers, edits)?;
+    let mut refusals = Diagnostics::default();
+    for (_, error) in
+        planned.plan.libraries.iter().flat_map(|it| &it.unmended).filter(|it| edits.renewed.contains(&it.0))
+    {
+        refusals.push(error.clone());
+    }
+    refusals.finish(())?;
     output::apply(&planned.changes)?;
     eprint!("{}", outdated(&planned.plan).to_string().replace("error: ", "warning: "));
     eprintln!("{}: {} files changed", project.out.display(), planned.changes.len());

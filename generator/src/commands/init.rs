@@ -33,9 +33,10 @@ pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
         let error = Diagnostic::new(format!("{} already exists", folder.display()));
         return Err(error.help("`generate` writes its crate, and `add` records another release").into());
     }
-    let layouts = layouts(&library.header, library.root())?;
-    let scanner = Scanner::new(&project.sdks())?;
     let (language, args) = split_language(&library.args);
+    let (folders, args) = split_folders(&args, library.root());
+    let layouts = layouts(&library.header, library.root(), &folders)?;
+    let scanner = Scanner::new(&project.sdks())?;
     let usual = if library.header.extension().is_some_and(|it| it != "h") { ["c++", "c"] } else { ["c", "c++"] };
     let languages = if language.is_some() { language.as_slice() } else { &usual };
     let attempt = |(language, layout): (&str, &String)| {
@@ -68,6 +69,29 @@ fn split_language(args: &[String]) -> (Option<&str>, Vec<&str>) {
         }
     }
     (language, rest)
+}
+
+/// Takes each `-I` of a folder below `root` out of clang's arguments, since the next release has that folder elsewhere.
+fn split_folders<'a>(args: &[&'a str], root: &Path) -> (Vec<PathBuf>, Vec<&'a str>) {
+    let below = |folder: &str| {
+        let path = Path::new(folder).canonicalize().ok()?.strip_prefix(root.canonicalize().ok()?).ok()?.to_owned();
+        Some(if path.as_os_str().is_empty() { ".".into() } else { path })
+    };
+    let (mut folders, mut rest, mut args) = (Vec::new(), Vec::new(), args);
+    while let [first, more @ ..] = args {
+        let (folder, len) = if *first == "-I" { (more.first().copied(), 2) } else { (first.strip_prefix("-I"), 1) };
+        match folder.and_then(below) {
+            Some(folder) => {
+                folders.push(folder);
+                args = &args[len..];
+            }
+            None => {
+                rest.push(*first);
+                args = more;
+            }
+        }
+    }
+    (folders, rest)
 }
 
 impl NewLibrary {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 use toml::Value;
@@ -16,7 +16,8 @@ const INCLUDES_WITHIN: u64 = 1 << 20;
 /// The keys of `[scan]` that place `header`, whose folder is `root`. The likeliest come first.
 ///
 /// Programs write `<api.h>` or `<folder/api.h>`, and what it includes as `<api/..>` or `<folder/..>` is its own too.
-pub fn layouts(header: &Path, root: &Path) -> Result<[String; 3], Diagnostic> {
+/// `folders` are further ones to search, by their paths from `root`.
+pub fn layouts(header: &Path, root: &Path, folders: &[PathBuf]) -> Result<[String; 3], Diagnostic> {
     let unreadable = |cause| Diagnostic::io("read", header, cause);
     let included = includes(header).map_err(unreadable)?;
     let own_folder = |folder: &str| {
@@ -24,10 +25,14 @@ pub fn layouts(header: &Path, root: &Path) -> Result<[String; 3], Diagnostic> {
         is_used.then(|| vec![format!("{}/*", Pattern::escape(folder))])
     };
     let (file, folder) = (name_of(header), name_of(&root.canonicalize().map_err(unreadable)?));
-    let alone = keys(&file, &["."], own_folder(file.split('.').next().unwrap_or_default()));
-    let nested = keys(&format!("{folder}/{file}"), &["..", "."], own_folder(&folder));
+    let further = |start: &str| {
+        let paths = Vec::from_iter(folders.iter().map(|it| Path::new(start).join(it).to_string_lossy().into_owned()));
+        if paths.is_empty() { String::new() } else { format!("folders = {}\n", Value::from(paths)) }
+    };
+    let alone = keys(&file, &["."], own_folder(file.split('.').next().unwrap_or_default())) + &further("");
+    let nested = keys(&format!("{folder}/{file}"), &["..", "."], own_folder(&folder)) + &further(&folder);
     // For a library that includes another's header in quotes.
-    let listed = keys(&file, &["."], Some(neighbours(root, &file)));
+    let listed = keys(&file, &["."], Some(neighbours(root, &file))) + &further("");
     Ok(if own_folder(&folder).is_some() { [nested, alone, listed] } else { [alone, nested, listed] })
 }
 

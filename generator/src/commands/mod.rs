@@ -2,6 +2,7 @@
 
 mod accept;
 mod builtin;
+mod doubts;
 mod generate;
 mod init;
 mod layouts;

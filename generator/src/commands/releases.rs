@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::doubts;
 use super::generate::write;
 use super::project::{self, Edits, Headers, Planned, Project};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -51,9 +52,24 @@ pub fn add(
             );
             continue;
         }
+        if !sdk::lie_together(root, &first.settings, &library.settings) {
+            let [own, other] = [first, library].map(|it| sdk::include_dir(root, &it.settings).unwrap_or_default());
+            let (own, other) = (own.display(), other.display());
+            let error = Diagnostic::new(format!(
+                "the headers of {name} are in {own}, but those of {} in {other}",
+                library.name
+            ));
+            return Err(error
+                .help("one may be left from another release; remove it, or name the other's folder")
+                .into());
+        }
         let new = Facts { snapshot: snapshot.clone(), ..project::scan(&scanner, &spec, library, root, release)? };
         release = Some(new.release);
         let recorded = facts::read_all(&library.releases())?;
+        doubts::check_number(&library.settings, &recorded, &new)?;
+        let folder = sdk::include_dir(root, &library.settings).unwrap_or_default();
+        eprintln!("{} {}: parsed {}", library.name, new.release, folder.display());
+        doubts::warnings(&library.settings, &recorded, &new).iter().for_each(|text| eprintln!("warning: {text}"));
         let before = recorded.iter().rfind(|old| old.release <= new.release).or(recorded.first());
         let changes = before.map_or(Vec::new(), |old| changes(library, old, &new));
         let is_new = before.is_none_or(|old| old.release != new.release);

@@ -1,9 +1,9 @@
 //! The types around C handles.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use super::tokens::{aliases, doc, ident, safety};
+use super::tokens::{aliases, doc, ident, safety, span};
 use crate::resolve::plan::{Destroy, HandlePlan, Ownership};
 use crate::spec::Threads;
 
@@ -105,16 +105,22 @@ fn destroyer(destroy: Option<&Destroy>, c_type: &syn::Type, by_value: bool) -> T
     let Some(destroy) = destroy else {
         return if by_value { quote!(|raw| { #safety let _boxed = #unbox; Ok(()) }) } else { quote!(|_| Ok(())) };
     };
-    let function = ident(&destroy.function);
-    let (mutable, arg) = if destroy.by_pointer { (quote!(mut), quote!(&raw mut raw)) } else { (quote!(), quote!(raw)) };
-    let take =
-        if by_value { quote!(#safety let #mutable raw = *#unbox;) } else { quote!(let #mutable raw = raw as #c_type;) };
-    quote! {
-        |raw| {
-            #take
-            #safety
-            unsafe { sys::#function(#arg) }?;
-            Ok(())
-        }
+    let (function, spans) = (&destroy.function, destroy.calls.iter().map(|(releases, ..)| span(*releases)));
+    let mut calls = Vec::from_iter(destroy.calls.iter().enumerate().map(|(index, (_, name, by_pointer))| {
+        let (mutable, arg) = if *by_pointer { (quote!(mut), quote!(&raw mut raw)) } else { (quote!(), quote!(raw)) };
+        // Only the plain ABI has the type by which the handle is known.
+        let (name, word) = (ident(name), if index == 0 { quote!(#c_type) } else { quote!(_) });
+        let take = if by_value {
+            quote!(#safety let #mutable raw = *#unbox;)
+        } else {
+            quote!(let #mutable raw = raw as #word;)
+        };
+        quote!(#take #safety unsafe { sys::#name(#arg) }?; Ok(()))
+    }));
+    let last = calls.pop();
+    if calls.is_empty() {
+        return quote!(|raw| { #last });
     }
+    let indices = (0..calls.len()).map(Literal::usize_unsuffixed);
+    quote!(|raw| match sys::LIBRARY.select(#function, &[#(#spans),*])? { #(#indices => { #calls })* _ => { #last } })
 }

@@ -28,7 +28,13 @@ pub fn library(plan: &LibraryPlan) -> Files {
         families::links(family, backend, [(plan.name.as_str(), backend.as_str())].into_iter())
     });
     let common = if links.is_some() { quote!(self::family) } else { quote!(crate::common) };
+    let loaded = (!plan.loaded.is_empty()).then(|| {
+        quote!(
+            pub(crate) mod loaded;
+        )
+    });
     let own = quote! {
+        #loaded
         pub mod sys;
         #links
 
@@ -37,7 +43,28 @@ pub fn library(plan: &LibraryPlan) -> Files {
     };
     let mut files = module(&folder, &library_doc(plan), &plan.module, common, own);
     files.extend(reviewed);
+    files.extend(loaded.map(|_| (folder.join("loaded.rs"), format::rust(loaded_constants(plan)))));
     files
+}
+
+/// A function for each constant whose value on the loaded release hand-written code asks for.
+fn loaded_constants(plan: &LibraryPlan) -> TokenStream {
+    let names = plan.loaded.keys().map(|name| ident(name));
+    let constants = plan.loaded.values().map(conversions::constant);
+    quote! {
+        //! The numbers of constants on the loaded release. One that it lacks is `Unsupported`.
+        #![allow(dead_code, non_snake_case)]
+
+        use gpubind_support::{Result, convert};
+
+        use super::sys;
+
+        #(
+            #[inline]
+            #[track_caller]
+            pub(crate) fn #names<T: convert::Integer>() -> Result<T> { #constants.value(&sys::LIBRARY) }
+        )*
+    }
 }
 
 fn quirk(plan: &QuirkPlan) -> TokenStream {

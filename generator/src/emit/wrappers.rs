@@ -82,11 +82,12 @@ struct Site<'a> {
 impl Site<'_> {
     fn body(&self, calls: &[Call]) -> TokenStream {
         let (last, others) = calls.split_last().expect("a wrapper without calls has another body");
-        let last = self.call(last);
-        if others.is_empty() {
-            return last;
-        }
+        let (is_partial, last) = (last.is_partial, self.call(last));
         let (function, spans) = (self.function, calls.iter().map(|call| tokens::span(call.span)));
+        if others.is_empty() {
+            let check = is_partial.then(|| quote!(sys::LIBRARY.select(#function, &[#(#spans),*])?;));
+            return quote!(#check #last);
+        }
         let (indices, arms) = ((0..).map(Literal::usize_unsuffixed), others.iter().map(|call| self.call(call)));
         let indices = indices.take(others.len());
         quote! {

@@ -86,6 +86,11 @@ impl Api {
         self.batches.iter().flat_map(move |&batch| (batch & span).iter().rev())
     }
 
+    /// The releases that were published before `release` was.
+    pub fn published_before(&self, release: usize) -> Span {
+        self.batches.iter().take_while(|batch| !batch.contains(release)).fold(Span(0), |span, batch| span | *batch)
+    }
+
     /// The name of the variant of `item` at `index`: plain for the first, else like `name_r5_2`.
     pub fn variant_name(&self, name: &str, item: &Item, index: usize) -> String {
         let oldest = self.batches.iter().find_map(|&batch| (batch & item.variants[index].span).iter().next());

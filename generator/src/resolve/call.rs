@@ -4,12 +4,14 @@ use syn::parse_quote;
 
 use super::adapters::Given;
 use super::ctype::CType;
+use super::gaps::Cause;
 use super::naming;
 use super::plan::{Adapter, Arg, ArgKind, Call, Hook, Output, OutputKind, Receiver};
+use super::review::Part;
 use super::values::Scope;
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Place, Result};
-use crate::facts::{Primitive, Signature};
-use crate::merge::Variant;
+use crate::facts::{Param, Primitive, Signature};
+use crate::merge::Span;
 use crate::spec::{Entries, Returns, Role, RoleKind, Text};
 
 /// What the spec says of one wrapper.
@@ -54,9 +56,9 @@ pub struct Lowering<'s, 'a> {
     pub scope: &'s mut Scope<'a>,
     /// The spec's words.
     pub request: &'s Request<'a>,
-    /// The ABI.
-    pub variant: &'a Variant,
-    /// The release whose declaration `sys` shows for it.
+    /// The releases that the call is for.
+    pub part: Part,
+    /// The release whose declaration `sys` shows for them.
     pub release: usize,
     /// That declaration.
     pub signature: &'a Signature,
@@ -84,17 +86,19 @@ pub struct Slot<'s, 'a> {
     pub place: &'s Place,
 }
 
-/// Lowers the ABI `index` of the requested function. `names` overrides the names of the Rust arguments.
-pub fn lower<'a>(scope: &mut Scope<'a>, request: &Request<'a>, index: usize, names: &[String]) -> Result<Lowered> {
+/// Lowers one `part` of the requested function. `names` overrides the names of the Rust arguments.
+pub fn lower<'a>(scope: &mut Scope<'a>, request: &Request<'a>, part: Part, names: &[String]) -> Result<Lowered> {
     let (api, function) = (scope.api, request.function);
-    let variant = &api.functions[function.as_str()].variants[index];
-    let sys = scope.sys.function(function, index);
+    let variants = &api.functions[function.as_str()].variants;
+    let sys = scope.sys.function(function, part.variant);
+    scope.releases = part.span;
     let signature = &api.releases[sys.shown].functions[&sys.source].signature;
     if signature.variadic {
         return Err(function.error(format!("`{function}` is variadic, so it needs a `manual` wrapper")).into());
     }
     let call = Call {
-        span: variant.span,
+        span: part.span,
+        is_partial: part.span != variants[part.variant].span,
         function: sys.ident.clone(),
         args: Vec::new(),
         answers: Vec::new(),
@@ -113,7 +117,7 @@ pub fn lower<'a>(scope: &mut Scope<'a>, request: &Request<'a>, index: usize, nam
     };
     let args = signature.params.iter().map(|_| None).collect();
     let mut this =
-        Lowering { scope, request, variant, release: sys.shown, signature, names, given: Vec::new(), args, lowered };
+        Lowering { scope, request, part, release: sys.shown, signature, names, given: Vec::new(), args, lowered };
     let ctype = |ty| CType { api, release: sys.shown, ty };
     let mut errors = Diagnostics::default();
 
@@ -135,8 +139,20 @@ pub fn lower<'a>(scope: &mut Scope<'a>, request: &Request<'a>, index: usize, nam
     // After a role failed, its count would be reported here as well.
     let roles_fit = errors.is_empty();
     let by_value = Role { kind: RoleKind::Value(None), ..Role::default() };
-    for (index, param) in signature.params.iter().enumerate().filter(|(index, _)| !listed.contains(index)) {
-        let ty = ctype(&param.ty);
+    // The Rust arguments keep the order of the plain ABI, wherever another release has their parameters.
+    let declared = |release: usize| &api.releases[release].functions[function.as_str()].signature.params;
+    let plain = declared(variants[0].shown);
+    let own = if part.shown == variants[part.variant].shown { &signature.params } else { declared(part.shown) };
+    let mut unlisted = Vec::from_iter(own.iter().enumerate().filter(|(index, _)| !listed.contains(index)));
+    if unlisted.iter().all(|(_, param)| plain.iter().any(|it| it.name == param.name)) {
+        unlisted.sort_by_key(|(_, param)| plain.iter().position(|it| it.name == param.name));
+    } else if let Some(name) = overtaken(&unlisted, plain) {
+        let error =
+            function.error(format!("the parameter `{name}` of `{function}` has moved on {}", api.describe(part.span)));
+        errors.push(error.help("list its parameters under `params`, as `old|new` where they are renamed"));
+    }
+    for (index, param) in unlisted {
+        let ty = ctype(&signature.params[index].ty);
         if this.args[index].is_some() {
             continue;
         }
@@ -154,10 +170,22 @@ pub fn lower<'a>(scope: &mut Scope<'a>, request: &Request<'a>, index: usize, nam
     errors.finish(this.lowered)
 }
 
+/// One of the `unlisted` parameters that has another place among them than it has among those of `plain`.
+fn overtaken<'a>(unlisted: &[(usize, &'a Param)], plain: &[Param]) -> Option<&'a str> {
+    let before = |name: &str| plain.iter().position(|it| it.name == name);
+    let places = Vec::from_iter(unlisted.iter().map(|(index, param)| before(&param.name).unwrap_or(*index)));
+    let is_out_of_order = |at: usize| {
+        places[..at].iter().any(|it| *it > places[at]) || places[at + 1..].iter().any(|it| *it <= places[at])
+    };
+    let known =
+        unlisted.iter().enumerate().filter(|(_, (index, param))| before(&param.name).is_some_and(|at| at != *index));
+    known.filter(|(at, _)| is_out_of_order(*at)).map(|(_, (_, param))| param.name.as_str()).next()
+}
+
 impl<'a> Lowering<'_, 'a> {
-    /// The position of the parameter that any release of this ABI calls `key`, or one of `a|b`.
+    /// The position of the parameter that any release of this part calls `key`, or one of `a|b`.
     pub fn position(&self, key: &str) -> Option<usize> {
-        let releases = std::iter::once(self.variant.shown).chain(self.variant.span.iter());
+        let releases = std::iter::once(self.part.shown).chain(self.part.span.iter());
         let mut lists =
             releases.map(|release| &self.scope.api.releases[release].functions[self.request.function.as_str()]);
         lists.find_map(|it| it.signature.params.iter().position(|param| key.split('|').any(|name| name == param.name)))
@@ -225,6 +253,9 @@ impl<'a> Lowering<'_, 'a> {
                     let help = format!("list it under `codes` of `[error.{status}]`, or use its number's first name");
                     return Err(code.error(format!("no error has the name `{code}`")).help(help).into());
                 }
+                let named = known.iter().flat_map(|known| &known.codes).filter(|it| it.name == code.value);
+                let having = named.fold(Span(0), |span, it| span | it.span);
+                self.scope.needs.item(&[code], &code.place, self.part.span - having, Cause::Missing);
             }
             self.lowered.call.answers.push((failure, *answer));
         }

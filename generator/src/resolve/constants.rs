@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use heck::ToShoutySnakeCase;
 
 use super::naming::loose;
+use super::needs::Needs;
 use super::plan::{ConstantPlan, ConstantTable};
 use super::shapes::{self, Declaration, Declarations};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
@@ -57,13 +58,22 @@ impl<'a> Constants<'a> {
     }
 
     /// The tables of the enums and flags that `topics` bind.
-    pub fn tables(&self, topics: &Topics, known: &Declarations<'_>, errors: &mut Diagnostics) -> Vec<ConstantTable> {
+    pub fn tables(
+        &self,
+        topics: &Topics,
+        known: &Declarations<'_>,
+        needs: &mut Needs<'_>,
+        errors: &mut Diagnostics,
+    ) -> Vec<ConstantTable> {
         let mut tables = Vec::new();
         for (_, name, entry) in shapes::entries(topics) {
             if let Declaration::Enum(binding) | Declaration::Flags(binding) = entry
                 && let Some(Declaration::Enum(shape) | Declaration::Flags(shape)) = known.get(name.as_str())
             {
-                tables.push(self.table(name, shape, binding, errors));
+                let table = self.table(name, shape, binding, errors);
+                let releases = table.constants.iter().flat_map(|it| it.span().iter()).collect();
+                table.constants.iter().for_each(|it| needs.constant(it, Some(name), &name.place, releases));
+                tables.push(table);
             }
         }
         tables
@@ -94,6 +104,7 @@ impl<'a> Constants<'a> {
         };
         ConstantTable {
             rust: rust.value.clone(),
+            place: rust.place.clone(),
             name: rust.to_shouty_snake_case(),
             constants: members().map(constant).collect(),
         }

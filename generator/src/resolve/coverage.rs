@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::plan::{Coverage, Status, Wrapper};
+use super::review::Part;
 use super::values::Scope;
 use super::wrappers::Entry;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::merge::Api;
+use crate::facts::Release;
+use crate::merge::{Api, Span};
 use crate::spec::{Lock, ManualFunction, Text};
 
 /// What a review concluded.
@@ -17,8 +19,8 @@ pub struct Verdict {
     rust: Option<String>,
     manual: bool,
     reason: Option<String>,
-    /// The ABIs that it is about; none for all.
-    variants: Option<Vec<usize>>,
+    /// The releases that it is about; none for all.
+    span: Option<Span>,
 }
 
 /// The functions and methods of a module.
@@ -52,16 +54,11 @@ impl<'a> Items<'a> {
 
 impl Verdict {
     fn new(status: Status, safe: bool, rust: Option<String>) -> Self {
-        Self { status, safe, rust, manual: false, reason: None, variants: None }
+        Self { status, safe, rust, manual: false, reason: None, span: None }
     }
 
     /// The verdict of an entry whose wrappers are `own`.
-    pub fn of_entry(
-        entry: Entry<'_>,
-        own: &[Wrapper],
-        variants: &[usize],
-        items: &Items<'_>,
-    ) -> Result<Self, Diagnostic> {
+    pub fn of_entry(entry: Entry<'_>, own: &[Wrapper], parts: &[Part], items: &Items<'_>) -> Result<Self, Diagnostic> {
         let wrapped = |safe, rust| Self::new(if safe { Status::Safe } else { Status::Unsafe }, safe, rust);
         let verdict = match (&entry.spec.manual, &entry.spec.covered, &entry.spec.raw) {
             (None, None, None) => {
@@ -84,7 +81,7 @@ impl Verdict {
             (None, None, Some(reason)) => return Ok(Self::raw(reason)),
             _ => return Err(entry.function.error("`manual`, `covered` and `raw` exclude each other")),
         };
-        Ok(Self { variants: Some(variants.to_vec()), ..verdict })
+        Ok(Self { span: Some(parts.iter().flat_map(|part| part.span.iter()).collect()), ..verdict })
     }
 
     fn raw(reason: &Text) -> Self {
@@ -115,13 +112,17 @@ pub fn rows(
     errors: &mut Diagnostics,
 ) -> Vec<Coverage> {
     let (spec, api) = (scope.spec, scope.api);
-    let destroys =
-        scope.handles.bindings.iter().filter_map(|it| Some((it.destroy.as_ref()?, format!("{}::close", it.rust))));
-    let messages =
-        spec.settings.errors.iter().filter_map(|(_, it)| Some((it.message.as_ref()?, "Error::message".to_owned())));
-    // `Drop` calls one ABI, but the loader asks for messages on every release.
-    for ((function, rust), variants) in destroys.map(|it| (it, Some(vec![0]))).chain(messages.map(|it| (it, None))) {
-        let verdict = Verdict { variants, ..Verdict::new(Status::Covered, true, Some(rust)) };
+    let destroys = scope.handles.bindings.iter().filter_map(|it| {
+        let span = it.destroyers.iter().flat_map(|part| part.span.iter()).collect();
+        Some((it.destroy.as_ref()?, format!("{}::close", it.rust), Some(span)))
+    });
+    let messages = spec
+        .settings
+        .errors
+        .iter()
+        .filter_map(|(_, it)| Some((it.message.as_ref()?, "Error::message".to_owned(), None)));
+    for (function, rust, span) in destroys.chain(messages) {
+        let verdict = Verdict { span, ..Verdict::new(Status::Covered, true, Some(rust)) };
         verdicts.entry(function.value.clone()).or_insert(verdict);
     }
     for (_, pattern, entry) in spec.topics.all(|topic| &topic.functions).filter(|(_, key, _)| is_pattern(key)) {
@@ -146,16 +147,18 @@ pub fn rows(
     let unreviewed = Verdict::new(Status::Unreviewed, false, None);
     let mut rows: Vec<Coverage> = Vec::new();
     for (name, item) in &api.functions {
-        for (index, variant) in item.variants.iter().enumerate() {
-            let applies =
-                |verdict: &&Verdict| verdict.variants.as_ref().is_none_or(|variants| variants.contains(&index));
-            let verdict = verdicts.get(name).filter(applies).unwrap_or(&unreviewed);
+        let (verdict, start) = (verdicts.get(name).unwrap_or(&unreviewed), rows.len());
+        let reviewed = verdict.span.unwrap_or(api.all());
+        let shares = item.variants.iter().enumerate().flat_map(|(index, variant)| {
+            [(index, variant.span & reviewed, verdict), (index, variant.span - reviewed, &unreviewed)]
+        });
+        for (index, span, verdict) in shares.filter(|(_, span, _)| !span.is_empty()) {
             let symbol = &scope.sys.function(name, index).symbol;
-            let facts = variant.span.iter().map(|release| &api.releases[release]);
+            let facts = span.iter().map(|release| &api.releases[release]);
             let releases = facts.clone().map(|facts| facts.release);
             let live = facts.filter(|facts| !facts.functions[name].deprecated && !internal.contains(name));
             let live = live.map(|facts| facts.release);
-            match rows.iter_mut().rev().take(index).find(|row| row.symbol == *symbol && row.status == verdict.status) {
+            match rows[start..].iter_mut().find(|row| row.symbol == *symbol && row.status == verdict.status) {
                 Some(row) => {
                     row.releases.extend(releases);
                     row.live.extend(live);
@@ -177,4 +180,28 @@ pub fn rows(
     rows.iter_mut().for_each(|row| row.releases.sort());
     rows.sort_by(|a, b| a.symbol.cmp(&b.symbol));
     rows
+}
+
+/// Takes `releases` from the rows that say a wrapper serves `symbol`, since its hand-written code cannot call it there.
+pub fn withhold(rows: &mut Vec<Coverage>, symbol: &str, releases: &[Release]) {
+    for index in (0..rows.len()).rev() {
+        let row = &mut rows[index];
+        if row.symbol != symbol || row.rust.is_none() || !row.releases.iter().any(|it| releases.contains(it)) {
+            continue;
+        }
+        let take = |list: &mut Vec<Release>| list.extract_if(.., |it| releases.contains(it)).collect();
+        let withheld = Coverage {
+            library: row.library.clone(),
+            symbol: symbol.to_owned(),
+            releases: take(&mut row.releases),
+            live: take(&mut row.live),
+            status: Status::Raw,
+            safe: false,
+            rust: None,
+            manual: false,
+            reason: Some("The hand-written code calls another ABI of it.".to_owned()),
+        };
+        rows.insert(index + 1, withheld);
+    }
+    rows.retain(|row| !row.releases.is_empty());
 }

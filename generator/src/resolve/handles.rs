@@ -4,12 +4,15 @@ use super::adapters::parse;
 use std::collections::HashMap;
 
 use super::ctype::CType;
+use super::gaps::Cause;
 use super::naming::{self, Names};
+use super::needs::Needs;
 use super::plan::{Destroy, HandlePlan, Ownership};
+use super::review::Part;
 use super::sys::SysPlan;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::facts::Type;
-use crate::merge::Api;
+use crate::merge::{Api, Variant};
 use crate::spec::{HandleSpec, LibrarySpec, Text, Threads, Topics};
 
 /// The handles of one module.
@@ -33,6 +36,8 @@ pub struct Binding {
     pub context: bool,
     /// The source name of the function that ends its life.
     pub destroy: Option<Text>,
+    /// The ABIs of that function which take the handle.
+    pub destroyers: Vec<Part>,
 }
 
 impl Handles {
@@ -56,6 +61,7 @@ impl Handles {
         common: &[(Text, HandlePlan)],
         (api, sys): (&Api, &SysPlan),
         names: &mut Names,
+        needs: &mut Needs<'_>,
         errors: &mut Diagnostics,
     ) -> Self {
         let mut handles = Self::default();
@@ -71,14 +77,25 @@ impl Handles {
                 Some(handles.plans.len() - 1)
             });
             let Some(plan) = index.map(|index| &mut handles.plans[index]) else { continue };
-            errors.keep(bind(plan, c_name, entry, api, sys));
+            let destroyers = errors.keep(bind(plan, c_name, entry, api, sys)).unwrap_or_default();
+            if let Some(destroy) = entry.destroy.as_ref().filter(|_| !destroyers.is_empty()) {
+                let served = destroyers.iter().flat_map(|it| sys.function(destroy, it.variant).slot.span.iter());
+                let lacking = api.types[c_name.as_str()].span() - served.collect();
+                needs.item(&[destroy], &destroy.place, lacking, Cause::Missing);
+            }
             if plan.owned.is_some() {
                 for method in ["as_raw", "close"] {
                     names.claim(&format!("{name}::{method}"), &name.place, errors);
                 }
             }
             let (context, destroy) = (entry.context, entry.destroy.clone());
-            handles.bindings.push(Binding { c_name: c_name.value.clone(), rust: name.value, context, destroy });
+            handles.bindings.push(Binding {
+                c_name: c_name.value.clone(),
+                rust: name.value,
+                context,
+                destroy,
+                destroyers,
+            });
         }
         for (name, plan) in common.iter().filter(|(name, _)| !handles.bindings.iter().any(|it| it.rust == name.value)) {
             if plan.owned.is_some() {
@@ -118,7 +135,14 @@ fn declare(name: &Text, entry: &HandleSpec) -> Result<HandlePlan, Diagnostic> {
     })
 }
 
-fn bind(plan: &mut HandlePlan, c_name: &Text, entry: &HandleSpec, api: &Api, sys: &SysPlan) -> Result<(), Diagnostic> {
+/// Gives the ABIs of the function `destroy` that take the handle.
+fn bind(
+    plan: &mut HandlePlan,
+    c_name: &Text,
+    entry: &HandleSpec,
+    api: &Api,
+    sys: &SysPlan,
+) -> Result<Vec<Part>, Diagnostic> {
     let unknown = || c_name.error(format!("no release has a type `{c_name}`")).suggest(c_name, api.types.keys());
     let release = api.types.get(c_name.as_str()).ok_or_else(unknown)?.variants[0].shown;
     let named = Type::Named(c_name.value.clone());
@@ -131,29 +155,41 @@ fn bind(plan: &mut HandlePlan, c_name: &Text, entry: &HandleSpec, api: &Api, sys
     let raw = if entry.by_value || is_word(own) { named.clone() } else { Type::Ptr(Box::new(named.clone())) };
     plan.aliases.push(c_name.value.clone());
     let Some(owned) = &mut plan.owned else {
-        return entry.destroy.as_ref().map_or(Ok(()), |it| Err(it.error("the ownership core destroys this handle")));
+        return entry
+            .destroy
+            .as_ref()
+            .map_or(Ok(Vec::new()), |it| Err(it.error("the ownership core destroys this handle")));
     };
     owned.c_type = Some(sys.rust_type(api, release, &raw));
-    let Some(destroy) = &entry.destroy else { return Ok(()) };
+    let Some(destroy) = &entry.destroy else { return Ok(Vec::new()) };
     let unknown =
         || destroy.error(format!("no release has a function `{destroy}`")).suggest(destroy, api.functions.keys());
-    let release = api.functions.get(destroy.as_str()).ok_or_else(unknown)?.variants[0].shown;
-    let wrong = || destroy.error(format!("`{destroy}` must take one `{c_name}`, or a pointer to one"));
-    let [param] = api.releases[release].functions[destroy.as_str()].signature.params.as_slice() else {
-        return Err(wrong());
-    };
-    let param = CType { api, release, ty: &param.ty };
+    let abis = &api.functions.get(destroy.as_str()).ok_or_else(unknown)?.variants;
     let is_handle = |ty: CType<'_>| match entry.by_value {
         // Handles that are one struct under several names may share the function.
-        true => ty.canonical() == own.canonical(),
+        true => {
+            ty.canonical() == own.canonical()
+                && sys.rust_type(api, ty.release, ty.canonical()) == sys.rust_type(api, release, own.canonical())
+        }
         false => handle_type(ty).names().any(|name| name == c_name.value),
     };
-    if !is_handle(param) && !param.pointee().is_some_and(|(target, _)| is_handle(target)) {
-        return Err(wrong());
+    let (mut parts, mut calls) = (Vec::new(), Vec::new());
+    for (variant, &Variant { span, shown }) in abis.iter().enumerate() {
+        let params = &api.releases[shown].functions[destroy.as_str()].signature.params;
+        let param = params.first().filter(|_| params.len() == 1).map(|it| CType { api, release: shown, ty: &it.ty });
+        match param.filter(|it| is_handle(*it) || it.pointee().is_some_and(|(target, _)| is_handle(target))) {
+            Some(param) => {
+                parts.push(Part { variant, span, shown });
+                calls.push((span, sys.function(destroy, variant).ident.clone(), !is_handle(param)));
+            }
+            None if variant == 0 => {
+                return Err(destroy.error(format!("`{destroy}` must take one `{c_name}`, or a pointer to one")));
+            }
+            None => {}
+        }
     }
-    let function = sys.function(destroy, 0).ident.clone();
-    owned.destroy = Some(Destroy { function, note: Default::default(), by_pointer: !is_handle(param) });
-    Ok(())
+    owned.destroy = Some(Destroy { function: destroy.value.clone(), calls, note: Default::default() });
+    Ok(parts)
 }
 
 /// The type whose name says which handle `ty` is: itself, or the struct that it points to.

@@ -111,10 +111,13 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Passes the value of the exported variable `name`.
     fn variable(&mut self, slot: &Slot<'_, 'a>, name: &str) -> Result<()> {
-        let data = self.scope.api.releases[self.release].data.get(name);
-        let data = data.filter(|data| data.constant && slot.ty.with(&data.ty).canonical() == slot.ty.canonical());
+        let release = self.part.shown;
+        let data = self.scope.api.releases[release].data.get(name);
+        let data = data.filter(|data| {
+            data.constant && CType { release, ty: &data.ty, ..slot.ty }.canonical() == slot.ty.canonical()
+        });
         let symbol = data.map(|data| data.symbol.as_deref().unwrap_or(name));
-        let is_it = |it: &&SysData| Some(it.symbol.as_str()) == symbol && it.slot.span.contains(self.release);
+        let is_it = |it: &&SysData| Some(it.symbol.as_str()) == symbol && it.slot.span.contains(release);
         let wrong = || self.scope.mismatch(slot.ty, slot.place).help("the variable must be `const`, and of that type");
         let accessor = self.scope.sys.data.iter().find(is_it).ok_or_else(wrong)?.ident.clone();
         self.set(slot.index, slot.place, &slot.name, ArgKind::Variable(accessor))
@@ -137,10 +140,8 @@ impl<'a> Lowering<'_, 'a> {
             let error = self.scope.mismatch(slot.ty, slot.place).help("a pointer takes only a constant of its type");
             return Err(error.into());
         }
-        let kind = ArgKind::Marker {
-            constant: self.scope.constants.named(name, slot.place)?,
-            callback: slot.ty.is_callback(),
-        };
+        let kind =
+            ArgKind::Marker { constant: self.scope.constant(name, slot.place)?, callback: slot.ty.is_callback() };
         self.set(slot.index, slot.place, &slot.name, kind)
     }
 
@@ -166,13 +167,13 @@ impl<'a> Lowering<'_, 'a> {
             (None, true) => Err(slot.place.error("say with `as(..)` what this `void *` points to")),
             (Some(_), false) => Err(slot.place.error("`as(..)` is only for a `void *`")),
             (Some(name), true) => {
-                let own = self.scope.api.releases[self.release].types.keys();
+                let own = self.scope.api.releases[self.part.shown].types.keys();
                 let builtin = POINTEES.iter().find(|(known, _)| known == name).map(|(_, it)| Type::Primitive(*it));
                 let found = builtin.or_else(|| own.clone().find(|own| *own == name).cloned().map(Type::Named));
                 let names = POINTEES.iter().map(|(name, _)| *name).chain(own.map(String::as_str));
                 let unknown = || slot.place.error(format!("unknown C type `{name}`")).suggest(name, names);
                 // The facts hold no such use of a type to borrow, and a spec has few of these.
-                Ok(target.with(Box::leak(Box::new(found.ok_or_else(unknown)?))))
+                Ok(CType { release: self.part.shown, ty: Box::leak(Box::new(found.ok_or_else(unknown)?)), ..target })
             }
         }
     }

@@ -7,6 +7,7 @@ use super::coverage::{self, Items, Verdict};
 use super::handles::Handles;
 use super::lost::Lost;
 use super::naming::Names;
+use super::needs::Needs;
 use super::plan::{Body, CratePlan, LibraryPlan, ModulePlan, Wrapper};
 use super::portable::Shared;
 use super::sys::SysPlan;
@@ -14,7 +15,7 @@ use super::values::Scope;
 use super::wrappers::{self, Entry};
 use super::{common, manual, origins, quirks, review, shapes};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::merge::{Api, Comparison};
+use crate::merge::{Api, Span};
 use crate::spec::{CrateSpec, LibrarySpec, Lock, Manual, Text};
 
 /// Plans a library. `shared` is what it must implement: `common/` for a backend, or its family's folder.
@@ -29,9 +30,13 @@ pub fn plan<'a>(
     let mut types = shared.declarations.clone();
     let own_types = shapes::declare(&spec.topics, &mut types, &mut names, errors);
     let constants = Constants::new(api);
+    let mut needs = Needs::default();
+    needs.codes(&spec.settings, api, &sys);
     let mut scope = Scope {
-        tables: constants.tables(&spec.topics, &types, errors),
-        handles: Handles::of_library(spec, &shared.handles, (api, &sys), &mut names, errors),
+        tables: constants.tables(&spec.topics, &types, &mut needs, errors),
+        handles: Handles::of_library(spec, &shared.handles, (api, &sys), &mut names, &mut needs, errors),
+        needs,
+        releases: Span(0),
         adapters: shared.adapters.clone().with(&spec.topics),
         conversions: Vec::new(),
         sys: &sys,
@@ -53,16 +58,14 @@ pub fn plan<'a>(
 
     let mut lock = Lock { published: published(spec, api), ..Lock::default() };
     let mut outdated = Diagnostics::default();
-    files.iter().for_each(|file| review::report_constants(file, api, &mut outdated));
     let (mut wrappers, mut reviews, mut failed) = (Vec::new(), Vec::new(), Vec::new());
     for entry in entries(spec, api, errors) {
-        let is_raw = entry.spec.raw.is_some();
-        let variants = if is_raw { Vec::new() } else { review::reviewed(entry.function, api, &spec.lock, &mut lock) };
-        if !is_raw {
-            report_outdated(entry, &variants, api, &mut outdated);
-        }
+        let parts = match entry.spec.raw {
+            Some(_) => Vec::new(),
+            None => review::reviewed(entry, api, (&spec.lock, &mut lock), &mut scope.needs, &mut outdated),
+        };
         let (start, mut failures) = (wrappers.len(), Diagnostics::default());
-        let planned = wrappers::wrappers(&mut scope, entry, &variants, &shared.methods, &mut failures);
+        let planned = wrappers::wrappers(&mut scope, entry, &parts, &shared.methods, &mut failures);
         if errors.keep(failures.finish(())).is_none() {
             failed.push(entry.function);
         }
@@ -70,7 +73,7 @@ pub fn plan<'a>(
             names.claim_in(Some(entry.topic), &wrapper.signature.path(), &name.place, errors);
             wrappers.push(wrapper);
         }
-        reviews.push((entry, variants, start..wrappers.len()));
+        reviews.push((entry, parts, start..wrappers.len()));
     }
     scope.check_struct_bindings(errors);
     wrappers.extend(lacking(spec, shared, &mut names, errors));
@@ -79,12 +82,12 @@ pub fn plan<'a>(
     // A wrapper that failed is missing from the items, and every mention of it would be one more error.
     let (mut follow_ups, lost, was_clean) = (Diagnostics::default(), Lost::new(errors, &failed), errors.is_empty());
     let (mut verdicts, mut reviewed) = (BTreeMap::new(), BTreeMap::new());
-    for (entry, variants, own) in reviews {
+    for (entry, parts, own) in reviews {
         let target = entry.spec.manual.as_ref().or(entry.spec.covered.as_ref());
         let report = if target.is_some_and(|path| !lost.may_define(path)) { &mut *errors } else { &mut follow_ups };
-        let verdict = report.keep(Verdict::of_entry(entry, &wrappers[own], &variants, &items));
+        let verdict = report.keep(Verdict::of_entry(entry, &wrappers[own], &parts, &items));
         verdicts.extend(verdict.map(|verdict| (entry.function.value.clone(), verdict)));
-        reviewed.insert(entry.function.as_str(), (entry, variants));
+        reviewed.insert(entry.function.as_str(), (entry, parts));
     }
     check_common(spec, shared, &items, &mut follow_ups);
     if was_clean {
@@ -100,7 +103,8 @@ pub fn plan<'a>(
         }
     }
 
-    let Scope { handles, tables, conversions, .. } = scope;
+    let Scope { handles, tables, conversions, needs, .. } = scope;
+    needs.report(api, errors, &mut outdated);
     let settings = &spec.settings;
     let features: BTreeSet<String> =
         settings.depends.iter().chain(&settings.brings).map(|it| it.value.clone()).collect();
@@ -122,8 +126,10 @@ pub fn plan<'a>(
         quirks,
         coverage,
         origins,
+        loaded: BTreeMap::new(),
         lock,
         outdated,
+        unmended: Vec::new(),
     }
 }
 
@@ -168,23 +174,6 @@ fn entries<'a>(spec: &'a LibrarySpec, api: &Api, errors: &mut Diagnostics) -> Ve
         }
     }
     entries
-}
-
-fn report_outdated(entry: Entry<'_>, reviewed: &[usize], api: &Api, outdated: &mut Diagnostics) {
-    let function = entry.function;
-    let variants = &api.functions[function.as_str()].variants;
-    for (_, variant) in variants.iter().enumerate().filter(|(index, _)| !reviewed.contains(index)) {
-        let seen = reviewed.iter().flat_map(|&index| variants[index].span.iter());
-        let nearest = seen.min_by_key(|release| release.abs_diff(variant.shown)).map(|release| &api.releases[release]);
-        let why = nearest.and_then(|old| {
-            let difference =
-                Comparison::new(old, &api.releases[variant.shown], &api.rules).function(function, function);
-            Some(format!("; since {}, {}", old.release, difference.err()?))
-        });
-        let (releases, why) = (api.describe(variant.span), why.unwrap_or_default());
-        let error = function.error(format!("`{function}` has an ABI on {releases} that its review did not see{why}"));
-        outdated.push(error.help(format!("it is `Unsupported` there until you review it and run `accept {function}`")));
-    }
 }
 
 /// The wrappers that stand for the common methods which the library says it lacks.

@@ -7,6 +7,7 @@ mod constants;
 mod coverage;
 pub(crate) mod ctype;
 mod families;
+mod gaps;
 mod handles;
 mod inputs;
 mod library;
@@ -14,6 +15,7 @@ mod lost;
 mod manual;
 mod members;
 mod naming;
+mod needs;
 mod origins;
 mod outputs;
 pub mod plan;
@@ -23,6 +25,7 @@ mod review;
 mod shapes;
 mod structs;
 pub mod sys;
+mod uses;
 mod values;
 mod wrappers;
 
@@ -52,6 +55,7 @@ pub fn resolve(spec: &Spec, libraries: &[(&LibrarySpec, Api)], errors: &mut Diag
         let shared = if library.settings.portable { &shared } else { family.map_or(&nothing, |index| &kinds[index]) };
         plans.push(LibraryPlan { member, ..library::plan(library, api, sys, shared, errors) });
     }
+    uses::check(spec, libraries, &mut plans, errors);
     let backends = plans.iter().zip(libraries).filter(|(_, (library, _))| library.settings.portable);
     let backends: Vec<&LibraryPlan> = backends.map(|(plan, _)| plan).collect();
     let portable = (!backends.is_empty()).then(|| shared.into_plan(&spec.common, &backends, errors));

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use super::SAFETY_HEADING;
 use super::coverage::Items;
 use super::plan::{Body, ManualPlan, Note, Origin, Origins, Wrapper};
+use super::review::Part;
 use super::values::Scope;
 use super::wrappers::Entry;
 use crate::merge::Span;
 use crate::spec::ManualFunction;
 
-/// The origins of a module's items. `reviews` has each entry with its reviewed ABIs.
-pub fn collect(scope: &Scope<'_>, items: &Items<'_>, reviews: &BTreeMap<&str, (Entry<'_>, Vec<usize>)>) -> Origins {
+/// The origins of a module's items. `reviews` has each entry with its reviewed parts.
+pub fn collect(scope: &Scope<'_>, items: &Items<'_>, reviews: &BTreeMap<&str, (Entry<'_>, Vec<Part>)>) -> Origins {
     let mut origins = Origins::new();
-    let mut add = |path: String, function: &str, variants: &[usize], called: bool| {
-        let abis = &scope.api.functions[function].variants;
-        let span = variants.iter().fold(Span(0), |span, index| span | abis[*index].span);
-        let symbols = variants.iter().map(|index| scope.sys.function(function, *index).symbol.clone()).collect();
+    let mut add = |path: String, function: &str, parts: &[Part], called: bool| {
+        let span = parts.iter().fold(Span(0), |span, part| span | part.span);
+        let symbols = parts.iter().map(|part| scope.sys.function(function, part.variant).symbol.clone()).collect();
         let known = origins.entry(path).or_default();
         if !span.is_empty() && known.iter().all(|origin| origin.function != function) {
             known.push(Origin { function: function.to_owned(), symbols, releases: scope.api.describe(span), called });
@@ -25,8 +25,8 @@ pub fn collect(scope: &Scope<'_>, items: &Items<'_>, reviews: &BTreeMap<&str, (E
     };
     // The names by which hand-written code reaches each function: its own in `sys`, and its private wrappers'.
     let mut callers = BTreeMap::new();
-    for (function, (_, variants)) in reviews {
-        callers.extend(variants.iter().map(|index| (scope.sys.function(function, *index).ident.as_str(), *function)));
+    for (function, (_, parts)) in reviews {
+        callers.extend(parts.iter().map(|part| (scope.sys.function(function, part.variant).ident.as_str(), *function)));
     }
     for wrapper in items.wrappers {
         let Body::Calls { function, .. } = &wrapper.body else { continue };
@@ -41,14 +41,14 @@ pub fn collect(scope: &Scope<'_>, items: &Items<'_>, reviews: &BTreeMap<&str, (E
             add(manual.path.value.clone(), function, &reviews[function].1, true);
         }
     }
-    for (function, (entry, variants)) in reviews {
+    for (function, (entry, parts)) in reviews {
         if let Some(path) = entry.spec.manual.as_ref().or(entry.spec.covered.as_ref()) {
-            add(path.value.clone(), function, variants, entry.spec.manual.is_some());
+            add(path.value.clone(), function, parts, entry.spec.manual.is_some());
         }
     }
     for binding in &scope.handles.bindings {
         if let Some(destroy) = binding.destroy.as_ref().filter(|it| scope.api.functions.contains_key(it.as_str())) {
-            add(format!("{}::close", binding.rust), destroy, &[0], true);
+            add(format!("{}::close", binding.rust), destroy, &binding.destroyers, true);
         }
     }
     for manual in items.manual.iter().filter(|manual| manual.public) {

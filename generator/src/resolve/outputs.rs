@@ -174,7 +174,7 @@ impl<'a> Lowering<'_, 'a> {
     }
 
     fn size_function(&self, slot: &Slot<'_, 'a>, name: &str) -> Result<BufferLen, Diagnostic> {
-        let (api, release) = (self.scope.api, self.release);
+        let (api, release) = (self.scope.api, self.part.shown);
         let unknown =
             || slot.place.error(format!("no release has a function `{name}`")).suggest(name, api.functions.keys());
         let variants = &api.functions.get(name).ok_or_else(unknown)?.variants;
@@ -184,12 +184,15 @@ impl<'a> Lowering<'_, 'a> {
         };
         let variant = variants.iter().position(|variant| variant.span.contains(release)).ok_or_else(wrong)?;
         let params = &api.releases[release].functions[name].signature.params;
-        let same = |index: usize| index == slot.index || params[index].ty == *self.param_type(index).ty;
+        let own = &api.releases[release].functions[self.request.function.as_str()].signature.params;
+        let same = |index: usize| index == slot.index || params[index].ty == own[index].ty;
         if params.len() != self.args.len() || !(0..params.len()).all(same) {
             return Err(wrong());
         }
-        let (count, _) =
-            slot.ty.with(&params[slot.index].ty).pointee().filter(|(count, _)| count.is_integer()).ok_or_else(wrong)?;
+        let (count, _) = CType { api, release, ty: &params[slot.index].ty }
+            .pointee()
+            .filter(|(count, _)| count.is_integer())
+            .ok_or_else(wrong)?;
         Ok(BufferLen::Asked {
             function: self.scope.sys.function(name, variant).ident.clone(),
             count: self.scope.sys_type(count),

@@ -1,49 +1,155 @@
-//! Which ABIs of a function its review covers.
+//! Which releases the review of a function covers.
 
 use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 
-use crate::diagnostic::Diagnostics;
+use super::gaps::Cause;
+use super::needs::Needs;
+use super::wrappers::Entry;
+use crate::diagnostic::{Diagnostics, Located, Place};
 use crate::facts::{Definition, Facts, Record, Signature, Type};
-use crate::merge::Api;
-use crate::spec::{Lock, Manual};
+use crate::merge::{Api, Comparison, Item, Span, Variant};
+use crate::spec::{Lock, Role, RoleKind, Size};
 
-/// The indices of the ABIs of `function` that are reviewed, after recording them in `new`.
-///
-/// An entry that the lock does not know is a fresh review, and covers every recorded release.
-pub fn reviewed(function: &str, api: &Api, old: &Lock, new: &mut Lock) -> Vec<usize> {
-    let variants = &api.functions[function].variants;
-    let prints: Vec<String> =
-        variants.iter().map(|variant| fingerprint(function, &api.releases[variant.shown])).collect();
-    let seen = old.reviewed.get(function).unwrap_or(&prints);
-    new.reviewed.insert(function.to_owned(), seen.clone());
-    (0..prints.len()).filter(|index| seen.contains(&prints[*index])).collect()
+/// Releases that one call serves: they agree on the function's ABI, its parameters' order and all that its roles name.
+#[derive(Clone, Copy)]
+pub struct Part {
+    /// The index of the function's ABI.
+    pub variant: usize,
+    /// The releases.
+    pub span: Span,
+    /// The one of them that stands for all.
+    pub shown: usize,
 }
 
-/// Reports each constant that `file` uses under its plain name alone, though it has another value on some release.
+impl Part {
+    /// All the releases of a function's plain ABI.
+    pub fn plain(function: &Item) -> Self {
+        Self { variant: 0, span: function.variants[0].span, shown: function.variants[0].shown }
+    }
+}
+
+/// A type, a variable or a second function that a role names. The function's own ABI does not reach it.
+struct Named<'a> {
+    name: &'a str,
+    item: &'a Item,
+    place: &'a Place,
+    is_type: bool,
+}
+
+/// The parts of an entry's function that are reviewed, after recording them in `new` and reporting the others.
 ///
-/// No function's ABI shows that, so the file would pass the old value in silence.
-pub fn report_constants(file: &Manual, api: &Api, outdated: &mut Diagnostics) {
-    for (name, &span) in &file.identifiers {
-        let Some(item) = api.constants.get(name) else { continue };
-        for (index, variant) in item.variants.iter().enumerate().skip(1) {
-            let (other, releases) = (api.variant_name(name, item, index), api.describe(variant.span));
-            if !file.identifiers.contains_key(&other) {
-                let error =
-                    file.place(span).error(format!("`{name}` has another value on {releases} than this code uses"));
-                outdated.push(error.help(format!("convert it by name with a role, or use `sys::{other}` there")));
-            }
+/// An entry that the lock does not know is a fresh review, and covers every recorded release.
+pub fn reviewed(
+    entry: Entry<'_>,
+    api: &Api,
+    (old, new): (&Lock, &mut Lock),
+    needs: &mut Needs<'_>,
+    outdated: &mut Diagnostics,
+) -> Vec<Part> {
+    let (function, named) = (entry.function.as_str(), named(entry, api));
+    let item = &api.functions[function];
+    let mut parts = Vec::new();
+    for (variant, abi) in item.variants.iter().enumerate() {
+        let plain = fingerprint(function, &api.releases[abi.shown]);
+        let agree = |shown, a, b| moved(api, function, shown, b).is_none() && named.iter().all(|it| !it.differs(a, b));
+        for Variant { span, shown } in api.group(abi.span, agree).variants {
+            let is_plain = shown == abi.shown || api.published_before(shown).is_empty();
+            let print = if is_plain { plain.clone() } else { part_print(function, &named, &api.releases[shown]) };
+            parts.push((Part { variant, span, shown }, print));
         }
     }
+    let is_listed = |(part, _): &&(Part, String)| {
+        part.shown == item.variants[part.variant].shown || !api.published_before(part.shown).is_empty()
+    };
+    let fresh = || parts.iter().filter(is_listed).map(|(_, print)| print.clone()).collect();
+    let seen = old.reviewed.get(function).cloned().unwrap_or_else(fresh);
+    let reviewed: Vec<Part> = parts.iter().filter(|(_, print)| seen.contains(print)).map(|it| it.0).collect();
+    for (part, _) in parts.iter().filter(|(_, print)| !seen.contains(print)) {
+        let (releases, why) =
+            (api.describe(part.span), why(function, &named, api, *part, &reviewed).unwrap_or_default());
+        let error =
+            entry.function.error(format!("`{function}` has an ABI on {releases} that its review did not see{why}"));
+        outdated.push(error.help(format!("it is `Unsupported` there until you review it and run `accept {function}`")));
+    }
+    for Named { name, item: other, place, is_type } in named {
+        let cause = if is_type { Cause::Unknown(other.span()) } else { Cause::Missing };
+        needs.item(&[name], place, item.span() - other.span(), cause);
+    }
+    new.reviewed.insert(function.to_owned(), seen);
+    reviewed
+}
+
+/// A parameter that the later published release `new` has in another position than `old`. No type shows that.
+pub fn moved<'a>(api: &'a Api, function: &str, old: usize, new: usize) -> Option<&'a str> {
+    let params = |release: usize| Some(&api.releases[release].functions.get(function)?.signature.params);
+    let (before, after) = (params(old)?, params(new).filter(|_| !api.published_before(new).is_empty())?);
+    let has_moved =
+        |(index, name): &(usize, &str)| before.iter().position(|it| it.name == *name).is_some_and(|at| at != *index);
+    after.iter().map(|param| param.name.as_str()).enumerate().find(has_moved).map(|(_, name)| name)
+}
+
+impl Named<'_> {
+    fn differs(&self, a: usize, b: usize) -> bool {
+        self.item.variant_at(a).zip(self.item.variant_at(b)).is_some_and(|(a, b)| a != b)
+    }
+}
+
+fn named<'a>(entry: Entry<'a>, api: &'a Api) -> Vec<Named<'a>> {
+    let wrappers = std::iter::once(&entry.spec.wrapper).chain(entry.spec.each.iter().map(|(_, own)| own));
+    let roles = wrappers.flat_map(|it| it.params.iter().flat_map(|params| params.iter())).map(|(_, role)| role);
+    let of_role = |role: &'a Located<Role>| {
+        let (name, items) = match (&role.pointee, &role.kind) {
+            (Some(name), _) => (name, &api.types),
+            (_, RoleKind::Const(name)) => (name, &api.data),
+            (_, RoleKind::OutVec(Size::Function(name)) | RoleKind::OutStr(Some(Size::Function(name)))) => {
+                (name, &api.functions)
+            }
+            _ => return None,
+        };
+        Some(Named { name, item: items.get(name)?, place: &role.place, is_type: role.pointee.is_some() })
+    };
+    roles.filter_map(of_role).collect()
+}
+
+/// How `part` differs from the nearest `reviewed` release that it does not agree with.
+fn why(function: &str, named: &[Named<'_>], api: &Api, part: Part, reviewed: &[Part]) -> Option<String> {
+    let mut seen = Vec::from_iter(reviewed.iter().flat_map(|it| it.span.iter()));
+    seen.sort_by_key(|release| release.abs_diff(part.shown));
+    seen.into_iter().find_map(|release| {
+        let (old, new) = (&api.releases[release], &api.releases[part.shown]);
+        let own = Comparison::new(old, new, &api.rules).function(function, function).err().map(|it| it.to_string());
+        let order =
+            || moved(api, function, release, part.shown).map(|name| format!("the parameter `{name}` has moved"));
+        let other =
+            || named.iter().find(|it| it.differs(release, part.shown)).map(|it| format!("`{}` has changed", it.name));
+        Some(format!("; since {}, {}", old.release, own.or_else(order).or_else(other)?))
+    })
 }
 
 /// A hash of the symbol, the signature and every layout that it reaches, the status type aside.
 fn fingerprint(function: &str, facts: &Facts) -> String {
     let declaration = &facts.functions[function];
-    let (mut text, mut seen) = (declaration.symbol.clone().unwrap_or_default(), HashSet::new());
+    hash(declaration.symbol.clone().unwrap_or_default(), signature(facts, &declaration.signature), facts)
+}
+
+/// A hash of that, of the parameters' names and of all that is `named`.
+fn part_print(function: &str, named: &[Named<'_>], facts: &Facts) -> String {
+    let params = facts.functions[function].signature.params.iter().map(|param| param.name.clone());
+    let others = named.iter().map(|&Named { name, is_type, .. }| match facts.data.get(name) {
+        _ if is_type => hash(String::new(), vec![Piece::Type(&Type::Named(name.to_owned()))], facts),
+        Some(data) => hash(data.symbol.clone().unwrap_or_default(), vec![Piece::Type(&data.ty)], facts),
+        None if facts.functions.contains_key(name) => fingerprint(name, facts),
+        None => String::new(),
+    });
+    hash(fingerprint(function, facts), params.chain(others).map(Piece::Word).collect(), facts)
+}
+
+fn hash<'a>(mut text: String, mut pending: Vec<Piece<'a>>, facts: &'a Facts) -> String {
+    let mut seen = HashSet::new();
     // A loop, since a chain of records may be very long.
-    let mut pending = Vec::from_iter(signature(facts, &declaration.signature).into_iter().rev());
+    pending.reverse();
     while let Some(piece) = pending.pop() {
         match piece {
             Piece::Word(word) => text.extend([" ", &word]),

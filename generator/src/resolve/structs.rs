@@ -8,6 +8,7 @@ use super::plan::{Direction, FieldConversion, StructConversion};
 use super::values::Scope;
 use crate::diagnostic::{Diagnostic, Diagnostics, Place, Result};
 use crate::facts::Field;
+use crate::merge::Span;
 use crate::spec::{StructSpec, Text};
 
 impl<'a> Scope<'a> {
@@ -37,6 +38,10 @@ impl<'a> Scope<'a> {
         let mut bindings = self.spec.topics.all(|topic| &topic.structs);
         let (_, key, binding) = bindings.find(|(_, key, _)| key.value == name).ok_or_else(unbound)?;
 
+        // One conversion serves every call that has this layout.
+        let layouts = ty.names().last().map(|name| &self.api.types[name].variants);
+        let layout = layouts.into_iter().flatten().find(|it| it.span.contains(ty.release));
+        let callers = std::mem::replace(&mut self.releases, layout.map_or(Span(0), |it| it.span));
         let mut errors = Diagnostics::default();
         let (mut fields, mut used) = (Vec::new(), Vec::new());
         for (field, spec) in shape.fields.iter() {
@@ -60,6 +65,7 @@ impl<'a> Scope<'a> {
             fixed.extend(errors.keep(self.fixed(value, found.ty, &value.place)).map(|value| (found.path, value)));
             used.push(found.dotted);
         }
+        self.releases = callers;
         let left = unused(ty, "", &used, &binding.skip);
         if !left.is_empty() {
             let message = format!("`{name}` leaves out `{}` of `{c_name}`", left.join("`, `"));

@@ -3,13 +3,15 @@
 use super::adapters::Adapters;
 use super::constants::Constants;
 use super::ctype::CType;
+use super::gaps::Cause;
 use super::handles::{Binding, Handles, handle_type};
-use super::plan::{ConstantTable, Conversion, Direction, Fixed, FixedValue, How, StructConversion};
+use super::needs::Needs;
+use super::plan::{ConstantPlan, ConstantTable, Conversion, Direction, Fixed, FixedValue, How, StructConversion};
 use super::shapes::{self, Declaration, Declarations};
 use super::sys::SysPlan;
 use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::facts::{Definition, Primitive, Type};
-use crate::merge::Api;
+use crate::merge::{Api, Span};
 use crate::spec::{BaseType, LibrarySpec};
 
 /// What the roles of one library can refer to.
@@ -32,6 +34,10 @@ pub struct Scope<'a> {
     pub tables: Vec<ConstantTable>,
     /// The struct conversions that wrappers have needed so far.
     pub conversions: Vec<StructConversion>,
+    /// What its wrappers have needed of each release so far.
+    pub needs: Needs<'a>,
+    /// The releases for which a call or a conversion is being planned.
+    pub releases: Span,
 }
 
 impl<'a> Scope<'a> {
@@ -111,6 +117,9 @@ impl<'a> Scope<'a> {
             }
         };
         let how = how.ok_or_else(|| self.mismatch(ty, place))?;
+        if matches!(how, How::Callback) {
+            self.needs.callback(place, ty, self.releases);
+        }
         Ok(Conversion { how, newtype: self.newtype(ty) })
     }
 
@@ -119,18 +128,41 @@ impl<'a> Scope<'a> {
         shapes::parts(rust, &self.types).iter().any(|part| matches!(part, BaseType::Address(_)))
     }
 
+    /// The constant `name`, which is needed on the releases in hand.
+    pub fn constant(&mut self, name: &str, place: &Place) -> Result<ConstantPlan, Diagnostic> {
+        let constant = self.constants.named(name, place)?;
+        self.needs.constant(&constant, None, place, self.releases);
+        Ok(constant)
+    }
+
     /// The number or constant `value`, as a `ty`.
-    pub fn fixed(&self, value: &str, ty: CType<'_>, place: &Place) -> Result<Fixed, Diagnostic> {
+    pub fn fixed(&mut self, value: &str, ty: CType<'_>, place: &Place) -> Result<Fixed, Diagnostic> {
         let (fits, value) = match value.parse() {
-            Ok(number) => (true, FixedValue::Literal(number)),
+            Ok(number) => {
+                self.check_literal(number, ty, place);
+                (true, FixedValue::Literal(number))
+            }
             Err(_) => {
-                let constant = self.constants.named(value, place)?;
+                let constant = self.constant(value, place)?;
                 (self.fits(&constant.name, ty), FixedValue::Constant(constant))
             }
         };
         (fits && ty.is_integer())
             .then(|| Fixed { value, newtype: self.newtype(ty) })
             .ok_or_else(|| self.mismatch(ty, place))
+    }
+
+    /// Notes a `number` that stood for an enumerator of `ty` which this release numbers otherwise.
+    fn check_literal(&mut self, number: i128, ty: CType<'_>, place: &Place) {
+        for (name, value) in ty.enumeration().iter().flat_map(|it| &it.values) {
+            if let Some(&(first, named)) = self.api.values_of(name).first()
+                && first == number
+                && value.get() != number
+                && !self.api.rules.sentinels.contains(name)
+            {
+                self.needs.item(&[name], place, self.releases, Cause::Changed(named));
+            }
+        }
     }
 
     /// The error for a role or type that does not fit `ty`.
@@ -157,6 +189,9 @@ impl<'a> Scope<'a> {
         let table = self.tables.iter().find(|table| table.rust == name).ok_or_else(unbound)?;
         if let Some(stray) = table.constants.iter().find(|it| !it.values.is_empty() && !self.fits(&it.name, ty)) {
             return Err(self.mismatch(ty, place).help(format!("`{}` is not one of its values", stray.name)).into());
+        }
+        for constant in &table.constants {
+            self.needs.constant(constant, Some(name), &table.place, self.releases);
         }
         let (rust, table) = (name.to_owned(), table.name.clone());
         let how = if matches!(declaration, Declaration::Enum(_)) {

@@ -4,6 +4,7 @@ use syn::parse_quote;
 
 use super::call::{self, Lowered, Request};
 use super::plan::{ArgKind, Body, CommonMethod, OutputKind, Receiver, Signature, Wrapper};
+use super::review::Part;
 use super::values::Scope;
 use super::{common, documentation, naming};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -24,7 +25,7 @@ pub struct Entry<'a> {
 pub fn wrappers<'a>(
     scope: &mut Scope<'a>,
     entry: Entry<'a>,
-    variants: &[usize],
+    parts: &[Part],
     common: &[(Text, CommonMethod)],
     errors: &mut Diagnostics,
 ) -> Vec<(Text, Wrapper)> {
@@ -36,7 +37,7 @@ pub fn wrappers<'a>(
     let main = has_main.then_some((spec.name.as_ref(), &spec.wrapper));
     let mut planned = Vec::new();
     for (name, own) in main.into_iter().chain(spec.each.iter().map(|(name, own)| (Some(name), own))) {
-        let draft = Draft { entry, name, own, variants, public: !has_other_status && !own.private };
+        let draft = Draft { entry, name, own, parts, public: !has_other_status && !own.private };
         let place = name.unwrap_or(entry.function);
         planned.extend(errors.keep(draft.plan(scope, common)).map(|wrapper| (place.clone(), wrapper)));
     }
@@ -47,7 +48,7 @@ struct Draft<'s, 'a> {
     entry: Entry<'a>,
     name: Option<&'a Text>,
     own: &'a WrapperSpec,
-    variants: &'s [usize],
+    parts: &'s [Part],
     public: bool,
 }
 
@@ -60,7 +61,7 @@ impl<'a> Draft<'_, 'a> {
         errors.finish(())?;
 
         // With no reviewed ABI left, the plain one still gives the signature, so that programs keep compiling.
-        let first = self.variants.first().copied().unwrap_or_default();
+        let first = self.parts.first().copied().unwrap_or(Part::plain(&api.functions[function.as_str()]));
         let is_common = |path: &str| common.iter().map(|(_, method)| method).find(|it| it.signature.has_path(path));
         let may_be_unsafe = Request { is_unsafe: true, roles: request.roles.clone(), ..request };
         let draft = call::lower(scope, &may_be_unsafe, first, &[])?;
@@ -76,8 +77,8 @@ impl<'a> Draft<'_, 'a> {
 
         let names: Vec<String> = signature.args.iter().map(|(name, _)| name.clone()).collect();
         let (mut calls, mut adapters, mut hook) = (Vec::new(), Vec::new(), None);
-        for &variant in self.variants {
-            let lowered = call::lower(scope, &request, variant, &names)?;
+        for &part in self.parts {
+            let lowered = call::lower(scope, &request, part, &names)?;
             let found = Signature { is_unsafe: signature.is_unsafe, ..self.signature(scope, &lowered)? };
             let (found, wanted) = (common::describe(&found), common::describe(&signature));
             if found != wanted {
@@ -154,7 +155,7 @@ impl<'a> Draft<'_, 'a> {
 
     fn doc(&self, common: Option<&CommonMethod>) -> Result<String, Diagnostic> {
         let function = self.entry.function;
-        let unreviewed = self.variants.is_empty().then(|| format!("No release of `{function}` is reviewed."));
+        let unreviewed = self.parts.is_empty().then(|| format!("No release of `{function}` is reviewed."));
         let own = self.own.doc.as_ref().map(|doc| doc.as_str());
         let (lead, safety) = match common.map(|common| common.doc.split_once(super::SAFETY_HEADING).ok_or(&*common.doc))
         {

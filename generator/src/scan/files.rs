@@ -7,6 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::job::{Job, Library};
+use super::stale::Named;
 use crate::clang::{Cursor, CursorKind, File};
 use crate::diagnostic::Diagnostic;
 
@@ -34,12 +35,16 @@ impl Files {
     pub fn sort(job: &Job<'_>, directives: &[Cursor<'_>]) -> Result<Self, Diagnostic> {
         let mut files = Self { headers: HashMap::new(), hashes: BTreeMap::new() };
         let libraries = &job.sdk.libraries;
-        let in_sdk = |path: &Path| libraries.iter().any(|library| path.starts_with(&library.include));
+        let in_sdk = |path: &Path| libraries.iter().flat_map(Library::searched).any(|folder| path.starts_with(folder));
+        let named = Named::new(job);
         for directive in directives.iter().filter(|cursor| cursor.kind() == CursorKind::Include) {
             let (Some(file), Some(position)) = (directive.included(), directive.position()) else { continue };
             let (from, path, written) = (normal(&position.file.path()), normal(&file.path()), directive.name());
             if Job::is_stand_in(&path) || files.headers.contains_key(&path) {
                 continue;
+            }
+            if !is_standard(&written) {
+                named.check(&file.path(), &written)?;
             }
             // A library that does not list its headers has those that it includes in quotes.
             let includer = files.headers.get(&from).map(|header| header.library);
@@ -54,7 +59,12 @@ impl Files {
                 files.headers.insert(path, Header { library, name });
             } else if in_sdk(&from)
                 && !in_sdk(&path)
-                && let Some(index) = libraries.iter().position(|library| claims(library, &written)).or(heir)
+                && let Some(index) =
+                    libraries.iter().position(|library| claims(library, &written)).or(heir).or_else(|| {
+                        libraries
+                            .iter()
+                            .position(|library| is_namesake(library, &written) && !named.is_asked_for(&path))
+                    })
             {
                 let Library { name, include, .. } = &libraries[index];
                 let place = format!("{}:{}", from.display(), position.line());
@@ -99,9 +109,18 @@ fn claims(library: &Library<'_>, name: &str) -> bool {
         || spec.own.iter().flatten().any(|pattern| pattern.matches(name))
 }
 
+/// Whether `written` is called after a library that does not list its headers, as `api_types.h` is after `api.h`.
+fn is_namesake(library: &Library<'_>, written: &str) -> bool {
+    let first_word = |name: &str| name.split(|c: char| !c.is_alphanumeric()).next().map(str::to_owned);
+    library.spec.own.is_none() && !is_standard(written) && first_word(written) == first_word(&library.spec.headers[0])
+}
+
+fn is_standard(written: &str) -> bool {
+    written.strip_suffix(".h").is_some_and(|stem| STANDARD.split(' ').any(|name| name == stem))
+}
+
 fn is_quoted(directive: Cursor<'_>, written: &str) -> bool {
-    let standard = written.strip_suffix(".h").is_some_and(|stem| STANDARD.split(' ').any(|name| name == stem));
-    !standard && directive.tokens().get(2).is_some_and(|token| token.starts_with('"'))
+    !is_standard(written) && directive.tokens().get(2).is_some_and(|token| token.starts_with('"'))
 }
 
 /// Removes `..` without following links, since an SDK may be a tree of links into other folders.

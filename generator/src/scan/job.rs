@@ -26,15 +26,19 @@ pub struct Library<'a> {
     pub name: &'a str,
     pub spec: &'a ScanSpec,
     pub include: PathBuf,
+    /// Those of its further folders that this release has.
+    pub folders: Vec<PathBuf>,
 }
 
 impl<'a> Library<'a> {
     fn locate(name: &'a str, settings: &'a Settings, root: &Path) -> Result<Self, Diagnostic> {
         let spec = &settings.scan;
         let mut found = crate::sdk::include_dirs(root, settings);
-        if let [first, second, ..] = &found[..] {
+        if found.len() > 1 {
             let message = format!("{} holds several SDKs of {name}", root.display());
-            let help = format!("name the one to use; its headers are in {} or {}", first.display(), second.display());
+            let folders = Vec::from_iter(found.iter().map(|folder| folder.display().to_string())).join(" or ");
+            let help =
+                format!("name the one to use, or remove what an older release left; its headers are in {folders}");
             return Err(Diagnostic::new(message).help(help));
         }
         let Some(include) = found.pop() else {
@@ -53,7 +57,13 @@ impl<'a> Library<'a> {
                 Some(_) => {}
             }
         }
-        Ok(Self { name, spec, include })
+        let folders = spec.folders.iter().filter_map(|folder| include.join(folder).canonicalize().ok()).collect();
+        Ok(Self { name, spec, include, folders })
+    }
+
+    /// Its include folder, and the further ones.
+    pub fn searched(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.include).chain(&self.folders)
     }
 
     fn present(&self, headers: &'a [Text]) -> impl Iterator<Item = &'a str> {
@@ -107,7 +117,8 @@ pub struct Job<'a> {
     /// Where set, only the functions of these headers are wanted.
     pub only_functions_of: Option<Vec<&'a str>>,
     pub language: Language,
-    args: Vec<String>,
+    /// The spec's arguments for clang.
+    pub args: Vec<String>,
     empty: &'a [Text],
 }
 
@@ -161,7 +172,9 @@ impl<'a> Job<'a> {
         let mut args: Vec<String> = language.into_iter().chain(fixed).map(String::from).collect();
         args.push(format!("-ferror-limit={}", if has_probes { 0 } else { ERRORS_SHOWN }));
         args.push(format!("-resource-dir={}", self.libclang.resource_dir.display()));
-        args.extend(self.sdk.libraries.iter().map(|library| format!("-I{}", library.include.display())));
+        args.extend(
+            self.sdk.libraries.iter().flat_map(Library::searched).map(|folder| format!("-I{}", folder.display())),
+        );
         args.extend(self.args.iter().cloned());
         args.extend(more_args.iter().copied().map(String::from));
         let mut files = vec![(MAIN_FILE.to_owned(), main), (INCLUDES_FILE.to_owned(), self.source.clone())];

@@ -12,6 +12,7 @@ mod depth;
 mod files;
 mod job;
 mod macros;
+mod stale;
 mod types;
 
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
-//! Hand-written wrappers: ordinary Rust files, read only for the names and signatures that they define.
+//! Hand-written wrappers: ordinary Rust files, read only for what they define and what they name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
+use super::mentions::Mentions;
 use super::reader::{Text, read_source};
 use crate::diagnostic::{Diagnostic, Located, Place, Source};
 
@@ -22,8 +23,8 @@ pub struct Manual {
     pub exports: Vec<Text>,
     /// Its free functions and inherent methods.
     pub functions: Vec<ManualFunction>,
-    /// Every name in its code, with the first place that has it; see [`Self::place`].
-    pub identifiers: BTreeMap<String, Span>,
+    /// The paths in its code; see [`Self::place`].
+    pub mentions: Mentions,
 }
 
 /// A hand-written function or method.
@@ -56,27 +57,14 @@ impl Manual {
         let file: syn::File = syn::parse2(tokens.clone()).map_err(located)?;
         let module = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let mut manual =
-            Self { module, source, exports: Vec::new(), functions: Vec::new(), identifiers: BTreeMap::new() };
-        manual.add_identifiers(tokens);
+            Self { module, source, exports: Vec::new(), functions: Vec::new(), mentions: Mentions::read(tokens) };
         file.items.iter().for_each(|item| manual.add_item(item));
         Ok(manual)
     }
 
-    /// Where one of its tokens stands. That is slow to work out, so `identifiers` leaves it to an error.
+    /// Where one of its tokens stands. That is slow to work out, so `mentions` leaves it to an error.
     pub fn place(&self, span: Span) -> Place {
         Place { source: Arc::clone(&self.source), range: span.byte_range() }
-    }
-
-    fn add_identifiers(&mut self, tokens: TokenStream) {
-        for token in tokens {
-            match token {
-                TokenTree::Group(group) => self.add_identifiers(group.stream()),
-                TokenTree::Ident(ident) => {
-                    self.identifiers.entry(ident.to_string()).or_insert(ident.span());
-                }
-                _ => {}
-            }
-        }
     }
 
     fn add_item(&mut self, item: &syn::Item) {

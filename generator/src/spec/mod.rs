@@ -5,6 +5,7 @@ mod library;
 mod load;
 mod lock;
 mod manual;
+pub mod mentions;
 mod quirk;
 pub mod reader;
 mod role;

@@ -11,8 +11,10 @@ pub struct ScanSpec {
     pub sdk: Option<String>,
     /// Patterns for the roots at which users install the SDK. One may start with `$VARIABLE`.
     pub installed: Vec<String>,
-    /// Patterns for the include folder below an SDK root. The first that holds the first header is it.
+    /// Patterns for the include folder below an SDK root. The one that holds the first header is it.
     pub include: Vec<String>,
+    /// Further folders of the SDK to search for headers, from the include folder.
+    pub folders: Vec<String>,
     /// The headers to include, below the include folder. Never empty.
     pub headers: Vec<Text>,
     /// Further headers, included where a release has them.
@@ -70,6 +72,7 @@ impl ReadTable for ScanSpec {
             sdk: table.optional("sdk"),
             installed: table.or_default("installed"),
             include: table.optional("include").unwrap_or_else(|| vec!["include".into(), ".".into()]),
+            folders: table.or_default("folders"),
             optional: table.or_default("optional"),
             own: table.optional("own"),
             omit: table.or_default("omit"),

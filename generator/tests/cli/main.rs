@@ -27,6 +27,8 @@ mod replay;
 mod report;
 mod saved;
 mod spec;
+mod stale;
+mod upgrades;
 
 fn main() {
     let modules = [
@@ -45,6 +47,8 @@ fn main() {
         report::trials,
         saved::trials,
         spec::trials,
+        stale::trials,
+        upgrades::trials,
     ];
     gpubind_tests::needs::run(modules.iter().flat_map(|trials| trials()).collect())
 }

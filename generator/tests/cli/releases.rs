@@ -6,7 +6,6 @@ use crate::harness::Project;
 
 trials! {
     a_changed_abi_is_unsupported_until_it_is_accepted
-    a_renumbered_constant_in_hand_written_code_is_reported
     a_damaged_or_newer_lock_is_named
     adding_a_recorded_release_changes_nothing
     a_snapshot_is_named_in_its_record_the_report_and_the_documentation
@@ -54,20 +53,6 @@ fn a_changed_abi_is_unsupported_until_it_is_accepted() -> Outcome {
     project.run(&["accept", "dial_read"])?;
     assert!(wrapper()?.contains("dial_read_r2_0"));
     project.untouched(&mut project.command(&["generate", "--check"]), 0)?;
-    Ok(())
-}
-
-fn a_renumbered_constant_in_hand_written_code_is_reported() -> Outcome {
-    let project = dial()?;
-    project.remove("spec/dial/releases")?;
-    project.write("spec/dial/manual/stops.rs", "// Not DIAL_MAJOR_r2_0.\nconst STOP: i32 = super::sys::DIAL_MAJOR;")?;
-    project.run(&["add", "dial", "old"])?;
-    let why = ["`DIAL_MAJOR` has another value on 2.0", "stops.rs:2:", "`sys::DIAL_MAJOR_r2_0`"];
-    project.run(&["add", "dial", "new"])?.says(&why);
-    project.run(&["accept", "dial_read"])?;
-    project.refuses(&["generate", "--check"])?.says(&why);
-    project.edit("spec/dial/manual/stops.rs", ";", "; const NEW_STOP: i32 = super::sys::DIAL_MAJOR_r2_0;")?;
-    assert!(!project.run(&[])?.stderr.contains("warning"));
     Ok(())
 }
 

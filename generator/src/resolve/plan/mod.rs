@@ -13,7 +13,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::sys::SysPlan;
-use crate::diagnostic::{Diagnostics, Source};
+use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 use crate::facts::Release;
 use crate::spec::{Lock, Releases};
 
@@ -78,6 +78,8 @@ pub struct LibraryPlan {
     pub wrappers: Vec<Wrapper>,
     /// What its hand-written code can ask about the loaded release.
     pub quirks: Vec<QuirkPlan>,
+    /// The constants whose value on the loaded release hand-written code asks for, by their names in `loaded`.
+    pub loaded: BTreeMap<String, ConstantPlan>,
     /// The status of each function.
     pub coverage: Vec<Coverage>,
     /// The C functions behind each public item.
@@ -86,6 +88,8 @@ pub struct LibraryPlan {
     pub lock: Lock,
     /// The reviews that a release has outdated. They fail `--check`, but do not stop a run.
     pub outdated: Diagnostics,
+    /// Those of them that are hand-written calls of an ABI, each with its function. They stop `accept` of that.
+    pub unmended: Vec<(String, Diagnostic)>,
 }
 
 /// A behaviour of some releases.

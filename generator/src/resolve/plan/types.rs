@@ -1,5 +1,6 @@
 //! The plan of handles, enums, flags and structs, and of converting values to and from C.
 
+use crate::diagnostic::Place;
 use crate::merge::Span;
 use crate::spec::Threads;
 
@@ -38,12 +39,12 @@ pub struct Ownership {
 /// The call that ends a handle's life.
 #[derive(Clone)]
 pub struct Destroy {
-    /// The function's name in `sys`.
+    /// The function's source name.
     pub function: String,
+    /// Each of its ABIs that takes the handle: its releases, its name in `sys`, and whether it takes a pointer to that.
+    pub calls: Vec<(Span, String, bool)>,
     /// What `close` says of it.
     pub note: super::Note,
-    /// Whether it takes a pointer to the handle.
-    pub by_pointer: bool,
 }
 
 /// An enum, a set of flags or a struct.
@@ -109,6 +110,8 @@ pub struct FieldPlan {
 pub struct ConstantTable {
     /// The Rust type.
     pub rust: String,
+    /// Where the library binds it.
+    pub place: Place,
     /// The name of the static.
     pub name: String,
     /// The constants.
@@ -122,6 +125,13 @@ pub struct ConstantPlan {
     pub name: String,
     /// Its values; none where the library lacks it.
     pub values: Vec<(i128, Span)>,
+}
+
+impl ConstantPlan {
+    /// The releases that have it.
+    pub fn span(&self) -> Span {
+        self.values.iter().fold(Span(0), |span, (_, more)| span | *more)
+    }
 }
 
 /// Which way a value goes.

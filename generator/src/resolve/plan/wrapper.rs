@@ -145,8 +145,10 @@ pub enum Body {
 
 /// One C call.
 pub struct Call {
-    /// The releases that have this ABI.
+    /// The releases that it is for.
     pub span: Span,
+    /// Whether `sys` lets the function be called on others too.
+    pub is_partial: bool,
     /// The function's name in `sys`.
     pub function: String,
     /// The C arguments, in C's order.

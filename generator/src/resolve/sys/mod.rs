@@ -18,7 +18,7 @@ use std::collections::HashSet;
 
 pub use model::*;
 use spell::Speller;
-pub use spell::field_ident;
+pub use spell::{field_ident, item_ident};
 pub use status::ERROR_KINDS;
 pub use syntax::Syntax;
 use types::Types;

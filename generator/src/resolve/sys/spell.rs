@@ -36,7 +36,7 @@ pub fn field_ident(c_name: &str) -> String {
 }
 
 /// The Rust name of an item of the module.
-pub(super) fn item_ident(c_name: &str) -> String {
+pub fn item_ident(c_name: &str) -> String {
     static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').chain(TAKEN.split(' ')).collect());
     escape(c_name, &RESERVED)
 }

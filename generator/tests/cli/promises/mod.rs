@@ -17,7 +17,7 @@ trials! {
     a_spec_with_facts_and_locks_of_format_1_still_opens
 }
 
-/// With `GPUBIND_RECORD_API` set, new items are first added to the record. Nothing ever takes a line out of it.
+/// With `GPUBIND_RECORD_API` set, new items are first added to the record. Nothing here takes a line out of it.
 fn no_recorded_item_is_gone_or_changed() -> Outcome {
     let (folder, current) = (needs::repository().join("tests/api"), api::current()?);
     for (part, lines) in current.iter().filter(|_| std::env::var_os("GPUBIND_RECORD_API").is_some()) {
