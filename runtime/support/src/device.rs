@@ -25,6 +25,16 @@ type Shared = Closing<State>;
 /// Every device that was ever opened, by vendor and ordinal, so that each has one live state.
 static OPENED: Mutex<Vec<(&'static str, usize, Weak<Shared>)>> = Mutex::new(Vec::new());
 
+/// Whether exit must wait for a stream of any device. It takes no lock that it would have to wait for.
+#[inline]
+fn holds_up_exit() -> bool {
+    let Some(opened) = process::try_lock(&OPENED) else { return true };
+    opened.iter().filter_map(|slot| slot.2.upgrade()).any(|shared| {
+        let timelines = process::try_lock(&shared.timelines);
+        timelines.is_none_or(|all| all.iter().filter_map(Weak::upgrade).any(|timeline| timeline.holds_up_exit()))
+    })
+}
+
 /// A device, whose primary context stays retained while any clone or child lives.
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
@@ -97,6 +107,7 @@ impl Device {
             slot.2 = Arc::downgrade(&shared);
         } else {
             opened.push((driver.name(), ordinal, Arc::downgrade(&shared)));
+            process::WORK_REMAINS.get_or_init(|| holds_up_exit);
             process::watch_exit();
         }
         Ok(Self(shared))

@@ -20,6 +20,7 @@ struct vendor {
     bool blocks_on_pageable;     /* an asynchronous copy of pageable memory is synchronous */
     bool rerecords_events;       /* an unfinished event may be recorded again */
     bool tracks_graph_launches;  /* launches of a graph are ordered, and outlive its destruction */
+    bool frees_at_exit;          /* its exit handler does not wait for queued work */
     bool allocates_nothing;      /* an allocation of no bytes succeeds */
 };
 extern const struct vendor vendor;

@@ -42,6 +42,8 @@ static void in_child(void) {
 static void at_exit(void) {
     pthread_mutex_lock(&lock);
     exiting = true;
+    if (blocked_threads) violation(OK, "process", "exit tore the driver down under a thread that was inside it");
+    if (pending_ops && vendor.frees_at_exit) violation(OK, "process", "exit tore the driver down under queued work");
     pthread_mutex_unlock(&lock);
 }
 

@@ -9,6 +9,7 @@ const struct vendor vendor = {
     .capability = {{9, 0}, {11, 0}},
     .warp_size = {64, 32},
     .blocks_on_pageable = true,
+    .frees_at_exit = SINCE(6, 1),
     .allocates_nothing = true,
 };
 

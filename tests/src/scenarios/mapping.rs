@@ -154,9 +154,10 @@ fn a_peer_needs_access_and_keeps_it_as_the_buffer_grows(rig: &Rig) -> Outcome {
     refused(stream.grow(&mut data, 1), InvalidValue, &["cannot be used on"]);
     rig.stream.grow(&mut data, 1)?;
     refused(peer.unmap(&mut data), InvalidValue, &["cannot be used on"]);
+    assert_eq!(peer.access(&data)?, MemoryAccess::None);
+    // HIP 7.2 now lets the peer reach what is mapped so far, but not what is mapped later.
     peer.enable_peer_access(&rig.device)?;
     refused(stream.fill(&mut data, 1), InvalidValue, &["mapping"]);
-    assert_eq!(peer.access(&data)?, MemoryAccess::None);
     peer.enable_access(&mut data)?;
     rig.stream.grow(&mut data, 2 * step)?;
     stream.fill(&mut data, 2)?;

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::channel;
+use std::time::Duration;
 use std::{process, thread};
 
 use gpubind::ErrorKind::InvalidState;
@@ -10,8 +11,11 @@ use gpubind::Result;
 use gpubind::portable::{Buffer, Device};
 
 use super::child::AT_EXIT;
+use super::code::image;
 use super::rig::{LEN, Rig, add_one, refused};
+use super::waits::{PATIENCE, becomes};
 use crate::needs::Outcome;
+use crate::sim::KERNELS;
 
 scenarios! {
     Portable + Messy: [
@@ -19,6 +23,8 @@ scenarios! {
         calls_fail_and_drops_leak_in_a_forked_child,
         exit_is_clean_while_threads_and_the_device_are_busy,
     ],
+    Hardware + Messy: [exit_is_clean_during_a_threads_first_compilation, a_thread_exits_cleanly_while_another_compiles],
+    Simulated + Messy: [exit_waits_for_a_thread_that_is_inside_the_driver_and_then_keeps_it_out, exit_waits_for_the_work_that_the_driver_would_free_memory_under],
 }
 
 /// Makes handles with work under way. The result checks that calls are refused with `word`, and drops them all.
@@ -74,5 +80,54 @@ fn exit_is_clean_while_threads_and_the_device_are_busy(rig: &Rig) -> Outcome {
     rig.delay(&rig.stream)?;
     rig.stream.callback(move |_| drop(in_callback))?;
     let _pending = (&rig.stream).into_future();
+    process::exit(0)
+}
+
+/// Starts a thread that compiles without end, and returns a little way into its compilation of that index.
+fn keep_compiling(rig: &Rig, index: usize) {
+    let (device, (starting, starts)) = (rig.device.clone(), channel());
+    thread::spawn(move || while starting.send(()).is_ok() && image(&device, KERNELS).is_ok() {});
+    assert_eq!(starts.iter().take(index + 1).count(), index + 1);
+    thread::sleep(Duration::from_millis(30));
+}
+
+fn exit_is_clean_during_a_threads_first_compilation(rig: &Rig) -> Outcome {
+    keep_compiling(rig, 0);
+    process::exit(0)
+}
+
+fn a_thread_exits_cleanly_while_another_compiles(rig: &Rig) -> Outcome {
+    keep_compiling(rig, 1);
+    let _ = thread::spawn(|| process::exit(0)).join();
+    Err("the process has outlived its exit".into())
+}
+
+fn exit_waits_for_the_work_that_the_driver_would_free_memory_under(rig: &Rig) -> Outcome {
+    let (sim, far) = (rig.simulator()?, rig.second_device()?.stream()?);
+    let _busy = [rig.stream.zeros::<u32>(LEN)?, far.zeros(LEN)?];
+    *AT_EXIT.lock().unwrap() = Some(Box::new(|| sim.assert_clean()));
+    process::exit(0)
+}
+
+fn exit_waits_for_a_thread_that_is_inside_the_driver_and_then_keeps_it_out(rig: &Rig) -> Outcome {
+    let (sim, stream, (report, reports)) = (rig.simulator()?, rig.stream.clone(), channel());
+    let raw_call = rig.pick(gpubind::hip::sys::hipInit as unsafe fn(_) -> _, gpubind::cuda::sys::cuInit);
+    sim.hold();
+    rig.delay(&stream)?;
+    // SAFETY: starting a driver again does nothing.
+    thread::spawn(move || report.send((stream.synchronize(), unsafe { raw_call(0) })));
+    assert!(becomes(|| sim.blocked_threads() == 1));
+    thread::spawn(move || {
+        becomes(|| Device::count().is_err());
+        // An exit that did not wait would be over by now.
+        thread::sleep(Duration::from_millis(50));
+        sim.release();
+    });
+    *AT_EXIT.lock().unwrap() = Some(Box::new(move || {
+        let (waited, called) = reports.recv_timeout(PATIENCE).unwrap();
+        sim.assert_clean();
+        waited.unwrap();
+        refused(called, InvalidState, &["exit"]);
+    }));
     process::exit(0)
 }

@@ -22,6 +22,7 @@ pub unsafe fn cublasAsumEx(
     resultType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -31,7 +32,7 @@ pub unsafe fn cublasAsumEx(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(0)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasAsumEx",
         call(handle, n, x, xType, incx, result, resultType, executiontype) as i64,
@@ -51,6 +52,7 @@ pub unsafe fn cublasAsumEx_64(
     resultType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -60,7 +62,7 @@ pub unsafe fn cublasAsumEx_64(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(1)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasAsumEx_64",
         call(handle, n, x, xType, incx, result, resultType, executiontype) as i64,
@@ -83,6 +85,7 @@ pub unsafe fn cublasAxpyEx(
     incy: c_int,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -95,7 +98,7 @@ pub unsafe fn cublasAxpyEx(
         cudaDataType,
         c_int,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(2)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasAxpyEx",
         call(handle, n, alpha, alphaType, x, xType, incx, y, yType, incy, executiontype)
@@ -119,6 +122,7 @@ pub unsafe fn cublasAxpyEx_64(
     incy: i64,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -131,7 +135,7 @@ pub unsafe fn cublasAxpyEx_64(
         cudaDataType,
         i64,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(3)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasAxpyEx_64",
         call(handle, n, alpha, alphaType, x, xType, incx, y, yType, incy, executiontype)
@@ -151,6 +155,7 @@ pub unsafe fn cublasCaxpy_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -159,7 +164,7 @@ pub unsafe fn cublasCaxpy_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(4)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCaxpy_v2",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -178,6 +183,7 @@ pub unsafe fn cublasCaxpy_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -186,7 +192,7 @@ pub unsafe fn cublasCaxpy_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(5)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCaxpy_v2_64",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -204,6 +210,7 @@ pub unsafe fn cublasCcopy_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -211,7 +218,7 @@ pub unsafe fn cublasCcopy_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCcopy_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -226,6 +233,7 @@ pub unsafe fn cublasCcopy_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -233,7 +241,7 @@ pub unsafe fn cublasCcopy_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCcopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -252,6 +260,7 @@ pub unsafe fn cublasCdgmm(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -263,7 +272,7 @@ pub unsafe fn cublasCdgmm(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCdgmm",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -285,6 +294,7 @@ pub unsafe fn cublasCdgmm_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -296,7 +306,7 @@ pub unsafe fn cublasCdgmm_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(9)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCdgmm_64",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -315,6 +325,7 @@ pub unsafe fn cublasCdotc_v2(
     incy: c_int,
     result: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -323,7 +334,7 @@ pub unsafe fn cublasCdotc_v2(
         *const cuComplex,
         c_int,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(10)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCdotc_v2",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -342,6 +353,7 @@ pub unsafe fn cublasCdotc_v2_64(
     incy: i64,
     result: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -350,7 +362,7 @@ pub unsafe fn cublasCdotc_v2_64(
         *const cuComplex,
         i64,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(11)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCdotc_v2_64",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -369,6 +381,7 @@ pub unsafe fn cublasCdotu_v2(
     incy: c_int,
     result: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -377,7 +390,7 @@ pub unsafe fn cublasCdotu_v2(
         *const cuComplex,
         c_int,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(12)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCdotu_v2",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -396,6 +409,7 @@ pub unsafe fn cublasCdotu_v2_64(
     incy: i64,
     result: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -404,7 +418,7 @@ pub unsafe fn cublasCdotu_v2_64(
         *const cuComplex,
         i64,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(13)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCdotu_v2_64",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -430,6 +444,7 @@ pub unsafe fn cublasCgbmv_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -445,7 +460,7 @@ pub unsafe fn cublasCgbmv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(14)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgbmv_v2",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -471,6 +486,7 @@ pub unsafe fn cublasCgbmv_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -486,7 +502,7 @@ pub unsafe fn cublasCgbmv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(15)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgbmv_v2_64",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -511,6 +527,7 @@ pub unsafe fn cublasCgeam(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -525,7 +542,7 @@ pub unsafe fn cublasCgeam(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(16)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgeam",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -550,6 +567,7 @@ pub unsafe fn cublasCgeam_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -564,7 +582,7 @@ pub unsafe fn cublasCgeam_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(17)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgeam_64",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -588,6 +606,7 @@ pub unsafe fn cublasCgelsBatched(
     devInfoArray: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -601,7 +620,7 @@ pub unsafe fn cublasCgelsBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(18)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgelsBatched",
         call(
@@ -640,6 +659,7 @@ pub unsafe fn cublasCgemm3m(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -655,7 +675,7 @@ pub unsafe fn cublasCgemm3m(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3m",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -682,6 +702,7 @@ pub unsafe fn cublasCgemm3mBatched(
     ldc: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -698,7 +719,7 @@ pub unsafe fn cublasCgemm3mBatched(
         *const *mut cuComplex,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(20)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3mBatched",
         call(
@@ -741,6 +762,7 @@ pub unsafe fn cublasCgemm3mBatched_64(
     ldc: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -757,7 +779,7 @@ pub unsafe fn cublasCgemm3mBatched_64(
         *const *mut cuComplex,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(21)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3mBatched_64",
         call(
@@ -802,6 +824,7 @@ pub unsafe fn cublasCgemm3mEx(
     Ctype: cudaDataType,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -820,7 +843,7 @@ pub unsafe fn cublasCgemm3mEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(22)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3mEx",
         call(
@@ -867,6 +890,7 @@ pub unsafe fn cublasCgemm3mEx_64(
     Ctype: cudaDataType,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -885,7 +909,7 @@ pub unsafe fn cublasCgemm3mEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(23)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3mEx_64",
         call(
@@ -933,6 +957,7 @@ pub unsafe fn cublasCgemm3mStridedBatched(
     strideC: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -952,7 +977,7 @@ pub unsafe fn cublasCgemm3mStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(24)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3mStridedBatched",
         call(
@@ -1001,6 +1026,7 @@ pub unsafe fn cublasCgemm3mStridedBatched_64(
     strideC: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1020,7 +1046,7 @@ pub unsafe fn cublasCgemm3mStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(25)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3mStridedBatched_64",
         call(
@@ -1065,6 +1091,7 @@ pub unsafe fn cublasCgemm3m_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1080,7 +1107,7 @@ pub unsafe fn cublasCgemm3m_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(26)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm3m_64",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -1107,6 +1134,7 @@ pub unsafe fn cublasCgemmBatched(
     ldc: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1123,7 +1151,7 @@ pub unsafe fn cublasCgemmBatched(
         *const *mut cuComplex,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(27)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemmBatched",
         call(
@@ -1166,6 +1194,7 @@ pub unsafe fn cublasCgemmBatched_64(
     ldc: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1182,7 +1211,7 @@ pub unsafe fn cublasCgemmBatched_64(
         *const *mut cuComplex,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(28)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemmBatched_64",
         call(
@@ -1227,6 +1256,7 @@ pub unsafe fn cublasCgemmEx(
     Ctype: cudaDataType,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(29)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1245,7 +1275,7 @@ pub unsafe fn cublasCgemmEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(29)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemmEx",
         call(
@@ -1292,6 +1322,7 @@ pub unsafe fn cublasCgemmEx_64(
     Ctype: cudaDataType,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(30)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1310,7 +1341,7 @@ pub unsafe fn cublasCgemmEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(30)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemmEx_64",
         call(
@@ -1358,6 +1389,7 @@ pub unsafe fn cublasCgemmStridedBatched(
     strideC: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(31)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1377,7 +1409,7 @@ pub unsafe fn cublasCgemmStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(31)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemmStridedBatched",
         call(
@@ -1426,6 +1458,7 @@ pub unsafe fn cublasCgemmStridedBatched_64(
     strideC: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(32)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1445,7 +1478,7 @@ pub unsafe fn cublasCgemmStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(32)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemmStridedBatched_64",
         call(
@@ -1490,6 +1523,7 @@ pub unsafe fn cublasCgemm_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(33)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1505,7 +1539,7 @@ pub unsafe fn cublasCgemm_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(33)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm_v2",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -1531,6 +1565,7 @@ pub unsafe fn cublasCgemm_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(34)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1546,7 +1581,7 @@ pub unsafe fn cublasCgemm_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(34)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemm_v2_64",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -1571,6 +1606,7 @@ pub unsafe fn cublasCgemvBatched(
     incy: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(35)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1585,7 +1621,7 @@ pub unsafe fn cublasCgemvBatched(
         *const *mut cuComplex,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(35)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemvBatched",
         call(
@@ -1624,6 +1660,7 @@ pub unsafe fn cublasCgemvBatched_64(
     incy: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(36)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1638,7 +1675,7 @@ pub unsafe fn cublasCgemvBatched_64(
         *const *mut cuComplex,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(36)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemvBatched_64",
         call(
@@ -1680,6 +1717,7 @@ pub unsafe fn cublasCgemvStridedBatched(
     stridey: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(37)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1697,7 +1735,7 @@ pub unsafe fn cublasCgemvStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(37)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemvStridedBatched",
         call(
@@ -1742,6 +1780,7 @@ pub unsafe fn cublasCgemvStridedBatched_64(
     stridey: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(38)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1759,7 +1798,7 @@ pub unsafe fn cublasCgemvStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(38)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemvStridedBatched_64",
         call(
@@ -1800,6 +1839,7 @@ pub unsafe fn cublasCgemv_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(39)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1813,7 +1853,7 @@ pub unsafe fn cublasCgemv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(39)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemv_v2",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -1837,6 +1877,7 @@ pub unsafe fn cublasCgemv_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(40)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -1850,7 +1891,7 @@ pub unsafe fn cublasCgemv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(40)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgemv_v2_64",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -1870,6 +1911,7 @@ pub unsafe fn cublasCgeqrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(41)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -1879,7 +1921,7 @@ pub unsafe fn cublasCgeqrfBatched(
         *const *mut cuComplex,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(41)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgeqrfBatched",
         call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
@@ -1901,6 +1943,7 @@ pub unsafe fn cublasCgerc_v2(
     A: *mut cuComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(42)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -1912,7 +1955,7 @@ pub unsafe fn cublasCgerc_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(42)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgerc_v2",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -1934,6 +1977,7 @@ pub unsafe fn cublasCgerc_v2_64(
     A: *mut cuComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(43)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -1945,7 +1989,7 @@ pub unsafe fn cublasCgerc_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(43)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgerc_v2_64",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -1967,6 +2011,7 @@ pub unsafe fn cublasCgeru_v2(
     A: *mut cuComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(44)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -1978,7 +2023,7 @@ pub unsafe fn cublasCgeru_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(44)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgeru_v2",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -2000,6 +2045,7 @@ pub unsafe fn cublasCgeru_v2_64(
     A: *mut cuComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(45)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -2011,7 +2057,7 @@ pub unsafe fn cublasCgeru_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(45)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgeru_v2_64",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -2030,6 +2076,7 @@ pub unsafe fn cublasCgetrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(46)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -2038,7 +2085,7 @@ pub unsafe fn cublasCgetrfBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(46)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgetrfBatched",
         call(handle, n, A, lda, P, info, batchSize) as i64,
@@ -2059,6 +2106,7 @@ pub unsafe fn cublasCgetriBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(47)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -2069,7 +2117,7 @@ pub unsafe fn cublasCgetriBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(47)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgetriBatched",
         call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
@@ -2092,6 +2140,7 @@ pub unsafe fn cublasCgetrsBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(48)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -2104,7 +2153,7 @@ pub unsafe fn cublasCgetrsBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(48)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCgetrsBatched",
         call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
@@ -2129,6 +2178,7 @@ pub unsafe fn cublasChbmv_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(49)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2142,7 +2192,7 @@ pub unsafe fn cublasChbmv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(49)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChbmv_v2",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -2166,6 +2216,7 @@ pub unsafe fn cublasChbmv_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(50)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2179,7 +2230,7 @@ pub unsafe fn cublasChbmv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(50)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChbmv_v2_64",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -2204,6 +2255,7 @@ pub unsafe fn cublasChemm_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(51)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -2218,7 +2270,7 @@ pub unsafe fn cublasChemm_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(51)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChemm_v2",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -2243,6 +2295,7 @@ pub unsafe fn cublasChemm_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(52)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -2257,7 +2310,7 @@ pub unsafe fn cublasChemm_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(52)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChemm_v2_64",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -2280,6 +2333,7 @@ pub unsafe fn cublasChemv_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(53)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2292,7 +2346,7 @@ pub unsafe fn cublasChemv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(53)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChemv_v2",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -2315,6 +2369,7 @@ pub unsafe fn cublasChemv_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(54)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2327,7 +2382,7 @@ pub unsafe fn cublasChemv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(54)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChemv_v2_64",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -2349,6 +2404,7 @@ pub unsafe fn cublasCher2_v2(
     A: *mut cuComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(55)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2360,7 +2416,7 @@ pub unsafe fn cublasCher2_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(55)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCher2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -2382,6 +2438,7 @@ pub unsafe fn cublasCher2_v2_64(
     A: *mut cuComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(56)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2393,7 +2450,7 @@ pub unsafe fn cublasCher2_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(56)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCher2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -2418,6 +2475,7 @@ pub unsafe fn cublasCher2k_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(57)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2432,7 +2490,7 @@ pub unsafe fn cublasCher2k_v2(
         *const f32,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(57)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCher2k_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -2457,6 +2515,7 @@ pub unsafe fn cublasCher2k_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(58)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2471,7 +2530,7 @@ pub unsafe fn cublasCher2k_v2_64(
         *const f32,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(58)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCher2k_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -2491,6 +2550,7 @@ pub unsafe fn cublasCher_v2(
     A: *mut cuComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(59)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2500,7 +2560,7 @@ pub unsafe fn cublasCher_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(59)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCher_v2",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -2520,6 +2580,7 @@ pub unsafe fn cublasCher_v2_64(
     A: *mut cuComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(60)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2529,7 +2590,7 @@ pub unsafe fn cublasCher_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(60)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCher_v2_64",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -2554,6 +2615,7 @@ pub unsafe fn cublasCherk3mEx(
     Ctype: cudaDataType,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(61)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2568,7 +2630,7 @@ pub unsafe fn cublasCherk3mEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(61)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherk3mEx",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -2593,6 +2655,7 @@ pub unsafe fn cublasCherk3mEx_64(
     Ctype: cudaDataType,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(62)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2607,7 +2670,7 @@ pub unsafe fn cublasCherk3mEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(62)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherk3mEx_64",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -2632,6 +2695,7 @@ pub unsafe fn cublasCherkEx(
     Ctype: cudaDataType,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(63)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2646,7 +2710,7 @@ pub unsafe fn cublasCherkEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(63)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherkEx",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -2671,6 +2735,7 @@ pub unsafe fn cublasCherkEx_64(
     Ctype: cudaDataType,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(64)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2685,7 +2750,7 @@ pub unsafe fn cublasCherkEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(64)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherkEx_64",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -2708,6 +2773,7 @@ pub unsafe fn cublasCherk_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(65)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2720,7 +2786,7 @@ pub unsafe fn cublasCherk_v2(
         *const f32,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(65)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherk_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -2743,6 +2809,7 @@ pub unsafe fn cublasCherk_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(66)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2755,7 +2822,7 @@ pub unsafe fn cublasCherk_v2_64(
         *const f32,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(66)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherk_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -2780,6 +2847,7 @@ pub unsafe fn cublasCherkx(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(67)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2794,7 +2862,7 @@ pub unsafe fn cublasCherkx(
         *const f32,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(67)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherkx",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -2819,6 +2887,7 @@ pub unsafe fn cublasCherkx_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(68)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2833,7 +2902,7 @@ pub unsafe fn cublasCherkx_64(
         *const f32,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(68)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCherkx_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -2855,6 +2924,7 @@ pub unsafe fn cublasChpmv_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(69)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2866,7 +2936,7 @@ pub unsafe fn cublasChpmv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(69)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChpmv_v2",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -2888,6 +2958,7 @@ pub unsafe fn cublasChpmv_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(70)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2899,7 +2970,7 @@ pub unsafe fn cublasChpmv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(70)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChpmv_v2_64",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -2920,6 +2991,7 @@ pub unsafe fn cublasChpr2_v2(
     incy: c_int,
     AP: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(71)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2930,7 +3002,7 @@ pub unsafe fn cublasChpr2_v2(
         *const cuComplex,
         c_int,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(71)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChpr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -2951,6 +3023,7 @@ pub unsafe fn cublasChpr2_v2_64(
     incy: i64,
     AP: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(72)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2961,7 +3034,7 @@ pub unsafe fn cublasChpr2_v2_64(
         *const cuComplex,
         i64,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(72)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChpr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -2980,6 +3053,7 @@ pub unsafe fn cublasChpr_v2(
     incx: c_int,
     AP: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(73)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -2988,7 +3062,7 @@ pub unsafe fn cublasChpr_v2(
         *const cuComplex,
         c_int,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(73)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChpr_v2",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -3007,6 +3081,7 @@ pub unsafe fn cublasChpr_v2_64(
     incx: i64,
     AP: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(74)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3015,7 +3090,7 @@ pub unsafe fn cublasChpr_v2_64(
         *const cuComplex,
         i64,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(74)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasChpr_v2_64",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -3035,6 +3110,7 @@ pub unsafe fn cublasCmatinvBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(75)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -3044,7 +3120,7 @@ pub unsafe fn cublasCmatinvBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(75)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCmatinvBatched",
         call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
@@ -3064,6 +3140,7 @@ pub unsafe fn cublasCopyEx(
     yType: cudaDataType,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(76)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -3073,7 +3150,7 @@ pub unsafe fn cublasCopyEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(76)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCopyEx",
         call(handle, n, x, xType, incx, y, yType, incy) as i64,
@@ -3093,6 +3170,7 @@ pub unsafe fn cublasCopyEx_64(
     yType: cudaDataType,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(77)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -3102,7 +3180,7 @@ pub unsafe fn cublasCopyEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(77)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCopyEx_64",
         call(handle, n, x, xType, incx, y, yType, incy) as i64,
@@ -3113,8 +3191,9 @@ pub unsafe fn cublasCopyEx_64(
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCreate_v2(handle: *mut cublasHandle_t) -> Result<()> {
+    let entry = LIBRARY.enter(78)?;
     let call: unsafe extern "C" fn(*mut cublasHandle_t) -> i32 = transmute(
-        LIBRARY.address(78)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasCreate_v2", call(handle) as i64)
 }
@@ -3132,6 +3211,7 @@ pub unsafe fn cublasCrot_v2(
     c: *const f32,
     s: *const cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(79)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -3141,7 +3221,7 @@ pub unsafe fn cublasCrot_v2(
         c_int,
         *const f32,
         *const cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(79)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
 }
 
@@ -3158,6 +3238,7 @@ pub unsafe fn cublasCrot_v2_64(
     c: *const f32,
     s: *const cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(80)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -3167,7 +3248,7 @@ pub unsafe fn cublasCrot_v2_64(
         i64,
         *const f32,
         *const cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(80)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCrot_v2_64",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -3184,13 +3265,14 @@ pub unsafe fn cublasCrotg_v2(
     c: *mut f32,
     s: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(81)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut cuComplex,
         *mut cuComplex,
         *mut f32,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(81)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCrotg_v2", call(handle, a, b, c, s) as i64)
 }
 
@@ -3204,13 +3286,14 @@ pub unsafe fn cublasCscal_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(82)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(82)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCscal_v2", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -3224,13 +3307,14 @@ pub unsafe fn cublasCscal_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(83)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(83)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCscal_v2_64", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -3247,6 +3331,7 @@ pub unsafe fn cublasCsrot_v2(
     c: *const f32,
     s: *const f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(84)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -3256,7 +3341,7 @@ pub unsafe fn cublasCsrot_v2(
         c_int,
         *const f32,
         *const f32,
-    ) -> i32 = transmute(LIBRARY.address(84)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsrot_v2",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -3276,6 +3361,7 @@ pub unsafe fn cublasCsrot_v2_64(
     c: *const f32,
     s: *const f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(85)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -3285,7 +3371,7 @@ pub unsafe fn cublasCsrot_v2_64(
         i64,
         *const f32,
         *const f32,
-    ) -> i32 = transmute(LIBRARY.address(85)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsrot_v2_64",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -3302,13 +3388,14 @@ pub unsafe fn cublasCsscal_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(86)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f32,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(86)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCsscal_v2", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -3322,13 +3409,14 @@ pub unsafe fn cublasCsscal_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(87)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f32,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(87)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCsscal_v2_64", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -3343,6 +3431,7 @@ pub unsafe fn cublasCswap_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(88)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -3350,7 +3439,7 @@ pub unsafe fn cublasCswap_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(88)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCswap_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -3365,6 +3454,7 @@ pub unsafe fn cublasCswap_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(89)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -3372,7 +3462,7 @@ pub unsafe fn cublasCswap_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(89)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -3394,6 +3484,7 @@ pub unsafe fn cublasCsymm_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(90)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -3408,7 +3499,7 @@ pub unsafe fn cublasCsymm_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(90)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsymm_v2",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -3433,6 +3524,7 @@ pub unsafe fn cublasCsymm_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(91)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -3447,7 +3539,7 @@ pub unsafe fn cublasCsymm_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(91)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsymm_v2_64",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -3470,6 +3562,7 @@ pub unsafe fn cublasCsymv_v2(
     y: *mut cuComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(92)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3482,7 +3575,7 @@ pub unsafe fn cublasCsymv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(92)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsymv_v2",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -3505,6 +3598,7 @@ pub unsafe fn cublasCsymv_v2_64(
     y: *mut cuComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(93)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3517,7 +3611,7 @@ pub unsafe fn cublasCsymv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(93)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsymv_v2_64",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -3539,6 +3633,7 @@ pub unsafe fn cublasCsyr2_v2(
     A: *mut cuComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(94)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3550,7 +3645,7 @@ pub unsafe fn cublasCsyr2_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(94)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -3572,6 +3667,7 @@ pub unsafe fn cublasCsyr2_v2_64(
     A: *mut cuComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(95)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3583,7 +3679,7 @@ pub unsafe fn cublasCsyr2_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(95)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -3608,6 +3704,7 @@ pub unsafe fn cublasCsyr2k_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(96)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3622,7 +3719,7 @@ pub unsafe fn cublasCsyr2k_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(96)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyr2k_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -3647,6 +3744,7 @@ pub unsafe fn cublasCsyr2k_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(97)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3661,7 +3759,7 @@ pub unsafe fn cublasCsyr2k_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(97)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyr2k_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -3681,6 +3779,7 @@ pub unsafe fn cublasCsyr_v2(
     A: *mut cuComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(98)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3690,7 +3789,7 @@ pub unsafe fn cublasCsyr_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(98)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyr_v2",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -3710,6 +3809,7 @@ pub unsafe fn cublasCsyr_v2_64(
     A: *mut cuComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(99)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3719,7 +3819,7 @@ pub unsafe fn cublasCsyr_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(99)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyr_v2_64",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -3744,6 +3844,7 @@ pub unsafe fn cublasCsyrk3mEx(
     Ctype: cudaDataType,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(100)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3758,7 +3859,7 @@ pub unsafe fn cublasCsyrk3mEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(100)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrk3mEx",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -3783,6 +3884,7 @@ pub unsafe fn cublasCsyrk3mEx_64(
     Ctype: cudaDataType,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(101)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3797,7 +3899,7 @@ pub unsafe fn cublasCsyrk3mEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(101)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrk3mEx_64",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -3822,6 +3924,7 @@ pub unsafe fn cublasCsyrkEx(
     Ctype: cudaDataType,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(102)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3836,7 +3939,7 @@ pub unsafe fn cublasCsyrkEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(102)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrkEx",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -3861,6 +3964,7 @@ pub unsafe fn cublasCsyrkEx_64(
     Ctype: cudaDataType,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(103)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3875,7 +3979,7 @@ pub unsafe fn cublasCsyrkEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(103)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrkEx_64",
         call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
@@ -3898,6 +4002,7 @@ pub unsafe fn cublasCsyrk_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(104)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3910,7 +4015,7 @@ pub unsafe fn cublasCsyrk_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(104)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrk_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -3933,6 +4038,7 @@ pub unsafe fn cublasCsyrk_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(105)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3945,7 +4051,7 @@ pub unsafe fn cublasCsyrk_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(105)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrk_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -3970,6 +4076,7 @@ pub unsafe fn cublasCsyrkx(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(106)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -3984,7 +4091,7 @@ pub unsafe fn cublasCsyrkx(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(106)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrkx",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -4009,6 +4116,7 @@ pub unsafe fn cublasCsyrkx_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(107)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4023,7 +4131,7 @@ pub unsafe fn cublasCsyrkx_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(107)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCsyrkx_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -4045,6 +4153,7 @@ pub unsafe fn cublasCtbmv_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(108)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4056,7 +4165,7 @@ pub unsafe fn cublasCtbmv_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(108)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtbmv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -4078,6 +4187,7 @@ pub unsafe fn cublasCtbmv_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(109)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4089,7 +4199,7 @@ pub unsafe fn cublasCtbmv_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(109)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtbmv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -4111,6 +4221,7 @@ pub unsafe fn cublasCtbsv_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(110)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4122,7 +4233,7 @@ pub unsafe fn cublasCtbsv_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(110)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtbsv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -4144,6 +4255,7 @@ pub unsafe fn cublasCtbsv_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(111)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4155,7 +4267,7 @@ pub unsafe fn cublasCtbsv_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(111)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtbsv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -4175,6 +4287,7 @@ pub unsafe fn cublasCtpmv_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(112)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4184,7 +4297,7 @@ pub unsafe fn cublasCtpmv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(112)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtpmv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -4204,6 +4317,7 @@ pub unsafe fn cublasCtpmv_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(113)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4213,7 +4327,7 @@ pub unsafe fn cublasCtpmv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(113)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtpmv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -4233,6 +4347,7 @@ pub unsafe fn cublasCtpsv_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(114)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4242,7 +4357,7 @@ pub unsafe fn cublasCtpsv_v2(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(114)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtpsv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -4262,6 +4377,7 @@ pub unsafe fn cublasCtpsv_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(115)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4271,7 +4387,7 @@ pub unsafe fn cublasCtpsv_v2_64(
         *const cuComplex,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(115)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtpsv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -4289,6 +4405,7 @@ pub unsafe fn cublasCtpttr(
     A: *mut cuComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(116)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4296,7 +4413,7 @@ pub unsafe fn cublasCtpttr(
         *const cuComplex,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(116)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCtpttr", call(handle, uplo, n, AP, A, lda) as i64)
 }
 
@@ -4319,6 +4436,7 @@ pub unsafe fn cublasCtrmm_v2(
     C: *mut cuComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(117)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4334,7 +4452,7 @@ pub unsafe fn cublasCtrmm_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(117)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrmm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -4360,6 +4478,7 @@ pub unsafe fn cublasCtrmm_v2_64(
     C: *mut cuComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(118)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4375,7 +4494,7 @@ pub unsafe fn cublasCtrmm_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(118)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrmm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -4396,6 +4515,7 @@ pub unsafe fn cublasCtrmv_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(119)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4406,7 +4526,7 @@ pub unsafe fn cublasCtrmv_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(119)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrmv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -4427,6 +4547,7 @@ pub unsafe fn cublasCtrmv_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(120)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4437,7 +4558,7 @@ pub unsafe fn cublasCtrmv_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(120)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrmv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -4462,6 +4583,7 @@ pub unsafe fn cublasCtrsmBatched(
     ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(121)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4476,7 +4598,7 @@ pub unsafe fn cublasCtrsmBatched(
         *const *mut cuComplex,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(121)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrsmBatched",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -4502,6 +4624,7 @@ pub unsafe fn cublasCtrsmBatched_64(
     ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(122)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4516,7 +4639,7 @@ pub unsafe fn cublasCtrsmBatched_64(
         *const *mut cuComplex,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(122)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrsmBatched_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -4541,6 +4664,7 @@ pub unsafe fn cublasCtrsm_v2(
     B: *mut cuComplex,
     ldb: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(123)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4554,7 +4678,7 @@ pub unsafe fn cublasCtrsm_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(123)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrsm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -4578,6 +4702,7 @@ pub unsafe fn cublasCtrsm_v2_64(
     B: *mut cuComplex,
     ldb: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(124)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4591,7 +4716,7 @@ pub unsafe fn cublasCtrsm_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(124)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrsm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -4612,6 +4737,7 @@ pub unsafe fn cublasCtrsv_v2(
     x: *mut cuComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(125)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4622,7 +4748,7 @@ pub unsafe fn cublasCtrsv_v2(
         c_int,
         *mut cuComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(125)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrsv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -4643,6 +4769,7 @@ pub unsafe fn cublasCtrsv_v2_64(
     x: *mut cuComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(126)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4653,7 +4780,7 @@ pub unsafe fn cublasCtrsv_v2_64(
         i64,
         *mut cuComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(126)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasCtrsv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -4671,6 +4798,7 @@ pub unsafe fn cublasCtrttp(
     lda: c_int,
     AP: *mut cuComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(127)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -4678,7 +4806,7 @@ pub unsafe fn cublasCtrttp(
         *const cuComplex,
         c_int,
         *mut cuComplex,
-    ) -> i32 = transmute(LIBRARY.address(127)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasCtrttp", call(handle, uplo, n, A, lda, AP) as i64)
 }
 
@@ -4692,13 +4820,14 @@ pub unsafe fn cublasDasum_v2(
     incx: c_int,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(128)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f64,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(128)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDasum_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -4712,13 +4841,14 @@ pub unsafe fn cublasDasum_v2_64(
     incx: i64,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(129)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f64,
         i64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(129)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDasum_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -4734,6 +4864,7 @@ pub unsafe fn cublasDaxpy_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(130)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -4742,7 +4873,7 @@ pub unsafe fn cublasDaxpy_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(130)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDaxpy_v2",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -4761,6 +4892,7 @@ pub unsafe fn cublasDaxpy_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(131)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -4769,7 +4901,7 @@ pub unsafe fn cublasDaxpy_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(131)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDaxpy_v2_64",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -4787,6 +4919,7 @@ pub unsafe fn cublasDcopy_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(132)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -4794,7 +4927,7 @@ pub unsafe fn cublasDcopy_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(132)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDcopy_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -4809,6 +4942,7 @@ pub unsafe fn cublasDcopy_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(133)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -4816,7 +4950,7 @@ pub unsafe fn cublasDcopy_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(133)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDcopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -4835,6 +4969,7 @@ pub unsafe fn cublasDdgmm(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(134)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4846,7 +4981,7 @@ pub unsafe fn cublasDdgmm(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(134)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDdgmm",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -4868,6 +5003,7 @@ pub unsafe fn cublasDdgmm_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(135)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -4879,7 +5015,7 @@ pub unsafe fn cublasDdgmm_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(135)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDdgmm_64",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -4898,6 +5034,7 @@ pub unsafe fn cublasDdot_v2(
     incy: c_int,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(136)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -4906,7 +5043,7 @@ pub unsafe fn cublasDdot_v2(
         *const f64,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(136)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDdot_v2",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -4925,6 +5062,7 @@ pub unsafe fn cublasDdot_v2_64(
     incy: i64,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(137)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -4933,7 +5071,7 @@ pub unsafe fn cublasDdot_v2_64(
         *const f64,
         i64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(137)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDdot_v2_64",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -4944,9 +5082,8 @@ pub unsafe fn cublasDdot_v2_64(
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDestroy_v2(handle: cublasHandle_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cublasHandle_t) -> i32 = transmute(
-        LIBRARY.address(138)?,
-    );
+    let entry = LIBRARY.enter(138)?;
+    let call: unsafe extern "C" fn(cublasHandle_t) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDestroy_v2", call(handle) as i64)
 }
 
@@ -4969,6 +5106,7 @@ pub unsafe fn cublasDgbmv_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(139)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -4984,7 +5122,7 @@ pub unsafe fn cublasDgbmv_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(139)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgbmv_v2",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -5010,6 +5148,7 @@ pub unsafe fn cublasDgbmv_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(140)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5025,7 +5164,7 @@ pub unsafe fn cublasDgbmv_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(140)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgbmv_v2_64",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -5050,6 +5189,7 @@ pub unsafe fn cublasDgeam(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(141)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5064,7 +5204,7 @@ pub unsafe fn cublasDgeam(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(141)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgeam",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -5089,6 +5229,7 @@ pub unsafe fn cublasDgeam_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(142)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5103,7 +5244,7 @@ pub unsafe fn cublasDgeam_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(142)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgeam_64",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -5127,6 +5268,7 @@ pub unsafe fn cublasDgelsBatched(
     devInfoArray: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(143)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5140,7 +5282,7 @@ pub unsafe fn cublasDgelsBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(143)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgelsBatched",
         call(
@@ -5180,6 +5322,7 @@ pub unsafe fn cublasDgemmBatched(
     ldc: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(144)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5196,7 +5339,7 @@ pub unsafe fn cublasDgemmBatched(
         *const *mut f64,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(144)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemmBatched",
         call(
@@ -5239,6 +5382,7 @@ pub unsafe fn cublasDgemmBatched_64(
     ldc: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(145)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5255,7 +5399,7 @@ pub unsafe fn cublasDgemmBatched_64(
         *const *mut f64,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(145)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemmBatched_64",
         call(
@@ -5299,6 +5443,7 @@ pub unsafe fn cublasDgemmGroupedBatched(
     group_count: c_int,
     group_size: *const c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(146)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *const cublasOperation_t,
@@ -5316,7 +5461,7 @@ pub unsafe fn cublasDgemmGroupedBatched(
         *const c_int,
         c_int,
         *const c_int,
-    ) -> i32 = transmute(LIBRARY.address(146)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemmGroupedBatched",
         call(
@@ -5361,6 +5506,7 @@ pub unsafe fn cublasDgemmGroupedBatched_64(
     group_count: i64,
     group_size: *const i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(147)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *const cublasOperation_t,
@@ -5378,7 +5524,7 @@ pub unsafe fn cublasDgemmGroupedBatched_64(
         *const i64,
         i64,
         *const i64,
-    ) -> i32 = transmute(LIBRARY.address(147)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemmGroupedBatched_64",
         call(
@@ -5425,6 +5571,7 @@ pub unsafe fn cublasDgemmStridedBatched(
     strideC: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(148)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5444,7 +5591,7 @@ pub unsafe fn cublasDgemmStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(148)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemmStridedBatched",
         call(
@@ -5493,6 +5640,7 @@ pub unsafe fn cublasDgemmStridedBatched_64(
     strideC: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(149)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5512,7 +5660,7 @@ pub unsafe fn cublasDgemmStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(149)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemmStridedBatched_64",
         call(
@@ -5557,6 +5705,7 @@ pub unsafe fn cublasDgemm_v2(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(150)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5572,7 +5721,7 @@ pub unsafe fn cublasDgemm_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(150)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemm_v2",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -5598,6 +5747,7 @@ pub unsafe fn cublasDgemm_v2_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(151)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5613,7 +5763,7 @@ pub unsafe fn cublasDgemm_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(151)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemm_v2_64",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -5638,6 +5788,7 @@ pub unsafe fn cublasDgemvBatched(
     incy: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(152)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5652,7 +5803,7 @@ pub unsafe fn cublasDgemvBatched(
         *const *mut f64,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(152)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemvBatched",
         call(
@@ -5691,6 +5842,7 @@ pub unsafe fn cublasDgemvBatched_64(
     incy: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(153)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5705,7 +5857,7 @@ pub unsafe fn cublasDgemvBatched_64(
         *const *mut f64,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(153)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemvBatched_64",
         call(
@@ -5747,6 +5899,7 @@ pub unsafe fn cublasDgemvStridedBatched(
     stridey: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(154)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5764,7 +5917,7 @@ pub unsafe fn cublasDgemvStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(154)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemvStridedBatched",
         call(
@@ -5809,6 +5962,7 @@ pub unsafe fn cublasDgemvStridedBatched_64(
     stridey: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(155)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5826,7 +5980,7 @@ pub unsafe fn cublasDgemvStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(155)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemvStridedBatched_64",
         call(
@@ -5867,6 +6021,7 @@ pub unsafe fn cublasDgemv_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(156)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5880,7 +6035,7 @@ pub unsafe fn cublasDgemv_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(156)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemv_v2",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -5904,6 +6059,7 @@ pub unsafe fn cublasDgemv_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(157)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -5917,7 +6073,7 @@ pub unsafe fn cublasDgemv_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(157)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgemv_v2_64",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -5937,6 +6093,7 @@ pub unsafe fn cublasDgeqrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(158)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -5946,7 +6103,7 @@ pub unsafe fn cublasDgeqrfBatched(
         *const *mut f64,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(158)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgeqrfBatched",
         call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
@@ -5968,6 +6125,7 @@ pub unsafe fn cublasDger_v2(
     A: *mut f64,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(159)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -5979,7 +6137,7 @@ pub unsafe fn cublasDger_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(159)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDger_v2",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -6001,6 +6159,7 @@ pub unsafe fn cublasDger_v2_64(
     A: *mut f64,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(160)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -6012,7 +6171,7 @@ pub unsafe fn cublasDger_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(160)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDger_v2_64",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -6031,6 +6190,7 @@ pub unsafe fn cublasDgetrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(161)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6039,7 +6199,7 @@ pub unsafe fn cublasDgetrfBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(161)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgetrfBatched",
         call(handle, n, A, lda, P, info, batchSize) as i64,
@@ -6060,6 +6220,7 @@ pub unsafe fn cublasDgetriBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(162)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6070,7 +6231,7 @@ pub unsafe fn cublasDgetriBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(162)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgetriBatched",
         call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
@@ -6093,6 +6254,7 @@ pub unsafe fn cublasDgetrsBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(163)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -6105,7 +6267,7 @@ pub unsafe fn cublasDgetrsBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(163)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDgetrsBatched",
         call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
@@ -6126,6 +6288,7 @@ pub unsafe fn cublasDmatinvBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(164)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6135,7 +6298,7 @@ pub unsafe fn cublasDmatinvBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(164)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDmatinvBatched",
         call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
@@ -6152,13 +6315,14 @@ pub unsafe fn cublasDnrm2_v2(
     incx: c_int,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(165)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f64,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(165)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDnrm2_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -6172,13 +6336,14 @@ pub unsafe fn cublasDnrm2_v2_64(
     incx: i64,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(166)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f64,
         i64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(166)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDnrm2_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -6198,6 +6363,7 @@ pub unsafe fn cublasDotEx(
     resultType: cudaDataType,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(167)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6210,7 +6376,7 @@ pub unsafe fn cublasDotEx(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(167)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDotEx",
         call(
@@ -6245,6 +6411,7 @@ pub unsafe fn cublasDotEx_64(
     resultType: cudaDataType,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(168)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -6257,7 +6424,7 @@ pub unsafe fn cublasDotEx_64(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(168)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDotEx_64",
         call(
@@ -6292,6 +6459,7 @@ pub unsafe fn cublasDotcEx(
     resultType: cudaDataType,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(169)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6304,7 +6472,7 @@ pub unsafe fn cublasDotcEx(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(169)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDotcEx",
         call(
@@ -6339,6 +6507,7 @@ pub unsafe fn cublasDotcEx_64(
     resultType: cudaDataType,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(170)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -6351,7 +6520,7 @@ pub unsafe fn cublasDotcEx_64(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(170)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDotcEx_64",
         call(
@@ -6383,6 +6552,7 @@ pub unsafe fn cublasDrot_v2(
     c: *const f64,
     s: *const f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(171)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6392,7 +6562,7 @@ pub unsafe fn cublasDrot_v2(
         c_int,
         *const f64,
         *const f64,
-    ) -> i32 = transmute(LIBRARY.address(171)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
 }
 
@@ -6409,6 +6579,7 @@ pub unsafe fn cublasDrot_v2_64(
     c: *const f64,
     s: *const f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(172)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -6418,7 +6589,7 @@ pub unsafe fn cublasDrot_v2_64(
         i64,
         *const f64,
         *const f64,
-    ) -> i32 = transmute(LIBRARY.address(172)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDrot_v2_64",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -6435,13 +6606,14 @@ pub unsafe fn cublasDrotg_v2(
     c: *mut f64,
     s: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(173)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut f64,
         *mut f64,
         *mut f64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(173)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDrotg_v2", call(handle, a, b, c, s) as i64)
 }
 
@@ -6457,6 +6629,7 @@ pub unsafe fn cublasDrotm_v2(
     incy: c_int,
     param: *const f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(174)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6465,7 +6638,7 @@ pub unsafe fn cublasDrotm_v2(
         *mut f64,
         c_int,
         *const f64,
-    ) -> i32 = transmute(LIBRARY.address(174)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDrotm_v2",
         call(handle, n, x, incx, y, incy, param) as i64,
@@ -6484,6 +6657,7 @@ pub unsafe fn cublasDrotm_v2_64(
     incy: i64,
     param: *const f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(175)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -6492,7 +6666,7 @@ pub unsafe fn cublasDrotm_v2_64(
         *mut f64,
         i64,
         *const f64,
-    ) -> i32 = transmute(LIBRARY.address(175)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDrotm_v2_64",
         call(handle, n, x, incx, y, incy, param) as i64,
@@ -6510,6 +6684,7 @@ pub unsafe fn cublasDrotmg_v2(
     y1: *const f64,
     param: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(176)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut f64,
@@ -6517,7 +6692,7 @@ pub unsafe fn cublasDrotmg_v2(
         *mut f64,
         *const f64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(176)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDrotmg_v2", call(handle, d1, d2, x1, y1, param) as i64)
 }
 
@@ -6538,6 +6713,7 @@ pub unsafe fn cublasDsbmv_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(177)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6551,7 +6727,7 @@ pub unsafe fn cublasDsbmv_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(177)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsbmv_v2",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -6575,6 +6751,7 @@ pub unsafe fn cublasDsbmv_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(178)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6588,7 +6765,7 @@ pub unsafe fn cublasDsbmv_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(178)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsbmv_v2_64",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -6605,13 +6782,14 @@ pub unsafe fn cublasDscal_v2(
     x: *mut f64,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(179)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(179)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDscal_v2", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -6625,13 +6803,14 @@ pub unsafe fn cublasDscal_v2_64(
     x: *mut f64,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(180)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(180)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDscal_v2_64", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -6650,6 +6829,7 @@ pub unsafe fn cublasDspmv_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(181)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6661,7 +6841,7 @@ pub unsafe fn cublasDspmv_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(181)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDspmv_v2",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -6683,6 +6863,7 @@ pub unsafe fn cublasDspmv_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(182)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6694,7 +6875,7 @@ pub unsafe fn cublasDspmv_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(182)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDspmv_v2_64",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -6715,6 +6896,7 @@ pub unsafe fn cublasDspr2_v2(
     incy: c_int,
     AP: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(183)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6725,7 +6907,7 @@ pub unsafe fn cublasDspr2_v2(
         *const f64,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(183)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDspr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -6746,6 +6928,7 @@ pub unsafe fn cublasDspr2_v2_64(
     incy: i64,
     AP: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(184)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6756,7 +6939,7 @@ pub unsafe fn cublasDspr2_v2_64(
         *const f64,
         i64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(184)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDspr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -6775,6 +6958,7 @@ pub unsafe fn cublasDspr_v2(
     incx: c_int,
     AP: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(185)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6783,7 +6967,7 @@ pub unsafe fn cublasDspr_v2(
         *const f64,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(185)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDspr_v2",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -6802,6 +6986,7 @@ pub unsafe fn cublasDspr_v2_64(
     incx: i64,
     AP: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(186)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6810,7 +6995,7 @@ pub unsafe fn cublasDspr_v2_64(
         *const f64,
         i64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(186)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDspr_v2_64",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -6828,6 +7013,7 @@ pub unsafe fn cublasDswap_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(187)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -6835,7 +7021,7 @@ pub unsafe fn cublasDswap_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(187)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDswap_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -6850,6 +7036,7 @@ pub unsafe fn cublasDswap_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(188)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -6857,7 +7044,7 @@ pub unsafe fn cublasDswap_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(188)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -6879,6 +7066,7 @@ pub unsafe fn cublasDsymm_v2(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(189)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -6893,7 +7081,7 @@ pub unsafe fn cublasDsymm_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(189)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsymm_v2",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -6918,6 +7106,7 @@ pub unsafe fn cublasDsymm_v2_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(190)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -6932,7 +7121,7 @@ pub unsafe fn cublasDsymm_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(190)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsymm_v2_64",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -6955,6 +7144,7 @@ pub unsafe fn cublasDsymv_v2(
     y: *mut f64,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(191)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -6967,7 +7157,7 @@ pub unsafe fn cublasDsymv_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(191)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsymv_v2",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -6990,6 +7180,7 @@ pub unsafe fn cublasDsymv_v2_64(
     y: *mut f64,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(192)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7002,7 +7193,7 @@ pub unsafe fn cublasDsymv_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(192)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsymv_v2_64",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -7024,6 +7215,7 @@ pub unsafe fn cublasDsyr2_v2(
     A: *mut f64,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(193)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7035,7 +7227,7 @@ pub unsafe fn cublasDsyr2_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(193)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -7057,6 +7249,7 @@ pub unsafe fn cublasDsyr2_v2_64(
     A: *mut f64,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(194)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7068,7 +7261,7 @@ pub unsafe fn cublasDsyr2_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(194)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -7093,6 +7286,7 @@ pub unsafe fn cublasDsyr2k_v2(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(195)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7107,7 +7301,7 @@ pub unsafe fn cublasDsyr2k_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(195)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyr2k_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -7132,6 +7326,7 @@ pub unsafe fn cublasDsyr2k_v2_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(196)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7146,7 +7341,7 @@ pub unsafe fn cublasDsyr2k_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(196)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyr2k_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -7166,6 +7361,7 @@ pub unsafe fn cublasDsyr_v2(
     A: *mut f64,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(197)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7175,7 +7371,7 @@ pub unsafe fn cublasDsyr_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(197)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyr_v2",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -7195,6 +7391,7 @@ pub unsafe fn cublasDsyr_v2_64(
     A: *mut f64,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(198)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7204,7 +7401,7 @@ pub unsafe fn cublasDsyr_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(198)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyr_v2_64",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -7227,6 +7424,7 @@ pub unsafe fn cublasDsyrk_v2(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(199)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7239,7 +7437,7 @@ pub unsafe fn cublasDsyrk_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(199)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyrk_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -7262,6 +7460,7 @@ pub unsafe fn cublasDsyrk_v2_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(200)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7274,7 +7473,7 @@ pub unsafe fn cublasDsyrk_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(200)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyrk_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -7299,6 +7498,7 @@ pub unsafe fn cublasDsyrkx(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(201)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7313,7 +7513,7 @@ pub unsafe fn cublasDsyrkx(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(201)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyrkx",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -7338,6 +7538,7 @@ pub unsafe fn cublasDsyrkx_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(202)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7352,7 +7553,7 @@ pub unsafe fn cublasDsyrkx_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(202)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDsyrkx_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -7374,6 +7575,7 @@ pub unsafe fn cublasDtbmv_v2(
     x: *mut f64,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(203)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7385,7 +7587,7 @@ pub unsafe fn cublasDtbmv_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(203)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtbmv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -7407,6 +7609,7 @@ pub unsafe fn cublasDtbmv_v2_64(
     x: *mut f64,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(204)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7418,7 +7621,7 @@ pub unsafe fn cublasDtbmv_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(204)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtbmv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -7440,6 +7643,7 @@ pub unsafe fn cublasDtbsv_v2(
     x: *mut f64,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(205)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7451,7 +7655,7 @@ pub unsafe fn cublasDtbsv_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(205)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtbsv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -7473,6 +7677,7 @@ pub unsafe fn cublasDtbsv_v2_64(
     x: *mut f64,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(206)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7484,7 +7689,7 @@ pub unsafe fn cublasDtbsv_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(206)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtbsv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -7504,6 +7709,7 @@ pub unsafe fn cublasDtpmv_v2(
     x: *mut f64,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(207)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7513,7 +7719,7 @@ pub unsafe fn cublasDtpmv_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(207)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtpmv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -7533,6 +7739,7 @@ pub unsafe fn cublasDtpmv_v2_64(
     x: *mut f64,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(208)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7542,7 +7749,7 @@ pub unsafe fn cublasDtpmv_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(208)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtpmv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -7562,6 +7769,7 @@ pub unsafe fn cublasDtpsv_v2(
     x: *mut f64,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(209)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7571,7 +7779,7 @@ pub unsafe fn cublasDtpsv_v2(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(209)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtpsv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -7591,6 +7799,7 @@ pub unsafe fn cublasDtpsv_v2_64(
     x: *mut f64,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(210)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7600,7 +7809,7 @@ pub unsafe fn cublasDtpsv_v2_64(
         *const f64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(210)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtpsv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -7618,6 +7827,7 @@ pub unsafe fn cublasDtpttr(
     A: *mut f64,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(211)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7625,7 +7835,7 @@ pub unsafe fn cublasDtpttr(
         *const f64,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(211)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDtpttr", call(handle, uplo, n, AP, A, lda) as i64)
 }
 
@@ -7648,6 +7858,7 @@ pub unsafe fn cublasDtrmm_v2(
     C: *mut f64,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(212)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -7663,7 +7874,7 @@ pub unsafe fn cublasDtrmm_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(212)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrmm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -7689,6 +7900,7 @@ pub unsafe fn cublasDtrmm_v2_64(
     C: *mut f64,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(213)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -7704,7 +7916,7 @@ pub unsafe fn cublasDtrmm_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(213)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrmm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -7725,6 +7937,7 @@ pub unsafe fn cublasDtrmv_v2(
     x: *mut f64,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(214)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7735,7 +7948,7 @@ pub unsafe fn cublasDtrmv_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(214)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrmv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -7756,6 +7969,7 @@ pub unsafe fn cublasDtrmv_v2_64(
     x: *mut f64,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(215)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7766,7 +7980,7 @@ pub unsafe fn cublasDtrmv_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(215)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrmv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -7791,6 +8005,7 @@ pub unsafe fn cublasDtrsmBatched(
     ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(216)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -7805,7 +8020,7 @@ pub unsafe fn cublasDtrsmBatched(
         *const *mut f64,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(216)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrsmBatched",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -7831,6 +8046,7 @@ pub unsafe fn cublasDtrsmBatched_64(
     ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(217)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -7845,7 +8061,7 @@ pub unsafe fn cublasDtrsmBatched_64(
         *const *mut f64,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(217)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrsmBatched_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -7870,6 +8086,7 @@ pub unsafe fn cublasDtrsm_v2(
     B: *mut f64,
     ldb: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(218)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -7883,7 +8100,7 @@ pub unsafe fn cublasDtrsm_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(218)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrsm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -7907,6 +8124,7 @@ pub unsafe fn cublasDtrsm_v2_64(
     B: *mut f64,
     ldb: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(219)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -7920,7 +8138,7 @@ pub unsafe fn cublasDtrsm_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(219)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrsm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -7941,6 +8159,7 @@ pub unsafe fn cublasDtrsv_v2(
     x: *mut f64,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(220)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7951,7 +8170,7 @@ pub unsafe fn cublasDtrsv_v2(
         c_int,
         *mut f64,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(220)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrsv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -7972,6 +8191,7 @@ pub unsafe fn cublasDtrsv_v2_64(
     x: *mut f64,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(221)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -7982,7 +8202,7 @@ pub unsafe fn cublasDtrsv_v2_64(
         i64,
         *mut f64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(221)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasDtrsv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -8000,6 +8220,7 @@ pub unsafe fn cublasDtrttp(
     lda: c_int,
     AP: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(222)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -8007,7 +8228,7 @@ pub unsafe fn cublasDtrttp(
         *const f64,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(222)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDtrttp", call(handle, uplo, n, A, lda, AP) as i64)
 }
 
@@ -8021,13 +8242,14 @@ pub unsafe fn cublasDzasum_v2(
     incx: c_int,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(223)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuDoubleComplex,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(223)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDzasum_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -8041,13 +8263,14 @@ pub unsafe fn cublasDzasum_v2_64(
     incx: i64,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(224)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuDoubleComplex,
         i64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(224)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDzasum_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -8061,13 +8284,14 @@ pub unsafe fn cublasDznrm2_v2(
     incx: c_int,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(225)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuDoubleComplex,
         c_int,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(225)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDznrm2_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -8081,13 +8305,14 @@ pub unsafe fn cublasDznrm2_v2_64(
     incx: i64,
     result: *mut f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(226)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuDoubleComplex,
         i64,
         *mut f64,
-    ) -> i32 = transmute(LIBRARY.address(226)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasDznrm2_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -8116,6 +8341,7 @@ pub unsafe fn cublasGemmBatchedEx(
     computeType: cublasComputeType_t,
     algo: cublasGemmAlgo_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(227)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -8137,7 +8363,7 @@ pub unsafe fn cublasGemmBatchedEx(
         c_int,
         cublasComputeType_t,
         cublasGemmAlgo_t,
-    ) -> i32 = transmute(LIBRARY.address(227)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmBatchedEx",
         call(
@@ -8190,6 +8416,7 @@ pub unsafe fn cublasGemmBatchedEx_64(
     computeType: cublasComputeType_t,
     algo: cublasGemmAlgo_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(228)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -8211,7 +8438,7 @@ pub unsafe fn cublasGemmBatchedEx_64(
         i64,
         cublasComputeType_t,
         cublasGemmAlgo_t,
-    ) -> i32 = transmute(LIBRARY.address(228)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmBatchedEx_64",
         call(
@@ -8263,6 +8490,7 @@ pub unsafe fn cublasGemmEx(
     computeType: cublasComputeType_t,
     algo: cublasGemmAlgo_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(229)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -8283,7 +8511,7 @@ pub unsafe fn cublasGemmEx(
         c_int,
         cublasComputeType_t,
         cublasGemmAlgo_t,
-    ) -> i32 = transmute(LIBRARY.address(229)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmEx",
         call(
@@ -8334,6 +8562,7 @@ pub unsafe fn cublasGemmEx_64(
     computeType: cublasComputeType_t,
     algo: cublasGemmAlgo_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(230)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -8354,7 +8583,7 @@ pub unsafe fn cublasGemmEx_64(
         i64,
         cublasComputeType_t,
         cublasGemmAlgo_t,
-    ) -> i32 = transmute(LIBRARY.address(230)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmEx_64",
         call(
@@ -8406,6 +8635,7 @@ pub unsafe fn cublasGemmGroupedBatchedEx(
     group_size: *const c_int,
     computeType: cublasComputeType_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(231)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *const cublasOperation_t,
@@ -8427,7 +8657,7 @@ pub unsafe fn cublasGemmGroupedBatchedEx(
         c_int,
         *const c_int,
         cublasComputeType_t,
-    ) -> i32 = transmute(LIBRARY.address(231)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmGroupedBatchedEx",
         call(
@@ -8480,6 +8710,7 @@ pub unsafe fn cublasGemmGroupedBatchedEx_64(
     group_size: *const i64,
     computeType: cublasComputeType_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(232)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *const cublasOperation_t,
@@ -8501,7 +8732,7 @@ pub unsafe fn cublasGemmGroupedBatchedEx_64(
         i64,
         *const i64,
         cublasComputeType_t,
-    ) -> i32 = transmute(LIBRARY.address(232)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmGroupedBatchedEx_64",
         call(
@@ -8557,6 +8788,7 @@ pub unsafe fn cublasGemmStridedBatchedEx(
     computeType: cublasComputeType_t,
     algo: cublasGemmAlgo_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(233)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -8581,7 +8813,7 @@ pub unsafe fn cublasGemmStridedBatchedEx(
         c_int,
         cublasComputeType_t,
         cublasGemmAlgo_t,
-    ) -> i32 = transmute(LIBRARY.address(233)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmStridedBatchedEx",
         call(
@@ -8640,6 +8872,7 @@ pub unsafe fn cublasGemmStridedBatchedEx_64(
     computeType: cublasComputeType_t,
     algo: cublasGemmAlgo_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(234)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -8664,7 +8897,7 @@ pub unsafe fn cublasGemmStridedBatchedEx_64(
         i64,
         cublasComputeType_t,
         cublasGemmAlgo_t,
-    ) -> i32 = transmute(LIBRARY.address(234)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGemmStridedBatchedEx_64",
         call(
@@ -8702,8 +8935,9 @@ pub unsafe fn cublasGetAtomicsMode(
     handle: cublasHandle_t,
     mode: *mut cublasAtomicsMode_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(235)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut cublasAtomicsMode_t) -> i32 = transmute(
-        LIBRARY.address(235)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetAtomicsMode", call(handle, mode) as i64)
 }
@@ -8712,7 +8946,8 @@ pub unsafe fn cublasGetAtomicsMode(
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetCudartVersion() -> Result<usize> {
-    let call: unsafe extern "C" fn() -> usize = transmute(LIBRARY.address(236)?);
+    let entry = LIBRARY.enter(236)?;
+    let call: unsafe extern "C" fn() -> usize = transmute(entry.address);
     Ok(call())
 }
 
@@ -8723,10 +8958,11 @@ pub unsafe fn cublasGetEmulationSpecialValuesSupport(
     handle: cublasHandle_t,
     mask: *mut cudaEmulationSpecialValuesSupport,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(237)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut cudaEmulationSpecialValuesSupport,
-    ) -> i32 = transmute(LIBRARY.address(237)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetEmulationSpecialValuesSupport",
         call(handle, mask) as i64,
@@ -8740,10 +8976,11 @@ pub unsafe fn cublasGetEmulationStrategy(
     handle: cublasHandle_t,
     emulationStrategy: *mut cublasEmulationStrategy_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(238)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut cublasEmulationStrategy_t,
-    ) -> i32 = transmute(LIBRARY.address(238)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetEmulationStrategy",
         call(handle, emulationStrategy) as i64,
@@ -8757,8 +8994,9 @@ pub unsafe fn cublasGetFixedPointEmulationMantissaBitCountPointer(
     handle: cublasHandle_t,
     mantissaBitCount: *mut *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(239)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut *mut c_int) -> i32 = transmute(
-        LIBRARY.address(239)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasGetFixedPointEmulationMantissaBitCountPointer",
@@ -8773,8 +9011,9 @@ pub unsafe fn cublasGetFixedPointEmulationMantissaBitOffset(
     handle: cublasHandle_t,
     mantissaBitOffset: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(240)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(240)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasGetFixedPointEmulationMantissaBitOffset",
@@ -8789,10 +9028,11 @@ pub unsafe fn cublasGetFixedPointEmulationMantissaControl(
     handle: cublasHandle_t,
     mantissaControl: *mut cudaEmulationMantissaControl,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(241)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut cudaEmulationMantissaControl,
-    ) -> i32 = transmute(LIBRARY.address(241)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetFixedPointEmulationMantissaControl",
         call(handle, mantissaControl) as i64,
@@ -8806,8 +9046,9 @@ pub unsafe fn cublasGetFixedPointEmulationMaxMantissaBitCount(
     handle: cublasHandle_t,
     maxMantissaBitCount: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(242)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(242)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasGetFixedPointEmulationMaxMantissaBitCount",
@@ -8821,8 +9062,9 @@ pub unsafe fn cublasGetFixedPointEmulationMaxMantissaBitCount(
 pub unsafe fn cublasGetLoggerCallback(
     userCallback: *mut cublasLogCallback,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(243)?;
     let call: unsafe extern "C" fn(*mut cublasLogCallback) -> i32 = transmute(
-        LIBRARY.address(243)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetLoggerCallback", call(userCallback) as i64)
 }
@@ -8834,8 +9076,9 @@ pub unsafe fn cublasGetMathMode(
     handle: cublasHandle_t,
     mode: *mut cublasMath_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(244)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut cublasMath_t) -> i32 = transmute(
-        LIBRARY.address(244)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetMathMode", call(handle, mode) as i64)
 }
@@ -8852,6 +9095,7 @@ pub unsafe fn cublasGetMatrix(
     B: *mut c_void,
     ldb: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(245)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -8860,7 +9104,7 @@ pub unsafe fn cublasGetMatrix(
         c_int,
         *mut c_void,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(245)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetMatrix",
         call(rows, cols, elemSize, A, lda, B, ldb) as i64,
@@ -8880,6 +9124,7 @@ pub unsafe fn cublasGetMatrixAsync(
     ldb: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(246)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -8889,7 +9134,7 @@ pub unsafe fn cublasGetMatrixAsync(
         *mut c_void,
         c_int,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(246)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetMatrixAsync",
         call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
@@ -8909,6 +9154,7 @@ pub unsafe fn cublasGetMatrixAsync_64(
     ldb: i64,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(247)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -8918,7 +9164,7 @@ pub unsafe fn cublasGetMatrixAsync_64(
         *mut c_void,
         i64,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(247)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetMatrixAsync_64",
         call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
@@ -8937,6 +9183,7 @@ pub unsafe fn cublasGetMatrix_64(
     B: *mut c_void,
     ldb: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(248)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -8945,7 +9192,7 @@ pub unsafe fn cublasGetMatrix_64(
         i64,
         *mut c_void,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(248)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetMatrix_64",
         call(rows, cols, elemSize, A, lda, B, ldb) as i64,
@@ -8959,8 +9206,9 @@ pub unsafe fn cublasGetPointerMode_v2(
     handle: cublasHandle_t,
     mode: *mut cublasPointerMode_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(249)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut cublasPointerMode_t) -> i32 = transmute(
-        LIBRARY.address(249)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetPointerMode_v2", call(handle, mode) as i64)
 }
@@ -8972,8 +9220,9 @@ pub unsafe fn cublasGetProperty(
     type_: libraryPropertyType,
     value: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(250)?;
     let call: unsafe extern "C" fn(libraryPropertyType, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(250)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetProperty", call(type_, value) as i64)
 }
@@ -8985,8 +9234,9 @@ pub unsafe fn cublasGetSmCountTarget(
     handle: cublasHandle_t,
     smCountTarget: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(251)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(251)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetSmCountTarget", call(handle, smCountTarget) as i64)
 }
@@ -8995,8 +9245,9 @@ pub unsafe fn cublasGetSmCountTarget(
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetStatusName(status: cublasStatus_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(252)?;
     let call: unsafe extern "C" fn(cublasStatus_t) -> *const c_char = transmute(
-        LIBRARY.address(252)?,
+        entry.address,
     );
     Ok(call(status))
 }
@@ -9005,8 +9256,9 @@ pub unsafe fn cublasGetStatusName(status: cublasStatus_t) -> Result<*const c_cha
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetStatusString(status: cublasStatus_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(253)?;
     let call: unsafe extern "C" fn(cublasStatus_t) -> *const c_char = transmute(
-        LIBRARY.address(253)?,
+        entry.address,
     );
     Ok(call(status))
 }
@@ -9018,8 +9270,9 @@ pub unsafe fn cublasGetStream_v2(
     handle: cublasHandle_t,
     streamId: *mut cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(254)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(254)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetStream_v2", call(handle, streamId) as i64)
 }
@@ -9035,6 +9288,7 @@ pub unsafe fn cublasGetVector(
     y: *mut c_void,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(255)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -9042,7 +9296,7 @@ pub unsafe fn cublasGetVector(
         c_int,
         *mut c_void,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(255)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasGetVector", call(n, elemSize, x, incx, y, incy) as i64)
 }
 
@@ -9058,6 +9312,7 @@ pub unsafe fn cublasGetVectorAsync(
     incy: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(256)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -9066,7 +9321,7 @@ pub unsafe fn cublasGetVectorAsync(
         *mut c_void,
         c_int,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(256)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetVectorAsync",
         call(n, elemSize, devicePtr, incx, hostPtr, incy, stream) as i64,
@@ -9085,6 +9340,7 @@ pub unsafe fn cublasGetVectorAsync_64(
     incy: i64,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(257)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -9093,7 +9349,7 @@ pub unsafe fn cublasGetVectorAsync_64(
         *mut c_void,
         i64,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(257)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetVectorAsync_64",
         call(n, elemSize, devicePtr, incx, hostPtr, incy, stream) as i64,
@@ -9111,6 +9367,7 @@ pub unsafe fn cublasGetVector_64(
     y: *mut c_void,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(258)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -9118,7 +9375,7 @@ pub unsafe fn cublasGetVector_64(
         i64,
         *mut c_void,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(258)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasGetVector_64",
         call(n, elemSize, x, incx, y, incy) as i64,
@@ -9132,8 +9389,9 @@ pub unsafe fn cublasGetVersion_v2(
     handle: cublasHandle_t,
     version: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(259)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(259)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasGetVersion_v2", call(handle, version) as i64)
 }
@@ -9149,6 +9407,7 @@ pub unsafe fn cublasIamaxEx(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(260)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -9156,7 +9415,7 @@ pub unsafe fn cublasIamaxEx(
         cudaDataType,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(260)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIamaxEx", call(handle, n, x, xType, incx, result) as i64)
 }
 
@@ -9171,6 +9430,7 @@ pub unsafe fn cublasIamaxEx_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(261)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -9178,7 +9438,7 @@ pub unsafe fn cublasIamaxEx_64(
         cudaDataType,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(261)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasIamaxEx_64",
         call(handle, n, x, xType, incx, result) as i64,
@@ -9196,6 +9456,7 @@ pub unsafe fn cublasIaminEx(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(262)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -9203,7 +9464,7 @@ pub unsafe fn cublasIaminEx(
         cudaDataType,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(262)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIaminEx", call(handle, n, x, xType, incx, result) as i64)
 }
 
@@ -9218,6 +9479,7 @@ pub unsafe fn cublasIaminEx_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(263)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -9225,7 +9487,7 @@ pub unsafe fn cublasIaminEx_64(
         cudaDataType,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(263)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasIaminEx_64",
         call(handle, n, x, xType, incx, result) as i64,
@@ -9242,13 +9504,14 @@ pub unsafe fn cublasIcamax_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(264)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuComplex,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(264)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIcamax_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9262,13 +9525,14 @@ pub unsafe fn cublasIcamax_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(265)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuComplex,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(265)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIcamax_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9282,13 +9546,14 @@ pub unsafe fn cublasIcamin_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(266)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuComplex,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(266)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIcamin_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9302,13 +9567,14 @@ pub unsafe fn cublasIcamin_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(267)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuComplex,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(267)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIcamin_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9322,13 +9588,14 @@ pub unsafe fn cublasIdamax_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(268)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f64,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(268)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIdamax_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9342,13 +9609,14 @@ pub unsafe fn cublasIdamax_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(269)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f64,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(269)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIdamax_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9362,13 +9630,14 @@ pub unsafe fn cublasIdamin_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(270)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f64,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(270)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIdamin_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9382,13 +9651,14 @@ pub unsafe fn cublasIdamin_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(271)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f64,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(271)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIdamin_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9402,13 +9672,14 @@ pub unsafe fn cublasIsamax_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(272)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f32,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(272)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIsamax_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9422,13 +9693,14 @@ pub unsafe fn cublasIsamax_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(273)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f32,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(273)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIsamax_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9442,13 +9714,14 @@ pub unsafe fn cublasIsamin_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(274)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f32,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(274)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIsamin_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9462,13 +9735,14 @@ pub unsafe fn cublasIsamin_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(275)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f32,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(275)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIsamin_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9482,13 +9756,14 @@ pub unsafe fn cublasIzamax_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(276)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuDoubleComplex,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(276)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIzamax_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9502,13 +9777,14 @@ pub unsafe fn cublasIzamax_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(277)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuDoubleComplex,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(277)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIzamax_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9522,13 +9798,14 @@ pub unsafe fn cublasIzamin_v2(
     incx: c_int,
     result: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(278)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuDoubleComplex,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(278)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIzamin_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9542,13 +9819,14 @@ pub unsafe fn cublasIzamin_v2_64(
     incx: i64,
     result: *mut i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(279)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuDoubleComplex,
         i64,
         *mut i64,
-    ) -> i32 = transmute(LIBRARY.address(279)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasIzamin_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9561,8 +9839,9 @@ pub unsafe fn cublasLoggerConfigure(
     logToStdErr: c_int,
     logFileName: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(280)?;
     let call: unsafe extern "C" fn(c_int, c_int, c_int, *const c_char) -> i32 = transmute(
-        LIBRARY.address(280)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasLoggerConfigure",
@@ -9583,6 +9862,7 @@ pub unsafe fn cublasNrm2Ex(
     resultType: cudaDataType,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(281)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -9592,7 +9872,7 @@ pub unsafe fn cublasNrm2Ex(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(281)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasNrm2Ex",
         call(handle, n, x, xType, incx, result, resultType, executionType) as i64,
@@ -9612,6 +9892,7 @@ pub unsafe fn cublasNrm2Ex_64(
     resultType: cudaDataType,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(282)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -9621,7 +9902,7 @@ pub unsafe fn cublasNrm2Ex_64(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(282)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasNrm2Ex_64",
         call(handle, n, x, xType, incx, result, resultType, executionType) as i64,
@@ -9645,6 +9926,7 @@ pub unsafe fn cublasRotEx(
     csType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(283)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -9658,7 +9940,7 @@ pub unsafe fn cublasRotEx(
         *const c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(283)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasRotEx",
         call(handle, n, x, xType, incx, y, yType, incy, c, s, csType, executiontype)
@@ -9683,6 +9965,7 @@ pub unsafe fn cublasRotEx_64(
     csType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(284)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -9696,7 +9979,7 @@ pub unsafe fn cublasRotEx_64(
         *const c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(284)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasRotEx_64",
         call(handle, n, x, xType, incx, y, yType, incy, c, s, csType, executiontype)
@@ -9717,6 +10000,7 @@ pub unsafe fn cublasRotgEx(
     csType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(285)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut c_void,
@@ -9726,7 +10010,7 @@ pub unsafe fn cublasRotgEx(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(285)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasRotgEx",
         call(handle, a, b, abType, c, s, csType, executiontype) as i64,
@@ -9749,6 +10033,7 @@ pub unsafe fn cublasRotmEx(
     paramType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(286)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -9761,7 +10046,7 @@ pub unsafe fn cublasRotmEx(
         *const c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(286)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasRotmEx",
         call(handle, n, x, xType, incx, y, yType, incy, param, paramType, executiontype)
@@ -9785,6 +10070,7 @@ pub unsafe fn cublasRotmEx_64(
     paramType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(287)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -9797,7 +10083,7 @@ pub unsafe fn cublasRotmEx_64(
         *const c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(287)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasRotmEx_64",
         call(handle, n, x, xType, incx, y, yType, incy, param, paramType, executiontype)
@@ -9822,6 +10108,7 @@ pub unsafe fn cublasRotmgEx(
     paramType: cudaDataType,
     executiontype: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(288)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut c_void,
@@ -9835,7 +10122,7 @@ pub unsafe fn cublasRotmgEx(
         *mut c_void,
         cudaDataType,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(288)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasRotmgEx",
         call(
@@ -9865,13 +10152,14 @@ pub unsafe fn cublasSasum_v2(
     incx: c_int,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(289)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f32,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(289)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSasum_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9885,13 +10173,14 @@ pub unsafe fn cublasSasum_v2_64(
     incx: i64,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(290)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f32,
         i64,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(290)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSasum_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -9907,6 +10196,7 @@ pub unsafe fn cublasSaxpy_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(291)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -9915,7 +10205,7 @@ pub unsafe fn cublasSaxpy_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(291)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSaxpy_v2",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -9934,6 +10224,7 @@ pub unsafe fn cublasSaxpy_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(292)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -9942,7 +10233,7 @@ pub unsafe fn cublasSaxpy_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(292)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSaxpy_v2_64",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -9962,6 +10253,7 @@ pub unsafe fn cublasScalEx(
     incx: c_int,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(293)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -9971,7 +10263,7 @@ pub unsafe fn cublasScalEx(
         cudaDataType,
         c_int,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(293)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasScalEx",
         call(handle, n, alpha, alphaType, x, xType, incx, executionType) as i64,
@@ -9991,6 +10283,7 @@ pub unsafe fn cublasScalEx_64(
     incx: i64,
     executionType: cudaDataType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(294)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -10000,7 +10293,7 @@ pub unsafe fn cublasScalEx_64(
         cudaDataType,
         i64,
         cudaDataType,
-    ) -> i32 = transmute(LIBRARY.address(294)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasScalEx_64",
         call(handle, n, alpha, alphaType, x, xType, incx, executionType) as i64,
@@ -10017,13 +10310,14 @@ pub unsafe fn cublasScasum_v2(
     incx: c_int,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(295)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuComplex,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(295)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasScasum_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -10037,13 +10331,14 @@ pub unsafe fn cublasScasum_v2_64(
     incx: i64,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(296)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuComplex,
         i64,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(296)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasScasum_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -10057,13 +10352,14 @@ pub unsafe fn cublasScnrm2_v2(
     incx: c_int,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(297)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuComplex,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(297)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasScnrm2_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -10077,13 +10373,14 @@ pub unsafe fn cublasScnrm2_v2_64(
     incx: i64,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(298)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuComplex,
         i64,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(298)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasScnrm2_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -10098,6 +10395,7 @@ pub unsafe fn cublasScopy_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(299)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -10105,7 +10403,7 @@ pub unsafe fn cublasScopy_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(299)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasScopy_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -10120,6 +10418,7 @@ pub unsafe fn cublasScopy_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(300)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -10127,7 +10426,7 @@ pub unsafe fn cublasScopy_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(300)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasScopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -10146,6 +10445,7 @@ pub unsafe fn cublasSdgmm(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(301)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -10157,7 +10457,7 @@ pub unsafe fn cublasSdgmm(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(301)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSdgmm",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -10179,6 +10479,7 @@ pub unsafe fn cublasSdgmm_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(302)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -10190,7 +10491,7 @@ pub unsafe fn cublasSdgmm_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(302)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSdgmm_64",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -10209,6 +10510,7 @@ pub unsafe fn cublasSdot_v2(
     incy: c_int,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(303)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -10217,7 +10519,7 @@ pub unsafe fn cublasSdot_v2(
         *const f32,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(303)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSdot_v2",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -10236,6 +10538,7 @@ pub unsafe fn cublasSdot_v2_64(
     incy: i64,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(304)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -10244,7 +10547,7 @@ pub unsafe fn cublasSdot_v2_64(
         *const f32,
         i64,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(304)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSdot_v2_64",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -10258,8 +10561,9 @@ pub unsafe fn cublasSetAtomicsMode(
     handle: cublasHandle_t,
     mode: cublasAtomicsMode_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(305)?;
     let call: unsafe extern "C" fn(cublasHandle_t, cublasAtomicsMode_t) -> i32 = transmute(
-        LIBRARY.address(305)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasSetAtomicsMode", call(handle, mode) as i64)
 }
@@ -10271,10 +10575,11 @@ pub unsafe fn cublasSetEmulationSpecialValuesSupport(
     handle: cublasHandle_t,
     mask: cudaEmulationSpecialValuesSupport,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(306)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cudaEmulationSpecialValuesSupport,
-    ) -> i32 = transmute(LIBRARY.address(306)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetEmulationSpecialValuesSupport",
         call(handle, mask) as i64,
@@ -10288,8 +10593,9 @@ pub unsafe fn cublasSetEmulationStrategy(
     handle: cublasHandle_t,
     emulationStrategy: cublasEmulationStrategy_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(307)?;
     let call: unsafe extern "C" fn(cublasHandle_t, cublasEmulationStrategy_t) -> i32 = transmute(
-        LIBRARY.address(307)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasSetEmulationStrategy",
@@ -10304,8 +10610,9 @@ pub unsafe fn cublasSetFixedPointEmulationMantissaBitCountPointer(
     handle: cublasHandle_t,
     mantissaBitCount: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(308)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(308)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasSetFixedPointEmulationMantissaBitCountPointer",
@@ -10320,8 +10627,9 @@ pub unsafe fn cublasSetFixedPointEmulationMantissaBitOffset(
     handle: cublasHandle_t,
     mantissaBitOffset: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(309)?;
     let call: unsafe extern "C" fn(cublasHandle_t, c_int) -> i32 = transmute(
-        LIBRARY.address(309)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasSetFixedPointEmulationMantissaBitOffset",
@@ -10336,10 +10644,11 @@ pub unsafe fn cublasSetFixedPointEmulationMantissaControl(
     handle: cublasHandle_t,
     mantissaControl: cudaEmulationMantissaControl,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(310)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cudaEmulationMantissaControl,
-    ) -> i32 = transmute(LIBRARY.address(310)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetFixedPointEmulationMantissaControl",
         call(handle, mantissaControl) as i64,
@@ -10353,8 +10662,9 @@ pub unsafe fn cublasSetFixedPointEmulationMaxMantissaBitCount(
     handle: cublasHandle_t,
     maxMantissaBitCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(311)?;
     let call: unsafe extern "C" fn(cublasHandle_t, c_int) -> i32 = transmute(
-        LIBRARY.address(311)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasSetFixedPointEmulationMaxMantissaBitCount",
@@ -10366,9 +10676,8 @@ pub unsafe fn cublasSetFixedPointEmulationMaxMantissaBitCount(
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetLoggerCallback(userCallback: cublasLogCallback) -> Result<()> {
-    let call: unsafe extern "C" fn(cublasLogCallback) -> i32 = transmute(
-        LIBRARY.address(312)?,
-    );
+    let entry = LIBRARY.enter(312)?;
+    let call: unsafe extern "C" fn(cublasLogCallback) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSetLoggerCallback", call(userCallback) as i64)
 }
 
@@ -10379,8 +10688,9 @@ pub unsafe fn cublasSetMathMode(
     handle: cublasHandle_t,
     mode: cublasMath_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(313)?;
     let call: unsafe extern "C" fn(cublasHandle_t, cublasMath_t) -> i32 = transmute(
-        LIBRARY.address(313)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasSetMathMode", call(handle, mode) as i64)
 }
@@ -10397,6 +10707,7 @@ pub unsafe fn cublasSetMatrix(
     B: *mut c_void,
     ldb: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(314)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -10405,7 +10716,7 @@ pub unsafe fn cublasSetMatrix(
         c_int,
         *mut c_void,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(314)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetMatrix",
         call(rows, cols, elemSize, A, lda, B, ldb) as i64,
@@ -10425,6 +10736,7 @@ pub unsafe fn cublasSetMatrixAsync(
     ldb: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(315)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -10434,7 +10746,7 @@ pub unsafe fn cublasSetMatrixAsync(
         *mut c_void,
         c_int,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(315)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetMatrixAsync",
         call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
@@ -10454,6 +10766,7 @@ pub unsafe fn cublasSetMatrixAsync_64(
     ldb: i64,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(316)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -10463,7 +10776,7 @@ pub unsafe fn cublasSetMatrixAsync_64(
         *mut c_void,
         i64,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(316)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetMatrixAsync_64",
         call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
@@ -10482,6 +10795,7 @@ pub unsafe fn cublasSetMatrix_64(
     B: *mut c_void,
     ldb: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(317)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -10490,7 +10804,7 @@ pub unsafe fn cublasSetMatrix_64(
         i64,
         *mut c_void,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(317)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetMatrix_64",
         call(rows, cols, elemSize, A, lda, B, ldb) as i64,
@@ -10504,8 +10818,9 @@ pub unsafe fn cublasSetPointerMode_v2(
     handle: cublasHandle_t,
     mode: cublasPointerMode_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(318)?;
     let call: unsafe extern "C" fn(cublasHandle_t, cublasPointerMode_t) -> i32 = transmute(
-        LIBRARY.address(318)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasSetPointerMode_v2", call(handle, mode) as i64)
 }
@@ -10517,8 +10832,9 @@ pub unsafe fn cublasSetSmCountTarget(
     handle: cublasHandle_t,
     smCountTarget: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(319)?;
     let call: unsafe extern "C" fn(cublasHandle_t, c_int) -> i32 = transmute(
-        LIBRARY.address(319)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasSetSmCountTarget", call(handle, smCountTarget) as i64)
 }
@@ -10530,8 +10846,9 @@ pub unsafe fn cublasSetStream_v2(
     handle: cublasHandle_t,
     streamId: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(320)?;
     let call: unsafe extern "C" fn(cublasHandle_t, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(320)?,
+        entry.address,
     );
     check_cublasStatus_t("cublasSetStream_v2", call(handle, streamId) as i64)
 }
@@ -10547,6 +10864,7 @@ pub unsafe fn cublasSetVector(
     devicePtr: *mut c_void,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(321)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -10554,7 +10872,7 @@ pub unsafe fn cublasSetVector(
         c_int,
         *mut c_void,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(321)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetVector",
         call(n, elemSize, x, incx, devicePtr, incy) as i64,
@@ -10573,6 +10891,7 @@ pub unsafe fn cublasSetVectorAsync(
     incy: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(322)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -10581,7 +10900,7 @@ pub unsafe fn cublasSetVectorAsync(
         *mut c_void,
         c_int,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(322)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetVectorAsync",
         call(n, elemSize, hostPtr, incx, devicePtr, incy, stream) as i64,
@@ -10600,6 +10919,7 @@ pub unsafe fn cublasSetVectorAsync_64(
     incy: i64,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(323)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -10608,7 +10928,7 @@ pub unsafe fn cublasSetVectorAsync_64(
         *mut c_void,
         i64,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(323)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetVectorAsync_64",
         call(n, elemSize, hostPtr, incx, devicePtr, incy, stream) as i64,
@@ -10626,6 +10946,7 @@ pub unsafe fn cublasSetVector_64(
     devicePtr: *mut c_void,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(324)?;
     let call: unsafe extern "C" fn(
         i64,
         i64,
@@ -10633,7 +10954,7 @@ pub unsafe fn cublasSetVector_64(
         i64,
         *mut c_void,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(324)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSetVector_64",
         call(n, elemSize, x, incx, devicePtr, incy) as i64,
@@ -10648,8 +10969,9 @@ pub unsafe fn cublasSetWorkspace_v2(
     workspace: *mut c_void,
     workspaceSizeInBytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(325)?;
     let call: unsafe extern "C" fn(cublasHandle_t, *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(325)?,
+        entry.address,
     );
     check_cublasStatus_t(
         "cublasSetWorkspace_v2",
@@ -10676,6 +10998,7 @@ pub unsafe fn cublasSgbmv_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(326)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -10691,7 +11014,7 @@ pub unsafe fn cublasSgbmv_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(326)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgbmv_v2",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -10717,6 +11040,7 @@ pub unsafe fn cublasSgbmv_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(327)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -10732,7 +11056,7 @@ pub unsafe fn cublasSgbmv_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(327)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgbmv_v2_64",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -10757,6 +11081,7 @@ pub unsafe fn cublasSgeam(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(328)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -10771,7 +11096,7 @@ pub unsafe fn cublasSgeam(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(328)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgeam",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -10796,6 +11121,7 @@ pub unsafe fn cublasSgeam_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(329)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -10810,7 +11136,7 @@ pub unsafe fn cublasSgeam_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(329)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgeam_64",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -10834,6 +11160,7 @@ pub unsafe fn cublasSgelsBatched(
     devInfoArray: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(330)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -10847,7 +11174,7 @@ pub unsafe fn cublasSgelsBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(330)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgelsBatched",
         call(
@@ -10887,6 +11214,7 @@ pub unsafe fn cublasSgemmBatched(
     ldc: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(331)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -10903,7 +11231,7 @@ pub unsafe fn cublasSgemmBatched(
         *const *mut f32,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(331)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmBatched",
         call(
@@ -10946,6 +11274,7 @@ pub unsafe fn cublasSgemmBatched_64(
     ldc: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(332)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -10962,7 +11291,7 @@ pub unsafe fn cublasSgemmBatched_64(
         *const *mut f32,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(332)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmBatched_64",
         call(
@@ -11007,6 +11336,7 @@ pub unsafe fn cublasSgemmEx(
     Ctype: cudaDataType,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(333)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11025,7 +11355,7 @@ pub unsafe fn cublasSgemmEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(333)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmEx",
         call(
@@ -11072,6 +11402,7 @@ pub unsafe fn cublasSgemmEx_64(
     Ctype: cudaDataType,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(334)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11090,7 +11421,7 @@ pub unsafe fn cublasSgemmEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(334)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmEx_64",
         call(
@@ -11136,6 +11467,7 @@ pub unsafe fn cublasSgemmGroupedBatched(
     group_count: c_int,
     group_size: *const c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(335)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *const cublasOperation_t,
@@ -11153,7 +11485,7 @@ pub unsafe fn cublasSgemmGroupedBatched(
         *const c_int,
         c_int,
         *const c_int,
-    ) -> i32 = transmute(LIBRARY.address(335)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmGroupedBatched",
         call(
@@ -11198,6 +11530,7 @@ pub unsafe fn cublasSgemmGroupedBatched_64(
     group_count: i64,
     group_size: *const i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(336)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *const cublasOperation_t,
@@ -11215,7 +11548,7 @@ pub unsafe fn cublasSgemmGroupedBatched_64(
         *const i64,
         i64,
         *const i64,
-    ) -> i32 = transmute(LIBRARY.address(336)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmGroupedBatched_64",
         call(
@@ -11262,6 +11595,7 @@ pub unsafe fn cublasSgemmStridedBatched(
     strideC: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(337)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11281,7 +11615,7 @@ pub unsafe fn cublasSgemmStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(337)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmStridedBatched",
         call(
@@ -11330,6 +11664,7 @@ pub unsafe fn cublasSgemmStridedBatched_64(
     strideC: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(338)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11349,7 +11684,7 @@ pub unsafe fn cublasSgemmStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(338)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemmStridedBatched_64",
         call(
@@ -11394,6 +11729,7 @@ pub unsafe fn cublasSgemm_v2(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(339)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11409,7 +11745,7 @@ pub unsafe fn cublasSgemm_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(339)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemm_v2",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -11435,6 +11771,7 @@ pub unsafe fn cublasSgemm_v2_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(340)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11450,7 +11787,7 @@ pub unsafe fn cublasSgemm_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(340)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemm_v2_64",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -11475,6 +11812,7 @@ pub unsafe fn cublasSgemvBatched(
     incy: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(341)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11489,7 +11827,7 @@ pub unsafe fn cublasSgemvBatched(
         *const *mut f32,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(341)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemvBatched",
         call(
@@ -11528,6 +11866,7 @@ pub unsafe fn cublasSgemvBatched_64(
     incy: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(342)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11542,7 +11881,7 @@ pub unsafe fn cublasSgemvBatched_64(
         *const *mut f32,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(342)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemvBatched_64",
         call(
@@ -11584,6 +11923,7 @@ pub unsafe fn cublasSgemvStridedBatched(
     stridey: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(343)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11601,7 +11941,7 @@ pub unsafe fn cublasSgemvStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(343)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemvStridedBatched",
         call(
@@ -11646,6 +11986,7 @@ pub unsafe fn cublasSgemvStridedBatched_64(
     stridey: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(344)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11663,7 +12004,7 @@ pub unsafe fn cublasSgemvStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(344)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemvStridedBatched_64",
         call(
@@ -11704,6 +12045,7 @@ pub unsafe fn cublasSgemv_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(345)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11717,7 +12059,7 @@ pub unsafe fn cublasSgemv_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(345)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemv_v2",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -11741,6 +12083,7 @@ pub unsafe fn cublasSgemv_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(346)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11754,7 +12097,7 @@ pub unsafe fn cublasSgemv_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(346)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgemv_v2_64",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -11774,6 +12117,7 @@ pub unsafe fn cublasSgeqrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(347)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -11783,7 +12127,7 @@ pub unsafe fn cublasSgeqrfBatched(
         *const *mut f32,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(347)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgeqrfBatched",
         call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
@@ -11805,6 +12149,7 @@ pub unsafe fn cublasSger_v2(
     A: *mut f32,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(348)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -11816,7 +12161,7 @@ pub unsafe fn cublasSger_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(348)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSger_v2",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -11838,6 +12183,7 @@ pub unsafe fn cublasSger_v2_64(
     A: *mut f32,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(349)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -11849,7 +12195,7 @@ pub unsafe fn cublasSger_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(349)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSger_v2_64",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -11868,6 +12214,7 @@ pub unsafe fn cublasSgetrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(350)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -11876,7 +12223,7 @@ pub unsafe fn cublasSgetrfBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(350)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgetrfBatched",
         call(handle, n, A, lda, P, info, batchSize) as i64,
@@ -11897,6 +12244,7 @@ pub unsafe fn cublasSgetriBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(351)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -11907,7 +12255,7 @@ pub unsafe fn cublasSgetriBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(351)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgetriBatched",
         call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
@@ -11930,6 +12278,7 @@ pub unsafe fn cublasSgetrsBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(352)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -11942,7 +12291,7 @@ pub unsafe fn cublasSgetrsBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(352)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSgetrsBatched",
         call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
@@ -11963,6 +12312,7 @@ pub unsafe fn cublasSmatinvBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(353)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -11972,7 +12322,7 @@ pub unsafe fn cublasSmatinvBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(353)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSmatinvBatched",
         call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
@@ -11989,13 +12339,14 @@ pub unsafe fn cublasSnrm2_v2(
     incx: c_int,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(354)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f32,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(354)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSnrm2_v2", call(handle, n, x, incx, result) as i64)
 }
 
@@ -12009,13 +12360,14 @@ pub unsafe fn cublasSnrm2_v2_64(
     incx: i64,
     result: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(355)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f32,
         i64,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(355)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSnrm2_v2_64", call(handle, n, x, incx, result) as i64)
 }
 
@@ -12032,6 +12384,7 @@ pub unsafe fn cublasSrot_v2(
     c: *const f32,
     s: *const f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(356)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -12041,7 +12394,7 @@ pub unsafe fn cublasSrot_v2(
         c_int,
         *const f32,
         *const f32,
-    ) -> i32 = transmute(LIBRARY.address(356)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
 }
 
@@ -12058,6 +12411,7 @@ pub unsafe fn cublasSrot_v2_64(
     c: *const f32,
     s: *const f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(357)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -12067,7 +12421,7 @@ pub unsafe fn cublasSrot_v2_64(
         i64,
         *const f32,
         *const f32,
-    ) -> i32 = transmute(LIBRARY.address(357)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSrot_v2_64",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -12084,13 +12438,14 @@ pub unsafe fn cublasSrotg_v2(
     c: *mut f32,
     s: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(358)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut f32,
         *mut f32,
         *mut f32,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(358)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSrotg_v2", call(handle, a, b, c, s) as i64)
 }
 
@@ -12106,6 +12461,7 @@ pub unsafe fn cublasSrotm_v2(
     incy: c_int,
     param: *const f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(359)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -12114,7 +12470,7 @@ pub unsafe fn cublasSrotm_v2(
         *mut f32,
         c_int,
         *const f32,
-    ) -> i32 = transmute(LIBRARY.address(359)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSrotm_v2",
         call(handle, n, x, incx, y, incy, param) as i64,
@@ -12133,6 +12489,7 @@ pub unsafe fn cublasSrotm_v2_64(
     incy: i64,
     param: *const f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(360)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -12141,7 +12498,7 @@ pub unsafe fn cublasSrotm_v2_64(
         *mut f32,
         i64,
         *const f32,
-    ) -> i32 = transmute(LIBRARY.address(360)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSrotm_v2_64",
         call(handle, n, x, incx, y, incy, param) as i64,
@@ -12159,6 +12516,7 @@ pub unsafe fn cublasSrotmg_v2(
     y1: *const f32,
     param: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(361)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut f32,
@@ -12166,7 +12524,7 @@ pub unsafe fn cublasSrotmg_v2(
         *mut f32,
         *const f32,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(361)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSrotmg_v2", call(handle, d1, d2, x1, y1, param) as i64)
 }
 
@@ -12187,6 +12545,7 @@ pub unsafe fn cublasSsbmv_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(362)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12200,7 +12559,7 @@ pub unsafe fn cublasSsbmv_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(362)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsbmv_v2",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -12224,6 +12583,7 @@ pub unsafe fn cublasSsbmv_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(363)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12237,7 +12597,7 @@ pub unsafe fn cublasSsbmv_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(363)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsbmv_v2_64",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -12254,13 +12614,14 @@ pub unsafe fn cublasSscal_v2(
     x: *mut f32,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(364)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(364)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSscal_v2", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -12274,13 +12635,14 @@ pub unsafe fn cublasSscal_v2_64(
     x: *mut f32,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(365)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(365)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSscal_v2_64", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -12299,6 +12661,7 @@ pub unsafe fn cublasSspmv_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(366)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12310,7 +12673,7 @@ pub unsafe fn cublasSspmv_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(366)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSspmv_v2",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -12332,6 +12695,7 @@ pub unsafe fn cublasSspmv_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(367)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12343,7 +12707,7 @@ pub unsafe fn cublasSspmv_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(367)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSspmv_v2_64",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -12364,6 +12728,7 @@ pub unsafe fn cublasSspr2_v2(
     incy: c_int,
     AP: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(368)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12374,7 +12739,7 @@ pub unsafe fn cublasSspr2_v2(
         *const f32,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(368)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSspr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -12395,6 +12760,7 @@ pub unsafe fn cublasSspr2_v2_64(
     incy: i64,
     AP: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(369)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12405,7 +12771,7 @@ pub unsafe fn cublasSspr2_v2_64(
         *const f32,
         i64,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(369)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSspr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -12424,6 +12790,7 @@ pub unsafe fn cublasSspr_v2(
     incx: c_int,
     AP: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(370)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12432,7 +12799,7 @@ pub unsafe fn cublasSspr_v2(
         *const f32,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(370)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSspr_v2",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -12451,6 +12818,7 @@ pub unsafe fn cublasSspr_v2_64(
     incx: i64,
     AP: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(371)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12459,7 +12827,7 @@ pub unsafe fn cublasSspr_v2_64(
         *const f32,
         i64,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(371)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSspr_v2_64",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -12477,6 +12845,7 @@ pub unsafe fn cublasSswap_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(372)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -12484,7 +12853,7 @@ pub unsafe fn cublasSswap_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(372)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSswap_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -12499,6 +12868,7 @@ pub unsafe fn cublasSswap_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(373)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -12506,7 +12876,7 @@ pub unsafe fn cublasSswap_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(373)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasSswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -12528,6 +12898,7 @@ pub unsafe fn cublasSsymm_v2(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(374)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -12542,7 +12913,7 @@ pub unsafe fn cublasSsymm_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(374)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsymm_v2",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -12567,6 +12938,7 @@ pub unsafe fn cublasSsymm_v2_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(375)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -12581,7 +12953,7 @@ pub unsafe fn cublasSsymm_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(375)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsymm_v2_64",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -12604,6 +12976,7 @@ pub unsafe fn cublasSsymv_v2(
     y: *mut f32,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(376)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12616,7 +12989,7 @@ pub unsafe fn cublasSsymv_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(376)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsymv_v2",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -12639,6 +13012,7 @@ pub unsafe fn cublasSsymv_v2_64(
     y: *mut f32,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(377)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12651,7 +13025,7 @@ pub unsafe fn cublasSsymv_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(377)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsymv_v2_64",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -12673,6 +13047,7 @@ pub unsafe fn cublasSsyr2_v2(
     A: *mut f32,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(378)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12684,7 +13059,7 @@ pub unsafe fn cublasSsyr2_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(378)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -12706,6 +13081,7 @@ pub unsafe fn cublasSsyr2_v2_64(
     A: *mut f32,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(379)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12717,7 +13093,7 @@ pub unsafe fn cublasSsyr2_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(379)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -12742,6 +13118,7 @@ pub unsafe fn cublasSsyr2k_v2(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(380)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12756,7 +13133,7 @@ pub unsafe fn cublasSsyr2k_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(380)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyr2k_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -12781,6 +13158,7 @@ pub unsafe fn cublasSsyr2k_v2_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(381)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12795,7 +13173,7 @@ pub unsafe fn cublasSsyr2k_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(381)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyr2k_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -12815,6 +13193,7 @@ pub unsafe fn cublasSsyr_v2(
     A: *mut f32,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(382)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12824,7 +13203,7 @@ pub unsafe fn cublasSsyr_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(382)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyr_v2",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -12844,6 +13223,7 @@ pub unsafe fn cublasSsyr_v2_64(
     A: *mut f32,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(383)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12853,7 +13233,7 @@ pub unsafe fn cublasSsyr_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(383)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyr_v2_64",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -12876,6 +13256,7 @@ pub unsafe fn cublasSsyrk_v2(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(384)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12888,7 +13269,7 @@ pub unsafe fn cublasSsyrk_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(384)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyrk_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -12911,6 +13292,7 @@ pub unsafe fn cublasSsyrk_v2_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(385)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12923,7 +13305,7 @@ pub unsafe fn cublasSsyrk_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(385)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyrk_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -12948,6 +13330,7 @@ pub unsafe fn cublasSsyrkx(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(386)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -12962,7 +13345,7 @@ pub unsafe fn cublasSsyrkx(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(386)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyrkx",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -12987,6 +13370,7 @@ pub unsafe fn cublasSsyrkx_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(387)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13001,7 +13385,7 @@ pub unsafe fn cublasSsyrkx_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(387)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSsyrkx_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -13023,6 +13407,7 @@ pub unsafe fn cublasStbmv_v2(
     x: *mut f32,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(388)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13034,7 +13419,7 @@ pub unsafe fn cublasStbmv_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(388)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStbmv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -13056,6 +13441,7 @@ pub unsafe fn cublasStbmv_v2_64(
     x: *mut f32,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(389)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13067,7 +13453,7 @@ pub unsafe fn cublasStbmv_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(389)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStbmv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -13089,6 +13475,7 @@ pub unsafe fn cublasStbsv_v2(
     x: *mut f32,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(390)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13100,7 +13487,7 @@ pub unsafe fn cublasStbsv_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(390)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStbsv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -13122,6 +13509,7 @@ pub unsafe fn cublasStbsv_v2_64(
     x: *mut f32,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(391)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13133,7 +13521,7 @@ pub unsafe fn cublasStbsv_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(391)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStbsv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -13153,6 +13541,7 @@ pub unsafe fn cublasStpmv_v2(
     x: *mut f32,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(392)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13162,7 +13551,7 @@ pub unsafe fn cublasStpmv_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(392)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStpmv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -13182,6 +13571,7 @@ pub unsafe fn cublasStpmv_v2_64(
     x: *mut f32,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(393)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13191,7 +13581,7 @@ pub unsafe fn cublasStpmv_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(393)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStpmv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -13211,6 +13601,7 @@ pub unsafe fn cublasStpsv_v2(
     x: *mut f32,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(394)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13220,7 +13611,7 @@ pub unsafe fn cublasStpsv_v2(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(394)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStpsv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -13240,6 +13631,7 @@ pub unsafe fn cublasStpsv_v2_64(
     x: *mut f32,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(395)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13249,7 +13641,7 @@ pub unsafe fn cublasStpsv_v2_64(
         *const f32,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(395)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStpsv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -13267,6 +13659,7 @@ pub unsafe fn cublasStpttr(
     A: *mut f32,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(396)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13274,7 +13667,7 @@ pub unsafe fn cublasStpttr(
         *const f32,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(396)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasStpttr", call(handle, uplo, n, AP, A, lda) as i64)
 }
 
@@ -13297,6 +13690,7 @@ pub unsafe fn cublasStrmm_v2(
     C: *mut f32,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(397)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13312,7 +13706,7 @@ pub unsafe fn cublasStrmm_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(397)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrmm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -13338,6 +13732,7 @@ pub unsafe fn cublasStrmm_v2_64(
     C: *mut f32,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(398)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13353,7 +13748,7 @@ pub unsafe fn cublasStrmm_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(398)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrmm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -13374,6 +13769,7 @@ pub unsafe fn cublasStrmv_v2(
     x: *mut f32,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(399)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13384,7 +13780,7 @@ pub unsafe fn cublasStrmv_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(399)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrmv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -13405,6 +13801,7 @@ pub unsafe fn cublasStrmv_v2_64(
     x: *mut f32,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(400)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13415,7 +13812,7 @@ pub unsafe fn cublasStrmv_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(400)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrmv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -13440,6 +13837,7 @@ pub unsafe fn cublasStrsmBatched(
     ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(401)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13454,7 +13852,7 @@ pub unsafe fn cublasStrsmBatched(
         *const *mut f32,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(401)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrsmBatched",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -13480,6 +13878,7 @@ pub unsafe fn cublasStrsmBatched_64(
     ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(402)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13494,7 +13893,7 @@ pub unsafe fn cublasStrsmBatched_64(
         *const *mut f32,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(402)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrsmBatched_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -13519,6 +13918,7 @@ pub unsafe fn cublasStrsm_v2(
     B: *mut f32,
     ldb: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(403)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13532,7 +13932,7 @@ pub unsafe fn cublasStrsm_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(403)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrsm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -13556,6 +13956,7 @@ pub unsafe fn cublasStrsm_v2_64(
     B: *mut f32,
     ldb: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(404)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13569,7 +13970,7 @@ pub unsafe fn cublasStrsm_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(404)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrsm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -13590,6 +13991,7 @@ pub unsafe fn cublasStrsv_v2(
     x: *mut f32,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(405)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13600,7 +14002,7 @@ pub unsafe fn cublasStrsv_v2(
         c_int,
         *mut f32,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(405)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrsv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -13621,6 +14023,7 @@ pub unsafe fn cublasStrsv_v2_64(
     x: *mut f32,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(406)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13631,7 +14034,7 @@ pub unsafe fn cublasStrsv_v2_64(
         i64,
         *mut f32,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(406)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasStrsv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -13649,6 +14052,7 @@ pub unsafe fn cublasStrttp(
     lda: c_int,
     AP: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(407)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -13656,7 +14060,7 @@ pub unsafe fn cublasStrttp(
         *const f32,
         c_int,
         *mut f32,
-    ) -> i32 = transmute(LIBRARY.address(407)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasStrttp", call(handle, uplo, n, A, lda, AP) as i64)
 }
 
@@ -13673,6 +14077,7 @@ pub unsafe fn cublasSwapEx(
     yType: cudaDataType,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(408)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -13682,7 +14087,7 @@ pub unsafe fn cublasSwapEx(
         *mut c_void,
         cudaDataType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(408)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSwapEx",
         call(handle, n, x, xType, incx, y, yType, incy) as i64,
@@ -13702,6 +14107,7 @@ pub unsafe fn cublasSwapEx_64(
     yType: cudaDataType,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(409)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -13711,7 +14117,7 @@ pub unsafe fn cublasSwapEx_64(
         *mut c_void,
         cudaDataType,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(409)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasSwapEx_64",
         call(handle, n, x, xType, incx, y, yType, incy) as i64,
@@ -13741,6 +14147,7 @@ pub unsafe fn cublasUint8gemmBias(
     C_mult: c_int,
     C_shift: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(410)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -13760,7 +14167,7 @@ pub unsafe fn cublasUint8gemmBias(
         c_int,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(410)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasUint8gemmBias",
         call(
@@ -13790,9 +14197,8 @@ pub unsafe fn cublasUint8gemmBias(
 #[inline]
 #[track_caller]
 pub unsafe fn cublasXerbla(srName: *const c_char, info: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*const c_char, c_int) = transmute(
-        LIBRARY.address(411)?,
-    );
+    let entry = LIBRARY.enter(411)?;
+    let call: unsafe extern "C" fn(*const c_char, c_int) = transmute(entry.address);
     call(srName, info);
     Ok(())
 }
@@ -13809,6 +14215,7 @@ pub unsafe fn cublasZaxpy_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(412)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -13817,7 +14224,7 @@ pub unsafe fn cublasZaxpy_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(412)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZaxpy_v2",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -13836,6 +14243,7 @@ pub unsafe fn cublasZaxpy_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(413)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -13844,7 +14252,7 @@ pub unsafe fn cublasZaxpy_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(413)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZaxpy_v2_64",
         call(handle, n, alpha, x, incx, y, incy) as i64,
@@ -13862,6 +14270,7 @@ pub unsafe fn cublasZcopy_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(414)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -13869,7 +14278,7 @@ pub unsafe fn cublasZcopy_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(414)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZcopy_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -13884,6 +14293,7 @@ pub unsafe fn cublasZcopy_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(415)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -13891,7 +14301,7 @@ pub unsafe fn cublasZcopy_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(415)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZcopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -13910,6 +14320,7 @@ pub unsafe fn cublasZdgmm(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(416)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13921,7 +14332,7 @@ pub unsafe fn cublasZdgmm(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(416)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdgmm",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -13943,6 +14354,7 @@ pub unsafe fn cublasZdgmm_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(417)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -13954,7 +14366,7 @@ pub unsafe fn cublasZdgmm_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(417)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdgmm_64",
         call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
@@ -13973,6 +14385,7 @@ pub unsafe fn cublasZdotc_v2(
     incy: c_int,
     result: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(418)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -13981,7 +14394,7 @@ pub unsafe fn cublasZdotc_v2(
         *const cuDoubleComplex,
         c_int,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(418)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdotc_v2",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -14000,6 +14413,7 @@ pub unsafe fn cublasZdotc_v2_64(
     incy: i64,
     result: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(419)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -14008,7 +14422,7 @@ pub unsafe fn cublasZdotc_v2_64(
         *const cuDoubleComplex,
         i64,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(419)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdotc_v2_64",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -14027,6 +14441,7 @@ pub unsafe fn cublasZdotu_v2(
     incy: c_int,
     result: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(420)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -14035,7 +14450,7 @@ pub unsafe fn cublasZdotu_v2(
         *const cuDoubleComplex,
         c_int,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(420)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdotu_v2",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -14054,6 +14469,7 @@ pub unsafe fn cublasZdotu_v2_64(
     incy: i64,
     result: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(421)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -14062,7 +14478,7 @@ pub unsafe fn cublasZdotu_v2_64(
         *const cuDoubleComplex,
         i64,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(421)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdotu_v2_64",
         call(handle, n, x, incx, y, incy, result) as i64,
@@ -14082,6 +14498,7 @@ pub unsafe fn cublasZdrot_v2(
     c: *const f64,
     s: *const f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(422)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -14091,7 +14508,7 @@ pub unsafe fn cublasZdrot_v2(
         c_int,
         *const f64,
         *const f64,
-    ) -> i32 = transmute(LIBRARY.address(422)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdrot_v2",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -14111,6 +14528,7 @@ pub unsafe fn cublasZdrot_v2_64(
     c: *const f64,
     s: *const f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(423)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -14120,7 +14538,7 @@ pub unsafe fn cublasZdrot_v2_64(
         i64,
         *const f64,
         *const f64,
-    ) -> i32 = transmute(LIBRARY.address(423)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZdrot_v2_64",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -14137,13 +14555,14 @@ pub unsafe fn cublasZdscal_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(424)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const f64,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(424)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZdscal_v2", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -14157,13 +14576,14 @@ pub unsafe fn cublasZdscal_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(425)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const f64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(425)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZdscal_v2_64", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -14186,6 +14606,7 @@ pub unsafe fn cublasZgbmv_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(426)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14201,7 +14622,7 @@ pub unsafe fn cublasZgbmv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(426)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgbmv_v2",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -14227,6 +14648,7 @@ pub unsafe fn cublasZgbmv_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(427)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14242,7 +14664,7 @@ pub unsafe fn cublasZgbmv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(427)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgbmv_v2_64",
         call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -14267,6 +14689,7 @@ pub unsafe fn cublasZgeam(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(428)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14281,7 +14704,7 @@ pub unsafe fn cublasZgeam(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(428)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgeam",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -14306,6 +14729,7 @@ pub unsafe fn cublasZgeam_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(429)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14320,7 +14744,7 @@ pub unsafe fn cublasZgeam_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(429)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgeam_64",
         call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
@@ -14344,6 +14768,7 @@ pub unsafe fn cublasZgelsBatched(
     devInfoArray: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(430)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14357,7 +14782,7 @@ pub unsafe fn cublasZgelsBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(430)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgelsBatched",
         call(
@@ -14396,6 +14821,7 @@ pub unsafe fn cublasZgemm3m(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(431)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14411,7 +14837,7 @@ pub unsafe fn cublasZgemm3m(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(431)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemm3m",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -14437,6 +14863,7 @@ pub unsafe fn cublasZgemm3m_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(432)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14452,7 +14879,7 @@ pub unsafe fn cublasZgemm3m_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(432)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemm3m_64",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -14479,6 +14906,7 @@ pub unsafe fn cublasZgemmBatched(
     ldc: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(433)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14495,7 +14923,7 @@ pub unsafe fn cublasZgemmBatched(
         *const *mut cuDoubleComplex,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(433)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemmBatched",
         call(
@@ -14538,6 +14966,7 @@ pub unsafe fn cublasZgemmBatched_64(
     ldc: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(434)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14554,7 +14983,7 @@ pub unsafe fn cublasZgemmBatched_64(
         *const *mut cuDoubleComplex,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(434)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemmBatched_64",
         call(
@@ -14600,6 +15029,7 @@ pub unsafe fn cublasZgemmStridedBatched(
     strideC: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(435)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14619,7 +15049,7 @@ pub unsafe fn cublasZgemmStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(435)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemmStridedBatched",
         call(
@@ -14668,6 +15098,7 @@ pub unsafe fn cublasZgemmStridedBatched_64(
     strideC: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(436)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14687,7 +15118,7 @@ pub unsafe fn cublasZgemmStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(436)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemmStridedBatched_64",
         call(
@@ -14732,6 +15163,7 @@ pub unsafe fn cublasZgemm_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(437)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14747,7 +15179,7 @@ pub unsafe fn cublasZgemm_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(437)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemm_v2",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -14773,6 +15205,7 @@ pub unsafe fn cublasZgemm_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(438)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14788,7 +15221,7 @@ pub unsafe fn cublasZgemm_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(438)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemm_v2_64",
         call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -14813,6 +15246,7 @@ pub unsafe fn cublasZgemvBatched(
     incy: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(439)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14827,7 +15261,7 @@ pub unsafe fn cublasZgemvBatched(
         *const *mut cuDoubleComplex,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(439)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemvBatched",
         call(
@@ -14866,6 +15300,7 @@ pub unsafe fn cublasZgemvBatched_64(
     incy: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(440)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14880,7 +15315,7 @@ pub unsafe fn cublasZgemvBatched_64(
         *const *mut cuDoubleComplex,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(440)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemvBatched_64",
         call(
@@ -14922,6 +15357,7 @@ pub unsafe fn cublasZgemvStridedBatched(
     stridey: c_longlong,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(441)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -14939,7 +15375,7 @@ pub unsafe fn cublasZgemvStridedBatched(
         c_int,
         c_longlong,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(441)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemvStridedBatched",
         call(
@@ -14984,6 +15420,7 @@ pub unsafe fn cublasZgemvStridedBatched_64(
     stridey: c_longlong,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(442)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -15001,7 +15438,7 @@ pub unsafe fn cublasZgemvStridedBatched_64(
         i64,
         c_longlong,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(442)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemvStridedBatched_64",
         call(
@@ -15042,6 +15479,7 @@ pub unsafe fn cublasZgemv_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(443)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -15055,7 +15493,7 @@ pub unsafe fn cublasZgemv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(443)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemv_v2",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -15079,6 +15517,7 @@ pub unsafe fn cublasZgemv_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(444)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -15092,7 +15531,7 @@ pub unsafe fn cublasZgemv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(444)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgemv_v2_64",
         call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -15112,6 +15551,7 @@ pub unsafe fn cublasZgeqrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(445)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -15121,7 +15561,7 @@ pub unsafe fn cublasZgeqrfBatched(
         *const *mut cuDoubleComplex,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(445)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgeqrfBatched",
         call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
@@ -15143,6 +15583,7 @@ pub unsafe fn cublasZgerc_v2(
     A: *mut cuDoubleComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(446)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -15154,7 +15595,7 @@ pub unsafe fn cublasZgerc_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(446)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgerc_v2",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -15176,6 +15617,7 @@ pub unsafe fn cublasZgerc_v2_64(
     A: *mut cuDoubleComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(447)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -15187,7 +15629,7 @@ pub unsafe fn cublasZgerc_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(447)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgerc_v2_64",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -15209,6 +15651,7 @@ pub unsafe fn cublasZgeru_v2(
     A: *mut cuDoubleComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(448)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -15220,7 +15663,7 @@ pub unsafe fn cublasZgeru_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(448)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgeru_v2",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -15242,6 +15685,7 @@ pub unsafe fn cublasZgeru_v2_64(
     A: *mut cuDoubleComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(449)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -15253,7 +15697,7 @@ pub unsafe fn cublasZgeru_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(449)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgeru_v2_64",
         call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -15272,6 +15716,7 @@ pub unsafe fn cublasZgetrfBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(450)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -15280,7 +15725,7 @@ pub unsafe fn cublasZgetrfBatched(
         *mut c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(450)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgetrfBatched",
         call(handle, n, A, lda, P, info, batchSize) as i64,
@@ -15301,6 +15746,7 @@ pub unsafe fn cublasZgetriBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(451)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -15311,7 +15757,7 @@ pub unsafe fn cublasZgetriBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(451)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgetriBatched",
         call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
@@ -15334,6 +15780,7 @@ pub unsafe fn cublasZgetrsBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(452)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasOperation_t,
@@ -15346,7 +15793,7 @@ pub unsafe fn cublasZgetrsBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(452)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZgetrsBatched",
         call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
@@ -15371,6 +15818,7 @@ pub unsafe fn cublasZhbmv_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(453)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15384,7 +15832,7 @@ pub unsafe fn cublasZhbmv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(453)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhbmv_v2",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -15408,6 +15856,7 @@ pub unsafe fn cublasZhbmv_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(454)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15421,7 +15870,7 @@ pub unsafe fn cublasZhbmv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(454)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhbmv_v2_64",
         call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -15446,6 +15895,7 @@ pub unsafe fn cublasZhemm_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(455)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -15460,7 +15910,7 @@ pub unsafe fn cublasZhemm_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(455)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhemm_v2",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -15485,6 +15935,7 @@ pub unsafe fn cublasZhemm_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(456)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -15499,7 +15950,7 @@ pub unsafe fn cublasZhemm_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(456)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhemm_v2_64",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -15522,6 +15973,7 @@ pub unsafe fn cublasZhemv_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(457)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15534,7 +15986,7 @@ pub unsafe fn cublasZhemv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(457)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhemv_v2",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -15557,6 +16009,7 @@ pub unsafe fn cublasZhemv_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(458)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15569,7 +16022,7 @@ pub unsafe fn cublasZhemv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(458)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhemv_v2_64",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -15591,6 +16044,7 @@ pub unsafe fn cublasZher2_v2(
     A: *mut cuDoubleComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(459)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15602,7 +16056,7 @@ pub unsafe fn cublasZher2_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(459)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZher2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -15624,6 +16078,7 @@ pub unsafe fn cublasZher2_v2_64(
     A: *mut cuDoubleComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(460)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15635,7 +16090,7 @@ pub unsafe fn cublasZher2_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(460)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZher2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -15660,6 +16115,7 @@ pub unsafe fn cublasZher2k_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(461)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15674,7 +16130,7 @@ pub unsafe fn cublasZher2k_v2(
         *const f64,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(461)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZher2k_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -15699,6 +16155,7 @@ pub unsafe fn cublasZher2k_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(462)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15713,7 +16170,7 @@ pub unsafe fn cublasZher2k_v2_64(
         *const f64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(462)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZher2k_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -15733,6 +16190,7 @@ pub unsafe fn cublasZher_v2(
     A: *mut cuDoubleComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(463)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15742,7 +16200,7 @@ pub unsafe fn cublasZher_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(463)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZher_v2",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -15762,6 +16220,7 @@ pub unsafe fn cublasZher_v2_64(
     A: *mut cuDoubleComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(464)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15771,7 +16230,7 @@ pub unsafe fn cublasZher_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(464)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZher_v2_64",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -15794,6 +16253,7 @@ pub unsafe fn cublasZherk_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(465)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15806,7 +16266,7 @@ pub unsafe fn cublasZherk_v2(
         *const f64,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(465)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZherk_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -15829,6 +16289,7 @@ pub unsafe fn cublasZherk_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(466)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15841,7 +16302,7 @@ pub unsafe fn cublasZherk_v2_64(
         *const f64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(466)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZherk_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -15866,6 +16327,7 @@ pub unsafe fn cublasZherkx(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(467)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15880,7 +16342,7 @@ pub unsafe fn cublasZherkx(
         *const f64,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(467)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZherkx",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -15905,6 +16367,7 @@ pub unsafe fn cublasZherkx_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(468)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15919,7 +16382,7 @@ pub unsafe fn cublasZherkx_64(
         *const f64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(468)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZherkx_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -15941,6 +16404,7 @@ pub unsafe fn cublasZhpmv_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(469)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15952,7 +16416,7 @@ pub unsafe fn cublasZhpmv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(469)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhpmv_v2",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -15974,6 +16438,7 @@ pub unsafe fn cublasZhpmv_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(470)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -15985,7 +16450,7 @@ pub unsafe fn cublasZhpmv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(470)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhpmv_v2_64",
         call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
@@ -16006,6 +16471,7 @@ pub unsafe fn cublasZhpr2_v2(
     incy: c_int,
     AP: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(471)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16016,7 +16482,7 @@ pub unsafe fn cublasZhpr2_v2(
         *const cuDoubleComplex,
         c_int,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(471)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhpr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -16037,6 +16503,7 @@ pub unsafe fn cublasZhpr2_v2_64(
     incy: i64,
     AP: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(472)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16047,7 +16514,7 @@ pub unsafe fn cublasZhpr2_v2_64(
         *const cuDoubleComplex,
         i64,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(472)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhpr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
@@ -16066,6 +16533,7 @@ pub unsafe fn cublasZhpr_v2(
     incx: c_int,
     AP: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(473)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16074,7 +16542,7 @@ pub unsafe fn cublasZhpr_v2(
         *const cuDoubleComplex,
         c_int,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(473)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhpr_v2",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -16093,6 +16561,7 @@ pub unsafe fn cublasZhpr_v2_64(
     incx: i64,
     AP: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(474)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16101,7 +16570,7 @@ pub unsafe fn cublasZhpr_v2_64(
         *const cuDoubleComplex,
         i64,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(474)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZhpr_v2_64",
         call(handle, uplo, n, alpha, x, incx, AP) as i64,
@@ -16121,6 +16590,7 @@ pub unsafe fn cublasZmatinvBatched(
     info: *mut c_int,
     batchSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(475)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -16130,7 +16600,7 @@ pub unsafe fn cublasZmatinvBatched(
         c_int,
         *mut c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(475)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZmatinvBatched",
         call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
@@ -16150,6 +16620,7 @@ pub unsafe fn cublasZrot_v2(
     c: *const f64,
     s: *const cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(476)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -16159,7 +16630,7 @@ pub unsafe fn cublasZrot_v2(
         c_int,
         *const f64,
         *const cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(476)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
 }
 
@@ -16176,6 +16647,7 @@ pub unsafe fn cublasZrot_v2_64(
     c: *const f64,
     s: *const cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(477)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -16185,7 +16657,7 @@ pub unsafe fn cublasZrot_v2_64(
         i64,
         *const f64,
         *const cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(477)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZrot_v2_64",
         call(handle, n, x, incx, y, incy, c, s) as i64,
@@ -16202,13 +16674,14 @@ pub unsafe fn cublasZrotg_v2(
     c: *mut f64,
     s: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(478)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         *mut cuDoubleComplex,
         *mut cuDoubleComplex,
         *mut f64,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(478)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZrotg_v2", call(handle, a, b, c, s) as i64)
 }
 
@@ -16222,13 +16695,14 @@ pub unsafe fn cublasZscal_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(479)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(479)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZscal_v2", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -16242,13 +16716,14 @@ pub unsafe fn cublasZscal_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(480)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(480)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZscal_v2_64", call(handle, n, alpha, x, incx) as i64)
 }
 
@@ -16263,6 +16738,7 @@ pub unsafe fn cublasZswap_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(481)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         c_int,
@@ -16270,7 +16746,7 @@ pub unsafe fn cublasZswap_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(481)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZswap_v2", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -16285,6 +16761,7 @@ pub unsafe fn cublasZswap_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(482)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         i64,
@@ -16292,7 +16769,7 @@ pub unsafe fn cublasZswap_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(482)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
 }
 
@@ -16314,6 +16791,7 @@ pub unsafe fn cublasZsymm_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(483)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -16328,7 +16806,7 @@ pub unsafe fn cublasZsymm_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(483)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsymm_v2",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -16353,6 +16831,7 @@ pub unsafe fn cublasZsymm_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(484)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -16367,7 +16846,7 @@ pub unsafe fn cublasZsymm_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(484)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsymm_v2_64",
         call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -16390,6 +16869,7 @@ pub unsafe fn cublasZsymv_v2(
     y: *mut cuDoubleComplex,
     incy: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(485)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16402,7 +16882,7 @@ pub unsafe fn cublasZsymv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(485)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsymv_v2",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -16425,6 +16905,7 @@ pub unsafe fn cublasZsymv_v2_64(
     y: *mut cuDoubleComplex,
     incy: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(486)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16437,7 +16918,7 @@ pub unsafe fn cublasZsymv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(486)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsymv_v2_64",
         call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
@@ -16459,6 +16940,7 @@ pub unsafe fn cublasZsyr2_v2(
     A: *mut cuDoubleComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(487)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16470,7 +16952,7 @@ pub unsafe fn cublasZsyr2_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(487)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyr2_v2",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -16492,6 +16974,7 @@ pub unsafe fn cublasZsyr2_v2_64(
     A: *mut cuDoubleComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(488)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16503,7 +16986,7 @@ pub unsafe fn cublasZsyr2_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(488)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyr2_v2_64",
         call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
@@ -16528,6 +17011,7 @@ pub unsafe fn cublasZsyr2k_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(489)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16542,7 +17026,7 @@ pub unsafe fn cublasZsyr2k_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(489)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyr2k_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -16567,6 +17051,7 @@ pub unsafe fn cublasZsyr2k_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(490)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16581,7 +17066,7 @@ pub unsafe fn cublasZsyr2k_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(490)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyr2k_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -16601,6 +17086,7 @@ pub unsafe fn cublasZsyr_v2(
     A: *mut cuDoubleComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(491)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16610,7 +17096,7 @@ pub unsafe fn cublasZsyr_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(491)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyr_v2",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -16630,6 +17116,7 @@ pub unsafe fn cublasZsyr_v2_64(
     A: *mut cuDoubleComplex,
     lda: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(492)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16639,7 +17126,7 @@ pub unsafe fn cublasZsyr_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(492)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyr_v2_64",
         call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
@@ -16662,6 +17149,7 @@ pub unsafe fn cublasZsyrk_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(493)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16674,7 +17162,7 @@ pub unsafe fn cublasZsyrk_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(493)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyrk_v2",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -16697,6 +17185,7 @@ pub unsafe fn cublasZsyrk_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(494)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16709,7 +17198,7 @@ pub unsafe fn cublasZsyrk_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(494)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyrk_v2_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
@@ -16734,6 +17223,7 @@ pub unsafe fn cublasZsyrkx(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(495)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16748,7 +17238,7 @@ pub unsafe fn cublasZsyrkx(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(495)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyrkx",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -16773,6 +17263,7 @@ pub unsafe fn cublasZsyrkx_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(496)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16787,7 +17278,7 @@ pub unsafe fn cublasZsyrkx_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(496)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZsyrkx_64",
         call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
@@ -16809,6 +17300,7 @@ pub unsafe fn cublasZtbmv_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(497)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16820,7 +17312,7 @@ pub unsafe fn cublasZtbmv_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(497)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtbmv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -16842,6 +17334,7 @@ pub unsafe fn cublasZtbmv_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(498)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16853,7 +17346,7 @@ pub unsafe fn cublasZtbmv_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(498)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtbmv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -16875,6 +17368,7 @@ pub unsafe fn cublasZtbsv_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(499)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16886,7 +17380,7 @@ pub unsafe fn cublasZtbsv_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(499)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtbsv_v2",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -16908,6 +17402,7 @@ pub unsafe fn cublasZtbsv_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(500)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16919,7 +17414,7 @@ pub unsafe fn cublasZtbsv_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(500)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtbsv_v2_64",
         call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
@@ -16939,6 +17434,7 @@ pub unsafe fn cublasZtpmv_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(501)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16948,7 +17444,7 @@ pub unsafe fn cublasZtpmv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(501)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtpmv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -16968,6 +17464,7 @@ pub unsafe fn cublasZtpmv_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(502)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -16977,7 +17474,7 @@ pub unsafe fn cublasZtpmv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(502)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtpmv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -16997,6 +17494,7 @@ pub unsafe fn cublasZtpsv_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(503)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17006,7 +17504,7 @@ pub unsafe fn cublasZtpsv_v2(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(503)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtpsv_v2",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -17026,6 +17524,7 @@ pub unsafe fn cublasZtpsv_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(504)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17035,7 +17534,7 @@ pub unsafe fn cublasZtpsv_v2_64(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(504)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtpsv_v2_64",
         call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
@@ -17053,6 +17552,7 @@ pub unsafe fn cublasZtpttr(
     A: *mut cuDoubleComplex,
     lda: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(505)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17060,7 +17560,7 @@ pub unsafe fn cublasZtpttr(
         *const cuDoubleComplex,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(505)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZtpttr", call(handle, uplo, n, AP, A, lda) as i64)
 }
 
@@ -17083,6 +17583,7 @@ pub unsafe fn cublasZtrmm_v2(
     C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(506)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -17098,7 +17599,7 @@ pub unsafe fn cublasZtrmm_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(506)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrmm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -17124,6 +17625,7 @@ pub unsafe fn cublasZtrmm_v2_64(
     C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(507)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -17139,7 +17641,7 @@ pub unsafe fn cublasZtrmm_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(507)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrmm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
@@ -17160,6 +17662,7 @@ pub unsafe fn cublasZtrmv_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(508)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17170,7 +17673,7 @@ pub unsafe fn cublasZtrmv_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(508)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrmv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -17191,6 +17694,7 @@ pub unsafe fn cublasZtrmv_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(509)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17201,7 +17705,7 @@ pub unsafe fn cublasZtrmv_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(509)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrmv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -17226,6 +17730,7 @@ pub unsafe fn cublasZtrsmBatched(
     ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(510)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -17240,7 +17745,7 @@ pub unsafe fn cublasZtrsmBatched(
         *const *mut cuDoubleComplex,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(510)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrsmBatched",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -17266,6 +17771,7 @@ pub unsafe fn cublasZtrsmBatched_64(
     ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(511)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -17280,7 +17786,7 @@ pub unsafe fn cublasZtrsmBatched_64(
         *const *mut cuDoubleComplex,
         i64,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(511)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrsmBatched_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
@@ -17305,6 +17811,7 @@ pub unsafe fn cublasZtrsm_v2(
     B: *mut cuDoubleComplex,
     ldb: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(512)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -17318,7 +17825,7 @@ pub unsafe fn cublasZtrsm_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(512)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrsm_v2",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -17342,6 +17849,7 @@ pub unsafe fn cublasZtrsm_v2_64(
     B: *mut cuDoubleComplex,
     ldb: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(513)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasSideMode_t,
@@ -17355,7 +17863,7 @@ pub unsafe fn cublasZtrsm_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(513)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrsm_v2_64",
         call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
@@ -17376,6 +17884,7 @@ pub unsafe fn cublasZtrsv_v2(
     x: *mut cuDoubleComplex,
     incx: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(514)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17386,7 +17895,7 @@ pub unsafe fn cublasZtrsv_v2(
         c_int,
         *mut cuDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(514)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrsv_v2",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -17407,6 +17916,7 @@ pub unsafe fn cublasZtrsv_v2_64(
     x: *mut cuDoubleComplex,
     incx: i64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(515)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17417,7 +17927,7 @@ pub unsafe fn cublasZtrsv_v2_64(
         i64,
         *mut cuDoubleComplex,
         i64,
-    ) -> i32 = transmute(LIBRARY.address(515)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t(
         "cublasZtrsv_v2_64",
         call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
@@ -17435,6 +17945,7 @@ pub unsafe fn cublasZtrttp(
     lda: c_int,
     AP: *mut cuDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(516)?;
     let call: unsafe extern "C" fn(
         cublasHandle_t,
         cublasFillMode_t,
@@ -17442,6 +17953,6 @@ pub unsafe fn cublasZtrttp(
         *const cuDoubleComplex,
         c_int,
         *mut cuDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(516)?);
+    ) -> i32 = transmute(entry.address);
     check_cublasStatus_t("cublasZtrttp", call(handle, uplo, n, A, lda, AP) as i64)
 }

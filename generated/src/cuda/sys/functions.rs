@@ -16,10 +16,11 @@ pub unsafe fn cuArray3DCreate_v2(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(
         *mut CUarray,
         *const CUDA_ARRAY3D_DESCRIPTOR,
-    ) -> i32 = transmute(LIBRARY.address(0)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuArray3DCreate_v2", call(pHandle, pAllocateArray) as i64)
 }
 
@@ -30,8 +31,9 @@ pub unsafe fn cuArray3DGetDescriptor_v2(
     pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR,
     hArray: CUarray,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(*mut CUDA_ARRAY3D_DESCRIPTOR, CUarray) -> i32 = transmute(
-        LIBRARY.address(1)?,
+        entry.address,
     );
     check_CUresult("cuArray3DGetDescriptor_v2", call(pArrayDescriptor, hArray) as i64)
 }
@@ -43,8 +45,9 @@ pub unsafe fn cuArrayCreate_v2(
     pHandle: *mut CUarray,
     pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(*mut CUarray, *const CUDA_ARRAY_DESCRIPTOR) -> i32 = transmute(
-        LIBRARY.address(2)?,
+        entry.address,
     );
     check_CUresult("cuArrayCreate_v2", call(pHandle, pAllocateArray) as i64)
 }
@@ -53,7 +56,8 @@ pub unsafe fn cuArrayCreate_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuArrayDestroy(hArray: CUarray) -> Result<()> {
-    let call: unsafe extern "C" fn(CUarray) -> i32 = transmute(LIBRARY.address(3)?);
+    let entry = LIBRARY.enter(3)?;
+    let call: unsafe extern "C" fn(CUarray) -> i32 = transmute(entry.address);
     check_CUresult("cuArrayDestroy", call(hArray) as i64)
 }
 
@@ -64,8 +68,9 @@ pub unsafe fn cuArrayGetDescriptor_v2(
     pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR,
     hArray: CUarray,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(*mut CUDA_ARRAY_DESCRIPTOR, CUarray) -> i32 = transmute(
-        LIBRARY.address(4)?,
+        entry.address,
     );
     check_CUresult("cuArrayGetDescriptor_v2", call(pArrayDescriptor, hArray) as i64)
 }
@@ -78,11 +83,12 @@ pub unsafe fn cuArrayGetMemoryRequirements(
     array: CUarray,
     device: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(
         *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
         CUarray,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(5)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuArrayGetMemoryRequirements",
         call(memoryRequirements, array, device) as i64,
@@ -97,8 +103,9 @@ pub unsafe fn cuArrayGetPlane(
     hArray: CUarray,
     planeIdx: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(*mut CUarray, CUarray, c_uint) -> i32 = transmute(
-        LIBRARY.address(6)?,
+        entry.address,
     );
     check_CUresult("cuArrayGetPlane", call(pPlaneArray, hArray, planeIdx) as i64)
 }
@@ -110,8 +117,9 @@ pub unsafe fn cuArrayGetSparseProperties(
     sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
     array: CUarray,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(*mut CUDA_ARRAY_SPARSE_PROPERTIES, CUarray) -> i32 = transmute(
-        LIBRARY.address(7)?,
+        entry.address,
     );
     check_CUresult("cuArrayGetSparseProperties", call(sparseProperties, array) as i64)
 }
@@ -122,8 +130,9 @@ pub unsafe fn cuArrayGetSparseProperties(
 pub unsafe fn cuCheckpointOperationComplete(
     handle: CUcheckpointOperationHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(CUcheckpointOperationHandle) -> i32 = transmute(
-        LIBRARY.address(8)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointOperationComplete", call(handle) as i64)
 }
@@ -135,8 +144,9 @@ pub unsafe fn cuCheckpointProcessCheckpoint(
     pid: c_int,
     args: *mut CUcheckpointCheckpointArgs,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(c_int, *mut CUcheckpointCheckpointArgs) -> i32 = transmute(
-        LIBRARY.address(9)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointProcessCheckpoint", call(pid, args) as i64)
 }
@@ -148,10 +158,11 @@ pub unsafe fn cuCheckpointProcessCheckpoint_r12_9(
     pid: c_int,
     args: *mut CUcheckpointCheckpointArgs_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut CUcheckpointCheckpointArgs_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(10)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuCheckpointProcessCheckpoint", call(pid, args) as i64)
 }
 
@@ -162,9 +173,8 @@ pub unsafe fn cuCheckpointProcessGetRestoreThreadId(
     pid: c_int,
     tid: *mut c_int,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(11)?,
-    );
+    let entry = LIBRARY.enter(11)?;
+    let call: unsafe extern "C" fn(c_int, *mut c_int) -> i32 = transmute(entry.address);
     check_CUresult("cuCheckpointProcessGetRestoreThreadId", call(pid, tid) as i64)
 }
 
@@ -175,8 +185,9 @@ pub unsafe fn cuCheckpointProcessGetState(
     pid: c_int,
     state: *mut CUprocessState,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(c_int, *mut CUprocessState) -> i32 = transmute(
-        LIBRARY.address(12)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointProcessGetState", call(pid, state) as i64)
 }
@@ -188,8 +199,9 @@ pub unsafe fn cuCheckpointProcessLock(
     pid: c_int,
     args: *mut CUcheckpointLockArgs,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(c_int, *mut CUcheckpointLockArgs) -> i32 = transmute(
-        LIBRARY.address(13)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointProcessLock", call(pid, args) as i64)
 }
@@ -201,8 +213,9 @@ pub unsafe fn cuCheckpointProcessRestore(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(c_int, *mut CUcheckpointRestoreArgs) -> i32 = transmute(
-        LIBRARY.address(14)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointProcessRestore", call(pid, args) as i64)
 }
@@ -214,8 +227,9 @@ pub unsafe fn cuCheckpointProcessRestore_r13_0(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs_r13_0,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(c_int, *mut CUcheckpointRestoreArgs_r13_0) -> i32 = transmute(
-        LIBRARY.address(15)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointProcessRestore", call(pid, args) as i64)
 }
@@ -227,8 +241,9 @@ pub unsafe fn cuCheckpointProcessRestore_r12_9(
     pid: c_int,
     args: *mut CUcheckpointRestoreArgs_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(c_int, *mut CUcheckpointRestoreArgs_r12_9) -> i32 = transmute(
-        LIBRARY.address(16)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointProcessRestore", call(pid, args) as i64)
 }
@@ -240,8 +255,9 @@ pub unsafe fn cuCheckpointProcessUnlock(
     pid: c_int,
     args: *mut CUcheckpointUnlockArgs,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(c_int, *mut CUcheckpointUnlockArgs) -> i32 = transmute(
-        LIBRARY.address(17)?,
+        entry.address,
     );
     check_CUresult("cuCheckpointProcessUnlock", call(pid, args) as i64)
 }
@@ -252,8 +268,9 @@ pub unsafe fn cuCheckpointProcessUnlock(
 pub unsafe fn cuCoredumpDeregisterCompleteCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(CUcoredumpCallbackHandle) -> i32 = transmute(
-        LIBRARY.address(18)?,
+        entry.address,
     );
     check_CUresult("cuCoredumpDeregisterCompleteCallback", call(callback) as i64)
 }
@@ -264,8 +281,9 @@ pub unsafe fn cuCoredumpDeregisterCompleteCallback(
 pub unsafe fn cuCoredumpDeregisterStartCallback(
     callback: CUcoredumpCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(CUcoredumpCallbackHandle) -> i32 = transmute(
-        LIBRARY.address(19)?,
+        entry.address,
     );
     check_CUresult("cuCoredumpDeregisterStartCallback", call(callback) as i64)
 }
@@ -278,8 +296,9 @@ pub unsafe fn cuCoredumpGetAttribute(
     value: *mut c_void,
     size: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(20)?,
+        entry.address,
     );
     check_CUresult("cuCoredumpGetAttribute", call(attrib, value, size) as i64)
 }
@@ -292,8 +311,9 @@ pub unsafe fn cuCoredumpGetAttributeGlobal(
     value: *mut c_void,
     size: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(21)?,
+        entry.address,
     );
     check_CUresult("cuCoredumpGetAttributeGlobal", call(attrib, value, size) as i64)
 }
@@ -306,11 +326,12 @@ pub unsafe fn cuCoredumpRegisterCompleteCallback(
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(
         CUcoredumpStatusCallback,
         *mut c_void,
         *mut CUcoredumpCallbackHandle,
-    ) -> i32 = transmute(LIBRARY.address(22)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuCoredumpRegisterCompleteCallback",
         call(callback, userData, callbackOut) as i64,
@@ -325,11 +346,12 @@ pub unsafe fn cuCoredumpRegisterStartCallback(
     userData: *mut c_void,
     callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(
         CUcoredumpStatusCallback,
         *mut c_void,
         *mut CUcoredumpCallbackHandle,
-    ) -> i32 = transmute(LIBRARY.address(23)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuCoredumpRegisterStartCallback",
         call(callback, userData, callbackOut) as i64,
@@ -344,8 +366,9 @@ pub unsafe fn cuCoredumpSetAttribute(
     value: *mut c_void,
     size: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(24)?,
+        entry.address,
     );
     check_CUresult("cuCoredumpSetAttribute", call(attrib, value, size) as i64)
 }
@@ -358,8 +381,9 @@ pub unsafe fn cuCoredumpSetAttributeGlobal(
     value: *mut c_void,
     size: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(25)?,
+        entry.address,
     );
     check_CUresult("cuCoredumpSetAttributeGlobal", call(attrib, value, size) as i64)
 }
@@ -368,8 +392,9 @@ pub unsafe fn cuCoredumpSetAttributeGlobal(
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(*mut CUcontext, c_uint) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_CUresult("cuCtxAttach", call(pctx, flags) as i64)
 }
@@ -382,8 +407,9 @@ pub unsafe fn cuCtxCreate_v2(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(*mut CUcontext, c_uint, CUdevice) -> i32 = transmute(
-        LIBRARY.address(27)?,
+        entry.address,
     );
     check_CUresult("cuCtxCreate_v2", call(pctx, flags, dev) as i64)
 }
@@ -398,13 +424,14 @@ pub unsafe fn cuCtxCreate_v3(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(
         *mut CUcontext,
         *mut CUexecAffinityParam,
         c_int,
         c_uint,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(28)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuCtxCreate_v3",
         call(pctx, paramsArray, numParams, flags, dev) as i64,
@@ -420,12 +447,13 @@ pub unsafe fn cuCtxCreate_v4(
     flags: c_uint,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(29)?;
     let call: unsafe extern "C" fn(
         *mut CUcontext,
         *mut CUctxCreateParams,
         c_uint,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(29)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxCreate_v4", call(pctx, ctxCreateParams, flags, dev) as i64)
 }
 
@@ -433,7 +461,8 @@ pub unsafe fn cuCtxCreate_v4(
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDestroy_v2(ctx: CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(LIBRARY.address(30)?);
+    let entry = LIBRARY.enter(30)?;
+    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxDestroy_v2", call(ctx) as i64)
 }
 
@@ -441,7 +470,8 @@ pub unsafe fn cuCtxDestroy_v2(ctx: CUcontext) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDetach(ctx: CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(LIBRARY.address(31)?);
+    let entry = LIBRARY.enter(31)?;
+    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxDetach", call(ctx) as i64)
 }
 
@@ -449,7 +479,8 @@ pub unsafe fn cuCtxDetach(ctx: CUcontext) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDisablePeerAccess(peerContext: CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(LIBRARY.address(32)?);
+    let entry = LIBRARY.enter(32)?;
+    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxDisablePeerAccess", call(peerContext) as i64)
 }
 
@@ -460,9 +491,8 @@ pub unsafe fn cuCtxEnablePeerAccess(
     peerContext: CUcontext,
     Flags: c_uint,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext, c_uint) -> i32 = transmute(
-        LIBRARY.address(33)?,
-    );
+    let entry = LIBRARY.enter(33)?;
+    let call: unsafe extern "C" fn(CUcontext, c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxEnablePeerAccess", call(peerContext, Flags) as i64)
 }
 
@@ -473,8 +503,9 @@ pub unsafe fn cuCtxFromGreenCtx(
     pContext: *mut CUcontext,
     hCtx: CUgreenCtx,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(34)?;
     let call: unsafe extern "C" fn(*mut CUcontext, CUgreenCtx) -> i32 = transmute(
-        LIBRARY.address(34)?,
+        entry.address,
     );
     check_CUresult("cuCtxFromGreenCtx", call(pContext, hCtx) as i64)
 }
@@ -483,8 +514,9 @@ pub unsafe fn cuCtxFromGreenCtx(
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(35)?;
     let call: unsafe extern "C" fn(CUcontext, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(35)?,
+        entry.address,
     );
     check_CUresult("cuCtxGetApiVersion", call(ctx, version) as i64)
 }
@@ -493,9 +525,8 @@ pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> Result
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut CUfunc_cache) -> i32 = transmute(
-        LIBRARY.address(36)?,
-    );
+    let entry = LIBRARY.enter(36)?;
+    let call: unsafe extern "C" fn(*mut CUfunc_cache) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetCacheConfig", call(pconfig) as i64)
 }
 
@@ -503,9 +534,8 @@ pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut CUcontext) -> i32 = transmute(
-        LIBRARY.address(37)?,
-    );
+    let entry = LIBRARY.enter(37)?;
+    let call: unsafe extern "C" fn(*mut CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetCurrent", call(pctx) as i64)
 }
 
@@ -517,11 +547,12 @@ pub unsafe fn cuCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(38)?;
     let call: unsafe extern "C" fn(
         CUcontext,
         *mut CUdevResource,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(38)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetDevResource", call(hCtx, resource, type_) as i64)
 }
 
@@ -533,11 +564,12 @@ pub unsafe fn cuCtxGetDevResource_r13_0(
     resource: *mut CUdevResource_r13_0,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(39)?;
     let call: unsafe extern "C" fn(
         CUcontext,
         *mut CUdevResource_r13_0,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(39)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetDevResource", call(hCtx, resource, type_) as i64)
 }
 
@@ -549,11 +581,12 @@ pub unsafe fn cuCtxGetDevResource_r12_4(
     resource: *mut CUdevResource_r12_4,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(40)?;
     let call: unsafe extern "C" fn(
         CUcontext,
         *mut CUdevResource_r12_4,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(40)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetDevResource", call(hCtx, resource, type_) as i64)
 }
 
@@ -561,9 +594,8 @@ pub unsafe fn cuCtxGetDevResource_r12_4(
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut CUdevice) -> i32 = transmute(
-        LIBRARY.address(41)?,
-    );
+    let entry = LIBRARY.enter(41)?;
+    let call: unsafe extern "C" fn(*mut CUdevice) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetDevice", call(device) as i64)
 }
 
@@ -571,8 +603,9 @@ pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> Result<()> {
+    let entry = LIBRARY.enter(42)?;
     let call: unsafe extern "C" fn(*mut CUdevice, CUcontext) -> i32 = transmute(
-        LIBRARY.address(42)?,
+        entry.address,
     );
     check_CUresult("cuCtxGetDevice_v2", call(device, ctx) as i64)
 }
@@ -584,10 +617,11 @@ pub unsafe fn cuCtxGetExecAffinity(
     pExecAffinity: *mut CUexecAffinityParam,
     type_: CUexecAffinityType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(43)?;
     let call: unsafe extern "C" fn(
         *mut CUexecAffinityParam,
         CUexecAffinityType,
-    ) -> i32 = transmute(LIBRARY.address(43)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetExecAffinity", call(pExecAffinity, type_) as i64)
 }
 
@@ -595,7 +629,8 @@ pub unsafe fn cuCtxGetExecAffinity(
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(LIBRARY.address(44)?);
+    let entry = LIBRARY.enter(44)?;
+    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxGetFlags", call(flags) as i64)
 }
 
@@ -603,8 +638,9 @@ pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut c_ulonglong) -> Result<()> {
+    let entry = LIBRARY.enter(45)?;
     let call: unsafe extern "C" fn(CUcontext, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(45)?,
+        entry.address,
     );
     check_CUresult("cuCtxGetId", call(ctx, ctxId) as i64)
 }
@@ -613,8 +649,9 @@ pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut c_ulonglong) -> Result<()> 
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> Result<()> {
+    let entry = LIBRARY.enter(46)?;
     let call: unsafe extern "C" fn(*mut usize, CUlimit) -> i32 = transmute(
-        LIBRARY.address(46)?,
+        entry.address,
     );
     check_CUresult("cuCtxGetLimit", call(pvalue, limit) as i64)
 }
@@ -623,8 +660,9 @@ pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> Result<()> {
+    let entry = LIBRARY.enter(47)?;
     let call: unsafe extern "C" fn(*mut CUsharedconfig) -> i32 = transmute(
-        LIBRARY.address(47)?,
+        entry.address,
     );
     check_CUresult("cuCtxGetSharedMemConfig", call(pConfig) as i64)
 }
@@ -636,8 +674,9 @@ pub unsafe fn cuCtxGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(48)?;
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(48)?,
+        entry.address,
     );
     check_CUresult(
         "cuCtxGetStreamPriorityRange",
@@ -649,9 +688,8 @@ pub unsafe fn cuCtxGetStreamPriorityRange(
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxPopCurrent_v2(pctx: *mut CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut CUcontext) -> i32 = transmute(
-        LIBRARY.address(49)?,
-    );
+    let entry = LIBRARY.enter(49)?;
+    let call: unsafe extern "C" fn(*mut CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxPopCurrent_v2", call(pctx) as i64)
 }
 
@@ -659,7 +697,8 @@ pub unsafe fn cuCtxPopCurrent_v2(pctx: *mut CUcontext) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxPushCurrent_v2(ctx: CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(LIBRARY.address(50)?);
+    let entry = LIBRARY.enter(50)?;
+    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxPushCurrent_v2", call(ctx) as i64)
 }
 
@@ -667,9 +706,8 @@ pub unsafe fn cuCtxPushCurrent_v2(ctx: CUcontext) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext, CUevent) -> i32 = transmute(
-        LIBRARY.address(51)?,
-    );
+    let entry = LIBRARY.enter(51)?;
+    let call: unsafe extern "C" fn(CUcontext, CUevent) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxRecordEvent", call(hCtx, hEvent) as i64)
 }
 
@@ -677,7 +715,8 @@ pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxResetPersistingL2Cache() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(52)?);
+    let entry = LIBRARY.enter(52)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_CUresult("cuCtxResetPersistingL2Cache", call() as i64)
 }
 
@@ -685,9 +724,8 @@ pub unsafe fn cuCtxResetPersistingL2Cache() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> Result<()> {
-    let call: unsafe extern "C" fn(CUfunc_cache) -> i32 = transmute(
-        LIBRARY.address(53)?,
-    );
+    let entry = LIBRARY.enter(53)?;
+    let call: unsafe extern "C" fn(CUfunc_cache) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxSetCacheConfig", call(config) as i64)
 }
 
@@ -695,7 +733,8 @@ pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(LIBRARY.address(54)?);
+    let entry = LIBRARY.enter(54)?;
+    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxSetCurrent", call(ctx) as i64)
 }
 
@@ -703,7 +742,8 @@ pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetFlags(flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(55)?);
+    let entry = LIBRARY.enter(55)?;
+    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxSetFlags", call(flags) as i64)
 }
 
@@ -711,9 +751,8 @@ pub unsafe fn cuCtxSetFlags(flags: c_uint) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(CUlimit, usize) -> i32 = transmute(
-        LIBRARY.address(56)?,
-    );
+    let entry = LIBRARY.enter(56)?;
+    let call: unsafe extern "C" fn(CUlimit, usize) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxSetLimit", call(limit, value) as i64)
 }
 
@@ -721,9 +760,8 @@ pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> Result<()> {
-    let call: unsafe extern "C" fn(CUsharedconfig) -> i32 = transmute(
-        LIBRARY.address(57)?,
-    );
+    let entry = LIBRARY.enter(57)?;
+    let call: unsafe extern "C" fn(CUsharedconfig) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxSetSharedMemConfig", call(config) as i64)
 }
 
@@ -731,7 +769,8 @@ pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSynchronize() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(58)?);
+    let entry = LIBRARY.enter(58)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_CUresult("cuCtxSynchronize", call() as i64)
 }
 
@@ -739,7 +778,8 @@ pub unsafe fn cuCtxSynchronize() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(LIBRARY.address(59)?);
+    let entry = LIBRARY.enter(59)?;
+    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxSynchronize_v2", call(ctx) as i64)
 }
 
@@ -747,9 +787,8 @@ pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
-    let call: unsafe extern "C" fn(CUcontext, CUevent) -> i32 = transmute(
-        LIBRARY.address(60)?,
-    );
+    let entry = LIBRARY.enter(60)?;
+    let call: unsafe extern "C" fn(CUcontext, CUevent) -> i32 = transmute(entry.address);
     check_CUresult("cuCtxWaitEvent", call(hCtx, hEvent) as i64)
 }
 
@@ -757,9 +796,8 @@ pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> Result<()> {
-    let call: unsafe extern "C" fn(CUexternalMemory) -> i32 = transmute(
-        LIBRARY.address(61)?,
-    );
+    let entry = LIBRARY.enter(61)?;
+    let call: unsafe extern "C" fn(CUexternalMemory) -> i32 = transmute(entry.address);
     check_CUresult("cuDestroyExternalMemory", call(extMem) as i64)
 }
 
@@ -767,8 +805,9 @@ pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> Result<()> {
+    let entry = LIBRARY.enter(62)?;
     let call: unsafe extern "C" fn(CUexternalSemaphore) -> i32 = transmute(
-        LIBRARY.address(62)?,
+        entry.address,
     );
     check_CUresult("cuDestroyExternalSemaphore", call(extSem) as i64)
 }
@@ -781,11 +820,12 @@ pub unsafe fn cuDevResourceGenerateDesc(
     resources: *mut CUdevResource,
     nbResources: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(63)?;
     let call: unsafe extern "C" fn(
         *mut CUdevResourceDesc,
         *mut CUdevResource,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(63)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDevResourceGenerateDesc",
         call(phDesc, resources, nbResources) as i64,
@@ -800,11 +840,12 @@ pub unsafe fn cuDevResourceGenerateDesc_r13_0(
     resources: *mut CUdevResource_r13_0,
     nbResources: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(64)?;
     let call: unsafe extern "C" fn(
         *mut CUdevResourceDesc,
         *mut CUdevResource_r13_0,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(64)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDevResourceGenerateDesc",
         call(phDesc, resources, nbResources) as i64,
@@ -819,11 +860,12 @@ pub unsafe fn cuDevResourceGenerateDesc_r12_4(
     resources: *mut CUdevResource_r12_4,
     nbResources: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(65)?;
     let call: unsafe extern "C" fn(
         *mut CUdevResourceDesc,
         *mut CUdevResource_r12_4,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(65)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDevResourceGenerateDesc",
         call(phDesc, resources, nbResources) as i64,
@@ -841,6 +883,7 @@ pub unsafe fn cuDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(66)?;
     let call: unsafe extern "C" fn(
         *mut CUdevResource,
         c_uint,
@@ -848,7 +891,7 @@ pub unsafe fn cuDevSmResourceSplit(
         *mut CUdevResource,
         c_uint,
         *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(66)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDevSmResourceSplit",
         call(result, nbGroups, input, remainder, flags, groupParams) as i64,
@@ -866,6 +909,7 @@ pub unsafe fn cuDevSmResourceSplitByCount(
     flags: c_uint,
     minCount: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(67)?;
     let call: unsafe extern "C" fn(
         *mut CUdevResource,
         *mut c_uint,
@@ -873,7 +917,7 @@ pub unsafe fn cuDevSmResourceSplitByCount(
         *mut CUdevResource,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(67)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDevSmResourceSplitByCount",
         call(result, nbGroups, input, remainder, flags, minCount) as i64,
@@ -891,6 +935,7 @@ pub unsafe fn cuDevSmResourceSplitByCount_r13_0(
     useFlags: c_uint,
     minCount: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(68)?;
     let call: unsafe extern "C" fn(
         *mut CUdevResource_r13_0,
         *mut c_uint,
@@ -898,7 +943,7 @@ pub unsafe fn cuDevSmResourceSplitByCount_r13_0(
         *mut CUdevResource_r13_0,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(68)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDevSmResourceSplitByCount",
         call(result, nbGroups, input, remaining, useFlags, minCount) as i64,
@@ -916,6 +961,7 @@ pub unsafe fn cuDevSmResourceSplitByCount_r12_4(
     useFlags: c_uint,
     minCount: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(69)?;
     let call: unsafe extern "C" fn(
         *mut CUdevResource_r12_4,
         *mut c_uint,
@@ -923,7 +969,7 @@ pub unsafe fn cuDevSmResourceSplitByCount_r12_4(
         *mut CUdevResource_r12_4,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(69)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDevSmResourceSplitByCount",
         call(result, nbGroups, input, remaining, useFlags, minCount) as i64,
@@ -938,8 +984,9 @@ pub unsafe fn cuDeviceCanAccessPeer(
     dev: CUdevice,
     peerDev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(70)?;
     let call: unsafe extern "C" fn(*mut c_int, CUdevice, CUdevice) -> i32 = transmute(
-        LIBRARY.address(70)?,
+        entry.address,
     );
     check_CUresult("cuDeviceCanAccessPeer", call(canAccessPeer, dev, peerDev) as i64)
 }
@@ -952,8 +999,9 @@ pub unsafe fn cuDeviceComputeCapability(
     minor: *mut c_int,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(71)?;
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int, CUdevice) -> i32 = transmute(
-        LIBRARY.address(71)?,
+        entry.address,
     );
     check_CUresult("cuDeviceComputeCapability", call(major, minor, dev) as i64)
 }
@@ -962,8 +1010,9 @@ pub unsafe fn cuDeviceComputeCapability(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> Result<()> {
+    let entry = LIBRARY.enter(72)?;
     let call: unsafe extern "C" fn(*mut CUdevice, c_int) -> i32 = transmute(
-        LIBRARY.address(72)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGet", call(device, ordinal) as i64)
 }
@@ -976,8 +1025,9 @@ pub unsafe fn cuDeviceGetAttribute(
     attrib: CUdevice_attribute,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(73)?;
     let call: unsafe extern "C" fn(*mut c_int, CUdevice_attribute, CUdevice) -> i32 = transmute(
-        LIBRARY.address(73)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetAttribute", call(pi, attrib, dev) as i64)
 }
@@ -990,11 +1040,12 @@ pub unsafe fn cuDeviceGetAttribute_r11_8(
     attrib: CUdevice_attribute_r11_8,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(74)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         CUdevice_attribute_r11_8,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(74)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuDeviceGetAttribute", call(pi, attrib, dev) as i64)
 }
 
@@ -1005,8 +1056,9 @@ pub unsafe fn cuDeviceGetByPCIBusId(
     dev: *mut CUdevice,
     pciBusId: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(75)?;
     let call: unsafe extern "C" fn(*mut CUdevice, *const c_char) -> i32 = transmute(
-        LIBRARY.address(75)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetByPCIBusId", call(dev, pciBusId) as i64)
 }
@@ -1015,8 +1067,9 @@ pub unsafe fn cuDeviceGetByPCIBusId(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice) -> Result<()> {
+    let entry = LIBRARY.enter(76)?;
     let call: unsafe extern "C" fn(*mut usize, CUdevice) -> i32 = transmute(
-        LIBRARY.address(76)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetCliqueCount", call(count, dev) as i64)
 }
@@ -1029,8 +1082,9 @@ pub unsafe fn cuDeviceGetCliqueInfo(
     count: *mut usize,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(77)?;
     let call: unsafe extern "C" fn(*mut CUcliqueInfo, *mut usize, CUdevice) -> i32 = transmute(
-        LIBRARY.address(77)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetCliqueInfo", call(cliqueInfo, count, dev) as i64)
 }
@@ -1039,7 +1093,8 @@ pub unsafe fn cuDeviceGetCliqueInfo(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(78)?);
+    let entry = LIBRARY.enter(78)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_CUresult("cuDeviceGetCount", call(count) as i64)
 }
 
@@ -1050,8 +1105,9 @@ pub unsafe fn cuDeviceGetDefaultMemPool(
     pool_out: *mut CUmemoryPool,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(79)?;
     let call: unsafe extern "C" fn(*mut CUmemoryPool, CUdevice) -> i32 = transmute(
-        LIBRARY.address(79)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetDefaultMemPool", call(pool_out, dev) as i64)
 }
@@ -1064,11 +1120,12 @@ pub unsafe fn cuDeviceGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(80)?;
     let call: unsafe extern "C" fn(
         CUdevice,
         *mut CUdevResource,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(80)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuDeviceGetDevResource", call(device, resource, type_) as i64)
 }
 
@@ -1080,11 +1137,12 @@ pub unsafe fn cuDeviceGetDevResource_r13_0(
     resource: *mut CUdevResource_r13_0,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(81)?;
     let call: unsafe extern "C" fn(
         CUdevice,
         *mut CUdevResource_r13_0,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(81)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuDeviceGetDevResource", call(device, resource, type_) as i64)
 }
 
@@ -1096,11 +1154,12 @@ pub unsafe fn cuDeviceGetDevResource_r12_4(
     resource: *mut CUdevResource_r12_4,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(82)?;
     let call: unsafe extern "C" fn(
         CUdevice,
         *mut CUdevResource_r12_4,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(82)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuDeviceGetDevResource", call(device, resource, type_) as i64)
 }
 
@@ -1112,8 +1171,9 @@ pub unsafe fn cuDeviceGetExecAffinitySupport(
     type_: CUexecAffinityType,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(83)?;
     let call: unsafe extern "C" fn(*mut c_int, CUexecAffinityType, CUdevice) -> i32 = transmute(
-        LIBRARY.address(83)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetExecAffinitySupport", call(pi, type_, dev) as i64)
 }
@@ -1125,8 +1185,9 @@ pub unsafe fn cuDeviceGetFabricClusterUuid(
     uuid: *mut CUuuid,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(84)?;
     let call: unsafe extern "C" fn(*mut CUuuid, CUdevice) -> i32 = transmute(
-        LIBRARY.address(84)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetFabricClusterUuid", call(uuid, dev) as i64)
 }
@@ -1139,8 +1200,9 @@ pub unsafe fn cuDeviceGetGraphMemAttribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(85)?;
     let call: unsafe extern "C" fn(CUdevice, CUgraphMem_attribute, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(85)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetGraphMemAttribute", call(device, attr, value) as i64)
 }
@@ -1154,12 +1216,13 @@ pub unsafe fn cuDeviceGetHostAtomicCapabilities(
     count: c_uint,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(86)?;
     let call: unsafe extern "C" fn(
         *mut c_uint,
         *const CUatomicOperation,
         c_uint,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(86)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDeviceGetHostAtomicCapabilities",
         call(capabilities, operations, count, dev) as i64,
@@ -1174,8 +1237,9 @@ pub unsafe fn cuDeviceGetLuid(
     deviceNodeMask: *mut c_uint,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(87)?;
     let call: unsafe extern "C" fn(*mut c_char, *mut c_uint, CUdevice) -> i32 = transmute(
-        LIBRARY.address(87)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetLuid", call(luid, deviceNodeMask, dev) as i64)
 }
@@ -1184,8 +1248,9 @@ pub unsafe fn cuDeviceGetLuid(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice) -> Result<()> {
+    let entry = LIBRARY.enter(88)?;
     let call: unsafe extern "C" fn(*mut CUmemoryPool, CUdevice) -> i32 = transmute(
-        LIBRARY.address(88)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetMemPool", call(pool, dev) as i64)
 }
@@ -1198,8 +1263,9 @@ pub unsafe fn cuDeviceGetName(
     len: c_int,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(89)?;
     let call: unsafe extern "C" fn(*mut c_char, c_int, CUdevice) -> i32 = transmute(
-        LIBRARY.address(89)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetName", call(name, len, dev) as i64)
 }
@@ -1212,8 +1278,9 @@ pub unsafe fn cuDeviceGetNvSciSyncAttributes(
     dev: CUdevice,
     flags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(90)?;
     let call: unsafe extern "C" fn(*mut c_void, CUdevice, c_int) -> i32 = transmute(
-        LIBRARY.address(90)?,
+        entry.address,
     );
     check_CUresult(
         "cuDeviceGetNvSciSyncAttributes",
@@ -1231,13 +1298,14 @@ pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
     srcDevice: CUdevice,
     dstDevice: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(91)?;
     let call: unsafe extern "C" fn(
         *mut c_uint,
         *const CUatomicOperation,
         c_uint,
         CUdevice,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(91)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDeviceGetP2PAtomicCapabilities",
         call(capabilities, operations, count, srcDevice, dstDevice) as i64,
@@ -1253,12 +1321,13 @@ pub unsafe fn cuDeviceGetP2PAttribute(
     srcDevice: CUdevice,
     dstDevice: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(92)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         CUdevice_P2PAttribute,
         CUdevice,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(92)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDeviceGetP2PAttribute",
         call(value, attrib, srcDevice, dstDevice) as i64,
@@ -1273,8 +1342,9 @@ pub unsafe fn cuDeviceGetPCIBusId(
     len: c_int,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(93)?;
     let call: unsafe extern "C" fn(*mut c_char, c_int, CUdevice) -> i32 = transmute(
-        LIBRARY.address(93)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetPCIBusId", call(pciBusId, len, dev) as i64)
 }
@@ -1283,8 +1353,9 @@ pub unsafe fn cuDeviceGetPCIBusId(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> Result<()> {
+    let entry = LIBRARY.enter(94)?;
     let call: unsafe extern "C" fn(*mut CUdevprop, CUdevice) -> i32 = transmute(
-        LIBRARY.address(94)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetProperties", call(prop, dev) as i64)
 }
@@ -1298,12 +1369,13 @@ pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
     numChannels: c_uint,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(95)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         CUarray_format,
         c_uint,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(95)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDeviceGetTexture1DLinearMaxWidth",
         call(maxWidthInElements, format, numChannels, dev) as i64,
@@ -1314,8 +1386,9 @@ pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
+    let entry = LIBRARY.enter(96)?;
     let call: unsafe extern "C" fn(*mut CUuuid, CUdevice) -> i32 = transmute(
-        LIBRARY.address(96)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetUuid", call(uuid, dev) as i64)
 }
@@ -1324,8 +1397,9 @@ pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
+    let entry = LIBRARY.enter(97)?;
     let call: unsafe extern "C" fn(*mut CUuuid, CUdevice) -> i32 = transmute(
-        LIBRARY.address(97)?,
+        entry.address,
     );
     check_CUresult("cuDeviceGetUuid_v2", call(uuid, dev) as i64)
 }
@@ -1334,7 +1408,8 @@ pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGraphMemTrim(device: CUdevice) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(LIBRARY.address(98)?);
+    let entry = LIBRARY.enter(98)?;
+    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(entry.address);
     check_CUresult("cuDeviceGraphMemTrim", call(device) as i64)
 }
 
@@ -1346,8 +1421,9 @@ pub unsafe fn cuDevicePrimaryCtxGetState(
     flags: *mut c_uint,
     active: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(99)?;
     let call: unsafe extern "C" fn(CUdevice, *mut c_uint, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(99)?,
+        entry.address,
     );
     check_CUresult("cuDevicePrimaryCtxGetState", call(dev, flags, active) as i64)
 }
@@ -1356,7 +1432,8 @@ pub unsafe fn cuDevicePrimaryCtxGetState(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxRelease_v2(dev: CUdevice) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(LIBRARY.address(100)?);
+    let entry = LIBRARY.enter(100)?;
+    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(entry.address);
     check_CUresult("cuDevicePrimaryCtxRelease_v2", call(dev) as i64)
 }
 
@@ -1364,7 +1441,8 @@ pub unsafe fn cuDevicePrimaryCtxRelease_v2(dev: CUdevice) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxReset_v2(dev: CUdevice) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(LIBRARY.address(101)?);
+    let entry = LIBRARY.enter(101)?;
+    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(entry.address);
     check_CUresult("cuDevicePrimaryCtxReset_v2", call(dev) as i64)
 }
 
@@ -1375,8 +1453,9 @@ pub unsafe fn cuDevicePrimaryCtxRetain(
     pctx: *mut CUcontext,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(102)?;
     let call: unsafe extern "C" fn(*mut CUcontext, CUdevice) -> i32 = transmute(
-        LIBRARY.address(102)?,
+        entry.address,
     );
     check_CUresult("cuDevicePrimaryCtxRetain", call(pctx, dev) as i64)
 }
@@ -1385,9 +1464,8 @@ pub unsafe fn cuDevicePrimaryCtxRetain(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxSetFlags_v2(dev: CUdevice, flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdevice, c_uint) -> i32 = transmute(
-        LIBRARY.address(103)?,
-    );
+    let entry = LIBRARY.enter(103)?;
+    let call: unsafe extern "C" fn(CUdevice, c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuDevicePrimaryCtxSetFlags_v2", call(dev, flags) as i64)
 }
 
@@ -1400,12 +1478,13 @@ pub unsafe fn cuDeviceRegisterAsyncNotification(
     userData: *mut c_void,
     callback: *mut CUasyncCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(104)?;
     let call: unsafe extern "C" fn(
         CUdevice,
         CUasyncCallback,
         *mut c_void,
         *mut CUasyncCallbackHandle,
-    ) -> i32 = transmute(LIBRARY.address(104)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuDeviceRegisterAsyncNotification",
         call(device, callbackFunc, userData, callback) as i64,
@@ -1420,8 +1499,9 @@ pub unsafe fn cuDeviceSetGraphMemAttribute(
     attr: CUgraphMem_attribute,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(105)?;
     let call: unsafe extern "C" fn(CUdevice, CUgraphMem_attribute, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(105)?,
+        entry.address,
     );
     check_CUresult("cuDeviceSetGraphMemAttribute", call(device, attr, value) as i64)
 }
@@ -1430,8 +1510,9 @@ pub unsafe fn cuDeviceSetGraphMemAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> Result<()> {
+    let entry = LIBRARY.enter(106)?;
     let call: unsafe extern "C" fn(CUdevice, CUmemoryPool) -> i32 = transmute(
-        LIBRARY.address(106)?,
+        entry.address,
     );
     check_CUresult("cuDeviceSetMemPool", call(dev, pool) as i64)
 }
@@ -1440,8 +1521,9 @@ pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceTotalMem_v2(bytes: *mut usize, dev: CUdevice) -> Result<()> {
+    let entry = LIBRARY.enter(107)?;
     let call: unsafe extern "C" fn(*mut usize, CUdevice) -> i32 = transmute(
-        LIBRARY.address(107)?,
+        entry.address,
     );
     check_CUresult("cuDeviceTotalMem_v2", call(bytes, dev) as i64)
 }
@@ -1453,8 +1535,9 @@ pub unsafe fn cuDeviceUnregisterAsyncNotification(
     device: CUdevice,
     callback: CUasyncCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(108)?;
     let call: unsafe extern "C" fn(CUdevice, CUasyncCallbackHandle) -> i32 = transmute(
-        LIBRARY.address(108)?,
+        entry.address,
     );
     check_CUresult("cuDeviceUnregisterAsyncNotification", call(device, callback) as i64)
 }
@@ -1463,7 +1546,8 @@ pub unsafe fn cuDeviceUnregisterAsyncNotification(
 #[inline]
 #[track_caller]
 pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(109)?);
+    let entry = LIBRARY.enter(109)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_CUresult("cuDriverGetVersion", call(driverVersion) as i64)
 }
 
@@ -1471,8 +1555,9 @@ pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(110)?;
     let call: unsafe extern "C" fn(*mut CUevent, c_uint) -> i32 = transmute(
-        LIBRARY.address(110)?,
+        entry.address,
     );
     check_CUresult("cuEventCreate", call(phEvent, Flags) as i64)
 }
@@ -1481,7 +1566,8 @@ pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> Result<()> 
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventDestroy_v2(hEvent: CUevent) -> Result<()> {
-    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(LIBRARY.address(111)?);
+    let entry = LIBRARY.enter(111)?;
+    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(entry.address);
     check_CUresult("cuEventDestroy_v2", call(hEvent) as i64)
 }
 
@@ -1493,8 +1579,9 @@ pub unsafe fn cuEventElapsedTime(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(112)?;
     let call: unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> i32 = transmute(
-        LIBRARY.address(112)?,
+        entry.address,
     );
     check_CUresult("cuEventElapsedTime", call(pMilliseconds, hStart, hEnd) as i64)
 }
@@ -1507,8 +1594,9 @@ pub unsafe fn cuEventElapsedTime_v2(
     hStart: CUevent,
     hEnd: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(113)?;
     let call: unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> i32 = transmute(
-        LIBRARY.address(113)?,
+        entry.address,
     );
     check_CUresult("cuEventElapsedTime_v2", call(pMilliseconds, hStart, hEnd) as i64)
 }
@@ -1517,7 +1605,8 @@ pub unsafe fn cuEventElapsedTime_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventQuery(hEvent: CUevent) -> Result<()> {
-    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(LIBRARY.address(114)?);
+    let entry = LIBRARY.enter(114)?;
+    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(entry.address);
     check_CUresult("cuEventQuery", call(hEvent) as i64)
 }
 
@@ -1525,9 +1614,8 @@ pub unsafe fn cuEventQuery(hEvent: CUevent) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> Result<()> {
-    let call: unsafe extern "C" fn(CUevent, CUstream) -> i32 = transmute(
-        LIBRARY.address(115)?,
-    );
+    let entry = LIBRARY.enter(115)?;
+    let call: unsafe extern "C" fn(CUevent, CUstream) -> i32 = transmute(entry.address);
     check_CUresult("cuEventRecord", call(hEvent, hStream) as i64)
 }
 
@@ -1539,8 +1627,9 @@ pub unsafe fn cuEventRecordWithFlags(
     hStream: CUstream,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(116)?;
     let call: unsafe extern "C" fn(CUevent, CUstream, c_uint) -> i32 = transmute(
-        LIBRARY.address(116)?,
+        entry.address,
     );
     check_CUresult("cuEventRecordWithFlags", call(hEvent, hStream, flags) as i64)
 }
@@ -1549,7 +1638,8 @@ pub unsafe fn cuEventRecordWithFlags(
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> Result<()> {
-    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(LIBRARY.address(117)?);
+    let entry = LIBRARY.enter(117)?;
+    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(entry.address);
     check_CUresult("cuEventSynchronize", call(hEvent) as i64)
 }
 
@@ -1561,11 +1651,12 @@ pub unsafe fn cuExternalMemoryGetMappedBuffer(
     extMem: CUexternalMemory,
     bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(118)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         CUexternalMemory,
         *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
-    ) -> i32 = transmute(LIBRARY.address(118)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuExternalMemoryGetMappedBuffer",
         call(devPtr, extMem, bufferDesc) as i64,
@@ -1580,11 +1671,12 @@ pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
     extMem: CUexternalMemory,
     mipmapDesc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(119)?;
     let call: unsafe extern "C" fn(
         *mut CUmipmappedArray,
         CUexternalMemory,
         *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
-    ) -> i32 = transmute(LIBRARY.address(119)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuExternalMemoryGetMappedMipmappedArray",
         call(mipmap, extMem, mipmapDesc) as i64,
@@ -1600,12 +1692,13 @@ pub unsafe fn cuFabricCpyBatchAsync(
     flags: c_ulonglong,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(120)?;
     let call: unsafe extern "C" fn(
         usize,
         *mut CUDA_FABRIC_COPY_BATCH_OP,
         c_ulonglong,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(120)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuFabricCpyBatchAsync", call(numOps, opList, flags, hStream) as i64)
 }
 
@@ -1616,10 +1709,11 @@ pub unsafe fn cuFlushGPUDirectRDMAWrites(
     target: CUflushGPUDirectRDMAWritesTarget,
     scope: CUflushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(121)?;
     let call: unsafe extern "C" fn(
         CUflushGPUDirectRDMAWritesTarget,
         CUflushGPUDirectRDMAWritesScope,
-    ) -> i32 = transmute(LIBRARY.address(121)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuFlushGPUDirectRDMAWrites", call(target, scope) as i64)
 }
 
@@ -1631,11 +1725,12 @@ pub unsafe fn cuFuncGetAttribute(
     attrib: CUfunction_attribute,
     hfunc: CUfunction,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(122)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         CUfunction_attribute,
         CUfunction,
-    ) -> i32 = transmute(LIBRARY.address(122)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuFuncGetAttribute", call(pi, attrib, hfunc) as i64)
 }
 
@@ -1643,8 +1738,9 @@ pub unsafe fn cuFuncGetAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> Result<()> {
+    let entry = LIBRARY.enter(123)?;
     let call: unsafe extern "C" fn(*mut CUmodule, CUfunction) -> i32 = transmute(
-        LIBRARY.address(123)?,
+        entry.address,
     );
     check_CUresult("cuFuncGetModule", call(hmod, hfunc) as i64)
 }
@@ -1653,8 +1749,9 @@ pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> Result<
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> Result<()> {
+    let entry = LIBRARY.enter(124)?;
     let call: unsafe extern "C" fn(*mut *const c_char, CUfunction) -> i32 = transmute(
-        LIBRARY.address(124)?,
+        entry.address,
     );
     check_CUresult("cuFuncGetName", call(name, hfunc) as i64)
 }
@@ -1666,8 +1763,9 @@ pub unsafe fn cuFuncGetParamCount(
     func: CUfunction,
     paramCount: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(125)?;
     let call: unsafe extern "C" fn(CUfunction, *mut usize) -> i32 = transmute(
-        LIBRARY.address(125)?,
+        entry.address,
     );
     check_CUresult("cuFuncGetParamCount", call(func, paramCount) as i64)
 }
@@ -1681,8 +1779,9 @@ pub unsafe fn cuFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(126)?;
     let call: unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> i32 = transmute(
-        LIBRARY.address(126)?,
+        entry.address,
     );
     check_CUresult(
         "cuFuncGetParamInfo",
@@ -1697,8 +1796,9 @@ pub unsafe fn cuFuncIsLoaded(
     state: *mut CUfunctionLoadingState,
     function: CUfunction,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(127)?;
     let call: unsafe extern "C" fn(*mut CUfunctionLoadingState, CUfunction) -> i32 = transmute(
-        LIBRARY.address(127)?,
+        entry.address,
     );
     check_CUresult("cuFuncIsLoaded", call(state, function) as i64)
 }
@@ -1707,7 +1807,8 @@ pub unsafe fn cuFuncIsLoaded(
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncLoad(function: CUfunction) -> Result<()> {
-    let call: unsafe extern "C" fn(CUfunction) -> i32 = transmute(LIBRARY.address(128)?);
+    let entry = LIBRARY.enter(128)?;
+    let call: unsafe extern "C" fn(CUfunction) -> i32 = transmute(entry.address);
     check_CUresult("cuFuncLoad", call(function) as i64)
 }
 
@@ -1719,8 +1820,9 @@ pub unsafe fn cuFuncSetAttribute(
     attrib: CUfunction_attribute,
     value: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(129)?;
     let call: unsafe extern "C" fn(CUfunction, CUfunction_attribute, c_int) -> i32 = transmute(
-        LIBRARY.address(129)?,
+        entry.address,
     );
     check_CUresult("cuFuncSetAttribute", call(hfunc, attrib, value) as i64)
 }
@@ -1734,8 +1836,9 @@ pub unsafe fn cuFuncSetBlockShape(
     y: c_int,
     z: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(130)?;
     let call: unsafe extern "C" fn(CUfunction, c_int, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(130)?,
+        entry.address,
     );
     check_CUresult("cuFuncSetBlockShape", call(hfunc, x, y, z) as i64)
 }
@@ -1747,8 +1850,9 @@ pub unsafe fn cuFuncSetCacheConfig(
     hfunc: CUfunction,
     config: CUfunc_cache,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(131)?;
     let call: unsafe extern "C" fn(CUfunction, CUfunc_cache) -> i32 = transmute(
-        LIBRARY.address(131)?,
+        entry.address,
     );
     check_CUresult("cuFuncSetCacheConfig", call(hfunc, config) as i64)
 }
@@ -1760,8 +1864,9 @@ pub unsafe fn cuFuncSetSharedMemConfig(
     hfunc: CUfunction,
     config: CUsharedconfig,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(132)?;
     let call: unsafe extern "C" fn(CUfunction, CUsharedconfig) -> i32 = transmute(
-        LIBRARY.address(132)?,
+        entry.address,
     );
     check_CUresult("cuFuncSetSharedMemConfig", call(hfunc, config) as i64)
 }
@@ -1770,9 +1875,8 @@ pub unsafe fn cuFuncSetSharedMemConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(CUfunction, c_uint) -> i32 = transmute(
-        LIBRARY.address(133)?,
-    );
+    let entry = LIBRARY.enter(133)?;
+    let call: unsafe extern "C" fn(CUfunction, c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuFuncSetSharedSize", call(hfunc, bytes) as i64)
 }
 
@@ -1780,8 +1884,9 @@ pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> Result<()> {
+    let entry = LIBRARY.enter(134)?;
     let call: unsafe extern "C" fn(CUresult, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(134)?,
+        entry.address,
     );
     check_CUresult("cuGetErrorName", call(error, pStr) as i64)
 }
@@ -1790,8 +1895,9 @@ pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> Result<()> {
+    let entry = LIBRARY.enter(135)?;
     let call: unsafe extern "C" fn(CUresult, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(135)?,
+        entry.address,
     );
     check_CUresult("cuGetErrorString", call(error, pStr) as i64)
 }
@@ -1803,8 +1909,9 @@ pub unsafe fn cuGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const CUuuid,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(136)?;
     let call: unsafe extern "C" fn(*mut *const c_void, *const CUuuid) -> i32 = transmute(
-        LIBRARY.address(136)?,
+        entry.address,
     );
     check_CUresult("cuGetExportTable", call(ppExportTable, pExportTableId) as i64)
 }
@@ -1818,12 +1925,13 @@ pub unsafe fn cuGetProcAddress(
     cudaVersion: c_int,
     flags: cuuint64_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(137)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_int,
         cuuint64_t,
-    ) -> i32 = transmute(LIBRARY.address(137)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGetProcAddress", call(symbol, pfn, cudaVersion, flags) as i64)
 }
 
@@ -1837,13 +1945,14 @@ pub unsafe fn cuGetProcAddress_v2(
     flags: cuuint64_t,
     symbolStatus: *mut CUdriverProcAddressQueryResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(138)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_int,
         cuuint64_t,
         *mut CUdriverProcAddressQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(138)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGetProcAddress_v2",
         call(symbol, pfn, cudaVersion, flags, symbolStatus) as i64,
@@ -1860,13 +1969,14 @@ pub unsafe fn cuGraphAddBatchMemOpNode(
     numDependencies: usize,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(139)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(139)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddBatchMemOpNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -1883,13 +1993,14 @@ pub unsafe fn cuGraphAddChildGraphNode(
     numDependencies: usize,
     childGraph: CUgraph,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(140)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         CUgraph,
-    ) -> i32 = transmute(LIBRARY.address(140)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddChildGraphNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, childGraph) as i64,
@@ -1905,12 +2016,13 @@ pub unsafe fn cuGraphAddDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(141)?;
     let call: unsafe extern "C" fn(
         CUgraph,
         *const CUgraphNode,
         *const CUgraphNode,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(141)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddDependencies",
         call(hGraph, from, to, numDependencies) as i64,
@@ -1927,13 +2039,14 @@ pub unsafe fn cuGraphAddDependencies_v2(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(142)?;
     let call: unsafe extern "C" fn(
         CUgraph,
         *const CUgraphNode,
         *const CUgraphNode,
         *const CUgraphEdgeData,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(142)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddDependencies_v2",
         call(hGraph, from, to, edgeData, numDependencies) as i64,
@@ -1949,12 +2062,13 @@ pub unsafe fn cuGraphAddEmptyNode(
     dependencies: *const CUgraphNode,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(143)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(143)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddEmptyNode",
         call(phGraphNode, hGraph, dependencies, numDependencies) as i64,
@@ -1971,13 +2085,14 @@ pub unsafe fn cuGraphAddEventRecordNode(
     numDependencies: usize,
     event: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(144)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         CUevent,
-    ) -> i32 = transmute(LIBRARY.address(144)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddEventRecordNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, event) as i64,
@@ -1994,13 +2109,14 @@ pub unsafe fn cuGraphAddEventWaitNode(
     numDependencies: usize,
     event: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(145)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         CUevent,
-    ) -> i32 = transmute(LIBRARY.address(145)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddEventWaitNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, event) as i64,
@@ -2017,13 +2133,14 @@ pub unsafe fn cuGraphAddExternalSemaphoresSignalNode(
     numDependencies: usize,
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(146)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(146)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddExternalSemaphoresSignalNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2040,13 +2157,14 @@ pub unsafe fn cuGraphAddExternalSemaphoresWaitNode(
     numDependencies: usize,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(147)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(147)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddExternalSemaphoresWaitNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2063,13 +2181,14 @@ pub unsafe fn cuGraphAddHostNode(
     numDependencies: usize,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(148)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *const CUDA_HOST_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(148)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddHostNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2086,13 +2205,14 @@ pub unsafe fn cuGraphAddKernelNode(
     numDependencies: usize,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(149)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *const CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(149)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddKernelNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2109,13 +2229,14 @@ pub unsafe fn cuGraphAddKernelNode_v2(
     numDependencies: usize,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(150)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *const CUDA_KERNEL_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(150)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddKernelNode_v2",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2132,13 +2253,14 @@ pub unsafe fn cuGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(151)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(151)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddMemAllocNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2155,13 +2277,14 @@ pub unsafe fn cuGraphAddMemAllocNode_r12_9(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(152)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(152)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddMemAllocNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2178,13 +2301,14 @@ pub unsafe fn cuGraphAddMemAllocNode_r12_4(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(153)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(153)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddMemAllocNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2201,13 +2325,14 @@ pub unsafe fn cuGraphAddMemAllocNode_r11_8(
     numDependencies: usize,
     nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(154)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(154)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddMemAllocNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2224,13 +2349,14 @@ pub unsafe fn cuGraphAddMemFreeNode(
     numDependencies: usize,
     dptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(155)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         CUdeviceptr,
-    ) -> i32 = transmute(LIBRARY.address(155)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddMemFreeNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, dptr) as i64,
@@ -2248,6 +2374,7 @@ pub unsafe fn cuGraphAddMemcpyNode(
     copyParams: *const CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(156)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
@@ -2255,7 +2382,7 @@ pub unsafe fn cuGraphAddMemcpyNode(
         usize,
         *const CUDA_MEMCPY3D,
         CUcontext,
-    ) -> i32 = transmute(LIBRARY.address(156)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddMemcpyNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx) as i64,
@@ -2273,6 +2400,7 @@ pub unsafe fn cuGraphAddMemsetNode(
     memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(157)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
@@ -2280,7 +2408,7 @@ pub unsafe fn cuGraphAddMemsetNode(
         usize,
         *const CUDA_MEMSET_NODE_PARAMS,
         CUcontext,
-    ) -> i32 = transmute(LIBRARY.address(157)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddMemsetNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
@@ -2298,13 +2426,14 @@ pub unsafe fn cuGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(158)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *mut CUgraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(158)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2321,13 +2450,14 @@ pub unsafe fn cuGraphAddNode_r12_4(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(159)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
         *const CUgraphNode,
         usize,
         *mut CUgraphNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(159)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2345,6 +2475,7 @@ pub unsafe fn cuGraphAddNode_v2(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(160)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
@@ -2352,7 +2483,7 @@ pub unsafe fn cuGraphAddNode_v2(
         *const CUgraphEdgeData,
         usize,
         *mut CUgraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(160)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddNode_v2",
         call(
@@ -2377,6 +2508,7 @@ pub unsafe fn cuGraphAddNode_v2_r12_9(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(161)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
@@ -2384,7 +2516,7 @@ pub unsafe fn cuGraphAddNode_v2_r12_9(
         *const CUgraphEdgeData,
         usize,
         *mut CUgraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(161)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddNode_v2",
         call(
@@ -2409,6 +2541,7 @@ pub unsafe fn cuGraphAddNode_v2_r12_4(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(162)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
@@ -2416,7 +2549,7 @@ pub unsafe fn cuGraphAddNode_v2_r12_4(
         *const CUgraphEdgeData,
         usize,
         *mut CUgraphNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(162)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddNode_v2",
         call(
@@ -2441,6 +2574,7 @@ pub unsafe fn cuGraphAddNode_v3(
     numDependencies: usize,
     nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(163)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphNode,
         CUgraph,
@@ -2448,7 +2582,7 @@ pub unsafe fn cuGraphAddNode_v3(
         *const CUgraphEdgeData,
         usize,
         *mut CUgraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(163)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphAddNode_v3",
         call(
@@ -2469,10 +2603,11 @@ pub unsafe fn cuGraphBatchMemOpNodeGetParams(
     hNode: CUgraphNode,
     nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(164)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(164)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphBatchMemOpNodeGetParams", call(hNode, nodeParams_out) as i64)
 }
 
@@ -2483,10 +2618,11 @@ pub unsafe fn cuGraphBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(165)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(165)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphBatchMemOpNodeSetParams", call(hNode, nodeParams) as i64)
 }
 
@@ -2497,8 +2633,9 @@ pub unsafe fn cuGraphChildGraphNodeGetGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(166)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraph) -> i32 = transmute(
-        LIBRARY.address(166)?,
+        entry.address,
     );
     check_CUresult("cuGraphChildGraphNodeGetGraph", call(hNode, phGraph) as i64)
 }
@@ -2510,8 +2647,9 @@ pub unsafe fn cuGraphClone(
     phGraphClone: *mut CUgraph,
     originalGraph: CUgraph,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(167)?;
     let call: unsafe extern "C" fn(*mut CUgraph, CUgraph) -> i32 = transmute(
-        LIBRARY.address(167)?,
+        entry.address,
     );
     check_CUresult("cuGraphClone", call(phGraphClone, originalGraph) as i64)
 }
@@ -2526,13 +2664,14 @@ pub unsafe fn cuGraphConditionalHandleCreate(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(168)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphConditionalHandle,
         CUgraph,
         CUcontext,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(168)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphConditionalHandleCreate",
         call(pHandle_out, hGraph, ctx, defaultLaunchValue, flags) as i64,
@@ -2543,8 +2682,9 @@ pub unsafe fn cuGraphConditionalHandleCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(169)?;
     let call: unsafe extern "C" fn(*mut CUgraph, c_uint) -> i32 = transmute(
-        LIBRARY.address(169)?,
+        entry.address,
     );
     check_CUresult("cuGraphCreate", call(phGraph, flags) as i64)
 }
@@ -2557,8 +2697,9 @@ pub unsafe fn cuGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(170)?;
     let call: unsafe extern "C" fn(CUgraph, *const c_char, c_uint) -> i32 = transmute(
-        LIBRARY.address(170)?,
+        entry.address,
     );
     check_CUresult("cuGraphDebugDotPrint", call(hGraph, path, flags) as i64)
 }
@@ -2567,7 +2708,8 @@ pub unsafe fn cuGraphDebugDotPrint(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> Result<()> {
-    let call: unsafe extern "C" fn(CUgraph) -> i32 = transmute(LIBRARY.address(171)?);
+    let entry = LIBRARY.enter(171)?;
+    let call: unsafe extern "C" fn(CUgraph) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphDestroy", call(hGraph) as i64)
 }
 
@@ -2575,9 +2717,8 @@ pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphDestroyNode(hNode: CUgraphNode) -> Result<()> {
-    let call: unsafe extern "C" fn(CUgraphNode) -> i32 = transmute(
-        LIBRARY.address(172)?,
-    );
+    let entry = LIBRARY.enter(172)?;
+    let call: unsafe extern "C" fn(CUgraphNode) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphDestroyNode", call(hNode) as i64)
 }
 
@@ -2588,8 +2729,9 @@ pub unsafe fn cuGraphEventRecordNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(173)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUevent) -> i32 = transmute(
-        LIBRARY.address(173)?,
+        entry.address,
     );
     check_CUresult("cuGraphEventRecordNodeGetEvent", call(hNode, event_out) as i64)
 }
@@ -2601,8 +2743,9 @@ pub unsafe fn cuGraphEventRecordNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(174)?;
     let call: unsafe extern "C" fn(CUgraphNode, CUevent) -> i32 = transmute(
-        LIBRARY.address(174)?,
+        entry.address,
     );
     check_CUresult("cuGraphEventRecordNodeSetEvent", call(hNode, event) as i64)
 }
@@ -2614,8 +2757,9 @@ pub unsafe fn cuGraphEventWaitNodeGetEvent(
     hNode: CUgraphNode,
     event_out: *mut CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(175)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUevent) -> i32 = transmute(
-        LIBRARY.address(175)?,
+        entry.address,
     );
     check_CUresult("cuGraphEventWaitNodeGetEvent", call(hNode, event_out) as i64)
 }
@@ -2627,8 +2771,9 @@ pub unsafe fn cuGraphEventWaitNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(176)?;
     let call: unsafe extern "C" fn(CUgraphNode, CUevent) -> i32 = transmute(
-        LIBRARY.address(176)?,
+        entry.address,
     );
     check_CUresult("cuGraphEventWaitNodeSetEvent", call(hNode, event) as i64)
 }
@@ -2641,11 +2786,12 @@ pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(177)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(177)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecBatchMemOpNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2660,8 +2806,9 @@ pub unsafe fn cuGraphExecChildGraphNodeSetParams(
     hNode: CUgraphNode,
     childGraph: CUgraph,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(178)?;
     let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, CUgraph) -> i32 = transmute(
-        LIBRARY.address(178)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphExecChildGraphNodeSetParams",
@@ -2673,9 +2820,8 @@ pub unsafe fn cuGraphExecChildGraphNodeSetParams(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> Result<()> {
-    let call: unsafe extern "C" fn(CUgraphExec) -> i32 = transmute(
-        LIBRARY.address(179)?,
-    );
+    let entry = LIBRARY.enter(179)?;
+    let call: unsafe extern "C" fn(CUgraphExec) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphExecDestroy", call(hGraphExec) as i64)
 }
 
@@ -2687,8 +2833,9 @@ pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(180)?;
     let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, CUevent) -> i32 = transmute(
-        LIBRARY.address(180)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphExecEventRecordNodeSetEvent",
@@ -2704,8 +2851,9 @@ pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
     hNode: CUgraphNode,
     event: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(181)?;
     let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, CUevent) -> i32 = transmute(
-        LIBRARY.address(181)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphExecEventWaitNodeSetEvent",
@@ -2721,11 +2869,12 @@ pub unsafe fn cuGraphExecExternalSemaphoresSignalNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(182)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(182)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecExternalSemaphoresSignalNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2740,11 +2889,12 @@ pub unsafe fn cuGraphExecExternalSemaphoresWaitNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(183)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(183)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecExternalSemaphoresWaitNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2758,8 +2908,9 @@ pub unsafe fn cuGraphExecGetFlags(
     hGraphExec: CUgraphExec,
     flags: *mut cuuint64_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(184)?;
     let call: unsafe extern "C" fn(CUgraphExec, *mut cuuint64_t) -> i32 = transmute(
-        LIBRARY.address(184)?,
+        entry.address,
     );
     check_CUresult("cuGraphExecGetFlags", call(hGraphExec, flags) as i64)
 }
@@ -2771,8 +2922,9 @@ pub unsafe fn cuGraphExecGetId(
     hGraphExec: CUgraphExec,
     graphId: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(185)?;
     let call: unsafe extern "C" fn(CUgraphExec, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(185)?,
+        entry.address,
     );
     check_CUresult("cuGraphExecGetId", call(hGraphExec, graphId) as i64)
 }
@@ -2785,11 +2937,12 @@ pub unsafe fn cuGraphExecHostNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(186)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_HOST_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(186)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecHostNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2804,11 +2957,12 @@ pub unsafe fn cuGraphExecKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(187)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(187)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecKernelNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2823,11 +2977,12 @@ pub unsafe fn cuGraphExecKernelNodeSetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(188)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_KERNEL_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(188)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecKernelNodeSetParams_v2",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2843,12 +2998,13 @@ pub unsafe fn cuGraphExecMemcpyNodeSetParams(
     copyParams: *const CUDA_MEMCPY3D,
     ctx: CUcontext,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(189)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_MEMCPY3D,
         CUcontext,
-    ) -> i32 = transmute(LIBRARY.address(189)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecMemcpyNodeSetParams",
         call(hGraphExec, hNode, copyParams, ctx) as i64,
@@ -2864,12 +3020,13 @@ pub unsafe fn cuGraphExecMemsetNodeSetParams(
     memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
     ctx: CUcontext,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(190)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *const CUDA_MEMSET_NODE_PARAMS,
         CUcontext,
-    ) -> i32 = transmute(LIBRARY.address(190)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecMemsetNodeSetParams",
         call(hGraphExec, hNode, memsetParams, ctx) as i64,
@@ -2884,11 +3041,12 @@ pub unsafe fn cuGraphExecNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(191)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *mut CUgraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(191)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2903,11 +3061,12 @@ pub unsafe fn cuGraphExecNodeSetParams_r12_9(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(192)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *mut CUgraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(192)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2922,11 +3081,12 @@ pub unsafe fn cuGraphExecNodeSetParams_r12_4(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(193)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraphNode,
         *mut CUgraphNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(193)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2942,12 +3102,13 @@ pub unsafe fn cuGraphExecUpdate(
     hErrorNode_out: *mut CUgraphNode,
     updateResult_out: *mut CUgraphExecUpdateResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(194)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraph,
         *mut CUgraphNode,
         *mut CUgraphExecUpdateResult,
-    ) -> i32 = transmute(LIBRARY.address(194)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExecUpdate",
         call(hGraphExec, hGraph, hErrorNode_out, updateResult_out) as i64,
@@ -2962,11 +3123,12 @@ pub unsafe fn cuGraphExecUpdate_v2(
     hGraph: CUgraph,
     resultInfo: *mut CUgraphExecUpdateResultInfo,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(195)?;
     let call: unsafe extern "C" fn(
         CUgraphExec,
         CUgraph,
         *mut CUgraphExecUpdateResultInfo,
-    ) -> i32 = transmute(LIBRARY.address(195)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphExecUpdate_v2", call(hGraphExec, hGraph, resultInfo) as i64)
 }
 
@@ -2977,10 +3139,11 @@ pub unsafe fn cuGraphExternalSemaphoresSignalNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(196)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(196)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExternalSemaphoresSignalNodeGetParams",
         call(hNode, params_out) as i64,
@@ -2994,10 +3157,11 @@ pub unsafe fn cuGraphExternalSemaphoresSignalNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(197)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(197)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExternalSemaphoresSignalNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3011,10 +3175,11 @@ pub unsafe fn cuGraphExternalSemaphoresWaitNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(198)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(198)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExternalSemaphoresWaitNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3028,10 +3193,11 @@ pub unsafe fn cuGraphExternalSemaphoresWaitNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(199)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(199)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphExternalSemaphoresWaitNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3047,12 +3213,13 @@ pub unsafe fn cuGraphGetEdges(
     to: *mut CUgraphNode,
     numEdges: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(200)?;
     let call: unsafe extern "C" fn(
         CUgraph,
         *mut CUgraphNode,
         *mut CUgraphNode,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(200)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphGetEdges", call(hGraph, from, to, numEdges) as i64)
 }
 
@@ -3066,13 +3233,14 @@ pub unsafe fn cuGraphGetEdges_v2(
     edgeData: *mut CUgraphEdgeData,
     numEdges: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(201)?;
     let call: unsafe extern "C" fn(
         CUgraph,
         *mut CUgraphNode,
         *mut CUgraphNode,
         *mut CUgraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(201)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphGetEdges_v2",
         call(hGraph, from, to, edgeData, numEdges) as i64,
@@ -3083,8 +3251,9 @@ pub unsafe fn cuGraphGetEdges_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(202)?;
     let call: unsafe extern "C" fn(CUgraph, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(202)?,
+        entry.address,
     );
     check_CUresult("cuGraphGetId", call(hGraph, graphId) as i64)
 }
@@ -3097,8 +3266,9 @@ pub unsafe fn cuGraphGetNodes(
     nodes: *mut CUgraphNode,
     numNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(203)?;
     let call: unsafe extern "C" fn(CUgraph, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        LIBRARY.address(203)?,
+        entry.address,
     );
     check_CUresult("cuGraphGetNodes", call(hGraph, nodes, numNodes) as i64)
 }
@@ -3111,8 +3281,9 @@ pub unsafe fn cuGraphGetRootNodes(
     rootNodes: *mut CUgraphNode,
     numRootNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(204)?;
     let call: unsafe extern "C" fn(CUgraph, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        LIBRARY.address(204)?,
+        entry.address,
     );
     check_CUresult("cuGraphGetRootNodes", call(hGraph, rootNodes, numRootNodes) as i64)
 }
@@ -3124,8 +3295,9 @@ pub unsafe fn cuGraphHostNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(205)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_HOST_NODE_PARAMS) -> i32 = transmute(
-        LIBRARY.address(205)?,
+        entry.address,
     );
     check_CUresult("cuGraphHostNodeGetParams", call(hNode, nodeParams) as i64)
 }
@@ -3137,8 +3309,9 @@ pub unsafe fn cuGraphHostNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(206)?;
     let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_HOST_NODE_PARAMS) -> i32 = transmute(
-        LIBRARY.address(206)?,
+        entry.address,
     );
     check_CUresult("cuGraphHostNodeSetParams", call(hNode, nodeParams) as i64)
 }
@@ -3151,8 +3324,9 @@ pub unsafe fn cuGraphInstantiateWithFlags(
     hGraph: CUgraph,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(207)?;
     let call: unsafe extern "C" fn(*mut CUgraphExec, CUgraph, c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(207)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphInstantiateWithFlags",
@@ -3168,11 +3342,12 @@ pub unsafe fn cuGraphInstantiateWithParams(
     hGraph: CUgraph,
     instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(208)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphExec,
         CUgraph,
         *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(208)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphInstantiateWithParams",
         call(phGraphExec, hGraph, instantiateParams) as i64,
@@ -3189,13 +3364,14 @@ pub unsafe fn cuGraphInstantiate_v2(
     logBuffer: *mut c_char,
     bufferSize: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(209)?;
     let call: unsafe extern "C" fn(
         *mut CUgraphExec,
         CUgraph,
         *mut CUgraphNode,
         *mut c_char,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(209)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphInstantiate_v2",
         call(phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize) as i64,
@@ -3209,8 +3385,9 @@ pub unsafe fn cuGraphKernelNodeCopyAttributes(
     dst: CUgraphNode,
     src: CUgraphNode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(210)?;
     let call: unsafe extern "C" fn(CUgraphNode, CUgraphNode) -> i32 = transmute(
-        LIBRARY.address(210)?,
+        entry.address,
     );
     check_CUresult("cuGraphKernelNodeCopyAttributes", call(dst, src) as i64)
 }
@@ -3223,11 +3400,12 @@ pub unsafe fn cuGraphKernelNodeGetAttribute(
     attr: CUkernelNodeAttrID,
     value_out: *mut CUkernelNodeAttrValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(211)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         CUkernelNodeAttrID,
         *mut CUkernelNodeAttrValue,
-    ) -> i32 = transmute(LIBRARY.address(211)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphKernelNodeGetAttribute", call(hNode, attr, value_out) as i64)
 }
 
@@ -3238,10 +3416,11 @@ pub unsafe fn cuGraphKernelNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(212)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(212)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphKernelNodeGetParams", call(hNode, nodeParams) as i64)
 }
 
@@ -3252,8 +3431,9 @@ pub unsafe fn cuGraphKernelNodeGetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(213)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_KERNEL_NODE_PARAMS) -> i32 = transmute(
-        LIBRARY.address(213)?,
+        entry.address,
     );
     check_CUresult("cuGraphKernelNodeGetParams_v2", call(hNode, nodeParams) as i64)
 }
@@ -3266,11 +3446,12 @@ pub unsafe fn cuGraphKernelNodeSetAttribute(
     attr: CUkernelNodeAttrID,
     value: *const CUkernelNodeAttrValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(214)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         CUkernelNodeAttrID,
         *const CUkernelNodeAttrValue,
-    ) -> i32 = transmute(LIBRARY.address(214)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3281,10 +3462,11 @@ pub unsafe fn cuGraphKernelNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(215)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *const CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(215)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphKernelNodeSetParams", call(hNode, nodeParams) as i64)
 }
 
@@ -3295,8 +3477,9 @@ pub unsafe fn cuGraphKernelNodeSetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(216)?;
     let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_KERNEL_NODE_PARAMS) -> i32 = transmute(
-        LIBRARY.address(216)?,
+        entry.address,
     );
     check_CUresult("cuGraphKernelNodeSetParams_v2", call(hNode, nodeParams) as i64)
 }
@@ -3305,8 +3488,9 @@ pub unsafe fn cuGraphKernelNodeSetParams_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphLaunch(hGraphExec: CUgraphExec, hStream: CUstream) -> Result<()> {
+    let entry = LIBRARY.enter(217)?;
     let call: unsafe extern "C" fn(CUgraphExec, CUstream) -> i32 = transmute(
-        LIBRARY.address(217)?,
+        entry.address,
     );
     check_CUresult("cuGraphLaunch", call(hGraphExec, hStream) as i64)
 }
@@ -3318,10 +3502,11 @@ pub unsafe fn cuGraphMemAllocNodeGetParams(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(218)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-    ) -> i32 = transmute(LIBRARY.address(218)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
 }
 
@@ -3332,10 +3517,11 @@ pub unsafe fn cuGraphMemAllocNodeGetParams_r12_9(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(219)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(219)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
 }
 
@@ -3346,10 +3532,11 @@ pub unsafe fn cuGraphMemAllocNodeGetParams_r12_4(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(220)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(220)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
 }
 
@@ -3360,10 +3547,11 @@ pub unsafe fn cuGraphMemAllocNodeGetParams_r11_8(
     hNode: CUgraphNode,
     params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(221)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(221)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
 }
 
@@ -3374,8 +3562,9 @@ pub unsafe fn cuGraphMemFreeNodeGetParams(
     hNode: CUgraphNode,
     dptr_out: *mut CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(222)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUdeviceptr) -> i32 = transmute(
-        LIBRARY.address(222)?,
+        entry.address,
     );
     check_CUresult("cuGraphMemFreeNodeGetParams", call(hNode, dptr_out) as i64)
 }
@@ -3387,8 +3576,9 @@ pub unsafe fn cuGraphMemcpyNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMCPY3D,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(223)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(223)?,
+        entry.address,
     );
     check_CUresult("cuGraphMemcpyNodeGetParams", call(hNode, nodeParams) as i64)
 }
@@ -3400,8 +3590,9 @@ pub unsafe fn cuGraphMemcpyNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMCPY3D,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(224)?;
     let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(224)?,
+        entry.address,
     );
     check_CUresult("cuGraphMemcpyNodeSetParams", call(hNode, nodeParams) as i64)
 }
@@ -3413,8 +3604,9 @@ pub unsafe fn cuGraphMemsetNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUDA_MEMSET_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(225)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_MEMSET_NODE_PARAMS) -> i32 = transmute(
-        LIBRARY.address(225)?,
+        entry.address,
     );
     check_CUresult("cuGraphMemsetNodeGetParams", call(hNode, nodeParams) as i64)
 }
@@ -3426,8 +3618,9 @@ pub unsafe fn cuGraphMemsetNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *const CUDA_MEMSET_NODE_PARAMS,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(226)?;
     let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_MEMSET_NODE_PARAMS) -> i32 = transmute(
-        LIBRARY.address(226)?,
+        entry.address,
     );
     check_CUresult("cuGraphMemsetNodeSetParams", call(hNode, nodeParams) as i64)
 }
@@ -3440,8 +3633,9 @@ pub unsafe fn cuGraphNodeFindInClone(
     hOriginalNode: CUgraphNode,
     hClonedGraph: CUgraph,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(227)?;
     let call: unsafe extern "C" fn(*mut CUgraphNode, CUgraphNode, CUgraph) -> i32 = transmute(
-        LIBRARY.address(227)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphNodeFindInClone",
@@ -3456,8 +3650,9 @@ pub unsafe fn cuGraphNodeGetContainingGraph(
     hNode: CUgraphNode,
     phGraph: *mut CUgraph,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(228)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraph) -> i32 = transmute(
-        LIBRARY.address(228)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeGetContainingGraph", call(hNode, phGraph) as i64)
 }
@@ -3470,8 +3665,9 @@ pub unsafe fn cuGraphNodeGetDependencies(
     dependencies: *mut CUgraphNode,
     numDependencies: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(229)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        LIBRARY.address(229)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphNodeGetDependencies",
@@ -3488,12 +3684,13 @@ pub unsafe fn cuGraphNodeGetDependencies_v2(
     edgeData: *mut CUgraphEdgeData,
     numDependencies: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(230)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUgraphNode,
         *mut CUgraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(230)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphNodeGetDependencies_v2",
         call(hNode, dependencies, edgeData, numDependencies) as i64,
@@ -3508,8 +3705,9 @@ pub unsafe fn cuGraphNodeGetDependentNodes(
     dependentNodes: *mut CUgraphNode,
     numDependentNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(231)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        LIBRARY.address(231)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphNodeGetDependentNodes",
@@ -3526,12 +3724,13 @@ pub unsafe fn cuGraphNodeGetDependentNodes_v2(
     edgeData: *mut CUgraphEdgeData,
     numDependentNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(232)?;
     let call: unsafe extern "C" fn(
         CUgraphNode,
         *mut CUgraphNode,
         *mut CUgraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(232)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphNodeGetDependentNodes_v2",
         call(hNode, dependentNodes, edgeData, numDependentNodes) as i64,
@@ -3546,8 +3745,9 @@ pub unsafe fn cuGraphNodeGetEnabled(
     hNode: CUgraphNode,
     isEnabled: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(233)?;
     let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(233)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeGetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
 }
@@ -3559,8 +3759,9 @@ pub unsafe fn cuGraphNodeGetLocalId(
     hNode: CUgraphNode,
     nodeId: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(234)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(234)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeGetLocalId", call(hNode, nodeId) as i64)
 }
@@ -3572,8 +3773,9 @@ pub unsafe fn cuGraphNodeGetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(235)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams) -> i32 = transmute(
-        LIBRARY.address(235)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeGetParams", call(hNode, nodeParams) as i64)
 }
@@ -3585,8 +3787,9 @@ pub unsafe fn cuGraphNodeGetToolsId(
     hNode: CUgraphNode,
     toolsNodeId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(236)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(236)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeGetToolsId", call(hNode, toolsNodeId) as i64)
 }
@@ -3598,8 +3801,9 @@ pub unsafe fn cuGraphNodeGetType(
     hNode: CUgraphNode,
     type_: *mut CUgraphNodeType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(237)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeType) -> i32 = transmute(
-        LIBRARY.address(237)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeGetType", call(hNode, type_) as i64)
 }
@@ -3612,8 +3816,9 @@ pub unsafe fn cuGraphNodeSetEnabled(
     hNode: CUgraphNode,
     isEnabled: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(238)?;
     let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, c_uint) -> i32 = transmute(
-        LIBRARY.address(238)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeSetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
 }
@@ -3625,8 +3830,9 @@ pub unsafe fn cuGraphNodeSetParams(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(239)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams) -> i32 = transmute(
-        LIBRARY.address(239)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeSetParams", call(hNode, nodeParams) as i64)
 }
@@ -3638,8 +3844,9 @@ pub unsafe fn cuGraphNodeSetParams_r12_9(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(240)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams_r12_9) -> i32 = transmute(
-        LIBRARY.address(240)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeSetParams", call(hNode, nodeParams) as i64)
 }
@@ -3651,8 +3858,9 @@ pub unsafe fn cuGraphNodeSetParams_r12_4(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(241)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams_r12_4) -> i32 = transmute(
-        LIBRARY.address(241)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeSetParams", call(hNode, nodeParams) as i64)
 }
@@ -3664,8 +3872,9 @@ pub unsafe fn cuGraphNodeSetParams_v2(
     hNode: CUgraphNode,
     nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(242)?;
     let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams) -> i32 = transmute(
-        LIBRARY.address(242)?,
+        entry.address,
     );
     check_CUresult("cuGraphNodeSetParams_v2", call(hNode, nodeParams) as i64)
 }
@@ -3678,8 +3887,9 @@ pub unsafe fn cuGraphReleaseUserObject(
     object: CUuserObject,
     count: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(243)?;
     let call: unsafe extern "C" fn(CUgraph, CUuserObject, c_uint) -> i32 = transmute(
-        LIBRARY.address(243)?,
+        entry.address,
     );
     check_CUresult("cuGraphReleaseUserObject", call(graph, object, count) as i64)
 }
@@ -3693,12 +3903,13 @@ pub unsafe fn cuGraphRemoveDependencies(
     to: *const CUgraphNode,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(244)?;
     let call: unsafe extern "C" fn(
         CUgraph,
         *const CUgraphNode,
         *const CUgraphNode,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(244)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphRemoveDependencies",
         call(hGraph, from, to, numDependencies) as i64,
@@ -3715,13 +3926,14 @@ pub unsafe fn cuGraphRemoveDependencies_v2(
     edgeData: *const CUgraphEdgeData,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(245)?;
     let call: unsafe extern "C" fn(
         CUgraph,
         *const CUgraphNode,
         *const CUgraphNode,
         *const CUgraphEdgeData,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(245)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphRemoveDependencies_v2",
         call(hGraph, from, to, edgeData, numDependencies) as i64,
@@ -3737,8 +3949,9 @@ pub unsafe fn cuGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(246)?;
     let call: unsafe extern "C" fn(CUgraph, CUuserObject, c_uint, c_uint) -> i32 = transmute(
-        LIBRARY.address(246)?,
+        entry.address,
     );
     check_CUresult("cuGraphRetainUserObject", call(graph, object, count, flags) as i64)
 }
@@ -3747,8 +3960,9 @@ pub unsafe fn cuGraphRetainUserObject(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> Result<()> {
+    let entry = LIBRARY.enter(247)?;
     let call: unsafe extern "C" fn(CUgraphExec, CUstream) -> i32 = transmute(
-        LIBRARY.address(247)?,
+        entry.address,
     );
     check_CUresult("cuGraphUpload", call(hGraphExec, hStream) as i64)
 }
@@ -3761,8 +3975,9 @@ pub unsafe fn cuGraphicsMapResources(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(248)?;
     let call: unsafe extern "C" fn(c_uint, *mut CUgraphicsResource, CUstream) -> i32 = transmute(
-        LIBRARY.address(248)?,
+        entry.address,
     );
     check_CUresult("cuGraphicsMapResources", call(count, resources, hStream) as i64)
 }
@@ -3774,8 +3989,9 @@ pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
     pMipmappedArray: *mut CUmipmappedArray,
     resource: CUgraphicsResource,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(249)?;
     let call: unsafe extern "C" fn(*mut CUmipmappedArray, CUgraphicsResource) -> i32 = transmute(
-        LIBRARY.address(249)?,
+        entry.address,
     );
     check_CUresult(
         "cuGraphicsResourceGetMappedMipmappedArray",
@@ -3791,11 +4007,12 @@ pub unsafe fn cuGraphicsResourceGetMappedPointer_v2(
     pSize: *mut usize,
     resource: CUgraphicsResource,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(250)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
         CUgraphicsResource,
-    ) -> i32 = transmute(LIBRARY.address(250)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphicsResourceGetMappedPointer_v2",
         call(pDevPtr, pSize, resource) as i64,
@@ -3809,8 +4026,9 @@ pub unsafe fn cuGraphicsResourceSetMapFlags_v2(
     resource: CUgraphicsResource,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(251)?;
     let call: unsafe extern "C" fn(CUgraphicsResource, c_uint) -> i32 = transmute(
-        LIBRARY.address(251)?,
+        entry.address,
     );
     check_CUresult("cuGraphicsResourceSetMapFlags_v2", call(resource, flags) as i64)
 }
@@ -3824,12 +4042,13 @@ pub unsafe fn cuGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(252)?;
     let call: unsafe extern "C" fn(
         *mut CUarray,
         CUgraphicsResource,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(252)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuGraphicsSubResourceGetMappedArray",
         call(pArray, resource, arrayIndex, mipLevel) as i64,
@@ -3844,8 +4063,9 @@ pub unsafe fn cuGraphicsUnmapResources(
     resources: *mut CUgraphicsResource,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(253)?;
     let call: unsafe extern "C" fn(c_uint, *mut CUgraphicsResource, CUstream) -> i32 = transmute(
-        LIBRARY.address(253)?,
+        entry.address,
     );
     check_CUresult("cuGraphicsUnmapResources", call(count, resources, hStream) as i64)
 }
@@ -3854,9 +4074,8 @@ pub unsafe fn cuGraphicsUnmapResources(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> Result<()> {
-    let call: unsafe extern "C" fn(CUgraphicsResource) -> i32 = transmute(
-        LIBRARY.address(254)?,
-    );
+    let entry = LIBRARY.enter(254)?;
+    let call: unsafe extern "C" fn(CUgraphicsResource) -> i32 = transmute(entry.address);
     check_CUresult("cuGraphicsUnregisterResource", call(resource) as i64)
 }
 
@@ -3869,12 +4088,13 @@ pub unsafe fn cuGreenCtxCreate(
     dev: CUdevice,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(255)?;
     let call: unsafe extern "C" fn(
         *mut CUgreenCtx,
         CUdevResourceDesc,
         CUdevice,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(255)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGreenCtxCreate", call(phCtx, desc, dev, flags) as i64)
 }
 
@@ -3882,7 +4102,8 @@ pub unsafe fn cuGreenCtxCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> Result<()> {
-    let call: unsafe extern "C" fn(CUgreenCtx) -> i32 = transmute(LIBRARY.address(256)?);
+    let entry = LIBRARY.enter(256)?;
+    let call: unsafe extern "C" fn(CUgreenCtx) -> i32 = transmute(entry.address);
     check_CUresult("cuGreenCtxDestroy", call(hCtx) as i64)
 }
 
@@ -3894,11 +4115,12 @@ pub unsafe fn cuGreenCtxGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(257)?;
     let call: unsafe extern "C" fn(
         CUgreenCtx,
         *mut CUdevResource,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(257)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGreenCtxGetDevResource", call(hCtx, resource, type_) as i64)
 }
 
@@ -3910,11 +4132,12 @@ pub unsafe fn cuGreenCtxGetDevResource_r13_0(
     resource: *mut CUdevResource_r13_0,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(258)?;
     let call: unsafe extern "C" fn(
         CUgreenCtx,
         *mut CUdevResource_r13_0,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(258)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGreenCtxGetDevResource", call(hCtx, resource, type_) as i64)
 }
 
@@ -3926,11 +4149,12 @@ pub unsafe fn cuGreenCtxGetDevResource_r12_4(
     resource: *mut CUdevResource_r12_4,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(259)?;
     let call: unsafe extern "C" fn(
         CUgreenCtx,
         *mut CUdevResource_r12_4,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(259)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuGreenCtxGetDevResource", call(hCtx, resource, type_) as i64)
 }
 
@@ -3941,8 +4165,9 @@ pub unsafe fn cuGreenCtxGetId(
     greenCtx: CUgreenCtx,
     greenCtxId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(260)?;
     let call: unsafe extern "C" fn(CUgreenCtx, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(260)?,
+        entry.address,
     );
     check_CUresult("cuGreenCtxGetId", call(greenCtx, greenCtxId) as i64)
 }
@@ -3951,8 +4176,9 @@ pub unsafe fn cuGreenCtxGetId(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> Result<()> {
+    let entry = LIBRARY.enter(261)?;
     let call: unsafe extern "C" fn(CUgreenCtx, CUevent) -> i32 = transmute(
-        LIBRARY.address(261)?,
+        entry.address,
     );
     check_CUresult("cuGreenCtxRecordEvent", call(hCtx, hEvent) as i64)
 }
@@ -3966,8 +4192,9 @@ pub unsafe fn cuGreenCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(262)?;
     let call: unsafe extern "C" fn(*mut CUstream, CUgreenCtx, c_uint, c_int) -> i32 = transmute(
-        LIBRARY.address(262)?,
+        entry.address,
     );
     check_CUresult(
         "cuGreenCtxStreamCreate",
@@ -3979,8 +4206,9 @@ pub unsafe fn cuGreenCtxStreamCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> Result<()> {
+    let entry = LIBRARY.enter(263)?;
     let call: unsafe extern "C" fn(CUgreenCtx, CUevent) -> i32 = transmute(
-        LIBRARY.address(263)?,
+        entry.address,
     );
     check_CUresult("cuGreenCtxWaitEvent", call(hCtx, hEvent) as i64)
 }
@@ -3992,10 +4220,11 @@ pub unsafe fn cuImportExternalMemory(
     extMem_out: *mut CUexternalMemory,
     memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(264)?;
     let call: unsafe extern "C" fn(
         *mut CUexternalMemory,
         *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
-    ) -> i32 = transmute(LIBRARY.address(264)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
 }
 
@@ -4006,10 +4235,11 @@ pub unsafe fn cuImportExternalSemaphore(
     extSem_out: *mut CUexternalSemaphore,
     semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(265)?;
     let call: unsafe extern "C" fn(
         *mut CUexternalSemaphore,
         *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-    ) -> i32 = transmute(LIBRARY.address(265)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuImportExternalSemaphore", call(extSem_out, semHandleDesc) as i64)
 }
 
@@ -4017,7 +4247,8 @@ pub unsafe fn cuImportExternalSemaphore(
 #[inline]
 #[track_caller]
 pub unsafe fn cuInit(Flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(266)?);
+    let entry = LIBRARY.enter(266)?;
+    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuInit", call(Flags) as i64)
 }
 
@@ -4025,9 +4256,8 @@ pub unsafe fn cuInit(Flags: c_uint) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuIpcCloseMemHandle(dptr: CUdeviceptr) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdeviceptr) -> i32 = transmute(
-        LIBRARY.address(267)?,
-    );
+    let entry = LIBRARY.enter(267)?;
+    let call: unsafe extern "C" fn(CUdeviceptr) -> i32 = transmute(entry.address);
     check_CUresult("cuIpcCloseMemHandle", call(dptr) as i64)
 }
 
@@ -4038,8 +4268,9 @@ pub unsafe fn cuIpcGetEventHandle(
     pHandle: *mut CUipcEventHandle,
     event: CUevent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(268)?;
     let call: unsafe extern "C" fn(*mut CUipcEventHandle, CUevent) -> i32 = transmute(
-        LIBRARY.address(268)?,
+        entry.address,
     );
     check_CUresult("cuIpcGetEventHandle", call(pHandle, event) as i64)
 }
@@ -4051,8 +4282,9 @@ pub unsafe fn cuIpcGetMemHandle(
     pHandle: *mut CUipcMemHandle,
     dptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(269)?;
     let call: unsafe extern "C" fn(*mut CUipcMemHandle, CUdeviceptr) -> i32 = transmute(
-        LIBRARY.address(269)?,
+        entry.address,
     );
     check_CUresult("cuIpcGetMemHandle", call(pHandle, dptr) as i64)
 }
@@ -4064,8 +4296,9 @@ pub unsafe fn cuIpcOpenEventHandle(
     phEvent: *mut CUevent,
     handle: CUipcEventHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(270)?;
     let call: unsafe extern "C" fn(*mut CUevent, CUipcEventHandle) -> i32 = transmute(
-        LIBRARY.address(270)?,
+        entry.address,
     );
     check_CUresult("cuIpcOpenEventHandle", call(phEvent, handle) as i64)
 }
@@ -4078,8 +4311,9 @@ pub unsafe fn cuIpcOpenMemHandle_v2(
     handle: CUipcMemHandle,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(271)?;
     let call: unsafe extern "C" fn(*mut CUdeviceptr, CUipcMemHandle, c_uint) -> i32 = transmute(
-        LIBRARY.address(271)?,
+        entry.address,
     );
     check_CUresult("cuIpcOpenMemHandle_v2", call(pdptr, handle, Flags) as i64)
 }
@@ -4093,12 +4327,13 @@ pub unsafe fn cuKernelGetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(272)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         CUfunction_attribute,
         CUkernel,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(272)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuKernelGetAttribute", call(pi, attrib, kernel, dev) as i64)
 }
 
@@ -4109,8 +4344,9 @@ pub unsafe fn cuKernelGetFunction(
     pFunc: *mut CUfunction,
     kernel: CUkernel,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(273)?;
     let call: unsafe extern "C" fn(*mut CUfunction, CUkernel) -> i32 = transmute(
-        LIBRARY.address(273)?,
+        entry.address,
     );
     check_CUresult("cuKernelGetFunction", call(pFunc, kernel) as i64)
 }
@@ -4119,8 +4355,9 @@ pub unsafe fn cuKernelGetFunction(
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> Result<()> {
+    let entry = LIBRARY.enter(274)?;
     let call: unsafe extern "C" fn(*mut CUlibrary, CUkernel) -> i32 = transmute(
-        LIBRARY.address(274)?,
+        entry.address,
     );
     check_CUresult("cuKernelGetLibrary", call(pLib, kernel) as i64)
 }
@@ -4129,8 +4366,9 @@ pub unsafe fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel) -> Result<()> {
+    let entry = LIBRARY.enter(275)?;
     let call: unsafe extern "C" fn(*mut *const c_char, CUkernel) -> i32 = transmute(
-        LIBRARY.address(275)?,
+        entry.address,
     );
     check_CUresult("cuKernelGetName", call(name, hfunc) as i64)
 }
@@ -4142,8 +4380,9 @@ pub unsafe fn cuKernelGetParamCount(
     kernel: CUkernel,
     paramCount: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(276)?;
     let call: unsafe extern "C" fn(CUkernel, *mut usize) -> i32 = transmute(
-        LIBRARY.address(276)?,
+        entry.address,
     );
     check_CUresult("cuKernelGetParamCount", call(kernel, paramCount) as i64)
 }
@@ -4157,8 +4396,9 @@ pub unsafe fn cuKernelGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(277)?;
     let call: unsafe extern "C" fn(CUkernel, usize, *mut usize, *mut usize) -> i32 = transmute(
-        LIBRARY.address(277)?,
+        entry.address,
     );
     check_CUresult(
         "cuKernelGetParamInfo",
@@ -4175,12 +4415,13 @@ pub unsafe fn cuKernelSetAttribute(
     kernel: CUkernel,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(278)?;
     let call: unsafe extern "C" fn(
         CUfunction_attribute,
         c_int,
         CUkernel,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(278)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuKernelSetAttribute", call(attrib, val, kernel, dev) as i64)
 }
 
@@ -4192,8 +4433,9 @@ pub unsafe fn cuKernelSetCacheConfig(
     config: CUfunc_cache,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(279)?;
     let call: unsafe extern "C" fn(CUkernel, CUfunc_cache, CUdevice) -> i32 = transmute(
-        LIBRARY.address(279)?,
+        entry.address,
     );
     check_CUresult("cuKernelSetCacheConfig", call(kernel, config, dev) as i64)
 }
@@ -4202,7 +4444,8 @@ pub unsafe fn cuKernelSetCacheConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunch(f: CUfunction) -> Result<()> {
-    let call: unsafe extern "C" fn(CUfunction) -> i32 = transmute(LIBRARY.address(280)?);
+    let entry = LIBRARY.enter(280)?;
+    let call: unsafe extern "C" fn(CUfunction) -> i32 = transmute(entry.address);
     check_CUresult("cuLaunch", call(f) as i64)
 }
 
@@ -4221,6 +4464,7 @@ pub unsafe fn cuLaunchCooperativeKernel(
     hStream: CUstream,
     kernelParams: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(281)?;
     let call: unsafe extern "C" fn(
         CUfunction,
         c_uint,
@@ -4232,7 +4476,7 @@ pub unsafe fn cuLaunchCooperativeKernel(
         c_uint,
         CUstream,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(281)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLaunchCooperativeKernel",
         call(
@@ -4258,8 +4502,9 @@ pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(282)?;
     let call: unsafe extern "C" fn(*mut CUDA_LAUNCH_PARAMS, c_uint, c_uint) -> i32 = transmute(
-        LIBRARY.address(282)?,
+        entry.address,
     );
     check_CUresult(
         "cuLaunchCooperativeKernelMultiDevice",
@@ -4275,8 +4520,9 @@ pub unsafe fn cuLaunchGrid(
     grid_width: c_int,
     grid_height: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(283)?;
     let call: unsafe extern "C" fn(CUfunction, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(283)?,
+        entry.address,
     );
     check_CUresult("cuLaunchGrid", call(f, grid_width, grid_height) as i64)
 }
@@ -4290,8 +4536,9 @@ pub unsafe fn cuLaunchGridAsync(
     grid_height: c_int,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(284)?;
     let call: unsafe extern "C" fn(CUfunction, c_int, c_int, CUstream) -> i32 = transmute(
-        LIBRARY.address(284)?,
+        entry.address,
     );
     check_CUresult("cuLaunchGridAsync", call(f, grid_width, grid_height, hStream) as i64)
 }
@@ -4304,8 +4551,9 @@ pub unsafe fn cuLaunchHostFunc(
     fn_: CUhostFn,
     userData: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(285)?;
     let call: unsafe extern "C" fn(CUstream, CUhostFn, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(285)?,
+        entry.address,
     );
     check_CUresult("cuLaunchHostFunc", call(hStream, fn_, userData) as i64)
 }
@@ -4319,8 +4567,9 @@ pub unsafe fn cuLaunchHostFunc_v2(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(286)?;
     let call: unsafe extern "C" fn(CUstream, CUhostFn, *mut c_void, c_uint) -> i32 = transmute(
-        LIBRARY.address(286)?,
+        entry.address,
     );
     check_CUresult("cuLaunchHostFunc_v2", call(hStream, fn_, userData, syncMode) as i64)
 }
@@ -4341,6 +4590,7 @@ pub unsafe fn cuLaunchKernel(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(287)?;
     let call: unsafe extern "C" fn(
         CUfunction,
         c_uint,
@@ -4353,7 +4603,7 @@ pub unsafe fn cuLaunchKernel(
         CUstream,
         *mut *mut c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(287)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLaunchKernel",
         call(
@@ -4381,12 +4631,13 @@ pub unsafe fn cuLaunchKernelEx(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(288)?;
     let call: unsafe extern "C" fn(
         *const CUlaunchConfig,
         CUfunction,
         *mut *mut c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(288)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLaunchKernelEx", call(config, f, kernelParams, extra) as i64)
 }
 
@@ -4398,8 +4649,9 @@ pub unsafe fn cuLibraryEnumerateKernels(
     numKernels: c_uint,
     lib: CUlibrary,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(289)?;
     let call: unsafe extern "C" fn(*mut CUkernel, c_uint, CUlibrary) -> i32 = transmute(
-        LIBRARY.address(289)?,
+        entry.address,
     );
     check_CUresult("cuLibraryEnumerateKernels", call(kernels, numKernels, lib) as i64)
 }
@@ -4413,12 +4665,13 @@ pub unsafe fn cuLibraryGetGlobal(
     library_: CUlibrary,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(290)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
         CUlibrary,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(290)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLibraryGetGlobal", call(dptr, bytes, library_, name) as i64)
 }
 
@@ -4430,8 +4683,9 @@ pub unsafe fn cuLibraryGetKernel(
     library_: CUlibrary,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(291)?;
     let call: unsafe extern "C" fn(*mut CUkernel, CUlibrary, *const c_char) -> i32 = transmute(
-        LIBRARY.address(291)?,
+        entry.address,
     );
     check_CUresult("cuLibraryGetKernel", call(pKernel, library_, name) as i64)
 }
@@ -4440,8 +4694,9 @@ pub unsafe fn cuLibraryGetKernel(
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> Result<()> {
+    let entry = LIBRARY.enter(292)?;
     let call: unsafe extern "C" fn(*mut c_uint, CUlibrary) -> i32 = transmute(
-        LIBRARY.address(292)?,
+        entry.address,
     );
     check_CUresult("cuLibraryGetKernelCount", call(count, lib) as i64)
 }
@@ -4455,12 +4710,13 @@ pub unsafe fn cuLibraryGetManaged(
     library_: CUlibrary,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(293)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
         CUlibrary,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(293)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLibraryGetManaged", call(dptr, bytes, library_, name) as i64)
 }
 
@@ -4471,8 +4727,9 @@ pub unsafe fn cuLibraryGetModule(
     pMod: *mut CUmodule,
     library_: CUlibrary,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(294)?;
     let call: unsafe extern "C" fn(*mut CUmodule, CUlibrary) -> i32 = transmute(
-        LIBRARY.address(294)?,
+        entry.address,
     );
     check_CUresult("cuLibraryGetModule", call(pMod, library_) as i64)
 }
@@ -4485,8 +4742,9 @@ pub unsafe fn cuLibraryGetUnifiedFunction(
     library_: CUlibrary,
     symbol: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(295)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, CUlibrary, *const c_char) -> i32 = transmute(
-        LIBRARY.address(295)?,
+        entry.address,
     );
     check_CUresult("cuLibraryGetUnifiedFunction", call(fptr, library_, symbol) as i64)
 }
@@ -4504,6 +4762,7 @@ pub unsafe fn cuLibraryLoadData(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(296)?;
     let call: unsafe extern "C" fn(
         *mut CUlibrary,
         *const c_void,
@@ -4513,7 +4772,7 @@ pub unsafe fn cuLibraryLoadData(
         *mut CUlibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(296)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLibraryLoadData",
         call(
@@ -4542,6 +4801,7 @@ pub unsafe fn cuLibraryLoadFromFile(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(297)?;
     let call: unsafe extern "C" fn(
         *mut CUlibrary,
         *const c_char,
@@ -4551,7 +4811,7 @@ pub unsafe fn cuLibraryLoadFromFile(
         *mut CUlibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(297)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLibraryLoadFromFile",
         call(
@@ -4571,7 +4831,8 @@ pub unsafe fn cuLibraryLoadFromFile(
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryUnload(library_: CUlibrary) -> Result<()> {
-    let call: unsafe extern "C" fn(CUlibrary) -> i32 = transmute(LIBRARY.address(298)?);
+    let entry = LIBRARY.enter(298)?;
+    let call: unsafe extern "C" fn(CUlibrary) -> i32 = transmute(entry.address);
     check_CUresult("cuLibraryUnload", call(library_) as i64)
 }
 
@@ -4588,6 +4849,7 @@ pub unsafe fn cuLinkAddData_v2(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(299)?;
     let call: unsafe extern "C" fn(
         CUlinkState,
         CUjitInputType,
@@ -4597,7 +4859,7 @@ pub unsafe fn cuLinkAddData_v2(
         c_uint,
         *mut CUjit_option,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(299)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLinkAddData_v2",
         call(state, type_, data, size, name, numOptions, options, optionValues) as i64,
@@ -4615,6 +4877,7 @@ pub unsafe fn cuLinkAddFile_v2(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(300)?;
     let call: unsafe extern "C" fn(
         CUlinkState,
         CUjitInputType,
@@ -4622,7 +4885,7 @@ pub unsafe fn cuLinkAddFile_v2(
         c_uint,
         *mut CUjit_option,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(300)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLinkAddFile_v2",
         call(state, type_, path, numOptions, options, optionValues) as i64,
@@ -4637,8 +4900,9 @@ pub unsafe fn cuLinkComplete(
     cubinOut: *mut *mut c_void,
     sizeOut: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(301)?;
     let call: unsafe extern "C" fn(CUlinkState, *mut *mut c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(301)?,
+        entry.address,
     );
     check_CUresult("cuLinkComplete", call(state, cubinOut, sizeOut) as i64)
 }
@@ -4652,12 +4916,13 @@ pub unsafe fn cuLinkCreate_v2(
     optionValues: *mut *mut c_void,
     stateOut: *mut CUlinkState,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(302)?;
     let call: unsafe extern "C" fn(
         c_uint,
         *mut CUjit_option,
         *mut *mut c_void,
         *mut CUlinkState,
-    ) -> i32 = transmute(LIBRARY.address(302)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLinkCreate_v2",
         call(numOptions, options, optionValues, stateOut) as i64,
@@ -4668,9 +4933,8 @@ pub unsafe fn cuLinkCreate_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuLinkDestroy(state: CUlinkState) -> Result<()> {
-    let call: unsafe extern "C" fn(CUlinkState) -> i32 = transmute(
-        LIBRARY.address(303)?,
-    );
+    let entry = LIBRARY.enter(303)?;
+    let call: unsafe extern "C" fn(CUlinkState) -> i32 = transmute(entry.address);
     check_CUresult("cuLinkDestroy", call(state) as i64)
 }
 
@@ -4681,8 +4945,9 @@ pub unsafe fn cuLogicalEndpointAddDevice(
     leId: CUlogicalEndpointId,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(304)?;
     let call: unsafe extern "C" fn(CUlogicalEndpointId, CUdevice) -> i32 = transmute(
-        LIBRARY.address(304)?,
+        entry.address,
     );
     check_CUresult("cuLogicalEndpointAddDevice", call(leId, dev) as i64)
 }
@@ -4698,6 +4963,7 @@ pub unsafe fn cuLogicalEndpointBindAddr(
     size: cuuint64_t,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(305)?;
     let call: unsafe extern "C" fn(
         CUlogicalEndpointId,
         CUdevice,
@@ -4705,7 +4971,7 @@ pub unsafe fn cuLogicalEndpointBindAddr(
         *mut c_void,
         cuuint64_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(305)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLogicalEndpointBindAddr",
         call(leId, dev, offset, ptr, size, flags) as i64,
@@ -4724,6 +4990,7 @@ pub unsafe fn cuLogicalEndpointBindMem(
     size: cuuint64_t,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(306)?;
     let call: unsafe extern "C" fn(
         CUlogicalEndpointId,
         CUdevice,
@@ -4732,7 +4999,7 @@ pub unsafe fn cuLogicalEndpointBindMem(
         cuuint64_t,
         cuuint64_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(306)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLogicalEndpointBindMem",
         call(leId, dev, offset, memHandle, memOffset, size, flags) as i64,
@@ -4746,10 +5013,11 @@ pub unsafe fn cuLogicalEndpointCreate(
     leId: CUlogicalEndpointId,
     prop: *const CUlogicalEndpointProp,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(307)?;
     let call: unsafe extern "C" fn(
         CUlogicalEndpointId,
         *const CUlogicalEndpointProp,
-    ) -> i32 = transmute(LIBRARY.address(307)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLogicalEndpointCreate", call(leId, prop) as i64)
 }
 
@@ -4757,8 +5025,9 @@ pub unsafe fn cuLogicalEndpointCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> Result<()> {
+    let entry = LIBRARY.enter(308)?;
     let call: unsafe extern "C" fn(CUlogicalEndpointId) -> i32 = transmute(
-        LIBRARY.address(308)?,
+        entry.address,
     );
     check_CUresult("cuLogicalEndpointDestroy", call(leId) as i64)
 }
@@ -4771,11 +5040,12 @@ pub unsafe fn cuLogicalEndpointExport(
     leId: CUlogicalEndpointId,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(309)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         CUlogicalEndpointId,
         CUlogicalEndpointIpcHandleType,
-    ) -> i32 = transmute(LIBRARY.address(309)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLogicalEndpointExport", call(handle, leId, handleType) as i64)
 }
 
@@ -4787,11 +5057,12 @@ pub unsafe fn cuLogicalEndpointGetLimits(
     maxSize: *mut cuuint64_t,
     prop: *const CUlogicalEndpointProp,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(310)?;
     let call: unsafe extern "C" fn(
         *mut cuuint64_t,
         *mut cuuint64_t,
         *const CUlogicalEndpointProp,
-    ) -> i32 = transmute(LIBRARY.address(310)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLogicalEndpointGetLimits",
         call(bindAlignment, maxSize, prop) as i64,
@@ -4805,8 +5076,9 @@ pub unsafe fn cuLogicalEndpointIdRelease(
     baseLeId: CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(311)?;
     let call: unsafe extern "C" fn(CUlogicalEndpointId, cuuint32_t) -> i32 = transmute(
-        LIBRARY.address(311)?,
+        entry.address,
     );
     check_CUresult("cuLogicalEndpointIdRelease", call(baseLeId, count) as i64)
 }
@@ -4818,8 +5090,9 @@ pub unsafe fn cuLogicalEndpointIdReserve(
     baseLeId: *mut CUlogicalEndpointId,
     count: cuuint32_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(312)?;
     let call: unsafe extern "C" fn(*mut CUlogicalEndpointId, cuuint32_t) -> i32 = transmute(
-        LIBRARY.address(312)?,
+        entry.address,
     );
     check_CUresult("cuLogicalEndpointIdReserve", call(baseLeId, count) as i64)
 }
@@ -4832,11 +5105,12 @@ pub unsafe fn cuLogicalEndpointImport(
     handle: *const c_void,
     handleType: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(313)?;
     let call: unsafe extern "C" fn(
         CUlogicalEndpointId,
         *const c_void,
         CUlogicalEndpointIpcHandleType,
-    ) -> i32 = transmute(LIBRARY.address(313)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLogicalEndpointImport", call(leId, handle, handleType) as i64)
 }
 
@@ -4848,8 +5122,9 @@ pub unsafe fn cuLogicalEndpointQuery(
     count: cuuint32_t,
     queryStatus: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(314)?;
     let call: unsafe extern "C" fn(CUlogicalEndpointId, cuuint32_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(314)?,
+        entry.address,
     );
     check_CUresult("cuLogicalEndpointQuery", call(leId, count, queryStatus) as i64)
 }
@@ -4863,12 +5138,13 @@ pub unsafe fn cuLogicalEndpointUnbind(
     offset: cuuint64_t,
     size: cuuint64_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(315)?;
     let call: unsafe extern "C" fn(
         CUlogicalEndpointId,
         CUdevice,
         cuuint64_t,
         cuuint64_t,
-    ) -> i32 = transmute(LIBRARY.address(315)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLogicalEndpointUnbind", call(leId, dev, offset, size) as i64)
 }
 
@@ -4879,8 +5155,9 @@ pub unsafe fn cuLogsCurrent(
     iterator_out: *mut CUlogIterator,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(316)?;
     let call: unsafe extern "C" fn(*mut CUlogIterator, c_uint) -> i32 = transmute(
-        LIBRARY.address(316)?,
+        entry.address,
     );
     check_CUresult("cuLogsCurrent", call(iterator_out, flags) as i64)
 }
@@ -4893,8 +5170,9 @@ pub unsafe fn cuLogsDumpToFile(
     pathToFile: *const c_char,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(317)?;
     let call: unsafe extern "C" fn(*mut CUlogIterator, *const c_char, c_uint) -> i32 = transmute(
-        LIBRARY.address(317)?,
+        entry.address,
     );
     check_CUresult("cuLogsDumpToFile", call(iterator, pathToFile, flags) as i64)
 }
@@ -4908,12 +5186,13 @@ pub unsafe fn cuLogsDumpToMemory(
     size: *mut usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(318)?;
     let call: unsafe extern "C" fn(
         *mut CUlogIterator,
         *mut c_char,
         *mut usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(318)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuLogsDumpToMemory", call(iterator, buffer, size, flags) as i64)
 }
 
@@ -4925,11 +5204,12 @@ pub unsafe fn cuLogsRegisterCallback(
     userData: *mut c_void,
     callback_out: *mut CUlogsCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(319)?;
     let call: unsafe extern "C" fn(
         CUlogsCallback,
         *mut c_void,
         *mut CUlogsCallbackHandle,
-    ) -> i32 = transmute(LIBRARY.address(319)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuLogsRegisterCallback",
         call(callbackFunc, userData, callback_out) as i64,
@@ -4940,8 +5220,9 @@ pub unsafe fn cuLogsRegisterCallback(
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> Result<()> {
+    let entry = LIBRARY.enter(320)?;
     let call: unsafe extern "C" fn(CUlogsCallbackHandle) -> i32 = transmute(
-        LIBRARY.address(320)?,
+        entry.address,
     );
     check_CUresult("cuLogsUnregisterCallback", call(callback) as i64)
 }
@@ -4950,9 +5231,8 @@ pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> Result
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(321)?,
-    );
+    let entry = LIBRARY.enter(321)?;
+    let call: unsafe extern "C" fn(CUdeviceptr, usize) -> i32 = transmute(entry.address);
     check_CUresult("cuMemAddressFree", call(ptr, size) as i64)
 }
 
@@ -4966,13 +5246,14 @@ pub unsafe fn cuMemAddressReserve(
     addr: CUdeviceptr,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(322)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         usize,
         usize,
         CUdeviceptr,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(322)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemAddressReserve", call(ptr, size, alignment, addr, flags) as i64)
 }
 
@@ -4985,8 +5266,9 @@ pub unsafe fn cuMemAdvise(
     advice: CUmem_advise,
     device: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(323)?;
     let call: unsafe extern "C" fn(CUdeviceptr, usize, CUmem_advise, CUdevice) -> i32 = transmute(
-        LIBRARY.address(323)?,
+        entry.address,
     );
     check_CUresult("cuMemAdvise", call(devPtr, count, advice, device) as i64)
 }
@@ -5000,12 +5282,13 @@ pub unsafe fn cuMemAdvise_v2(
     advice: CUmem_advise,
     location: CUmemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(324)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
         CUmem_advise,
         CUmemLocation,
-    ) -> i32 = transmute(LIBRARY.address(324)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemAdvise_v2", call(devPtr, count, advice, location) as i64)
 }
 
@@ -5017,8 +5300,9 @@ pub unsafe fn cuMemAllocAsync(
     bytesize: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(325)?;
     let call: unsafe extern "C" fn(*mut CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(325)?,
+        entry.address,
     );
     check_CUresult("cuMemAllocAsync", call(dptr, bytesize, hStream) as i64)
 }
@@ -5032,12 +5316,13 @@ pub unsafe fn cuMemAllocFromPoolAsync(
     pool: CUmemoryPool,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(326)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         usize,
         CUmemoryPool,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(326)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemAllocFromPoolAsync", call(dptr, bytesize, pool, hStream) as i64)
 }
 
@@ -5045,8 +5330,9 @@ pub unsafe fn cuMemAllocFromPoolAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAllocHost_v2(pp: *mut *mut c_void, bytesize: usize) -> Result<()> {
+    let entry = LIBRARY.enter(327)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(327)?,
+        entry.address,
     );
     check_CUresult("cuMemAllocHost_v2", call(pp, bytesize) as i64)
 }
@@ -5059,8 +5345,9 @@ pub unsafe fn cuMemAllocManaged(
     bytesize: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(328)?;
     let call: unsafe extern "C" fn(*mut CUdeviceptr, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(328)?,
+        entry.address,
     );
     check_CUresult("cuMemAllocManaged", call(dptr, bytesize, flags) as i64)
 }
@@ -5075,13 +5362,14 @@ pub unsafe fn cuMemAllocPitch_v2(
     Height: usize,
     ElementSizeBytes: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(329)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
         usize,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(329)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemAllocPitch_v2",
         call(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes) as i64,
@@ -5092,8 +5380,9 @@ pub unsafe fn cuMemAllocPitch_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAlloc_v2(dptr: *mut CUdeviceptr, bytesize: usize) -> Result<()> {
+    let entry = LIBRARY.enter(330)?;
     let call: unsafe extern "C" fn(*mut CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(330)?,
+        entry.address,
     );
     check_CUresult("cuMemAlloc_v2", call(dptr, bytesize) as i64)
 }
@@ -5108,13 +5397,14 @@ pub unsafe fn cuMemBatchDecompressAsync(
     errorIndex: *mut usize,
     stream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(331)?;
     let call: unsafe extern "C" fn(
         *mut CUmemDecompressParams,
         usize,
         c_uint,
         *mut usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(331)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemBatchDecompressAsync",
         call(paramsArray, count, flags, errorIndex, stream) as i64,
@@ -5130,12 +5420,13 @@ pub unsafe fn cuMemCreate(
     prop: *const CUmemAllocationProp,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(332)?;
     let call: unsafe extern "C" fn(
         *mut CUmemGenericAllocationHandle,
         usize,
         *const CUmemAllocationProp,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(332)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemCreate", call(handle, size, prop, flags) as i64)
 }
 
@@ -5152,6 +5443,7 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
     flags: c_ulonglong,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(333)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
@@ -5161,7 +5453,7 @@ pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
         usize,
         c_ulonglong,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(333)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemDiscardAndPrefetchBatchAsync",
         call(
@@ -5187,13 +5479,14 @@ pub unsafe fn cuMemDiscardBatchAsync(
     flags: c_ulonglong,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(334)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
         usize,
         c_ulonglong,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(334)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemDiscardBatchAsync",
         call(dptrs, sizes, count, flags, hStream) as i64,
@@ -5209,12 +5502,13 @@ pub unsafe fn cuMemExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(335)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         CUmemGenericAllocationHandle,
         CUmemAllocationHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(335)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemExportToShareableHandle",
         call(shareableHandle, handle, handleType, flags) as i64,
@@ -5225,8 +5519,9 @@ pub unsafe fn cuMemExportToShareableHandle(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> Result<()> {
+    let entry = LIBRARY.enter(336)?;
     let call: unsafe extern "C" fn(CUdeviceptr, CUstream) -> i32 = transmute(
-        LIBRARY.address(336)?,
+        entry.address,
     );
     check_CUresult("cuMemFreeAsync", call(dptr, hStream) as i64)
 }
@@ -5235,9 +5530,8 @@ pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFreeHost(p: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(337)?,
-    );
+    let entry = LIBRARY.enter(337)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_CUresult("cuMemFreeHost", call(p) as i64)
 }
 
@@ -5245,9 +5539,8 @@ pub unsafe fn cuMemFreeHost(p: *mut c_void) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFree_v2(dptr: CUdeviceptr) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdeviceptr) -> i32 = transmute(
-        LIBRARY.address(338)?,
-    );
+    let entry = LIBRARY.enter(338)?;
+    let call: unsafe extern "C" fn(CUdeviceptr) -> i32 = transmute(entry.address);
     check_CUresult("cuMemFree_v2", call(dptr) as i64)
 }
 
@@ -5259,11 +5552,12 @@ pub unsafe fn cuMemGetAccess(
     location: *const CUmemLocation,
     ptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(339)?;
     let call: unsafe extern "C" fn(
         *mut c_ulonglong,
         *const CUmemLocation,
         CUdeviceptr,
-    ) -> i32 = transmute(LIBRARY.address(339)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemGetAccess", call(flags, location, ptr) as i64)
 }
 
@@ -5275,8 +5569,9 @@ pub unsafe fn cuMemGetAddressRange_v2(
     psize: *mut usize,
     dptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(340)?;
     let call: unsafe extern "C" fn(*mut CUdeviceptr, *mut usize, CUdeviceptr) -> i32 = transmute(
-        LIBRARY.address(340)?,
+        entry.address,
     );
     check_CUresult("cuMemGetAddressRange_v2", call(pbase, psize, dptr) as i64)
 }
@@ -5289,11 +5584,12 @@ pub unsafe fn cuMemGetAllocationGranularity(
     prop: *const CUmemAllocationProp,
     option: CUmemAllocationGranularity_flags,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(341)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const CUmemAllocationProp,
         CUmemAllocationGranularity_flags,
-    ) -> i32 = transmute(LIBRARY.address(341)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemGetAllocationGranularity",
         call(granularity, prop, option) as i64,
@@ -5307,10 +5603,11 @@ pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
     prop: *mut CUmemAllocationProp,
     handle: CUmemGenericAllocationHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(342)?;
     let call: unsafe extern "C" fn(
         *mut CUmemAllocationProp,
         CUmemGenericAllocationHandle,
-    ) -> i32 = transmute(LIBRARY.address(342)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemGetAllocationPropertiesFromHandle", call(prop, handle) as i64)
 }
 
@@ -5322,11 +5619,12 @@ pub unsafe fn cuMemGetDefaultMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(343)?;
     let call: unsafe extern "C" fn(
         *mut CUmemoryPool,
         *mut CUmemLocation,
         CUmemAllocationType,
-    ) -> i32 = transmute(LIBRARY.address(343)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemGetDefaultMemPool", call(pool_out, location, type_) as i64)
 }
 
@@ -5340,13 +5638,14 @@ pub unsafe fn cuMemGetHandleForAddressRange(
     handleType: CUmemRangeHandleType,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(344)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         CUdeviceptr,
         usize,
         CUmemRangeHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(344)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemGetHandleForAddressRange",
         call(handle, dptr, size, handleType, flags) as i64,
@@ -5357,8 +5656,9 @@ pub unsafe fn cuMemGetHandleForAddressRange(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Result<()> {
+    let entry = LIBRARY.enter(345)?;
     let call: unsafe extern "C" fn(*mut usize, *mut usize) -> i32 = transmute(
-        LIBRARY.address(345)?,
+        entry.address,
     );
     check_CUresult("cuMemGetInfo_v2", call(free, total) as i64)
 }
@@ -5373,13 +5673,14 @@ pub unsafe fn cuMemGetLocationInfo(
     samplingGranularity: usize,
     location_out: *mut CUmemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(346)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
         usize,
         usize,
         *mut CUmemLocation,
-    ) -> i32 = transmute(LIBRARY.address(346)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemGetLocationInfo",
         call(ptr, size, summaryGranularity, samplingGranularity, location_out) as i64,
@@ -5394,11 +5695,12 @@ pub unsafe fn cuMemGetMemPool(
     location: *mut CUmemLocation,
     type_: CUmemAllocationType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(347)?;
     let call: unsafe extern "C" fn(
         *mut CUmemoryPool,
         *mut CUmemLocation,
         CUmemAllocationType,
-    ) -> i32 = transmute(LIBRARY.address(347)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemGetMemPool", call(pool, location, type_) as i64)
 }
 
@@ -5410,8 +5712,9 @@ pub unsafe fn cuMemHostAlloc(
     bytesize: usize,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(348)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(348)?,
+        entry.address,
     );
     check_CUresult("cuMemHostAlloc", call(pp, bytesize, Flags) as i64)
 }
@@ -5424,8 +5727,9 @@ pub unsafe fn cuMemHostGetDevicePointer_v2(
     p: *mut c_void,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(349)?;
     let call: unsafe extern "C" fn(*mut CUdeviceptr, *mut c_void, c_uint) -> i32 = transmute(
-        LIBRARY.address(349)?,
+        entry.address,
     );
     check_CUresult("cuMemHostGetDevicePointer_v2", call(pdptr, p, Flags) as i64)
 }
@@ -5434,8 +5738,9 @@ pub unsafe fn cuMemHostGetDevicePointer_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void) -> Result<()> {
+    let entry = LIBRARY.enter(350)?;
     let call: unsafe extern "C" fn(*mut c_uint, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(350)?,
+        entry.address,
     );
     check_CUresult("cuMemHostGetFlags", call(pFlags, p) as i64)
 }
@@ -5448,8 +5753,9 @@ pub unsafe fn cuMemHostRegister_v2(
     bytesize: usize,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(351)?;
     let call: unsafe extern "C" fn(*mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(351)?,
+        entry.address,
     );
     check_CUresult("cuMemHostRegister_v2", call(p, bytesize, Flags) as i64)
 }
@@ -5458,9 +5764,8 @@ pub unsafe fn cuMemHostRegister_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(352)?,
-    );
+    let entry = LIBRARY.enter(352)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_CUresult("cuMemHostUnregister", call(p) as i64)
 }
 
@@ -5472,11 +5777,12 @@ pub unsafe fn cuMemImportFromShareableHandle(
     osHandle: *mut c_void,
     shHandleType: CUmemAllocationHandleType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(353)?;
     let call: unsafe extern "C" fn(
         *mut CUmemGenericAllocationHandle,
         *mut c_void,
         CUmemAllocationHandleType,
-    ) -> i32 = transmute(LIBRARY.address(353)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemImportFromShareableHandle",
         call(handle, osHandle, shHandleType) as i64,
@@ -5493,13 +5799,14 @@ pub unsafe fn cuMemMap(
     handle: CUmemGenericAllocationHandle,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(354)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
         usize,
         CUmemGenericAllocationHandle,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(354)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemMap", call(ptr, size, offset, handle, flags) as i64)
 }
 
@@ -5511,8 +5818,9 @@ pub unsafe fn cuMemMapArrayAsync(
     count: c_uint,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(355)?;
     let call: unsafe extern "C" fn(*mut CUarrayMapInfo, c_uint, CUstream) -> i32 = transmute(
-        LIBRARY.address(355)?,
+        entry.address,
     );
     check_CUresult("cuMemMapArrayAsync", call(mapInfoList, count, hStream) as i64)
 }
@@ -5524,8 +5832,9 @@ pub unsafe fn cuMemPoolCreate(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(356)?;
     let call: unsafe extern "C" fn(*mut CUmemoryPool, *const CUmemPoolProps) -> i32 = transmute(
-        LIBRARY.address(356)?,
+        entry.address,
     );
     check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
 }
@@ -5537,10 +5846,11 @@ pub unsafe fn cuMemPoolCreate_r12_9(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(357)?;
     let call: unsafe extern "C" fn(
         *mut CUmemoryPool,
         *const CUmemPoolProps_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(357)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
 }
 
@@ -5551,10 +5861,11 @@ pub unsafe fn cuMemPoolCreate_r12_4(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(358)?;
     let call: unsafe extern "C" fn(
         *mut CUmemoryPool,
         *const CUmemPoolProps_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(358)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
 }
 
@@ -5565,10 +5876,11 @@ pub unsafe fn cuMemPoolCreate_r11_8(
     pool: *mut CUmemoryPool,
     poolProps: *const CUmemPoolProps_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(359)?;
     let call: unsafe extern "C" fn(
         *mut CUmemoryPool,
         *const CUmemPoolProps_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(359)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
 }
 
@@ -5576,9 +5888,8 @@ pub unsafe fn cuMemPoolCreate_r11_8(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolDestroy(pool: CUmemoryPool) -> Result<()> {
-    let call: unsafe extern "C" fn(CUmemoryPool) -> i32 = transmute(
-        LIBRARY.address(360)?,
-    );
+    let entry = LIBRARY.enter(360)?;
+    let call: unsafe extern "C" fn(CUmemoryPool) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolDestroy", call(pool) as i64)
 }
 
@@ -5589,8 +5900,9 @@ pub unsafe fn cuMemPoolExportPointer(
     shareData_out: *mut CUmemPoolPtrExportData,
     ptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(361)?;
     let call: unsafe extern "C" fn(*mut CUmemPoolPtrExportData, CUdeviceptr) -> i32 = transmute(
-        LIBRARY.address(361)?,
+        entry.address,
     );
     check_CUresult("cuMemPoolExportPointer", call(shareData_out, ptr) as i64)
 }
@@ -5604,12 +5916,13 @@ pub unsafe fn cuMemPoolExportToShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(362)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         CUmemoryPool,
         CUmemAllocationHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(362)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemPoolExportToShareableHandle",
         call(handle_out, pool, handleType, flags) as i64,
@@ -5624,11 +5937,12 @@ pub unsafe fn cuMemPoolGetAccess(
     memPool: CUmemoryPool,
     location: *mut CUmemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(363)?;
     let call: unsafe extern "C" fn(
         *mut CUmemAccess_flags,
         CUmemoryPool,
         *mut CUmemLocation,
-    ) -> i32 = transmute(LIBRARY.address(363)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolGetAccess", call(flags, memPool, location) as i64)
 }
 
@@ -5640,11 +5954,12 @@ pub unsafe fn cuMemPoolGetAttribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(364)?;
     let call: unsafe extern "C" fn(
         CUmemoryPool,
         CUmemPool_attribute,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(364)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolGetAttribute", call(pool, attr, value) as i64)
 }
 
@@ -5657,12 +5972,13 @@ pub unsafe fn cuMemPoolImportFromShareableHandle(
     handleType: CUmemAllocationHandleType,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(365)?;
     let call: unsafe extern "C" fn(
         *mut CUmemoryPool,
         *mut c_void,
         CUmemAllocationHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(365)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemPoolImportFromShareableHandle",
         call(pool_out, handle, handleType, flags) as i64,
@@ -5677,11 +5993,12 @@ pub unsafe fn cuMemPoolImportPointer(
     pool: CUmemoryPool,
     shareData: *mut CUmemPoolPtrExportData,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(366)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         CUmemoryPool,
         *mut CUmemPoolPtrExportData,
-    ) -> i32 = transmute(LIBRARY.address(366)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolImportPointer", call(ptr_out, pool, shareData) as i64)
 }
 
@@ -5693,8 +6010,9 @@ pub unsafe fn cuMemPoolSetAccess(
     map: *const CUmemAccessDesc,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(367)?;
     let call: unsafe extern "C" fn(CUmemoryPool, *const CUmemAccessDesc, usize) -> i32 = transmute(
-        LIBRARY.address(367)?,
+        entry.address,
     );
     check_CUresult("cuMemPoolSetAccess", call(pool, map, count) as i64)
 }
@@ -5707,11 +6025,12 @@ pub unsafe fn cuMemPoolSetAttribute(
     attr: CUmemPool_attribute,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(368)?;
     let call: unsafe extern "C" fn(
         CUmemoryPool,
         CUmemPool_attribute,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(368)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemPoolSetAttribute", call(pool, attr, value) as i64)
 }
 
@@ -5719,8 +6038,9 @@ pub unsafe fn cuMemPoolSetAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> Result<()> {
+    let entry = LIBRARY.enter(369)?;
     let call: unsafe extern "C" fn(CUmemoryPool, usize) -> i32 = transmute(
-        LIBRARY.address(369)?,
+        entry.address,
     );
     check_CUresult("cuMemPoolTrimTo", call(pool, minBytesToKeep) as i64)
 }
@@ -5734,8 +6054,9 @@ pub unsafe fn cuMemPrefetchAsync(
     dstDevice: CUdevice,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(370)?;
     let call: unsafe extern "C" fn(CUdeviceptr, usize, CUdevice, CUstream) -> i32 = transmute(
-        LIBRARY.address(370)?,
+        entry.address,
     );
     check_CUresult("cuMemPrefetchAsync", call(devPtr, count, dstDevice, hStream) as i64)
 }
@@ -5750,13 +6071,14 @@ pub unsafe fn cuMemPrefetchAsync_v2(
     flags: c_uint,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(371)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
         CUmemLocation,
         c_uint,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(371)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemPrefetchAsync_v2",
         call(devPtr, count, location, flags, hStream) as i64,
@@ -5776,6 +6098,7 @@ pub unsafe fn cuMemPrefetchBatchAsync(
     flags: c_ulonglong,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(372)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
@@ -5785,7 +6108,7 @@ pub unsafe fn cuMemPrefetchBatchAsync(
         usize,
         c_ulonglong,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(372)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemPrefetchBatchAsync",
         call(
@@ -5811,13 +6134,14 @@ pub unsafe fn cuMemRangeGetAttribute(
     devPtr: CUdeviceptr,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(373)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
         CUmem_range_attribute,
         CUdeviceptr,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(373)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemRangeGetAttribute",
         call(data, dataSize, attribute, devPtr, count) as i64,
@@ -5835,6 +6159,7 @@ pub unsafe fn cuMemRangeGetAttributes(
     devPtr: CUdeviceptr,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(374)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
@@ -5842,7 +6167,7 @@ pub unsafe fn cuMemRangeGetAttributes(
         usize,
         CUdeviceptr,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(374)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemRangeGetAttributes",
         call(data, dataSizes, attributes, numAttributes, devPtr, count) as i64,
@@ -5853,8 +6178,9 @@ pub unsafe fn cuMemRangeGetAttributes(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> Result<()> {
+    let entry = LIBRARY.enter(375)?;
     let call: unsafe extern "C" fn(CUmemGenericAllocationHandle) -> i32 = transmute(
-        LIBRARY.address(375)?,
+        entry.address,
     );
     check_CUresult("cuMemRelease", call(handle) as i64)
 }
@@ -5866,10 +6192,11 @@ pub unsafe fn cuMemRetainAllocationHandle(
     handle: *mut CUmemGenericAllocationHandle,
     addr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(376)?;
     let call: unsafe extern "C" fn(
         *mut CUmemGenericAllocationHandle,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(376)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemRetainAllocationHandle", call(handle, addr) as i64)
 }
 
@@ -5882,12 +6209,13 @@ pub unsafe fn cuMemSetAccess(
     desc: *const CUmemAccessDesc,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(377)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
         *const CUmemAccessDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(377)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemSetAccess", call(ptr, size, desc, count) as i64)
 }
 
@@ -5899,11 +6227,12 @@ pub unsafe fn cuMemSetMemPool(
     type_: CUmemAllocationType,
     pool: CUmemoryPool,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(378)?;
     let call: unsafe extern "C" fn(
         *mut CUmemLocation,
         CUmemAllocationType,
         CUmemoryPool,
-    ) -> i32 = transmute(LIBRARY.address(378)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemSetMemPool", call(location, type_, pool) as i64)
 }
 
@@ -5911,9 +6240,8 @@ pub unsafe fn cuMemSetMemPool(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(379)?,
-    );
+    let entry = LIBRARY.enter(379)?;
+    let call: unsafe extern "C" fn(CUdeviceptr, usize) -> i32 = transmute(entry.address);
     check_CUresult("cuMemUnmap", call(ptr, size) as i64)
 }
 
@@ -5925,8 +6253,9 @@ pub unsafe fn cuMemcpy(
     src: CUdeviceptr,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(380)?;
     let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(380)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy", call(dst, src, ByteCount) as i64)
 }
@@ -5938,8 +6267,9 @@ pub unsafe fn cuMemcpy2DAsync_v2(
     pCopy: *const CUDA_MEMCPY2D,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(381)?;
     let call: unsafe extern "C" fn(*const CUDA_MEMCPY2D, CUstream) -> i32 = transmute(
-        LIBRARY.address(381)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy2DAsync_v2", call(pCopy, hStream) as i64)
 }
@@ -5948,8 +6278,9 @@ pub unsafe fn cuMemcpy2DAsync_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy2DUnaligned_v2(pCopy: *const CUDA_MEMCPY2D) -> Result<()> {
+    let entry = LIBRARY.enter(382)?;
     let call: unsafe extern "C" fn(*const CUDA_MEMCPY2D) -> i32 = transmute(
-        LIBRARY.address(382)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy2DUnaligned_v2", call(pCopy) as i64)
 }
@@ -5958,8 +6289,9 @@ pub unsafe fn cuMemcpy2DUnaligned_v2(pCopy: *const CUDA_MEMCPY2D) -> Result<()> 
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy2D_v2(pCopy: *const CUDA_MEMCPY2D) -> Result<()> {
+    let entry = LIBRARY.enter(383)?;
     let call: unsafe extern "C" fn(*const CUDA_MEMCPY2D) -> i32 = transmute(
-        LIBRARY.address(383)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy2D_v2", call(pCopy) as i64)
 }
@@ -5971,8 +6303,9 @@ pub unsafe fn cuMemcpy3DAsync_v2(
     pCopy: *const CUDA_MEMCPY3D,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(384)?;
     let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D, CUstream) -> i32 = transmute(
-        LIBRARY.address(384)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy3DAsync_v2", call(pCopy, hStream) as i64)
 }
@@ -5987,13 +6320,14 @@ pub unsafe fn cuMemcpy3DBatchAsync(
     flags: c_ulonglong,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(385)?;
     let call: unsafe extern "C" fn(
         usize,
         *mut CUDA_MEMCPY3D_BATCH_OP,
         *mut usize,
         c_ulonglong,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(385)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpy3DBatchAsync",
         call(numOps, opList, failIdx, flags, hStream) as i64,
@@ -6009,12 +6343,13 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2(
     flags: c_ulonglong,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(386)?;
     let call: unsafe extern "C" fn(
         usize,
         *mut CUDA_MEMCPY3D_BATCH_OP,
         c_ulonglong,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(386)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpy3DBatchAsync_v2",
         call(numOps, opList, flags, hStream) as i64,
@@ -6025,8 +6360,9 @@ pub unsafe fn cuMemcpy3DBatchAsync_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> Result<()> {
+    let entry = LIBRARY.enter(387)?;
     let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D_PEER) -> i32 = transmute(
-        LIBRARY.address(387)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy3DPeer", call(pCopy) as i64)
 }
@@ -6038,8 +6374,9 @@ pub unsafe fn cuMemcpy3DPeerAsync(
     pCopy: *const CUDA_MEMCPY3D_PEER,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(388)?;
     let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D_PEER, CUstream) -> i32 = transmute(
-        LIBRARY.address(388)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy3DPeerAsync", call(pCopy, hStream) as i64)
 }
@@ -6052,11 +6389,12 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync(
     flags: c_ulonglong,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(389)?;
     let call: unsafe extern "C" fn(
         *mut CUDA_MEMCPY3D_BATCH_OP,
         c_ulonglong,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(389)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMemcpy3DWithAttributesAsync", call(op, flags, hStream) as i64)
 }
 
@@ -6064,8 +6402,9 @@ pub unsafe fn cuMemcpy3DWithAttributesAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3D_v2(pCopy: *const CUDA_MEMCPY3D) -> Result<()> {
+    let entry = LIBRARY.enter(390)?;
     let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(390)?,
+        entry.address,
     );
     check_CUresult("cuMemcpy3D_v2", call(pCopy) as i64)
 }
@@ -6079,8 +6418,9 @@ pub unsafe fn cuMemcpyAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(391)?;
     let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(391)?,
+        entry.address,
     );
     check_CUresult("cuMemcpyAsync", call(dst, src, ByteCount, hStream) as i64)
 }
@@ -6095,8 +6435,9 @@ pub unsafe fn cuMemcpyAtoA_v2(
     srcOffset: usize,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(392)?;
     let call: unsafe extern "C" fn(CUarray, usize, CUarray, usize, usize) -> i32 = transmute(
-        LIBRARY.address(392)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyAtoA_v2",
@@ -6113,8 +6454,9 @@ pub unsafe fn cuMemcpyAtoD_v2(
     srcOffset: usize,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(393)?;
     let call: unsafe extern "C" fn(CUdeviceptr, CUarray, usize, usize) -> i32 = transmute(
-        LIBRARY.address(393)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyAtoD_v2",
@@ -6132,13 +6474,14 @@ pub unsafe fn cuMemcpyAtoHAsync_v2(
     ByteCount: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(394)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         CUarray,
         usize,
         usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(394)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpyAtoHAsync_v2",
         call(dstHost, srcArray, srcOffset, ByteCount, hStream) as i64,
@@ -6154,8 +6497,9 @@ pub unsafe fn cuMemcpyAtoH_v2(
     srcOffset: usize,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(395)?;
     let call: unsafe extern "C" fn(*mut c_void, CUarray, usize, usize) -> i32 = transmute(
-        LIBRARY.address(395)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyAtoH_v2",
@@ -6177,6 +6521,7 @@ pub unsafe fn cuMemcpyBatchAsync(
     failIdx: *mut usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(396)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut CUdeviceptr,
@@ -6187,7 +6532,7 @@ pub unsafe fn cuMemcpyBatchAsync(
         usize,
         *mut usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(396)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpyBatchAsync",
         call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream)
@@ -6208,6 +6553,7 @@ pub unsafe fn cuMemcpyBatchAsync_v2(
     numAttrs: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(397)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut CUdeviceptr,
@@ -6217,7 +6563,7 @@ pub unsafe fn cuMemcpyBatchAsync_v2(
         *mut usize,
         usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(397)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpyBatchAsync_v2",
         call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream) as i64,
@@ -6233,8 +6579,9 @@ pub unsafe fn cuMemcpyDtoA_v2(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(398)?;
     let call: unsafe extern "C" fn(CUarray, usize, CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(398)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyDtoA_v2",
@@ -6251,8 +6598,9 @@ pub unsafe fn cuMemcpyDtoDAsync_v2(
     ByteCount: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(399)?;
     let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(399)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyDtoDAsync_v2",
@@ -6268,8 +6616,9 @@ pub unsafe fn cuMemcpyDtoD_v2(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(400)?;
     let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(400)?,
+        entry.address,
     );
     check_CUresult("cuMemcpyDtoD_v2", call(dstDevice, srcDevice, ByteCount) as i64)
 }
@@ -6283,8 +6632,9 @@ pub unsafe fn cuMemcpyDtoHAsync_v2(
     ByteCount: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(401)?;
     let call: unsafe extern "C" fn(*mut c_void, CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(401)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyDtoHAsync_v2",
@@ -6300,8 +6650,9 @@ pub unsafe fn cuMemcpyDtoH_v2(
     srcDevice: CUdeviceptr,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(402)?;
     let call: unsafe extern "C" fn(*mut c_void, CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(402)?,
+        entry.address,
     );
     check_CUresult("cuMemcpyDtoH_v2", call(dstHost, srcDevice, ByteCount) as i64)
 }
@@ -6316,13 +6667,14 @@ pub unsafe fn cuMemcpyHtoAAsync_v2(
     ByteCount: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(403)?;
     let call: unsafe extern "C" fn(
         CUarray,
         usize,
         *const c_void,
         usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(403)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpyHtoAAsync_v2",
         call(dstArray, dstOffset, srcHost, ByteCount, hStream) as i64,
@@ -6338,8 +6690,9 @@ pub unsafe fn cuMemcpyHtoA_v2(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(404)?;
     let call: unsafe extern "C" fn(CUarray, usize, *const c_void, usize) -> i32 = transmute(
-        LIBRARY.address(404)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyHtoA_v2",
@@ -6356,8 +6709,9 @@ pub unsafe fn cuMemcpyHtoDAsync_v2(
     ByteCount: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(405)?;
     let call: unsafe extern "C" fn(CUdeviceptr, *const c_void, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(405)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemcpyHtoDAsync_v2",
@@ -6373,8 +6727,9 @@ pub unsafe fn cuMemcpyHtoD_v2(
     srcHost: *const c_void,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(406)?;
     let call: unsafe extern "C" fn(CUdeviceptr, *const c_void, usize) -> i32 = transmute(
-        LIBRARY.address(406)?,
+        entry.address,
     );
     check_CUresult("cuMemcpyHtoD_v2", call(dstDevice, srcHost, ByteCount) as i64)
 }
@@ -6389,13 +6744,14 @@ pub unsafe fn cuMemcpyPeer(
     srcContext: CUcontext,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(407)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         CUcontext,
         CUdeviceptr,
         CUcontext,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(407)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpyPeer",
         call(dstDevice, dstContext, srcDevice, srcContext, ByteCount) as i64,
@@ -6413,6 +6769,7 @@ pub unsafe fn cuMemcpyPeerAsync(
     ByteCount: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(408)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         CUcontext,
@@ -6420,7 +6777,7 @@ pub unsafe fn cuMemcpyPeerAsync(
         CUcontext,
         usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(408)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpyPeerAsync",
         call(dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream) as i64,
@@ -6437,13 +6794,14 @@ pub unsafe fn cuMemcpyWithAttributesAsync(
     attr: *mut CUmemcpyAttributes,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(409)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         CUdeviceptr,
         usize,
         *mut CUmemcpyAttributes,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(409)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemcpyWithAttributesAsync",
         call(dst, src, size, attr, hStream) as i64,
@@ -6459,8 +6817,9 @@ pub unsafe fn cuMemsetD16Async(
     N: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(410)?;
     let call: unsafe extern "C" fn(CUdeviceptr, c_ushort, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(410)?,
+        entry.address,
     );
     check_CUresult("cuMemsetD16Async", call(dstDevice, us, N, hStream) as i64)
 }
@@ -6473,8 +6832,9 @@ pub unsafe fn cuMemsetD16_v2(
     us: c_ushort,
     N: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(411)?;
     let call: unsafe extern "C" fn(CUdeviceptr, c_ushort, usize) -> i32 = transmute(
-        LIBRARY.address(411)?,
+        entry.address,
     );
     check_CUresult("cuMemsetD16_v2", call(dstDevice, us, N) as i64)
 }
@@ -6490,6 +6850,7 @@ pub unsafe fn cuMemsetD2D16Async(
     Height: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(412)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
@@ -6497,7 +6858,7 @@ pub unsafe fn cuMemsetD2D16Async(
         usize,
         usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(412)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemsetD2D16Async",
         call(dstDevice, dstPitch, us, Width, Height, hStream) as i64,
@@ -6514,8 +6875,9 @@ pub unsafe fn cuMemsetD2D16_v2(
     Width: usize,
     Height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(413)?;
     let call: unsafe extern "C" fn(CUdeviceptr, usize, c_ushort, usize, usize) -> i32 = transmute(
-        LIBRARY.address(413)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemsetD2D16_v2",
@@ -6534,6 +6896,7 @@ pub unsafe fn cuMemsetD2D32Async(
     Height: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(414)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
@@ -6541,7 +6904,7 @@ pub unsafe fn cuMemsetD2D32Async(
         usize,
         usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(414)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemsetD2D32Async",
         call(dstDevice, dstPitch, ui, Width, Height, hStream) as i64,
@@ -6558,8 +6921,9 @@ pub unsafe fn cuMemsetD2D32_v2(
     Width: usize,
     Height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(415)?;
     let call: unsafe extern "C" fn(CUdeviceptr, usize, c_uint, usize, usize) -> i32 = transmute(
-        LIBRARY.address(415)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemsetD2D32_v2",
@@ -6578,6 +6942,7 @@ pub unsafe fn cuMemsetD2D8Async(
     Height: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(416)?;
     let call: unsafe extern "C" fn(
         CUdeviceptr,
         usize,
@@ -6585,7 +6950,7 @@ pub unsafe fn cuMemsetD2D8Async(
         usize,
         usize,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(416)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMemsetD2D8Async",
         call(dstDevice, dstPitch, uc, Width, Height, hStream) as i64,
@@ -6602,8 +6967,9 @@ pub unsafe fn cuMemsetD2D8_v2(
     Width: usize,
     Height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(417)?;
     let call: unsafe extern "C" fn(CUdeviceptr, usize, c_uchar, usize, usize) -> i32 = transmute(
-        LIBRARY.address(417)?,
+        entry.address,
     );
     check_CUresult(
         "cuMemsetD2D8_v2",
@@ -6620,8 +6986,9 @@ pub unsafe fn cuMemsetD32Async(
     N: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(418)?;
     let call: unsafe extern "C" fn(CUdeviceptr, c_uint, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(418)?,
+        entry.address,
     );
     check_CUresult("cuMemsetD32Async", call(dstDevice, ui, N, hStream) as i64)
 }
@@ -6634,8 +7001,9 @@ pub unsafe fn cuMemsetD32_v2(
     ui: c_uint,
     N: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(419)?;
     let call: unsafe extern "C" fn(CUdeviceptr, c_uint, usize) -> i32 = transmute(
-        LIBRARY.address(419)?,
+        entry.address,
     );
     check_CUresult("cuMemsetD32_v2", call(dstDevice, ui, N) as i64)
 }
@@ -6649,8 +7017,9 @@ pub unsafe fn cuMemsetD8Async(
     N: usize,
     hStream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(420)?;
     let call: unsafe extern "C" fn(CUdeviceptr, c_uchar, usize, CUstream) -> i32 = transmute(
-        LIBRARY.address(420)?,
+        entry.address,
     );
     check_CUresult("cuMemsetD8Async", call(dstDevice, uc, N, hStream) as i64)
 }
@@ -6663,8 +7032,9 @@ pub unsafe fn cuMemsetD8_v2(
     uc: c_uchar,
     N: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(421)?;
     let call: unsafe extern "C" fn(CUdeviceptr, c_uchar, usize) -> i32 = transmute(
-        LIBRARY.address(421)?,
+        entry.address,
     );
     check_CUresult("cuMemsetD8_v2", call(dstDevice, uc, N) as i64)
 }
@@ -6677,11 +7047,12 @@ pub unsafe fn cuMipmappedArrayCreate(
     pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR,
     numMipmapLevels: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(422)?;
     let call: unsafe extern "C" fn(
         *mut CUmipmappedArray,
         *const CUDA_ARRAY3D_DESCRIPTOR,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(422)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMipmappedArrayCreate",
         call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
@@ -6692,9 +7063,8 @@ pub unsafe fn cuMipmappedArrayCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> Result<()> {
-    let call: unsafe extern "C" fn(CUmipmappedArray) -> i32 = transmute(
-        LIBRARY.address(423)?,
-    );
+    let entry = LIBRARY.enter(423)?;
+    let call: unsafe extern "C" fn(CUmipmappedArray) -> i32 = transmute(entry.address);
     check_CUresult("cuMipmappedArrayDestroy", call(hMipmappedArray) as i64)
 }
 
@@ -6706,8 +7076,9 @@ pub unsafe fn cuMipmappedArrayGetLevel(
     hMipmappedArray: CUmipmappedArray,
     level: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(424)?;
     let call: unsafe extern "C" fn(*mut CUarray, CUmipmappedArray, c_uint) -> i32 = transmute(
-        LIBRARY.address(424)?,
+        entry.address,
     );
     check_CUresult(
         "cuMipmappedArrayGetLevel",
@@ -6723,11 +7094,12 @@ pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
     mipmap: CUmipmappedArray,
     device: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(425)?;
     let call: unsafe extern "C" fn(
         *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
         CUmipmappedArray,
         CUdevice,
-    ) -> i32 = transmute(LIBRARY.address(425)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMipmappedArrayGetMemoryRequirements",
         call(memoryRequirements, mipmap, device) as i64,
@@ -6741,10 +7113,11 @@ pub unsafe fn cuMipmappedArrayGetSparseProperties(
     sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
     mipmap: CUmipmappedArray,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(426)?;
     let call: unsafe extern "C" fn(
         *mut CUDA_ARRAY_SPARSE_PROPERTIES,
         CUmipmappedArray,
-    ) -> i32 = transmute(LIBRARY.address(426)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMipmappedArrayGetSparseProperties",
         call(sparseProperties, mipmap) as i64,
@@ -6759,8 +7132,9 @@ pub unsafe fn cuModuleEnumerateFunctions(
     numFunctions: c_uint,
     mod_: CUmodule,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(427)?;
     let call: unsafe extern "C" fn(*mut CUfunction, c_uint, CUmodule) -> i32 = transmute(
-        LIBRARY.address(427)?,
+        entry.address,
     );
     check_CUresult(
         "cuModuleEnumerateFunctions",
@@ -6776,8 +7150,9 @@ pub unsafe fn cuModuleGetFunction(
     hmod: CUmodule,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(428)?;
     let call: unsafe extern "C" fn(*mut CUfunction, CUmodule, *const c_char) -> i32 = transmute(
-        LIBRARY.address(428)?,
+        entry.address,
     );
     check_CUresult("cuModuleGetFunction", call(hfunc, hmod, name) as i64)
 }
@@ -6789,8 +7164,9 @@ pub unsafe fn cuModuleGetFunctionCount(
     count: *mut c_uint,
     mod_: CUmodule,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(429)?;
     let call: unsafe extern "C" fn(*mut c_uint, CUmodule) -> i32 = transmute(
-        LIBRARY.address(429)?,
+        entry.address,
     );
     check_CUresult("cuModuleGetFunctionCount", call(count, mod_) as i64)
 }
@@ -6804,12 +7180,13 @@ pub unsafe fn cuModuleGetGlobal_v2(
     hmod: CUmodule,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(430)?;
     let call: unsafe extern "C" fn(
         *mut CUdeviceptr,
         *mut usize,
         CUmodule,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(430)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuModuleGetGlobal_v2", call(dptr, bytes, hmod, name) as i64)
 }
 
@@ -6817,8 +7194,9 @@ pub unsafe fn cuModuleGetGlobal_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode) -> Result<()> {
+    let entry = LIBRARY.enter(431)?;
     let call: unsafe extern "C" fn(*mut CUmoduleLoadingMode) -> i32 = transmute(
-        LIBRARY.address(431)?,
+        entry.address,
     );
     check_CUresult("cuModuleGetLoadingMode", call(mode) as i64)
 }
@@ -6831,8 +7209,9 @@ pub unsafe fn cuModuleGetSurfRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(432)?;
     let call: unsafe extern "C" fn(*mut CUsurfref, CUmodule, *const c_char) -> i32 = transmute(
-        LIBRARY.address(432)?,
+        entry.address,
     );
     check_CUresult("cuModuleGetSurfRef", call(pSurfRef, hmod, name) as i64)
 }
@@ -6845,8 +7224,9 @@ pub unsafe fn cuModuleGetTexRef(
     hmod: CUmodule,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(433)?;
     let call: unsafe extern "C" fn(*mut CUtexref, CUmodule, *const c_char) -> i32 = transmute(
-        LIBRARY.address(433)?,
+        entry.address,
     );
     check_CUresult("cuModuleGetTexRef", call(pTexRef, hmod, name) as i64)
 }
@@ -6855,8 +7235,9 @@ pub unsafe fn cuModuleGetTexRef(
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> Result<()> {
+    let entry = LIBRARY.enter(434)?;
     let call: unsafe extern "C" fn(*mut CUmodule, *const c_char) -> i32 = transmute(
-        LIBRARY.address(434)?,
+        entry.address,
     );
     check_CUresult("cuModuleLoad", call(module, fname) as i64)
 }
@@ -6868,8 +7249,9 @@ pub unsafe fn cuModuleLoadData(
     module: *mut CUmodule,
     image: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(435)?;
     let call: unsafe extern "C" fn(*mut CUmodule, *const c_void) -> i32 = transmute(
-        LIBRARY.address(435)?,
+        entry.address,
     );
     check_CUresult("cuModuleLoadData", call(module, image) as i64)
 }
@@ -6884,13 +7266,14 @@ pub unsafe fn cuModuleLoadDataEx(
     options: *mut CUjit_option,
     optionValues: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(436)?;
     let call: unsafe extern "C" fn(
         *mut CUmodule,
         *const c_void,
         c_uint,
         *mut CUjit_option,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(436)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuModuleLoadDataEx",
         call(module, image, numOptions, options, optionValues) as i64,
@@ -6904,8 +7287,9 @@ pub unsafe fn cuModuleLoadFatBinary(
     module: *mut CUmodule,
     fatCubin: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(437)?;
     let call: unsafe extern "C" fn(*mut CUmodule, *const c_void) -> i32 = transmute(
-        LIBRARY.address(437)?,
+        entry.address,
     );
     check_CUresult("cuModuleLoadFatBinary", call(module, fatCubin) as i64)
 }
@@ -6914,7 +7298,8 @@ pub unsafe fn cuModuleLoadFatBinary(
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleUnload(hmod: CUmodule) -> Result<()> {
-    let call: unsafe extern "C" fn(CUmodule) -> i32 = transmute(LIBRARY.address(438)?);
+    let entry = LIBRARY.enter(438)?;
+    let call: unsafe extern "C" fn(CUmodule) -> i32 = transmute(entry.address);
     check_CUresult("cuModuleUnload", call(hmod) as i64)
 }
 
@@ -6925,8 +7310,9 @@ pub unsafe fn cuMulticastAddDevice(
     mcHandle: CUmemGenericAllocationHandle,
     dev: CUdevice,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(439)?;
     let call: unsafe extern "C" fn(CUmemGenericAllocationHandle, CUdevice) -> i32 = transmute(
-        LIBRARY.address(439)?,
+        entry.address,
     );
     check_CUresult("cuMulticastAddDevice", call(mcHandle, dev) as i64)
 }
@@ -6941,13 +7327,14 @@ pub unsafe fn cuMulticastBindAddr(
     size: usize,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(440)?;
     let call: unsafe extern "C" fn(
         CUmemGenericAllocationHandle,
         usize,
         CUdeviceptr,
         usize,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(440)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMulticastBindAddr",
         call(mcHandle, mcOffset, memptr, size, flags) as i64,
@@ -6965,6 +7352,7 @@ pub unsafe fn cuMulticastBindAddr_v2(
     size: usize,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(441)?;
     let call: unsafe extern "C" fn(
         CUmemGenericAllocationHandle,
         CUdevice,
@@ -6972,7 +7360,7 @@ pub unsafe fn cuMulticastBindAddr_v2(
         CUdeviceptr,
         usize,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(441)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMulticastBindAddr_v2",
         call(mcHandle, dev, mcOffset, memptr, size, flags) as i64,
@@ -6990,6 +7378,7 @@ pub unsafe fn cuMulticastBindMem(
     size: usize,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(442)?;
     let call: unsafe extern "C" fn(
         CUmemGenericAllocationHandle,
         usize,
@@ -6997,7 +7386,7 @@ pub unsafe fn cuMulticastBindMem(
         usize,
         usize,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(442)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMulticastBindMem",
         call(mcHandle, mcOffset, memHandle, memOffset, size, flags) as i64,
@@ -7016,6 +7405,7 @@ pub unsafe fn cuMulticastBindMem_v2(
     size: usize,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(443)?;
     let call: unsafe extern "C" fn(
         CUmemGenericAllocationHandle,
         CUdevice,
@@ -7024,7 +7414,7 @@ pub unsafe fn cuMulticastBindMem_v2(
         usize,
         usize,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(443)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuMulticastBindMem_v2",
         call(mcHandle, dev, mcOffset, memHandle, memOffset, size, flags) as i64,
@@ -7038,10 +7428,11 @@ pub unsafe fn cuMulticastCreate(
     mcHandle: *mut CUmemGenericAllocationHandle,
     prop: *const CUmulticastObjectProp,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(444)?;
     let call: unsafe extern "C" fn(
         *mut CUmemGenericAllocationHandle,
         *const CUmulticastObjectProp,
-    ) -> i32 = transmute(LIBRARY.address(444)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMulticastCreate", call(mcHandle, prop) as i64)
 }
 
@@ -7053,11 +7444,12 @@ pub unsafe fn cuMulticastGetGranularity(
     prop: *const CUmulticastObjectProp,
     option: CUmulticastGranularity_flags,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(445)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const CUmulticastObjectProp,
         CUmulticastGranularity_flags,
-    ) -> i32 = transmute(LIBRARY.address(445)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMulticastGetGranularity", call(granularity, prop, option) as i64)
 }
 
@@ -7070,12 +7462,13 @@ pub unsafe fn cuMulticastUnbind(
     mcOffset: usize,
     size: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(446)?;
     let call: unsafe extern "C" fn(
         CUmemGenericAllocationHandle,
         CUdevice,
         usize,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(446)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuMulticastUnbind", call(mcHandle, dev, mcOffset, size) as i64)
 }
 
@@ -7088,8 +7481,9 @@ pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
     numBlocks: c_int,
     blockSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(447)?;
     let call: unsafe extern "C" fn(*mut usize, CUfunction, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(447)?,
+        entry.address,
     );
     check_CUresult(
         "cuOccupancyAvailableDynamicSMemPerBlock",
@@ -7106,8 +7500,9 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynamicSMemSize: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(448)?;
     let call: unsafe extern "C" fn(*mut c_int, CUfunction, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(448)?,
+        entry.address,
     );
     check_CUresult(
         "cuOccupancyMaxActiveBlocksPerMultiprocessor",
@@ -7125,13 +7520,14 @@ pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynamicSMemSize: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(449)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         CUfunction,
         c_int,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(449)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
         call(numBlocks, func, blockSize, dynamicSMemSize, flags) as i64,
@@ -7146,11 +7542,12 @@ pub unsafe fn cuOccupancyMaxActiveClusters(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(450)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         CUfunction,
         *const CUlaunchConfig,
-    ) -> i32 = transmute(LIBRARY.address(450)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuOccupancyMaxActiveClusters",
         call(numClusters, func, config) as i64,
@@ -7168,6 +7565,7 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSize(
     dynamicSMemSize: usize,
     blockSizeLimit: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(451)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *mut c_int,
@@ -7175,7 +7573,7 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSize(
         CUoccupancyB2DSize,
         usize,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(451)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuOccupancyMaxPotentialBlockSize",
         call(
@@ -7201,6 +7599,7 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
     blockSizeLimit: c_int,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(452)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *mut c_int,
@@ -7209,7 +7608,7 @@ pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
         usize,
         c_int,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(452)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuOccupancyMaxPotentialBlockSizeWithFlags",
         call(
@@ -7232,11 +7631,12 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
     func: CUfunction,
     config: *const CUlaunchConfig,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(453)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         CUfunction,
         *const CUlaunchConfig,
-    ) -> i32 = transmute(LIBRARY.address(453)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuOccupancyMaxPotentialClusterSize",
         call(clusterSize, func, config) as i64,
@@ -7247,9 +7647,8 @@ pub unsafe fn cuOccupancyMaxPotentialClusterSize(
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(CUfunction, c_uint) -> i32 = transmute(
-        LIBRARY.address(454)?,
-    );
+    let entry = LIBRARY.enter(454)?;
+    let call: unsafe extern "C" fn(CUfunction, c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuParamSetSize", call(hfunc, numbytes) as i64)
 }
 
@@ -7261,8 +7660,9 @@ pub unsafe fn cuParamSetTexRef(
     texunit: c_int,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(455)?;
     let call: unsafe extern "C" fn(CUfunction, c_int, CUtexref) -> i32 = transmute(
-        LIBRARY.address(455)?,
+        entry.address,
     );
     check_CUresult("cuParamSetTexRef", call(hfunc, texunit, hTexRef) as i64)
 }
@@ -7271,8 +7671,9 @@ pub unsafe fn cuParamSetTexRef(
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32) -> Result<()> {
+    let entry = LIBRARY.enter(456)?;
     let call: unsafe extern "C" fn(CUfunction, c_int, f32) -> i32 = transmute(
-        LIBRARY.address(456)?,
+        entry.address,
     );
     check_CUresult("cuParamSetf", call(hfunc, offset, value) as i64)
 }
@@ -7285,8 +7686,9 @@ pub unsafe fn cuParamSeti(
     offset: c_int,
     value: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(457)?;
     let call: unsafe extern "C" fn(CUfunction, c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(457)?,
+        entry.address,
     );
     check_CUresult("cuParamSeti", call(hfunc, offset, value) as i64)
 }
@@ -7300,8 +7702,9 @@ pub unsafe fn cuParamSetv(
     ptr: *mut c_void,
     numbytes: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(458)?;
     let call: unsafe extern "C" fn(CUfunction, c_int, *mut c_void, c_uint) -> i32 = transmute(
-        LIBRARY.address(458)?,
+        entry.address,
     );
     check_CUresult("cuParamSetv", call(hfunc, offset, ptr, numbytes) as i64)
 }
@@ -7314,11 +7717,12 @@ pub unsafe fn cuPointerGetAttribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(459)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         CUpointer_attribute,
         CUdeviceptr,
-    ) -> i32 = transmute(LIBRARY.address(459)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuPointerGetAttribute", call(data, attribute, ptr) as i64)
 }
 
@@ -7331,12 +7735,13 @@ pub unsafe fn cuPointerGetAttributes(
     data: *mut *mut c_void,
     ptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(460)?;
     let call: unsafe extern "C" fn(
         c_uint,
         *mut CUpointer_attribute,
         *mut *mut c_void,
         CUdeviceptr,
-    ) -> i32 = transmute(LIBRARY.address(460)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuPointerGetAttributes",
         call(numAttributes, attributes, data, ptr) as i64,
@@ -7351,11 +7756,12 @@ pub unsafe fn cuPointerSetAttribute(
     attribute: CUpointer_attribute,
     ptr: CUdeviceptr,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(461)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         CUpointer_attribute,
         CUdeviceptr,
-    ) -> i32 = transmute(LIBRARY.address(461)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuPointerSetAttribute", call(value, attribute, ptr) as i64)
 }
 
@@ -7367,8 +7773,9 @@ pub unsafe fn cuProfilerInitialize(
     outputFile: *const c_char,
     outputMode: CUoutput_mode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(462)?;
     let call: unsafe extern "C" fn(*const c_char, *const c_char, CUoutput_mode) -> i32 = transmute(
-        LIBRARY.address(462)?,
+        entry.address,
     );
     check_CUresult(
         "cuProfilerInitialize",
@@ -7380,7 +7787,8 @@ pub unsafe fn cuProfilerInitialize(
 #[inline]
 #[track_caller]
 pub unsafe fn cuProfilerStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(463)?);
+    let entry = LIBRARY.enter(463)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_CUresult("cuProfilerStart", call() as i64)
 }
 
@@ -7388,7 +7796,8 @@ pub unsafe fn cuProfilerStart() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuProfilerStop() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(464)?);
+    let entry = LIBRARY.enter(464)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_CUresult("cuProfilerStop", call() as i64)
 }
 
@@ -7401,12 +7810,13 @@ pub unsafe fn cuSignalExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(465)?;
     let call: unsafe extern "C" fn(
         *const CUexternalSemaphore,
         *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
         c_uint,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(465)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuSignalExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -7422,12 +7832,13 @@ pub unsafe fn cuStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(466)?;
     let call: unsafe extern "C" fn(
         CUstream,
         CUstreamCallback,
         *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(466)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamAddCallback",
         call(hStream, callback, userData, flags) as i64,
@@ -7443,8 +7854,9 @@ pub unsafe fn cuStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(467)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(467)?,
+        entry.address,
     );
     check_CUresult("cuStreamAttachMemAsync", call(hStream, dptr, length, flags) as i64)
 }
@@ -7458,12 +7870,13 @@ pub unsafe fn cuStreamBatchMemOp(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(468)?;
     let call: unsafe extern "C" fn(
         CUstream,
         c_uint,
         *mut CUstreamBatchMemOpParams,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(468)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamBatchMemOp", call(stream, count, paramArray, flags) as i64)
 }
 
@@ -7476,12 +7889,13 @@ pub unsafe fn cuStreamBatchMemOp_v2(
     paramArray: *mut CUstreamBatchMemOpParams,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(469)?;
     let call: unsafe extern "C" fn(
         CUstream,
         c_uint,
         *mut CUstreamBatchMemOpParams,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(469)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamBatchMemOp_v2",
         call(stream, count, paramArray, flags) as i64,
@@ -7495,8 +7909,9 @@ pub unsafe fn cuStreamBeginCaptureToCig(
     hStream: CUstream,
     streamCigCaptureParams: *mut CUstreamCigCaptureParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(470)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUstreamCigCaptureParams) -> i32 = transmute(
-        LIBRARY.address(470)?,
+        entry.address,
     );
     check_CUresult(
         "cuStreamBeginCaptureToCig",
@@ -7515,6 +7930,7 @@ pub unsafe fn cuStreamBeginCaptureToGraph(
     numDependencies: usize,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(471)?;
     let call: unsafe extern "C" fn(
         CUstream,
         CUgraph,
@@ -7522,7 +7938,7 @@ pub unsafe fn cuStreamBeginCaptureToGraph(
         *const CUgraphEdgeData,
         usize,
         CUstreamCaptureMode,
-    ) -> i32 = transmute(LIBRARY.address(471)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamBeginCaptureToGraph",
         call(hStream, hGraph, dependencies, dependencyData, numDependencies, mode) as i64,
@@ -7536,8 +7952,9 @@ pub unsafe fn cuStreamBeginCapture_v2(
     hStream: CUstream,
     mode: CUstreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(472)?;
     let call: unsafe extern "C" fn(CUstream, CUstreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(472)?,
+        entry.address,
     );
     check_CUresult("cuStreamBeginCapture_v2", call(hStream, mode) as i64)
 }
@@ -7552,13 +7969,14 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
     callbackFunc: CUgraphRecaptureCallback,
     userData: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(473)?;
     let call: unsafe extern "C" fn(
         CUstream,
         CUstreamCaptureMode,
         CUgraph,
         CUgraphRecaptureCallback,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(473)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamBeginRecaptureToGraph",
         call(hStream, mode, hGraph, callbackFunc, userData) as i64,
@@ -7569,9 +7987,8 @@ pub unsafe fn cuStreamBeginRecaptureToGraph(
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> Result<()> {
-    let call: unsafe extern "C" fn(CUstream, CUstream) -> i32 = transmute(
-        LIBRARY.address(474)?,
-    );
+    let entry = LIBRARY.enter(474)?;
+    let call: unsafe extern "C" fn(CUstream, CUstream) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamCopyAttributes", call(dst, src) as i64)
 }
 
@@ -7579,8 +7996,9 @@ pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(475)?;
     let call: unsafe extern "C" fn(*mut CUstream, c_uint) -> i32 = transmute(
-        LIBRARY.address(475)?,
+        entry.address,
     );
     check_CUresult("cuStreamCreate", call(phStream, Flags) as i64)
 }
@@ -7593,8 +8011,9 @@ pub unsafe fn cuStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(476)?;
     let call: unsafe extern "C" fn(*mut CUstream, c_uint, c_int) -> i32 = transmute(
-        LIBRARY.address(476)?,
+        entry.address,
     );
     check_CUresult("cuStreamCreateWithPriority", call(phStream, flags, priority) as i64)
 }
@@ -7603,7 +8022,8 @@ pub unsafe fn cuStreamCreateWithPriority(
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamDestroy_v2(hStream: CUstream) -> Result<()> {
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(LIBRARY.address(477)?);
+    let entry = LIBRARY.enter(477)?;
+    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamDestroy_v2", call(hStream) as i64)
 }
 
@@ -7614,8 +8034,9 @@ pub unsafe fn cuStreamEndCapture(
     hStream: CUstream,
     phGraph: *mut CUgraph,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(478)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUgraph) -> i32 = transmute(
-        LIBRARY.address(478)?,
+        entry.address,
     );
     check_CUresult("cuStreamEndCapture", call(hStream, phGraph) as i64)
 }
@@ -7624,7 +8045,8 @@ pub unsafe fn cuStreamEndCapture(
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> Result<()> {
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(LIBRARY.address(479)?);
+    let entry = LIBRARY.enter(479)?;
+    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamEndCaptureToCig", call(hStream) as i64)
 }
 
@@ -7636,11 +8058,12 @@ pub unsafe fn cuStreamGetAttribute(
     attr: CUstreamAttrID,
     value_out: *mut CUstreamAttrValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(480)?;
     let call: unsafe extern "C" fn(
         CUstream,
         CUstreamAttrID,
         *mut CUstreamAttrValue,
-    ) -> i32 = transmute(LIBRARY.address(480)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamGetAttribute", call(hStream, attr, value_out) as i64)
 }
 
@@ -7652,11 +8075,12 @@ pub unsafe fn cuStreamGetCaptureInfo(
     captureStatus_out: *mut CUstreamCaptureStatus,
     id_out: *mut cuuint64_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(481)?;
     let call: unsafe extern "C" fn(
         CUstream,
         *mut CUstreamCaptureStatus,
         *mut cuuint64_t,
-    ) -> i32 = transmute(LIBRARY.address(481)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamGetCaptureInfo",
         call(hStream, captureStatus_out, id_out) as i64,
@@ -7674,6 +8098,7 @@ pub unsafe fn cuStreamGetCaptureInfo_v2(
     dependencies_out: *mut *const CUgraphNode,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(482)?;
     let call: unsafe extern "C" fn(
         CUstream,
         *mut CUstreamCaptureStatus,
@@ -7681,7 +8106,7 @@ pub unsafe fn cuStreamGetCaptureInfo_v2(
         *mut CUgraph,
         *mut *const CUgraphNode,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(482)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamGetCaptureInfo_v2",
         call(
@@ -7707,6 +8132,7 @@ pub unsafe fn cuStreamGetCaptureInfo_v3(
     edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(483)?;
     let call: unsafe extern "C" fn(
         CUstream,
         *mut CUstreamCaptureStatus,
@@ -7715,7 +8141,7 @@ pub unsafe fn cuStreamGetCaptureInfo_v3(
         *mut *const CUgraphNode,
         *mut *const CUgraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(483)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamGetCaptureInfo_v3",
         call(
@@ -7734,8 +8160,9 @@ pub unsafe fn cuStreamGetCaptureInfo_v3(
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> Result<()> {
+    let entry = LIBRARY.enter(484)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUcontext) -> i32 = transmute(
-        LIBRARY.address(484)?,
+        entry.address,
     );
     check_CUresult("cuStreamGetCtx", call(hStream, pctx) as i64)
 }
@@ -7748,8 +8175,9 @@ pub unsafe fn cuStreamGetCtx_v2(
     pCtx: *mut CUcontext,
     pGreenCtx: *mut CUgreenCtx,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(485)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUcontext, *mut CUgreenCtx) -> i32 = transmute(
-        LIBRARY.address(485)?,
+        entry.address,
     );
     check_CUresult("cuStreamGetCtx_v2", call(hStream, pCtx, pGreenCtx) as i64)
 }
@@ -7762,11 +8190,12 @@ pub unsafe fn cuStreamGetDevResource(
     resource: *mut CUdevResource,
     type_: CUdevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(486)?;
     let call: unsafe extern "C" fn(
         CUstream,
         *mut CUdevResource,
         CUdevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(486)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamGetDevResource", call(hStream, resource, type_) as i64)
 }
 
@@ -7774,8 +8203,9 @@ pub unsafe fn cuStreamGetDevResource(
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> Result<()> {
+    let entry = LIBRARY.enter(487)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUdevice) -> i32 = transmute(
-        LIBRARY.address(487)?,
+        entry.address,
     );
     check_CUresult("cuStreamGetDevice", call(hStream, device) as i64)
 }
@@ -7784,8 +8214,9 @@ pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> Res
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(488)?;
     let call: unsafe extern "C" fn(CUstream, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(488)?,
+        entry.address,
     );
     check_CUresult("cuStreamGetFlags", call(hStream, flags) as i64)
 }
@@ -7797,8 +8228,9 @@ pub unsafe fn cuStreamGetGreenCtx(
     hStream: CUstream,
     phCtx: *mut CUgreenCtx,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(489)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUgreenCtx) -> i32 = transmute(
-        LIBRARY.address(489)?,
+        entry.address,
     );
     check_CUresult("cuStreamGetGreenCtx", call(hStream, phCtx) as i64)
 }
@@ -7810,8 +8242,9 @@ pub unsafe fn cuStreamGetId(
     hStream: CUstream,
     streamId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(490)?;
     let call: unsafe extern "C" fn(CUstream, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(490)?,
+        entry.address,
     );
     check_CUresult("cuStreamGetId", call(hStream, streamId) as i64)
 }
@@ -7823,8 +8256,9 @@ pub unsafe fn cuStreamGetPriority(
     hStream: CUstream,
     priority: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(491)?;
     let call: unsafe extern "C" fn(CUstream, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(491)?,
+        entry.address,
     );
     check_CUresult("cuStreamGetPriority", call(hStream, priority) as i64)
 }
@@ -7836,8 +8270,9 @@ pub unsafe fn cuStreamIsCapturing(
     hStream: CUstream,
     captureStatus: *mut CUstreamCaptureStatus,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(492)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUstreamCaptureStatus) -> i32 = transmute(
-        LIBRARY.address(492)?,
+        entry.address,
     );
     check_CUresult("cuStreamIsCapturing", call(hStream, captureStatus) as i64)
 }
@@ -7846,7 +8281,8 @@ pub unsafe fn cuStreamIsCapturing(
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamQuery(hStream: CUstream) -> Result<()> {
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(LIBRARY.address(493)?);
+    let entry = LIBRARY.enter(493)?;
+    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamQuery", call(hStream) as i64)
 }
 
@@ -7858,11 +8294,12 @@ pub unsafe fn cuStreamSetAttribute(
     attr: CUstreamAttrID,
     value: *const CUstreamAttrValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(494)?;
     let call: unsafe extern "C" fn(
         CUstream,
         CUstreamAttrID,
         *const CUstreamAttrValue,
-    ) -> i32 = transmute(LIBRARY.address(494)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamSetAttribute", call(hStream, attr, value) as i64)
 }
 
@@ -7870,7 +8307,8 @@ pub unsafe fn cuStreamSetAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> Result<()> {
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(LIBRARY.address(495)?);
+    let entry = LIBRARY.enter(495)?;
+    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
     check_CUresult("cuStreamSynchronize", call(hStream) as i64)
 }
 
@@ -7883,8 +8321,9 @@ pub unsafe fn cuStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(496)?;
     let call: unsafe extern "C" fn(CUstream, *mut CUgraphNode, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(496)?,
+        entry.address,
     );
     check_CUresult(
         "cuStreamUpdateCaptureDependencies",
@@ -7902,13 +8341,14 @@ pub unsafe fn cuStreamUpdateCaptureDependencies_v2(
     numDependencies: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(497)?;
     let call: unsafe extern "C" fn(
         CUstream,
         *mut CUgraphNode,
         *const CUgraphEdgeData,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(497)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuStreamUpdateCaptureDependencies_v2",
         call(hStream, dependencies, dependencyData, numDependencies, flags) as i64,
@@ -7923,8 +8363,9 @@ pub unsafe fn cuStreamWaitEvent(
     hEvent: CUevent,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(498)?;
     let call: unsafe extern "C" fn(CUstream, CUevent, c_uint) -> i32 = transmute(
-        LIBRARY.address(498)?,
+        entry.address,
     );
     check_CUresult("cuStreamWaitEvent", call(hStream, hEvent, Flags) as i64)
 }
@@ -7938,8 +8379,9 @@ pub unsafe fn cuStreamWaitValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(499)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(499)?,
+        entry.address,
     );
     check_CUresult("cuStreamWaitValue32", call(stream, addr, value, flags) as i64)
 }
@@ -7953,8 +8395,9 @@ pub unsafe fn cuStreamWaitValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(500)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(500)?,
+        entry.address,
     );
     check_CUresult("cuStreamWaitValue32_v2", call(stream, addr, value, flags) as i64)
 }
@@ -7968,8 +8411,9 @@ pub unsafe fn cuStreamWaitValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(501)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(501)?,
+        entry.address,
     );
     check_CUresult("cuStreamWaitValue64", call(stream, addr, value, flags) as i64)
 }
@@ -7983,8 +8427,9 @@ pub unsafe fn cuStreamWaitValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(502)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(502)?,
+        entry.address,
     );
     check_CUresult("cuStreamWaitValue64_v2", call(stream, addr, value, flags) as i64)
 }
@@ -7998,8 +8443,9 @@ pub unsafe fn cuStreamWriteValue32(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(503)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(503)?,
+        entry.address,
     );
     check_CUresult("cuStreamWriteValue32", call(stream, addr, value, flags) as i64)
 }
@@ -8013,8 +8459,9 @@ pub unsafe fn cuStreamWriteValue32_v2(
     value: cuuint32_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(504)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(504)?,
+        entry.address,
     );
     check_CUresult("cuStreamWriteValue32_v2", call(stream, addr, value, flags) as i64)
 }
@@ -8028,8 +8475,9 @@ pub unsafe fn cuStreamWriteValue64(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(505)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(505)?,
+        entry.address,
     );
     check_CUresult("cuStreamWriteValue64", call(stream, addr, value, flags) as i64)
 }
@@ -8043,8 +8491,9 @@ pub unsafe fn cuStreamWriteValue64_v2(
     value: cuuint64_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(506)?;
     let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(506)?,
+        entry.address,
     );
     check_CUresult("cuStreamWriteValue64_v2", call(stream, addr, value, flags) as i64)
 }
@@ -8056,10 +8505,11 @@ pub unsafe fn cuSurfObjectCreate(
     pSurfObject: *mut CUsurfObject,
     pResDesc: *const CUDA_RESOURCE_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(507)?;
     let call: unsafe extern "C" fn(
         *mut CUsurfObject,
         *const CUDA_RESOURCE_DESC,
-    ) -> i32 = transmute(LIBRARY.address(507)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuSurfObjectCreate", call(pSurfObject, pResDesc) as i64)
 }
 
@@ -8067,9 +8517,8 @@ pub unsafe fn cuSurfObjectCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuSurfObjectDestroy(surfObject: CUsurfObject) -> Result<()> {
-    let call: unsafe extern "C" fn(CUsurfObject) -> i32 = transmute(
-        LIBRARY.address(508)?,
-    );
+    let entry = LIBRARY.enter(508)?;
+    let call: unsafe extern "C" fn(CUsurfObject) -> i32 = transmute(entry.address);
     check_CUresult("cuSurfObjectDestroy", call(surfObject) as i64)
 }
 
@@ -8080,8 +8529,9 @@ pub unsafe fn cuSurfObjectGetResourceDesc(
     pResDesc: *mut CUDA_RESOURCE_DESC,
     surfObject: CUsurfObject,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(509)?;
     let call: unsafe extern "C" fn(*mut CUDA_RESOURCE_DESC, CUsurfObject) -> i32 = transmute(
-        LIBRARY.address(509)?,
+        entry.address,
     );
     check_CUresult("cuSurfObjectGetResourceDesc", call(pResDesc, surfObject) as i64)
 }
@@ -8093,8 +8543,9 @@ pub unsafe fn cuSurfRefGetArray(
     phArray: *mut CUarray,
     hSurfRef: CUsurfref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(510)?;
     let call: unsafe extern "C" fn(*mut CUarray, CUsurfref) -> i32 = transmute(
-        LIBRARY.address(510)?,
+        entry.address,
     );
     check_CUresult("cuSurfRefGetArray", call(phArray, hSurfRef) as i64)
 }
@@ -8107,8 +8558,9 @@ pub unsafe fn cuSurfRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(511)?;
     let call: unsafe extern "C" fn(CUsurfref, CUarray, c_uint) -> i32 = transmute(
-        LIBRARY.address(511)?,
+        entry.address,
     );
     check_CUresult("cuSurfRefSetArray", call(hSurfRef, hArray, Flags) as i64)
 }
@@ -8133,6 +8585,7 @@ pub unsafe fn cuTensorMapEncodeIm2col(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(512)?;
     let call: unsafe extern "C" fn(
         *mut CUtensorMap,
         CUtensorMapDataType,
@@ -8149,7 +8602,7 @@ pub unsafe fn cuTensorMapEncodeIm2col(
         CUtensorMapSwizzle,
         CUtensorMapL2promotion,
         CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(LIBRARY.address(512)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTensorMapEncodeIm2col",
         call(
@@ -8192,6 +8645,7 @@ pub unsafe fn cuTensorMapEncodeIm2col_r12_0(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(513)?;
     let call: unsafe extern "C" fn(
         *mut CUtensorMap_r12_0,
         CUtensorMapDataType,
@@ -8208,7 +8662,7 @@ pub unsafe fn cuTensorMapEncodeIm2col_r12_0(
         CUtensorMapSwizzle,
         CUtensorMapL2promotion,
         CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(LIBRARY.address(513)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTensorMapEncodeIm2col",
         call(
@@ -8252,6 +8706,7 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(514)?;
     let call: unsafe extern "C" fn(
         *mut CUtensorMap,
         CUtensorMapDataType,
@@ -8269,7 +8724,7 @@ pub unsafe fn cuTensorMapEncodeIm2colWide(
         CUtensorMapSwizzle,
         CUtensorMapL2promotion,
         CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(LIBRARY.address(514)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTensorMapEncodeIm2colWide",
         call(
@@ -8314,6 +8769,7 @@ pub unsafe fn cuTensorMapEncodeIm2colWide_r12_9(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(515)?;
     let call: unsafe extern "C" fn(
         *mut CUtensorMap_r12_0,
         CUtensorMapDataType,
@@ -8331,7 +8787,7 @@ pub unsafe fn cuTensorMapEncodeIm2colWide_r12_9(
         CUtensorMapSwizzle,
         CUtensorMapL2promotion,
         CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(LIBRARY.address(515)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTensorMapEncodeIm2colWide",
         call(
@@ -8372,6 +8828,7 @@ pub unsafe fn cuTensorMapEncodeTiled(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(516)?;
     let call: unsafe extern "C" fn(
         *mut CUtensorMap,
         CUtensorMapDataType,
@@ -8385,7 +8842,7 @@ pub unsafe fn cuTensorMapEncodeTiled(
         CUtensorMapSwizzle,
         CUtensorMapL2promotion,
         CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(LIBRARY.address(516)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTensorMapEncodeTiled",
         call(
@@ -8422,6 +8879,7 @@ pub unsafe fn cuTensorMapEncodeTiled_r12_0(
     l2Promotion: CUtensorMapL2promotion,
     oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(517)?;
     let call: unsafe extern "C" fn(
         *mut CUtensorMap_r12_0,
         CUtensorMapDataType,
@@ -8435,7 +8893,7 @@ pub unsafe fn cuTensorMapEncodeTiled_r12_0(
         CUtensorMapSwizzle,
         CUtensorMapL2promotion,
         CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(LIBRARY.address(517)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTensorMapEncodeTiled",
         call(
@@ -8462,8 +8920,9 @@ pub unsafe fn cuTensorMapReplaceAddress(
     tensorMap: *mut CUtensorMap,
     globalAddress: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(518)?;
     let call: unsafe extern "C" fn(*mut CUtensorMap, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(518)?,
+        entry.address,
     );
     check_CUresult("cuTensorMapReplaceAddress", call(tensorMap, globalAddress) as i64)
 }
@@ -8475,8 +8934,9 @@ pub unsafe fn cuTensorMapReplaceAddress_r12_0(
     tensorMap: *mut CUtensorMap_r12_0,
     globalAddress: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(519)?;
     let call: unsafe extern "C" fn(*mut CUtensorMap_r12_0, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(519)?,
+        entry.address,
     );
     check_CUresult("cuTensorMapReplaceAddress", call(tensorMap, globalAddress) as i64)
 }
@@ -8489,11 +8949,12 @@ pub unsafe fn cuTensorMapSetAllocationClass(
     allocClass: CUtensorMapAllocClass,
     outAllocClass: *mut CUtensorMapAllocClass,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(520)?;
     let call: unsafe extern "C" fn(
         *mut CUtensorMap,
         CUtensorMapAllocClass,
         *mut CUtensorMapAllocClass,
-    ) -> i32 = transmute(LIBRARY.address(520)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTensorMapSetAllocationClass",
         call(tensorMap, allocClass, outAllocClass) as i64,
@@ -8509,12 +8970,13 @@ pub unsafe fn cuTexObjectCreate(
     pTexDesc: *const CUDA_TEXTURE_DESC,
     pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(521)?;
     let call: unsafe extern "C" fn(
         *mut CUtexObject,
         *const CUDA_RESOURCE_DESC,
         *const CUDA_TEXTURE_DESC,
         *const CUDA_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(LIBRARY.address(521)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTexObjectCreate",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -8525,9 +8987,8 @@ pub unsafe fn cuTexObjectCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexObjectDestroy(texObject: CUtexObject) -> Result<()> {
-    let call: unsafe extern "C" fn(CUtexObject) -> i32 = transmute(
-        LIBRARY.address(522)?,
-    );
+    let entry = LIBRARY.enter(522)?;
+    let call: unsafe extern "C" fn(CUtexObject) -> i32 = transmute(entry.address);
     check_CUresult("cuTexObjectDestroy", call(texObject) as i64)
 }
 
@@ -8538,8 +8999,9 @@ pub unsafe fn cuTexObjectGetResourceDesc(
     pResDesc: *mut CUDA_RESOURCE_DESC,
     texObject: CUtexObject,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(523)?;
     let call: unsafe extern "C" fn(*mut CUDA_RESOURCE_DESC, CUtexObject) -> i32 = transmute(
-        LIBRARY.address(523)?,
+        entry.address,
     );
     check_CUresult("cuTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
 }
@@ -8551,8 +9013,9 @@ pub unsafe fn cuTexObjectGetResourceViewDesc(
     pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC,
     texObject: CUtexObject,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(524)?;
     let call: unsafe extern "C" fn(*mut CUDA_RESOURCE_VIEW_DESC, CUtexObject) -> i32 = transmute(
-        LIBRARY.address(524)?,
+        entry.address,
     );
     check_CUresult(
         "cuTexObjectGetResourceViewDesc",
@@ -8567,8 +9030,9 @@ pub unsafe fn cuTexObjectGetTextureDesc(
     pTexDesc: *mut CUDA_TEXTURE_DESC,
     texObject: CUtexObject,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(525)?;
     let call: unsafe extern "C" fn(*mut CUDA_TEXTURE_DESC, CUtexObject) -> i32 = transmute(
-        LIBRARY.address(525)?,
+        entry.address,
     );
     check_CUresult("cuTexObjectGetTextureDesc", call(pTexDesc, texObject) as i64)
 }
@@ -8577,9 +9041,8 @@ pub unsafe fn cuTexObjectGetTextureDesc(
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut CUtexref) -> i32 = transmute(
-        LIBRARY.address(526)?,
-    );
+    let entry = LIBRARY.enter(526)?;
+    let call: unsafe extern "C" fn(*mut CUtexref) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefCreate", call(pTexRef) as i64)
 }
 
@@ -8587,7 +9050,8 @@ pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefDestroy(hTexRef: CUtexref) -> Result<()> {
-    let call: unsafe extern "C" fn(CUtexref) -> i32 = transmute(LIBRARY.address(527)?);
+    let entry = LIBRARY.enter(527)?;
+    let call: unsafe extern "C" fn(CUtexref) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefDestroy", call(hTexRef) as i64)
 }
 
@@ -8599,8 +9063,9 @@ pub unsafe fn cuTexRefGetAddressMode(
     hTexRef: CUtexref,
     dim: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(528)?;
     let call: unsafe extern "C" fn(*mut CUaddress_mode, CUtexref, c_int) -> i32 = transmute(
-        LIBRARY.address(528)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetAddressMode", call(pam, hTexRef, dim) as i64)
 }
@@ -8612,8 +9077,9 @@ pub unsafe fn cuTexRefGetAddress_v2(
     pdptr: *mut CUdeviceptr,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(529)?;
     let call: unsafe extern "C" fn(*mut CUdeviceptr, CUtexref) -> i32 = transmute(
-        LIBRARY.address(529)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetAddress_v2", call(pdptr, hTexRef) as i64)
 }
@@ -8622,8 +9088,9 @@ pub unsafe fn cuTexRefGetAddress_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref) -> Result<()> {
+    let entry = LIBRARY.enter(530)?;
     let call: unsafe extern "C" fn(*mut CUarray, CUtexref) -> i32 = transmute(
-        LIBRARY.address(530)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetArray", call(phArray, hTexRef) as i64)
 }
@@ -8635,9 +9102,8 @@ pub unsafe fn cuTexRefGetBorderColor(
     pBorderColor: *mut f32,
     hTexRef: CUtexref,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut f32, CUtexref) -> i32 = transmute(
-        LIBRARY.address(531)?,
-    );
+    let entry = LIBRARY.enter(531)?;
+    let call: unsafe extern "C" fn(*mut f32, CUtexref) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefGetBorderColor", call(pBorderColor, hTexRef) as i64)
 }
 
@@ -8648,8 +9114,9 @@ pub unsafe fn cuTexRefGetFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(532)?;
     let call: unsafe extern "C" fn(*mut CUfilter_mode, CUtexref) -> i32 = transmute(
-        LIBRARY.address(532)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetFilterMode", call(pfm, hTexRef) as i64)
 }
@@ -8658,8 +9125,9 @@ pub unsafe fn cuTexRefGetFilterMode(
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> Result<()> {
+    let entry = LIBRARY.enter(533)?;
     let call: unsafe extern "C" fn(*mut c_uint, CUtexref) -> i32 = transmute(
-        LIBRARY.address(533)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetFlags", call(pFlags, hTexRef) as i64)
 }
@@ -8672,8 +9140,9 @@ pub unsafe fn cuTexRefGetFormat(
     pNumChannels: *mut c_int,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(534)?;
     let call: unsafe extern "C" fn(*mut CUarray_format, *mut c_int, CUtexref) -> i32 = transmute(
-        LIBRARY.address(534)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetFormat", call(pFormat, pNumChannels, hTexRef) as i64)
 }
@@ -8685,8 +9154,9 @@ pub unsafe fn cuTexRefGetMaxAnisotropy(
     pmaxAniso: *mut c_int,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(535)?;
     let call: unsafe extern "C" fn(*mut c_int, CUtexref) -> i32 = transmute(
-        LIBRARY.address(535)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetMaxAnisotropy", call(pmaxAniso, hTexRef) as i64)
 }
@@ -8698,8 +9168,9 @@ pub unsafe fn cuTexRefGetMipmapFilterMode(
     pfm: *mut CUfilter_mode,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(536)?;
     let call: unsafe extern "C" fn(*mut CUfilter_mode, CUtexref) -> i32 = transmute(
-        LIBRARY.address(536)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetMipmapFilterMode", call(pfm, hTexRef) as i64)
 }
@@ -8711,9 +9182,8 @@ pub unsafe fn cuTexRefGetMipmapLevelBias(
     pbias: *mut f32,
     hTexRef: CUtexref,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut f32, CUtexref) -> i32 = transmute(
-        LIBRARY.address(537)?,
-    );
+    let entry = LIBRARY.enter(537)?;
+    let call: unsafe extern "C" fn(*mut f32, CUtexref) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefGetMipmapLevelBias", call(pbias, hTexRef) as i64)
 }
 
@@ -8725,8 +9195,9 @@ pub unsafe fn cuTexRefGetMipmapLevelClamp(
     pmaxMipmapLevelClamp: *mut f32,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(538)?;
     let call: unsafe extern "C" fn(*mut f32, *mut f32, CUtexref) -> i32 = transmute(
-        LIBRARY.address(538)?,
+        entry.address,
     );
     check_CUresult(
         "cuTexRefGetMipmapLevelClamp",
@@ -8741,8 +9212,9 @@ pub unsafe fn cuTexRefGetMipmappedArray(
     phMipmappedArray: *mut CUmipmappedArray,
     hTexRef: CUtexref,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(539)?;
     let call: unsafe extern "C" fn(*mut CUmipmappedArray, CUtexref) -> i32 = transmute(
-        LIBRARY.address(539)?,
+        entry.address,
     );
     check_CUresult("cuTexRefGetMipmappedArray", call(phMipmappedArray, hTexRef) as i64)
 }
@@ -8756,12 +9228,13 @@ pub unsafe fn cuTexRefSetAddress2D_v3(
     dptr: CUdeviceptr,
     Pitch: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(540)?;
     let call: unsafe extern "C" fn(
         CUtexref,
         *const CUDA_ARRAY_DESCRIPTOR,
         CUdeviceptr,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(540)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefSetAddress2D_v3", call(hTexRef, desc, dptr, Pitch) as i64)
 }
 
@@ -8773,8 +9246,9 @@ pub unsafe fn cuTexRefSetAddressMode(
     dim: c_int,
     am: CUaddress_mode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(541)?;
     let call: unsafe extern "C" fn(CUtexref, c_int, CUaddress_mode) -> i32 = transmute(
-        LIBRARY.address(541)?,
+        entry.address,
     );
     check_CUresult("cuTexRefSetAddressMode", call(hTexRef, dim, am) as i64)
 }
@@ -8788,8 +9262,9 @@ pub unsafe fn cuTexRefSetAddress_v2(
     dptr: CUdeviceptr,
     bytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(542)?;
     let call: unsafe extern "C" fn(*mut usize, CUtexref, CUdeviceptr, usize) -> i32 = transmute(
-        LIBRARY.address(542)?,
+        entry.address,
     );
     check_CUresult(
         "cuTexRefSetAddress_v2",
@@ -8805,8 +9280,9 @@ pub unsafe fn cuTexRefSetArray(
     hArray: CUarray,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(543)?;
     let call: unsafe extern "C" fn(CUtexref, CUarray, c_uint) -> i32 = transmute(
-        LIBRARY.address(543)?,
+        entry.address,
     );
     check_CUresult("cuTexRefSetArray", call(hTexRef, hArray, Flags) as i64)
 }
@@ -8818,9 +9294,8 @@ pub unsafe fn cuTexRefSetBorderColor(
     hTexRef: CUtexref,
     pBorderColor: *mut f32,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(CUtexref, *mut f32) -> i32 = transmute(
-        LIBRARY.address(544)?,
-    );
+    let entry = LIBRARY.enter(544)?;
+    let call: unsafe extern "C" fn(CUtexref, *mut f32) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefSetBorderColor", call(hTexRef, pBorderColor) as i64)
 }
 
@@ -8828,8 +9303,9 @@ pub unsafe fn cuTexRefSetBorderColor(
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> Result<()> {
+    let entry = LIBRARY.enter(545)?;
     let call: unsafe extern "C" fn(CUtexref, CUfilter_mode) -> i32 = transmute(
-        LIBRARY.address(545)?,
+        entry.address,
     );
     check_CUresult("cuTexRefSetFilterMode", call(hTexRef, fm) as i64)
 }
@@ -8838,9 +9314,8 @@ pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> Res
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(CUtexref, c_uint) -> i32 = transmute(
-        LIBRARY.address(546)?,
-    );
+    let entry = LIBRARY.enter(546)?;
+    let call: unsafe extern "C" fn(CUtexref, c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefSetFlags", call(hTexRef, Flags) as i64)
 }
 
@@ -8852,8 +9327,9 @@ pub unsafe fn cuTexRefSetFormat(
     fmt: CUarray_format,
     NumPackedComponents: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(547)?;
     let call: unsafe extern "C" fn(CUtexref, CUarray_format, c_int) -> i32 = transmute(
-        LIBRARY.address(547)?,
+        entry.address,
     );
     check_CUresult("cuTexRefSetFormat", call(hTexRef, fmt, NumPackedComponents) as i64)
 }
@@ -8865,9 +9341,8 @@ pub unsafe fn cuTexRefSetMaxAnisotropy(
     hTexRef: CUtexref,
     maxAniso: c_uint,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(CUtexref, c_uint) -> i32 = transmute(
-        LIBRARY.address(548)?,
-    );
+    let entry = LIBRARY.enter(548)?;
+    let call: unsafe extern "C" fn(CUtexref, c_uint) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefSetMaxAnisotropy", call(hTexRef, maxAniso) as i64)
 }
 
@@ -8878,8 +9353,9 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
     hTexRef: CUtexref,
     fm: CUfilter_mode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(549)?;
     let call: unsafe extern "C" fn(CUtexref, CUfilter_mode) -> i32 = transmute(
-        LIBRARY.address(549)?,
+        entry.address,
     );
     check_CUresult("cuTexRefSetMipmapFilterMode", call(hTexRef, fm) as i64)
 }
@@ -8888,9 +9364,8 @@ pub unsafe fn cuTexRefSetMipmapFilterMode(
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> Result<()> {
-    let call: unsafe extern "C" fn(CUtexref, f32) -> i32 = transmute(
-        LIBRARY.address(550)?,
-    );
+    let entry = LIBRARY.enter(550)?;
+    let call: unsafe extern "C" fn(CUtexref, f32) -> i32 = transmute(entry.address);
     check_CUresult("cuTexRefSetMipmapLevelBias", call(hTexRef, bias) as i64)
 }
 
@@ -8902,9 +9377,8 @@ pub unsafe fn cuTexRefSetMipmapLevelClamp(
     minMipmapLevelClamp: f32,
     maxMipmapLevelClamp: f32,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(CUtexref, f32, f32) -> i32 = transmute(
-        LIBRARY.address(551)?,
-    );
+    let entry = LIBRARY.enter(551)?;
+    let call: unsafe extern "C" fn(CUtexref, f32, f32) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuTexRefSetMipmapLevelClamp",
         call(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp) as i64,
@@ -8919,8 +9393,9 @@ pub unsafe fn cuTexRefSetMipmappedArray(
     hMipmappedArray: CUmipmappedArray,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(552)?;
     let call: unsafe extern "C" fn(CUtexref, CUmipmappedArray, c_uint) -> i32 = transmute(
-        LIBRARY.address(552)?,
+        entry.address,
     );
     check_CUresult(
         "cuTexRefSetMipmappedArray",
@@ -8934,8 +9409,9 @@ pub unsafe fn cuTexRefSetMipmappedArray(
 pub unsafe fn cuThreadExchangeStreamCaptureMode(
     mode: *mut CUstreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(553)?;
     let call: unsafe extern "C" fn(*mut CUstreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(553)?,
+        entry.address,
     );
     check_CUresult("cuThreadExchangeStreamCaptureMode", call(mode) as i64)
 }
@@ -8950,13 +9426,14 @@ pub unsafe fn cuUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(554)?;
     let call: unsafe extern "C" fn(
         *mut CUuserObject,
         *mut c_void,
         CUhostFn,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(554)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuUserObjectCreate",
         call(object_out, ptr, destroy, initialRefcount, flags) as i64,
@@ -8967,8 +9444,9 @@ pub unsafe fn cuUserObjectCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(555)?;
     let call: unsafe extern "C" fn(CUuserObject, c_uint) -> i32 = transmute(
-        LIBRARY.address(555)?,
+        entry.address,
     );
     check_CUresult("cuUserObjectRelease", call(object, count) as i64)
 }
@@ -8977,8 +9455,9 @@ pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> Result
 #[inline]
 #[track_caller]
 pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(556)?;
     let call: unsafe extern "C" fn(CUuserObject, c_uint) -> i32 = transmute(
-        LIBRARY.address(556)?,
+        entry.address,
     );
     check_CUresult("cuUserObjectRetain", call(object, count) as i64)
 }
@@ -8992,12 +9471,13 @@ pub unsafe fn cuWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: CUstream,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(557)?;
     let call: unsafe extern "C" fn(
         *const CUexternalSemaphore,
         *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
         c_uint,
         CUstream,
-    ) -> i32 = transmute(LIBRARY.address(557)?);
+    ) -> i32 = transmute(entry.address);
     check_CUresult(
         "cuWaitExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,

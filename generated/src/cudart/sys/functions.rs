@@ -18,12 +18,13 @@ pub unsafe fn cudaArrayGetInfo(
     flags: *mut c_uint,
     array: cudaArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(
         *mut cudaChannelFormatDesc,
         *mut cudaExtent,
         *mut c_uint,
         cudaArray_t,
-    ) -> i32 = transmute(LIBRARY.address(0)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaArrayGetInfo", call(desc, extent, flags, array) as i64)
 }
 
@@ -35,11 +36,12 @@ pub unsafe fn cudaArrayGetMemoryRequirements(
     array: cudaArray_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(
         *mut cudaArrayMemoryRequirements,
         cudaArray_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(1)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaArrayGetMemoryRequirements",
         call(memoryRequirements, array, device) as i64,
@@ -54,8 +56,9 @@ pub unsafe fn cudaArrayGetPlane(
     hArray: cudaArray_t,
     planeIdx: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(*mut cudaArray_t, cudaArray_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(2)?,
+        entry.address,
     );
     check_cudaError_t("cudaArrayGetPlane", call(pPlaneArray, hArray, planeIdx) as i64)
 }
@@ -67,8 +70,9 @@ pub unsafe fn cudaArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     array: cudaArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(*mut cudaArraySparseProperties, cudaArray_t) -> i32 = transmute(
-        LIBRARY.address(3)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaArrayGetSparseProperties",
@@ -84,11 +88,12 @@ pub unsafe fn cudaBindSurfaceToArray(
     array: cudaArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(
         *const surfaceReference,
         cudaArray_const_t,
         *const cudaChannelFormatDesc,
-    ) -> i32 = transmute(LIBRARY.address(4)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaBindSurfaceToArray", call(surfref, array, desc) as i64)
 }
 
@@ -102,13 +107,14 @@ pub unsafe fn cudaBindTexture(
     desc: *const cudaChannelFormatDesc,
     size: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const textureReference,
         *const c_void,
         *const cudaChannelFormatDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(5)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaBindTexture", call(offset, texref, devPtr, desc, size) as i64)
 }
 
@@ -124,6 +130,7 @@ pub unsafe fn cudaBindTexture2D(
     height: usize,
     pitch: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const textureReference,
@@ -132,7 +139,7 @@ pub unsafe fn cudaBindTexture2D(
         usize,
         usize,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaBindTexture2D",
         call(offset, texref, devPtr, desc, width, height, pitch) as i64,
@@ -147,11 +154,12 @@ pub unsafe fn cudaBindTextureToArray(
     array: cudaArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         *const textureReference,
         cudaArray_const_t,
         *const cudaChannelFormatDesc,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaBindTextureToArray", call(texref, array, desc) as i64)
 }
 
@@ -163,11 +171,12 @@ pub unsafe fn cudaBindTextureToMipmappedArray(
     mipmappedArray: cudaMipmappedArray_const_t,
     desc: *const cudaChannelFormatDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         *const textureReference,
         cudaMipmappedArray_const_t,
         *const cudaChannelFormatDesc,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaBindTextureToMipmappedArray",
         call(texref, mipmappedArray, desc) as i64,
@@ -181,8 +190,9 @@ pub unsafe fn cudaChooseDevice(
     device: *mut c_int,
     prop: *const cudaDeviceProp,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp) -> i32 = transmute(
-        LIBRARY.address(9)?,
+        entry.address,
     );
     check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
 }
@@ -194,8 +204,9 @@ pub unsafe fn cudaChooseDevice_r12_0(
     device: *mut c_int,
     prop: *const cudaDeviceProp_r12_0,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp_r12_0) -> i32 = transmute(
-        LIBRARY.address(10)?,
+        entry.address,
     );
     check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
 }
@@ -207,8 +218,9 @@ pub unsafe fn cudaChooseDevice_r12_4(
     device: *mut c_int,
     prop: *const cudaDeviceProp_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp_r12_4) -> i32 = transmute(
-        LIBRARY.address(11)?,
+        entry.address,
     );
     check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
 }
@@ -220,8 +232,9 @@ pub unsafe fn cudaChooseDevice_r11_8(
     device: *mut c_int,
     prop: *const cudaDeviceProp_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp_r11_8) -> i32 = transmute(
-        LIBRARY.address(12)?,
+        entry.address,
     );
     check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
 }
@@ -236,13 +249,14 @@ pub unsafe fn cudaCreateChannelDesc(
     w: c_int,
     f: cudaChannelFormatKind,
 ) -> Result<cudaChannelFormatDesc> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
         c_int,
         c_int,
         cudaChannelFormatKind,
-    ) -> cudaChannelFormatDesc = transmute(LIBRARY.address(13)?);
+    ) -> cudaChannelFormatDesc = transmute(entry.address);
     Ok(call(x, y, z, w, f))
 }
 
@@ -253,10 +267,11 @@ pub unsafe fn cudaCreateSurfaceObject(
     pSurfObject: *mut cudaSurfaceObject_t,
     pResDesc: *const cudaResourceDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(
         *mut cudaSurfaceObject_t,
         *const cudaResourceDesc,
-    ) -> i32 = transmute(LIBRARY.address(14)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaCreateSurfaceObject", call(pSurfObject, pResDesc) as i64)
 }
 
@@ -267,10 +282,11 @@ pub unsafe fn cudaCreateSurfaceObject_r11_8(
     pSurfObject: *mut cudaSurfaceObject_t,
     pResDesc: *const cudaResourceDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(
         *mut cudaSurfaceObject_t,
         *const cudaResourceDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(15)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaCreateSurfaceObject", call(pSurfObject, pResDesc) as i64)
 }
 
@@ -283,12 +299,13 @@ pub unsafe fn cudaCreateTextureObject(
     pTexDesc: *const cudaTextureDesc,
     pResViewDesc: *const cudaResourceViewDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(
         *mut cudaTextureObject_t,
         *const cudaResourceDesc,
         *const cudaTextureDesc,
         *const cudaResourceViewDesc,
-    ) -> i32 = transmute(LIBRARY.address(16)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaCreateTextureObject",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -304,12 +321,13 @@ pub unsafe fn cudaCreateTextureObject_r12_0(
     pTexDesc: *const cudaTextureDesc,
     pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(
         *mut cudaTextureObject_t,
         *const cudaResourceDesc_r11_8,
         *const cudaTextureDesc,
         *const cudaResourceViewDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(17)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaCreateTextureObject",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -325,12 +343,13 @@ pub unsafe fn cudaCreateTextureObject_r11_8(
     pTexDesc: *const cudaTextureDesc_r11_8,
     pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         *mut cudaTextureObject_t,
         *const cudaResourceDesc_r11_8,
         *const cudaTextureDesc_r11_8,
         *const cudaResourceViewDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(18)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaCreateTextureObject",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -346,12 +365,13 @@ pub unsafe fn cudaCreateTextureObject_v2(
     pTexDesc: *const cudaTextureDesc_v2,
     pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         *mut cudaTextureObject_t,
         *const cudaResourceDesc_r11_8,
         *const cudaTextureDesc_v2,
         *const cudaResourceViewDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaCreateTextureObject_v2",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -362,7 +382,8 @@ pub unsafe fn cudaCreateTextureObject_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(20)?);
+    let entry = LIBRARY.enter(20)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaCtxResetPersistingL2Cache", call() as i64)
 }
 
@@ -370,8 +391,9 @@ pub unsafe fn cudaCtxResetPersistingL2Cache() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(cudaExternalMemory_t) -> i32 = transmute(
-        LIBRARY.address(21)?,
+        entry.address,
     );
     check_cudaError_t("cudaDestroyExternalMemory", call(extMem) as i64)
 }
@@ -382,8 +404,9 @@ pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> Result<
 pub unsafe fn cudaDestroyExternalSemaphore(
     extSem: cudaExternalSemaphore_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(cudaExternalSemaphore_t) -> i32 = transmute(
-        LIBRARY.address(22)?,
+        entry.address,
     );
     check_cudaError_t("cudaDestroyExternalSemaphore", call(extSem) as i64)
 }
@@ -392,8 +415,9 @@ pub unsafe fn cudaDestroyExternalSemaphore(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(cudaSurfaceObject_t) -> i32 = transmute(
-        LIBRARY.address(23)?,
+        entry.address,
     );
     check_cudaError_t("cudaDestroySurfaceObject", call(surfObject) as i64)
 }
@@ -402,8 +426,9 @@ pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(cudaTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(24)?,
+        entry.address,
     );
     check_cudaError_t("cudaDestroyTextureObject", call(texObject) as i64)
 }
@@ -416,11 +441,12 @@ pub unsafe fn cudaDevResourceGenerateDesc(
     resources: *mut cudaDevResource,
     nbResources: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(
         *mut cudaDevResourceDesc_t,
         *mut cudaDevResource,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(25)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaDevResourceGenerateDesc",
         call(phDesc, resources, nbResources) as i64,
@@ -438,6 +464,7 @@ pub unsafe fn cudaDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut cudaDevSmResourceGroupParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(
         *mut cudaDevResource,
         c_uint,
@@ -445,7 +472,7 @@ pub unsafe fn cudaDevSmResourceSplit(
         *mut cudaDevResource,
         c_uint,
         *mut cudaDevSmResourceGroupParams,
-    ) -> i32 = transmute(LIBRARY.address(26)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaDevSmResourceSplit",
         call(result, nbGroups, input, remainder, flags, groupParams) as i64,
@@ -463,6 +490,7 @@ pub unsafe fn cudaDevSmResourceSplitByCount(
     flags: c_uint,
     minCount: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(
         *mut cudaDevResource,
         *mut c_uint,
@@ -470,7 +498,7 @@ pub unsafe fn cudaDevSmResourceSplitByCount(
         *mut cudaDevResource,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(27)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaDevSmResourceSplitByCount",
         call(result, nbGroups, input, remaining, flags, minCount) as i64,
@@ -485,8 +513,9 @@ pub unsafe fn cudaDeviceCanAccessPeer(
     device: c_int,
     peerDevice: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(28)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaDeviceCanAccessPeer",
@@ -498,7 +527,8 @@ pub unsafe fn cudaDeviceCanAccessPeer(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(29)?);
+    let entry = LIBRARY.enter(29)?;
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceDisablePeerAccess", call(peerDevice) as i64)
 }
 
@@ -509,9 +539,8 @@ pub unsafe fn cudaDeviceEnablePeerAccess(
     peerDevice: c_int,
     flags: c_uint,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(30)?,
-    );
+    let entry = LIBRARY.enter(30)?;
+    let call: unsafe extern "C" fn(c_int, c_uint) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceEnablePeerAccess", call(peerDevice, flags) as i64)
 }
 
@@ -522,10 +551,11 @@ pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
     target: cudaFlushGPUDirectRDMAWritesTarget,
     scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(31)?;
     let call: unsafe extern "C" fn(
         cudaFlushGPUDirectRDMAWritesTarget,
         cudaFlushGPUDirectRDMAWritesScope,
-    ) -> i32 = transmute(LIBRARY.address(31)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceFlushGPUDirectRDMAWrites", call(target, scope) as i64)
 }
 
@@ -537,8 +567,9 @@ pub unsafe fn cudaDeviceGetAttribute(
     attr: cudaDeviceAttr,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(32)?;
     let call: unsafe extern "C" fn(*mut c_int, cudaDeviceAttr, c_int) -> i32 = transmute(
-        LIBRARY.address(32)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetAttribute", call(value, attr, device) as i64)
 }
@@ -550,8 +581,9 @@ pub unsafe fn cudaDeviceGetByPCIBusId(
     device: *mut c_int,
     pciBusId: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(33)?;
     let call: unsafe extern "C" fn(*mut c_int, *const c_char) -> i32 = transmute(
-        LIBRARY.address(33)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetByPCIBusId", call(device, pciBusId) as i64)
 }
@@ -560,9 +592,8 @@ pub unsafe fn cudaDeviceGetByPCIBusId(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut cudaFuncCache) -> i32 = transmute(
-        LIBRARY.address(34)?,
-    );
+    let entry = LIBRARY.enter(34)?;
+    let call: unsafe extern "C" fn(*mut cudaFuncCache) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceGetCacheConfig", call(pCacheConfig) as i64)
 }
 
@@ -573,8 +604,9 @@ pub unsafe fn cudaDeviceGetDefaultMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(35)?;
     let call: unsafe extern "C" fn(*mut cudaMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(35)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetDefaultMemPool", call(memPool, device) as i64)
 }
@@ -587,11 +619,12 @@ pub unsafe fn cudaDeviceGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(36)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut cudaDevResource,
         cudaDevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(36)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceGetDevResource", call(device, resource, type_) as i64)
 }
 
@@ -602,8 +635,9 @@ pub unsafe fn cudaDeviceGetExecutionCtx(
     ctx: *mut cudaExecutionContext_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(37)?;
     let call: unsafe extern "C" fn(*mut cudaExecutionContext_t, c_int) -> i32 = transmute(
-        LIBRARY.address(37)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetExecutionCtx", call(ctx, device) as i64)
 }
@@ -616,11 +650,12 @@ pub unsafe fn cudaDeviceGetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(38)?;
     let call: unsafe extern "C" fn(
         c_int,
         cudaGraphMemAttributeType,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(38)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceGetGraphMemAttribute", call(device, attr, value) as i64)
 }
 
@@ -633,12 +668,13 @@ pub unsafe fn cudaDeviceGetHostAtomicCapabilities(
     count: c_uint,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(39)?;
     let call: unsafe extern "C" fn(
         *mut c_uint,
         *const cudaAtomicOperation,
         c_uint,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(39)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaDeviceGetHostAtomicCapabilities",
         call(capabilities, operations, count, device) as i64,
@@ -649,8 +685,9 @@ pub unsafe fn cudaDeviceGetHostAtomicCapabilities(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> Result<()> {
+    let entry = LIBRARY.enter(40)?;
     let call: unsafe extern "C" fn(*mut usize, cudaLimit) -> i32 = transmute(
-        LIBRARY.address(40)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetLimit", call(pValue, limit) as i64)
 }
@@ -662,8 +699,9 @@ pub unsafe fn cudaDeviceGetMemPool(
     memPool: *mut cudaMemPool_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(41)?;
     let call: unsafe extern "C" fn(*mut cudaMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(41)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetMemPool", call(memPool, device) as i64)
 }
@@ -676,8 +714,9 @@ pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
     device: c_int,
     flags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(42)?;
     let call: unsafe extern "C" fn(*mut c_void, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(42)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaDeviceGetNvSciSyncAttributes",
@@ -695,13 +734,14 @@ pub unsafe fn cudaDeviceGetP2PAtomicCapabilities(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(43)?;
     let call: unsafe extern "C" fn(
         *mut c_uint,
         *const cudaAtomicOperation,
         c_uint,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(43)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaDeviceGetP2PAtomicCapabilities",
         call(capabilities, operations, count, srcDevice, dstDevice) as i64,
@@ -717,8 +757,9 @@ pub unsafe fn cudaDeviceGetP2PAttribute(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(44)?;
     let call: unsafe extern "C" fn(*mut c_int, cudaDeviceP2PAttr, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(44)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaDeviceGetP2PAttribute",
@@ -734,8 +775,9 @@ pub unsafe fn cudaDeviceGetPCIBusId(
     len: c_int,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(45)?;
     let call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(45)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetPCIBusId", call(pciBusId, len, device) as i64)
 }
@@ -746,8 +788,9 @@ pub unsafe fn cudaDeviceGetPCIBusId(
 pub unsafe fn cudaDeviceGetSharedMemConfig(
     pConfig: *mut cudaSharedMemConfig,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(46)?;
     let call: unsafe extern "C" fn(*mut cudaSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(46)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceGetSharedMemConfig", call(pConfig) as i64)
 }
@@ -759,8 +802,9 @@ pub unsafe fn cudaDeviceGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(47)?;
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(47)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaDeviceGetStreamPriorityRange",
@@ -776,11 +820,12 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
     fmtDesc: *const cudaChannelFormatDesc,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(48)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const cudaChannelFormatDesc,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(48)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaDeviceGetTexture1DLinearMaxWidth",
         call(maxWidthInElements, fmtDesc, device) as i64,
@@ -791,7 +836,8 @@ pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(49)?);
+    let entry = LIBRARY.enter(49)?;
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceGraphMemTrim", call(device) as i64)
 }
 
@@ -804,12 +850,13 @@ pub unsafe fn cudaDeviceRegisterAsyncNotification(
     userData: *mut c_void,
     callback: *mut cudaAsyncCallbackHandle_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(50)?;
     let call: unsafe extern "C" fn(
         c_int,
         cudaAsyncCallback,
         *mut c_void,
         *mut cudaAsyncCallbackHandle_t,
-    ) -> i32 = transmute(LIBRARY.address(50)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaDeviceRegisterAsyncNotification",
         call(device, callbackFunc, userData, callback) as i64,
@@ -820,7 +867,8 @@ pub unsafe fn cudaDeviceRegisterAsyncNotification(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceReset() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(51)?);
+    let entry = LIBRARY.enter(51)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceReset", call() as i64)
 }
 
@@ -828,9 +876,8 @@ pub unsafe fn cudaDeviceReset() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaFuncCache) -> i32 = transmute(
-        LIBRARY.address(52)?,
-    );
+    let entry = LIBRARY.enter(52)?;
+    let call: unsafe extern "C" fn(cudaFuncCache) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceSetCacheConfig", call(cacheConfig) as i64)
 }
 
@@ -842,11 +889,12 @@ pub unsafe fn cudaDeviceSetGraphMemAttribute(
     attr: cudaGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(53)?;
     let call: unsafe extern "C" fn(
         c_int,
         cudaGraphMemAttributeType,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(53)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceSetGraphMemAttribute", call(device, attr, value) as i64)
 }
 
@@ -854,9 +902,8 @@ pub unsafe fn cudaDeviceSetGraphMemAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaLimit, usize) -> i32 = transmute(
-        LIBRARY.address(54)?,
-    );
+    let entry = LIBRARY.enter(54)?;
+    let call: unsafe extern "C" fn(cudaLimit, usize) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceSetLimit", call(limit, value) as i64)
 }
 
@@ -864,8 +911,9 @@ pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetMemPool(device: c_int, memPool: cudaMemPool_t) -> Result<()> {
+    let entry = LIBRARY.enter(55)?;
     let call: unsafe extern "C" fn(c_int, cudaMemPool_t) -> i32 = transmute(
-        LIBRARY.address(55)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceSetMemPool", call(device, memPool) as i64)
 }
@@ -874,8 +922,9 @@ pub unsafe fn cudaDeviceSetMemPool(device: c_int, memPool: cudaMemPool_t) -> Res
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> Result<()> {
+    let entry = LIBRARY.enter(56)?;
     let call: unsafe extern "C" fn(cudaSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(56)?,
+        entry.address,
     );
     check_cudaError_t("cudaDeviceSetSharedMemConfig", call(config) as i64)
 }
@@ -884,7 +933,8 @@ pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSynchronize() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(57)?);
+    let entry = LIBRARY.enter(57)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDeviceSynchronize", call() as i64)
 }
 
@@ -895,8 +945,9 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
     device: c_int,
     callback: cudaAsyncCallbackHandle_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(58)?;
     let call: unsafe extern "C" fn(c_int, cudaAsyncCallbackHandle_t) -> i32 = transmute(
-        LIBRARY.address(58)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaDeviceUnregisterAsyncNotification",
@@ -908,7 +959,8 @@ pub unsafe fn cudaDeviceUnregisterAsyncNotification(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(59)?);
+    let entry = LIBRARY.enter(59)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaDriverGetVersion", call(driverVersion) as i64)
 }
 
@@ -916,9 +968,8 @@ pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(60)?,
-    );
+    let entry = LIBRARY.enter(60)?;
+    let call: unsafe extern "C" fn(*mut cudaEvent_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaEventCreate", call(event) as i64)
 }
 
@@ -929,8 +980,9 @@ pub unsafe fn cudaEventCreateWithFlags(
     event: *mut cudaEvent_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(61)?;
     let call: unsafe extern "C" fn(*mut cudaEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(61)?,
+        entry.address,
     );
     check_cudaError_t("cudaEventCreateWithFlags", call(event, flags) as i64)
 }
@@ -939,7 +991,8 @@ pub unsafe fn cudaEventCreateWithFlags(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(LIBRARY.address(62)?);
+    let entry = LIBRARY.enter(62)?;
+    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaEventDestroy", call(event) as i64)
 }
 
@@ -951,8 +1004,9 @@ pub unsafe fn cudaEventElapsedTime(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(63)?;
     let call: unsafe extern "C" fn(*mut f32, cudaEvent_t, cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(63)?,
+        entry.address,
     );
     check_cudaError_t("cudaEventElapsedTime", call(ms, start, end) as i64)
 }
@@ -965,8 +1019,9 @@ pub unsafe fn cudaEventElapsedTime_v2(
     start: cudaEvent_t,
     end: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(64)?;
     let call: unsafe extern "C" fn(*mut f32, cudaEvent_t, cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(64)?,
+        entry.address,
     );
     check_cudaError_t("cudaEventElapsedTime_v2", call(ms, start, end) as i64)
 }
@@ -975,7 +1030,8 @@ pub unsafe fn cudaEventElapsedTime_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(LIBRARY.address(65)?);
+    let entry = LIBRARY.enter(65)?;
+    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaEventQuery", call(event) as i64)
 }
 
@@ -983,8 +1039,9 @@ pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(66)?;
     let call: unsafe extern "C" fn(cudaEvent_t, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(66)?,
+        entry.address,
     );
     check_cudaError_t("cudaEventRecord", call(event, stream) as i64)
 }
@@ -997,8 +1054,9 @@ pub unsafe fn cudaEventRecordWithFlags(
     stream: cudaStream_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(67)?;
     let call: unsafe extern "C" fn(cudaEvent_t, cudaStream_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(67)?,
+        entry.address,
     );
     check_cudaError_t("cudaEventRecordWithFlags", call(event, stream, flags) as i64)
 }
@@ -1007,7 +1065,8 @@ pub unsafe fn cudaEventRecordWithFlags(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(LIBRARY.address(68)?);
+    let entry = LIBRARY.enter(68)?;
+    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaEventSynchronize", call(event) as i64)
 }
 
@@ -1015,8 +1074,9 @@ pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> Result<()> {
+    let entry = LIBRARY.enter(69)?;
     let call: unsafe extern "C" fn(cudaExecutionContext_t) -> i32 = transmute(
-        LIBRARY.address(69)?,
+        entry.address,
     );
     check_cudaError_t("cudaExecutionCtxDestroy", call(ctx) as i64)
 }
@@ -1029,11 +1089,12 @@ pub unsafe fn cudaExecutionCtxGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(70)?;
     let call: unsafe extern "C" fn(
         cudaExecutionContext_t,
         *mut cudaDevResource,
         cudaDevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(70)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaExecutionCtxGetDevResource",
         call(ctx, resource, type_) as i64,
@@ -1047,8 +1108,9 @@ pub unsafe fn cudaExecutionCtxGetDevice(
     device: *mut c_int,
     ctx: cudaExecutionContext_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(71)?;
     let call: unsafe extern "C" fn(*mut c_int, cudaExecutionContext_t) -> i32 = transmute(
-        LIBRARY.address(71)?,
+        entry.address,
     );
     check_cudaError_t("cudaExecutionCtxGetDevice", call(device, ctx) as i64)
 }
@@ -1060,8 +1122,9 @@ pub unsafe fn cudaExecutionCtxGetId(
     ctx: cudaExecutionContext_t,
     ctxId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(72)?;
     let call: unsafe extern "C" fn(cudaExecutionContext_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(72)?,
+        entry.address,
     );
     check_cudaError_t("cudaExecutionCtxGetId", call(ctx, ctxId) as i64)
 }
@@ -1073,8 +1136,9 @@ pub unsafe fn cudaExecutionCtxRecordEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(73)?;
     let call: unsafe extern "C" fn(cudaExecutionContext_t, cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(73)?,
+        entry.address,
     );
     check_cudaError_t("cudaExecutionCtxRecordEvent", call(ctx, event) as i64)
 }
@@ -1088,12 +1152,13 @@ pub unsafe fn cudaExecutionCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(74)?;
     let call: unsafe extern "C" fn(
         *mut cudaStream_t,
         cudaExecutionContext_t,
         c_uint,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(74)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaExecutionCtxStreamCreate",
         call(phStream, ctx, flags, priority) as i64,
@@ -1104,8 +1169,9 @@ pub unsafe fn cudaExecutionCtxStreamCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> Result<()> {
+    let entry = LIBRARY.enter(75)?;
     let call: unsafe extern "C" fn(cudaExecutionContext_t) -> i32 = transmute(
-        LIBRARY.address(75)?,
+        entry.address,
     );
     check_cudaError_t("cudaExecutionCtxSynchronize", call(ctx) as i64)
 }
@@ -1117,8 +1183,9 @@ pub unsafe fn cudaExecutionCtxWaitEvent(
     ctx: cudaExecutionContext_t,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(76)?;
     let call: unsafe extern "C" fn(cudaExecutionContext_t, cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(76)?,
+        entry.address,
     );
     check_cudaError_t("cudaExecutionCtxWaitEvent", call(ctx, event) as i64)
 }
@@ -1131,11 +1198,12 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer(
     extMem: cudaExternalMemory_t,
     bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(77)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         cudaExternalMemory_t,
         *const cudaExternalMemoryBufferDesc,
-    ) -> i32 = transmute(LIBRARY.address(77)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaExternalMemoryGetMappedBuffer",
         call(devPtr, extMem, bufferDesc) as i64,
@@ -1150,11 +1218,12 @@ pub unsafe fn cudaExternalMemoryGetMappedBuffer_r11_8(
     extMem: cudaExternalMemory_t,
     bufferDesc: *const cudaExternalMemoryBufferDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(78)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         cudaExternalMemory_t,
         *const cudaExternalMemoryBufferDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(78)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaExternalMemoryGetMappedBuffer",
         call(devPtr, extMem, bufferDesc) as i64,
@@ -1169,11 +1238,12 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
     extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(79)?;
     let call: unsafe extern "C" fn(
         *mut cudaMipmappedArray_t,
         cudaExternalMemory_t,
         *const cudaExternalMemoryMipmappedArrayDesc,
-    ) -> i32 = transmute(LIBRARY.address(79)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaExternalMemoryGetMappedMipmappedArray",
         call(mipmap, extMem, mipmapDesc) as i64,
@@ -1188,11 +1258,12 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray_r11_8(
     extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(80)?;
     let call: unsafe extern "C" fn(
         *mut cudaMipmappedArray_t,
         cudaExternalMemory_t,
         *const cudaExternalMemoryMipmappedArrayDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(80)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaExternalMemoryGetMappedMipmappedArray",
         call(mipmap, extMem, mipmapDesc) as i64,
@@ -1203,7 +1274,8 @@ pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray_r11_8(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(LIBRARY.address(81)?);
+    let entry = LIBRARY.enter(81)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaFree", call(devPtr) as i64)
 }
 
@@ -1211,7 +1283,8 @@ pub unsafe fn cudaFree(devPtr: *mut c_void) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaArray_t) -> i32 = transmute(LIBRARY.address(82)?);
+    let entry = LIBRARY.enter(82)?;
+    let call: unsafe extern "C" fn(cudaArray_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaFreeArray", call(array) as i64)
 }
 
@@ -1219,8 +1292,9 @@ pub unsafe fn cudaFreeArray(array: cudaArray_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(83)?;
     let call: unsafe extern "C" fn(*mut c_void, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(83)?,
+        entry.address,
     );
     check_cudaError_t("cudaFreeAsync", call(devPtr, hStream) as i64)
 }
@@ -1229,7 +1303,8 @@ pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(LIBRARY.address(84)?);
+    let entry = LIBRARY.enter(84)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaFreeHost", call(ptr) as i64)
 }
 
@@ -1239,8 +1314,9 @@ pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> Result<()> {
 pub unsafe fn cudaFreeMipmappedArray(
     mipmappedArray: cudaMipmappedArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(85)?;
     let call: unsafe extern "C" fn(cudaMipmappedArray_t) -> i32 = transmute(
-        LIBRARY.address(85)?,
+        entry.address,
     );
     check_cudaError_t("cudaFreeMipmappedArray", call(mipmappedArray) as i64)
 }
@@ -1252,8 +1328,9 @@ pub unsafe fn cudaFuncGetAttributes(
     attr: *mut cudaFuncAttributes,
     func: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(86)?;
     let call: unsafe extern "C" fn(*mut cudaFuncAttributes, *const c_void) -> i32 = transmute(
-        LIBRARY.address(86)?,
+        entry.address,
     );
     check_cudaError_t("cudaFuncGetAttributes", call(attr, func) as i64)
 }
@@ -1265,10 +1342,11 @@ pub unsafe fn cudaFuncGetAttributes_r12_0(
     attr: *mut cudaFuncAttributes_r12_0,
     func: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(87)?;
     let call: unsafe extern "C" fn(
         *mut cudaFuncAttributes_r12_0,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(87)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaFuncGetAttributes", call(attr, func) as i64)
 }
 
@@ -1279,10 +1357,11 @@ pub unsafe fn cudaFuncGetAttributes_r11_8(
     attr: *mut cudaFuncAttributes_r11_8,
     func: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(88)?;
     let call: unsafe extern "C" fn(
         *mut cudaFuncAttributes_r11_8,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(88)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaFuncGetAttributes", call(attr, func) as i64)
 }
 
@@ -1293,8 +1372,9 @@ pub unsafe fn cudaFuncGetName(
     name: *mut *const c_char,
     func: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(89)?;
     let call: unsafe extern "C" fn(*mut *const c_char, *const c_void) -> i32 = transmute(
-        LIBRARY.address(89)?,
+        entry.address,
     );
     check_cudaError_t("cudaFuncGetName", call(name, func) as i64)
 }
@@ -1306,8 +1386,9 @@ pub unsafe fn cudaFuncGetParamCount(
     func: *const c_void,
     paramCount: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(90)?;
     let call: unsafe extern "C" fn(*const c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(90)?,
+        entry.address,
     );
     check_cudaError_t("cudaFuncGetParamCount", call(func, paramCount) as i64)
 }
@@ -1321,12 +1402,13 @@ pub unsafe fn cudaFuncGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(91)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         *mut usize,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(91)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaFuncGetParamInfo",
         call(func, paramIndex, paramOffset, paramSize) as i64,
@@ -1341,8 +1423,9 @@ pub unsafe fn cudaFuncSetAttribute(
     attr: cudaFuncAttribute,
     value: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(92)?;
     let call: unsafe extern "C" fn(*const c_void, cudaFuncAttribute, c_int) -> i32 = transmute(
-        LIBRARY.address(92)?,
+        entry.address,
     );
     check_cudaError_t("cudaFuncSetAttribute", call(func, attr, value) as i64)
 }
@@ -1354,8 +1437,9 @@ pub unsafe fn cudaFuncSetCacheConfig(
     func: *const c_void,
     cacheConfig: cudaFuncCache,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(93)?;
     let call: unsafe extern "C" fn(*const c_void, cudaFuncCache) -> i32 = transmute(
-        LIBRARY.address(93)?,
+        entry.address,
     );
     check_cudaError_t("cudaFuncSetCacheConfig", call(func, cacheConfig) as i64)
 }
@@ -1367,8 +1451,9 @@ pub unsafe fn cudaFuncSetSharedMemConfig(
     func: *const c_void,
     config: cudaSharedMemConfig,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(94)?;
     let call: unsafe extern "C" fn(*const c_void, cudaSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(94)?,
+        entry.address,
     );
     check_cudaError_t("cudaFuncSetSharedMemConfig", call(func, config) as i64)
 }
@@ -1380,10 +1465,11 @@ pub unsafe fn cudaGetChannelDesc(
     desc: *mut cudaChannelFormatDesc,
     array: cudaArray_const_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(95)?;
     let call: unsafe extern "C" fn(
         *mut cudaChannelFormatDesc,
         cudaArray_const_t,
-    ) -> i32 = transmute(LIBRARY.address(95)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGetChannelDesc", call(desc, array) as i64)
 }
 
@@ -1391,7 +1477,8 @@ pub unsafe fn cudaGetChannelDesc(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(96)?);
+    let entry = LIBRARY.enter(96)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGetDevice", call(device) as i64)
 }
 
@@ -1399,7 +1486,8 @@ pub unsafe fn cudaGetDevice(device: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(97)?);
+    let entry = LIBRARY.enter(97)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGetDeviceCount", call(count) as i64)
 }
 
@@ -1407,7 +1495,8 @@ pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(LIBRARY.address(98)?);
+    let entry = LIBRARY.enter(98)?;
+    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGetDeviceFlags", call(flags) as i64)
 }
 
@@ -1418,8 +1507,9 @@ pub unsafe fn cudaGetDeviceProperties(
     prop: *mut cudaDeviceProp,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(99)?;
     let call: unsafe extern "C" fn(*mut cudaDeviceProp, c_int) -> i32 = transmute(
-        LIBRARY.address(99)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetDeviceProperties", call(prop, device) as i64)
 }
@@ -1431,8 +1521,9 @@ pub unsafe fn cudaGetDeviceProperties_r11_8(
     prop: *mut cudaDeviceProp_r11_8,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(100)?;
     let call: unsafe extern "C" fn(*mut cudaDeviceProp_r11_8, c_int) -> i32 = transmute(
-        LIBRARY.address(100)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetDeviceProperties", call(prop, device) as i64)
 }
@@ -1444,8 +1535,9 @@ pub unsafe fn cudaGetDeviceProperties_v2(
     prop: *mut cudaDeviceProp_r12_0,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(101)?;
     let call: unsafe extern "C" fn(*mut cudaDeviceProp_r12_0, c_int) -> i32 = transmute(
-        LIBRARY.address(101)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetDeviceProperties_v2", call(prop, device) as i64)
 }
@@ -1457,8 +1549,9 @@ pub unsafe fn cudaGetDeviceProperties_v2_r12_4(
     prop: *mut cudaDeviceProp_r12_4,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(102)?;
     let call: unsafe extern "C" fn(*mut cudaDeviceProp_r12_4, c_int) -> i32 = transmute(
-        LIBRARY.address(102)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetDeviceProperties_v2", call(prop, device) as i64)
 }
@@ -1472,12 +1565,13 @@ pub unsafe fn cudaGetDriverEntryPoint(
     flags: c_ulonglong,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(103)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_ulonglong,
         *mut cudaDriverEntryPointQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(103)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetDriverEntryPoint",
         call(symbol, funcPtr, flags, driverStatus) as i64,
@@ -1492,11 +1586,12 @@ pub unsafe fn cudaGetDriverEntryPoint_r11_8(
     funcPtr: *mut *mut c_void,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(104)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(104)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGetDriverEntryPoint", call(symbol, funcPtr, flags) as i64)
 }
 
@@ -1510,13 +1605,14 @@ pub unsafe fn cudaGetDriverEntryPointByVersion(
     flags: c_ulonglong,
     driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(105)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_uint,
         c_ulonglong,
         *mut cudaDriverEntryPointQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(105)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetDriverEntryPointByVersion",
         call(symbol, funcPtr, cudaVersion, flags, driverStatus) as i64,
@@ -1527,8 +1623,9 @@ pub unsafe fn cudaGetDriverEntryPointByVersion(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(106)?;
     let call: unsafe extern "C" fn(cudaError_t) -> *const c_char = transmute(
-        LIBRARY.address(106)?,
+        entry.address,
     );
     Ok(call(error))
 }
@@ -1537,8 +1634,9 @@ pub unsafe fn cudaGetErrorName(error: cudaError_t) -> Result<*const c_char> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(107)?;
     let call: unsafe extern "C" fn(cudaError_t) -> *const c_char = transmute(
-        LIBRARY.address(107)?,
+        entry.address,
     );
     Ok(call(error))
 }
@@ -1550,8 +1648,9 @@ pub unsafe fn cudaGetExportTable(
     ppExportTable: *mut *const c_void,
     pExportTableId: *const cudaUUID_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(108)?;
     let call: unsafe extern "C" fn(*mut *const c_void, *const cudaUUID_t) -> i32 = transmute(
-        LIBRARY.address(108)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetExportTable", call(ppExportTable, pExportTableId) as i64)
 }
@@ -1563,8 +1662,9 @@ pub unsafe fn cudaGetFuncBySymbol(
     functionPtr: *mut cudaFunction_t,
     symbolPtr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(109)?;
     let call: unsafe extern "C" fn(*mut cudaFunction_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(109)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetFuncBySymbol", call(functionPtr, symbolPtr) as i64)
 }
@@ -1576,8 +1676,9 @@ pub unsafe fn cudaGetKernel(
     kernelPtr: *mut cudaKernel_t,
     entryFuncAddr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(110)?;
     let call: unsafe extern "C" fn(*mut cudaKernel_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(110)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetKernel", call(kernelPtr, entryFuncAddr) as i64)
 }
@@ -1586,7 +1687,8 @@ pub unsafe fn cudaGetKernel(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(111)?);
+    let entry = LIBRARY.enter(111)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGetLastError", call() as i64)
 }
 
@@ -1598,11 +1700,12 @@ pub unsafe fn cudaGetMipmappedArrayLevel(
     mipmappedArray: cudaMipmappedArray_const_t,
     level: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(112)?;
     let call: unsafe extern "C" fn(
         *mut cudaArray_t,
         cudaMipmappedArray_const_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(112)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetMipmappedArrayLevel",
         call(levelArray, mipmappedArray, level) as i64,
@@ -1616,8 +1719,9 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     surfObject: cudaSurfaceObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(113)?;
     let call: unsafe extern "C" fn(*mut cudaResourceDesc, cudaSurfaceObject_t) -> i32 = transmute(
-        LIBRARY.address(113)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaGetSurfaceObjectResourceDesc",
@@ -1632,10 +1736,11 @@ pub unsafe fn cudaGetSurfaceObjectResourceDesc_r11_8(
     pResDesc: *mut cudaResourceDesc_r11_8,
     surfObject: cudaSurfaceObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(114)?;
     let call: unsafe extern "C" fn(
         *mut cudaResourceDesc_r11_8,
         cudaSurfaceObject_t,
-    ) -> i32 = transmute(LIBRARY.address(114)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetSurfaceObjectResourceDesc",
         call(pResDesc, surfObject) as i64,
@@ -1649,8 +1754,9 @@ pub unsafe fn cudaGetSurfaceReference(
     surfref: *mut *const surfaceReference,
     symbol: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(115)?;
     let call: unsafe extern "C" fn(*mut *const surfaceReference, *const c_void) -> i32 = transmute(
-        LIBRARY.address(115)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetSurfaceReference", call(surfref, symbol) as i64)
 }
@@ -1662,8 +1768,9 @@ pub unsafe fn cudaGetSymbolAddress(
     devPtr: *mut *mut c_void,
     symbol: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(116)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, *const c_void) -> i32 = transmute(
-        LIBRARY.address(116)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetSymbolAddress", call(devPtr, symbol) as i64)
 }
@@ -1672,8 +1779,9 @@ pub unsafe fn cudaGetSymbolAddress(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> Result<()> {
+    let entry = LIBRARY.enter(117)?;
     let call: unsafe extern "C" fn(*mut usize, *const c_void) -> i32 = transmute(
-        LIBRARY.address(117)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetSymbolSize", call(size, symbol) as i64)
 }
@@ -1685,8 +1793,9 @@ pub unsafe fn cudaGetTextureAlignmentOffset(
     offset: *mut usize,
     texref: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(118)?;
     let call: unsafe extern "C" fn(*mut usize, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(118)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetTextureAlignmentOffset", call(offset, texref) as i64)
 }
@@ -1698,8 +1807,9 @@ pub unsafe fn cudaGetTextureObjectResourceDesc(
     pResDesc: *mut cudaResourceDesc,
     texObject: cudaTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(119)?;
     let call: unsafe extern "C" fn(*mut cudaResourceDesc, cudaTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(119)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaGetTextureObjectResourceDesc",
@@ -1714,10 +1824,11 @@ pub unsafe fn cudaGetTextureObjectResourceDesc_r11_8(
     pResDesc: *mut cudaResourceDesc_r11_8,
     texObject: cudaTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(120)?;
     let call: unsafe extern "C" fn(
         *mut cudaResourceDesc_r11_8,
         cudaTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(120)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetTextureObjectResourceDesc",
         call(pResDesc, texObject) as i64,
@@ -1731,10 +1842,11 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut cudaResourceViewDesc,
     texObject: cudaTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(121)?;
     let call: unsafe extern "C" fn(
         *mut cudaResourceViewDesc,
         cudaTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(121)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetTextureObjectResourceViewDesc",
         call(pResViewDesc, texObject) as i64,
@@ -1748,10 +1860,11 @@ pub unsafe fn cudaGetTextureObjectResourceViewDesc_r11_8(
     pResViewDesc: *mut cudaResourceViewDesc_r11_8,
     texObject: cudaTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(122)?;
     let call: unsafe extern "C" fn(
         *mut cudaResourceViewDesc_r11_8,
         cudaTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(122)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetTextureObjectResourceViewDesc",
         call(pResViewDesc, texObject) as i64,
@@ -1765,8 +1878,9 @@ pub unsafe fn cudaGetTextureObjectTextureDesc(
     pTexDesc: *mut cudaTextureDesc,
     texObject: cudaTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(123)?;
     let call: unsafe extern "C" fn(*mut cudaTextureDesc, cudaTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(123)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaGetTextureObjectTextureDesc",
@@ -1781,10 +1895,11 @@ pub unsafe fn cudaGetTextureObjectTextureDesc_r11_8(
     pTexDesc: *mut cudaTextureDesc_r11_8,
     texObject: cudaTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(124)?;
     let call: unsafe extern "C" fn(
         *mut cudaTextureDesc_r11_8,
         cudaTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(124)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetTextureObjectTextureDesc",
         call(pTexDesc, texObject) as i64,
@@ -1798,10 +1913,11 @@ pub unsafe fn cudaGetTextureObjectTextureDesc_v2(
     pTexDesc: *mut cudaTextureDesc_v2,
     texObject: cudaTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(125)?;
     let call: unsafe extern "C" fn(
         *mut cudaTextureDesc_v2,
         cudaTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(125)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGetTextureObjectTextureDesc_v2",
         call(pTexDesc, texObject) as i64,
@@ -1815,8 +1931,9 @@ pub unsafe fn cudaGetTextureReference(
     texref: *mut *const textureReference,
     symbol: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(126)?;
     let call: unsafe extern "C" fn(*mut *const textureReference, *const c_void) -> i32 = transmute(
-        LIBRARY.address(126)?,
+        entry.address,
     );
     check_cudaError_t("cudaGetTextureReference", call(texref, symbol) as i64)
 }
@@ -1831,13 +1948,14 @@ pub unsafe fn cudaGraphAddChildGraphNode(
     numDependencies: usize,
     childGraph: cudaGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(127)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         cudaGraph_t,
-    ) -> i32 = transmute(LIBRARY.address(127)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddChildGraphNode",
         call(pGraphNode, graph, pDependencies, numDependencies, childGraph) as i64,
@@ -1854,13 +1972,14 @@ pub unsafe fn cudaGraphAddDependencies(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(128)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *const cudaGraphNode_t,
         *const cudaGraphNode_t,
         *const cudaGraphEdgeData,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(128)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddDependencies",
         call(graph, from, to, edgeData, numDependencies) as i64,
@@ -1876,12 +1995,13 @@ pub unsafe fn cudaGraphAddDependencies_r11_8(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(129)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *const cudaGraphNode_t,
         *const cudaGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(129)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddDependencies",
         call(graph, from, to, numDependencies) as i64,
@@ -1898,13 +2018,14 @@ pub unsafe fn cudaGraphAddDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(130)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *const cudaGraphNode_t,
         *const cudaGraphNode_t,
         *const cudaGraphEdgeData,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(130)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddDependencies_v2",
         call(graph, from, to, edgeData, numDependencies) as i64,
@@ -1920,12 +2041,13 @@ pub unsafe fn cudaGraphAddEmptyNode(
     pDependencies: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(131)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(131)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddEmptyNode",
         call(pGraphNode, graph, pDependencies, numDependencies) as i64,
@@ -1942,13 +2064,14 @@ pub unsafe fn cudaGraphAddEventRecordNode(
     numDependencies: usize,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(132)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         cudaEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(132)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddEventRecordNode",
         call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
@@ -1965,13 +2088,14 @@ pub unsafe fn cudaGraphAddEventWaitNode(
     numDependencies: usize,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(133)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         cudaEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(133)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddEventWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
@@ -1988,13 +2112,14 @@ pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
     numDependencies: usize,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(134)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *const cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(134)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddExternalSemaphoresSignalNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2011,13 +2136,14 @@ pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
     numDependencies: usize,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(135)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *const cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(135)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddExternalSemaphoresWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2034,13 +2160,14 @@ pub unsafe fn cudaGraphAddHostNode(
     numDependencies: usize,
     pNodeParams: *const cudaHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(136)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *const cudaHostNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(136)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddHostNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
@@ -2057,13 +2184,14 @@ pub unsafe fn cudaGraphAddKernelNode(
     numDependencies: usize,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(137)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *const cudaKernelNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(137)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddKernelNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
@@ -2080,13 +2208,14 @@ pub unsafe fn cudaGraphAddMemAllocNode(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(138)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *mut cudaMemAllocNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(138)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2103,13 +2232,14 @@ pub unsafe fn cudaGraphAddMemAllocNode_r12_9(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(139)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *mut cudaMemAllocNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(139)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2126,13 +2256,14 @@ pub unsafe fn cudaGraphAddMemAllocNode_r12_4(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(140)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *mut cudaMemAllocNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(140)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2149,13 +2280,14 @@ pub unsafe fn cudaGraphAddMemAllocNode_r11_8(
     numDependencies: usize,
     nodeParams: *mut cudaMemAllocNodeParams_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(141)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *mut cudaMemAllocNodeParams_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(141)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2172,13 +2304,14 @@ pub unsafe fn cudaGraphAddMemFreeNode(
     numDependencies: usize,
     dptr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(142)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(142)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemFreeNode",
         call(pGraphNode, graph, pDependencies, numDependencies, dptr) as i64,
@@ -2195,13 +2328,14 @@ pub unsafe fn cudaGraphAddMemcpyNode(
     numDependencies: usize,
     pCopyParams: *const cudaMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(143)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *const cudaMemcpy3DParms,
-    ) -> i32 = transmute(LIBRARY.address(143)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemcpyNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pCopyParams) as i64,
@@ -2221,6 +2355,7 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(144)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
@@ -2230,7 +2365,7 @@ pub unsafe fn cudaGraphAddMemcpyNode1D(
         *const c_void,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(144)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemcpyNode1D",
         call(pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
@@ -2252,6 +2387,7 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(145)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
@@ -2262,7 +2398,7 @@ pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(145)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemcpyNodeFromSymbol",
         call(
@@ -2293,6 +2429,7 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(146)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
@@ -2303,7 +2440,7 @@ pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(146)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemcpyNodeToSymbol",
         call(
@@ -2330,13 +2467,14 @@ pub unsafe fn cudaGraphAddMemsetNode(
     numDependencies: usize,
     pMemsetParams: *const cudaMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(147)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *const cudaMemsetParams,
-    ) -> i32 = transmute(LIBRARY.address(147)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddMemsetNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pMemsetParams) as i64,
@@ -2354,6 +2492,7 @@ pub unsafe fn cudaGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(148)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
@@ -2361,7 +2500,7 @@ pub unsafe fn cudaGraphAddNode(
         *const cudaGraphEdgeData,
         usize,
         *mut cudaGraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(148)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddNode",
         call(
@@ -2386,6 +2525,7 @@ pub unsafe fn cudaGraphAddNode_r13_0(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(149)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
@@ -2393,7 +2533,7 @@ pub unsafe fn cudaGraphAddNode_r13_0(
         *const cudaGraphEdgeData,
         usize,
         *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(149)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddNode",
         call(
@@ -2417,13 +2557,14 @@ pub unsafe fn cudaGraphAddNode_r12_9(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(150)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(150)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2440,13 +2581,14 @@ pub unsafe fn cudaGraphAddNode_r12_4(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(151)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
         *const cudaGraphNode_t,
         usize,
         *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(151)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2464,6 +2606,7 @@ pub unsafe fn cudaGraphAddNode_v2(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(152)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
@@ -2471,7 +2614,7 @@ pub unsafe fn cudaGraphAddNode_v2(
         *const cudaGraphEdgeData,
         usize,
         *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(152)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddNode_v2",
         call(
@@ -2496,6 +2639,7 @@ pub unsafe fn cudaGraphAddNode_v2_r12_4(
     numDependencies: usize,
     nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(153)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraph_t,
@@ -2503,7 +2647,7 @@ pub unsafe fn cudaGraphAddNode_v2_r12_4(
         *const cudaGraphEdgeData,
         usize,
         *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(153)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphAddNode_v2",
         call(
@@ -2524,8 +2668,9 @@ pub unsafe fn cudaGraphChildGraphNodeGetGraph(
     node: cudaGraphNode_t,
     pGraph: *mut cudaGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(154)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraph_t) -> i32 = transmute(
-        LIBRARY.address(154)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphChildGraphNodeGetGraph", call(node, pGraph) as i64)
 }
@@ -2537,8 +2682,9 @@ pub unsafe fn cudaGraphClone(
     pGraphClone: *mut cudaGraph_t,
     originalGraph: cudaGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(155)?;
     let call: unsafe extern "C" fn(*mut cudaGraph_t, cudaGraph_t) -> i32 = transmute(
-        LIBRARY.address(155)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphClone", call(pGraphClone, originalGraph) as i64)
 }
@@ -2552,12 +2698,13 @@ pub unsafe fn cudaGraphConditionalHandleCreate(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(156)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphConditionalHandle,
         cudaGraph_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(156)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphConditionalHandleCreate",
         call(pHandle_out, graph, defaultLaunchValue, flags) as i64,
@@ -2574,13 +2721,14 @@ pub unsafe fn cudaGraphConditionalHandleCreate_v2(
     defaultLaunchValue: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(157)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphConditionalHandle,
         cudaGraph_t,
         cudaExecutionContext_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(157)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphConditionalHandleCreate_v2",
         call(pHandle_out, graph, ctx, defaultLaunchValue, flags) as i64,
@@ -2591,8 +2739,9 @@ pub unsafe fn cudaGraphConditionalHandleCreate_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(158)?;
     let call: unsafe extern "C" fn(*mut cudaGraph_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(158)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphCreate", call(pGraph, flags) as i64)
 }
@@ -2605,8 +2754,9 @@ pub unsafe fn cudaGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(159)?;
     let call: unsafe extern "C" fn(cudaGraph_t, *const c_char, c_uint) -> i32 = transmute(
-        LIBRARY.address(159)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphDebugDotPrint", call(graph, path, flags) as i64)
 }
@@ -2615,9 +2765,8 @@ pub unsafe fn cudaGraphDebugDotPrint(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaGraph_t) -> i32 = transmute(
-        LIBRARY.address(160)?,
-    );
+    let entry = LIBRARY.enter(160)?;
+    let call: unsafe extern "C" fn(cudaGraph_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphDestroy", call(graph) as i64)
 }
 
@@ -2625,9 +2774,8 @@ pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaGraphNode_t) -> i32 = transmute(
-        LIBRARY.address(161)?,
-    );
+    let entry = LIBRARY.enter(161)?;
+    let call: unsafe extern "C" fn(cudaGraphNode_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphDestroyNode", call(node) as i64)
 }
 
@@ -2638,8 +2786,9 @@ pub unsafe fn cudaGraphEventRecordNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(162)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(162)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphEventRecordNodeGetEvent", call(node, event_out) as i64)
 }
@@ -2651,8 +2800,9 @@ pub unsafe fn cudaGraphEventRecordNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(163)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(163)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphEventRecordNodeSetEvent", call(node, event) as i64)
 }
@@ -2664,8 +2814,9 @@ pub unsafe fn cudaGraphEventWaitNodeGetEvent(
     node: cudaGraphNode_t,
     event_out: *mut cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(164)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(164)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphEventWaitNodeGetEvent", call(node, event_out) as i64)
 }
@@ -2677,8 +2828,9 @@ pub unsafe fn cudaGraphEventWaitNodeSetEvent(
     node: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(165)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(165)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphEventWaitNodeSetEvent", call(node, event) as i64)
 }
@@ -2691,11 +2843,12 @@ pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
     node: cudaGraphNode_t,
     childGraph: cudaGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(166)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         cudaGraph_t,
-    ) -> i32 = transmute(LIBRARY.address(166)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecChildGraphNodeSetParams",
         call(hGraphExec, node, childGraph) as i64,
@@ -2706,9 +2859,8 @@ pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaGraphExec_t) -> i32 = transmute(
-        LIBRARY.address(167)?,
-    );
+    let entry = LIBRARY.enter(167)?;
+    let call: unsafe extern "C" fn(cudaGraphExec_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphExecDestroy", call(graphExec) as i64)
 }
 
@@ -2720,11 +2872,12 @@ pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(168)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         cudaEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(168)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecEventRecordNodeSetEvent",
         call(hGraphExec, hNode, event) as i64,
@@ -2739,11 +2892,12 @@ pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
     hNode: cudaGraphNode_t,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(169)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         cudaEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(169)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecEventWaitNodeSetEvent",
         call(hGraphExec, hNode, event) as i64,
@@ -2758,11 +2912,12 @@ pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(170)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *const cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(170)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecExternalSemaphoresSignalNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2777,11 +2932,12 @@ pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(171)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *const cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(171)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecExternalSemaphoresWaitNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -2795,8 +2951,9 @@ pub unsafe fn cudaGraphExecGetFlags(
     graphExec: cudaGraphExec_t,
     flags: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(172)?;
     let call: unsafe extern "C" fn(cudaGraphExec_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(172)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphExecGetFlags", call(graphExec, flags) as i64)
 }
@@ -2808,8 +2965,9 @@ pub unsafe fn cudaGraphExecGetId(
     hGraphExec: cudaGraphExec_t,
     graphID: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(173)?;
     let call: unsafe extern "C" fn(cudaGraphExec_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(173)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphExecGetId", call(hGraphExec, graphID) as i64)
 }
@@ -2822,11 +2980,12 @@ pub unsafe fn cudaGraphExecHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(174)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *const cudaHostNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(174)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecHostNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -2841,11 +3000,12 @@ pub unsafe fn cudaGraphExecKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(175)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *const cudaKernelNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(175)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecKernelNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -2860,11 +3020,12 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(176)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *const cudaMemcpy3DParms,
-    ) -> i32 = transmute(LIBRARY.address(176)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecMemcpyNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -2882,6 +3043,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(177)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
@@ -2889,7 +3051,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
         *const c_void,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(177)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecMemcpyNodeSetParams1D",
         call(hGraphExec, node, dst, src, count, kind) as i64,
@@ -2908,6 +3070,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(178)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
@@ -2916,7 +3079,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(178)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecMemcpyNodeSetParamsFromSymbol",
         call(hGraphExec, node, dst, symbol, count, offset, kind) as i64,
@@ -2935,6 +3098,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(179)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
@@ -2943,7 +3107,7 @@ pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(179)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecMemcpyNodeSetParamsToSymbol",
         call(hGraphExec, node, symbol, src, count, offset, kind) as i64,
@@ -2958,11 +3122,12 @@ pub unsafe fn cudaGraphExecMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(180)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *const cudaMemsetParams,
-    ) -> i32 = transmute(LIBRARY.address(180)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecMemsetNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -2977,11 +3142,12 @@ pub unsafe fn cudaGraphExecNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(181)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *mut cudaGraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(181)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecNodeSetParams",
         call(graphExec, node, nodeParams) as i64,
@@ -2996,11 +3162,12 @@ pub unsafe fn cudaGraphExecNodeSetParams_r12_9(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(182)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(182)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecNodeSetParams",
         call(graphExec, node, nodeParams) as i64,
@@ -3015,11 +3182,12 @@ pub unsafe fn cudaGraphExecNodeSetParams_r12_4(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(183)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(183)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecNodeSetParams",
         call(graphExec, node, nodeParams) as i64,
@@ -3034,11 +3202,12 @@ pub unsafe fn cudaGraphExecUpdate(
     hGraph: cudaGraph_t,
     resultInfo: *mut cudaGraphExecUpdateResultInfo,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(184)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraph_t,
         *mut cudaGraphExecUpdateResultInfo,
-    ) -> i32 = transmute(LIBRARY.address(184)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphExecUpdate", call(hGraphExec, hGraph, resultInfo) as i64)
 }
 
@@ -3051,12 +3220,13 @@ pub unsafe fn cudaGraphExecUpdate_r11_8(
     hErrorNode_out: *mut cudaGraphNode_t,
     updateResult_out: *mut cudaGraphExecUpdateResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(185)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraph_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphExecUpdateResult,
-    ) -> i32 = transmute(LIBRARY.address(185)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExecUpdate",
         call(hGraphExec, hGraph, hErrorNode_out, updateResult_out) as i64,
@@ -3070,10 +3240,11 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(186)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(186)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExternalSemaphoresSignalNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3087,10 +3258,11 @@ pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(187)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *const cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(187)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExternalSemaphoresSignalNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3104,10 +3276,11 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
     hNode: cudaGraphNode_t,
     params_out: *mut cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(188)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(188)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExternalSemaphoresWaitNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3121,10 +3294,11 @@ pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
     hNode: cudaGraphNode_t,
     nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(189)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *const cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(189)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphExternalSemaphoresWaitNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3141,13 +3315,14 @@ pub unsafe fn cudaGraphGetEdges(
     edgeData: *mut cudaGraphEdgeData,
     numEdges: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(190)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(190)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphGetEdges",
         call(graph, from, to, edgeData, numEdges) as i64,
@@ -3163,12 +3338,13 @@ pub unsafe fn cudaGraphGetEdges_r11_8(
     to: *mut cudaGraphNode_t,
     numEdges: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(191)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(191)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphGetEdges", call(graph, from, to, numEdges) as i64)
 }
 
@@ -3182,13 +3358,14 @@ pub unsafe fn cudaGraphGetEdges_v2(
     edgeData: *mut cudaGraphEdgeData,
     numEdges: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(192)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(192)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphGetEdges_v2",
         call(graph, from, to, edgeData, numEdges) as i64,
@@ -3199,8 +3376,9 @@ pub unsafe fn cudaGraphGetEdges_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(193)?;
     let call: unsafe extern "C" fn(cudaGraph_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(193)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphGetId", call(hGraph, graphID) as i64)
 }
@@ -3213,11 +3391,12 @@ pub unsafe fn cudaGraphGetNodes(
     nodes: *mut cudaGraphNode_t,
     numNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(194)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *mut cudaGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(194)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphGetNodes", call(graph, nodes, numNodes) as i64)
 }
 
@@ -3229,11 +3408,12 @@ pub unsafe fn cudaGraphGetRootNodes(
     pRootNodes: *mut cudaGraphNode_t,
     pNumRootNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(195)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *mut cudaGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(195)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphGetRootNodes",
         call(graph, pRootNodes, pNumRootNodes) as i64,
@@ -3247,8 +3427,9 @@ pub unsafe fn cudaGraphHostNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(196)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaHostNodeParams) -> i32 = transmute(
-        LIBRARY.address(196)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphHostNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -3260,8 +3441,9 @@ pub unsafe fn cudaGraphHostNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(197)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *const cudaHostNodeParams) -> i32 = transmute(
-        LIBRARY.address(197)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphHostNodeSetParams", call(node, pNodeParams) as i64)
 }
@@ -3274,11 +3456,12 @@ pub unsafe fn cudaGraphInstantiate(
     graph: cudaGraph_t,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(198)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphExec_t,
         cudaGraph_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(198)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphInstantiate", call(pGraphExec, graph, flags) as i64)
 }
 
@@ -3292,13 +3475,14 @@ pub unsafe fn cudaGraphInstantiate_r11_8(
     pLogBuffer: *mut c_char,
     bufferSize: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(199)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphExec_t,
         cudaGraph_t,
         *mut cudaGraphNode_t,
         *mut c_char,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(199)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphInstantiate",
         call(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize) as i64,
@@ -3313,11 +3497,12 @@ pub unsafe fn cudaGraphInstantiateWithFlags(
     graph: cudaGraph_t,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(200)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphExec_t,
         cudaGraph_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(200)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphInstantiateWithFlags",
         call(pGraphExec, graph, flags) as i64,
@@ -3332,11 +3517,12 @@ pub unsafe fn cudaGraphInstantiateWithParams(
     graph: cudaGraph_t,
     instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(201)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphExec_t,
         cudaGraph_t,
         *mut cudaGraphInstantiateParams,
-    ) -> i32 = transmute(LIBRARY.address(201)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphInstantiateWithParams",
         call(pGraphExec, graph, instantiateParams) as i64,
@@ -3350,8 +3536,9 @@ pub unsafe fn cudaGraphKernelNodeCopyAttributes(
     hDst: cudaGraphNode_t,
     hSrc: cudaGraphNode_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(202)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, cudaGraphNode_t) -> i32 = transmute(
-        LIBRARY.address(202)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphKernelNodeCopyAttributes", call(hDst, hSrc) as i64)
 }
@@ -3364,11 +3551,12 @@ pub unsafe fn cudaGraphKernelNodeGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(203)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         cudaLaunchAttributeID,
         *mut cudaLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(203)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphKernelNodeGetAttribute",
         call(hNode, attr, value_out) as i64,
@@ -3382,8 +3570,9 @@ pub unsafe fn cudaGraphKernelNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(204)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaKernelNodeParams) -> i32 = transmute(
-        LIBRARY.address(204)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphKernelNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -3396,11 +3585,12 @@ pub unsafe fn cudaGraphKernelNodeSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(205)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         cudaLaunchAttributeID,
         *const cudaLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(205)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3411,10 +3601,11 @@ pub unsafe fn cudaGraphKernelNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(206)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *const cudaKernelNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(206)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphKernelNodeSetParams", call(node, pNodeParams) as i64)
 }
 
@@ -3425,8 +3616,9 @@ pub unsafe fn cudaGraphLaunch(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(207)?;
     let call: unsafe extern "C" fn(cudaGraphExec_t, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(207)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphLaunch", call(graphExec, stream) as i64)
 }
@@ -3438,10 +3630,11 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(208)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaMemAllocNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(208)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
 }
 
@@ -3452,10 +3645,11 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams_r12_9(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(209)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaMemAllocNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(209)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
 }
 
@@ -3466,10 +3660,11 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams_r12_4(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(210)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaMemAllocNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(210)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
 }
 
@@ -3480,10 +3675,11 @@ pub unsafe fn cudaGraphMemAllocNodeGetParams_r11_8(
     node: cudaGraphNode_t,
     params_out: *mut cudaMemAllocNodeParams_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(211)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaMemAllocNodeParams_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(211)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
 }
 
@@ -3494,8 +3690,9 @@ pub unsafe fn cudaGraphMemFreeNodeGetParams(
     node: cudaGraphNode_t,
     dptr_out: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(212)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(212)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphMemFreeNodeGetParams", call(node, dptr_out) as i64)
 }
@@ -3507,8 +3704,9 @@ pub unsafe fn cudaGraphMemcpyNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(213)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(213)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphMemcpyNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -3520,8 +3718,9 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(214)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *const cudaMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(214)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphMemcpyNodeSetParams", call(node, pNodeParams) as i64)
 }
@@ -3536,13 +3735,14 @@ pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(215)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut c_void,
         *const c_void,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(215)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphMemcpyNodeSetParams1D",
         call(node, dst, src, count, kind) as i64,
@@ -3560,6 +3760,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(216)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut c_void,
@@ -3567,7 +3768,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(216)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphMemcpyNodeSetParamsFromSymbol",
         call(node, dst, symbol, count, offset, kind) as i64,
@@ -3585,6 +3786,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(217)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *const c_void,
@@ -3592,7 +3794,7 @@ pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(217)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphMemcpyNodeSetParamsToSymbol",
         call(node, symbol, src, count, offset, kind) as i64,
@@ -3606,8 +3808,9 @@ pub unsafe fn cudaGraphMemsetNodeGetParams(
     node: cudaGraphNode_t,
     pNodeParams: *mut cudaMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(218)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaMemsetParams) -> i32 = transmute(
-        LIBRARY.address(218)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphMemsetNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -3619,8 +3822,9 @@ pub unsafe fn cudaGraphMemsetNodeSetParams(
     node: cudaGraphNode_t,
     pNodeParams: *const cudaMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(219)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *const cudaMemsetParams) -> i32 = transmute(
-        LIBRARY.address(219)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphMemsetNodeSetParams", call(node, pNodeParams) as i64)
 }
@@ -3633,11 +3837,12 @@ pub unsafe fn cudaGraphNodeFindInClone(
     originalNode: cudaGraphNode_t,
     clonedGraph: cudaGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(220)?;
     let call: unsafe extern "C" fn(
         *mut cudaGraphNode_t,
         cudaGraphNode_t,
         cudaGraph_t,
-    ) -> i32 = transmute(LIBRARY.address(220)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeFindInClone",
         call(pNode, originalNode, clonedGraph) as i64,
@@ -3651,8 +3856,9 @@ pub unsafe fn cudaGraphNodeGetContainingGraph(
     hNode: cudaGraphNode_t,
     phGraph: *mut cudaGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(221)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraph_t) -> i32 = transmute(
-        LIBRARY.address(221)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphNodeGetContainingGraph", call(hNode, phGraph) as i64)
 }
@@ -3666,12 +3872,13 @@ pub unsafe fn cudaGraphNodeGetDependencies(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependencies: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(222)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(222)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeGetDependencies",
         call(node, pDependencies, edgeData, pNumDependencies) as i64,
@@ -3686,11 +3893,12 @@ pub unsafe fn cudaGraphNodeGetDependencies_r11_8(
     pDependencies: *mut cudaGraphNode_t,
     pNumDependencies: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(223)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(223)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeGetDependencies",
         call(node, pDependencies, pNumDependencies) as i64,
@@ -3706,12 +3914,13 @@ pub unsafe fn cudaGraphNodeGetDependencies_v2(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependencies: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(224)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(224)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeGetDependencies_v2",
         call(node, pDependencies, edgeData, pNumDependencies) as i64,
@@ -3727,12 +3936,13 @@ pub unsafe fn cudaGraphNodeGetDependentNodes(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependentNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(225)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(225)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeGetDependentNodes",
         call(node, pDependentNodes, edgeData, pNumDependentNodes) as i64,
@@ -3747,11 +3957,12 @@ pub unsafe fn cudaGraphNodeGetDependentNodes_r11_8(
     pDependentNodes: *mut cudaGraphNode_t,
     pNumDependentNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(226)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(226)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeGetDependentNodes",
         call(node, pDependentNodes, pNumDependentNodes) as i64,
@@ -3767,12 +3978,13 @@ pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
     edgeData: *mut cudaGraphEdgeData,
     pNumDependentNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(227)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNode_t,
         *mut cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(227)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeGetDependentNodes_v2",
         call(node, pDependentNodes, edgeData, pNumDependentNodes) as i64,
@@ -3787,11 +3999,12 @@ pub unsafe fn cudaGraphNodeGetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(228)?;
     let call: unsafe extern "C" fn(
         cudaGraphExec_t,
         cudaGraphNode_t,
         *mut c_uint,
-    ) -> i32 = transmute(LIBRARY.address(228)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphNodeGetEnabled",
         call(hGraphExec, hNode, isEnabled) as i64,
@@ -3805,8 +4018,9 @@ pub unsafe fn cudaGraphNodeGetLocalId(
     hNode: cudaGraphNode_t,
     nodeId: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(229)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(229)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphNodeGetLocalId", call(hNode, nodeId) as i64)
 }
@@ -3818,8 +4032,9 @@ pub unsafe fn cudaGraphNodeGetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(230)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraphNodeParams) -> i32 = transmute(
-        LIBRARY.address(230)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphNodeGetParams", call(node, nodeParams) as i64)
 }
@@ -3831,8 +4046,9 @@ pub unsafe fn cudaGraphNodeGetToolsId(
     hNode: cudaGraphNode_t,
     toolsNodeId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(231)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(231)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphNodeGetToolsId", call(hNode, toolsNodeId) as i64)
 }
@@ -3844,8 +4060,9 @@ pub unsafe fn cudaGraphNodeGetType(
     node: cudaGraphNode_t,
     pType: *mut cudaGraphNodeType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(232)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraphNodeType) -> i32 = transmute(
-        LIBRARY.address(232)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphNodeGetType", call(node, pType) as i64)
 }
@@ -3858,8 +4075,9 @@ pub unsafe fn cudaGraphNodeSetEnabled(
     hNode: cudaGraphNode_t,
     isEnabled: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(233)?;
     let call: unsafe extern "C" fn(cudaGraphExec_t, cudaGraphNode_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(233)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaGraphNodeSetEnabled",
@@ -3874,8 +4092,9 @@ pub unsafe fn cudaGraphNodeSetParams(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(234)?;
     let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraphNodeParams) -> i32 = transmute(
-        LIBRARY.address(234)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphNodeSetParams", call(node, nodeParams) as i64)
 }
@@ -3887,10 +4106,11 @@ pub unsafe fn cudaGraphNodeSetParams_r12_9(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(235)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(235)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphNodeSetParams", call(node, nodeParams) as i64)
 }
 
@@ -3901,10 +4121,11 @@ pub unsafe fn cudaGraphNodeSetParams_r12_4(
     node: cudaGraphNode_t,
     nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(236)?;
     let call: unsafe extern "C" fn(
         cudaGraphNode_t,
         *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(236)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphNodeSetParams", call(node, nodeParams) as i64)
 }
 
@@ -3916,8 +4137,9 @@ pub unsafe fn cudaGraphReleaseUserObject(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(237)?;
     let call: unsafe extern "C" fn(cudaGraph_t, cudaUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(237)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphReleaseUserObject", call(graph, object, count) as i64)
 }
@@ -3932,13 +4154,14 @@ pub unsafe fn cudaGraphRemoveDependencies(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(238)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *const cudaGraphNode_t,
         *const cudaGraphNode_t,
         *const cudaGraphEdgeData,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(238)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphRemoveDependencies",
         call(graph, from, to, edgeData, numDependencies) as i64,
@@ -3954,12 +4177,13 @@ pub unsafe fn cudaGraphRemoveDependencies_r11_8(
     to: *const cudaGraphNode_t,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(239)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *const cudaGraphNode_t,
         *const cudaGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(239)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphRemoveDependencies",
         call(graph, from, to, numDependencies) as i64,
@@ -3976,13 +4200,14 @@ pub unsafe fn cudaGraphRemoveDependencies_v2(
     edgeData: *const cudaGraphEdgeData,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(240)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         *const cudaGraphNode_t,
         *const cudaGraphNode_t,
         *const cudaGraphEdgeData,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(240)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphRemoveDependencies_v2",
         call(graph, from, to, edgeData, numDependencies) as i64,
@@ -3998,12 +4223,13 @@ pub unsafe fn cudaGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(241)?;
     let call: unsafe extern "C" fn(
         cudaGraph_t,
         cudaUserObject_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(241)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphRetainUserObject",
         call(graph, object, count, flags) as i64,
@@ -4017,8 +4243,9 @@ pub unsafe fn cudaGraphUpload(
     graphExec: cudaGraphExec_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(242)?;
     let call: unsafe extern "C" fn(cudaGraphExec_t, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(242)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphUpload", call(graphExec, stream) as i64)
 }
@@ -4031,11 +4258,12 @@ pub unsafe fn cudaGraphicsMapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(243)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut cudaGraphicsResource_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(243)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGraphicsMapResources", call(count, resources, stream) as i64)
 }
 
@@ -4046,10 +4274,11 @@ pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
     mipmappedArray: *mut cudaMipmappedArray_t,
     resource: cudaGraphicsResource_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(244)?;
     let call: unsafe extern "C" fn(
         *mut cudaMipmappedArray_t,
         cudaGraphicsResource_t,
-    ) -> i32 = transmute(LIBRARY.address(244)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphicsResourceGetMappedMipmappedArray",
         call(mipmappedArray, resource) as i64,
@@ -4064,11 +4293,12 @@ pub unsafe fn cudaGraphicsResourceGetMappedPointer(
     size: *mut usize,
     resource: cudaGraphicsResource_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(245)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         cudaGraphicsResource_t,
-    ) -> i32 = transmute(LIBRARY.address(245)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphicsResourceGetMappedPointer",
         call(devPtr, size, resource) as i64,
@@ -4082,8 +4312,9 @@ pub unsafe fn cudaGraphicsResourceSetMapFlags(
     resource: cudaGraphicsResource_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(246)?;
     let call: unsafe extern "C" fn(cudaGraphicsResource_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(246)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphicsResourceSetMapFlags", call(resource, flags) as i64)
 }
@@ -4097,12 +4328,13 @@ pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(247)?;
     let call: unsafe extern "C" fn(
         *mut cudaArray_t,
         cudaGraphicsResource_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(247)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphicsSubResourceGetMappedArray",
         call(array, resource, arrayIndex, mipLevel) as i64,
@@ -4117,11 +4349,12 @@ pub unsafe fn cudaGraphicsUnmapResources(
     resources: *mut cudaGraphicsResource_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(248)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut cudaGraphicsResource_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(248)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaGraphicsUnmapResources",
         call(count, resources, stream) as i64,
@@ -4134,8 +4367,9 @@ pub unsafe fn cudaGraphicsUnmapResources(
 pub unsafe fn cudaGraphicsUnregisterResource(
     resource: cudaGraphicsResource_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(249)?;
     let call: unsafe extern "C" fn(cudaGraphicsResource_t) -> i32 = transmute(
-        LIBRARY.address(249)?,
+        entry.address,
     );
     check_cudaError_t("cudaGraphicsUnregisterResource", call(resource) as i64)
 }
@@ -4149,12 +4383,13 @@ pub unsafe fn cudaGreenCtxCreate(
     device: c_int,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(250)?;
     let call: unsafe extern "C" fn(
         *mut cudaExecutionContext_t,
         cudaDevResourceDesc_t,
         c_int,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(250)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaGreenCtxCreate", call(phCtx, desc, device, flags) as i64)
 }
 
@@ -4166,8 +4401,9 @@ pub unsafe fn cudaHostAlloc(
     size: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(251)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(251)?,
+        entry.address,
     );
     check_cudaError_t("cudaHostAlloc", call(pHost, size, flags) as i64)
 }
@@ -4180,8 +4416,9 @@ pub unsafe fn cudaHostGetDevicePointer(
     pHost: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(252)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, *mut c_void, c_uint) -> i32 = transmute(
-        LIBRARY.address(252)?,
+        entry.address,
     );
     check_cudaError_t("cudaHostGetDevicePointer", call(pDevice, pHost, flags) as i64)
 }
@@ -4190,8 +4427,9 @@ pub unsafe fn cudaHostGetDevicePointer(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> Result<()> {
+    let entry = LIBRARY.enter(253)?;
     let call: unsafe extern "C" fn(*mut c_uint, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(253)?,
+        entry.address,
     );
     check_cudaError_t("cudaHostGetFlags", call(pFlags, pHost) as i64)
 }
@@ -4204,8 +4442,9 @@ pub unsafe fn cudaHostRegister(
     size: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(254)?;
     let call: unsafe extern "C" fn(*mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(254)?,
+        entry.address,
     );
     check_cudaError_t("cudaHostRegister", call(ptr, size, flags) as i64)
 }
@@ -4214,9 +4453,8 @@ pub unsafe fn cudaHostRegister(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(255)?,
-    );
+    let entry = LIBRARY.enter(255)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaHostUnregister", call(ptr) as i64)
 }
 
@@ -4227,10 +4465,11 @@ pub unsafe fn cudaImportExternalMemory(
     extMem_out: *mut cudaExternalMemory_t,
     memHandleDesc: *const cudaExternalMemoryHandleDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(256)?;
     let call: unsafe extern "C" fn(
         *mut cudaExternalMemory_t,
         *const cudaExternalMemoryHandleDesc,
-    ) -> i32 = transmute(LIBRARY.address(256)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
 }
 
@@ -4241,10 +4480,11 @@ pub unsafe fn cudaImportExternalMemory_r11_8(
     extMem_out: *mut cudaExternalMemory_t,
     memHandleDesc: *const cudaExternalMemoryHandleDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(257)?;
     let call: unsafe extern "C" fn(
         *mut cudaExternalMemory_t,
         *const cudaExternalMemoryHandleDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(257)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
 }
 
@@ -4255,10 +4495,11 @@ pub unsafe fn cudaImportExternalSemaphore(
     extSem_out: *mut cudaExternalSemaphore_t,
     semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(258)?;
     let call: unsafe extern "C" fn(
         *mut cudaExternalSemaphore_t,
         *const cudaExternalSemaphoreHandleDesc,
-    ) -> i32 = transmute(LIBRARY.address(258)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaImportExternalSemaphore",
         call(extSem_out, semHandleDesc) as i64,
@@ -4272,10 +4513,11 @@ pub unsafe fn cudaImportExternalSemaphore_r11_8(
     extSem_out: *mut cudaExternalSemaphore_t,
     semHandleDesc: *const cudaExternalSemaphoreHandleDesc_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(259)?;
     let call: unsafe extern "C" fn(
         *mut cudaExternalSemaphore_t,
         *const cudaExternalSemaphoreHandleDesc_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(259)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaImportExternalSemaphore",
         call(extSem_out, semHandleDesc) as i64,
@@ -4290,8 +4532,9 @@ pub unsafe fn cudaInitDevice(
     deviceFlags: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(260)?;
     let call: unsafe extern "C" fn(c_int, c_uint, c_uint) -> i32 = transmute(
-        LIBRARY.address(260)?,
+        entry.address,
     );
     check_cudaError_t("cudaInitDevice", call(device, deviceFlags, flags) as i64)
 }
@@ -4300,9 +4543,8 @@ pub unsafe fn cudaInitDevice(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(261)?,
-    );
+    let entry = LIBRARY.enter(261)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaIpcCloseMemHandle", call(devPtr) as i64)
 }
 
@@ -4313,8 +4555,9 @@ pub unsafe fn cudaIpcGetEventHandle(
     handle: *mut cudaIpcEventHandle_t,
     event: cudaEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(262)?;
     let call: unsafe extern "C" fn(*mut cudaIpcEventHandle_t, cudaEvent_t) -> i32 = transmute(
-        LIBRARY.address(262)?,
+        entry.address,
     );
     check_cudaError_t("cudaIpcGetEventHandle", call(handle, event) as i64)
 }
@@ -4326,8 +4569,9 @@ pub unsafe fn cudaIpcGetMemHandle(
     handle: *mut cudaIpcMemHandle_t,
     devPtr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(263)?;
     let call: unsafe extern "C" fn(*mut cudaIpcMemHandle_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(263)?,
+        entry.address,
     );
     check_cudaError_t("cudaIpcGetMemHandle", call(handle, devPtr) as i64)
 }
@@ -4339,8 +4583,9 @@ pub unsafe fn cudaIpcOpenEventHandle(
     event: *mut cudaEvent_t,
     handle: cudaIpcEventHandle_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(264)?;
     let call: unsafe extern "C" fn(*mut cudaEvent_t, cudaIpcEventHandle_t) -> i32 = transmute(
-        LIBRARY.address(264)?,
+        entry.address,
     );
     check_cudaError_t("cudaIpcOpenEventHandle", call(event, handle) as i64)
 }
@@ -4353,11 +4598,12 @@ pub unsafe fn cudaIpcOpenMemHandle(
     handle: cudaIpcMemHandle_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(265)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         cudaIpcMemHandle_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(265)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaIpcOpenMemHandle", call(devPtr, handle, flags) as i64)
 }
 
@@ -4370,12 +4616,13 @@ pub unsafe fn cudaKernelSetAttributeForDevice(
     value: c_int,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(266)?;
     let call: unsafe extern "C" fn(
         cudaKernel_t,
         cudaFuncAttribute,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(266)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaKernelSetAttributeForDevice",
         call(kernel, attr, value, device) as i64,
@@ -4393,6 +4640,7 @@ pub unsafe fn cudaLaunchCooperativeKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(267)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         dim3,
@@ -4400,7 +4648,7 @@ pub unsafe fn cudaLaunchCooperativeKernel(
         *mut *mut c_void,
         usize,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(267)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaLaunchCooperativeKernel",
         call(func, gridDim, blockDim, args, sharedMem, stream) as i64,
@@ -4415,8 +4663,9 @@ pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(268)?;
     let call: unsafe extern "C" fn(*mut cudaLaunchParams, c_uint, c_uint) -> i32 = transmute(
-        LIBRARY.address(268)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaLaunchCooperativeKernelMultiDevice",
@@ -4432,8 +4681,9 @@ pub unsafe fn cudaLaunchHostFunc(
     fn_: cudaHostFn_t,
     userData: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(269)?;
     let call: unsafe extern "C" fn(cudaStream_t, cudaHostFn_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(269)?,
+        entry.address,
     );
     check_cudaError_t("cudaLaunchHostFunc", call(stream, fn_, userData) as i64)
 }
@@ -4447,12 +4697,13 @@ pub unsafe fn cudaLaunchHostFunc_v2(
     userData: *mut c_void,
     syncMode: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(270)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         cudaHostFn_t,
         *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(270)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaLaunchHostFunc_v2",
         call(stream, fn_, userData, syncMode) as i64,
@@ -4470,6 +4721,7 @@ pub unsafe fn cudaLaunchKernel(
     sharedMem: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(271)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         dim3,
@@ -4477,7 +4729,7 @@ pub unsafe fn cudaLaunchKernel(
         *mut *mut c_void,
         usize,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(271)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaLaunchKernel",
         call(func, gridDim, blockDim, args, sharedMem, stream) as i64,
@@ -4492,11 +4744,12 @@ pub unsafe fn cudaLaunchKernelExC(
     func: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(272)?;
     let call: unsafe extern "C" fn(
         *const cudaLaunchConfig_t,
         *const c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(272)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaLaunchKernelExC", call(config, func, args) as i64)
 }
 
@@ -4508,8 +4761,9 @@ pub unsafe fn cudaLibraryEnumerateKernels(
     numKernels: c_uint,
     lib: cudaLibrary_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(273)?;
     let call: unsafe extern "C" fn(*mut cudaKernel_t, c_uint, cudaLibrary_t) -> i32 = transmute(
-        LIBRARY.address(273)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaLibraryEnumerateKernels",
@@ -4526,12 +4780,13 @@ pub unsafe fn cudaLibraryGetGlobal(
     library_: cudaLibrary_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(274)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         cudaLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(274)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaLibraryGetGlobal", call(dptr, bytes, library_, name) as i64)
 }
 
@@ -4543,11 +4798,12 @@ pub unsafe fn cudaLibraryGetKernel(
     library_: cudaLibrary_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(275)?;
     let call: unsafe extern "C" fn(
         *mut cudaKernel_t,
         cudaLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(275)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaLibraryGetKernel", call(pKernel, library_, name) as i64)
 }
 
@@ -4558,8 +4814,9 @@ pub unsafe fn cudaLibraryGetKernelCount(
     count: *mut c_uint,
     lib: cudaLibrary_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(276)?;
     let call: unsafe extern "C" fn(*mut c_uint, cudaLibrary_t) -> i32 = transmute(
-        LIBRARY.address(276)?,
+        entry.address,
     );
     check_cudaError_t("cudaLibraryGetKernelCount", call(count, lib) as i64)
 }
@@ -4573,12 +4830,13 @@ pub unsafe fn cudaLibraryGetManaged(
     library_: cudaLibrary_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(277)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         cudaLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(277)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaLibraryGetManaged", call(dptr, bytes, library_, name) as i64)
 }
 
@@ -4590,11 +4848,12 @@ pub unsafe fn cudaLibraryGetUnifiedFunction(
     library_: cudaLibrary_t,
     symbol: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(278)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         cudaLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(278)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaLibraryGetUnifiedFunction",
         call(fptr, library_, symbol) as i64,
@@ -4614,6 +4873,7 @@ pub unsafe fn cudaLibraryLoadData(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(279)?;
     let call: unsafe extern "C" fn(
         *mut cudaLibrary_t,
         *const c_void,
@@ -4623,7 +4883,7 @@ pub unsafe fn cudaLibraryLoadData(
         *mut cudaLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(279)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaLibraryLoadData",
         call(
@@ -4652,6 +4912,7 @@ pub unsafe fn cudaLibraryLoadFromFile(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(280)?;
     let call: unsafe extern "C" fn(
         *mut cudaLibrary_t,
         *const c_char,
@@ -4661,7 +4922,7 @@ pub unsafe fn cudaLibraryLoadFromFile(
         *mut cudaLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(280)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaLibraryLoadFromFile",
         call(
@@ -4681,9 +4942,8 @@ pub unsafe fn cudaLibraryLoadFromFile(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryUnload(library_: cudaLibrary_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaLibrary_t) -> i32 = transmute(
-        LIBRARY.address(281)?,
-    );
+    let entry = LIBRARY.enter(281)?;
+    let call: unsafe extern "C" fn(cudaLibrary_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaLibraryUnload", call(library_) as i64)
 }
 
@@ -4694,8 +4954,9 @@ pub unsafe fn cudaLogsCurrent(
     iterator_out: *mut cudaLogIterator,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(282)?;
     let call: unsafe extern "C" fn(*mut cudaLogIterator, c_uint) -> i32 = transmute(
-        LIBRARY.address(282)?,
+        entry.address,
     );
     check_cudaError_t("cudaLogsCurrent", call(iterator_out, flags) as i64)
 }
@@ -4708,8 +4969,9 @@ pub unsafe fn cudaLogsDumpToFile(
     pathToFile: *const c_char,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(283)?;
     let call: unsafe extern "C" fn(*mut cudaLogIterator, *const c_char, c_uint) -> i32 = transmute(
-        LIBRARY.address(283)?,
+        entry.address,
     );
     check_cudaError_t("cudaLogsDumpToFile", call(iterator, pathToFile, flags) as i64)
 }
@@ -4723,12 +4985,13 @@ pub unsafe fn cudaLogsDumpToMemory(
     size: *mut usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(284)?;
     let call: unsafe extern "C" fn(
         *mut cudaLogIterator,
         *mut c_char,
         *mut usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(284)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaLogsDumpToMemory", call(iterator, buffer, size, flags) as i64)
 }
 
@@ -4740,11 +5003,12 @@ pub unsafe fn cudaLogsRegisterCallback(
     userData: *mut c_void,
     callback_out: *mut cudaLogsCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(285)?;
     let call: unsafe extern "C" fn(
         cudaLogsCallback_t,
         *mut c_void,
         *mut cudaLogsCallbackHandle,
-    ) -> i32 = transmute(LIBRARY.address(285)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaLogsRegisterCallback",
         call(callbackFunc, userData, callback_out) as i64,
@@ -4757,8 +5021,9 @@ pub unsafe fn cudaLogsRegisterCallback(
 pub unsafe fn cudaLogsUnregisterCallback(
     callback: cudaLogsCallbackHandle,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(286)?;
     let call: unsafe extern "C" fn(cudaLogsCallbackHandle) -> i32 = transmute(
-        LIBRARY.address(286)?,
+        entry.address,
     );
     check_cudaError_t("cudaLogsUnregisterCallback", call(callback) as i64)
 }
@@ -4767,8 +5032,9 @@ pub unsafe fn cudaLogsUnregisterCallback(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(287)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(287)?,
+        entry.address,
     );
     check_cudaError_t("cudaMalloc", call(devPtr, size) as i64)
 }
@@ -4780,8 +5046,9 @@ pub unsafe fn cudaMalloc3D(
     pitchedDevPtr: *mut cudaPitchedPtr,
     extent: cudaExtent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(288)?;
     let call: unsafe extern "C" fn(*mut cudaPitchedPtr, cudaExtent) -> i32 = transmute(
-        LIBRARY.address(288)?,
+        entry.address,
     );
     check_cudaError_t("cudaMalloc3D", call(pitchedDevPtr, extent) as i64)
 }
@@ -4795,12 +5062,13 @@ pub unsafe fn cudaMalloc3DArray(
     extent: cudaExtent,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(289)?;
     let call: unsafe extern "C" fn(
         *mut cudaArray_t,
         *const cudaChannelFormatDesc,
         cudaExtent,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(289)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMalloc3DArray", call(array, desc, extent, flags) as i64)
 }
 
@@ -4814,13 +5082,14 @@ pub unsafe fn cudaMallocArray(
     height: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(290)?;
     let call: unsafe extern "C" fn(
         *mut cudaArray_t,
         *const cudaChannelFormatDesc,
         usize,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(290)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMallocArray", call(array, desc, width, height, flags) as i64)
 }
 
@@ -4832,8 +5101,9 @@ pub unsafe fn cudaMallocAsync(
     size: usize,
     hStream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(291)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(291)?,
+        entry.address,
     );
     check_cudaError_t("cudaMallocAsync", call(devPtr, size, hStream) as i64)
 }
@@ -4847,12 +5117,13 @@ pub unsafe fn cudaMallocFromPoolAsync(
     memPool: cudaMemPool_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(292)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         usize,
         cudaMemPool_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(292)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMallocFromPoolAsync", call(ptr, size, memPool, stream) as i64)
 }
 
@@ -4860,8 +5131,9 @@ pub unsafe fn cudaMallocFromPoolAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(293)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(293)?,
+        entry.address,
     );
     check_cudaError_t("cudaMallocHost", call(ptr, size) as i64)
 }
@@ -4874,8 +5146,9 @@ pub unsafe fn cudaMallocManaged(
     size: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(294)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(294)?,
+        entry.address,
     );
     check_cudaError_t("cudaMallocManaged", call(devPtr, size, flags) as i64)
 }
@@ -4890,13 +5163,14 @@ pub unsafe fn cudaMallocMipmappedArray(
     numLevels: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(295)?;
     let call: unsafe extern "C" fn(
         *mut cudaMipmappedArray_t,
         *const cudaChannelFormatDesc,
         cudaExtent,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(295)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMallocMipmappedArray",
         call(mipmappedArray, desc, extent, numLevels, flags) as i64,
@@ -4912,8 +5186,9 @@ pub unsafe fn cudaMallocPitch(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(296)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, *mut usize, usize, usize) -> i32 = transmute(
-        LIBRARY.address(296)?,
+        entry.address,
     );
     check_cudaError_t("cudaMallocPitch", call(devPtr, pitch, width, height) as i64)
 }
@@ -4927,12 +5202,13 @@ pub unsafe fn cudaMemAdvise(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(297)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         cudaMemoryAdvise,
         cudaMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(297)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemAdvise", call(devPtr, count, advice, location) as i64)
 }
 
@@ -4945,12 +5221,13 @@ pub unsafe fn cudaMemAdvise_r11_8(
     advice: cudaMemoryAdvise,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(298)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         cudaMemoryAdvise,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(298)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemAdvise", call(devPtr, count, advice, device) as i64)
 }
 
@@ -4963,12 +5240,13 @@ pub unsafe fn cudaMemAdvise_v2(
     advice: cudaMemoryAdvise,
     location: cudaMemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(299)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         cudaMemoryAdvise,
         cudaMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(299)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemAdvise_v2", call(devPtr, count, advice, location) as i64)
 }
 
@@ -4985,6 +5263,7 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
     flags: c_ulonglong,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(300)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
@@ -4994,7 +5273,7 @@ pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
         usize,
         c_ulonglong,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(300)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemDiscardAndPrefetchBatchAsync",
         call(
@@ -5020,13 +5299,14 @@ pub unsafe fn cudaMemDiscardBatchAsync(
     flags: c_ulonglong,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(301)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         usize,
         c_ulonglong,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(301)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemDiscardBatchAsync",
         call(dptrs, sizes, count, flags, stream) as i64,
@@ -5041,11 +5321,12 @@ pub unsafe fn cudaMemGetDefaultMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(302)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemPool_t,
         *mut cudaMemLocation,
         cudaMemAllocationType,
-    ) -> i32 = transmute(LIBRARY.address(302)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemGetDefaultMemPool", call(memPool, location, type_) as i64)
 }
 
@@ -5053,8 +5334,9 @@ pub unsafe fn cudaMemGetDefaultMemPool(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> Result<()> {
+    let entry = LIBRARY.enter(303)?;
     let call: unsafe extern "C" fn(*mut usize, *mut usize) -> i32 = transmute(
-        LIBRARY.address(303)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemGetInfo", call(free, total) as i64)
 }
@@ -5069,13 +5351,14 @@ pub unsafe fn cudaMemGetLocationInfo(
     samplingGranularity: usize,
     location_out: *mut cudaMemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(304)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
         usize,
         usize,
         *mut cudaMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(304)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemGetLocationInfo",
         call(devPtr, size, summaryGranularity, samplingGranularity, location_out) as i64,
@@ -5090,11 +5373,12 @@ pub unsafe fn cudaMemGetMemPool(
     location: *mut cudaMemLocation,
     type_: cudaMemAllocationType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(305)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemPool_t,
         *mut cudaMemLocation,
         cudaMemAllocationType,
-    ) -> i32 = transmute(LIBRARY.address(305)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemGetMemPool", call(memPool, location, type_) as i64)
 }
 
@@ -5105,8 +5389,9 @@ pub unsafe fn cudaMemPoolCreate(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(306)?;
     let call: unsafe extern "C" fn(*mut cudaMemPool_t, *const cudaMemPoolProps) -> i32 = transmute(
-        LIBRARY.address(306)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
 }
@@ -5118,10 +5403,11 @@ pub unsafe fn cudaMemPoolCreate_r12_9(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps_r12_9,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(307)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemPool_t,
         *const cudaMemPoolProps_r12_9,
-    ) -> i32 = transmute(LIBRARY.address(307)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
 }
 
@@ -5132,10 +5418,11 @@ pub unsafe fn cudaMemPoolCreate_r12_4(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps_r12_4,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(308)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemPool_t,
         *const cudaMemPoolProps_r12_4,
-    ) -> i32 = transmute(LIBRARY.address(308)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
 }
 
@@ -5146,10 +5433,11 @@ pub unsafe fn cudaMemPoolCreate_r11_8(
     memPool: *mut cudaMemPool_t,
     poolProps: *const cudaMemPoolProps_r11_8,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(309)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemPool_t,
         *const cudaMemPoolProps_r11_8,
-    ) -> i32 = transmute(LIBRARY.address(309)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
 }
 
@@ -5157,9 +5445,8 @@ pub unsafe fn cudaMemPoolCreate_r11_8(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaMemPool_t) -> i32 = transmute(
-        LIBRARY.address(310)?,
-    );
+    let entry = LIBRARY.enter(310)?;
+    let call: unsafe extern "C" fn(cudaMemPool_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemPoolDestroy", call(memPool) as i64)
 }
 
@@ -5170,8 +5457,9 @@ pub unsafe fn cudaMemPoolExportPointer(
     exportData: *mut cudaMemPoolPtrExportData,
     ptr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(311)?;
     let call: unsafe extern "C" fn(*mut cudaMemPoolPtrExportData, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(311)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemPoolExportPointer", call(exportData, ptr) as i64)
 }
@@ -5185,12 +5473,13 @@ pub unsafe fn cudaMemPoolExportToShareableHandle(
     handleType: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(312)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         cudaMemPool_t,
         cudaMemAllocationHandleType,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(312)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemPoolExportToShareableHandle",
         call(shareableHandle, memPool, handleType, flags) as i64,
@@ -5205,11 +5494,12 @@ pub unsafe fn cudaMemPoolGetAccess(
     memPool: cudaMemPool_t,
     location: *mut cudaMemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(313)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemAccessFlags,
         cudaMemPool_t,
         *mut cudaMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(313)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemPoolGetAccess", call(flags, memPool, location) as i64)
 }
 
@@ -5221,8 +5511,9 @@ pub unsafe fn cudaMemPoolGetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(314)?;
     let call: unsafe extern "C" fn(cudaMemPool_t, cudaMemPoolAttr, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(314)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemPoolGetAttribute", call(memPool, attr, value) as i64)
 }
@@ -5236,12 +5527,13 @@ pub unsafe fn cudaMemPoolImportFromShareableHandle(
     handleType: cudaMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(315)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemPool_t,
         *mut c_void,
         cudaMemAllocationHandleType,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(315)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemPoolImportFromShareableHandle",
         call(memPool, shareableHandle, handleType, flags) as i64,
@@ -5256,11 +5548,12 @@ pub unsafe fn cudaMemPoolImportPointer(
     memPool: cudaMemPool_t,
     exportData: *mut cudaMemPoolPtrExportData,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(316)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         cudaMemPool_t,
         *mut cudaMemPoolPtrExportData,
-    ) -> i32 = transmute(LIBRARY.address(316)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemPoolImportPointer", call(ptr, memPool, exportData) as i64)
 }
 
@@ -5272,11 +5565,12 @@ pub unsafe fn cudaMemPoolSetAccess(
     descList: *const cudaMemAccessDesc,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(317)?;
     let call: unsafe extern "C" fn(
         cudaMemPool_t,
         *const cudaMemAccessDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(317)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemPoolSetAccess", call(memPool, descList, count) as i64)
 }
 
@@ -5288,8 +5582,9 @@ pub unsafe fn cudaMemPoolSetAttribute(
     attr: cudaMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(318)?;
     let call: unsafe extern "C" fn(cudaMemPool_t, cudaMemPoolAttr, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(318)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemPoolSetAttribute", call(memPool, attr, value) as i64)
 }
@@ -5301,8 +5596,9 @@ pub unsafe fn cudaMemPoolTrimTo(
     memPool: cudaMemPool_t,
     minBytesToKeep: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(319)?;
     let call: unsafe extern "C" fn(cudaMemPool_t, usize) -> i32 = transmute(
-        LIBRARY.address(319)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemPoolTrimTo", call(memPool, minBytesToKeep) as i64)
 }
@@ -5317,13 +5613,14 @@ pub unsafe fn cudaMemPrefetchAsync(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(320)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         cudaMemLocation,
         c_uint,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(320)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemPrefetchAsync",
         call(devPtr, count, location, flags, stream) as i64,
@@ -5339,8 +5636,9 @@ pub unsafe fn cudaMemPrefetchAsync_r11_8(
     dstDevice: c_int,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(321)?;
     let call: unsafe extern "C" fn(*const c_void, usize, c_int, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(321)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaMemPrefetchAsync",
@@ -5358,13 +5656,14 @@ pub unsafe fn cudaMemPrefetchAsync_v2(
     flags: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(322)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         cudaMemLocation,
         c_uint,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(322)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemPrefetchAsync_v2",
         call(devPtr, count, location, flags, stream) as i64,
@@ -5384,6 +5683,7 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
     flags: c_ulonglong,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(323)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
@@ -5393,7 +5693,7 @@ pub unsafe fn cudaMemPrefetchBatchAsync(
         usize,
         c_ulonglong,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(323)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemPrefetchBatchAsync",
         call(
@@ -5419,13 +5719,14 @@ pub unsafe fn cudaMemRangeGetAttribute(
     devPtr: *const c_void,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(324)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
         cudaMemRangeAttribute,
         *const c_void,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(324)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemRangeGetAttribute",
         call(data, dataSize, attribute, devPtr, count) as i64,
@@ -5443,6 +5744,7 @@ pub unsafe fn cudaMemRangeGetAttributes(
     devPtr: *const c_void,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(325)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
@@ -5450,7 +5752,7 @@ pub unsafe fn cudaMemRangeGetAttributes(
         usize,
         *const c_void,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(325)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemRangeGetAttributes",
         call(data, dataSizes, attributes, numAttributes, devPtr, count) as i64,
@@ -5465,11 +5767,12 @@ pub unsafe fn cudaMemSetMemPool(
     type_: cudaMemAllocationType,
     memPool: cudaMemPool_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(326)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemLocation,
         cudaMemAllocationType,
         cudaMemPool_t,
-    ) -> i32 = transmute(LIBRARY.address(326)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemSetMemPool", call(location, type_, memPool) as i64)
 }
 
@@ -5482,12 +5785,13 @@ pub unsafe fn cudaMemcpy(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(327)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(327)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemcpy", call(dst, src, count, kind) as i64)
 }
 
@@ -5503,6 +5807,7 @@ pub unsafe fn cudaMemcpy2D(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(328)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -5511,7 +5816,7 @@ pub unsafe fn cudaMemcpy2D(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(328)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy2D",
         call(dst, dpitch, src, spitch, width, height, kind) as i64,
@@ -5532,6 +5837,7 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(329)?;
     let call: unsafe extern "C" fn(
         cudaArray_t,
         usize,
@@ -5542,7 +5848,7 @@ pub unsafe fn cudaMemcpy2DArrayToArray(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(329)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy2DArrayToArray",
         call(
@@ -5572,6 +5878,7 @@ pub unsafe fn cudaMemcpy2DAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(330)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -5581,7 +5888,7 @@ pub unsafe fn cudaMemcpy2DAsync(
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(330)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy2DAsync",
         call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
@@ -5601,6 +5908,7 @@ pub unsafe fn cudaMemcpy2DFromArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(331)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -5610,7 +5918,7 @@ pub unsafe fn cudaMemcpy2DFromArray(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(331)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy2DFromArray",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
@@ -5631,6 +5939,7 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(332)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -5641,7 +5950,7 @@ pub unsafe fn cudaMemcpy2DFromArrayAsync(
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(332)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy2DFromArrayAsync",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind, stream) as i64,
@@ -5661,6 +5970,7 @@ pub unsafe fn cudaMemcpy2DToArray(
     height: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(333)?;
     let call: unsafe extern "C" fn(
         cudaArray_t,
         usize,
@@ -5670,7 +5980,7 @@ pub unsafe fn cudaMemcpy2DToArray(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(333)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy2DToArray",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
@@ -5691,6 +6001,7 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(334)?;
     let call: unsafe extern "C" fn(
         cudaArray_t,
         usize,
@@ -5701,7 +6012,7 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(334)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy2DToArrayAsync",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
@@ -5712,8 +6023,9 @@ pub unsafe fn cudaMemcpy2DToArrayAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> Result<()> {
+    let entry = LIBRARY.enter(335)?;
     let call: unsafe extern "C" fn(*const cudaMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(335)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemcpy3D", call(p) as i64)
 }
@@ -5725,8 +6037,9 @@ pub unsafe fn cudaMemcpy3DAsync(
     p: *const cudaMemcpy3DParms,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(336)?;
     let call: unsafe extern "C" fn(*const cudaMemcpy3DParms, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(336)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemcpy3DAsync", call(p, stream) as i64)
 }
@@ -5740,12 +6053,13 @@ pub unsafe fn cudaMemcpy3DBatchAsync(
     flags: c_ulonglong,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(337)?;
     let call: unsafe extern "C" fn(
         usize,
         *mut cudaMemcpy3DBatchOp,
         c_ulonglong,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(337)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy3DBatchAsync",
         call(numOps, opList, flags, stream) as i64,
@@ -5762,13 +6076,14 @@ pub unsafe fn cudaMemcpy3DBatchAsync_r12_9(
     flags: c_ulonglong,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(338)?;
     let call: unsafe extern "C" fn(
         usize,
         *mut cudaMemcpy3DBatchOp,
         *mut usize,
         c_ulonglong,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(338)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpy3DBatchAsync",
         call(numOps, opList, failIdx, flags, stream) as i64,
@@ -5779,8 +6094,9 @@ pub unsafe fn cudaMemcpy3DBatchAsync_r12_9(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> Result<()> {
+    let entry = LIBRARY.enter(339)?;
     let call: unsafe extern "C" fn(*const cudaMemcpy3DPeerParms) -> i32 = transmute(
-        LIBRARY.address(339)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemcpy3DPeer", call(p) as i64)
 }
@@ -5792,8 +6108,9 @@ pub unsafe fn cudaMemcpy3DPeerAsync(
     p: *const cudaMemcpy3DPeerParms,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(340)?;
     let call: unsafe extern "C" fn(*const cudaMemcpy3DPeerParms, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(340)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemcpy3DPeerAsync", call(p, stream) as i64)
 }
@@ -5806,11 +6123,12 @@ pub unsafe fn cudaMemcpy3DWithAttributesAsync(
     flags: c_ulonglong,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(341)?;
     let call: unsafe extern "C" fn(
         *mut cudaMemcpy3DBatchOp,
         c_ulonglong,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(341)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemcpy3DWithAttributesAsync", call(op, flags, stream) as i64)
 }
 
@@ -5827,6 +6145,7 @@ pub unsafe fn cudaMemcpyArrayToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(342)?;
     let call: unsafe extern "C" fn(
         cudaArray_t,
         usize,
@@ -5836,7 +6155,7 @@ pub unsafe fn cudaMemcpyArrayToArray(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(342)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyArrayToArray",
         call(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind)
@@ -5854,13 +6173,14 @@ pub unsafe fn cudaMemcpyAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(343)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(343)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaMemcpyAsync", call(dst, src, count, kind, stream) as i64)
 }
 
@@ -5877,6 +6197,7 @@ pub unsafe fn cudaMemcpyBatchAsync(
     numAttrs: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(344)?;
     let call: unsafe extern "C" fn(
         *const *mut c_void,
         *const *const c_void,
@@ -5886,7 +6207,7 @@ pub unsafe fn cudaMemcpyBatchAsync(
         *mut usize,
         usize,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(344)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyBatchAsync",
         call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream) as i64,
@@ -5907,6 +6228,7 @@ pub unsafe fn cudaMemcpyBatchAsync_r12_9(
     failIdx: *mut usize,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(345)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut *mut c_void,
@@ -5917,7 +6239,7 @@ pub unsafe fn cudaMemcpyBatchAsync_r12_9(
         usize,
         *mut usize,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(345)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyBatchAsync",
         call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
@@ -5936,6 +6258,7 @@ pub unsafe fn cudaMemcpyFromArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(346)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         cudaArray_const_t,
@@ -5943,7 +6266,7 @@ pub unsafe fn cudaMemcpyFromArray(
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(346)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyFromArray",
         call(dst, src, wOffset, hOffset, count, kind) as i64,
@@ -5962,6 +6285,7 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(347)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         cudaArray_const_t,
@@ -5970,7 +6294,7 @@ pub unsafe fn cudaMemcpyFromArrayAsync(
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(347)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyFromArrayAsync",
         call(dst, src, wOffset, hOffset, count, kind, stream) as i64,
@@ -5987,13 +6311,14 @@ pub unsafe fn cudaMemcpyFromSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(348)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(348)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyFromSymbol",
         call(dst, symbol, count, offset, kind) as i64,
@@ -6011,6 +6336,7 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(349)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
@@ -6018,7 +6344,7 @@ pub unsafe fn cudaMemcpyFromSymbolAsync(
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(349)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyFromSymbolAsync",
         call(dst, symbol, count, offset, kind, stream) as i64,
@@ -6035,13 +6361,14 @@ pub unsafe fn cudaMemcpyPeer(
     srcDevice: c_int,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(350)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         c_int,
         *const c_void,
         c_int,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(350)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyPeer",
         call(dst, dstDevice, src, srcDevice, count) as i64,
@@ -6059,6 +6386,7 @@ pub unsafe fn cudaMemcpyPeerAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(351)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         c_int,
@@ -6066,7 +6394,7 @@ pub unsafe fn cudaMemcpyPeerAsync(
         c_int,
         usize,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(351)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyPeerAsync",
         call(dst, dstDevice, src, srcDevice, count, stream) as i64,
@@ -6084,6 +6412,7 @@ pub unsafe fn cudaMemcpyToArray(
     count: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(352)?;
     let call: unsafe extern "C" fn(
         cudaArray_t,
         usize,
@@ -6091,7 +6420,7 @@ pub unsafe fn cudaMemcpyToArray(
         *const c_void,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(352)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyToArray",
         call(dst, wOffset, hOffset, src, count, kind) as i64,
@@ -6110,6 +6439,7 @@ pub unsafe fn cudaMemcpyToArrayAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(353)?;
     let call: unsafe extern "C" fn(
         cudaArray_t,
         usize,
@@ -6118,7 +6448,7 @@ pub unsafe fn cudaMemcpyToArrayAsync(
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(353)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyToArrayAsync",
         call(dst, wOffset, hOffset, src, count, kind, stream) as i64,
@@ -6135,13 +6465,14 @@ pub unsafe fn cudaMemcpyToSymbol(
     offset: usize,
     kind: cudaMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(354)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const c_void,
         usize,
         usize,
         cudaMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(354)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyToSymbol",
         call(symbol, src, count, offset, kind) as i64,
@@ -6159,6 +6490,7 @@ pub unsafe fn cudaMemcpyToSymbolAsync(
     kind: cudaMemcpyKind,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(355)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const c_void,
@@ -6166,7 +6498,7 @@ pub unsafe fn cudaMemcpyToSymbolAsync(
         usize,
         cudaMemcpyKind,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(355)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyToSymbolAsync",
         call(symbol, src, count, offset, kind, stream) as i64,
@@ -6183,13 +6515,14 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
     attr: *mut cudaMemcpyAttributes,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(356)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         *mut cudaMemcpyAttributes,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(356)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemcpyWithAttributesAsync",
         call(dst, src, size, attr, stream) as i64,
@@ -6200,8 +6533,9 @@ pub unsafe fn cudaMemcpyWithAttributesAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemset(devPtr: *mut c_void, value: c_int, count: usize) -> Result<()> {
+    let entry = LIBRARY.enter(357)?;
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(357)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemset", call(devPtr, value, count) as i64)
 }
@@ -6216,8 +6550,9 @@ pub unsafe fn cudaMemset2D(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(358)?;
     let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        LIBRARY.address(358)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemset2D", call(devPtr, pitch, value, width, height) as i64)
 }
@@ -6233,6 +6568,7 @@ pub unsafe fn cudaMemset2DAsync(
     height: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(359)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6240,7 +6576,7 @@ pub unsafe fn cudaMemset2DAsync(
         usize,
         usize,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(359)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemset2DAsync",
         call(devPtr, pitch, value, width, height, stream) as i64,
@@ -6255,8 +6591,9 @@ pub unsafe fn cudaMemset3D(
     value: c_int,
     extent: cudaExtent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(360)?;
     let call: unsafe extern "C" fn(cudaPitchedPtr, c_int, cudaExtent) -> i32 = transmute(
-        LIBRARY.address(360)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemset3D", call(pitchedDevPtr, value, extent) as i64)
 }
@@ -6270,12 +6607,13 @@ pub unsafe fn cudaMemset3DAsync(
     extent: cudaExtent,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(361)?;
     let call: unsafe extern "C" fn(
         cudaPitchedPtr,
         c_int,
         cudaExtent,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(361)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMemset3DAsync",
         call(pitchedDevPtr, value, extent, stream) as i64,
@@ -6291,8 +6629,9 @@ pub unsafe fn cudaMemsetAsync(
     count: usize,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(362)?;
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(362)?,
+        entry.address,
     );
     check_cudaError_t("cudaMemsetAsync", call(devPtr, value, count, stream) as i64)
 }
@@ -6305,11 +6644,12 @@ pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
     mipmap: cudaMipmappedArray_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(363)?;
     let call: unsafe extern "C" fn(
         *mut cudaArrayMemoryRequirements,
         cudaMipmappedArray_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(363)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMipmappedArrayGetMemoryRequirements",
         call(memoryRequirements, mipmap, device) as i64,
@@ -6323,10 +6663,11 @@ pub unsafe fn cudaMipmappedArrayGetSparseProperties(
     sparseProperties: *mut cudaArraySparseProperties,
     mipmap: cudaMipmappedArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(364)?;
     let call: unsafe extern "C" fn(
         *mut cudaArraySparseProperties,
         cudaMipmappedArray_t,
-    ) -> i32 = transmute(LIBRARY.address(364)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaMipmappedArrayGetSparseProperties",
         call(sparseProperties, mipmap) as i64,
@@ -6342,8 +6683,9 @@ pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
     numBlocks: c_int,
     blockSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(365)?;
     let call: unsafe extern "C" fn(*mut usize, *const c_void, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(365)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaOccupancyAvailableDynamicSMemPerBlock",
@@ -6360,8 +6702,9 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynamicSMemSize: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(366)?;
     let call: unsafe extern "C" fn(*mut c_int, *const c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(366)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
@@ -6379,13 +6722,14 @@ pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynamicSMemSize: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(367)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *const c_void,
         c_int,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(367)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
         call(numBlocks, func, blockSize, dynamicSMemSize, flags) as i64,
@@ -6400,11 +6744,12 @@ pub unsafe fn cudaOccupancyMaxActiveClusters(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(368)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *const c_void,
         *const cudaLaunchConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(368)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaOccupancyMaxActiveClusters",
         call(numClusters, func, launchConfig) as i64,
@@ -6419,11 +6764,12 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
     func: *const c_void,
     launchConfig: *const cudaLaunchConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(369)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *const c_void,
         *const cudaLaunchConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(369)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaOccupancyMaxPotentialClusterSize",
         call(clusterSize, func, launchConfig) as i64,
@@ -6434,7 +6780,8 @@ pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaPeekAtLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(370)?);
+    let entry = LIBRARY.enter(370)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaPeekAtLastError", call() as i64)
 }
 
@@ -6445,8 +6792,9 @@ pub unsafe fn cudaPointerGetAttributes(
     attributes: *mut cudaPointerAttributes,
     ptr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(371)?;
     let call: unsafe extern "C" fn(*mut cudaPointerAttributes, *const c_void) -> i32 = transmute(
-        LIBRARY.address(371)?,
+        entry.address,
     );
     check_cudaError_t("cudaPointerGetAttributes", call(attributes, ptr) as i64)
 }
@@ -6458,10 +6806,11 @@ pub unsafe fn cudaPointerGetAttributes_r13_0(
     attributes: *mut cudaPointerAttributes_r13_0,
     ptr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(372)?;
     let call: unsafe extern "C" fn(
         *mut cudaPointerAttributes_r13_0,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(372)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaPointerGetAttributes", call(attributes, ptr) as i64)
 }
 
@@ -6472,10 +6821,11 @@ pub unsafe fn cudaPointerGetAttributes_r11_8(
     attributes: *mut cudaPointerAttributes_r11_8,
     ptr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(373)?;
     let call: unsafe extern "C" fn(
         *mut cudaPointerAttributes_r11_8,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(373)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaPointerGetAttributes", call(attributes, ptr) as i64)
 }
 
@@ -6487,11 +6837,12 @@ pub unsafe fn cudaProfilerInitialize(
     outputFile: *const c_char,
     outputMode: cudaOutputMode_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(374)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *const c_char,
         cudaOutputMode_t,
-    ) -> i32 = transmute(LIBRARY.address(374)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaProfilerInitialize",
         call(configFile, outputFile, outputMode) as i64,
@@ -6502,7 +6853,8 @@ pub unsafe fn cudaProfilerInitialize(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaProfilerStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(375)?);
+    let entry = LIBRARY.enter(375)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaProfilerStart", call() as i64)
 }
 
@@ -6510,7 +6862,8 @@ pub unsafe fn cudaProfilerStart() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaProfilerStop() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(376)?);
+    let entry = LIBRARY.enter(376)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaProfilerStop", call() as i64)
 }
 
@@ -6518,7 +6871,8 @@ pub unsafe fn cudaProfilerStop() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(377)?);
+    let entry = LIBRARY.enter(377)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaRuntimeGetVersion", call(runtimeVersion) as i64)
 }
 
@@ -6526,7 +6880,8 @@ pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDevice(device: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(378)?);
+    let entry = LIBRARY.enter(378)?;
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaSetDevice", call(device) as i64)
 }
 
@@ -6534,7 +6889,8 @@ pub unsafe fn cudaSetDevice(device: c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(379)?);
+    let entry = LIBRARY.enter(379)?;
+    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaSetDeviceFlags", call(flags) as i64)
 }
 
@@ -6542,7 +6898,8 @@ pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut f64) -> i32 = transmute(LIBRARY.address(380)?);
+    let entry = LIBRARY.enter(380)?;
+    let call: unsafe extern "C" fn(*mut f64) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaSetDoubleForDevice", call(d) as i64)
 }
 
@@ -6550,7 +6907,8 @@ pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut f64) -> i32 = transmute(LIBRARY.address(381)?);
+    let entry = LIBRARY.enter(381)?;
+    let call: unsafe extern "C" fn(*mut f64) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaSetDoubleForHost", call(d) as i64)
 }
 
@@ -6558,9 +6916,8 @@ pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(382)?,
-    );
+    let entry = LIBRARY.enter(382)?;
+    let call: unsafe extern "C" fn(*mut c_int, c_int) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaSetValidDevices", call(device_arr, len) as i64)
 }
 
@@ -6573,12 +6930,13 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(383)?;
     let call: unsafe extern "C" fn(
         *const cudaExternalSemaphore_t,
         *const cudaExternalSemaphoreSignalParams,
         c_uint,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(383)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaSignalExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -6594,12 +6952,13 @@ pub unsafe fn cudaSignalExternalSemaphoresAsync_v2(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(384)?;
     let call: unsafe extern "C" fn(
         *const cudaExternalSemaphore_t,
         *const cudaExternalSemaphoreSignalParams,
         c_uint,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(384)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaSignalExternalSemaphoresAsync_v2",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -6615,12 +6974,13 @@ pub unsafe fn cudaStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(385)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         cudaStreamCallback_t,
         *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(385)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamAddCallback",
         call(stream, callback, userData, flags) as i64,
@@ -6636,8 +6996,9 @@ pub unsafe fn cudaStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(386)?;
     let call: unsafe extern "C" fn(cudaStream_t, *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(386)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaStreamAttachMemAsync",
@@ -6652,8 +7013,9 @@ pub unsafe fn cudaStreamBeginCapture(
     stream: cudaStream_t,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(387)?;
     let call: unsafe extern "C" fn(cudaStream_t, cudaStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(387)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamBeginCapture", call(stream, mode) as i64)
 }
@@ -6669,6 +7031,7 @@ pub unsafe fn cudaStreamBeginCaptureToGraph(
     numDependencies: usize,
     mode: cudaStreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(388)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         cudaGraph_t,
@@ -6676,7 +7039,7 @@ pub unsafe fn cudaStreamBeginCaptureToGraph(
         *const cudaGraphEdgeData,
         usize,
         cudaStreamCaptureMode,
-    ) -> i32 = transmute(LIBRARY.address(388)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamBeginCaptureToGraph",
         call(stream, graph, dependencies, dependencyData, numDependencies, mode) as i64,
@@ -6692,12 +7055,13 @@ pub unsafe fn cudaStreamBeginRecaptureToGraph(
     graph: cudaGraph_t,
     callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(389)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         cudaStreamCaptureMode,
         cudaGraph_t,
         *mut cudaGraphRecaptureCallbackData,
-    ) -> i32 = transmute(LIBRARY.address(389)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamBeginRecaptureToGraph",
         call(stream, mode, graph, callbackData) as i64,
@@ -6711,8 +7075,9 @@ pub unsafe fn cudaStreamCopyAttributes(
     dst: cudaStream_t,
     src: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(390)?;
     let call: unsafe extern "C" fn(cudaStream_t, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(390)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamCopyAttributes", call(dst, src) as i64)
 }
@@ -6721,9 +7086,8 @@ pub unsafe fn cudaStreamCopyAttributes(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(391)?,
-    );
+    let entry = LIBRARY.enter(391)?;
+    let call: unsafe extern "C" fn(*mut cudaStream_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaStreamCreate", call(pStream) as i64)
 }
 
@@ -6734,8 +7098,9 @@ pub unsafe fn cudaStreamCreateWithFlags(
     pStream: *mut cudaStream_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(392)?;
     let call: unsafe extern "C" fn(*mut cudaStream_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(392)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamCreateWithFlags", call(pStream, flags) as i64)
 }
@@ -6748,8 +7113,9 @@ pub unsafe fn cudaStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(393)?;
     let call: unsafe extern "C" fn(*mut cudaStream_t, c_uint, c_int) -> i32 = transmute(
-        LIBRARY.address(393)?,
+        entry.address,
     );
     check_cudaError_t(
         "cudaStreamCreateWithPriority",
@@ -6761,9 +7127,8 @@ pub unsafe fn cudaStreamCreateWithPriority(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(394)?,
-    );
+    let entry = LIBRARY.enter(394)?;
+    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaStreamDestroy", call(stream) as i64)
 }
 
@@ -6774,8 +7139,9 @@ pub unsafe fn cudaStreamEndCapture(
     stream: cudaStream_t,
     pGraph: *mut cudaGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(395)?;
     let call: unsafe extern "C" fn(cudaStream_t, *mut cudaGraph_t) -> i32 = transmute(
-        LIBRARY.address(395)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamEndCapture", call(stream, pGraph) as i64)
 }
@@ -6788,11 +7154,12 @@ pub unsafe fn cudaStreamGetAttribute(
     attr: cudaLaunchAttributeID,
     value_out: *mut cudaLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(396)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         cudaLaunchAttributeID,
         *mut cudaLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(396)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaStreamGetAttribute", call(hStream, attr, value_out) as i64)
 }
 
@@ -6808,6 +7175,7 @@ pub unsafe fn cudaStreamGetCaptureInfo(
     edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(397)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaStreamCaptureStatus,
@@ -6816,7 +7184,7 @@ pub unsafe fn cudaStreamGetCaptureInfo(
         *mut *const cudaGraphNode_t,
         *mut *const cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(397)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamGetCaptureInfo",
         call(
@@ -6839,11 +7207,12 @@ pub unsafe fn cudaStreamGetCaptureInfo_r11_8(
     pCaptureStatus: *mut cudaStreamCaptureStatus,
     pId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(398)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaStreamCaptureStatus,
         *mut c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(398)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamGetCaptureInfo",
         call(stream, pCaptureStatus, pId) as i64,
@@ -6861,6 +7230,7 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2(
     dependencies_out: *mut *const cudaGraphNode_t,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(399)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaStreamCaptureStatus,
@@ -6868,7 +7238,7 @@ pub unsafe fn cudaStreamGetCaptureInfo_v2(
         *mut cudaGraph_t,
         *mut *const cudaGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(399)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamGetCaptureInfo_v2",
         call(
@@ -6894,6 +7264,7 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3(
     edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(400)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaStreamCaptureStatus,
@@ -6902,7 +7273,7 @@ pub unsafe fn cudaStreamGetCaptureInfo_v3(
         *mut *const cudaGraphNode_t,
         *mut *const cudaGraphEdgeData,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(400)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamGetCaptureInfo_v3",
         call(
@@ -6925,11 +7296,12 @@ pub unsafe fn cudaStreamGetDevResource(
     resource: *mut cudaDevResource,
     type_: cudaDevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(401)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaDevResource,
         cudaDevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(401)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaStreamGetDevResource", call(hStream, resource, type_) as i64)
 }
 
@@ -6940,8 +7312,9 @@ pub unsafe fn cudaStreamGetDevice(
     hStream: cudaStream_t,
     device: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(402)?;
     let call: unsafe extern "C" fn(cudaStream_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(402)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamGetDevice", call(hStream, device) as i64)
 }
@@ -6953,8 +7326,9 @@ pub unsafe fn cudaStreamGetFlags(
     hStream: cudaStream_t,
     flags: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(403)?;
     let call: unsafe extern "C" fn(cudaStream_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(403)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamGetFlags", call(hStream, flags) as i64)
 }
@@ -6966,8 +7340,9 @@ pub unsafe fn cudaStreamGetId(
     hStream: cudaStream_t,
     streamId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(404)?;
     let call: unsafe extern "C" fn(cudaStream_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(404)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamGetId", call(hStream, streamId) as i64)
 }
@@ -6979,8 +7354,9 @@ pub unsafe fn cudaStreamGetPriority(
     hStream: cudaStream_t,
     priority: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(405)?;
     let call: unsafe extern "C" fn(cudaStream_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(405)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamGetPriority", call(hStream, priority) as i64)
 }
@@ -6992,8 +7368,9 @@ pub unsafe fn cudaStreamIsCapturing(
     stream: cudaStream_t,
     pCaptureStatus: *mut cudaStreamCaptureStatus,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(406)?;
     let call: unsafe extern "C" fn(cudaStream_t, *mut cudaStreamCaptureStatus) -> i32 = transmute(
-        LIBRARY.address(406)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamIsCapturing", call(stream, pCaptureStatus) as i64)
 }
@@ -7002,9 +7379,8 @@ pub unsafe fn cudaStreamIsCapturing(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(407)?,
-    );
+    let entry = LIBRARY.enter(407)?;
+    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaStreamQuery", call(stream) as i64)
 }
 
@@ -7016,11 +7392,12 @@ pub unsafe fn cudaStreamSetAttribute(
     attr: cudaLaunchAttributeID,
     value: *const cudaLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(408)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         cudaLaunchAttributeID,
         *const cudaLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(408)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaStreamSetAttribute", call(hStream, attr, value) as i64)
 }
 
@@ -7028,9 +7405,8 @@ pub unsafe fn cudaStreamSetAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(409)?,
-    );
+    let entry = LIBRARY.enter(409)?;
+    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaStreamSynchronize", call(stream) as i64)
 }
 
@@ -7044,13 +7420,14 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(410)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaGraphNode_t,
         *const cudaGraphEdgeData,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(410)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamUpdateCaptureDependencies",
         call(stream, dependencies, dependencyData, numDependencies, flags) as i64,
@@ -7066,12 +7443,13 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_r11_8(
     numDependencies: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(411)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaGraphNode_t,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(411)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamUpdateCaptureDependencies",
         call(stream, dependencies, numDependencies, flags) as i64,
@@ -7088,13 +7466,14 @@ pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
     numDependencies: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(412)?;
     let call: unsafe extern "C" fn(
         cudaStream_t,
         *mut cudaGraphNode_t,
         *const cudaGraphEdgeData,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(412)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaStreamUpdateCaptureDependencies_v2",
         call(stream, dependencies, dependencyData, numDependencies, flags) as i64,
@@ -7109,8 +7488,9 @@ pub unsafe fn cudaStreamWaitEvent(
     event: cudaEvent_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(413)?;
     let call: unsafe extern "C" fn(cudaStream_t, cudaEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(413)?,
+        entry.address,
     );
     check_cudaError_t("cudaStreamWaitEvent", call(stream, event, flags) as i64)
 }
@@ -7121,8 +7501,9 @@ pub unsafe fn cudaStreamWaitEvent(
 pub unsafe fn cudaThreadExchangeStreamCaptureMode(
     mode: *mut cudaStreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(414)?;
     let call: unsafe extern "C" fn(*mut cudaStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(414)?,
+        entry.address,
     );
     check_cudaError_t("cudaThreadExchangeStreamCaptureMode", call(mode) as i64)
 }
@@ -7131,7 +7512,8 @@ pub unsafe fn cudaThreadExchangeStreamCaptureMode(
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadExit() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(415)?);
+    let entry = LIBRARY.enter(415)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaThreadExit", call() as i64)
 }
 
@@ -7139,9 +7521,8 @@ pub unsafe fn cudaThreadExit() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut cudaFuncCache) -> i32 = transmute(
-        LIBRARY.address(416)?,
-    );
+    let entry = LIBRARY.enter(416)?;
+    let call: unsafe extern "C" fn(*mut cudaFuncCache) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaThreadGetCacheConfig", call(pCacheConfig) as i64)
 }
 
@@ -7149,8 +7530,9 @@ pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> Result<()> {
+    let entry = LIBRARY.enter(417)?;
     let call: unsafe extern "C" fn(*mut usize, cudaLimit) -> i32 = transmute(
-        LIBRARY.address(417)?,
+        entry.address,
     );
     check_cudaError_t("cudaThreadGetLimit", call(pValue, limit) as i64)
 }
@@ -7159,9 +7541,8 @@ pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> Result
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaFuncCache) -> i32 = transmute(
-        LIBRARY.address(418)?,
-    );
+    let entry = LIBRARY.enter(418)?;
+    let call: unsafe extern "C" fn(cudaFuncCache) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaThreadSetCacheConfig", call(cacheConfig) as i64)
 }
 
@@ -7169,9 +7550,8 @@ pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(cudaLimit, usize) -> i32 = transmute(
-        LIBRARY.address(419)?,
-    );
+    let entry = LIBRARY.enter(419)?;
+    let call: unsafe extern "C" fn(cudaLimit, usize) -> i32 = transmute(entry.address);
     check_cudaError_t("cudaThreadSetLimit", call(limit, value) as i64)
 }
 
@@ -7179,7 +7559,8 @@ pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSynchronize() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(420)?);
+    let entry = LIBRARY.enter(420)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_cudaError_t("cudaThreadSynchronize", call() as i64)
 }
 
@@ -7187,8 +7568,9 @@ pub unsafe fn cudaThreadSynchronize() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cudaUnbindTexture(texref: *const textureReference) -> Result<()> {
+    let entry = LIBRARY.enter(421)?;
     let call: unsafe extern "C" fn(*const textureReference) -> i32 = transmute(
-        LIBRARY.address(421)?,
+        entry.address,
     );
     check_cudaError_t("cudaUnbindTexture", call(texref) as i64)
 }
@@ -7203,13 +7585,14 @@ pub unsafe fn cudaUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(422)?;
     let call: unsafe extern "C" fn(
         *mut cudaUserObject_t,
         *mut c_void,
         cudaHostFn_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(422)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaUserObjectCreate",
         call(object_out, ptr, destroy, initialRefcount, flags) as i64,
@@ -7223,8 +7606,9 @@ pub unsafe fn cudaUserObjectRelease(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(423)?;
     let call: unsafe extern "C" fn(cudaUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(423)?,
+        entry.address,
     );
     check_cudaError_t("cudaUserObjectRelease", call(object, count) as i64)
 }
@@ -7236,8 +7620,9 @@ pub unsafe fn cudaUserObjectRetain(
     object: cudaUserObject_t,
     count: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(424)?;
     let call: unsafe extern "C" fn(cudaUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(424)?,
+        entry.address,
     );
     check_cudaError_t("cudaUserObjectRetain", call(object, count) as i64)
 }
@@ -7251,12 +7636,13 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(425)?;
     let call: unsafe extern "C" fn(
         *const cudaExternalSemaphore_t,
         *const cudaExternalSemaphoreWaitParams,
         c_uint,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(425)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaWaitExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -7272,12 +7658,13 @@ pub unsafe fn cudaWaitExternalSemaphoresAsync_v2(
     numExtSems: c_uint,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(426)?;
     let call: unsafe extern "C" fn(
         *const cudaExternalSemaphore_t,
         *const cudaExternalSemaphoreWaitParams,
         c_uint,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(426)?);
+    ) -> i32 = transmute(entry.address);
     check_cudaError_t(
         "cudaWaitExternalSemaphoresAsync_v2",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,

@@ -13,9 +13,8 @@ use super::*;
 #[inline]
 #[track_caller]
 pub unsafe fn cufftCreate(handle: *mut cufftHandle) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut cufftHandle) -> i32 = transmute(
-        LIBRARY.address(0)?,
-    );
+    let entry = LIBRARY.enter(0)?;
+    let call: unsafe extern "C" fn(*mut cufftHandle) -> i32 = transmute(entry.address);
     check_cufftResult("cufftCreate", call(handle) as i64)
 }
 
@@ -23,7 +22,8 @@ pub unsafe fn cufftCreate(handle: *mut cufftHandle) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn cufftDestroy(plan: cufftHandle) -> Result<()> {
-    let call: unsafe extern "C" fn(cufftHandle) -> i32 = transmute(LIBRARY.address(1)?);
+    let entry = LIBRARY.enter(1)?;
+    let call: unsafe extern "C" fn(cufftHandle) -> i32 = transmute(entry.address);
     check_cufftResult("cufftDestroy", call(plan) as i64)
 }
 
@@ -36,8 +36,9 @@ pub unsafe fn cufftEstimate1d(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(c_int, cufftType, c_int, *mut usize) -> i32 = transmute(
-        LIBRARY.address(2)?,
+        entry.address,
     );
     check_cufftResult("cufftEstimate1d", call(nx, type_, batch, workSize) as i64)
 }
@@ -51,8 +52,9 @@ pub unsafe fn cufftEstimate2d(
     type_: cufftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(c_int, c_int, cufftType, *mut usize) -> i32 = transmute(
-        LIBRARY.address(3)?,
+        entry.address,
     );
     check_cufftResult("cufftEstimate2d", call(nx, ny, type_, workSize) as i64)
 }
@@ -67,8 +69,9 @@ pub unsafe fn cufftEstimate3d(
     type_: cufftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(c_int, c_int, c_int, cufftType, *mut usize) -> i32 = transmute(
-        LIBRARY.address(4)?,
+        entry.address,
     );
     check_cufftResult("cufftEstimate3d", call(nx, ny, nz, type_, workSize) as i64)
 }
@@ -89,6 +92,7 @@ pub unsafe fn cufftEstimateMany(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut c_int,
@@ -101,7 +105,7 @@ pub unsafe fn cufftEstimateMany(
         cufftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(5)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult(
         "cufftEstimateMany",
         call(
@@ -129,12 +133,13 @@ pub unsafe fn cufftExecC2C(
     odata: *mut cufftComplex,
     direction: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         *mut cufftComplex,
         *mut cufftComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftExecC2C", call(plan, idata, odata, direction) as i64)
 }
 
@@ -146,11 +151,12 @@ pub unsafe fn cufftExecC2R(
     idata: *mut cufftComplex,
     odata: *mut cufftReal,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         *mut cufftComplex,
         *mut cufftReal,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftExecC2R", call(plan, idata, odata) as i64)
 }
 
@@ -162,11 +168,12 @@ pub unsafe fn cufftExecD2Z(
     idata: *mut cufftDoubleReal,
     odata: *mut cufftDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         *mut cufftDoubleReal,
         *mut cufftDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftExecD2Z", call(plan, idata, odata) as i64)
 }
 
@@ -178,11 +185,12 @@ pub unsafe fn cufftExecR2C(
     idata: *mut cufftReal,
     odata: *mut cufftComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         *mut cufftReal,
         *mut cufftComplex,
-    ) -> i32 = transmute(LIBRARY.address(9)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftExecR2C", call(plan, idata, odata) as i64)
 }
 
@@ -194,11 +202,12 @@ pub unsafe fn cufftExecZ2D(
     idata: *mut cufftDoubleComplex,
     odata: *mut cufftDoubleReal,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         *mut cufftDoubleComplex,
         *mut cufftDoubleReal,
-    ) -> i32 = transmute(LIBRARY.address(10)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftExecZ2D", call(plan, idata, odata) as i64)
 }
 
@@ -211,12 +220,13 @@ pub unsafe fn cufftExecZ2Z(
     odata: *mut cufftDoubleComplex,
     direction: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         *mut cufftDoubleComplex,
         *mut cufftDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(11)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftExecZ2Z", call(plan, idata, odata, direction) as i64)
 }
 
@@ -228,8 +238,9 @@ pub unsafe fn cufftGetPlanPropertyInt64(
     property: cufftProperty,
     returnPtrValue: *mut c_longlong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(cufftHandle, cufftProperty, *mut c_longlong) -> i32 = transmute(
-        LIBRARY.address(12)?,
+        entry.address,
     );
     check_cufftResult(
         "cufftGetPlanPropertyInt64",
@@ -244,8 +255,9 @@ pub unsafe fn cufftGetProperty(
     type_: libraryPropertyType,
     value: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(libraryPropertyType, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(13)?,
+        entry.address,
     );
     check_cufftResult("cufftGetProperty", call(type_, value) as i64)
 }
@@ -254,8 +266,9 @@ pub unsafe fn cufftGetProperty(
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetSize(handle: cufftHandle, workSize: *mut usize) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(cufftHandle, *mut usize) -> i32 = transmute(
-        LIBRARY.address(14)?,
+        entry.address,
     );
     check_cufftResult("cufftGetSize", call(handle, workSize) as i64)
 }
@@ -270,13 +283,14 @@ pub unsafe fn cufftGetSize1d(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
         cufftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(15)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftGetSize1d", call(handle, nx, type_, batch, workSize) as i64)
 }
 
@@ -290,13 +304,14 @@ pub unsafe fn cufftGetSize2d(
     type_: cufftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
         c_int,
         cufftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(16)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftGetSize2d", call(handle, nx, ny, type_, workSize) as i64)
 }
 
@@ -311,6 +326,7 @@ pub unsafe fn cufftGetSize3d(
     type_: cufftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
@@ -318,7 +334,7 @@ pub unsafe fn cufftGetSize3d(
         c_int,
         cufftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(17)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftGetSize3d", call(handle, nx, ny, nz, type_, workSize) as i64)
 }
 
@@ -339,6 +355,7 @@ pub unsafe fn cufftGetSizeMany(
     batch: c_int,
     workArea: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
@@ -352,7 +369,7 @@ pub unsafe fn cufftGetSizeMany(
         cufftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(18)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult(
         "cufftGetSizeMany",
         call(
@@ -389,6 +406,7 @@ pub unsafe fn cufftGetSizeMany64(
     batch: c_longlong,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
@@ -402,7 +420,7 @@ pub unsafe fn cufftGetSizeMany64(
         cufftType,
         c_longlong,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult(
         "cufftGetSizeMany64",
         call(
@@ -426,7 +444,8 @@ pub unsafe fn cufftGetSizeMany64(
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(20)?);
+    let entry = LIBRARY.enter(20)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_cufftResult("cufftGetVersion", call(version) as i64)
 }
 
@@ -440,13 +459,14 @@ pub unsafe fn cufftMakePlan1d(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
         cufftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(21)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftMakePlan1d", call(plan, nx, type_, batch, workSize) as i64)
 }
 
@@ -460,13 +480,14 @@ pub unsafe fn cufftMakePlan2d(
     type_: cufftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
         c_int,
         cufftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(22)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftMakePlan2d", call(plan, nx, ny, type_, workSize) as i64)
 }
 
@@ -481,6 +502,7 @@ pub unsafe fn cufftMakePlan3d(
     type_: cufftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
@@ -488,7 +510,7 @@ pub unsafe fn cufftMakePlan3d(
         c_int,
         cufftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(23)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftMakePlan3d", call(plan, nx, ny, nz, type_, workSize) as i64)
 }
 
@@ -509,6 +531,7 @@ pub unsafe fn cufftMakePlanMany(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
@@ -522,7 +545,7 @@ pub unsafe fn cufftMakePlanMany(
         cufftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(24)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult(
         "cufftMakePlanMany",
         call(
@@ -559,6 +582,7 @@ pub unsafe fn cufftMakePlanMany64(
     batch: c_longlong,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(
         cufftHandle,
         c_int,
@@ -572,7 +596,7 @@ pub unsafe fn cufftMakePlanMany64(
         cufftType,
         c_longlong,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(25)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult(
         "cufftMakePlanMany64",
         call(
@@ -601,8 +625,9 @@ pub unsafe fn cufftPlan1d(
     type_: cufftType,
     batch: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(*mut cufftHandle, c_int, cufftType, c_int) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_cufftResult("cufftPlan1d", call(plan, nx, type_, batch) as i64)
 }
@@ -616,8 +641,9 @@ pub unsafe fn cufftPlan2d(
     ny: c_int,
     type_: cufftType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(*mut cufftHandle, c_int, c_int, cufftType) -> i32 = transmute(
-        LIBRARY.address(27)?,
+        entry.address,
     );
     check_cufftResult("cufftPlan2d", call(plan, nx, ny, type_) as i64)
 }
@@ -632,13 +658,14 @@ pub unsafe fn cufftPlan3d(
     nz: c_int,
     type_: cufftType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(
         *mut cufftHandle,
         c_int,
         c_int,
         c_int,
         cufftType,
-    ) -> i32 = transmute(LIBRARY.address(28)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult("cufftPlan3d", call(plan, nx, ny, nz, type_) as i64)
 }
 
@@ -658,6 +685,7 @@ pub unsafe fn cufftPlanMany(
     type_: cufftType,
     batch: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(29)?;
     let call: unsafe extern "C" fn(
         *mut cufftHandle,
         c_int,
@@ -670,7 +698,7 @@ pub unsafe fn cufftPlanMany(
         c_int,
         cufftType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(29)?);
+    ) -> i32 = transmute(entry.address);
     check_cufftResult(
         "cufftPlanMany",
         call(
@@ -696,8 +724,9 @@ pub unsafe fn cufftResetPlanProperty(
     plan: cufftHandle,
     property: cufftProperty,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(30)?;
     let call: unsafe extern "C" fn(cufftHandle, cufftProperty) -> i32 = transmute(
-        LIBRARY.address(30)?,
+        entry.address,
     );
     check_cufftResult("cufftResetPlanProperty", call(plan, property) as i64)
 }
@@ -709,9 +738,8 @@ pub unsafe fn cufftSetAutoAllocation(
     plan: cufftHandle,
     autoAllocate: c_int,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(cufftHandle, c_int) -> i32 = transmute(
-        LIBRARY.address(31)?,
-    );
+    let entry = LIBRARY.enter(31)?;
+    let call: unsafe extern "C" fn(cufftHandle, c_int) -> i32 = transmute(entry.address);
     check_cufftResult("cufftSetAutoAllocation", call(plan, autoAllocate) as i64)
 }
 
@@ -723,8 +751,9 @@ pub unsafe fn cufftSetPlanPropertyInt64(
     property: cufftProperty,
     inputValueInt: c_longlong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(32)?;
     let call: unsafe extern "C" fn(cufftHandle, cufftProperty, c_longlong) -> i32 = transmute(
-        LIBRARY.address(32)?,
+        entry.address,
     );
     check_cufftResult(
         "cufftSetPlanPropertyInt64",
@@ -736,8 +765,9 @@ pub unsafe fn cufftSetPlanPropertyInt64(
 #[inline]
 #[track_caller]
 pub unsafe fn cufftSetStream(plan: cufftHandle, stream: cudaStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(33)?;
     let call: unsafe extern "C" fn(cufftHandle, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(33)?,
+        entry.address,
     );
     check_cufftResult("cufftSetStream", call(plan, stream) as i64)
 }
@@ -746,8 +776,9 @@ pub unsafe fn cufftSetStream(plan: cufftHandle, stream: cudaStream_t) -> Result<
 #[inline]
 #[track_caller]
 pub unsafe fn cufftSetWorkArea(plan: cufftHandle, workArea: *mut c_void) -> Result<()> {
+    let entry = LIBRARY.enter(34)?;
     let call: unsafe extern "C" fn(cufftHandle, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(34)?,
+        entry.address,
     );
     check_cufftResult("cufftSetWorkArea", call(plan, workArea) as i64)
 }

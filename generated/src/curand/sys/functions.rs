@@ -16,8 +16,9 @@ pub unsafe fn curandCreateGenerator(
     generator: *mut curandGenerator_t,
     rng_type: curandRngType_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(*mut curandGenerator_t, curandRngType_t) -> i32 = transmute(
-        LIBRARY.address(0)?,
+        entry.address,
     );
     check_curandStatus_t("curandCreateGenerator", call(generator, rng_type) as i64)
 }
@@ -29,8 +30,9 @@ pub unsafe fn curandCreateGeneratorHost(
     generator: *mut curandGenerator_t,
     rng_type: curandRngType_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(*mut curandGenerator_t, curandRngType_t) -> i32 = transmute(
-        LIBRARY.address(1)?,
+        entry.address,
     );
     check_curandStatus_t("curandCreateGeneratorHost", call(generator, rng_type) as i64)
 }
@@ -42,8 +44,9 @@ pub unsafe fn curandCreatePoissonDistribution(
     lambda: f64,
     discrete_distribution: *mut curandDiscreteDistribution_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(f64, *mut curandDiscreteDistribution_t) -> i32 = transmute(
-        LIBRARY.address(2)?,
+        entry.address,
     );
     check_curandStatus_t(
         "curandCreatePoissonDistribution",
@@ -57,8 +60,9 @@ pub unsafe fn curandCreatePoissonDistribution(
 pub unsafe fn curandDestroyDistribution(
     discrete_distribution: curandDiscreteDistribution_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(curandDiscreteDistribution_t) -> i32 = transmute(
-        LIBRARY.address(3)?,
+        entry.address,
     );
     check_curandStatus_t("curandDestroyDistribution", call(discrete_distribution) as i64)
 }
@@ -67,9 +71,8 @@ pub unsafe fn curandDestroyDistribution(
 #[inline]
 #[track_caller]
 pub unsafe fn curandDestroyGenerator(generator: curandGenerator_t) -> Result<()> {
-    let call: unsafe extern "C" fn(curandGenerator_t) -> i32 = transmute(
-        LIBRARY.address(4)?,
-    );
+    let entry = LIBRARY.enter(4)?;
+    let call: unsafe extern "C" fn(curandGenerator_t) -> i32 = transmute(entry.address);
     check_curandStatus_t("curandDestroyGenerator", call(generator) as i64)
 }
 
@@ -81,8 +84,9 @@ pub unsafe fn curandGenerate(
     outputPtr: *mut c_uint,
     num: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(curandGenerator_t, *mut c_uint, usize) -> i32 = transmute(
-        LIBRARY.address(5)?,
+        entry.address,
     );
     check_curandStatus_t("curandGenerate", call(generator, outputPtr, num) as i64)
 }
@@ -97,13 +101,14 @@ pub unsafe fn curandGenerateBinomial(
     n: c_uint,
     p: f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         curandGenerator_t,
         *mut c_uint,
         usize,
         c_uint,
         f64,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t(
         "curandGenerateBinomial",
         call(generator, outputPtr, num, n, p) as i64,
@@ -121,6 +126,7 @@ pub unsafe fn curandGenerateBinomialMethod(
     p: f64,
     method: curandMethod_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         curandGenerator_t,
         *mut c_uint,
@@ -128,7 +134,7 @@ pub unsafe fn curandGenerateBinomialMethod(
         c_uint,
         f64,
         curandMethod_t,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t(
         "curandGenerateBinomialMethod",
         call(generator, outputPtr, num, n, p, method) as i64,
@@ -145,13 +151,14 @@ pub unsafe fn curandGenerateLogNormal(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         curandGenerator_t,
         *mut f32,
         usize,
         f32,
         f32,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t(
         "curandGenerateLogNormal",
         call(generator, outputPtr, n, mean, stddev) as i64,
@@ -168,13 +175,14 @@ pub unsafe fn curandGenerateLogNormalDouble(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(
         curandGenerator_t,
         *mut f64,
         usize,
         f64,
         f64,
-    ) -> i32 = transmute(LIBRARY.address(9)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t(
         "curandGenerateLogNormalDouble",
         call(generator, outputPtr, n, mean, stddev) as i64,
@@ -189,8 +197,9 @@ pub unsafe fn curandGenerateLongLong(
     outputPtr: *mut c_ulonglong,
     num: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(curandGenerator_t, *mut c_ulonglong, usize) -> i32 = transmute(
-        LIBRARY.address(10)?,
+        entry.address,
     );
     check_curandStatus_t(
         "curandGenerateLongLong",
@@ -208,13 +217,14 @@ pub unsafe fn curandGenerateNormal(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(
         curandGenerator_t,
         *mut f32,
         usize,
         f32,
         f32,
-    ) -> i32 = transmute(LIBRARY.address(11)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t(
         "curandGenerateNormal",
         call(generator, outputPtr, n, mean, stddev) as i64,
@@ -231,13 +241,14 @@ pub unsafe fn curandGenerateNormalDouble(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(
         curandGenerator_t,
         *mut f64,
         usize,
         f64,
         f64,
-    ) -> i32 = transmute(LIBRARY.address(12)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t(
         "curandGenerateNormalDouble",
         call(generator, outputPtr, n, mean, stddev) as i64,
@@ -253,8 +264,9 @@ pub unsafe fn curandGeneratePoisson(
     n: usize,
     lambda: f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(curandGenerator_t, *mut c_uint, usize, f64) -> i32 = transmute(
-        LIBRARY.address(13)?,
+        entry.address,
     );
     check_curandStatus_t(
         "curandGeneratePoisson",
@@ -272,13 +284,14 @@ pub unsafe fn curandGeneratePoissonMethod(
     lambda: f64,
     method: curandMethod_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(
         curandGenerator_t,
         *mut c_uint,
         usize,
         f64,
         curandMethod_t,
-    ) -> i32 = transmute(LIBRARY.address(14)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t(
         "curandGeneratePoissonMethod",
         call(generator, outputPtr, n, lambda, method) as i64,
@@ -289,9 +302,8 @@ pub unsafe fn curandGeneratePoissonMethod(
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateSeeds(generator: curandGenerator_t) -> Result<()> {
-    let call: unsafe extern "C" fn(curandGenerator_t) -> i32 = transmute(
-        LIBRARY.address(15)?,
-    );
+    let entry = LIBRARY.enter(15)?;
+    let call: unsafe extern "C" fn(curandGenerator_t) -> i32 = transmute(entry.address);
     check_curandStatus_t("curandGenerateSeeds", call(generator) as i64)
 }
 
@@ -303,8 +315,9 @@ pub unsafe fn curandGenerateUniform(
     outputPtr: *mut f32,
     num: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(curandGenerator_t, *mut f32, usize) -> i32 = transmute(
-        LIBRARY.address(16)?,
+        entry.address,
     );
     check_curandStatus_t("curandGenerateUniform", call(generator, outputPtr, num) as i64)
 }
@@ -317,8 +330,9 @@ pub unsafe fn curandGenerateUniformDouble(
     outputPtr: *mut f64,
     num: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(curandGenerator_t, *mut f64, usize) -> i32 = transmute(
-        LIBRARY.address(17)?,
+        entry.address,
     );
     check_curandStatus_t(
         "curandGenerateUniformDouble",
@@ -333,10 +347,11 @@ pub unsafe fn curandGetDirectionVectors32(
     vectors: *mut *mut curandDirectionVectors32_t,
     set: curandDirectionVectorSet_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         *mut *mut curandDirectionVectors32_t,
         curandDirectionVectorSet_t,
-    ) -> i32 = transmute(LIBRARY.address(18)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t("curandGetDirectionVectors32", call(vectors, set) as i64)
 }
 
@@ -347,10 +362,11 @@ pub unsafe fn curandGetDirectionVectors64(
     vectors: *mut *mut curandDirectionVectors64_t,
     set: curandDirectionVectorSet_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         *mut *mut curandDirectionVectors64_t,
         curandDirectionVectorSet_t,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_curandStatus_t("curandGetDirectionVectors64", call(vectors, set) as i64)
 }
 
@@ -361,8 +377,9 @@ pub unsafe fn curandGetProperty(
     type_: libraryPropertyType,
     value: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(libraryPropertyType, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(20)?,
+        entry.address,
     );
     check_curandStatus_t("curandGetProperty", call(type_, value) as i64)
 }
@@ -371,9 +388,8 @@ pub unsafe fn curandGetProperty(
 #[inline]
 #[track_caller]
 pub unsafe fn curandGetScrambleConstants32(constants_: *mut *mut c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(21)?,
-    );
+    let entry = LIBRARY.enter(21)?;
+    let call: unsafe extern "C" fn(*mut *mut c_uint) -> i32 = transmute(entry.address);
     check_curandStatus_t("curandGetScrambleConstants32", call(constants_) as i64)
 }
 
@@ -383,8 +399,9 @@ pub unsafe fn curandGetScrambleConstants32(constants_: *mut *mut c_uint) -> Resu
 pub unsafe fn curandGetScrambleConstants64(
     constants_: *mut *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(*mut *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(22)?,
+        entry.address,
     );
     check_curandStatus_t("curandGetScrambleConstants64", call(constants_) as i64)
 }
@@ -393,7 +410,8 @@ pub unsafe fn curandGetScrambleConstants64(
 #[inline]
 #[track_caller]
 pub unsafe fn curandGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(23)?);
+    let entry = LIBRARY.enter(23)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_curandStatus_t("curandGetVersion", call(version) as i64)
 }
 
@@ -404,8 +422,9 @@ pub unsafe fn curandSetGeneratorOffset(
     generator: curandGenerator_t,
     offset: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(curandGenerator_t, c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(24)?,
+        entry.address,
     );
     check_curandStatus_t("curandSetGeneratorOffset", call(generator, offset) as i64)
 }
@@ -417,8 +436,9 @@ pub unsafe fn curandSetGeneratorOrdering(
     generator: curandGenerator_t,
     order: curandOrdering_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(curandGenerator_t, curandOrdering_t) -> i32 = transmute(
-        LIBRARY.address(25)?,
+        entry.address,
     );
     check_curandStatus_t("curandSetGeneratorOrdering", call(generator, order) as i64)
 }
@@ -430,8 +450,9 @@ pub unsafe fn curandSetPseudoRandomGeneratorSeed(
     generator: curandGenerator_t,
     seed: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(curandGenerator_t, c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_curandStatus_t(
         "curandSetPseudoRandomGeneratorSeed",
@@ -446,8 +467,9 @@ pub unsafe fn curandSetQuasiRandomGeneratorDimensions(
     generator: curandGenerator_t,
     num_dimensions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(curandGenerator_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(27)?,
+        entry.address,
     );
     check_curandStatus_t(
         "curandSetQuasiRandomGeneratorDimensions",
@@ -462,8 +484,9 @@ pub unsafe fn curandSetStream(
     generator: curandGenerator_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(curandGenerator_t, cudaStream_t) -> i32 = transmute(
-        LIBRARY.address(28)?,
+        entry.address,
     );
     check_curandStatus_t("curandSetStream", call(generator, stream) as i64)
 }

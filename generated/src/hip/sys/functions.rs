@@ -13,8 +13,9 @@ use super::*;
 #[inline]
 #[track_caller]
 pub unsafe fn __hipGetPCH(pch: *mut *const c_char, size: *mut c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(*mut *const c_char, *mut c_uint) = transmute(
-        LIBRARY.address(0)?,
+        entry.address,
     );
     call(pch, size);
     Ok(())
@@ -29,12 +30,13 @@ pub unsafe fn __hipPopCallConfiguration(
     sharedMem: *mut usize,
     stream: *mut hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(
         *mut dim3,
         *mut dim3,
         *mut usize,
         *mut hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(1)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "__hipPopCallConfiguration",
         call(gridDim, blockDim, sharedMem, stream) as i64,
@@ -50,8 +52,9 @@ pub unsafe fn __hipPushCallConfiguration(
     sharedMem: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(dim3, dim3, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(2)?,
+        entry.address,
     );
     check_hipError_t(
         "__hipPushCallConfiguration",
@@ -63,9 +66,8 @@ pub unsafe fn __hipPushCallConfiguration(
 #[inline]
 #[track_caller]
 pub unsafe fn hipApiName(id: u32) -> Result<*const c_char> {
-    let call: unsafe extern "C" fn(u32) -> *const c_char = transmute(
-        LIBRARY.address(3)?,
-    );
+    let entry = LIBRARY.enter(3)?;
+    let call: unsafe extern "C" fn(u32) -> *const c_char = transmute(entry.address);
     Ok(call(id))
 }
 
@@ -76,10 +78,11 @@ pub unsafe fn hipArray3DCreate(
     array: *mut hipArray_t,
     pAllocateArray: *const HIP_ARRAY3D_DESCRIPTOR,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         *const HIP_ARRAY3D_DESCRIPTOR,
-    ) -> i32 = transmute(LIBRARY.address(4)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipArray3DCreate", call(array, pAllocateArray) as i64)
 }
 
@@ -90,8 +93,9 @@ pub unsafe fn hipArray3DGetDescriptor(
     pArrayDescriptor: *mut HIP_ARRAY3D_DESCRIPTOR,
     array: hipArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(*mut HIP_ARRAY3D_DESCRIPTOR, hipArray_t) -> i32 = transmute(
-        LIBRARY.address(5)?,
+        entry.address,
     );
     check_hipError_t("hipArray3DGetDescriptor", call(pArrayDescriptor, array) as i64)
 }
@@ -103,10 +107,11 @@ pub unsafe fn hipArrayCreate(
     pHandle: *mut hipArray_t,
     pAllocateArray: *const HIP_ARRAY_DESCRIPTOR,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         *const HIP_ARRAY_DESCRIPTOR,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipArrayCreate", call(pHandle, pAllocateArray) as i64)
 }
 
@@ -114,7 +119,8 @@ pub unsafe fn hipArrayCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn hipArrayDestroy(array: hipArray_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(LIBRARY.address(7)?);
+    let entry = LIBRARY.enter(7)?;
+    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipArrayDestroy", call(array) as i64)
 }
 
@@ -125,8 +131,9 @@ pub unsafe fn hipArrayGetDescriptor(
     pArrayDescriptor: *mut HIP_ARRAY_DESCRIPTOR,
     array: hipArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(*mut HIP_ARRAY_DESCRIPTOR, hipArray_t) -> i32 = transmute(
-        LIBRARY.address(8)?,
+        entry.address,
     );
     check_hipError_t("hipArrayGetDescriptor", call(pArrayDescriptor, array) as i64)
 }
@@ -140,12 +147,13 @@ pub unsafe fn hipArrayGetInfo(
     flags: *mut c_uint,
     array: hipArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(
         *mut hipChannelFormatDesc,
         *mut hipExtent,
         *mut c_uint,
         hipArray_t,
-    ) -> i32 = transmute(LIBRARY.address(9)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipArrayGetInfo", call(desc, extent, flags, array) as i64)
 }
 
@@ -159,13 +167,14 @@ pub unsafe fn hipBindTexture(
     desc: *const hipChannelFormatDesc,
     size: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const textureReference,
         *const c_void,
         *const hipChannelFormatDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(10)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipBindTexture", call(offset, tex, devPtr, desc, size) as i64)
 }
 
@@ -181,6 +190,7 @@ pub unsafe fn hipBindTexture2D(
     height: usize,
     pitch: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const textureReference,
@@ -189,7 +199,7 @@ pub unsafe fn hipBindTexture2D(
         usize,
         usize,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(11)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipBindTexture2D",
         call(offset, tex, devPtr, desc, width, height, pitch) as i64,
@@ -204,11 +214,12 @@ pub unsafe fn hipBindTextureToArray(
     array: hipArray_const_t,
     desc: *const hipChannelFormatDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(
         *const textureReference,
         hipArray_const_t,
         *const hipChannelFormatDesc,
-    ) -> i32 = transmute(LIBRARY.address(12)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipBindTextureToArray", call(tex, array, desc) as i64)
 }
 
@@ -220,11 +231,12 @@ pub unsafe fn hipBindTextureToMipmappedArray(
     mipmappedArray: hipMipmappedArray_const_t,
     desc: *const hipChannelFormatDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(
         *const textureReference,
         hipMipmappedArray_const_t,
         *const hipChannelFormatDesc,
-    ) -> i32 = transmute(LIBRARY.address(13)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipBindTextureToMipmappedArray",
         call(tex, mipmappedArray, desc) as i64,
@@ -239,11 +251,12 @@ pub unsafe fn hipBindTextureToMipmappedArray_r5_2(
     mipmappedArray: hipMipmappedArray_const_t_r5_2,
     desc: *const hipChannelFormatDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(
         *const textureReference,
         hipMipmappedArray_const_t_r5_2,
         *const hipChannelFormatDesc,
-    ) -> i32 = transmute(LIBRARY.address(14)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipBindTextureToMipmappedArray",
         call(tex, mipmappedArray, desc) as i64,
@@ -257,8 +270,9 @@ pub unsafe fn hipChooseDevice(
     device: *mut c_int,
     prop: *const hipDeviceProp_t_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(*mut c_int, *const hipDeviceProp_t_r5_2) -> i32 = transmute(
-        LIBRARY.address(15)?,
+        entry.address,
     );
     check_hipError_t("hipChooseDevice", call(device, prop) as i64)
 }
@@ -270,8 +284,9 @@ pub unsafe fn hipChooseDeviceR0600(
     device: *mut c_int,
     prop: *const hipDeviceProp_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(*mut c_int, *const hipDeviceProp_t) -> i32 = transmute(
-        LIBRARY.address(16)?,
+        entry.address,
     );
     check_hipError_t("hipChooseDeviceR0600", call(device, prop) as i64)
 }
@@ -285,8 +300,9 @@ pub unsafe fn hipConfigureCall(
     sharedMem: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(dim3, dim3, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(17)?,
+        entry.address,
     );
     check_hipError_t(
         "hipConfigureCall",
@@ -304,13 +320,14 @@ pub unsafe fn hipCreateChannelDesc(
     w: c_int,
     f: hipChannelFormatKind,
 ) -> Result<hipChannelFormatDesc> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
         c_int,
         c_int,
         hipChannelFormatKind,
-    ) -> hipChannelFormatDesc = transmute(LIBRARY.address(18)?);
+    ) -> hipChannelFormatDesc = transmute(entry.address);
     Ok(call(x, y, z, w, f))
 }
 
@@ -321,10 +338,11 @@ pub unsafe fn hipCreateSurfaceObject(
     pSurfObject: *mut hipSurfaceObject_t,
     pResDesc: *const hipResourceDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         *mut hipSurfaceObject_t,
         *const hipResourceDesc,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipCreateSurfaceObject", call(pSurfObject, pResDesc) as i64)
 }
 
@@ -337,12 +355,13 @@ pub unsafe fn hipCreateTextureObject(
     pTexDesc: *const hipTextureDesc,
     pResViewDesc: *const hipResourceViewDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(
         *mut hipTextureObject_t,
         *const hipResourceDesc,
         *const hipTextureDesc,
         *const hipResourceViewDesc,
-    ) -> i32 = transmute(LIBRARY.address(20)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipCreateTextureObject",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -358,12 +377,13 @@ pub unsafe fn hipCreateTextureObject_r5_2(
     pTexDesc: *const hipTextureDesc,
     pResViewDesc: *const hipResourceViewDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(
         *mut hipTextureObject_t,
         *const hipResourceDesc_r5_2,
         *const hipTextureDesc,
         *const hipResourceViewDesc,
-    ) -> i32 = transmute(LIBRARY.address(21)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipCreateTextureObject",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -378,8 +398,9 @@ pub unsafe fn hipCtxCreate(
     flags: c_uint,
     device: hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(*mut hipCtx_t, c_uint, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(22)?,
+        entry.address,
     );
     check_hipError_t("hipCtxCreate", call(ctx, flags, device) as i64)
 }
@@ -388,7 +409,8 @@ pub unsafe fn hipCtxCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxDestroy(ctx: hipCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(LIBRARY.address(23)?);
+    let entry = LIBRARY.enter(23)?;
+    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxDestroy", call(ctx) as i64)
 }
 
@@ -396,7 +418,8 @@ pub unsafe fn hipCtxDestroy(ctx: hipCtx_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxDisablePeerAccess(peerCtx: hipCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(LIBRARY.address(24)?);
+    let entry = LIBRARY.enter(24)?;
+    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxDisablePeerAccess", call(peerCtx) as i64)
 }
 
@@ -404,9 +427,8 @@ pub unsafe fn hipCtxDisablePeerAccess(peerCtx: hipCtx_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxEnablePeerAccess(peerCtx: hipCtx_t, flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(hipCtx_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(25)?,
-    );
+    let entry = LIBRARY.enter(25)?;
+    let call: unsafe extern "C" fn(hipCtx_t, c_uint) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxEnablePeerAccess", call(peerCtx, flags) as i64)
 }
 
@@ -414,8 +436,9 @@ pub unsafe fn hipCtxEnablePeerAccess(peerCtx: hipCtx_t, flags: c_uint) -> Result
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetApiVersion(ctx: hipCtx_t, apiVersion: *mut c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(hipCtx_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_hipError_t("hipCtxGetApiVersion", call(ctx, apiVersion) as i64)
 }
@@ -427,8 +450,9 @@ pub unsafe fn hipCtxGetApiVersion_r5_2(
     ctx: hipCtx_t,
     apiVersion: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(hipCtx_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(27)?,
+        entry.address,
     );
     check_hipError_t("hipCtxGetApiVersion", call(ctx, apiVersion) as i64)
 }
@@ -437,8 +461,9 @@ pub unsafe fn hipCtxGetApiVersion_r5_2(
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(*mut hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(28)?,
+        entry.address,
     );
     check_hipError_t("hipCtxGetCacheConfig", call(cacheConfig) as i64)
 }
@@ -447,9 +472,8 @@ pub unsafe fn hipCtxGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<(
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetCurrent(ctx: *mut hipCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut hipCtx_t) -> i32 = transmute(
-        LIBRARY.address(29)?,
-    );
+    let entry = LIBRARY.enter(29)?;
+    let call: unsafe extern "C" fn(*mut hipCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxGetCurrent", call(ctx) as i64)
 }
 
@@ -457,9 +481,8 @@ pub unsafe fn hipCtxGetCurrent(ctx: *mut hipCtx_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetDevice(device: *mut hipDevice_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(30)?,
-    );
+    let entry = LIBRARY.enter(30)?;
+    let call: unsafe extern "C" fn(*mut hipDevice_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxGetDevice", call(device) as i64)
 }
 
@@ -467,7 +490,8 @@ pub unsafe fn hipCtxGetDevice(device: *mut hipDevice_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetFlags(flags: *mut c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(LIBRARY.address(31)?);
+    let entry = LIBRARY.enter(31)?;
+    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxGetFlags", call(flags) as i64)
 }
 
@@ -475,8 +499,9 @@ pub unsafe fn hipCtxGetFlags(flags: *mut c_uint) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetSharedMemConfig(pConfig: *mut hipSharedMemConfig) -> Result<()> {
+    let entry = LIBRARY.enter(32)?;
     let call: unsafe extern "C" fn(*mut hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(32)?,
+        entry.address,
     );
     check_hipError_t("hipCtxGetSharedMemConfig", call(pConfig) as i64)
 }
@@ -485,9 +510,8 @@ pub unsafe fn hipCtxGetSharedMemConfig(pConfig: *mut hipSharedMemConfig) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxPopCurrent(ctx: *mut hipCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut hipCtx_t) -> i32 = transmute(
-        LIBRARY.address(33)?,
-    );
+    let entry = LIBRARY.enter(33)?;
+    let call: unsafe extern "C" fn(*mut hipCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxPopCurrent", call(ctx) as i64)
 }
 
@@ -495,7 +519,8 @@ pub unsafe fn hipCtxPopCurrent(ctx: *mut hipCtx_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxPushCurrent(ctx: hipCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(LIBRARY.address(34)?);
+    let entry = LIBRARY.enter(34)?;
+    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxPushCurrent", call(ctx) as i64)
 }
 
@@ -503,9 +528,8 @@ pub unsafe fn hipCtxPushCurrent(ctx: hipCtx_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(35)?,
-    );
+    let entry = LIBRARY.enter(35)?;
+    let call: unsafe extern "C" fn(hipFuncCache_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxSetCacheConfig", call(cacheConfig) as i64)
 }
 
@@ -513,7 +537,8 @@ pub unsafe fn hipCtxSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetCurrent(ctx: hipCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(LIBRARY.address(36)?);
+    let entry = LIBRARY.enter(36)?;
+    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxSetCurrent", call(ctx) as i64)
 }
 
@@ -521,9 +546,8 @@ pub unsafe fn hipCtxSetCurrent(ctx: hipCtx_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()> {
-    let call: unsafe extern "C" fn(hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(37)?,
-    );
+    let entry = LIBRARY.enter(37)?;
+    let call: unsafe extern "C" fn(hipSharedMemConfig) -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxSetSharedMemConfig", call(config) as i64)
 }
 
@@ -531,7 +555,8 @@ pub unsafe fn hipCtxSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSynchronize() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(38)?);
+    let entry = LIBRARY.enter(38)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipCtxSynchronize", call() as i64)
 }
 
@@ -539,8 +564,9 @@ pub unsafe fn hipCtxSynchronize() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyExternalMemory(extMem: hipExternalMemory_t) -> Result<()> {
+    let entry = LIBRARY.enter(39)?;
     let call: unsafe extern "C" fn(hipExternalMemory_t) -> i32 = transmute(
-        LIBRARY.address(39)?,
+        entry.address,
     );
     check_hipError_t("hipDestroyExternalMemory", call(extMem) as i64)
 }
@@ -549,8 +575,9 @@ pub unsafe fn hipDestroyExternalMemory(extMem: hipExternalMemory_t) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyExternalSemaphore(extSem: hipExternalSemaphore_t) -> Result<()> {
+    let entry = LIBRARY.enter(40)?;
     let call: unsafe extern "C" fn(hipExternalSemaphore_t) -> i32 = transmute(
-        LIBRARY.address(40)?,
+        entry.address,
     );
     check_hipError_t("hipDestroyExternalSemaphore", call(extSem) as i64)
 }
@@ -559,9 +586,8 @@ pub unsafe fn hipDestroyExternalSemaphore(extSem: hipExternalSemaphore_t) -> Res
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroySurfaceObject(surfaceObject: hipSurfaceObject_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipSurfaceObject_t) -> i32 = transmute(
-        LIBRARY.address(41)?,
-    );
+    let entry = LIBRARY.enter(41)?;
+    let call: unsafe extern "C" fn(hipSurfaceObject_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipDestroySurfaceObject", call(surfaceObject) as i64)
 }
 
@@ -569,9 +595,8 @@ pub unsafe fn hipDestroySurfaceObject(surfaceObject: hipSurfaceObject_t) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyTextureObject(textureObject: hipTextureObject_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(42)?,
-    );
+    let entry = LIBRARY.enter(42)?;
+    let call: unsafe extern "C" fn(hipTextureObject_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipDestroyTextureObject", call(textureObject) as i64)
 }
 
@@ -583,11 +608,12 @@ pub unsafe fn hipDevResourceGenerateDesc(
     resources: *mut hipDevResource,
     nbResources: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(43)?;
     let call: unsafe extern "C" fn(
         *mut hipDevResourceDesc_t,
         *mut hipDevResource,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(43)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDevResourceGenerateDesc",
         call(phDesc, resources, nbResources) as i64,
@@ -605,6 +631,7 @@ pub unsafe fn hipDevSmResourceSplit(
     flags: c_uint,
     groupParams: *mut hipDevSmResourceGroupParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(44)?;
     let call: unsafe extern "C" fn(
         *mut hipDevResource,
         c_uint,
@@ -612,7 +639,7 @@ pub unsafe fn hipDevSmResourceSplit(
         *mut hipDevResource,
         c_uint,
         *mut hipDevSmResourceGroupParams,
-    ) -> i32 = transmute(LIBRARY.address(44)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDevSmResourceSplit",
         call(result, nbGroups, input, remainder, flags, groupParams) as i64,
@@ -630,6 +657,7 @@ pub unsafe fn hipDevSmResourceSplitByCount(
     flags: c_uint,
     minCount: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(45)?;
     let call: unsafe extern "C" fn(
         *mut hipDevResource,
         *mut c_uint,
@@ -637,7 +665,7 @@ pub unsafe fn hipDevSmResourceSplitByCount(
         *mut hipDevResource,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(45)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDevSmResourceSplitByCount",
         call(result, nbGroups, input, remainder, flags, minCount) as i64,
@@ -652,8 +680,9 @@ pub unsafe fn hipDeviceCanAccessPeer(
     deviceId: c_int,
     peerDeviceId: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(46)?;
     let call: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(46)?,
+        entry.address,
     );
     check_hipError_t(
         "hipDeviceCanAccessPeer",
@@ -669,8 +698,9 @@ pub unsafe fn hipDeviceComputeCapability(
     minor: *mut c_int,
     device: hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(47)?;
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(47)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceComputeCapability", call(major, minor, device) as i64)
 }
@@ -679,7 +709,8 @@ pub unsafe fn hipDeviceComputeCapability(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceDisablePeerAccess(peerDeviceId: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(48)?);
+    let entry = LIBRARY.enter(48)?;
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceDisablePeerAccess", call(peerDeviceId) as i64)
 }
 
@@ -690,9 +721,8 @@ pub unsafe fn hipDeviceEnablePeerAccess(
     peerDeviceId: c_int,
     flags: c_uint,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(49)?,
-    );
+    let entry = LIBRARY.enter(49)?;
+    let call: unsafe extern "C" fn(c_int, c_uint) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceEnablePeerAccess", call(peerDeviceId, flags) as i64)
 }
 
@@ -700,8 +730,9 @@ pub unsafe fn hipDeviceEnablePeerAccess(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGet(device: *mut hipDevice_t, ordinal: c_int) -> Result<()> {
+    let entry = LIBRARY.enter(50)?;
     let call: unsafe extern "C" fn(*mut hipDevice_t, c_int) -> i32 = transmute(
-        LIBRARY.address(50)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGet", call(device, ordinal) as i64)
 }
@@ -714,8 +745,9 @@ pub unsafe fn hipDeviceGetAttribute(
     attr: hipDeviceAttribute_t,
     deviceId: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(51)?;
     let call: unsafe extern "C" fn(*mut c_int, hipDeviceAttribute_t, c_int) -> i32 = transmute(
-        LIBRARY.address(51)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetAttribute", call(pi, attr, deviceId) as i64)
 }
@@ -728,11 +760,12 @@ pub unsafe fn hipDeviceGetAttribute_r7_0(
     attr: hipDeviceAttribute_t_r7_0,
     deviceId: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(52)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         hipDeviceAttribute_t_r7_0,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(52)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceGetAttribute", call(pi, attr, deviceId) as i64)
 }
 
@@ -743,8 +776,9 @@ pub unsafe fn hipDeviceGetByPCIBusId(
     device: *mut c_int,
     pciBusId: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(53)?;
     let call: unsafe extern "C" fn(*mut c_int, *const c_char) -> i32 = transmute(
-        LIBRARY.address(53)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetByPCIBusId", call(device, pciBusId) as i64)
 }
@@ -753,8 +787,9 @@ pub unsafe fn hipDeviceGetByPCIBusId(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<()> {
+    let entry = LIBRARY.enter(54)?;
     let call: unsafe extern "C" fn(*mut hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(54)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetCacheConfig", call(cacheConfig) as i64)
 }
@@ -766,8 +801,9 @@ pub unsafe fn hipDeviceGetDefaultMemPool(
     mem_pool: *mut hipMemPool_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(55)?;
     let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(55)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetDefaultMemPool", call(mem_pool, device) as i64)
 }
@@ -780,11 +816,12 @@ pub unsafe fn hipDeviceGetDevResource(
     resource: *mut hipDevResource,
     type_: hipDevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(56)?;
     let call: unsafe extern "C" fn(
         hipDevice_t,
         *mut hipDevResource,
         hipDevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(56)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceGetDevResource", call(device, resource, type_) as i64)
 }
 
@@ -795,8 +832,9 @@ pub unsafe fn hipDeviceGetExecutionCtx(
     ctx: *mut hipExecutionCtx_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(57)?;
     let call: unsafe extern "C" fn(*mut hipExecutionCtx_t, c_int) -> i32 = transmute(
-        LIBRARY.address(57)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetExecutionCtx", call(ctx, device) as i64)
 }
@@ -809,11 +847,12 @@ pub unsafe fn hipDeviceGetGraphMemAttribute(
     attr: hipGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(58)?;
     let call: unsafe extern "C" fn(
         c_int,
         hipGraphMemAttributeType,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(58)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceGetGraphMemAttribute", call(device, attr, value) as i64)
 }
 
@@ -821,8 +860,9 @@ pub unsafe fn hipDeviceGetGraphMemAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetLimit(pValue: *mut usize, limit: hipLimit_t) -> Result<()> {
+    let entry = LIBRARY.enter(59)?;
     let call: unsafe extern "C" fn(*mut usize, hipLimit_t) -> i32 = transmute(
-        LIBRARY.address(59)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetLimit", call(pValue, limit) as i64)
 }
@@ -834,8 +874,9 @@ pub unsafe fn hipDeviceGetMemPool(
     mem_pool: *mut hipMemPool_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(60)?;
     let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(60)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetMemPool", call(mem_pool, device) as i64)
 }
@@ -848,8 +889,9 @@ pub unsafe fn hipDeviceGetName(
     len: c_int,
     device: hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(61)?;
     let call: unsafe extern "C" fn(*mut c_char, c_int, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(61)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetName", call(name, len, device) as i64)
 }
@@ -863,8 +905,9 @@ pub unsafe fn hipDeviceGetP2PAttribute(
     srcDevice: c_int,
     dstDevice: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(62)?;
     let call: unsafe extern "C" fn(*mut c_int, hipDeviceP2PAttr, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(62)?,
+        entry.address,
     );
     check_hipError_t(
         "hipDeviceGetP2PAttribute",
@@ -880,8 +923,9 @@ pub unsafe fn hipDeviceGetPCIBusId(
     len: c_int,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(63)?;
     let call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(63)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetPCIBusId", call(pciBusId, len, device) as i64)
 }
@@ -892,8 +936,9 @@ pub unsafe fn hipDeviceGetPCIBusId(
 pub unsafe fn hipDeviceGetSharedMemConfig(
     pConfig: *mut hipSharedMemConfig,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(64)?;
     let call: unsafe extern "C" fn(*mut hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(64)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetSharedMemConfig", call(pConfig) as i64)
 }
@@ -905,8 +950,9 @@ pub unsafe fn hipDeviceGetStreamPriorityRange(
     leastPriority: *mut c_int,
     greatestPriority: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(65)?;
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(65)?,
+        entry.address,
     );
     check_hipError_t(
         "hipDeviceGetStreamPriorityRange",
@@ -922,11 +968,12 @@ pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth(
     desc: *const hipChannelFormatDesc,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(66)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const hipChannelFormatDesc,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(66)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDeviceGetTexture1DLinearMaxWidth",
         call(max_width, desc, device) as i64,
@@ -940,8 +987,9 @@ pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth_r6_4(
     mem_pool: *mut hipMemPool_t,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(67)?;
     let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        LIBRARY.address(67)?,
+        entry.address,
     );
     check_hipError_t(
         "hipDeviceGetTexture1DLinearMaxWidth",
@@ -953,8 +1001,9 @@ pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth_r6_4(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetUuid(uuid: *mut hipUUID, device: hipDevice_t) -> Result<()> {
+    let entry = LIBRARY.enter(68)?;
     let call: unsafe extern "C" fn(*mut hipUUID, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(68)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceGetUuid", call(uuid, device) as i64)
 }
@@ -963,7 +1012,8 @@ pub unsafe fn hipDeviceGetUuid(uuid: *mut hipUUID, device: hipDevice_t) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGraphMemTrim(device: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(69)?);
+    let entry = LIBRARY.enter(69)?;
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceGraphMemTrim", call(device) as i64)
 }
 
@@ -975,8 +1025,9 @@ pub unsafe fn hipDevicePrimaryCtxGetState(
     flags: *mut c_uint,
     active: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(70)?;
     let call: unsafe extern "C" fn(hipDevice_t, *mut c_uint, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(70)?,
+        entry.address,
     );
     check_hipError_t("hipDevicePrimaryCtxGetState", call(dev, flags, active) as i64)
 }
@@ -985,7 +1036,8 @@ pub unsafe fn hipDevicePrimaryCtxGetState(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxRelease(dev: hipDevice_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(LIBRARY.address(71)?);
+    let entry = LIBRARY.enter(71)?;
+    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipDevicePrimaryCtxRelease", call(dev) as i64)
 }
 
@@ -993,7 +1045,8 @@ pub unsafe fn hipDevicePrimaryCtxRelease(dev: hipDevice_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxReset(dev: hipDevice_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(LIBRARY.address(72)?);
+    let entry = LIBRARY.enter(72)?;
+    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipDevicePrimaryCtxReset", call(dev) as i64)
 }
 
@@ -1004,8 +1057,9 @@ pub unsafe fn hipDevicePrimaryCtxRetain(
     pctx: *mut hipCtx_t,
     dev: hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(73)?;
     let call: unsafe extern "C" fn(*mut hipCtx_t, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(73)?,
+        entry.address,
     );
     check_hipError_t("hipDevicePrimaryCtxRetain", call(pctx, dev) as i64)
 }
@@ -1017,8 +1071,9 @@ pub unsafe fn hipDevicePrimaryCtxSetFlags(
     dev: hipDevice_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(74)?;
     let call: unsafe extern "C" fn(hipDevice_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(74)?,
+        entry.address,
     );
     check_hipError_t("hipDevicePrimaryCtxSetFlags", call(dev, flags) as i64)
 }
@@ -1027,7 +1082,8 @@ pub unsafe fn hipDevicePrimaryCtxSetFlags(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceReset() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(75)?);
+    let entry = LIBRARY.enter(75)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceReset", call() as i64)
 }
 
@@ -1035,9 +1091,8 @@ pub unsafe fn hipDeviceReset() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(76)?,
-    );
+    let entry = LIBRARY.enter(76)?;
+    let call: unsafe extern "C" fn(hipFuncCache_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceSetCacheConfig", call(cacheConfig) as i64)
 }
 
@@ -1049,11 +1104,12 @@ pub unsafe fn hipDeviceSetGraphMemAttribute(
     attr: hipGraphMemAttributeType,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(77)?;
     let call: unsafe extern "C" fn(
         c_int,
         hipGraphMemAttributeType,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(77)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceSetGraphMemAttribute", call(device, attr, value) as i64)
 }
 
@@ -1061,9 +1117,8 @@ pub unsafe fn hipDeviceSetGraphMemAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(hipLimit_t, usize) -> i32 = transmute(
-        LIBRARY.address(78)?,
-    );
+    let entry = LIBRARY.enter(78)?;
+    let call: unsafe extern "C" fn(hipLimit_t, usize) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceSetLimit", call(limit, value) as i64)
 }
 
@@ -1071,8 +1126,9 @@ pub unsafe fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetMemPool(device: c_int, mem_pool: hipMemPool_t) -> Result<()> {
+    let entry = LIBRARY.enter(79)?;
     let call: unsafe extern "C" fn(c_int, hipMemPool_t) -> i32 = transmute(
-        LIBRARY.address(79)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceSetMemPool", call(device, mem_pool) as i64)
 }
@@ -1081,9 +1137,8 @@ pub unsafe fn hipDeviceSetMemPool(device: c_int, mem_pool: hipMemPool_t) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()> {
-    let call: unsafe extern "C" fn(hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(80)?,
-    );
+    let entry = LIBRARY.enter(80)?;
+    let call: unsafe extern "C" fn(hipSharedMemConfig) -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceSetSharedMemConfig", call(config) as i64)
 }
 
@@ -1091,7 +1146,8 @@ pub unsafe fn hipDeviceSetSharedMemConfig(config: hipSharedMemConfig) -> Result<
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSynchronize() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(81)?);
+    let entry = LIBRARY.enter(81)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipDeviceSynchronize", call() as i64)
 }
 
@@ -1099,8 +1155,9 @@ pub unsafe fn hipDeviceSynchronize() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceTotalMem(bytes: *mut usize, device: hipDevice_t) -> Result<()> {
+    let entry = LIBRARY.enter(82)?;
     let call: unsafe extern "C" fn(*mut usize, hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(82)?,
+        entry.address,
     );
     check_hipError_t("hipDeviceTotalMem", call(bytes, device) as i64)
 }
@@ -1109,7 +1166,8 @@ pub unsafe fn hipDeviceTotalMem(bytes: *mut usize, device: hipDevice_t) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn hipDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(83)?);
+    let entry = LIBRARY.enter(83)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipDriverGetVersion", call(driverVersion) as i64)
 }
 
@@ -1120,8 +1178,9 @@ pub unsafe fn hipDrvGetErrorName(
     hipError: hipError_t,
     errorString: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(84)?;
     let call: unsafe extern "C" fn(hipError_t, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(84)?,
+        entry.address,
     );
     check_hipError_t("hipDrvGetErrorName", call(hipError, errorString) as i64)
 }
@@ -1133,8 +1192,9 @@ pub unsafe fn hipDrvGetErrorString(
     hipError: hipError_t,
     errorString: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(85)?;
     let call: unsafe extern "C" fn(hipError_t, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(85)?,
+        entry.address,
     );
     check_hipError_t("hipDrvGetErrorString", call(hipError, errorString) as i64)
 }
@@ -1149,13 +1209,14 @@ pub unsafe fn hipDrvGraphAddMemFreeNode(
     numDependencies: usize,
     dptr: hipDeviceptr_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(86)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(86)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvGraphAddMemFreeNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, dptr) as i64,
@@ -1173,6 +1234,7 @@ pub unsafe fn hipDrvGraphAddMemcpyNode(
     copyParams: *const HIP_MEMCPY3D,
     ctx: hipCtx_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(87)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
@@ -1180,7 +1242,7 @@ pub unsafe fn hipDrvGraphAddMemcpyNode(
         usize,
         *const HIP_MEMCPY3D,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(87)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvGraphAddMemcpyNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx) as i64,
@@ -1198,6 +1260,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode(
     memsetParams: *const hipMemsetParams,
     ctx: hipCtx_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(88)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
@@ -1205,7 +1268,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode(
         usize,
         *const hipMemsetParams,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(88)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvGraphAddMemsetNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
@@ -1224,6 +1287,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode_r6_2(
     memsetParams: *const HIP_MEMSET_NODE_PARAMS,
     ctx: hipCtx_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(89)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
@@ -1231,7 +1295,7 @@ pub unsafe fn hipDrvGraphAddMemsetNode_r6_2(
         usize,
         *const HIP_MEMSET_NODE_PARAMS,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(89)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvGraphAddMemsetNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
@@ -1248,12 +1312,13 @@ pub unsafe fn hipDrvGraphExecMemcpyNodeSetParams(
     copyParams: *const HIP_MEMCPY3D,
     ctx: hipCtx_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(90)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const HIP_MEMCPY3D,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(90)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvGraphExecMemcpyNodeSetParams",
         call(hGraphExec, hNode, copyParams, ctx) as i64,
@@ -1269,12 +1334,13 @@ pub unsafe fn hipDrvGraphExecMemsetNodeSetParams(
     memsetParams: *const hipMemsetParams,
     ctx: hipCtx_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(91)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipMemsetParams,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(91)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvGraphExecMemsetNodeSetParams",
         call(hGraphExec, hNode, memsetParams, ctx) as i64,
@@ -1290,12 +1356,13 @@ pub unsafe fn hipDrvGraphExecMemsetNodeSetParams_r6_4(
     memsetParams: *const HIP_MEMSET_NODE_PARAMS,
     ctx: hipCtx_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(92)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const HIP_MEMSET_NODE_PARAMS,
         hipCtx_t,
-    ) -> i32 = transmute(LIBRARY.address(92)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvGraphExecMemsetNodeSetParams",
         call(hGraphExec, hNode, memsetParams, ctx) as i64,
@@ -1309,8 +1376,9 @@ pub unsafe fn hipDrvGraphMemcpyNodeGetParams(
     hNode: hipGraphNode_t,
     nodeParams: *mut HIP_MEMCPY3D,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(93)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut HIP_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(93)?,
+        entry.address,
     );
     check_hipError_t("hipDrvGraphMemcpyNodeGetParams", call(hNode, nodeParams) as i64)
 }
@@ -1322,8 +1390,9 @@ pub unsafe fn hipDrvGraphMemcpyNodeSetParams(
     hNode: hipGraphNode_t,
     nodeParams: *const HIP_MEMCPY3D,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(94)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *const HIP_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(94)?,
+        entry.address,
     );
     check_hipError_t("hipDrvGraphMemcpyNodeSetParams", call(hNode, nodeParams) as i64)
 }
@@ -1337,12 +1406,13 @@ pub unsafe fn hipDrvLaunchKernelEx(
     params: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(95)?;
     let call: unsafe extern "C" fn(
         *const HIP_LAUNCH_CONFIG,
         hipFunction_t,
         *mut *mut c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(95)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipDrvLaunchKernelEx", call(config, f, params, extra) as i64)
 }
 
@@ -1359,6 +1429,7 @@ pub unsafe fn hipDrvMemDiscardAndPrefetchBatchAsync(
     flags: c_ulonglong,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(96)?;
     let call: unsafe extern "C" fn(
         *mut hipDeviceptr_t,
         *mut usize,
@@ -1368,7 +1439,7 @@ pub unsafe fn hipDrvMemDiscardAndPrefetchBatchAsync(
         usize,
         c_ulonglong,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(96)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvMemDiscardAndPrefetchBatchAsync",
         call(
@@ -1394,13 +1465,14 @@ pub unsafe fn hipDrvMemDiscardBatchAsync(
     flags: c_ulonglong,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(97)?;
     let call: unsafe extern "C" fn(
         *mut hipDeviceptr_t,
         *mut usize,
         usize,
         c_ulonglong,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(97)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvMemDiscardBatchAsync",
         call(dptrs, sizes, count, flags, stream) as i64,
@@ -1411,8 +1483,9 @@ pub unsafe fn hipDrvMemDiscardBatchAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy2DUnaligned(pCopy: *const hip_Memcpy2D) -> Result<()> {
+    let entry = LIBRARY.enter(98)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D) -> i32 = transmute(
-        LIBRARY.address(98)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
 }
@@ -1423,8 +1496,9 @@ pub unsafe fn hipDrvMemcpy2DUnaligned(pCopy: *const hip_Memcpy2D) -> Result<()> 
 pub unsafe fn hipDrvMemcpy2DUnaligned_r5_7(
     pCopy: *const hip_Memcpy2D_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(99)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7) -> i32 = transmute(
-        LIBRARY.address(99)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
 }
@@ -1435,8 +1509,9 @@ pub unsafe fn hipDrvMemcpy2DUnaligned_r5_7(
 pub unsafe fn hipDrvMemcpy2DUnaligned_r5_2(
     pCopy: *const hip_Memcpy2D_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(100)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2) -> i32 = transmute(
-        LIBRARY.address(100)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
 }
@@ -1445,8 +1520,9 @@ pub unsafe fn hipDrvMemcpy2DUnaligned_r5_2(
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D(pCopy: *const HIP_MEMCPY3D) -> Result<()> {
+    let entry = LIBRARY.enter(101)?;
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D) -> i32 = transmute(
-        LIBRARY.address(101)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
 }
@@ -1455,8 +1531,9 @@ pub unsafe fn hipDrvMemcpy3D(pCopy: *const HIP_MEMCPY3D) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D_r5_7(pCopy: *const HIP_MEMCPY3D_r5_7) -> Result<()> {
+    let entry = LIBRARY.enter(102)?;
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_7) -> i32 = transmute(
-        LIBRARY.address(102)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
 }
@@ -1465,8 +1542,9 @@ pub unsafe fn hipDrvMemcpy3D_r5_7(pCopy: *const HIP_MEMCPY3D_r5_7) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D_r5_2(pCopy: *const HIP_MEMCPY3D_r5_2) -> Result<()> {
+    let entry = LIBRARY.enter(103)?;
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_2) -> i32 = transmute(
-        LIBRARY.address(103)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
 }
@@ -1478,8 +1556,9 @@ pub unsafe fn hipDrvMemcpy3DAsync(
     pCopy: *const HIP_MEMCPY3D,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(104)?;
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(104)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
 }
@@ -1491,8 +1570,9 @@ pub unsafe fn hipDrvMemcpy3DAsync_r5_7(
     pCopy: *const HIP_MEMCPY3D_r5_7,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(105)?;
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_7, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(105)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
 }
@@ -1504,8 +1584,9 @@ pub unsafe fn hipDrvMemcpy3DAsync_r5_2(
     pCopy: *const HIP_MEMCPY3D_r5_2,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(106)?;
     let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_2, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(106)?,
+        entry.address,
     );
     check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
 }
@@ -1519,12 +1600,13 @@ pub unsafe fn hipDrvPointerGetAttributes(
     data: *mut *mut c_void,
     ptr: hipDeviceptr_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(107)?;
     let call: unsafe extern "C" fn(
         c_uint,
         *mut hipPointer_attribute,
         *mut *mut c_void,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(107)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipDrvPointerGetAttributes",
         call(numAttributes, attributes, data, ptr) as i64,
@@ -1535,9 +1617,8 @@ pub unsafe fn hipDrvPointerGetAttributes(
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventCreate(event: *mut hipEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(108)?,
-    );
+    let entry = LIBRARY.enter(108)?;
+    let call: unsafe extern "C" fn(*mut hipEvent_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipEventCreate", call(event) as i64)
 }
 
@@ -1548,8 +1629,9 @@ pub unsafe fn hipEventCreateWithFlags(
     event: *mut hipEvent_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(109)?;
     let call: unsafe extern "C" fn(*mut hipEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(109)?,
+        entry.address,
     );
     check_hipError_t("hipEventCreateWithFlags", call(event, flags) as i64)
 }
@@ -1558,7 +1640,8 @@ pub unsafe fn hipEventCreateWithFlags(
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventDestroy(event: hipEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(110)?);
+    let entry = LIBRARY.enter(110)?;
+    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipEventDestroy", call(event) as i64)
 }
 
@@ -1570,8 +1653,9 @@ pub unsafe fn hipEventElapsedTime(
     start: hipEvent_t,
     stop: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(111)?;
     let call: unsafe extern "C" fn(*mut f32, hipEvent_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(111)?,
+        entry.address,
     );
     check_hipError_t("hipEventElapsedTime", call(ms, start, stop) as i64)
 }
@@ -1580,7 +1664,8 @@ pub unsafe fn hipEventElapsedTime(
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventQuery(event: hipEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(112)?);
+    let entry = LIBRARY.enter(112)?;
+    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipEventQuery", call(event) as i64)
 }
 
@@ -1588,8 +1673,9 @@ pub unsafe fn hipEventQuery(event: hipEvent_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventRecord(event: hipEvent_t, stream: hipStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(113)?;
     let call: unsafe extern "C" fn(hipEvent_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(113)?,
+        entry.address,
     );
     check_hipError_t("hipEventRecord", call(event, stream) as i64)
 }
@@ -1602,8 +1688,9 @@ pub unsafe fn hipEventRecordWithFlags(
     stream: hipStream_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(114)?;
     let call: unsafe extern "C" fn(hipEvent_t, hipStream_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(114)?,
+        entry.address,
     );
     check_hipError_t("hipEventRecordWithFlags", call(event, stream, flags) as i64)
 }
@@ -1612,8 +1699,9 @@ pub unsafe fn hipEventRecordWithFlags(
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventRecord_spt(event: hipEvent_t, stream: hipStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(115)?;
     let call: unsafe extern "C" fn(hipEvent_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(115)?,
+        entry.address,
     );
     check_hipError_t("hipEventRecord_spt", call(event, stream) as i64)
 }
@@ -1622,7 +1710,8 @@ pub unsafe fn hipEventRecord_spt(event: hipEvent_t, stream: hipStream_t) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventSynchronize(event: hipEvent_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(LIBRARY.address(116)?);
+    let entry = LIBRARY.enter(116)?;
+    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipEventSynchronize", call(event) as i64)
 }
 
@@ -1630,9 +1719,8 @@ pub unsafe fn hipEventSynchronize(event: hipEvent_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipExecutionCtxDestroy(ctx: hipExecutionCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(
-        LIBRARY.address(117)?,
-    );
+    let entry = LIBRARY.enter(117)?;
+    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipExecutionCtxDestroy", call(ctx) as i64)
 }
 
@@ -1644,11 +1732,12 @@ pub unsafe fn hipExecutionCtxGetDevResource(
     resource: *mut hipDevResource,
     type_: hipDevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(118)?;
     let call: unsafe extern "C" fn(
         hipExecutionCtx_t,
         *mut hipDevResource,
         hipDevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(118)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipExecutionCtxGetDevResource", call(ctx, resource, type_) as i64)
 }
 
@@ -1659,8 +1748,9 @@ pub unsafe fn hipExecutionCtxGetDevice(
     device: *mut c_int,
     ctx: hipExecutionCtx_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(119)?;
     let call: unsafe extern "C" fn(*mut c_int, hipExecutionCtx_t) -> i32 = transmute(
-        LIBRARY.address(119)?,
+        entry.address,
     );
     check_hipError_t("hipExecutionCtxGetDevice", call(device, ctx) as i64)
 }
@@ -1672,8 +1762,9 @@ pub unsafe fn hipExecutionCtxGetId(
     ctx: hipExecutionCtx_t,
     ctxId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(120)?;
     let call: unsafe extern "C" fn(hipExecutionCtx_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(120)?,
+        entry.address,
     );
     check_hipError_t("hipExecutionCtxGetId", call(ctx, ctxId) as i64)
 }
@@ -1685,8 +1776,9 @@ pub unsafe fn hipExecutionCtxRecordEvent(
     ctx: hipExecutionCtx_t,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(121)?;
     let call: unsafe extern "C" fn(hipExecutionCtx_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(121)?,
+        entry.address,
     );
     check_hipError_t("hipExecutionCtxRecordEvent", call(ctx, event) as i64)
 }
@@ -1700,12 +1792,13 @@ pub unsafe fn hipExecutionCtxStreamCreate(
     flags: c_uint,
     priority: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(122)?;
     let call: unsafe extern "C" fn(
         *mut hipStream_t,
         hipExecutionCtx_t,
         c_uint,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(122)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipExecutionCtxStreamCreate",
         call(stream, greenctx, flags, priority) as i64,
@@ -1716,9 +1809,8 @@ pub unsafe fn hipExecutionCtxStreamCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn hipExecutionCtxSynchronize(ctx: hipExecutionCtx_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(
-        LIBRARY.address(123)?,
-    );
+    let entry = LIBRARY.enter(123)?;
+    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipExecutionCtxSynchronize", call(ctx) as i64)
 }
 
@@ -1729,8 +1821,9 @@ pub unsafe fn hipExecutionCtxWaitEvent(
     ctx: hipExecutionCtx_t,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(124)?;
     let call: unsafe extern "C" fn(hipExecutionCtx_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(124)?,
+        entry.address,
     );
     check_hipError_t("hipExecutionCtxWaitEvent", call(ctx, event) as i64)
 }
@@ -1739,7 +1832,8 @@ pub unsafe fn hipExecutionCtxWaitEvent(
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtDisableLogging() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(125)?);
+    let entry = LIBRARY.enter(125)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipExtDisableLogging", call() as i64)
 }
 
@@ -1747,7 +1841,8 @@ pub unsafe fn hipExtDisableLogging() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtEnableLogging() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(126)?);
+    let entry = LIBRARY.enter(126)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipExtEnableLogging", call() as i64)
 }
 
@@ -1755,7 +1850,8 @@ pub unsafe fn hipExtEnableLogging() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtGetLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(127)?);
+    let entry = LIBRARY.enter(127)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipExtGetLastError", call() as i64)
 }
 
@@ -1768,8 +1864,9 @@ pub unsafe fn hipExtGetLinkTypeAndHopCount(
     linktype: *mut u32,
     hopcount: *mut u32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(128)?;
     let call: unsafe extern "C" fn(c_int, c_int, *mut u32, *mut u32) -> i32 = transmute(
-        LIBRARY.address(128)?,
+        entry.address,
     );
     check_hipError_t(
         "hipExtGetLinkTypeAndHopCount",
@@ -1791,6 +1888,7 @@ pub unsafe fn hipExtLaunchKernel(
     stopEvent: hipEvent_t,
     flags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(129)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         dim3,
@@ -1801,7 +1899,7 @@ pub unsafe fn hipExtLaunchKernel(
         hipEvent_t,
         hipEvent_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(129)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipExtLaunchKernel",
         call(
@@ -1826,8 +1924,9 @@ pub unsafe fn hipExtLaunchMultiKernelMultiDevice(
     numDevices: c_int,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(130)?;
     let call: unsafe extern "C" fn(*mut hipLaunchParams, c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(130)?,
+        entry.address,
     );
     check_hipError_t(
         "hipExtLaunchMultiKernelMultiDevice",
@@ -1843,8 +1942,9 @@ pub unsafe fn hipExtMallocWithFlags(
     sizeBytes: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(131)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(131)?,
+        entry.address,
     );
     check_hipError_t("hipExtMallocWithFlags", call(ptr, sizeBytes, flags) as i64)
 }
@@ -1868,6 +1968,7 @@ pub unsafe fn hipExtModuleLaunchKernel(
     stopEvent: hipEvent_t,
     flags: u32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(132)?;
     let call: unsafe extern "C" fn(
         hipFunction_t,
         u32,
@@ -1883,7 +1984,7 @@ pub unsafe fn hipExtModuleLaunchKernel(
         hipEvent_t,
         hipEvent_t,
         u32,
-    ) -> i32 = transmute(LIBRARY.address(132)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipExtModuleLaunchKernel",
         call(
@@ -1924,6 +2025,7 @@ pub unsafe fn hipExtModuleLaunchKernel_cxx(
     stopEvent: hipEvent_t,
     flags: u32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(133)?;
     let call: unsafe extern "C" fn(
         hipFunction_t,
         u32,
@@ -1939,7 +2041,7 @@ pub unsafe fn hipExtModuleLaunchKernel_cxx(
         hipEvent_t,
         hipEvent_t,
         u32,
-    ) -> i32 = transmute(LIBRARY.address(133)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j",
         call(
@@ -1969,8 +2071,9 @@ pub unsafe fn hipExtSetLoggingParams(
     log_size: usize,
     log_mask: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(134)?;
     let call: unsafe extern "C" fn(usize, usize, usize) -> i32 = transmute(
-        LIBRARY.address(134)?,
+        entry.address,
     );
     check_hipError_t(
         "hipExtSetLoggingParams",
@@ -1986,8 +2089,9 @@ pub unsafe fn hipExtStreamCreateWithCUMask(
     cuMaskSize: u32,
     cuMask: *const u32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(135)?;
     let call: unsafe extern "C" fn(*mut hipStream_t, u32, *const u32) -> i32 = transmute(
-        LIBRARY.address(135)?,
+        entry.address,
     );
     check_hipError_t(
         "hipExtStreamCreateWithCUMask",
@@ -2003,8 +2107,9 @@ pub unsafe fn hipExtStreamGetCUMask(
     cuMaskSize: u32,
     cuMask: *mut u32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(136)?;
     let call: unsafe extern "C" fn(hipStream_t, u32, *mut u32) -> i32 = transmute(
-        LIBRARY.address(136)?,
+        entry.address,
     );
     check_hipError_t("hipExtStreamGetCUMask", call(stream, cuMaskSize, cuMask) as i64)
 }
@@ -2017,11 +2122,12 @@ pub unsafe fn hipExternalMemoryGetMappedBuffer(
     extMem: hipExternalMemory_t,
     bufferDesc: *const hipExternalMemoryBufferDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(137)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         hipExternalMemory_t,
         *const hipExternalMemoryBufferDesc,
-    ) -> i32 = transmute(LIBRARY.address(137)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipExternalMemoryGetMappedBuffer",
         call(devPtr, extMem, bufferDesc) as i64,
@@ -2036,11 +2142,12 @@ pub unsafe fn hipExternalMemoryGetMappedBuffer_r5_2(
     extMem: hipExternalMemory_t,
     bufferDesc: *const hipExternalMemoryBufferDesc_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(138)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         hipExternalMemory_t,
         *const hipExternalMemoryBufferDesc_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(138)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipExternalMemoryGetMappedBuffer",
         call(devPtr, extMem, bufferDesc) as i64,
@@ -2055,11 +2162,12 @@ pub unsafe fn hipExternalMemoryGetMappedMipmappedArray(
     extMem: hipExternalMemory_t,
     mipmapDesc: *const hipExternalMemoryMipmappedArrayDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(139)?;
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t,
         hipExternalMemory_t,
         *const hipExternalMemoryMipmappedArrayDesc,
-    ) -> i32 = transmute(LIBRARY.address(139)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipExternalMemoryGetMappedMipmappedArray",
         call(mipmap, extMem, mipmapDesc) as i64,
@@ -2070,9 +2178,8 @@ pub unsafe fn hipExternalMemoryGetMappedMipmappedArray(
 #[inline]
 #[track_caller]
 pub unsafe fn hipFree(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(140)?,
-    );
+    let entry = LIBRARY.enter(140)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_hipError_t("hipFree", call(ptr) as i64)
 }
 
@@ -2080,7 +2187,8 @@ pub unsafe fn hipFree(ptr: *mut c_void) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeArray(array: hipArray_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(LIBRARY.address(141)?);
+    let entry = LIBRARY.enter(141)?;
+    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipFreeArray", call(array) as i64)
 }
 
@@ -2088,8 +2196,9 @@ pub unsafe fn hipFreeArray(array: hipArray_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeAsync(dev_ptr: *mut c_void, stream: hipStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(142)?;
     let call: unsafe extern "C" fn(*mut c_void, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(142)?,
+        entry.address,
     );
     check_hipError_t("hipFreeAsync", call(dev_ptr, stream) as i64)
 }
@@ -2098,9 +2207,8 @@ pub unsafe fn hipFreeAsync(dev_ptr: *mut c_void, stream: hipStream_t) -> Result<
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeHost(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(143)?,
-    );
+    let entry = LIBRARY.enter(143)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_hipError_t("hipFreeHost", call(ptr) as i64)
 }
 
@@ -2108,8 +2216,9 @@ pub unsafe fn hipFreeHost(ptr: *mut c_void) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeMipmappedArray(mipmappedArray: hipMipmappedArray_t) -> Result<()> {
+    let entry = LIBRARY.enter(144)?;
     let call: unsafe extern "C" fn(hipMipmappedArray_t) -> i32 = transmute(
-        LIBRARY.address(144)?,
+        entry.address,
     );
     check_hipError_t("hipFreeMipmappedArray", call(mipmappedArray) as i64)
 }
@@ -2120,8 +2229,9 @@ pub unsafe fn hipFreeMipmappedArray(mipmappedArray: hipMipmappedArray_t) -> Resu
 pub unsafe fn hipFreeMipmappedArray_r5_2(
     mipmappedArray: hipMipmappedArray_t_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(145)?;
     let call: unsafe extern "C" fn(hipMipmappedArray_t_r5_2) -> i32 = transmute(
-        LIBRARY.address(145)?,
+        entry.address,
     );
     check_hipError_t("hipFreeMipmappedArray", call(mipmappedArray) as i64)
 }
@@ -2134,11 +2244,12 @@ pub unsafe fn hipFuncGetAttribute(
     attrib: hipFunction_attribute,
     hfunc: hipFunction_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(146)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         hipFunction_attribute,
         hipFunction_t,
-    ) -> i32 = transmute(LIBRARY.address(146)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipFuncGetAttribute", call(value, attrib, hfunc) as i64)
 }
 
@@ -2149,8 +2260,9 @@ pub unsafe fn hipFuncGetAttributes(
     attr: *mut hipFuncAttributes,
     func: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(147)?;
     let call: unsafe extern "C" fn(*mut hipFuncAttributes, *const c_void) -> i32 = transmute(
-        LIBRARY.address(147)?,
+        entry.address,
     );
     check_hipError_t("hipFuncGetAttributes", call(attr, func) as i64)
 }
@@ -2163,8 +2275,9 @@ pub unsafe fn hipFuncSetAttribute(
     attr: hipFuncAttribute,
     value: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(148)?;
     let call: unsafe extern "C" fn(*const c_void, hipFuncAttribute, c_int) -> i32 = transmute(
-        LIBRARY.address(148)?,
+        entry.address,
     );
     check_hipError_t("hipFuncSetAttribute", call(func, attr, value) as i64)
 }
@@ -2176,8 +2289,9 @@ pub unsafe fn hipFuncSetCacheConfig(
     func: *const c_void,
     config: hipFuncCache_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(149)?;
     let call: unsafe extern "C" fn(*const c_void, hipFuncCache_t) -> i32 = transmute(
-        LIBRARY.address(149)?,
+        entry.address,
     );
     check_hipError_t("hipFuncSetCacheConfig", call(func, config) as i64)
 }
@@ -2189,8 +2303,9 @@ pub unsafe fn hipFuncSetSharedMemConfig(
     func: *const c_void,
     config: hipSharedMemConfig,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(150)?;
     let call: unsafe extern "C" fn(*const c_void, hipSharedMemConfig) -> i32 = transmute(
-        LIBRARY.address(150)?,
+        entry.address,
     );
     check_hipError_t("hipFuncSetSharedMemConfig", call(func, config) as i64)
 }
@@ -2204,12 +2319,13 @@ pub unsafe fn hipGLGetDevices(
     hipDeviceCount: c_uint,
     deviceList: hipGLDeviceList,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(151)?;
     let call: unsafe extern "C" fn(
         *mut c_uint,
         *mut c_int,
         c_uint,
         hipGLDeviceList,
-    ) -> i32 = transmute(LIBRARY.address(151)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGLGetDevices",
         call(pHipDeviceCount, pHipDevices, hipDeviceCount, deviceList) as i64,
@@ -2223,8 +2339,9 @@ pub unsafe fn hipGetChannelDesc(
     desc: *mut hipChannelFormatDesc,
     array: hipArray_const_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(152)?;
     let call: unsafe extern "C" fn(*mut hipChannelFormatDesc, hipArray_const_t) -> i32 = transmute(
-        LIBRARY.address(152)?,
+        entry.address,
     );
     check_hipError_t("hipGetChannelDesc", call(desc, array) as i64)
 }
@@ -2233,7 +2350,8 @@ pub unsafe fn hipGetChannelDesc(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDevice(deviceId: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(153)?);
+    let entry = LIBRARY.enter(153)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipGetDevice", call(deviceId) as i64)
 }
 
@@ -2241,7 +2359,8 @@ pub unsafe fn hipGetDevice(deviceId: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDeviceCount(count: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(154)?);
+    let entry = LIBRARY.enter(154)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipGetDeviceCount", call(count) as i64)
 }
 
@@ -2249,9 +2368,8 @@ pub unsafe fn hipGetDeviceCount(count: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDeviceFlags(flags: *mut c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(
-        LIBRARY.address(155)?,
-    );
+    let entry = LIBRARY.enter(155)?;
+    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
     check_hipError_t("hipGetDeviceFlags", call(flags) as i64)
 }
 
@@ -2262,8 +2380,9 @@ pub unsafe fn hipGetDeviceProperties(
     prop: *mut hipDeviceProp_t_r5_2,
     deviceId: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(156)?;
     let call: unsafe extern "C" fn(*mut hipDeviceProp_t_r5_2, c_int) -> i32 = transmute(
-        LIBRARY.address(156)?,
+        entry.address,
     );
     check_hipError_t("hipGetDeviceProperties", call(prop, deviceId) as i64)
 }
@@ -2275,8 +2394,9 @@ pub unsafe fn hipGetDevicePropertiesR0600(
     prop: *mut hipDeviceProp_t,
     deviceId: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(157)?;
     let call: unsafe extern "C" fn(*mut hipDeviceProp_t, c_int) -> i32 = transmute(
-        LIBRARY.address(157)?,
+        entry.address,
     );
     check_hipError_t("hipGetDevicePropertiesR0600", call(prop, deviceId) as i64)
 }
@@ -2290,12 +2410,13 @@ pub unsafe fn hipGetDriverEntryPoint(
     flags: c_ulonglong,
     driverStatus: *mut hipDriverEntryPointQueryResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(158)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_ulonglong,
         *mut hipDriverEntryPointQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(158)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetDriverEntryPoint",
         call(symbol, funcPtr, flags, driverStatus) as i64,
@@ -2311,12 +2432,13 @@ pub unsafe fn hipGetDriverEntryPoint_spt(
     flags: c_ulonglong,
     status: *mut hipDriverEntryPointQueryResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(159)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_ulonglong,
         *mut hipDriverEntryPointQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(159)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetDriverEntryPoint_spt",
         call(symbol, funcPtr, flags, status) as i64,
@@ -2327,8 +2449,9 @@ pub unsafe fn hipGetDriverEntryPoint_spt(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetErrorName(hip_error: hipError_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(160)?;
     let call: unsafe extern "C" fn(hipError_t) -> *const c_char = transmute(
-        LIBRARY.address(160)?,
+        entry.address,
     );
     Ok(call(hip_error))
 }
@@ -2337,8 +2460,9 @@ pub unsafe fn hipGetErrorName(hip_error: hipError_t) -> Result<*const c_char> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetErrorString(hipError: hipError_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(161)?;
     let call: unsafe extern "C" fn(hipError_t) -> *const c_char = transmute(
-        LIBRARY.address(161)?,
+        entry.address,
     );
     Ok(call(hipError))
 }
@@ -2350,8 +2474,9 @@ pub unsafe fn hipGetFuncBySymbol(
     functionPtr: *mut hipFunction_t,
     symbolPtr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(162)?;
     let call: unsafe extern "C" fn(*mut hipFunction_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(162)?,
+        entry.address,
     );
     check_hipError_t("hipGetFuncBySymbol", call(functionPtr, symbolPtr) as i64)
 }
@@ -2360,7 +2485,8 @@ pub unsafe fn hipGetFuncBySymbol(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(163)?);
+    let entry = LIBRARY.enter(163)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipGetLastError", call() as i64)
 }
 
@@ -2372,11 +2498,12 @@ pub unsafe fn hipGetMipmappedArrayLevel(
     mipmappedArray: hipMipmappedArray_const_t,
     level: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(164)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         hipMipmappedArray_const_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(164)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetMipmappedArrayLevel",
         call(levelArray, mipmappedArray, level) as i64,
@@ -2391,11 +2518,12 @@ pub unsafe fn hipGetMipmappedArrayLevel_r5_2(
     mipmappedArray: hipMipmappedArray_const_t_r5_2,
     level: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(165)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         hipMipmappedArray_const_t_r5_2,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(165)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetMipmappedArrayLevel",
         call(levelArray, mipmappedArray, level) as i64,
@@ -2412,13 +2540,14 @@ pub unsafe fn hipGetProcAddress(
     flags: u64,
     symbolStatus: *mut hipDriverProcAddressQueryResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(166)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_int,
         u64,
         *mut hipDriverProcAddressQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(166)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetProcAddress",
         call(symbol, pfn, hipVersion, flags, symbolStatus) as i64,
@@ -2435,13 +2564,14 @@ pub unsafe fn hipGetProcAddress_spt(
     flags: u64,
     symbolStatus: *mut hipDriverProcAddressQueryResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(167)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *mut c_void,
         c_int,
         u64,
         *mut hipDriverProcAddressQueryResult,
-    ) -> i32 = transmute(LIBRARY.address(167)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetProcAddress_spt",
         call(symbol, pfn, hipVersion, flags, symbolStatus) as i64,
@@ -2452,9 +2582,8 @@ pub unsafe fn hipGetProcAddress_spt(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetStreamDeviceId(stream: hipStream_t) -> Result<c_int> {
-    let call: unsafe extern "C" fn(hipStream_t) -> c_int = transmute(
-        LIBRARY.address(168)?,
-    );
+    let entry = LIBRARY.enter(168)?;
+    let call: unsafe extern "C" fn(hipStream_t) -> c_int = transmute(entry.address);
     Ok(call(stream))
 }
 
@@ -2465,8 +2594,9 @@ pub unsafe fn hipGetSymbolAddress(
     devPtr: *mut *mut c_void,
     symbol: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(169)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, *const c_void) -> i32 = transmute(
-        LIBRARY.address(169)?,
+        entry.address,
     );
     check_hipError_t("hipGetSymbolAddress", call(devPtr, symbol) as i64)
 }
@@ -2475,8 +2605,9 @@ pub unsafe fn hipGetSymbolAddress(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetSymbolSize(size: *mut usize, symbol: *const c_void) -> Result<()> {
+    let entry = LIBRARY.enter(170)?;
     let call: unsafe extern "C" fn(*mut usize, *const c_void) -> i32 = transmute(
-        LIBRARY.address(170)?,
+        entry.address,
     );
     check_hipError_t("hipGetSymbolSize", call(size, symbol) as i64)
 }
@@ -2488,8 +2619,9 @@ pub unsafe fn hipGetTextureAlignmentOffset(
     offset: *mut usize,
     texref: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(171)?;
     let call: unsafe extern "C" fn(*mut usize, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(171)?,
+        entry.address,
     );
     check_hipError_t("hipGetTextureAlignmentOffset", call(offset, texref) as i64)
 }
@@ -2501,8 +2633,9 @@ pub unsafe fn hipGetTextureObjectResourceDesc(
     pResDesc: *mut hipResourceDesc,
     textureObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(172)?;
     let call: unsafe extern "C" fn(*mut hipResourceDesc, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(172)?,
+        entry.address,
     );
     check_hipError_t(
         "hipGetTextureObjectResourceDesc",
@@ -2517,10 +2650,11 @@ pub unsafe fn hipGetTextureObjectResourceDesc_r5_2(
     pResDesc: *mut hipResourceDesc_r5_2,
     textureObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(173)?;
     let call: unsafe extern "C" fn(
         *mut hipResourceDesc_r5_2,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(173)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetTextureObjectResourceDesc",
         call(pResDesc, textureObject) as i64,
@@ -2534,10 +2668,11 @@ pub unsafe fn hipGetTextureObjectResourceViewDesc(
     pResViewDesc: *mut hipResourceViewDesc,
     textureObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(174)?;
     let call: unsafe extern "C" fn(
         *mut hipResourceViewDesc,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(174)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGetTextureObjectResourceViewDesc",
         call(pResViewDesc, textureObject) as i64,
@@ -2551,8 +2686,9 @@ pub unsafe fn hipGetTextureObjectTextureDesc(
     pTexDesc: *mut hipTextureDesc,
     textureObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(175)?;
     let call: unsafe extern "C" fn(*mut hipTextureDesc, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(175)?,
+        entry.address,
     );
     check_hipError_t(
         "hipGetTextureObjectTextureDesc",
@@ -2567,8 +2703,9 @@ pub unsafe fn hipGetTextureReference(
     texref: *mut *const textureReference,
     symbol: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(176)?;
     let call: unsafe extern "C" fn(*mut *const textureReference, *const c_void) -> i32 = transmute(
-        LIBRARY.address(176)?,
+        entry.address,
     );
     check_hipError_t("hipGetTextureReference", call(texref, symbol) as i64)
 }
@@ -2583,13 +2720,14 @@ pub unsafe fn hipGraphAddBatchMemOpNode(
     numDependencies: usize,
     nodeParams: *const hipBatchMemOpNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(177)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(177)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddBatchMemOpNode",
         call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
@@ -2606,13 +2744,14 @@ pub unsafe fn hipGraphAddChildGraphNode(
     numDependencies: usize,
     childGraph: hipGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(178)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         hipGraph_t,
-    ) -> i32 = transmute(LIBRARY.address(178)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddChildGraphNode",
         call(pGraphNode, graph, pDependencies, numDependencies, childGraph) as i64,
@@ -2628,12 +2767,13 @@ pub unsafe fn hipGraphAddDependencies(
     to: *const hipGraphNode_t,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(179)?;
     let call: unsafe extern "C" fn(
         hipGraph_t,
         *const hipGraphNode_t,
         *const hipGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(179)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddDependencies",
         call(graph, from, to, numDependencies) as i64,
@@ -2649,12 +2789,13 @@ pub unsafe fn hipGraphAddEmptyNode(
     pDependencies: *const hipGraphNode_t,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(180)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(180)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddEmptyNode",
         call(pGraphNode, graph, pDependencies, numDependencies) as i64,
@@ -2671,13 +2812,14 @@ pub unsafe fn hipGraphAddEventRecordNode(
     numDependencies: usize,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(181)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(181)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddEventRecordNode",
         call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
@@ -2694,13 +2836,14 @@ pub unsafe fn hipGraphAddEventWaitNode(
     numDependencies: usize,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(182)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(182)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddEventWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
@@ -2717,13 +2860,14 @@ pub unsafe fn hipGraphAddExternalSemaphoresSignalNode(
     numDependencies: usize,
     nodeParams: *const hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(183)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(183)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresSignalNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2740,13 +2884,14 @@ pub unsafe fn hipGraphAddExternalSemaphoresSignalNode_r5_7(
     numDependencies: usize,
     nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(184)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(184)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresSignalNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2763,13 +2908,14 @@ pub unsafe fn hipGraphAddExternalSemaphoresWaitNode(
     numDependencies: usize,
     nodeParams: *const hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(185)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(185)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2786,13 +2932,14 @@ pub unsafe fn hipGraphAddExternalSemaphoresWaitNode_r5_7(
     numDependencies: usize,
     nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(186)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(186)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddExternalSemaphoresWaitNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -2809,13 +2956,14 @@ pub unsafe fn hipGraphAddHostNode(
     numDependencies: usize,
     pNodeParams: *const hipHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(187)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipHostNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(187)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddHostNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
@@ -2832,13 +2980,14 @@ pub unsafe fn hipGraphAddKernelNode(
     numDependencies: usize,
     pNodeParams: *const hipKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(188)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipKernelNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(188)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddKernelNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
@@ -2855,13 +3004,14 @@ pub unsafe fn hipGraphAddMemAllocNode(
     numDependencies: usize,
     pNodeParams: *mut hipMemAllocNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(189)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *mut hipMemAllocNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(189)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
@@ -2878,13 +3028,14 @@ pub unsafe fn hipGraphAddMemAllocNode_r5_7(
     numDependencies: usize,
     pNodeParams: *mut hipMemAllocNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(190)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *mut hipMemAllocNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(190)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemAllocNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
@@ -2901,13 +3052,14 @@ pub unsafe fn hipGraphAddMemFreeNode(
     numDependencies: usize,
     dev_ptr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(191)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(191)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemFreeNode",
         call(pGraphNode, graph, pDependencies, numDependencies, dev_ptr) as i64,
@@ -2924,13 +3076,14 @@ pub unsafe fn hipGraphAddMemcpyNode(
     numDependencies: usize,
     pCopyParams: *const hipMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(192)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipMemcpy3DParms,
-    ) -> i32 = transmute(LIBRARY.address(192)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemcpyNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pCopyParams) as i64,
@@ -2950,6 +3103,7 @@ pub unsafe fn hipGraphAddMemcpyNode1D(
     count: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(193)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
@@ -2959,7 +3113,7 @@ pub unsafe fn hipGraphAddMemcpyNode1D(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(193)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemcpyNode1D",
         call(pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
@@ -2981,6 +3135,7 @@ pub unsafe fn hipGraphAddMemcpyNodeFromSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(194)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
@@ -2991,7 +3146,7 @@ pub unsafe fn hipGraphAddMemcpyNodeFromSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(194)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemcpyNodeFromSymbol",
         call(
@@ -3022,6 +3177,7 @@ pub unsafe fn hipGraphAddMemcpyNodeToSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(195)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
@@ -3032,7 +3188,7 @@ pub unsafe fn hipGraphAddMemcpyNodeToSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(195)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemcpyNodeToSymbol",
         call(
@@ -3059,13 +3215,14 @@ pub unsafe fn hipGraphAddMemsetNode(
     numDependencies: usize,
     pMemsetParams: *const hipMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(196)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *const hipMemsetParams,
-    ) -> i32 = transmute(LIBRARY.address(196)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddMemsetNode",
         call(pGraphNode, graph, pDependencies, numDependencies, pMemsetParams) as i64,
@@ -3082,13 +3239,14 @@ pub unsafe fn hipGraphAddNode(
     numDependencies: usize,
     nodeParams: *mut hipGraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(197)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraph_t,
         *const hipGraphNode_t,
         usize,
         *mut hipGraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(197)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphAddNode",
         call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
@@ -3102,10 +3260,11 @@ pub unsafe fn hipGraphBatchMemOpNodeGetParams(
     hNode: hipGraphNode_t,
     nodeParams_out: *mut hipBatchMemOpNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(198)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(198)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphBatchMemOpNodeGetParams",
         call(hNode, nodeParams_out) as i64,
@@ -3119,10 +3278,11 @@ pub unsafe fn hipGraphBatchMemOpNodeSetParams(
     hNode: hipGraphNode_t,
     nodeParams: *mut hipBatchMemOpNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(199)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(199)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphBatchMemOpNodeSetParams", call(hNode, nodeParams) as i64)
 }
 
@@ -3133,8 +3293,9 @@ pub unsafe fn hipGraphChildGraphNodeGetGraph(
     node: hipGraphNode_t,
     pGraph: *mut hipGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(200)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(200)?,
+        entry.address,
     );
     check_hipError_t("hipGraphChildGraphNodeGetGraph", call(node, pGraph) as i64)
 }
@@ -3146,8 +3307,9 @@ pub unsafe fn hipGraphClone(
     pGraphClone: *mut hipGraph_t,
     originalGraph: hipGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(201)?;
     let call: unsafe extern "C" fn(*mut hipGraph_t, hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(201)?,
+        entry.address,
     );
     check_hipError_t("hipGraphClone", call(pGraphClone, originalGraph) as i64)
 }
@@ -3156,8 +3318,9 @@ pub unsafe fn hipGraphClone(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphCreate(pGraph: *mut hipGraph_t, flags: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(202)?;
     let call: unsafe extern "C" fn(*mut hipGraph_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(202)?,
+        entry.address,
     );
     check_hipError_t("hipGraphCreate", call(pGraph, flags) as i64)
 }
@@ -3170,8 +3333,9 @@ pub unsafe fn hipGraphDebugDotPrint(
     path: *const c_char,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(203)?;
     let call: unsafe extern "C" fn(hipGraph_t, *const c_char, c_uint) -> i32 = transmute(
-        LIBRARY.address(203)?,
+        entry.address,
     );
     check_hipError_t("hipGraphDebugDotPrint", call(graph, path, flags) as i64)
 }
@@ -3180,7 +3344,8 @@ pub unsafe fn hipGraphDebugDotPrint(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphDestroy(graph: hipGraph_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipGraph_t) -> i32 = transmute(LIBRARY.address(204)?);
+    let entry = LIBRARY.enter(204)?;
+    let call: unsafe extern "C" fn(hipGraph_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphDestroy", call(graph) as i64)
 }
 
@@ -3188,9 +3353,8 @@ pub unsafe fn hipGraphDestroy(graph: hipGraph_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphDestroyNode(node: hipGraphNode_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipGraphNode_t) -> i32 = transmute(
-        LIBRARY.address(205)?,
-    );
+    let entry = LIBRARY.enter(205)?;
+    let call: unsafe extern "C" fn(hipGraphNode_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphDestroyNode", call(node) as i64)
 }
 
@@ -3201,8 +3365,9 @@ pub unsafe fn hipGraphEventRecordNodeGetEvent(
     node: hipGraphNode_t,
     event_out: *mut hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(206)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(206)?,
+        entry.address,
     );
     check_hipError_t("hipGraphEventRecordNodeGetEvent", call(node, event_out) as i64)
 }
@@ -3214,8 +3379,9 @@ pub unsafe fn hipGraphEventRecordNodeSetEvent(
     node: hipGraphNode_t,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(207)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(207)?,
+        entry.address,
     );
     check_hipError_t("hipGraphEventRecordNodeSetEvent", call(node, event) as i64)
 }
@@ -3227,8 +3393,9 @@ pub unsafe fn hipGraphEventWaitNodeGetEvent(
     node: hipGraphNode_t,
     event_out: *mut hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(208)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(208)?,
+        entry.address,
     );
     check_hipError_t("hipGraphEventWaitNodeGetEvent", call(node, event_out) as i64)
 }
@@ -3240,8 +3407,9 @@ pub unsafe fn hipGraphEventWaitNodeSetEvent(
     node: hipGraphNode_t,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(209)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(209)?,
+        entry.address,
     );
     check_hipError_t("hipGraphEventWaitNodeSetEvent", call(node, event) as i64)
 }
@@ -3254,11 +3422,12 @@ pub unsafe fn hipGraphExecBatchMemOpNodeSetParams(
     hNode: hipGraphNode_t,
     nodeParams: *const hipBatchMemOpNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(210)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(210)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecBatchMemOpNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -3273,8 +3442,9 @@ pub unsafe fn hipGraphExecChildGraphNodeSetParams(
     node: hipGraphNode_t,
     childGraph: hipGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(211)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(211)?,
+        entry.address,
     );
     check_hipError_t(
         "hipGraphExecChildGraphNodeSetParams",
@@ -3286,9 +3456,8 @@ pub unsafe fn hipGraphExecChildGraphNodeSetParams(
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecDestroy(graphExec: hipGraphExec_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipGraphExec_t) -> i32 = transmute(
-        LIBRARY.address(212)?,
-    );
+    let entry = LIBRARY.enter(212)?;
+    let call: unsafe extern "C" fn(hipGraphExec_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphExecDestroy", call(graphExec) as i64)
 }
 
@@ -3300,8 +3469,9 @@ pub unsafe fn hipGraphExecEventRecordNodeSetEvent(
     hNode: hipGraphNode_t,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(213)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(213)?,
+        entry.address,
     );
     check_hipError_t(
         "hipGraphExecEventRecordNodeSetEvent",
@@ -3317,8 +3487,9 @@ pub unsafe fn hipGraphExecEventWaitNodeSetEvent(
     hNode: hipGraphNode_t,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(214)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(214)?,
+        entry.address,
     );
     check_hipError_t(
         "hipGraphExecEventWaitNodeSetEvent",
@@ -3334,11 +3505,12 @@ pub unsafe fn hipGraphExecExternalSemaphoresSignalNodeSetParams(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(215)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(215)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresSignalNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -3353,11 +3525,12 @@ pub unsafe fn hipGraphExecExternalSemaphoresSignalNodeSetParams_r5_7(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(216)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(216)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresSignalNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -3372,11 +3545,12 @@ pub unsafe fn hipGraphExecExternalSemaphoresWaitNodeSetParams(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(217)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(217)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresWaitNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -3391,11 +3565,12 @@ pub unsafe fn hipGraphExecExternalSemaphoresWaitNodeSetParams_r5_7(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(218)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(218)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecExternalSemaphoresWaitNodeSetParams",
         call(hGraphExec, hNode, nodeParams) as i64,
@@ -3409,8 +3584,9 @@ pub unsafe fn hipGraphExecGetFlags(
     graphExec: hipGraphExec_t,
     flags: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(219)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(219)?,
+        entry.address,
     );
     check_hipError_t("hipGraphExecGetFlags", call(graphExec, flags) as i64)
 }
@@ -3423,11 +3599,12 @@ pub unsafe fn hipGraphExecHostNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *const hipHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(220)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipHostNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(220)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecHostNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -3442,11 +3619,12 @@ pub unsafe fn hipGraphExecKernelNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *const hipKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(221)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipKernelNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(221)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecKernelNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -3461,11 +3639,12 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *mut hipMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(222)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *mut hipMemcpy3DParms,
-    ) -> i32 = transmute(LIBRARY.address(222)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -3483,6 +3662,7 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParams1D(
     count: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(223)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
@@ -3490,7 +3670,7 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParams1D(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(223)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParams1D",
         call(hGraphExec, node, dst, src, count, kind) as i64,
@@ -3509,6 +3689,7 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(224)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
@@ -3517,7 +3698,7 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(224)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParamsFromSymbol",
         call(hGraphExec, node, dst, symbol, count, offset, kind) as i64,
@@ -3536,6 +3717,7 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(225)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
@@ -3544,7 +3726,7 @@ pub unsafe fn hipGraphExecMemcpyNodeSetParamsToSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(225)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecMemcpyNodeSetParamsToSymbol",
         call(hGraphExec, node, symbol, src, count, offset, kind) as i64,
@@ -3559,11 +3741,12 @@ pub unsafe fn hipGraphExecMemsetNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *const hipMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(226)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *const hipMemsetParams,
-    ) -> i32 = transmute(LIBRARY.address(226)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecMemsetNodeSetParams",
         call(hGraphExec, node, pNodeParams) as i64,
@@ -3578,11 +3761,12 @@ pub unsafe fn hipGraphExecNodeSetParams(
     node: hipGraphNode_t,
     nodeParams: *mut hipGraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(227)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraphNode_t,
         *mut hipGraphNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(227)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecNodeSetParams",
         call(graphExec, node, nodeParams) as i64,
@@ -3598,12 +3782,13 @@ pub unsafe fn hipGraphExecUpdate(
     hErrorNode_out: *mut hipGraphNode_t,
     updateResult_out: *mut hipGraphExecUpdateResult,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(228)?;
     let call: unsafe extern "C" fn(
         hipGraphExec_t,
         hipGraph_t,
         *mut hipGraphNode_t,
         *mut hipGraphExecUpdateResult,
-    ) -> i32 = transmute(LIBRARY.address(228)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExecUpdate",
         call(hGraphExec, hGraph, hErrorNode_out, updateResult_out) as i64,
@@ -3617,10 +3802,11 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeGetParams(
     hNode: hipGraphNode_t,
     params_out: *mut hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(229)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(229)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3634,10 +3820,11 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeGetParams_r5_7(
     hNode: hipGraphNode_t,
     params_out: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(230)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(230)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3651,10 +3838,11 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeSetParams(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(231)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(231)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3668,10 +3856,11 @@ pub unsafe fn hipGraphExternalSemaphoresSignalNodeSetParams_r5_7(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(232)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(232)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresSignalNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3685,10 +3874,11 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeGetParams(
     hNode: hipGraphNode_t,
     params_out: *mut hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(233)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(233)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3702,10 +3892,11 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeGetParams_r5_7(
     hNode: hipGraphNode_t,
     params_out: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(234)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(234)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeGetParams",
         call(hNode, params_out) as i64,
@@ -3719,10 +3910,11 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeSetParams(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(235)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(LIBRARY.address(235)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3736,10 +3928,11 @@ pub unsafe fn hipGraphExternalSemaphoresWaitNodeSetParams_r5_7(
     hNode: hipGraphNode_t,
     nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(236)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(236)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphExternalSemaphoresWaitNodeSetParams",
         call(hNode, nodeParams) as i64,
@@ -3755,12 +3948,13 @@ pub unsafe fn hipGraphGetEdges(
     to: *mut hipGraphNode_t,
     numEdges: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(237)?;
     let call: unsafe extern "C" fn(
         hipGraph_t,
         *mut hipGraphNode_t,
         *mut hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(237)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphGetEdges", call(graph, from, to, numEdges) as i64)
 }
 
@@ -3772,8 +3966,9 @@ pub unsafe fn hipGraphGetNodes(
     nodes: *mut hipGraphNode_t,
     numNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(238)?;
     let call: unsafe extern "C" fn(hipGraph_t, *mut hipGraphNode_t, *mut usize) -> i32 = transmute(
-        LIBRARY.address(238)?,
+        entry.address,
     );
     check_hipError_t("hipGraphGetNodes", call(graph, nodes, numNodes) as i64)
 }
@@ -3786,8 +3981,9 @@ pub unsafe fn hipGraphGetRootNodes(
     pRootNodes: *mut hipGraphNode_t,
     pNumRootNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(239)?;
     let call: unsafe extern "C" fn(hipGraph_t, *mut hipGraphNode_t, *mut usize) -> i32 = transmute(
-        LIBRARY.address(239)?,
+        entry.address,
     );
     check_hipError_t(
         "hipGraphGetRootNodes",
@@ -3802,8 +3998,9 @@ pub unsafe fn hipGraphHostNodeGetParams(
     node: hipGraphNode_t,
     pNodeParams: *mut hipHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(240)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipHostNodeParams) -> i32 = transmute(
-        LIBRARY.address(240)?,
+        entry.address,
     );
     check_hipError_t("hipGraphHostNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -3815,8 +4012,9 @@ pub unsafe fn hipGraphHostNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *const hipHostNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(241)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipHostNodeParams) -> i32 = transmute(
-        LIBRARY.address(241)?,
+        entry.address,
     );
     check_hipError_t("hipGraphHostNodeSetParams", call(node, pNodeParams) as i64)
 }
@@ -3831,13 +4029,14 @@ pub unsafe fn hipGraphInstantiate(
     pLogBuffer: *mut c_char,
     bufferSize: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(242)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphExec_t,
         hipGraph_t,
         *mut hipGraphNode_t,
         *mut c_char,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(242)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphInstantiate",
         call(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize) as i64,
@@ -3852,11 +4051,12 @@ pub unsafe fn hipGraphInstantiateWithFlags(
     graph: hipGraph_t,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(243)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphExec_t,
         hipGraph_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(243)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphInstantiateWithFlags",
         call(pGraphExec, graph, flags) as i64,
@@ -3871,11 +4071,12 @@ pub unsafe fn hipGraphInstantiateWithParams(
     graph: hipGraph_t,
     instantiateParams: *mut hipGraphInstantiateParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(244)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphExec_t,
         hipGraph_t,
         *mut hipGraphInstantiateParams,
-    ) -> i32 = transmute(LIBRARY.address(244)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphInstantiateWithParams",
         call(pGraphExec, graph, instantiateParams) as i64,
@@ -3889,8 +4090,9 @@ pub unsafe fn hipGraphKernelNodeCopyAttributes(
     hSrc: hipGraphNode_t,
     hDst: hipGraphNode_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(245)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, hipGraphNode_t) -> i32 = transmute(
-        LIBRARY.address(245)?,
+        entry.address,
     );
     check_hipError_t("hipGraphKernelNodeCopyAttributes", call(hSrc, hDst) as i64)
 }
@@ -3903,11 +4105,12 @@ pub unsafe fn hipGraphKernelNodeGetAttribute(
     attr: hipLaunchAttributeID,
     value: *mut hipLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(246)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *mut hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(246)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3919,11 +4122,12 @@ pub unsafe fn hipGraphKernelNodeGetAttribute_r6_2(
     attr: hipLaunchAttributeID,
     value: *mut hipLaunchAttributeValue_r6_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(247)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *mut hipLaunchAttributeValue_r6_2,
-    ) -> i32 = transmute(LIBRARY.address(247)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3935,11 +4139,12 @@ pub unsafe fn hipGraphKernelNodeGetAttribute_r5_2(
     attr: hipKernelNodeAttrID_r5_2,
     value: *mut hipKernelNodeAttrValue_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(248)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         hipKernelNodeAttrID_r5_2,
         *mut hipKernelNodeAttrValue_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(248)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3950,8 +4155,9 @@ pub unsafe fn hipGraphKernelNodeGetParams(
     node: hipGraphNode_t,
     pNodeParams: *mut hipKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(249)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipKernelNodeParams) -> i32 = transmute(
-        LIBRARY.address(249)?,
+        entry.address,
     );
     check_hipError_t("hipGraphKernelNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -3964,11 +4170,12 @@ pub unsafe fn hipGraphKernelNodeSetAttribute(
     attr: hipLaunchAttributeID,
     value: *const hipLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(250)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *const hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(250)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3980,11 +4187,12 @@ pub unsafe fn hipGraphKernelNodeSetAttribute_r6_2(
     attr: hipLaunchAttributeID,
     value: *const hipLaunchAttributeValue_r6_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(251)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         hipLaunchAttributeID,
         *const hipLaunchAttributeValue_r6_2,
-    ) -> i32 = transmute(LIBRARY.address(251)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -3996,11 +4204,12 @@ pub unsafe fn hipGraphKernelNodeSetAttribute_r5_2(
     attr: hipKernelNodeAttrID_r5_2,
     value: *const hipKernelNodeAttrValue_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(252)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         hipKernelNodeAttrID_r5_2,
         *const hipKernelNodeAttrValue_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(252)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
 }
 
@@ -4011,8 +4220,9 @@ pub unsafe fn hipGraphKernelNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *const hipKernelNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(253)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipKernelNodeParams) -> i32 = transmute(
-        LIBRARY.address(253)?,
+        entry.address,
     );
     check_hipError_t("hipGraphKernelNodeSetParams", call(node, pNodeParams) as i64)
 }
@@ -4024,8 +4234,9 @@ pub unsafe fn hipGraphLaunch(
     graphExec: hipGraphExec_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(254)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(254)?,
+        entry.address,
     );
     check_hipError_t("hipGraphLaunch", call(graphExec, stream) as i64)
 }
@@ -4037,8 +4248,9 @@ pub unsafe fn hipGraphLaunch_spt(
     graphExec: hipGraphExec_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(255)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(255)?,
+        entry.address,
     );
     check_hipError_t("hipGraphLaunch_spt", call(graphExec, stream) as i64)
 }
@@ -4050,8 +4262,9 @@ pub unsafe fn hipGraphMemAllocNodeGetParams(
     node: hipGraphNode_t,
     pNodeParams: *mut hipMemAllocNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(256)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemAllocNodeParams) -> i32 = transmute(
-        LIBRARY.address(256)?,
+        entry.address,
     );
     check_hipError_t("hipGraphMemAllocNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -4063,10 +4276,11 @@ pub unsafe fn hipGraphMemAllocNodeGetParams_r5_7(
     node: hipGraphNode_t,
     pNodeParams: *mut hipMemAllocNodeParams_r5_7,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(257)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipMemAllocNodeParams_r5_7,
-    ) -> i32 = transmute(LIBRARY.address(257)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphMemAllocNodeGetParams", call(node, pNodeParams) as i64)
 }
 
@@ -4077,8 +4291,9 @@ pub unsafe fn hipGraphMemFreeNodeGetParams(
     node: hipGraphNode_t,
     dev_ptr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(258)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(258)?,
+        entry.address,
     );
     check_hipError_t("hipGraphMemFreeNodeGetParams", call(node, dev_ptr) as i64)
 }
@@ -4090,8 +4305,9 @@ pub unsafe fn hipGraphMemcpyNodeGetParams(
     node: hipGraphNode_t,
     pNodeParams: *mut hipMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(259)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(259)?,
+        entry.address,
     );
     check_hipError_t("hipGraphMemcpyNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -4103,8 +4319,9 @@ pub unsafe fn hipGraphMemcpyNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *const hipMemcpy3DParms,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(260)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(260)?,
+        entry.address,
     );
     check_hipError_t("hipGraphMemcpyNodeSetParams", call(node, pNodeParams) as i64)
 }
@@ -4119,13 +4336,14 @@ pub unsafe fn hipGraphMemcpyNodeSetParams1D(
     count: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(261)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut c_void,
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(261)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphMemcpyNodeSetParams1D",
         call(node, dst, src, count, kind) as i64,
@@ -4143,6 +4361,7 @@ pub unsafe fn hipGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(262)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut c_void,
@@ -4150,7 +4369,7 @@ pub unsafe fn hipGraphMemcpyNodeSetParamsFromSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(262)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphMemcpyNodeSetParamsFromSymbol",
         call(node, dst, symbol, count, offset, kind) as i64,
@@ -4168,6 +4387,7 @@ pub unsafe fn hipGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(263)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *const c_void,
@@ -4175,7 +4395,7 @@ pub unsafe fn hipGraphMemcpyNodeSetParamsToSymbol(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(263)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphMemcpyNodeSetParamsToSymbol",
         call(node, symbol, src, count, offset, kind) as i64,
@@ -4189,8 +4409,9 @@ pub unsafe fn hipGraphMemsetNodeGetParams(
     node: hipGraphNode_t,
     pNodeParams: *mut hipMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(264)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemsetParams) -> i32 = transmute(
-        LIBRARY.address(264)?,
+        entry.address,
     );
     check_hipError_t("hipGraphMemsetNodeGetParams", call(node, pNodeParams) as i64)
 }
@@ -4202,8 +4423,9 @@ pub unsafe fn hipGraphMemsetNodeSetParams(
     node: hipGraphNode_t,
     pNodeParams: *const hipMemsetParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(265)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *const hipMemsetParams) -> i32 = transmute(
-        LIBRARY.address(265)?,
+        entry.address,
     );
     check_hipError_t("hipGraphMemsetNodeSetParams", call(node, pNodeParams) as i64)
 }
@@ -4216,11 +4438,12 @@ pub unsafe fn hipGraphNodeFindInClone(
     originalNode: hipGraphNode_t,
     clonedGraph: hipGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(266)?;
     let call: unsafe extern "C" fn(
         *mut hipGraphNode_t,
         hipGraphNode_t,
         hipGraph_t,
-    ) -> i32 = transmute(LIBRARY.address(266)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphNodeFindInClone",
         call(pNode, originalNode, clonedGraph) as i64,
@@ -4235,11 +4458,12 @@ pub unsafe fn hipGraphNodeGetDependencies(
     pDependencies: *mut hipGraphNode_t,
     pNumDependencies: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(267)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(267)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphNodeGetDependencies",
         call(node, pDependencies, pNumDependencies) as i64,
@@ -4254,11 +4478,12 @@ pub unsafe fn hipGraphNodeGetDependentNodes(
     pDependentNodes: *mut hipGraphNode_t,
     pNumDependentNodes: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(268)?;
     let call: unsafe extern "C" fn(
         hipGraphNode_t,
         *mut hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(268)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphNodeGetDependentNodes",
         call(node, pDependentNodes, pNumDependentNodes) as i64,
@@ -4273,8 +4498,9 @@ pub unsafe fn hipGraphNodeGetEnabled(
     hNode: hipGraphNode_t,
     isEnabled: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(269)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(269)?,
+        entry.address,
     );
     check_hipError_t("hipGraphNodeGetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
 }
@@ -4286,8 +4512,9 @@ pub unsafe fn hipGraphNodeGetType(
     node: hipGraphNode_t,
     pType: *mut hipGraphNodeType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(270)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeType) -> i32 = transmute(
-        LIBRARY.address(270)?,
+        entry.address,
     );
     check_hipError_t("hipGraphNodeGetType", call(node, pType) as i64)
 }
@@ -4299,8 +4526,9 @@ pub unsafe fn hipGraphNodeGetType_r5_2(
     node: hipGraphNode_t,
     pType: *mut hipGraphNodeType_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(271)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeType_r5_2) -> i32 = transmute(
-        LIBRARY.address(271)?,
+        entry.address,
     );
     check_hipError_t("hipGraphNodeGetType", call(node, pType) as i64)
 }
@@ -4313,8 +4541,9 @@ pub unsafe fn hipGraphNodeSetEnabled(
     hNode: hipGraphNode_t,
     isEnabled: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(272)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(272)?,
+        entry.address,
     );
     check_hipError_t("hipGraphNodeSetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
 }
@@ -4326,8 +4555,9 @@ pub unsafe fn hipGraphNodeSetParams(
     node: hipGraphNode_t,
     nodeParams: *mut hipGraphNodeParams,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(273)?;
     let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeParams) -> i32 = transmute(
-        LIBRARY.address(273)?,
+        entry.address,
     );
     check_hipError_t("hipGraphNodeSetParams", call(node, nodeParams) as i64)
 }
@@ -4340,8 +4570,9 @@ pub unsafe fn hipGraphReleaseUserObject(
     object: hipUserObject_t,
     count: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(274)?;
     let call: unsafe extern "C" fn(hipGraph_t, hipUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(274)?,
+        entry.address,
     );
     check_hipError_t("hipGraphReleaseUserObject", call(graph, object, count) as i64)
 }
@@ -4355,12 +4586,13 @@ pub unsafe fn hipGraphRemoveDependencies(
     to: *const hipGraphNode_t,
     numDependencies: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(275)?;
     let call: unsafe extern "C" fn(
         hipGraph_t,
         *const hipGraphNode_t,
         *const hipGraphNode_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(275)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphRemoveDependencies",
         call(graph, from, to, numDependencies) as i64,
@@ -4376,8 +4608,9 @@ pub unsafe fn hipGraphRetainUserObject(
     count: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(276)?;
     let call: unsafe extern "C" fn(hipGraph_t, hipUserObject_t, c_uint, c_uint) -> i32 = transmute(
-        LIBRARY.address(276)?,
+        entry.address,
     );
     check_hipError_t(
         "hipGraphRetainUserObject",
@@ -4392,8 +4625,9 @@ pub unsafe fn hipGraphUpload(
     graphExec: hipGraphExec_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(277)?;
     let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(277)?,
+        entry.address,
     );
     check_hipError_t("hipGraphUpload", call(graphExec, stream) as i64)
 }
@@ -4406,11 +4640,12 @@ pub unsafe fn hipGraphicsGLRegisterBuffer(
     buffer: GLuint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(278)?;
     let call: unsafe extern "C" fn(
         *mut *mut hipGraphicsResource,
         GLuint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(278)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphicsGLRegisterBuffer", call(resource, buffer, flags) as i64)
 }
 
@@ -4423,12 +4658,13 @@ pub unsafe fn hipGraphicsGLRegisterImage(
     target: GLenum,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(279)?;
     let call: unsafe extern "C" fn(
         *mut *mut hipGraphicsResource,
         GLuint,
         GLenum,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(279)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphicsGLRegisterImage",
         call(resource, image, target, flags) as i64,
@@ -4443,11 +4679,12 @@ pub unsafe fn hipGraphicsMapResources(
     resources: *mut hipGraphicsResource_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(280)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut hipGraphicsResource_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(280)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphicsMapResources", call(count, resources, stream) as i64)
 }
 
@@ -4459,11 +4696,12 @@ pub unsafe fn hipGraphicsResourceGetMappedPointer(
     size: *mut usize,
     resource: hipGraphicsResource_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(281)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         hipGraphicsResource_t,
-    ) -> i32 = transmute(LIBRARY.address(281)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphicsResourceGetMappedPointer",
         call(devPtr, size, resource) as i64,
@@ -4479,12 +4717,13 @@ pub unsafe fn hipGraphicsSubResourceGetMappedArray(
     arrayIndex: c_uint,
     mipLevel: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(282)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         hipGraphicsResource_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(282)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipGraphicsSubResourceGetMappedArray",
         call(array, resource, arrayIndex, mipLevel) as i64,
@@ -4499,11 +4738,12 @@ pub unsafe fn hipGraphicsUnmapResources(
     resources: *mut hipGraphicsResource_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(283)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut hipGraphicsResource_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(283)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGraphicsUnmapResources", call(count, resources, stream) as i64)
 }
 
@@ -4513,8 +4753,9 @@ pub unsafe fn hipGraphicsUnmapResources(
 pub unsafe fn hipGraphicsUnregisterResource(
     resource: hipGraphicsResource_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(284)?;
     let call: unsafe extern "C" fn(hipGraphicsResource_t) -> i32 = transmute(
-        LIBRARY.address(284)?,
+        entry.address,
     );
     check_hipError_t("hipGraphicsUnregisterResource", call(resource) as i64)
 }
@@ -4528,12 +4769,13 @@ pub unsafe fn hipGreenCtxCreate(
     device: c_int,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(285)?;
     let call: unsafe extern "C" fn(
         *mut hipExecutionCtx_t,
         hipDevResourceDesc_t,
         c_int,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(285)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipGreenCtxCreate", call(ctx, desc, device, flags) as i64)
 }
 
@@ -4555,6 +4797,7 @@ pub unsafe fn hipHccModuleLaunchKernel(
     startEvent: hipEvent_t,
     stopEvent: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(286)?;
     let call: unsafe extern "C" fn(
         hipFunction_t,
         u32,
@@ -4569,7 +4812,7 @@ pub unsafe fn hipHccModuleLaunchKernel(
         *mut *mut c_void,
         hipEvent_t,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(286)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipHccModuleLaunchKernel",
         call(
@@ -4608,6 +4851,7 @@ pub unsafe fn hipHccModuleLaunchKernel_cxx(
     startEvent: hipEvent_t,
     stopEvent: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(287)?;
     let call: unsafe extern "C" fn(
         hipFunction_t,
         u32,
@@ -4622,7 +4866,7 @@ pub unsafe fn hipHccModuleLaunchKernel_cxx(
         *mut *mut c_void,
         hipEvent_t,
         hipEvent_t,
-    ) -> i32 = transmute(LIBRARY.address(287)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_",
         call(
@@ -4651,8 +4895,9 @@ pub unsafe fn hipHostAlloc(
     size: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(288)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(288)?,
+        entry.address,
     );
     check_hipError_t("hipHostAlloc", call(ptr, size, flags) as i64)
 }
@@ -4661,9 +4906,8 @@ pub unsafe fn hipHostAlloc(
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostFree(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(289)?,
-    );
+    let entry = LIBRARY.enter(289)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_hipError_t("hipHostFree", call(ptr) as i64)
 }
 
@@ -4675,8 +4919,9 @@ pub unsafe fn hipHostGetDevicePointer(
     hstPtr: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(290)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, *mut c_void, c_uint) -> i32 = transmute(
-        LIBRARY.address(290)?,
+        entry.address,
     );
     check_hipError_t("hipHostGetDevicePointer", call(devPtr, hstPtr, flags) as i64)
 }
@@ -4688,8 +4933,9 @@ pub unsafe fn hipHostGetFlags(
     flagsPtr: *mut c_uint,
     hostPtr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(291)?;
     let call: unsafe extern "C" fn(*mut c_uint, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(291)?,
+        entry.address,
     );
     check_hipError_t("hipHostGetFlags", call(flagsPtr, hostPtr) as i64)
 }
@@ -4702,8 +4948,9 @@ pub unsafe fn hipHostMalloc(
     size: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(292)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(292)?,
+        entry.address,
     );
     check_hipError_t("hipHostMalloc", call(ptr, size, flags) as i64)
 }
@@ -4716,8 +4963,9 @@ pub unsafe fn hipHostRegister(
     sizeBytes: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(293)?;
     let call: unsafe extern "C" fn(*mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(293)?,
+        entry.address,
     );
     check_hipError_t("hipHostRegister", call(hostPtr, sizeBytes, flags) as i64)
 }
@@ -4726,9 +4974,8 @@ pub unsafe fn hipHostRegister(
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostUnregister(hostPtr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(294)?,
-    );
+    let entry = LIBRARY.enter(294)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_hipError_t("hipHostUnregister", call(hostPtr) as i64)
 }
 
@@ -4739,10 +4986,11 @@ pub unsafe fn hipImportExternalMemory(
     extMem_out: *mut hipExternalMemory_t,
     memHandleDesc: *const hipExternalMemoryHandleDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(295)?;
     let call: unsafe extern "C" fn(
         *mut hipExternalMemory_t,
         *const hipExternalMemoryHandleDesc,
-    ) -> i32 = transmute(LIBRARY.address(295)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
 }
 
@@ -4753,10 +5001,11 @@ pub unsafe fn hipImportExternalMemory_r5_2(
     extMem_out: *mut hipExternalMemory_t,
     memHandleDesc: *const hipExternalMemoryHandleDesc_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(296)?;
     let call: unsafe extern "C" fn(
         *mut hipExternalMemory_t,
         *const hipExternalMemoryHandleDesc_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(296)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
 }
 
@@ -4767,10 +5016,11 @@ pub unsafe fn hipImportExternalSemaphore(
     extSem_out: *mut hipExternalSemaphore_t,
     semHandleDesc: *const hipExternalSemaphoreHandleDesc,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(297)?;
     let call: unsafe extern "C" fn(
         *mut hipExternalSemaphore_t,
         *const hipExternalSemaphoreHandleDesc,
-    ) -> i32 = transmute(LIBRARY.address(297)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipImportExternalSemaphore",
         call(extSem_out, semHandleDesc) as i64,
@@ -4784,10 +5034,11 @@ pub unsafe fn hipImportExternalSemaphore_r5_2(
     extSem_out: *mut hipExternalSemaphore_t,
     semHandleDesc: *const hipExternalSemaphoreHandleDesc_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(298)?;
     let call: unsafe extern "C" fn(
         *mut hipExternalSemaphore_t,
         *const hipExternalSemaphoreHandleDesc_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(298)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipImportExternalSemaphore",
         call(extSem_out, semHandleDesc) as i64,
@@ -4798,7 +5049,8 @@ pub unsafe fn hipImportExternalSemaphore_r5_2(
 #[inline]
 #[track_caller]
 pub unsafe fn hipInit(flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(299)?);
+    let entry = LIBRARY.enter(299)?;
+    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
     check_hipError_t("hipInit", call(flags) as i64)
 }
 
@@ -4806,9 +5058,8 @@ pub unsafe fn hipInit(flags: c_uint) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipIpcCloseMemHandle(devPtr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(300)?,
-    );
+    let entry = LIBRARY.enter(300)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_hipError_t("hipIpcCloseMemHandle", call(devPtr) as i64)
 }
 
@@ -4819,8 +5070,9 @@ pub unsafe fn hipIpcGetEventHandle(
     handle: *mut hipIpcEventHandle_t,
     event: hipEvent_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(301)?;
     let call: unsafe extern "C" fn(*mut hipIpcEventHandle_t, hipEvent_t) -> i32 = transmute(
-        LIBRARY.address(301)?,
+        entry.address,
     );
     check_hipError_t("hipIpcGetEventHandle", call(handle, event) as i64)
 }
@@ -4832,8 +5084,9 @@ pub unsafe fn hipIpcGetMemHandle(
     handle: *mut hipIpcMemHandle_t,
     devPtr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(302)?;
     let call: unsafe extern "C" fn(*mut hipIpcMemHandle_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(302)?,
+        entry.address,
     );
     check_hipError_t("hipIpcGetMemHandle", call(handle, devPtr) as i64)
 }
@@ -4845,8 +5098,9 @@ pub unsafe fn hipIpcOpenEventHandle(
     event: *mut hipEvent_t,
     handle: hipIpcEventHandle_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(303)?;
     let call: unsafe extern "C" fn(*mut hipEvent_t, hipIpcEventHandle_t) -> i32 = transmute(
-        LIBRARY.address(303)?,
+        entry.address,
     );
     check_hipError_t("hipIpcOpenEventHandle", call(event, handle) as i64)
 }
@@ -4859,8 +5113,9 @@ pub unsafe fn hipIpcOpenMemHandle(
     handle: hipIpcMemHandle_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(304)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, hipIpcMemHandle_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(304)?,
+        entry.address,
     );
     check_hipError_t("hipIpcOpenMemHandle", call(devPtr, handle, flags) as i64)
 }
@@ -4874,12 +5129,13 @@ pub unsafe fn hipKernelGetAttribute(
     kernel: hipKernel_t,
     dev: hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(305)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         hipFunction_attribute,
         hipKernel_t,
         hipDevice_t,
-    ) -> i32 = transmute(LIBRARY.address(305)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipKernelGetAttribute", call(pi, attrib, kernel, dev) as i64)
 }
 
@@ -4890,8 +5146,9 @@ pub unsafe fn hipKernelGetFunction(
     pFunc: *mut hipFunction_t,
     kernel: hipKernel_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(306)?;
     let call: unsafe extern "C" fn(*mut hipFunction_t, hipKernel_t) -> i32 = transmute(
-        LIBRARY.address(306)?,
+        entry.address,
     );
     check_hipError_t("hipKernelGetFunction", call(pFunc, kernel) as i64)
 }
@@ -4903,8 +5160,9 @@ pub unsafe fn hipKernelGetLibrary(
     library_: *mut hipLibrary_t,
     kernel: hipKernel_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(307)?;
     let call: unsafe extern "C" fn(*mut hipLibrary_t, hipKernel_t) -> i32 = transmute(
-        LIBRARY.address(307)?,
+        entry.address,
     );
     check_hipError_t("hipKernelGetLibrary", call(library_, kernel) as i64)
 }
@@ -4916,8 +5174,9 @@ pub unsafe fn hipKernelGetName(
     name: *mut *const c_char,
     kernel: hipKernel_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(308)?;
     let call: unsafe extern "C" fn(*mut *const c_char, hipKernel_t) -> i32 = transmute(
-        LIBRARY.address(308)?,
+        entry.address,
     );
     check_hipError_t("hipKernelGetName", call(name, kernel) as i64)
 }
@@ -4931,8 +5190,9 @@ pub unsafe fn hipKernelGetParamInfo(
     paramOffset: *mut usize,
     paramSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(309)?;
     let call: unsafe extern "C" fn(hipKernel_t, usize, *mut usize, *mut usize) -> i32 = transmute(
-        LIBRARY.address(309)?,
+        entry.address,
     );
     check_hipError_t(
         "hipKernelGetParamInfo",
@@ -4944,8 +5204,9 @@ pub unsafe fn hipKernelGetParamInfo(
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelNameRef(f: hipFunction_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(310)?;
     let call: unsafe extern "C" fn(hipFunction_t) -> *const c_char = transmute(
-        LIBRARY.address(310)?,
+        entry.address,
     );
     Ok(call(f))
 }
@@ -4957,8 +5218,9 @@ pub unsafe fn hipKernelNameRefByPtr(
     hostFunction: *const c_void,
     stream: hipStream_t,
 ) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(311)?;
     let call: unsafe extern "C" fn(*const c_void, hipStream_t) -> *const c_char = transmute(
-        LIBRARY.address(311)?,
+        entry.address,
     );
     Ok(call(hostFunction, stream))
 }
@@ -4972,12 +5234,13 @@ pub unsafe fn hipKernelSetAttribute(
     kernel: hipKernel_t,
     dev: hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(312)?;
     let call: unsafe extern "C" fn(
         hipFunction_attribute,
         c_int,
         hipKernel_t,
         hipDevice_t,
-    ) -> i32 = transmute(LIBRARY.address(312)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipKernelSetAttribute", call(attrib, value, kernel, dev) as i64)
 }
 
@@ -4985,9 +5248,8 @@ pub unsafe fn hipKernelSetAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchByPtr(func: *const c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*const c_void) -> i32 = transmute(
-        LIBRARY.address(313)?,
-    );
+    let entry = LIBRARY.enter(313)?;
+    let call: unsafe extern "C" fn(*const c_void) -> i32 = transmute(entry.address);
     check_hipError_t("hipLaunchByPtr", call(func) as i64)
 }
 
@@ -5002,6 +5264,7 @@ pub unsafe fn hipLaunchCooperativeKernel(
     sharedMemBytes: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(314)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         dim3,
@@ -5009,7 +5272,7 @@ pub unsafe fn hipLaunchCooperativeKernel(
         *mut *mut c_void,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(314)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLaunchCooperativeKernel",
         call(f, gridDim, blockDimX, kernelParams, sharedMemBytes, stream) as i64,
@@ -5024,8 +5287,9 @@ pub unsafe fn hipLaunchCooperativeKernelMultiDevice(
     numDevices: c_int,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(315)?;
     let call: unsafe extern "C" fn(*mut hipLaunchParams, c_int, c_uint) -> i32 = transmute(
-        LIBRARY.address(315)?,
+        entry.address,
     );
     check_hipError_t(
         "hipLaunchCooperativeKernelMultiDevice",
@@ -5044,6 +5308,7 @@ pub unsafe fn hipLaunchCooperativeKernel_spt(
     sharedMemBytes: u32,
     hStream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(316)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         dim3,
@@ -5051,7 +5316,7 @@ pub unsafe fn hipLaunchCooperativeKernel_spt(
         *mut *mut c_void,
         u32,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(316)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLaunchCooperativeKernel_spt",
         call(f, gridDim, blockDim, kernelParams, sharedMemBytes, hStream) as i64,
@@ -5066,8 +5331,9 @@ pub unsafe fn hipLaunchHostFunc(
     fn_: hipHostFn_t,
     userData: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(317)?;
     let call: unsafe extern "C" fn(hipStream_t, hipHostFn_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(317)?,
+        entry.address,
     );
     check_hipError_t("hipLaunchHostFunc", call(stream, fn_, userData) as i64)
 }
@@ -5080,8 +5346,9 @@ pub unsafe fn hipLaunchHostFunc_spt(
     fn_: hipHostFn_t,
     userData: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(318)?;
     let call: unsafe extern "C" fn(hipStream_t, hipHostFn_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(318)?,
+        entry.address,
     );
     check_hipError_t("hipLaunchHostFunc_spt", call(stream, fn_, userData) as i64)
 }
@@ -5097,6 +5364,7 @@ pub unsafe fn hipLaunchKernel(
     sharedMemBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(319)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         dim3,
@@ -5104,7 +5372,7 @@ pub unsafe fn hipLaunchKernel(
         *mut *mut c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(319)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLaunchKernel",
         call(function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream) as i64,
@@ -5119,11 +5387,12 @@ pub unsafe fn hipLaunchKernelExC(
     fPtr: *const c_void,
     args: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(320)?;
     let call: unsafe extern "C" fn(
         *const hipLaunchConfig_t,
         *const c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(320)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipLaunchKernelExC", call(config, fPtr, args) as i64)
 }
 
@@ -5138,6 +5407,7 @@ pub unsafe fn hipLaunchKernel_spt(
     sharedMemBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(321)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         dim3,
@@ -5145,7 +5415,7 @@ pub unsafe fn hipLaunchKernel_spt(
         *mut *mut c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(321)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLaunchKernel_spt",
         call(function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream) as i64,
@@ -5160,8 +5430,9 @@ pub unsafe fn hipLibraryEnumerateKernels(
     numKernels: c_uint,
     library_: hipLibrary_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(322)?;
     let call: unsafe extern "C" fn(*mut hipKernel_t, c_uint, hipLibrary_t) -> i32 = transmute(
-        LIBRARY.address(322)?,
+        entry.address,
     );
     check_hipError_t(
         "hipLibraryEnumerateKernels",
@@ -5178,12 +5449,13 @@ pub unsafe fn hipLibraryGetGlobal(
     library_: hipLibrary_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(323)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         hipLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(323)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipLibraryGetGlobal", call(dptr, bytes, library_, name) as i64)
 }
 
@@ -5195,11 +5467,12 @@ pub unsafe fn hipLibraryGetKernel(
     library_: hipLibrary_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(324)?;
     let call: unsafe extern "C" fn(
         *mut hipKernel_t,
         hipLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(324)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipLibraryGetKernel", call(pKernel, library_, name) as i64)
 }
 
@@ -5210,8 +5483,9 @@ pub unsafe fn hipLibraryGetKernelCount(
     count: *mut c_uint,
     library_: hipLibrary_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(325)?;
     let call: unsafe extern "C" fn(*mut c_uint, hipLibrary_t) -> i32 = transmute(
-        LIBRARY.address(325)?,
+        entry.address,
     );
     check_hipError_t("hipLibraryGetKernelCount", call(count, library_) as i64)
 }
@@ -5225,12 +5499,13 @@ pub unsafe fn hipLibraryGetManaged(
     library_: hipLibrary_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(326)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         hipLibrary_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(326)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipLibraryGetManaged", call(dptr, bytes, library_, name) as i64)
 }
 
@@ -5247,6 +5522,7 @@ pub unsafe fn hipLibraryLoadData(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(327)?;
     let call: unsafe extern "C" fn(
         *mut hipLibrary_t,
         *const c_void,
@@ -5256,7 +5532,7 @@ pub unsafe fn hipLibraryLoadData(
         *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(327)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLibraryLoadData",
         call(
@@ -5285,6 +5561,7 @@ pub unsafe fn hipLibraryLoadData_r7_1(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(328)?;
     let call: unsafe extern "C" fn(
         *mut hipLibrary_t,
         *const c_void,
@@ -5294,7 +5571,7 @@ pub unsafe fn hipLibraryLoadData_r7_1(
         *mut *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(328)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLibraryLoadData",
         call(
@@ -5323,6 +5600,7 @@ pub unsafe fn hipLibraryLoadFromFile(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(329)?;
     let call: unsafe extern "C" fn(
         *mut hipLibrary_t,
         *const c_char,
@@ -5332,7 +5610,7 @@ pub unsafe fn hipLibraryLoadFromFile(
         *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(329)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLibraryLoadFromFile",
         call(
@@ -5361,6 +5639,7 @@ pub unsafe fn hipLibraryLoadFromFile_r7_1(
     libraryOptionValues: *mut *mut c_void,
     numLibraryOptions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(330)?;
     let call: unsafe extern "C" fn(
         *mut hipLibrary_t,
         *const c_char,
@@ -5370,7 +5649,7 @@ pub unsafe fn hipLibraryLoadFromFile_r7_1(
         *mut *mut hipLibraryOption,
         *mut *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(330)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLibraryLoadFromFile",
         call(
@@ -5390,9 +5669,8 @@ pub unsafe fn hipLibraryLoadFromFile_r7_1(
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryUnload(library_: hipLibrary_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipLibrary_t) -> i32 = transmute(
-        LIBRARY.address(331)?,
-    );
+    let entry = LIBRARY.enter(331)?;
+    let call: unsafe extern "C" fn(hipLibrary_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipLibraryUnload", call(library_) as i64)
 }
 
@@ -5409,6 +5687,7 @@ pub unsafe fn hipLinkAddData(
     options: *mut hipJitOption,
     optionValues: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(332)?;
     let call: unsafe extern "C" fn(
         hipLinkState_t,
         hipJitInputType,
@@ -5418,7 +5697,7 @@ pub unsafe fn hipLinkAddData(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(332)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLinkAddData",
         call(state, type_, data, size, name, numOptions, options, optionValues) as i64,
@@ -5436,6 +5715,7 @@ pub unsafe fn hipLinkAddFile(
     options: *mut hipJitOption,
     optionValues: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(333)?;
     let call: unsafe extern "C" fn(
         hipLinkState_t,
         hipJitInputType,
@@ -5443,7 +5723,7 @@ pub unsafe fn hipLinkAddFile(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(333)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLinkAddFile",
         call(state, type_, path, numOptions, options, optionValues) as i64,
@@ -5458,11 +5738,12 @@ pub unsafe fn hipLinkComplete(
     hipBinOut: *mut *mut c_void,
     sizeOut: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(334)?;
     let call: unsafe extern "C" fn(
         hipLinkState_t,
         *mut *mut c_void,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(334)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipLinkComplete", call(state, hipBinOut, sizeOut) as i64)
 }
 
@@ -5475,12 +5756,13 @@ pub unsafe fn hipLinkCreate(
     optionValues: *mut *mut c_void,
     stateOut: *mut hipLinkState_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(335)?;
     let call: unsafe extern "C" fn(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
         *mut hipLinkState_t,
-    ) -> i32 = transmute(LIBRARY.address(335)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipLinkCreate",
         call(numOptions, options, optionValues, stateOut) as i64,
@@ -5491,9 +5773,8 @@ pub unsafe fn hipLinkCreate(
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkDestroy(state: hipLinkState_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipLinkState_t) -> i32 = transmute(
-        LIBRARY.address(336)?,
-    );
+    let entry = LIBRARY.enter(336)?;
+    let call: unsafe extern "C" fn(hipLinkState_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipLinkDestroy", call(state) as i64)
 }
 
@@ -5501,8 +5782,9 @@ pub unsafe fn hipLinkDestroy(state: hipLinkState_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipMalloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(337)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(337)?,
+        entry.address,
     );
     check_hipError_t("hipMalloc", call(ptr, size) as i64)
 }
@@ -5514,8 +5796,9 @@ pub unsafe fn hipMalloc3D(
     pitchedDevPtr: *mut hipPitchedPtr,
     extent: hipExtent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(338)?;
     let call: unsafe extern "C" fn(*mut hipPitchedPtr, hipExtent) -> i32 = transmute(
-        LIBRARY.address(338)?,
+        entry.address,
     );
     check_hipError_t("hipMalloc3D", call(pitchedDevPtr, extent) as i64)
 }
@@ -5529,12 +5812,13 @@ pub unsafe fn hipMalloc3DArray(
     extent: hipExtent,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(339)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         *const hipChannelFormatDesc,
         hipExtent,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(339)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMalloc3DArray", call(array, desc, extent, flags) as i64)
 }
 
@@ -5548,13 +5832,14 @@ pub unsafe fn hipMallocArray(
     height: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(340)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         *const hipChannelFormatDesc,
         usize,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(340)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMallocArray", call(array, desc, width, height, flags) as i64)
 }
 
@@ -5566,8 +5851,9 @@ pub unsafe fn hipMallocAsync(
     size: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(341)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(341)?,
+        entry.address,
     );
     check_hipError_t("hipMallocAsync", call(dev_ptr, size, stream) as i64)
 }
@@ -5581,12 +5867,13 @@ pub unsafe fn hipMallocFromPoolAsync(
     mem_pool: hipMemPool_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(342)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         usize,
         hipMemPool_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(342)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMallocFromPoolAsync",
         call(dev_ptr, size, mem_pool, stream) as i64,
@@ -5597,8 +5884,9 @@ pub unsafe fn hipMallocFromPoolAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(343)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(343)?,
+        entry.address,
     );
     check_hipError_t("hipMallocHost", call(ptr, size) as i64)
 }
@@ -5611,8 +5899,9 @@ pub unsafe fn hipMallocManaged(
     size: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(344)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(344)?,
+        entry.address,
     );
     check_hipError_t("hipMallocManaged", call(dev_ptr, size, flags) as i64)
 }
@@ -5627,13 +5916,14 @@ pub unsafe fn hipMallocMipmappedArray(
     numLevels: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(345)?;
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t,
         *const hipChannelFormatDesc,
         hipExtent,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(345)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMallocMipmappedArray",
         call(mipmappedArray, desc, extent, numLevels, flags) as i64,
@@ -5650,13 +5940,14 @@ pub unsafe fn hipMallocMipmappedArray_r5_2(
     numLevels: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(346)?;
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t_r5_2,
         *const hipChannelFormatDesc,
         hipExtent,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(346)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMallocMipmappedArray",
         call(mipmappedArray, desc, extent, numLevels, flags) as i64,
@@ -5672,8 +5963,9 @@ pub unsafe fn hipMallocPitch(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(347)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, *mut usize, usize, usize) -> i32 = transmute(
-        LIBRARY.address(347)?,
+        entry.address,
     );
     check_hipError_t("hipMallocPitch", call(ptr, pitch, width, height) as i64)
 }
@@ -5682,9 +5974,8 @@ pub unsafe fn hipMallocPitch(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAddressFree(devPtr: *mut c_void, size: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(348)?,
-    );
+    let entry = LIBRARY.enter(348)?;
+    let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemAddressFree", call(devPtr, size) as i64)
 }
 
@@ -5698,13 +5989,14 @@ pub unsafe fn hipMemAddressReserve(
     addr: *mut c_void,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(349)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         usize,
         usize,
         *mut c_void,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(349)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemAddressReserve",
         call(ptr, size, alignment, addr, flags) as i64,
@@ -5720,12 +6012,13 @@ pub unsafe fn hipMemAdvise(
     advice: hipMemoryAdvise,
     device: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(350)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         hipMemoryAdvise,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(350)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemAdvise", call(dev_ptr, count, advice, device) as i64)
 }
 
@@ -5738,12 +6031,13 @@ pub unsafe fn hipMemAdvise_v2(
     advice: hipMemoryAdvise,
     location: hipMemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(351)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         hipMemoryAdvise,
         hipMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(351)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemAdvise_v2", call(dev_ptr, count, advice, location) as i64)
 }
 
@@ -5751,8 +6045,9 @@ pub unsafe fn hipMemAdvise_v2(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAllocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(352)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(352)?,
+        entry.address,
     );
     check_hipError_t("hipMemAllocHost", call(ptr, size) as i64)
 }
@@ -5767,13 +6062,14 @@ pub unsafe fn hipMemAllocPitch(
     height: usize,
     elementSizeBytes: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(353)?;
     let call: unsafe extern "C" fn(
         *mut hipDeviceptr_t,
         *mut usize,
         usize,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(353)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemAllocPitch",
         call(dptr, pitch, widthInBytes, height, elementSizeBytes) as i64,
@@ -5789,12 +6085,13 @@ pub unsafe fn hipMemCreate(
     prop: *const hipMemAllocationProp,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(354)?;
     let call: unsafe extern "C" fn(
         *mut hipMemGenericAllocationHandle_t,
         usize,
         *const hipMemAllocationProp,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(354)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemCreate", call(handle, size, prop, flags) as i64)
 }
 
@@ -5807,12 +6104,13 @@ pub unsafe fn hipMemCreate_r5_2(
     prop: *const hipMemAllocationProp_r5_2,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(355)?;
     let call: unsafe extern "C" fn(
         *mut hipMemGenericAllocationHandle_t,
         usize,
         *const hipMemAllocationProp_r5_2,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(355)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemCreate", call(handle, size, prop, flags) as i64)
 }
 
@@ -5829,6 +6127,7 @@ pub unsafe fn hipMemDiscardAndPrefetchBatchAsync(
     flags: c_ulonglong,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(356)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
@@ -5838,7 +6137,7 @@ pub unsafe fn hipMemDiscardAndPrefetchBatchAsync(
         usize,
         c_ulonglong,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(356)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemDiscardAndPrefetchBatchAsync",
         call(
@@ -5864,13 +6163,14 @@ pub unsafe fn hipMemDiscardBatchAsync(
     flags: c_ulonglong,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(357)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
         usize,
         c_ulonglong,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(357)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemDiscardBatchAsync",
         call(dev_ptrs, sizes, count, flags, stream) as i64,
@@ -5886,12 +6186,13 @@ pub unsafe fn hipMemExportToShareableHandle(
     handleType: hipMemAllocationHandleType,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(358)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipMemGenericAllocationHandle_t,
         hipMemAllocationHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(358)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemExportToShareableHandle",
         call(shareableHandle, handle, handleType, flags) as i64,
@@ -5906,11 +6207,12 @@ pub unsafe fn hipMemGetAccess(
     location: *const hipMemLocation,
     ptr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(359)?;
     let call: unsafe extern "C" fn(
         *mut c_ulonglong,
         *const hipMemLocation,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(359)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemGetAccess", call(flags, location, ptr) as i64)
 }
 
@@ -5922,11 +6224,12 @@ pub unsafe fn hipMemGetAddressRange(
     psize: *mut usize,
     dptr: hipDeviceptr_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(360)?;
     let call: unsafe extern "C" fn(
         *mut hipDeviceptr_t,
         *mut usize,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(360)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemGetAddressRange", call(pbase, psize, dptr) as i64)
 }
 
@@ -5938,11 +6241,12 @@ pub unsafe fn hipMemGetAllocationGranularity(
     prop: *const hipMemAllocationProp,
     option: hipMemAllocationGranularity_flags,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(361)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const hipMemAllocationProp,
         hipMemAllocationGranularity_flags,
-    ) -> i32 = transmute(LIBRARY.address(361)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemGetAllocationGranularity",
         call(granularity, prop, option) as i64,
@@ -5957,11 +6261,12 @@ pub unsafe fn hipMemGetAllocationGranularity_r5_2(
     prop: *const hipMemAllocationProp_r5_2,
     option: hipMemAllocationGranularity_flags,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(362)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *const hipMemAllocationProp_r5_2,
         hipMemAllocationGranularity_flags,
-    ) -> i32 = transmute(LIBRARY.address(362)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemGetAllocationGranularity",
         call(granularity, prop, option) as i64,
@@ -5975,10 +6280,11 @@ pub unsafe fn hipMemGetAllocationPropertiesFromHandle(
     prop: *mut hipMemAllocationProp,
     handle: hipMemGenericAllocationHandle_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(363)?;
     let call: unsafe extern "C" fn(
         *mut hipMemAllocationProp,
         hipMemGenericAllocationHandle_t,
-    ) -> i32 = transmute(LIBRARY.address(363)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemGetAllocationPropertiesFromHandle",
         call(prop, handle) as i64,
@@ -5992,10 +6298,11 @@ pub unsafe fn hipMemGetAllocationPropertiesFromHandle_r5_2(
     prop: *mut hipMemAllocationProp_r5_2,
     handle: hipMemGenericAllocationHandle_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(364)?;
     let call: unsafe extern "C" fn(
         *mut hipMemAllocationProp_r5_2,
         hipMemGenericAllocationHandle_t,
-    ) -> i32 = transmute(LIBRARY.address(364)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemGetAllocationPropertiesFromHandle",
         call(prop, handle) as i64,
@@ -6010,11 +6317,12 @@ pub unsafe fn hipMemGetDefaultMemPool(
     location: *mut hipMemLocation,
     type_: hipMemAllocationType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(365)?;
     let call: unsafe extern "C" fn(
         *mut hipMemPool_t,
         *mut hipMemLocation,
         hipMemAllocationType,
-    ) -> i32 = transmute(LIBRARY.address(365)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemGetDefaultMemPool", call(memPool, location, type_) as i64)
 }
 
@@ -6028,13 +6336,14 @@ pub unsafe fn hipMemGetHandleForAddressRange(
     handleType: hipMemRangeHandleType,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(366)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipDeviceptr_t,
         usize,
         hipMemRangeHandleType,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(366)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemGetHandleForAddressRange",
         call(handle, dptr, size, handleType, flags) as i64,
@@ -6045,8 +6354,9 @@ pub unsafe fn hipMemGetHandleForAddressRange(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Result<()> {
+    let entry = LIBRARY.enter(367)?;
     let call: unsafe extern "C" fn(*mut usize, *mut usize) -> i32 = transmute(
-        LIBRARY.address(367)?,
+        entry.address,
     );
     check_hipError_t("hipMemGetInfo", call(free, total) as i64)
 }
@@ -6059,11 +6369,12 @@ pub unsafe fn hipMemGetMemPool(
     location: *mut hipMemLocation,
     type_: hipMemAllocationType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(368)?;
     let call: unsafe extern "C" fn(
         *mut hipMemPool_t,
         *mut hipMemLocation,
         hipMemAllocationType,
-    ) -> i32 = transmute(LIBRARY.address(368)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemGetMemPool", call(pool, location, type_) as i64)
 }
 
@@ -6075,11 +6386,12 @@ pub unsafe fn hipMemImportFromShareableHandle(
     osHandle: *mut c_void,
     shHandleType: hipMemAllocationHandleType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(369)?;
     let call: unsafe extern "C" fn(
         *mut hipMemGenericAllocationHandle_t,
         *mut c_void,
         hipMemAllocationHandleType,
-    ) -> i32 = transmute(LIBRARY.address(369)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemImportFromShareableHandle",
         call(handle, osHandle, shHandleType) as i64,
@@ -6096,13 +6408,14 @@ pub unsafe fn hipMemMap(
     handle: hipMemGenericAllocationHandle_t,
     flags: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(370)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
         usize,
         hipMemGenericAllocationHandle_t,
         c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(370)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemMap", call(ptr, size, offset, handle, flags) as i64)
 }
 
@@ -6114,8 +6427,9 @@ pub unsafe fn hipMemMapArrayAsync(
     count: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(371)?;
     let call: unsafe extern "C" fn(*mut hipArrayMapInfo, c_uint, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(371)?,
+        entry.address,
     );
     check_hipError_t("hipMemMapArrayAsync", call(mapInfoList, count, stream) as i64)
 }
@@ -6128,11 +6442,12 @@ pub unsafe fn hipMemMapArrayAsync_r5_2(
     count: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(372)?;
     let call: unsafe extern "C" fn(
         *mut hipArrayMapInfo_r5_2,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(372)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemMapArrayAsync", call(mapInfoList, count, stream) as i64)
 }
 
@@ -6143,8 +6458,9 @@ pub unsafe fn hipMemPoolCreate(
     mem_pool: *mut hipMemPool_t,
     pool_props: *const hipMemPoolProps,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(373)?;
     let call: unsafe extern "C" fn(*mut hipMemPool_t, *const hipMemPoolProps) -> i32 = transmute(
-        LIBRARY.address(373)?,
+        entry.address,
     );
     check_hipError_t("hipMemPoolCreate", call(mem_pool, pool_props) as i64)
 }
@@ -6156,10 +6472,11 @@ pub unsafe fn hipMemPoolCreate_r5_2(
     mem_pool: *mut hipMemPool_t,
     pool_props: *const hipMemPoolProps_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(374)?;
     let call: unsafe extern "C" fn(
         *mut hipMemPool_t,
         *const hipMemPoolProps_r5_2,
-    ) -> i32 = transmute(LIBRARY.address(374)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemPoolCreate", call(mem_pool, pool_props) as i64)
 }
 
@@ -6167,9 +6484,8 @@ pub unsafe fn hipMemPoolCreate_r5_2(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolDestroy(mem_pool: hipMemPool_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipMemPool_t) -> i32 = transmute(
-        LIBRARY.address(375)?,
-    );
+    let entry = LIBRARY.enter(375)?;
+    let call: unsafe extern "C" fn(hipMemPool_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemPoolDestroy", call(mem_pool) as i64)
 }
 
@@ -6180,8 +6496,9 @@ pub unsafe fn hipMemPoolExportPointer(
     export_data: *mut hipMemPoolPtrExportData,
     dev_ptr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(376)?;
     let call: unsafe extern "C" fn(*mut hipMemPoolPtrExportData, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(376)?,
+        entry.address,
     );
     check_hipError_t("hipMemPoolExportPointer", call(export_data, dev_ptr) as i64)
 }
@@ -6195,12 +6512,13 @@ pub unsafe fn hipMemPoolExportToShareableHandle(
     handle_type: hipMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(377)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipMemPool_t,
         hipMemAllocationHandleType,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(377)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemPoolExportToShareableHandle",
         call(shared_handle, mem_pool, handle_type, flags) as i64,
@@ -6215,11 +6533,12 @@ pub unsafe fn hipMemPoolGetAccess(
     mem_pool: hipMemPool_t,
     location: *mut hipMemLocation,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(378)?;
     let call: unsafe extern "C" fn(
         *mut hipMemAccessFlags,
         hipMemPool_t,
         *mut hipMemLocation,
-    ) -> i32 = transmute(LIBRARY.address(378)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemPoolGetAccess", call(flags, mem_pool, location) as i64)
 }
 
@@ -6231,8 +6550,9 @@ pub unsafe fn hipMemPoolGetAttribute(
     attr: hipMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(379)?;
     let call: unsafe extern "C" fn(hipMemPool_t, hipMemPoolAttr, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(379)?,
+        entry.address,
     );
     check_hipError_t("hipMemPoolGetAttribute", call(mem_pool, attr, value) as i64)
 }
@@ -6246,12 +6566,13 @@ pub unsafe fn hipMemPoolImportFromShareableHandle(
     handle_type: hipMemAllocationHandleType,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(380)?;
     let call: unsafe extern "C" fn(
         *mut hipMemPool_t,
         *mut c_void,
         hipMemAllocationHandleType,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(380)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemPoolImportFromShareableHandle",
         call(mem_pool, shared_handle, handle_type, flags) as i64,
@@ -6266,11 +6587,12 @@ pub unsafe fn hipMemPoolImportPointer(
     mem_pool: hipMemPool_t,
     export_data: *mut hipMemPoolPtrExportData,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(381)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         hipMemPool_t,
         *mut hipMemPoolPtrExportData,
-    ) -> i32 = transmute(LIBRARY.address(381)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemPoolImportPointer",
         call(dev_ptr, mem_pool, export_data) as i64,
@@ -6285,11 +6607,12 @@ pub unsafe fn hipMemPoolSetAccess(
     desc_list: *const hipMemAccessDesc,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(382)?;
     let call: unsafe extern "C" fn(
         hipMemPool_t,
         *const hipMemAccessDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(382)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemPoolSetAccess", call(mem_pool, desc_list, count) as i64)
 }
 
@@ -6301,8 +6624,9 @@ pub unsafe fn hipMemPoolSetAttribute(
     attr: hipMemPoolAttr,
     value: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(383)?;
     let call: unsafe extern "C" fn(hipMemPool_t, hipMemPoolAttr, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(383)?,
+        entry.address,
     );
     check_hipError_t("hipMemPoolSetAttribute", call(mem_pool, attr, value) as i64)
 }
@@ -6314,8 +6638,9 @@ pub unsafe fn hipMemPoolTrimTo(
     mem_pool: hipMemPool_t,
     min_bytes_to_hold: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(384)?;
     let call: unsafe extern "C" fn(hipMemPool_t, usize) -> i32 = transmute(
-        LIBRARY.address(384)?,
+        entry.address,
     );
     check_hipError_t("hipMemPoolTrimTo", call(mem_pool, min_bytes_to_hold) as i64)
 }
@@ -6329,8 +6654,9 @@ pub unsafe fn hipMemPrefetchAsync(
     device: c_int,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(385)?;
     let call: unsafe extern "C" fn(*const c_void, usize, c_int, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(385)?,
+        entry.address,
     );
     check_hipError_t("hipMemPrefetchAsync", call(dev_ptr, count, device, stream) as i64)
 }
@@ -6345,13 +6671,14 @@ pub unsafe fn hipMemPrefetchAsync_v2(
     flags: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(386)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
         hipMemLocation,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(386)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemPrefetchAsync_v2",
         call(dev_ptr, count, location, flags, stream) as i64,
@@ -6371,6 +6698,7 @@ pub unsafe fn hipMemPrefetchBatchAsync(
     flags: c_ulonglong,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(387)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
@@ -6380,7 +6708,7 @@ pub unsafe fn hipMemPrefetchBatchAsync(
         usize,
         c_ulonglong,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(387)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemPrefetchBatchAsync",
         call(
@@ -6400,8 +6728,9 @@ pub unsafe fn hipMemPrefetchBatchAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPtrGetInfo(ptr: *mut c_void, size: *mut usize) -> Result<()> {
+    let entry = LIBRARY.enter(388)?;
     let call: unsafe extern "C" fn(*mut c_void, *mut usize) -> i32 = transmute(
-        LIBRARY.address(388)?,
+        entry.address,
     );
     check_hipError_t("hipMemPtrGetInfo", call(ptr, size) as i64)
 }
@@ -6416,13 +6745,14 @@ pub unsafe fn hipMemRangeGetAttribute(
     dev_ptr: *const c_void,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(389)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
         hipMemRangeAttribute,
         *const c_void,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(389)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemRangeGetAttribute",
         call(data, data_size, attribute, dev_ptr, count) as i64,
@@ -6440,6 +6770,7 @@ pub unsafe fn hipMemRangeGetAttributes(
     dev_ptr: *const c_void,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(390)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut usize,
@@ -6447,7 +6778,7 @@ pub unsafe fn hipMemRangeGetAttributes(
         usize,
         *const c_void,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(390)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemRangeGetAttributes",
         call(data, data_sizes, attributes, num_attributes, dev_ptr, count) as i64,
@@ -6458,8 +6789,9 @@ pub unsafe fn hipMemRangeGetAttributes(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRelease(handle: hipMemGenericAllocationHandle_t) -> Result<()> {
+    let entry = LIBRARY.enter(391)?;
     let call: unsafe extern "C" fn(hipMemGenericAllocationHandle_t) -> i32 = transmute(
-        LIBRARY.address(391)?,
+        entry.address,
     );
     check_hipError_t("hipMemRelease", call(handle) as i64)
 }
@@ -6471,10 +6803,11 @@ pub unsafe fn hipMemRetainAllocationHandle(
     handle: *mut hipMemGenericAllocationHandle_t,
     addr: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(392)?;
     let call: unsafe extern "C" fn(
         *mut hipMemGenericAllocationHandle_t,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(392)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemRetainAllocationHandle", call(handle, addr) as i64)
 }
 
@@ -6487,12 +6820,13 @@ pub unsafe fn hipMemSetAccess(
     desc: *const hipMemAccessDesc,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(393)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
         *const hipMemAccessDesc,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(393)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemSetAccess", call(ptr, size, desc, count) as i64)
 }
 
@@ -6504,11 +6838,12 @@ pub unsafe fn hipMemSetMemPool(
     type_: hipMemAllocationType,
     pool: hipMemPool_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(394)?;
     let call: unsafe extern "C" fn(
         *mut hipMemLocation,
         hipMemAllocationType,
         hipMemPool_t,
-    ) -> i32 = transmute(LIBRARY.address(394)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemSetMemPool", call(location, type_, pool) as i64)
 }
 
@@ -6516,9 +6851,8 @@ pub unsafe fn hipMemSetMemPool(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemUnmap(ptr: *mut c_void, size: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(395)?,
-    );
+    let entry = LIBRARY.enter(395)?;
+    let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemUnmap", call(ptr, size) as i64)
 }
 
@@ -6531,12 +6865,13 @@ pub unsafe fn hipMemcpy(
     sizeBytes: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(396)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(396)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemcpy", call(dst, src, sizeBytes, kind) as i64)
 }
 
@@ -6552,6 +6887,7 @@ pub unsafe fn hipMemcpy2D(
     height: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(397)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6560,7 +6896,7 @@ pub unsafe fn hipMemcpy2D(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(397)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2D",
         call(dst, dpitch, src, spitch, width, height, kind) as i64,
@@ -6581,6 +6917,7 @@ pub unsafe fn hipMemcpy2DArrayToArray(
     height: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(398)?;
     let call: unsafe extern "C" fn(
         hipArray_t,
         usize,
@@ -6591,7 +6928,7 @@ pub unsafe fn hipMemcpy2DArrayToArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(398)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DArrayToArray",
         call(
@@ -6621,6 +6958,7 @@ pub unsafe fn hipMemcpy2DAsync(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(399)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6630,7 +6968,7 @@ pub unsafe fn hipMemcpy2DAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(399)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DAsync",
         call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
@@ -6650,6 +6988,7 @@ pub unsafe fn hipMemcpy2DAsync_spt(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(400)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6659,7 +6998,7 @@ pub unsafe fn hipMemcpy2DAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(400)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DAsync_spt",
         call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
@@ -6679,6 +7018,7 @@ pub unsafe fn hipMemcpy2DFromArray(
     height: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(401)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6688,7 +7028,7 @@ pub unsafe fn hipMemcpy2DFromArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(401)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DFromArray",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
@@ -6709,6 +7049,7 @@ pub unsafe fn hipMemcpy2DFromArrayAsync(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(402)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6719,7 +7060,7 @@ pub unsafe fn hipMemcpy2DFromArrayAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(402)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DFromArrayAsync",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind, stream) as i64,
@@ -6740,6 +7081,7 @@ pub unsafe fn hipMemcpy2DFromArrayAsync_spt(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(403)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6750,7 +7092,7 @@ pub unsafe fn hipMemcpy2DFromArrayAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(403)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DFromArrayAsync_spt",
         call(dst, dpitch, src, wOffsetSrc, hOffsetSrc, width, height, kind, stream)
@@ -6771,6 +7113,7 @@ pub unsafe fn hipMemcpy2DFromArray_spt(
     height: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(404)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6780,7 +7123,7 @@ pub unsafe fn hipMemcpy2DFromArray_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(404)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DFromArray_spt",
         call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
@@ -6800,6 +7143,7 @@ pub unsafe fn hipMemcpy2DToArray(
     height: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(405)?;
     let call: unsafe extern "C" fn(
         hipArray_t,
         usize,
@@ -6809,7 +7153,7 @@ pub unsafe fn hipMemcpy2DToArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(405)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DToArray",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
@@ -6830,6 +7174,7 @@ pub unsafe fn hipMemcpy2DToArrayAsync(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(406)?;
     let call: unsafe extern "C" fn(
         hipArray_t,
         usize,
@@ -6840,7 +7185,7 @@ pub unsafe fn hipMemcpy2DToArrayAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(406)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DToArrayAsync",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
@@ -6861,6 +7206,7 @@ pub unsafe fn hipMemcpy2DToArrayAsync_spt(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(407)?;
     let call: unsafe extern "C" fn(
         hipArray_t,
         usize,
@@ -6871,7 +7217,7 @@ pub unsafe fn hipMemcpy2DToArrayAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(407)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DToArrayAsync_spt",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
@@ -6891,6 +7237,7 @@ pub unsafe fn hipMemcpy2DToArray_spt(
     height: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(408)?;
     let call: unsafe extern "C" fn(
         hipArray_t,
         usize,
@@ -6900,7 +7247,7 @@ pub unsafe fn hipMemcpy2DToArray_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(408)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2DToArray_spt",
         call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
@@ -6919,6 +7266,7 @@ pub unsafe fn hipMemcpy2D_spt(
     height: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(409)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -6927,7 +7275,7 @@ pub unsafe fn hipMemcpy2D_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(409)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy2D_spt",
         call(dst, dpitch, src, spitch, width, height, kind) as i64,
@@ -6938,8 +7286,9 @@ pub unsafe fn hipMemcpy2D_spt(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3D(p: *const hipMemcpy3DParms) -> Result<()> {
+    let entry = LIBRARY.enter(410)?;
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(410)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpy3D", call(p) as i64)
 }
@@ -6951,8 +7300,9 @@ pub unsafe fn hipMemcpy3DAsync(
     p: *const hipMemcpy3DParms,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(411)?;
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(411)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpy3DAsync", call(p, stream) as i64)
 }
@@ -6964,8 +7314,9 @@ pub unsafe fn hipMemcpy3DAsync_spt(
     p: *const hipMemcpy3DParms,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(412)?;
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(412)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpy3DAsync_spt", call(p, stream) as i64)
 }
@@ -6980,13 +7331,14 @@ pub unsafe fn hipMemcpy3DBatchAsync(
     flags: c_ulonglong,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(413)?;
     let call: unsafe extern "C" fn(
         usize,
         *mut hipMemcpy3DBatchOp,
         *mut usize,
         c_ulonglong,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(413)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpy3DBatchAsync",
         call(numOps, opList, failIdx, flags, stream) as i64,
@@ -6997,8 +7349,9 @@ pub unsafe fn hipMemcpy3DBatchAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DPeer(p: *mut hipMemcpy3DPeerParms) -> Result<()> {
+    let entry = LIBRARY.enter(414)?;
     let call: unsafe extern "C" fn(*mut hipMemcpy3DPeerParms) -> i32 = transmute(
-        LIBRARY.address(414)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpy3DPeer", call(p) as i64)
 }
@@ -7010,8 +7363,9 @@ pub unsafe fn hipMemcpy3DPeerAsync(
     p: *mut hipMemcpy3DPeerParms,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(415)?;
     let call: unsafe extern "C" fn(*mut hipMemcpy3DPeerParms, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(415)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpy3DPeerAsync", call(p, stream) as i64)
 }
@@ -7020,8 +7374,9 @@ pub unsafe fn hipMemcpy3DPeerAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3D_spt(p: *const hipMemcpy3DParms) -> Result<()> {
+    let entry = LIBRARY.enter(416)?;
     let call: unsafe extern "C" fn(*const hipMemcpy3DParms) -> i32 = transmute(
-        LIBRARY.address(416)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpy3D_spt", call(p) as i64)
 }
@@ -7036,13 +7391,14 @@ pub unsafe fn hipMemcpyAsync(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(417)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(417)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemcpyAsync", call(dst, src, sizeBytes, kind, stream) as i64)
 }
 
@@ -7056,13 +7412,14 @@ pub unsafe fn hipMemcpyAsync_spt(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(418)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(418)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyAsync_spt",
         call(dst, src, sizeBytes, kind, stream) as i64,
@@ -7079,8 +7436,9 @@ pub unsafe fn hipMemcpyAtoA(
     srcOffset: usize,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(419)?;
     let call: unsafe extern "C" fn(hipArray_t, usize, hipArray_t, usize, usize) -> i32 = transmute(
-        LIBRARY.address(419)?,
+        entry.address,
     );
     check_hipError_t(
         "hipMemcpyAtoA",
@@ -7097,8 +7455,9 @@ pub unsafe fn hipMemcpyAtoD(
     srcOffset: usize,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(420)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, hipArray_t, usize, usize) -> i32 = transmute(
-        LIBRARY.address(420)?,
+        entry.address,
     );
     check_hipError_t(
         "hipMemcpyAtoD",
@@ -7115,8 +7474,9 @@ pub unsafe fn hipMemcpyAtoH(
     srcOffset: usize,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(421)?;
     let call: unsafe extern "C" fn(*mut c_void, hipArray_t, usize, usize) -> i32 = transmute(
-        LIBRARY.address(421)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyAtoH", call(dst, srcArray, srcOffset, count) as i64)
 }
@@ -7131,13 +7491,14 @@ pub unsafe fn hipMemcpyAtoHAsync(
     ByteCount: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(422)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipArray_t,
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(422)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyAtoHAsync",
         call(dstHost, srcArray, srcOffset, ByteCount, stream) as i64,
@@ -7158,6 +7519,7 @@ pub unsafe fn hipMemcpyBatchAsync(
     failIdx: *mut usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(423)?;
     let call: unsafe extern "C" fn(
         *mut *mut c_void,
         *mut *mut c_void,
@@ -7168,7 +7530,7 @@ pub unsafe fn hipMemcpyBatchAsync(
         usize,
         *mut usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(423)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyBatchAsync",
         call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
@@ -7185,8 +7547,9 @@ pub unsafe fn hipMemcpyDtoA(
     srcDevice: hipDeviceptr_t,
     ByteCount: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(424)?;
     let call: unsafe extern "C" fn(hipArray_t, usize, hipDeviceptr_t, usize) -> i32 = transmute(
-        LIBRARY.address(424)?,
+        entry.address,
     );
     check_hipError_t(
         "hipMemcpyDtoA",
@@ -7202,8 +7565,9 @@ pub unsafe fn hipMemcpyDtoD(
     src: hipDeviceptr_t,
     sizeBytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(425)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, hipDeviceptr_t, usize) -> i32 = transmute(
-        LIBRARY.address(425)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyDtoD", call(dst, src, sizeBytes) as i64)
 }
@@ -7217,12 +7581,13 @@ pub unsafe fn hipMemcpyDtoDAsync(
     sizeBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(426)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         hipDeviceptr_t,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(426)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemcpyDtoDAsync", call(dst, src, sizeBytes, stream) as i64)
 }
 
@@ -7234,8 +7599,9 @@ pub unsafe fn hipMemcpyDtoH(
     src: hipDeviceptr_t,
     sizeBytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(427)?;
     let call: unsafe extern "C" fn(*mut c_void, hipDeviceptr_t, usize) -> i32 = transmute(
-        LIBRARY.address(427)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyDtoH", call(dst, src, sizeBytes) as i64)
 }
@@ -7249,12 +7615,13 @@ pub unsafe fn hipMemcpyDtoHAsync(
     sizeBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(428)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipDeviceptr_t,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(428)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemcpyDtoHAsync", call(dst, src, sizeBytes, stream) as i64)
 }
 
@@ -7269,6 +7636,7 @@ pub unsafe fn hipMemcpyFromArray(
     count: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(429)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipArray_const_t,
@@ -7276,7 +7644,7 @@ pub unsafe fn hipMemcpyFromArray(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(429)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyFromArray",
         call(dst, srcArray, wOffset, hOffset, count, kind) as i64,
@@ -7294,6 +7662,7 @@ pub unsafe fn hipMemcpyFromArray_spt(
     count: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(430)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipArray_const_t,
@@ -7301,7 +7670,7 @@ pub unsafe fn hipMemcpyFromArray_spt(
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(430)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyFromArray_spt",
         call(dst, src, wOffsetSrc, hOffset, count, kind) as i64,
@@ -7318,13 +7687,14 @@ pub unsafe fn hipMemcpyFromSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(431)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(431)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyFromSymbol",
         call(dst, symbol, sizeBytes, offset, kind) as i64,
@@ -7342,6 +7712,7 @@ pub unsafe fn hipMemcpyFromSymbolAsync(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(432)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
@@ -7349,7 +7720,7 @@ pub unsafe fn hipMemcpyFromSymbolAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(432)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyFromSymbolAsync",
         call(dst, symbol, sizeBytes, offset, kind, stream) as i64,
@@ -7367,6 +7738,7 @@ pub unsafe fn hipMemcpyFromSymbolAsync_spt(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(433)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
@@ -7374,7 +7746,7 @@ pub unsafe fn hipMemcpyFromSymbolAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(433)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyFromSymbolAsync_spt",
         call(dst, symbol, sizeBytes, offset, kind, stream) as i64,
@@ -7391,13 +7763,14 @@ pub unsafe fn hipMemcpyFromSymbol_spt(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(434)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(434)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyFromSymbol_spt",
         call(dst, symbol, sizeBytes, offset, kind) as i64,
@@ -7413,8 +7786,9 @@ pub unsafe fn hipMemcpyHtoA(
     srcHost: *const c_void,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(435)?;
     let call: unsafe extern "C" fn(hipArray_t, usize, *const c_void, usize) -> i32 = transmute(
-        LIBRARY.address(435)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyHtoA", call(dstArray, dstOffset, srcHost, count) as i64)
 }
@@ -7429,13 +7803,14 @@ pub unsafe fn hipMemcpyHtoAAsync(
     ByteCount: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(436)?;
     let call: unsafe extern "C" fn(
         hipArray_t,
         usize,
         *const c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(436)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyHtoAAsync",
         call(dstArray, dstOffset, srcHost, ByteCount, stream) as i64,
@@ -7450,8 +7825,9 @@ pub unsafe fn hipMemcpyHtoD(
     src: *const c_void,
     sizeBytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(437)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, *const c_void, usize) -> i32 = transmute(
-        LIBRARY.address(437)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyHtoD", call(dst, src, sizeBytes) as i64)
 }
@@ -7465,12 +7841,13 @@ pub unsafe fn hipMemcpyHtoDAsync(
     sizeBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(438)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         *const c_void,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(438)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemcpyHtoDAsync", call(dst, src, sizeBytes, stream) as i64)
 }
 
@@ -7478,8 +7855,9 @@ pub unsafe fn hipMemcpyHtoDAsync(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D(pCopy: *const hip_Memcpy2D) -> Result<()> {
+    let entry = LIBRARY.enter(439)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D) -> i32 = transmute(
-        LIBRARY.address(439)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
 }
@@ -7488,8 +7866,9 @@ pub unsafe fn hipMemcpyParam2D(pCopy: *const hip_Memcpy2D) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D_r5_7(pCopy: *const hip_Memcpy2D_r5_7) -> Result<()> {
+    let entry = LIBRARY.enter(440)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7) -> i32 = transmute(
-        LIBRARY.address(440)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
 }
@@ -7498,8 +7877,9 @@ pub unsafe fn hipMemcpyParam2D_r5_7(pCopy: *const hip_Memcpy2D_r5_7) -> Result<(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D_r5_2(pCopy: *const hip_Memcpy2D_r5_2) -> Result<()> {
+    let entry = LIBRARY.enter(441)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2) -> i32 = transmute(
-        LIBRARY.address(441)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
 }
@@ -7511,8 +7891,9 @@ pub unsafe fn hipMemcpyParam2DAsync(
     pCopy: *const hip_Memcpy2D,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(442)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(442)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
 }
@@ -7524,8 +7905,9 @@ pub unsafe fn hipMemcpyParam2DAsync_r5_7(
     pCopy: *const hip_Memcpy2D_r5_7,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(443)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(443)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
 }
@@ -7537,8 +7919,9 @@ pub unsafe fn hipMemcpyParam2DAsync_r5_2(
     pCopy: *const hip_Memcpy2D_r5_2,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(444)?;
     let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(444)?,
+        entry.address,
     );
     check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
 }
@@ -7553,13 +7936,14 @@ pub unsafe fn hipMemcpyPeer(
     srcDeviceId: c_int,
     sizeBytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(445)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         c_int,
         *const c_void,
         c_int,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(445)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyPeer",
         call(dst, dstDeviceId, src, srcDeviceId, sizeBytes) as i64,
@@ -7577,6 +7961,7 @@ pub unsafe fn hipMemcpyPeerAsync(
     sizeBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(446)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         c_int,
@@ -7584,7 +7969,7 @@ pub unsafe fn hipMemcpyPeerAsync(
         c_int,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(446)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyPeerAsync",
         call(dst, dstDeviceId, src, srcDevice, sizeBytes, stream) as i64,
@@ -7602,6 +7987,7 @@ pub unsafe fn hipMemcpyToArray(
     count: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(447)?;
     let call: unsafe extern "C" fn(
         hipArray_t,
         usize,
@@ -7609,7 +7995,7 @@ pub unsafe fn hipMemcpyToArray(
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(447)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyToArray",
         call(dst, wOffset, hOffset, src, count, kind) as i64,
@@ -7626,13 +8012,14 @@ pub unsafe fn hipMemcpyToSymbol(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(448)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const c_void,
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(448)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyToSymbol",
         call(symbol, src, sizeBytes, offset, kind) as i64,
@@ -7650,6 +8037,7 @@ pub unsafe fn hipMemcpyToSymbolAsync(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(449)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const c_void,
@@ -7657,7 +8045,7 @@ pub unsafe fn hipMemcpyToSymbolAsync(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(449)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyToSymbolAsync",
         call(symbol, src, sizeBytes, offset, kind, stream) as i64,
@@ -7675,6 +8063,7 @@ pub unsafe fn hipMemcpyToSymbolAsync_spt(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(450)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const c_void,
@@ -7682,7 +8071,7 @@ pub unsafe fn hipMemcpyToSymbolAsync_spt(
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(450)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyToSymbolAsync_spt",
         call(symbol, src, sizeBytes, offset, kind, stream) as i64,
@@ -7699,13 +8088,14 @@ pub unsafe fn hipMemcpyToSymbol_spt(
     offset: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(451)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const c_void,
         usize,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(451)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyToSymbol_spt",
         call(symbol, src, sizeBytes, offset, kind) as i64,
@@ -7722,13 +8112,14 @@ pub unsafe fn hipMemcpyWithStream(
     kind: hipMemcpyKind,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(452)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         hipMemcpyKind,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(452)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemcpyWithStream",
         call(dst, src, sizeBytes, kind, stream) as i64,
@@ -7744,12 +8135,13 @@ pub unsafe fn hipMemcpy_spt(
     sizeBytes: usize,
     kind: hipMemcpyKind,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(453)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         *const c_void,
         usize,
         hipMemcpyKind,
-    ) -> i32 = transmute(LIBRARY.address(453)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemcpy_spt", call(dst, src, sizeBytes, kind) as i64)
 }
 
@@ -7757,8 +8149,9 @@ pub unsafe fn hipMemcpy_spt(
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset(dst: *mut c_void, value: c_int, sizeBytes: usize) -> Result<()> {
+    let entry = LIBRARY.enter(454)?;
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(454)?,
+        entry.address,
     );
     check_hipError_t("hipMemset", call(dst, value, sizeBytes) as i64)
 }
@@ -7773,8 +8166,9 @@ pub unsafe fn hipMemset2D(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(455)?;
     let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        LIBRARY.address(455)?,
+        entry.address,
     );
     check_hipError_t("hipMemset2D", call(dst, pitch, value, width, height) as i64)
 }
@@ -7790,6 +8184,7 @@ pub unsafe fn hipMemset2DAsync(
     height: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(456)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -7797,7 +8192,7 @@ pub unsafe fn hipMemset2DAsync(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(456)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemset2DAsync",
         call(dst, pitch, value, width, height, stream) as i64,
@@ -7815,6 +8210,7 @@ pub unsafe fn hipMemset2DAsync_spt(
     height: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(457)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -7822,7 +8218,7 @@ pub unsafe fn hipMemset2DAsync_spt(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(457)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemset2DAsync_spt",
         call(dst, pitch, value, width, height, stream) as i64,
@@ -7839,8 +8235,9 @@ pub unsafe fn hipMemset2D_spt(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(458)?;
     let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        LIBRARY.address(458)?,
+        entry.address,
     );
     check_hipError_t("hipMemset2D_spt", call(dst, pitch, value, width, height) as i64)
 }
@@ -7853,8 +8250,9 @@ pub unsafe fn hipMemset3D(
     value: c_int,
     extent: hipExtent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(459)?;
     let call: unsafe extern "C" fn(hipPitchedPtr, c_int, hipExtent) -> i32 = transmute(
-        LIBRARY.address(459)?,
+        entry.address,
     );
     check_hipError_t("hipMemset3D", call(pitchedDevPtr, value, extent) as i64)
 }
@@ -7868,12 +8266,13 @@ pub unsafe fn hipMemset3DAsync(
     extent: hipExtent,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(460)?;
     let call: unsafe extern "C" fn(
         hipPitchedPtr,
         c_int,
         hipExtent,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(460)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemset3DAsync",
         call(pitchedDevPtr, value, extent, stream) as i64,
@@ -7889,12 +8288,13 @@ pub unsafe fn hipMemset3DAsync_spt(
     extent: hipExtent,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(461)?;
     let call: unsafe extern "C" fn(
         hipPitchedPtr,
         c_int,
         hipExtent,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(461)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemset3DAsync_spt",
         call(pitchedDevPtr, value, extent, stream) as i64,
@@ -7909,8 +8309,9 @@ pub unsafe fn hipMemset3D_spt(
     value: c_int,
     extent: hipExtent,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(462)?;
     let call: unsafe extern "C" fn(hipPitchedPtr, c_int, hipExtent) -> i32 = transmute(
-        LIBRARY.address(462)?,
+        entry.address,
     );
     check_hipError_t("hipMemset3D_spt", call(pitchedDevPtr, value, extent) as i64)
 }
@@ -7924,8 +8325,9 @@ pub unsafe fn hipMemsetAsync(
     sizeBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(463)?;
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(463)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetAsync", call(dst, value, sizeBytes, stream) as i64)
 }
@@ -7939,8 +8341,9 @@ pub unsafe fn hipMemsetAsync_spt(
     sizeBytes: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(464)?;
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(464)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetAsync_spt", call(dst, value, sizeBytes, stream) as i64)
 }
@@ -7953,8 +8356,9 @@ pub unsafe fn hipMemsetD16(
     value: c_ushort,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(465)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_ushort, usize) -> i32 = transmute(
-        LIBRARY.address(465)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetD16", call(dest, value, count) as i64)
 }
@@ -7968,12 +8372,13 @@ pub unsafe fn hipMemsetD16Async(
     count: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(466)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         c_ushort,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(466)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemsetD16Async", call(dest, value, count, stream) as i64)
 }
 
@@ -7987,13 +8392,14 @@ pub unsafe fn hipMemsetD2D16(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(467)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         usize,
         c_ushort,
         usize,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(467)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemsetD2D16", call(dst, dstPitch, value, width, height) as i64)
 }
 
@@ -8008,6 +8414,7 @@ pub unsafe fn hipMemsetD2D16Async(
     height: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(468)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         usize,
@@ -8015,7 +8422,7 @@ pub unsafe fn hipMemsetD2D16Async(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(468)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemsetD2D16Async",
         call(dst, dstPitch, value, width, height, stream) as i64,
@@ -8032,8 +8439,9 @@ pub unsafe fn hipMemsetD2D32(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(469)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, usize, c_uint, usize, usize) -> i32 = transmute(
-        LIBRARY.address(469)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetD2D32", call(dst, dstPitch, value, width, height) as i64)
 }
@@ -8049,6 +8457,7 @@ pub unsafe fn hipMemsetD2D32Async(
     height: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(470)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         usize,
@@ -8056,7 +8465,7 @@ pub unsafe fn hipMemsetD2D32Async(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(470)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemsetD2D32Async",
         call(dst, dstPitch, value, width, height, stream) as i64,
@@ -8073,13 +8482,14 @@ pub unsafe fn hipMemsetD2D8(
     width: usize,
     height: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(471)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         usize,
         c_uchar,
         usize,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(471)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipMemsetD2D8", call(dst, dstPitch, value, width, height) as i64)
 }
 
@@ -8094,6 +8504,7 @@ pub unsafe fn hipMemsetD2D8Async(
     height: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(472)?;
     let call: unsafe extern "C" fn(
         hipDeviceptr_t,
         usize,
@@ -8101,7 +8512,7 @@ pub unsafe fn hipMemsetD2D8Async(
         usize,
         usize,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(472)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMemsetD2D8Async",
         call(dst, dstPitch, value, width, height, stream) as i64,
@@ -8116,8 +8527,9 @@ pub unsafe fn hipMemsetD32(
     value: c_int,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(473)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(473)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetD32", call(dest, value, count) as i64)
 }
@@ -8131,8 +8543,9 @@ pub unsafe fn hipMemsetD32Async(
     count: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(474)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_int, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(474)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetD32Async", call(dst, value, count, stream) as i64)
 }
@@ -8145,8 +8558,9 @@ pub unsafe fn hipMemsetD8(
     value: c_uchar,
     count: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(475)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_uchar, usize) -> i32 = transmute(
-        LIBRARY.address(475)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetD8", call(dest, value, count) as i64)
 }
@@ -8160,8 +8574,9 @@ pub unsafe fn hipMemsetD8Async(
     count: usize,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(476)?;
     let call: unsafe extern "C" fn(hipDeviceptr_t, c_uchar, usize, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(476)?,
+        entry.address,
     );
     check_hipError_t("hipMemsetD8Async", call(dest, value, count, stream) as i64)
 }
@@ -8174,8 +8589,9 @@ pub unsafe fn hipMemset_spt(
     value: c_int,
     sizeBytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(477)?;
     let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(477)?,
+        entry.address,
     );
     check_hipError_t("hipMemset_spt", call(dst, value, sizeBytes) as i64)
 }
@@ -8188,11 +8604,12 @@ pub unsafe fn hipMipmappedArrayCreate(
     pMipmappedArrayDesc: *mut HIP_ARRAY3D_DESCRIPTOR,
     numMipmapLevels: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(478)?;
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t,
         *mut HIP_ARRAY3D_DESCRIPTOR,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(478)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMipmappedArrayCreate",
         call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
@@ -8207,11 +8624,12 @@ pub unsafe fn hipMipmappedArrayCreate_r5_2(
     pMipmappedArrayDesc: *mut HIP_ARRAY3D_DESCRIPTOR,
     numMipmapLevels: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(479)?;
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t_r5_2,
         *mut HIP_ARRAY3D_DESCRIPTOR,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(479)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMipmappedArrayCreate",
         call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
@@ -8224,8 +8642,9 @@ pub unsafe fn hipMipmappedArrayCreate_r5_2(
 pub unsafe fn hipMipmappedArrayDestroy(
     hMipmappedArray: hipMipmappedArray_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(480)?;
     let call: unsafe extern "C" fn(hipMipmappedArray_t) -> i32 = transmute(
-        LIBRARY.address(480)?,
+        entry.address,
     );
     check_hipError_t("hipMipmappedArrayDestroy", call(hMipmappedArray) as i64)
 }
@@ -8236,8 +8655,9 @@ pub unsafe fn hipMipmappedArrayDestroy(
 pub unsafe fn hipMipmappedArrayDestroy_r5_2(
     hMipmappedArray: hipMipmappedArray_t_r5_2,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(481)?;
     let call: unsafe extern "C" fn(hipMipmappedArray_t_r5_2) -> i32 = transmute(
-        LIBRARY.address(481)?,
+        entry.address,
     );
     check_hipError_t("hipMipmappedArrayDestroy", call(hMipmappedArray) as i64)
 }
@@ -8250,11 +8670,12 @@ pub unsafe fn hipMipmappedArrayGetLevel(
     hMipMappedArray: hipMipmappedArray_t,
     level: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(482)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         hipMipmappedArray_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(482)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMipmappedArrayGetLevel",
         call(pLevelArray, hMipMappedArray, level) as i64,
@@ -8269,11 +8690,12 @@ pub unsafe fn hipMipmappedArrayGetLevel_r5_2(
     hMipMappedArray: hipMipmappedArray_t_r5_2,
     level: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(483)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_t,
         hipMipmappedArray_t_r5_2,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(483)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMipmappedArrayGetLevel",
         call(pLevelArray, hMipMappedArray, level) as i64,
@@ -8288,11 +8710,12 @@ pub unsafe fn hipMipmappedArrayGetMemoryRequirements(
     mipmap: hipMipmappedArray_t,
     device: hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(484)?;
     let call: unsafe extern "C" fn(
         *mut hipArrayMemoryRequirements,
         hipMipmappedArray_t,
         hipDevice_t,
-    ) -> i32 = transmute(LIBRARY.address(484)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipMipmappedArrayGetMemoryRequirements",
         call(memoryRequirements, mipmap, device) as i64,
@@ -8307,11 +8730,12 @@ pub unsafe fn hipModuleGetFunction(
     module: hipModule_t,
     kname: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(485)?;
     let call: unsafe extern "C" fn(
         *mut hipFunction_t,
         hipModule_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(485)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipModuleGetFunction", call(function, module, kname) as i64)
 }
 
@@ -8322,8 +8746,9 @@ pub unsafe fn hipModuleGetFunctionCount(
     count: *mut c_uint,
     mod_: hipModule_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(486)?;
     let call: unsafe extern "C" fn(*mut c_uint, hipModule_t) -> i32 = transmute(
-        LIBRARY.address(486)?,
+        entry.address,
     );
     check_hipError_t("hipModuleGetFunctionCount", call(count, mod_) as i64)
 }
@@ -8337,12 +8762,13 @@ pub unsafe fn hipModuleGetGlobal(
     hmod: hipModule_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(487)?;
     let call: unsafe extern "C" fn(
         *mut hipDeviceptr_t,
         *mut usize,
         hipModule_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(487)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipModuleGetGlobal", call(dptr, bytes, hmod, name) as i64)
 }
 
@@ -8354,11 +8780,12 @@ pub unsafe fn hipModuleGetTexRef(
     hmod: hipModule_t,
     name: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(488)?;
     let call: unsafe extern "C" fn(
         *mut *mut textureReference,
         hipModule_t,
         *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(488)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipModuleGetTexRef", call(texRef, hmod, name) as i64)
 }
 
@@ -8377,6 +8804,7 @@ pub unsafe fn hipModuleLaunchCooperativeKernel(
     stream: hipStream_t,
     kernelParams: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(489)?;
     let call: unsafe extern "C" fn(
         hipFunction_t,
         c_uint,
@@ -8388,7 +8816,7 @@ pub unsafe fn hipModuleLaunchCooperativeKernel(
         c_uint,
         hipStream_t,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(489)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipModuleLaunchCooperativeKernel",
         call(
@@ -8414,11 +8842,12 @@ pub unsafe fn hipModuleLaunchCooperativeKernelMultiDevice(
     numDevices: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(490)?;
     let call: unsafe extern "C" fn(
         *mut hipFunctionLaunchParams,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(490)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipModuleLaunchCooperativeKernelMultiDevice",
         call(launchParamsList, numDevices, flags) as i64,
@@ -8441,6 +8870,7 @@ pub unsafe fn hipModuleLaunchKernel(
     kernelParams: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(491)?;
     let call: unsafe extern "C" fn(
         hipFunction_t,
         c_uint,
@@ -8453,7 +8883,7 @@ pub unsafe fn hipModuleLaunchKernel(
         hipStream_t,
         *mut *mut c_void,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(491)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipModuleLaunchKernel",
         call(
@@ -8479,8 +8909,9 @@ pub unsafe fn hipModuleLoad(
     module: *mut hipModule_t,
     fname: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(492)?;
     let call: unsafe extern "C" fn(*mut hipModule_t, *const c_char) -> i32 = transmute(
-        LIBRARY.address(492)?,
+        entry.address,
     );
     check_hipError_t("hipModuleLoad", call(module, fname) as i64)
 }
@@ -8492,8 +8923,9 @@ pub unsafe fn hipModuleLoadData(
     module: *mut hipModule_t,
     image: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(493)?;
     let call: unsafe extern "C" fn(*mut hipModule_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(493)?,
+        entry.address,
     );
     check_hipError_t("hipModuleLoadData", call(module, image) as i64)
 }
@@ -8508,13 +8940,14 @@ pub unsafe fn hipModuleLoadDataEx(
     options: *mut hipJitOption,
     optionValues: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(494)?;
     let call: unsafe extern "C" fn(
         *mut hipModule_t,
         *const c_void,
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(494)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipModuleLoadDataEx",
         call(module, image, numOptions, options, optionValues) as i64,
@@ -8528,8 +8961,9 @@ pub unsafe fn hipModuleLoadFatBinary(
     module: *mut hipModule_t,
     fatbin: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(495)?;
     let call: unsafe extern "C" fn(*mut hipModule_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(495)?,
+        entry.address,
     );
     check_hipError_t("hipModuleLoadFatBinary", call(module, fatbin) as i64)
 }
@@ -8543,8 +8977,9 @@ pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynSharedMemPerBlk: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(496)?;
     let call: unsafe extern "C" fn(*mut c_int, hipFunction_t, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(496)?,
+        entry.address,
     );
     check_hipError_t(
         "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor",
@@ -8562,13 +8997,14 @@ pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynSharedMemPerBlk: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(497)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         hipFunction_t,
         c_int,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(497)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
         call(numBlocks, f, blockSize, dynSharedMemPerBlk, flags) as i64,
@@ -8585,13 +9021,14 @@ pub unsafe fn hipModuleOccupancyMaxPotentialBlockSize(
     dynSharedMemPerBlk: usize,
     blockSizeLimit: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(498)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *mut c_int,
         hipFunction_t,
         usize,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(498)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipModuleOccupancyMaxPotentialBlockSize",
         call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit) as i64,
@@ -8609,6 +9046,7 @@ pub unsafe fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
     blockSizeLimit: c_int,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(499)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *mut c_int,
@@ -8616,7 +9054,7 @@ pub unsafe fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
         usize,
         c_int,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(499)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipModuleOccupancyMaxPotentialBlockSizeWithFlags",
         call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit, flags) as i64,
@@ -8627,9 +9065,8 @@ pub unsafe fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleUnload(module: hipModule_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipModule_t) -> i32 = transmute(
-        LIBRARY.address(500)?,
-    );
+    let entry = LIBRARY.enter(500)?;
+    let call: unsafe extern "C" fn(hipModule_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipModuleUnload", call(module) as i64)
 }
 
@@ -8642,8 +9079,9 @@ pub unsafe fn hipOccupancyAvailableDynamicSMemPerBlock(
     numBlocks: c_int,
     blockSize: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(501)?;
     let call: unsafe extern "C" fn(*mut usize, *const c_void, c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(501)?,
+        entry.address,
     );
     check_hipError_t(
         "hipOccupancyAvailableDynamicSMemPerBlock",
@@ -8660,8 +9098,9 @@ pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
     blockSize: c_int,
     dynSharedMemPerBlk: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(502)?;
     let call: unsafe extern "C" fn(*mut c_int, *const c_void, c_int, usize) -> i32 = transmute(
-        LIBRARY.address(502)?,
+        entry.address,
     );
     check_hipError_t(
         "hipOccupancyMaxActiveBlocksPerMultiprocessor",
@@ -8679,13 +9118,14 @@ pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     dynSharedMemPerBlk: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(503)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *const c_void,
         c_int,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(503)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
         call(numBlocks, f, blockSize, dynSharedMemPerBlk, flags) as i64,
@@ -8700,11 +9140,12 @@ pub unsafe fn hipOccupancyMaxActiveClusters(
     f: *const c_void,
     config: *const hipLaunchConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(504)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *const c_void,
         *const hipLaunchConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(504)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipOccupancyMaxActiveClusters",
         call(numClusters, f, config) as i64,
@@ -8721,13 +9162,14 @@ pub unsafe fn hipOccupancyMaxPotentialBlockSize(
     dynSharedMemPerBlk: usize,
     blockSizeLimit: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(505)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *mut c_int,
         *const c_void,
         usize,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(505)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipOccupancyMaxPotentialBlockSize",
         call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit) as i64,
@@ -8742,11 +9184,12 @@ pub unsafe fn hipOccupancyMaxPotentialClusterSize(
     f: *const c_void,
     config: *const hipLaunchConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(506)?;
     let call: unsafe extern "C" fn(
         *mut c_int,
         *const c_void,
         *const hipLaunchConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(506)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipOccupancyMaxPotentialClusterSize",
         call(clusterSize, f, config) as i64,
@@ -8757,7 +9200,8 @@ pub unsafe fn hipOccupancyMaxPotentialClusterSize(
 #[inline]
 #[track_caller]
 pub unsafe fn hipPeekAtLastError() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(507)?);
+    let entry = LIBRARY.enter(507)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipPeekAtLastError", call() as i64)
 }
 
@@ -8769,11 +9213,12 @@ pub unsafe fn hipPointerGetAttribute(
     attribute: hipPointer_attribute,
     ptr: hipDeviceptr_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(508)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         hipPointer_attribute,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(508)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipPointerGetAttribute", call(data, attribute, ptr) as i64)
 }
 
@@ -8784,8 +9229,9 @@ pub unsafe fn hipPointerGetAttributes(
     attributes: *mut hipPointerAttribute_t,
     ptr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(509)?;
     let call: unsafe extern "C" fn(*mut hipPointerAttribute_t, *const c_void) -> i32 = transmute(
-        LIBRARY.address(509)?,
+        entry.address,
     );
     check_hipError_t("hipPointerGetAttributes", call(attributes, ptr) as i64)
 }
@@ -8797,10 +9243,11 @@ pub unsafe fn hipPointerGetAttributes_r5_2(
     attributes: *mut hipPointerAttribute_t_r5_2,
     ptr: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(510)?;
     let call: unsafe extern "C" fn(
         *mut hipPointerAttribute_t_r5_2,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(510)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipPointerGetAttributes", call(attributes, ptr) as i64)
 }
 
@@ -8812,11 +9259,12 @@ pub unsafe fn hipPointerSetAttribute(
     attribute: hipPointer_attribute,
     ptr: hipDeviceptr_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(511)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         hipPointer_attribute,
         hipDeviceptr_t,
-    ) -> i32 = transmute(LIBRARY.address(511)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipPointerSetAttribute", call(value, attribute, ptr) as i64)
 }
 
@@ -8824,7 +9272,8 @@ pub unsafe fn hipPointerSetAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn hipProfilerStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(512)?);
+    let entry = LIBRARY.enter(512)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipProfilerStart", call() as i64)
 }
 
@@ -8832,7 +9281,8 @@ pub unsafe fn hipProfilerStart() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipProfilerStop() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(513)?);
+    let entry = LIBRARY.enter(513)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_hipError_t("hipProfilerStop", call() as i64)
 }
 
@@ -8844,8 +9294,9 @@ pub unsafe fn hipRegisterActivityCallback(
     fun: *mut c_void,
     arg: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(514)?;
     let call: unsafe extern "C" fn(u32, *mut c_void, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(514)?,
+        entry.address,
     );
     check_hipError_t("hipRegisterActivityCallback", call(id, fun, arg) as i64)
 }
@@ -8858,8 +9309,9 @@ pub unsafe fn hipRegisterApiCallback(
     fun: *mut c_void,
     arg: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(515)?;
     let call: unsafe extern "C" fn(u32, *mut c_void, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(515)?,
+        entry.address,
     );
     check_hipError_t("hipRegisterApiCallback", call(id, fun, arg) as i64)
 }
@@ -8868,7 +9320,8 @@ pub unsafe fn hipRegisterApiCallback(
 #[inline]
 #[track_caller]
 pub unsafe fn hipRemoveActivityCallback(id: u32) -> Result<()> {
-    let call: unsafe extern "C" fn(u32) -> i32 = transmute(LIBRARY.address(516)?);
+    let entry = LIBRARY.enter(516)?;
+    let call: unsafe extern "C" fn(u32) -> i32 = transmute(entry.address);
     check_hipError_t("hipRemoveActivityCallback", call(id) as i64)
 }
 
@@ -8876,7 +9329,8 @@ pub unsafe fn hipRemoveActivityCallback(id: u32) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipRemoveApiCallback(id: u32) -> Result<()> {
-    let call: unsafe extern "C" fn(u32) -> i32 = transmute(LIBRARY.address(517)?);
+    let entry = LIBRARY.enter(517)?;
+    let call: unsafe extern "C" fn(u32) -> i32 = transmute(entry.address);
     check_hipError_t("hipRemoveApiCallback", call(id) as i64)
 }
 
@@ -8884,7 +9338,8 @@ pub unsafe fn hipRemoveApiCallback(id: u32) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(518)?);
+    let entry = LIBRARY.enter(518)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipRuntimeGetVersion", call(runtimeVersion) as i64)
 }
 
@@ -8892,7 +9347,8 @@ pub unsafe fn hipRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetDevice(deviceId: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(LIBRARY.address(519)?);
+    let entry = LIBRARY.enter(519)?;
+    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipSetDevice", call(deviceId) as i64)
 }
 
@@ -8900,7 +9356,8 @@ pub unsafe fn hipSetDevice(deviceId: c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetDeviceFlags(flags: c_uint) -> Result<()> {
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(LIBRARY.address(520)?);
+    let entry = LIBRARY.enter(520)?;
+    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
     check_hipError_t("hipSetDeviceFlags", call(flags) as i64)
 }
 
@@ -8908,9 +9365,8 @@ pub unsafe fn hipSetDeviceFlags(flags: c_uint) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetValidDevices(device_arr: *mut c_int, len: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int, c_int) -> i32 = transmute(
-        LIBRARY.address(521)?,
-    );
+    let entry = LIBRARY.enter(521)?;
+    let call: unsafe extern "C" fn(*mut c_int, c_int) -> i32 = transmute(entry.address);
     check_hipError_t("hipSetValidDevices", call(device_arr, len) as i64)
 }
 
@@ -8922,8 +9378,9 @@ pub unsafe fn hipSetupArgument(
     size: usize,
     offset: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(522)?;
     let call: unsafe extern "C" fn(*const c_void, usize, usize) -> i32 = transmute(
-        LIBRARY.address(522)?,
+        entry.address,
     );
     check_hipError_t("hipSetupArgument", call(arg, size, offset) as i64)
 }
@@ -8937,12 +9394,13 @@ pub unsafe fn hipSignalExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(523)?;
     let call: unsafe extern "C" fn(
         *const hipExternalSemaphore_t,
         *const hipExternalSemaphoreSignalParams,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(523)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipSignalExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -8958,12 +9416,13 @@ pub unsafe fn hipSignalExternalSemaphoresAsync_r5_2(
     numExtSems: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(524)?;
     let call: unsafe extern "C" fn(
         *const hipExternalSemaphore_t,
         *const hipExternalSemaphoreSignalParams_r5_2,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(524)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipSignalExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -8979,12 +9438,13 @@ pub unsafe fn hipStreamAddCallback(
     userData: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(525)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         hipStreamCallback_t,
         *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(525)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamAddCallback",
         call(stream, callback, userData, flags) as i64,
@@ -9000,12 +9460,13 @@ pub unsafe fn hipStreamAddCallback_spt(
     userData: *mut c_void,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(526)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         hipStreamCallback_t,
         *mut c_void,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(526)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamAddCallback_spt",
         call(stream, callback, userData, flags) as i64,
@@ -9021,8 +9482,9 @@ pub unsafe fn hipStreamAttachMemAsync(
     length: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(527)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, usize, c_uint) -> i32 = transmute(
-        LIBRARY.address(527)?,
+        entry.address,
     );
     check_hipError_t(
         "hipStreamAttachMemAsync",
@@ -9039,12 +9501,13 @@ pub unsafe fn hipStreamBatchMemOp(
     paramArray: *mut hipStreamBatchMemOpParams,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(528)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         c_uint,
         *mut hipStreamBatchMemOpParams,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(528)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamBatchMemOp",
         call(stream, count, paramArray, flags) as i64,
@@ -9058,8 +9521,9 @@ pub unsafe fn hipStreamBeginCapture(
     stream: hipStream_t,
     mode: hipStreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(529)?;
     let call: unsafe extern "C" fn(hipStream_t, hipStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(529)?,
+        entry.address,
     );
     check_hipError_t("hipStreamBeginCapture", call(stream, mode) as i64)
 }
@@ -9075,6 +9539,7 @@ pub unsafe fn hipStreamBeginCaptureToGraph(
     numDependencies: usize,
     mode: hipStreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(530)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         hipGraph_t,
@@ -9082,7 +9547,7 @@ pub unsafe fn hipStreamBeginCaptureToGraph(
         *const hipGraphEdgeData,
         usize,
         hipStreamCaptureMode,
-    ) -> i32 = transmute(LIBRARY.address(530)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamBeginCaptureToGraph",
         call(stream, graph, dependencies, dependencyData, numDependencies, mode) as i64,
@@ -9096,8 +9561,9 @@ pub unsafe fn hipStreamBeginCapture_spt(
     stream: hipStream_t,
     mode: hipStreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(531)?;
     let call: unsafe extern "C" fn(hipStream_t, hipStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(531)?,
+        entry.address,
     );
     check_hipError_t("hipStreamBeginCapture_spt", call(stream, mode) as i64)
 }
@@ -9106,8 +9572,9 @@ pub unsafe fn hipStreamBeginCapture_spt(
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCopyAttributes(dst: hipStream_t, src: hipStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(532)?;
     let call: unsafe extern "C" fn(hipStream_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(532)?,
+        entry.address,
     );
     check_hipError_t("hipStreamCopyAttributes", call(dst, src) as i64)
 }
@@ -9116,9 +9583,8 @@ pub unsafe fn hipStreamCopyAttributes(dst: hipStream_t, src: hipStream_t) -> Res
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCreate(stream: *mut hipStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut hipStream_t) -> i32 = transmute(
-        LIBRARY.address(533)?,
-    );
+    let entry = LIBRARY.enter(533)?;
+    let call: unsafe extern "C" fn(*mut hipStream_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamCreate", call(stream) as i64)
 }
 
@@ -9129,8 +9595,9 @@ pub unsafe fn hipStreamCreateWithFlags(
     stream: *mut hipStream_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(534)?;
     let call: unsafe extern "C" fn(*mut hipStream_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(534)?,
+        entry.address,
     );
     check_hipError_t("hipStreamCreateWithFlags", call(stream, flags) as i64)
 }
@@ -9143,8 +9610,9 @@ pub unsafe fn hipStreamCreateWithPriority(
     flags: c_uint,
     priority: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(535)?;
     let call: unsafe extern "C" fn(*mut hipStream_t, c_uint, c_int) -> i32 = transmute(
-        LIBRARY.address(535)?,
+        entry.address,
     );
     check_hipError_t("hipStreamCreateWithPriority", call(stream, flags, priority) as i64)
 }
@@ -9153,9 +9621,8 @@ pub unsafe fn hipStreamCreateWithPriority(
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamDestroy(stream: hipStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(536)?,
-    );
+    let entry = LIBRARY.enter(536)?;
+    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamDestroy", call(stream) as i64)
 }
 
@@ -9166,8 +9633,9 @@ pub unsafe fn hipStreamEndCapture(
     stream: hipStream_t,
     pGraph: *mut hipGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(537)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(537)?,
+        entry.address,
     );
     check_hipError_t("hipStreamEndCapture", call(stream, pGraph) as i64)
 }
@@ -9179,8 +9647,9 @@ pub unsafe fn hipStreamEndCapture_spt(
     stream: hipStream_t,
     pGraph: *mut hipGraph_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(538)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut hipGraph_t) -> i32 = transmute(
-        LIBRARY.address(538)?,
+        entry.address,
     );
     check_hipError_t("hipStreamEndCapture_spt", call(stream, pGraph) as i64)
 }
@@ -9193,11 +9662,12 @@ pub unsafe fn hipStreamGetAttribute(
     attr: hipLaunchAttributeID,
     value_out: *mut hipLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(539)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         hipLaunchAttributeID,
         *mut hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(539)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamGetAttribute", call(stream, attr, value_out) as i64)
 }
 
@@ -9209,11 +9679,12 @@ pub unsafe fn hipStreamGetCaptureInfo(
     pCaptureStatus: *mut hipStreamCaptureStatus,
     pId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(540)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         *mut hipStreamCaptureStatus,
         *mut c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(540)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamGetCaptureInfo", call(stream, pCaptureStatus, pId) as i64)
 }
 
@@ -9225,11 +9696,12 @@ pub unsafe fn hipStreamGetCaptureInfo_spt(
     pCaptureStatus: *mut hipStreamCaptureStatus,
     pId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(541)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         *mut hipStreamCaptureStatus,
         *mut c_ulonglong,
-    ) -> i32 = transmute(LIBRARY.address(541)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamGetCaptureInfo_spt",
         call(stream, pCaptureStatus, pId) as i64,
@@ -9247,6 +9719,7 @@ pub unsafe fn hipStreamGetCaptureInfo_v2(
     dependencies_out: *mut *const hipGraphNode_t,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(542)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         *mut hipStreamCaptureStatus,
@@ -9254,7 +9727,7 @@ pub unsafe fn hipStreamGetCaptureInfo_v2(
         *mut hipGraph_t,
         *mut *const hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(542)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamGetCaptureInfo_v2",
         call(
@@ -9279,6 +9752,7 @@ pub unsafe fn hipStreamGetCaptureInfo_v2_spt(
     dependencies_out: *mut *const hipGraphNode_t,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(543)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         *mut hipStreamCaptureStatus,
@@ -9286,7 +9760,7 @@ pub unsafe fn hipStreamGetCaptureInfo_v2_spt(
         *mut hipGraph_t,
         *mut *const hipGraphNode_t,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(543)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamGetCaptureInfo_v2_spt",
         call(
@@ -9308,11 +9782,12 @@ pub unsafe fn hipStreamGetDevResource(
     resource: *mut hipDevResource,
     type_: hipDevResourceType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(544)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         *mut hipDevResource,
         hipDevResourceType,
-    ) -> i32 = transmute(LIBRARY.address(544)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamGetDevResource", call(hStream, resource, type_) as i64)
 }
 
@@ -9323,8 +9798,9 @@ pub unsafe fn hipStreamGetDevice(
     stream: hipStream_t,
     device: *mut hipDevice_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(545)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut hipDevice_t) -> i32 = transmute(
-        LIBRARY.address(545)?,
+        entry.address,
     );
     check_hipError_t("hipStreamGetDevice", call(stream, device) as i64)
 }
@@ -9333,8 +9809,9 @@ pub unsafe fn hipStreamGetDevice(
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetFlags(stream: hipStream_t, flags: *mut c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(546)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(546)?,
+        entry.address,
     );
     check_hipError_t("hipStreamGetFlags", call(stream, flags) as i64)
 }
@@ -9346,8 +9823,9 @@ pub unsafe fn hipStreamGetFlags_spt(
     stream: hipStream_t,
     flags: *mut c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(547)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_uint) -> i32 = transmute(
-        LIBRARY.address(547)?,
+        entry.address,
     );
     check_hipError_t("hipStreamGetFlags_spt", call(stream, flags) as i64)
 }
@@ -9359,8 +9837,9 @@ pub unsafe fn hipStreamGetId(
     stream: hipStream_t,
     streamId: *mut c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(548)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(548)?,
+        entry.address,
     );
     check_hipError_t("hipStreamGetId", call(stream, streamId) as i64)
 }
@@ -9372,8 +9851,9 @@ pub unsafe fn hipStreamGetPriority(
     stream: hipStream_t,
     priority: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(549)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(549)?,
+        entry.address,
     );
     check_hipError_t("hipStreamGetPriority", call(stream, priority) as i64)
 }
@@ -9385,8 +9865,9 @@ pub unsafe fn hipStreamGetPriority_spt(
     stream: hipStream_t,
     priority: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(550)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(550)?,
+        entry.address,
     );
     check_hipError_t("hipStreamGetPriority_spt", call(stream, priority) as i64)
 }
@@ -9398,8 +9879,9 @@ pub unsafe fn hipStreamIsCapturing(
     stream: hipStream_t,
     pCaptureStatus: *mut hipStreamCaptureStatus,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(551)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut hipStreamCaptureStatus) -> i32 = transmute(
-        LIBRARY.address(551)?,
+        entry.address,
     );
     check_hipError_t("hipStreamIsCapturing", call(stream, pCaptureStatus) as i64)
 }
@@ -9411,8 +9893,9 @@ pub unsafe fn hipStreamIsCapturing_spt(
     stream: hipStream_t,
     pCaptureStatus: *mut hipStreamCaptureStatus,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(552)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut hipStreamCaptureStatus) -> i32 = transmute(
-        LIBRARY.address(552)?,
+        entry.address,
     );
     check_hipError_t("hipStreamIsCapturing_spt", call(stream, pCaptureStatus) as i64)
 }
@@ -9421,9 +9904,8 @@ pub unsafe fn hipStreamIsCapturing_spt(
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamQuery(stream: hipStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(553)?,
-    );
+    let entry = LIBRARY.enter(553)?;
+    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamQuery", call(stream) as i64)
 }
 
@@ -9431,9 +9913,8 @@ pub unsafe fn hipStreamQuery(stream: hipStream_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamQuery_spt(stream: hipStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(554)?,
-    );
+    let entry = LIBRARY.enter(554)?;
+    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamQuery_spt", call(stream) as i64)
 }
 
@@ -9445,11 +9926,12 @@ pub unsafe fn hipStreamSetAttribute(
     attr: hipLaunchAttributeID,
     value: *const hipLaunchAttributeValue,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(555)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         hipLaunchAttributeID,
         *const hipLaunchAttributeValue,
-    ) -> i32 = transmute(LIBRARY.address(555)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamSetAttribute", call(stream, attr, value) as i64)
 }
 
@@ -9457,9 +9939,8 @@ pub unsafe fn hipStreamSetAttribute(
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSynchronize(stream: hipStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(556)?,
-    );
+    let entry = LIBRARY.enter(556)?;
+    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamSynchronize", call(stream) as i64)
 }
 
@@ -9467,9 +9948,8 @@ pub unsafe fn hipStreamSynchronize(stream: hipStream_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSynchronize_spt(stream: hipStream_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(
-        LIBRARY.address(557)?,
-    );
+    let entry = LIBRARY.enter(557)?;
+    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipStreamSynchronize_spt", call(stream) as i64)
 }
 
@@ -9482,12 +9962,13 @@ pub unsafe fn hipStreamUpdateCaptureDependencies(
     numDependencies: usize,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(558)?;
     let call: unsafe extern "C" fn(
         hipStream_t,
         *mut hipGraphNode_t,
         usize,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(558)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipStreamUpdateCaptureDependencies",
         call(stream, dependencies, numDependencies, flags) as i64,
@@ -9502,8 +9983,9 @@ pub unsafe fn hipStreamWaitEvent(
     event: hipEvent_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(559)?;
     let call: unsafe extern "C" fn(hipStream_t, hipEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(559)?,
+        entry.address,
     );
     check_hipError_t("hipStreamWaitEvent", call(stream, event, flags) as i64)
 }
@@ -9516,8 +9998,9 @@ pub unsafe fn hipStreamWaitEvent_spt(
     event: hipEvent_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(560)?;
     let call: unsafe extern "C" fn(hipStream_t, hipEvent_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(560)?,
+        entry.address,
     );
     check_hipError_t("hipStreamWaitEvent_spt", call(stream, event, flags) as i64)
 }
@@ -9532,8 +10015,9 @@ pub unsafe fn hipStreamWaitValue32(
     flags: c_uint,
     mask: u32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(561)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u32, c_uint, u32) -> i32 = transmute(
-        LIBRARY.address(561)?,
+        entry.address,
     );
     check_hipError_t(
         "hipStreamWaitValue32",
@@ -9551,8 +10035,9 @@ pub unsafe fn hipStreamWaitValue64(
     flags: c_uint,
     mask: u64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(562)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u64, c_uint, u64) -> i32 = transmute(
-        LIBRARY.address(562)?,
+        entry.address,
     );
     check_hipError_t(
         "hipStreamWaitValue64",
@@ -9569,8 +10054,9 @@ pub unsafe fn hipStreamWriteValue32(
     value: u32,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(563)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u32, c_uint) -> i32 = transmute(
-        LIBRARY.address(563)?,
+        entry.address,
     );
     check_hipError_t("hipStreamWriteValue32", call(stream, ptr, value, flags) as i64)
 }
@@ -9584,8 +10070,9 @@ pub unsafe fn hipStreamWriteValue64(
     value: u64,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(564)?;
     let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u64, c_uint) -> i32 = transmute(
-        LIBRARY.address(564)?,
+        entry.address,
     );
     check_hipError_t("hipStreamWriteValue64", call(stream, ptr, value, flags) as i64)
 }
@@ -9599,12 +10086,13 @@ pub unsafe fn hipTexObjectCreate(
     pTexDesc: *const HIP_TEXTURE_DESC,
     pResViewDesc: *const HIP_RESOURCE_VIEW_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(565)?;
     let call: unsafe extern "C" fn(
         *mut hipTextureObject_t,
         *const HIP_RESOURCE_DESC,
         *const HIP_TEXTURE_DESC,
         *const HIP_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(LIBRARY.address(565)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipTexObjectCreate",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -9620,12 +10108,13 @@ pub unsafe fn hipTexObjectCreate_r5_2(
     pTexDesc: *const HIP_TEXTURE_DESC,
     pResViewDesc: *const HIP_RESOURCE_VIEW_DESC,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(566)?;
     let call: unsafe extern "C" fn(
         *mut hipTextureObject_t,
         *const HIP_RESOURCE_DESC_r5_2,
         *const HIP_TEXTURE_DESC,
         *const HIP_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(LIBRARY.address(566)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipTexObjectCreate",
         call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
@@ -9636,9 +10125,8 @@ pub unsafe fn hipTexObjectCreate_r5_2(
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectDestroy(texObject: hipTextureObject_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(567)?,
-    );
+    let entry = LIBRARY.enter(567)?;
+    let call: unsafe extern "C" fn(hipTextureObject_t) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexObjectDestroy", call(texObject) as i64)
 }
 
@@ -9649,8 +10137,9 @@ pub unsafe fn hipTexObjectGetResourceDesc(
     pResDesc: *mut HIP_RESOURCE_DESC,
     texObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(568)?;
     let call: unsafe extern "C" fn(*mut HIP_RESOURCE_DESC, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(568)?,
+        entry.address,
     );
     check_hipError_t("hipTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
 }
@@ -9662,10 +10151,11 @@ pub unsafe fn hipTexObjectGetResourceDesc_r5_2(
     pResDesc: *mut HIP_RESOURCE_DESC_r5_2,
     texObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(569)?;
     let call: unsafe extern "C" fn(
         *mut HIP_RESOURCE_DESC_r5_2,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(569)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
 }
 
@@ -9676,10 +10166,11 @@ pub unsafe fn hipTexObjectGetResourceViewDesc(
     pResViewDesc: *mut HIP_RESOURCE_VIEW_DESC,
     texObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(570)?;
     let call: unsafe extern "C" fn(
         *mut HIP_RESOURCE_VIEW_DESC,
         hipTextureObject_t,
-    ) -> i32 = transmute(LIBRARY.address(570)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipTexObjectGetResourceViewDesc",
         call(pResViewDesc, texObject) as i64,
@@ -9693,8 +10184,9 @@ pub unsafe fn hipTexObjectGetTextureDesc(
     pTexDesc: *mut HIP_TEXTURE_DESC,
     texObject: hipTextureObject_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(571)?;
     let call: unsafe extern "C" fn(*mut HIP_TEXTURE_DESC, hipTextureObject_t) -> i32 = transmute(
-        LIBRARY.address(571)?,
+        entry.address,
     );
     check_hipError_t("hipTexObjectGetTextureDesc", call(pTexDesc, texObject) as i64)
 }
@@ -9706,10 +10198,11 @@ pub unsafe fn hipTexRefGetAddress(
     dev_ptr: *mut hipDeviceptr_t,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(572)?;
     let call: unsafe extern "C" fn(
         *mut hipDeviceptr_t,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(572)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefGetAddress", call(dev_ptr, texRef) as i64)
 }
 
@@ -9721,11 +10214,12 @@ pub unsafe fn hipTexRefGetAddressMode(
     texRef: *const textureReference,
     dim: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(573)?;
     let call: unsafe extern "C" fn(
         *mut hipTextureAddressMode,
         *const textureReference,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(573)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefGetAddressMode", call(pam, texRef, dim) as i64)
 }
 
@@ -9736,8 +10230,9 @@ pub unsafe fn hipTexRefGetArray(
     pArray: *mut hipArray_t,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(574)?;
     let call: unsafe extern "C" fn(*mut hipArray_t, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(574)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefGetArray", call(pArray, texRef) as i64)
 }
@@ -9749,8 +10244,9 @@ pub unsafe fn hipTexRefGetBorderColor(
     pBorderColor: *mut f32,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(575)?;
     let call: unsafe extern "C" fn(*mut f32, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(575)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefGetBorderColor", call(pBorderColor, texRef) as i64)
 }
@@ -9762,10 +10258,11 @@ pub unsafe fn hipTexRefGetFilterMode(
     pfm: *mut hipTextureFilterMode,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(576)?;
     let call: unsafe extern "C" fn(
         *mut hipTextureFilterMode,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(576)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefGetFilterMode", call(pfm, texRef) as i64)
 }
 
@@ -9776,8 +10273,9 @@ pub unsafe fn hipTexRefGetFlags(
     pFlags: *mut c_uint,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(577)?;
     let call: unsafe extern "C" fn(*mut c_uint, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(577)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefGetFlags", call(pFlags, texRef) as i64)
 }
@@ -9790,11 +10288,12 @@ pub unsafe fn hipTexRefGetFormat(
     pNumChannels: *mut c_int,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(578)?;
     let call: unsafe extern "C" fn(
         *mut hipArray_Format,
         *mut c_int,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(578)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefGetFormat", call(pFormat, pNumChannels, texRef) as i64)
 }
 
@@ -9805,8 +10304,9 @@ pub unsafe fn hipTexRefGetMaxAnisotropy(
     pmaxAnsio: *mut c_int,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(579)?;
     let call: unsafe extern "C" fn(*mut c_int, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(579)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefGetMaxAnisotropy", call(pmaxAnsio, texRef) as i64)
 }
@@ -9818,10 +10318,11 @@ pub unsafe fn hipTexRefGetMipMappedArray(
     pArray: *mut hipMipmappedArray_t,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(580)?;
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(580)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefGetMipMappedArray", call(pArray, texRef) as i64)
 }
 
@@ -9832,10 +10333,11 @@ pub unsafe fn hipTexRefGetMipMappedArray_r5_2(
     pArray: *mut hipMipmappedArray_t_r5_2,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(581)?;
     let call: unsafe extern "C" fn(
         *mut hipMipmappedArray_t_r5_2,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(581)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefGetMipMappedArray", call(pArray, texRef) as i64)
 }
 
@@ -9846,10 +10348,11 @@ pub unsafe fn hipTexRefGetMipmapFilterMode(
     pfm: *mut hipTextureFilterMode,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(582)?;
     let call: unsafe extern "C" fn(
         *mut hipTextureFilterMode,
         *const textureReference,
-    ) -> i32 = transmute(LIBRARY.address(582)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefGetMipmapFilterMode", call(pfm, texRef) as i64)
 }
 
@@ -9860,8 +10363,9 @@ pub unsafe fn hipTexRefGetMipmapLevelBias(
     pbias: *mut f32,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(583)?;
     let call: unsafe extern "C" fn(*mut f32, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(583)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefGetMipmapLevelBias", call(pbias, texRef) as i64)
 }
@@ -9874,8 +10378,9 @@ pub unsafe fn hipTexRefGetMipmapLevelClamp(
     pmaxMipmapLevelClamp: *mut f32,
     texRef: *const textureReference,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(584)?;
     let call: unsafe extern "C" fn(*mut f32, *mut f32, *const textureReference) -> i32 = transmute(
-        LIBRARY.address(584)?,
+        entry.address,
     );
     check_hipError_t(
         "hipTexRefGetMipmapLevelClamp",
@@ -9892,12 +10397,13 @@ pub unsafe fn hipTexRefSetAddress(
     dptr: hipDeviceptr_t,
     bytes: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(585)?;
     let call: unsafe extern "C" fn(
         *mut usize,
         *mut textureReference,
         hipDeviceptr_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(585)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefSetAddress", call(ByteOffset, texRef, dptr, bytes) as i64)
 }
 
@@ -9910,12 +10416,13 @@ pub unsafe fn hipTexRefSetAddress2D(
     dptr: hipDeviceptr_t,
     Pitch: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(586)?;
     let call: unsafe extern "C" fn(
         *mut textureReference,
         *const HIP_ARRAY_DESCRIPTOR,
         hipDeviceptr_t,
         usize,
-    ) -> i32 = transmute(LIBRARY.address(586)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefSetAddress2D", call(texRef, desc, dptr, Pitch) as i64)
 }
 
@@ -9927,11 +10434,12 @@ pub unsafe fn hipTexRefSetAddressMode(
     dim: c_int,
     am: hipTextureAddressMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(587)?;
     let call: unsafe extern "C" fn(
         *mut textureReference,
         c_int,
         hipTextureAddressMode,
-    ) -> i32 = transmute(LIBRARY.address(587)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefSetAddressMode", call(texRef, dim, am) as i64)
 }
 
@@ -9943,11 +10451,12 @@ pub unsafe fn hipTexRefSetArray(
     array: hipArray_const_t,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(588)?;
     let call: unsafe extern "C" fn(
         *mut textureReference,
         hipArray_const_t,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(588)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefSetArray", call(tex, array, flags) as i64)
 }
 
@@ -9958,8 +10467,9 @@ pub unsafe fn hipTexRefSetBorderColor(
     texRef: *mut textureReference,
     pBorderColor: *mut f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(589)?;
     let call: unsafe extern "C" fn(*mut textureReference, *mut f32) -> i32 = transmute(
-        LIBRARY.address(589)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefSetBorderColor", call(texRef, pBorderColor) as i64)
 }
@@ -9971,8 +10481,9 @@ pub unsafe fn hipTexRefSetFilterMode(
     texRef: *mut textureReference,
     fm: hipTextureFilterMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(590)?;
     let call: unsafe extern "C" fn(*mut textureReference, hipTextureFilterMode) -> i32 = transmute(
-        LIBRARY.address(590)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefSetFilterMode", call(texRef, fm) as i64)
 }
@@ -9984,8 +10495,9 @@ pub unsafe fn hipTexRefSetFlags(
     texRef: *mut textureReference,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(591)?;
     let call: unsafe extern "C" fn(*mut textureReference, c_uint) -> i32 = transmute(
-        LIBRARY.address(591)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefSetFlags", call(texRef, Flags) as i64)
 }
@@ -9998,11 +10510,12 @@ pub unsafe fn hipTexRefSetFormat(
     fmt: hipArray_Format,
     NumPackedComponents: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(592)?;
     let call: unsafe extern "C" fn(
         *mut textureReference,
         hipArray_Format,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(592)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t("hipTexRefSetFormat", call(texRef, fmt, NumPackedComponents) as i64)
 }
 
@@ -10013,8 +10526,9 @@ pub unsafe fn hipTexRefSetMaxAnisotropy(
     texRef: *mut textureReference,
     maxAniso: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(593)?;
     let call: unsafe extern "C" fn(*mut textureReference, c_uint) -> i32 = transmute(
-        LIBRARY.address(593)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefSetMaxAnisotropy", call(texRef, maxAniso) as i64)
 }
@@ -10026,8 +10540,9 @@ pub unsafe fn hipTexRefSetMipmapFilterMode(
     texRef: *mut textureReference,
     fm: hipTextureFilterMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(594)?;
     let call: unsafe extern "C" fn(*mut textureReference, hipTextureFilterMode) -> i32 = transmute(
-        LIBRARY.address(594)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefSetMipmapFilterMode", call(texRef, fm) as i64)
 }
@@ -10039,8 +10554,9 @@ pub unsafe fn hipTexRefSetMipmapLevelBias(
     texRef: *mut textureReference,
     bias: f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(595)?;
     let call: unsafe extern "C" fn(*mut textureReference, f32) -> i32 = transmute(
-        LIBRARY.address(595)?,
+        entry.address,
     );
     check_hipError_t("hipTexRefSetMipmapLevelBias", call(texRef, bias) as i64)
 }
@@ -10053,8 +10569,9 @@ pub unsafe fn hipTexRefSetMipmapLevelClamp(
     minMipMapLevelClamp: f32,
     maxMipMapLevelClamp: f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(596)?;
     let call: unsafe extern "C" fn(*mut textureReference, f32, f32) -> i32 = transmute(
-        LIBRARY.address(596)?,
+        entry.address,
     );
     check_hipError_t(
         "hipTexRefSetMipmapLevelClamp",
@@ -10070,11 +10587,12 @@ pub unsafe fn hipTexRefSetMipmappedArray(
     mipmappedArray: *mut hipMipmappedArray,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(597)?;
     let call: unsafe extern "C" fn(
         *mut textureReference,
         *mut hipMipmappedArray,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(597)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipTexRefSetMipmappedArray",
         call(texRef, mipmappedArray, Flags) as i64,
@@ -10089,11 +10607,12 @@ pub unsafe fn hipTexRefSetMipmappedArray_r5_2(
     mipmappedArray: *mut hipMipmappedArray_r5_2,
     Flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(598)?;
     let call: unsafe extern "C" fn(
         *mut textureReference,
         *mut hipMipmappedArray_r5_2,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(598)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipTexRefSetMipmappedArray",
         call(texRef, mipmappedArray, Flags) as i64,
@@ -10106,8 +10625,9 @@ pub unsafe fn hipTexRefSetMipmappedArray_r5_2(
 pub unsafe fn hipThreadExchangeStreamCaptureMode(
     mode: *mut hipStreamCaptureMode,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(599)?;
     let call: unsafe extern "C" fn(*mut hipStreamCaptureMode) -> i32 = transmute(
-        LIBRARY.address(599)?,
+        entry.address,
     );
     check_hipError_t("hipThreadExchangeStreamCaptureMode", call(mode) as i64)
 }
@@ -10116,8 +10636,9 @@ pub unsafe fn hipThreadExchangeStreamCaptureMode(
 #[inline]
 #[track_caller]
 pub unsafe fn hipUnbindTexture(tex: *const textureReference) -> Result<()> {
+    let entry = LIBRARY.enter(600)?;
     let call: unsafe extern "C" fn(*const textureReference) -> i32 = transmute(
-        LIBRARY.address(600)?,
+        entry.address,
     );
     check_hipError_t("hipUnbindTexture", call(tex) as i64)
 }
@@ -10132,13 +10653,14 @@ pub unsafe fn hipUserObjectCreate(
     initialRefcount: c_uint,
     flags: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(601)?;
     let call: unsafe extern "C" fn(
         *mut hipUserObject_t,
         *mut c_void,
         hipHostFn_t,
         c_uint,
         c_uint,
-    ) -> i32 = transmute(LIBRARY.address(601)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipUserObjectCreate",
         call(object_out, ptr, destroy, initialRefcount, flags) as i64,
@@ -10152,8 +10674,9 @@ pub unsafe fn hipUserObjectRelease(
     object: hipUserObject_t,
     count: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(602)?;
     let call: unsafe extern "C" fn(hipUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(602)?,
+        entry.address,
     );
     check_hipError_t("hipUserObjectRelease", call(object, count) as i64)
 }
@@ -10162,8 +10685,9 @@ pub unsafe fn hipUserObjectRelease(
 #[inline]
 #[track_caller]
 pub unsafe fn hipUserObjectRetain(object: hipUserObject_t, count: c_uint) -> Result<()> {
+    let entry = LIBRARY.enter(603)?;
     let call: unsafe extern "C" fn(hipUserObject_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(603)?,
+        entry.address,
     );
     check_hipError_t("hipUserObjectRetain", call(object, count) as i64)
 }
@@ -10177,12 +10701,13 @@ pub unsafe fn hipWaitExternalSemaphoresAsync(
     numExtSems: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(604)?;
     let call: unsafe extern "C" fn(
         *const hipExternalSemaphore_t,
         *const hipExternalSemaphoreWaitParams,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(604)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipWaitExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,
@@ -10198,12 +10723,13 @@ pub unsafe fn hipWaitExternalSemaphoresAsync_r5_2(
     numExtSems: c_uint,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(605)?;
     let call: unsafe extern "C" fn(
         *const hipExternalSemaphore_t,
         *const hipExternalSemaphoreWaitParams_r5_2,
         c_uint,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(605)?);
+    ) -> i32 = transmute(entry.address);
     check_hipError_t(
         "hipWaitExternalSemaphoresAsync",
         call(extSemArray, paramsArray, numExtSems, stream) as i64,

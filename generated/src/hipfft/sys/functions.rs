@@ -13,9 +13,8 @@ use super::*;
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftCreate(plan: *mut hipfftHandle) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut hipfftHandle) -> i32 = transmute(
-        LIBRARY.address(0)?,
-    );
+    let entry = LIBRARY.enter(0)?;
+    let call: unsafe extern "C" fn(*mut hipfftHandle) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftCreate", call(plan) as i64)
 }
 
@@ -23,7 +22,8 @@ pub unsafe fn hipfftCreate(plan: *mut hipfftHandle) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftDestroy(plan: hipfftHandle) -> Result<()> {
-    let call: unsafe extern "C" fn(hipfftHandle) -> i32 = transmute(LIBRARY.address(1)?);
+    let entry = LIBRARY.enter(1)?;
+    let call: unsafe extern "C" fn(hipfftHandle) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftDestroy", call(plan) as i64)
 }
 
@@ -36,8 +36,9 @@ pub unsafe fn hipfftEstimate1d(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(c_int, hipfftType, c_int, *mut usize) -> i32 = transmute(
-        LIBRARY.address(2)?,
+        entry.address,
     );
     check_hipfftResult("hipfftEstimate1d", call(nx, type_, batch, workSize) as i64)
 }
@@ -51,8 +52,9 @@ pub unsafe fn hipfftEstimate2d(
     type_: hipfftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(c_int, c_int, hipfftType, *mut usize) -> i32 = transmute(
-        LIBRARY.address(3)?,
+        entry.address,
     );
     check_hipfftResult("hipfftEstimate2d", call(nx, ny, type_, workSize) as i64)
 }
@@ -67,8 +69,9 @@ pub unsafe fn hipfftEstimate3d(
     type_: hipfftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(c_int, c_int, c_int, hipfftType, *mut usize) -> i32 = transmute(
-        LIBRARY.address(4)?,
+        entry.address,
     );
     check_hipfftResult("hipfftEstimate3d", call(nx, ny, nz, type_, workSize) as i64)
 }
@@ -89,6 +92,7 @@ pub unsafe fn hipfftEstimateMany(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut c_int,
@@ -101,7 +105,7 @@ pub unsafe fn hipfftEstimateMany(
         hipfftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(5)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult(
         "hipfftEstimateMany",
         call(
@@ -129,12 +133,13 @@ pub unsafe fn hipfftExecC2C(
     odata: *mut hipfftComplex,
     direction: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         *mut hipfftComplex,
         *mut hipfftComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftExecC2C", call(plan, idata, odata, direction) as i64)
 }
 
@@ -146,11 +151,12 @@ pub unsafe fn hipfftExecC2R(
     idata: *mut hipfftComplex,
     odata: *mut hipfftReal,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         *mut hipfftComplex,
         *mut hipfftReal,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftExecC2R", call(plan, idata, odata) as i64)
 }
 
@@ -162,11 +168,12 @@ pub unsafe fn hipfftExecD2Z(
     idata: *mut hipfftDoubleReal,
     odata: *mut hipfftDoubleComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         *mut hipfftDoubleReal,
         *mut hipfftDoubleComplex,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftExecD2Z", call(plan, idata, odata) as i64)
 }
 
@@ -178,11 +185,12 @@ pub unsafe fn hipfftExecR2C(
     idata: *mut hipfftReal,
     odata: *mut hipfftComplex,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         *mut hipfftReal,
         *mut hipfftComplex,
-    ) -> i32 = transmute(LIBRARY.address(9)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftExecR2C", call(plan, idata, odata) as i64)
 }
 
@@ -194,11 +202,12 @@ pub unsafe fn hipfftExecZ2D(
     idata: *mut hipfftDoubleComplex,
     odata: *mut hipfftDoubleReal,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         *mut hipfftDoubleComplex,
         *mut hipfftDoubleReal,
-    ) -> i32 = transmute(LIBRARY.address(10)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftExecZ2D", call(plan, idata, odata) as i64)
 }
 
@@ -211,12 +220,13 @@ pub unsafe fn hipfftExecZ2Z(
     odata: *mut hipfftDoubleComplex,
     direction: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         *mut hipfftDoubleComplex,
         *mut hipfftDoubleComplex,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(11)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftExecZ2Z", call(plan, idata, odata, direction) as i64)
 }
 
@@ -227,9 +237,8 @@ pub unsafe fn hipfftExtPlanScaleFactor(
     plan: hipfftHandle,
     scalefactor: f64,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(hipfftHandle, f64) -> i32 = transmute(
-        LIBRARY.address(12)?,
-    );
+    let entry = LIBRARY.enter(12)?;
+    let call: unsafe extern "C" fn(hipfftHandle, f64) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftExtPlanScaleFactor", call(plan, scalefactor) as i64)
 }
 
@@ -240,8 +249,9 @@ pub unsafe fn hipfftGetProperty(
     type_: hipfftLibraryPropertyType,
     value: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(hipfftLibraryPropertyType, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(13)?,
+        entry.address,
     );
     check_hipfftResult("hipfftGetProperty", call(type_, value) as i64)
 }
@@ -250,8 +260,9 @@ pub unsafe fn hipfftGetProperty(
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetSize(plan: hipfftHandle, workSize: *mut usize) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(hipfftHandle, *mut usize) -> i32 = transmute(
-        LIBRARY.address(14)?,
+        entry.address,
     );
     check_hipfftResult("hipfftGetSize", call(plan, workSize) as i64)
 }
@@ -266,13 +277,14 @@ pub unsafe fn hipfftGetSize1d(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
         hipfftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(15)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftGetSize1d", call(plan, nx, type_, batch, workSize) as i64)
 }
 
@@ -286,13 +298,14 @@ pub unsafe fn hipfftGetSize2d(
     type_: hipfftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
         c_int,
         hipfftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(16)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftGetSize2d", call(plan, nx, ny, type_, workSize) as i64)
 }
 
@@ -307,6 +320,7 @@ pub unsafe fn hipfftGetSize3d(
     type_: hipfftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
@@ -314,7 +328,7 @@ pub unsafe fn hipfftGetSize3d(
         c_int,
         hipfftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(17)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftGetSize3d", call(plan, nx, ny, nz, type_, workSize) as i64)
 }
 
@@ -335,6 +349,7 @@ pub unsafe fn hipfftGetSizeMany(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
@@ -348,7 +363,7 @@ pub unsafe fn hipfftGetSizeMany(
         hipfftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(18)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult(
         "hipfftGetSizeMany",
         call(
@@ -385,6 +400,7 @@ pub unsafe fn hipfftGetSizeMany64(
     batch: c_longlong,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
@@ -398,7 +414,7 @@ pub unsafe fn hipfftGetSizeMany64(
         hipfftType,
         c_longlong,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult(
         "hipfftGetSizeMany64",
         call(
@@ -422,7 +438,8 @@ pub unsafe fn hipfftGetSizeMany64(
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(20)?);
+    let entry = LIBRARY.enter(20)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftGetVersion", call(version) as i64)
 }
 
@@ -436,13 +453,14 @@ pub unsafe fn hipfftMakePlan1d(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
         hipfftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(21)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftMakePlan1d", call(plan, nx, type_, batch, workSize) as i64)
 }
 
@@ -456,13 +474,14 @@ pub unsafe fn hipfftMakePlan2d(
     type_: hipfftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
         c_int,
         hipfftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(22)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftMakePlan2d", call(plan, nx, ny, type_, workSize) as i64)
 }
 
@@ -477,6 +496,7 @@ pub unsafe fn hipfftMakePlan3d(
     type_: hipfftType,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
@@ -484,7 +504,7 @@ pub unsafe fn hipfftMakePlan3d(
         c_int,
         hipfftType,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(23)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult(
         "hipfftMakePlan3d",
         call(plan, nx, ny, nz, type_, workSize) as i64,
@@ -508,6 +528,7 @@ pub unsafe fn hipfftMakePlanMany(
     batch: c_int,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
@@ -521,7 +542,7 @@ pub unsafe fn hipfftMakePlanMany(
         hipfftType,
         c_int,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(24)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult(
         "hipfftMakePlanMany",
         call(
@@ -558,6 +579,7 @@ pub unsafe fn hipfftMakePlanMany64(
     batch: c_longlong,
     workSize: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(
         hipfftHandle,
         c_int,
@@ -571,7 +593,7 @@ pub unsafe fn hipfftMakePlanMany64(
         hipfftType,
         c_longlong,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(25)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult(
         "hipfftMakePlanMany64",
         call(
@@ -600,8 +622,9 @@ pub unsafe fn hipfftPlan1d(
     type_: hipfftType,
     batch: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(*mut hipfftHandle, c_int, hipfftType, c_int) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_hipfftResult("hipfftPlan1d", call(plan, nx, type_, batch) as i64)
 }
@@ -615,8 +638,9 @@ pub unsafe fn hipfftPlan2d(
     ny: c_int,
     type_: hipfftType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(*mut hipfftHandle, c_int, c_int, hipfftType) -> i32 = transmute(
-        LIBRARY.address(27)?,
+        entry.address,
     );
     check_hipfftResult("hipfftPlan2d", call(plan, nx, ny, type_) as i64)
 }
@@ -631,13 +655,14 @@ pub unsafe fn hipfftPlan3d(
     nz: c_int,
     type_: hipfftType,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(
         *mut hipfftHandle,
         c_int,
         c_int,
         c_int,
         hipfftType,
-    ) -> i32 = transmute(LIBRARY.address(28)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult("hipfftPlan3d", call(plan, nx, ny, nz, type_) as i64)
 }
 
@@ -657,6 +682,7 @@ pub unsafe fn hipfftPlanMany(
     type_: hipfftType,
     batch: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(29)?;
     let call: unsafe extern "C" fn(
         *mut hipfftHandle,
         c_int,
@@ -669,7 +695,7 @@ pub unsafe fn hipfftPlanMany(
         c_int,
         hipfftType,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(29)?);
+    ) -> i32 = transmute(entry.address);
     check_hipfftResult(
         "hipfftPlanMany",
         call(
@@ -695,8 +721,9 @@ pub unsafe fn hipfftSetAutoAllocation(
     plan: hipfftHandle,
     autoAllocate: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(30)?;
     let call: unsafe extern "C" fn(hipfftHandle, c_int) -> i32 = transmute(
-        LIBRARY.address(30)?,
+        entry.address,
     );
     check_hipfftResult("hipfftSetAutoAllocation", call(plan, autoAllocate) as i64)
 }
@@ -705,8 +732,9 @@ pub unsafe fn hipfftSetAutoAllocation(
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftSetStream(plan: hipfftHandle, stream: hipStream_t) -> Result<()> {
+    let entry = LIBRARY.enter(31)?;
     let call: unsafe extern "C" fn(hipfftHandle, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(31)?,
+        entry.address,
     );
     check_hipfftResult("hipfftSetStream", call(plan, stream) as i64)
 }
@@ -718,8 +746,9 @@ pub unsafe fn hipfftSetWorkArea(
     plan: hipfftHandle,
     workArea: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(32)?;
     let call: unsafe extern "C" fn(hipfftHandle, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(32)?,
+        entry.address,
     );
     check_hipfftResult("hipfftSetWorkArea", call(plan, workArea) as i64)
 }

@@ -16,8 +16,9 @@ pub unsafe fn hiprandCreateGenerator(
     generator: *mut hiprandGenerator_t,
     rng_type: hiprandRngType_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(*mut hiprandGenerator_t, hiprandRngType_t) -> i32 = transmute(
-        LIBRARY.address(0)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandCreateGenerator", call(generator, rng_type) as i64)
 }
@@ -29,8 +30,9 @@ pub unsafe fn hiprandCreateGeneratorHost(
     generator: *mut hiprandGenerator_t,
     rng_type: hiprandRngType_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(*mut hiprandGenerator_t, hiprandRngType_t) -> i32 = transmute(
-        LIBRARY.address(1)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandCreateGeneratorHost", call(generator, rng_type) as i64)
 }
@@ -42,8 +44,9 @@ pub unsafe fn hiprandCreatePoissonDistribution(
     lambda: f64,
     discrete_distribution: *mut hiprandDiscreteDistribution_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(f64, *mut hiprandDiscreteDistribution_t) -> i32 = transmute(
-        LIBRARY.address(2)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandCreatePoissonDistribution",
@@ -57,8 +60,9 @@ pub unsafe fn hiprandCreatePoissonDistribution(
 pub unsafe fn hiprandDestroyDistribution(
     discrete_distribution: hiprandDiscreteDistribution_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(hiprandDiscreteDistribution_t) -> i32 = transmute(
-        LIBRARY.address(3)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandDestroyDistribution",
@@ -70,9 +74,8 @@ pub unsafe fn hiprandDestroyDistribution(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandDestroyGenerator(generator: hiprandGenerator_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hiprandGenerator_t) -> i32 = transmute(
-        LIBRARY.address(4)?,
-    );
+    let entry = LIBRARY.enter(4)?;
+    let call: unsafe extern "C" fn(hiprandGenerator_t) -> i32 = transmute(entry.address);
     check_hiprandStatus_t("hiprandDestroyGenerator", call(generator) as i64)
 }
 
@@ -84,8 +87,9 @@ pub unsafe fn hiprandGenerate(
     output_data: *mut c_uint,
     n: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_uint, usize) -> i32 = transmute(
-        LIBRARY.address(5)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandGenerate", call(generator, output_data, n) as i64)
 }
@@ -98,8 +102,9 @@ pub unsafe fn hiprandGenerateChar(
     output_data: *mut c_uchar,
     n: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_uchar, usize) -> i32 = transmute(
-        LIBRARY.address(6)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandGenerateChar", call(generator, output_data, n) as i64)
 }
@@ -114,13 +119,14 @@ pub unsafe fn hiprandGenerateLogNormal(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         hiprandGenerator_t,
         *mut f32,
         usize,
         f32,
         f32,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprandStatus_t(
         "hiprandGenerateLogNormal",
         call(generator, output_data, n, mean, stddev) as i64,
@@ -137,13 +143,14 @@ pub unsafe fn hiprandGenerateLogNormalDouble(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         hiprandGenerator_t,
         *mut f64,
         usize,
         f64,
         f64,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprandStatus_t(
         "hiprandGenerateLogNormalDouble",
         call(generator, output_data, n, mean, stddev) as i64,
@@ -158,8 +165,9 @@ pub unsafe fn hiprandGenerateLongLong(
     output_data: *mut c_ulonglong,
     n: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_ulonglong, usize) -> i32 = transmute(
-        LIBRARY.address(9)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandGenerateLongLong",
@@ -177,13 +185,14 @@ pub unsafe fn hiprandGenerateNormal(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(
         hiprandGenerator_t,
         *mut f32,
         usize,
         f32,
         f32,
-    ) -> i32 = transmute(LIBRARY.address(10)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprandStatus_t(
         "hiprandGenerateNormal",
         call(generator, output_data, n, mean, stddev) as i64,
@@ -200,13 +209,14 @@ pub unsafe fn hiprandGenerateNormalDouble(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(
         hiprandGenerator_t,
         *mut f64,
         usize,
         f64,
         f64,
-    ) -> i32 = transmute(LIBRARY.address(11)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprandStatus_t(
         "hiprandGenerateNormalDouble",
         call(generator, output_data, n, mean, stddev) as i64,
@@ -222,8 +232,9 @@ pub unsafe fn hiprandGeneratePoisson(
     n: usize,
     lambda: f64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_uint, usize, f64) -> i32 = transmute(
-        LIBRARY.address(12)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandGeneratePoisson",
@@ -235,9 +246,8 @@ pub unsafe fn hiprandGeneratePoisson(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateSeeds(generator: hiprandGenerator_t) -> Result<()> {
-    let call: unsafe extern "C" fn(hiprandGenerator_t) -> i32 = transmute(
-        LIBRARY.address(13)?,
-    );
+    let entry = LIBRARY.enter(13)?;
+    let call: unsafe extern "C" fn(hiprandGenerator_t) -> i32 = transmute(entry.address);
     check_hiprandStatus_t("hiprandGenerateSeeds", call(generator) as i64)
 }
 
@@ -249,8 +259,9 @@ pub unsafe fn hiprandGenerateShort(
     output_data: *mut c_ushort,
     n: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_ushort, usize) -> i32 = transmute(
-        LIBRARY.address(14)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandGenerateShort", call(generator, output_data, n) as i64)
 }
@@ -263,8 +274,9 @@ pub unsafe fn hiprandGenerateUniform(
     output_data: *mut f32,
     n: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut f32, usize) -> i32 = transmute(
-        LIBRARY.address(15)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandGenerateUniform",
@@ -280,8 +292,9 @@ pub unsafe fn hiprandGenerateUniformDouble(
     output_data: *mut f64,
     n: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut f64, usize) -> i32 = transmute(
-        LIBRARY.address(16)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandGenerateUniformDouble",
@@ -297,8 +310,9 @@ pub unsafe fn hiprandGenerateUniformHalf(
     output_data: *mut half,
     n: usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, *mut half, usize) -> i32 = transmute(
-        LIBRARY.address(17)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandGenerateUniformHalf",
@@ -313,10 +327,11 @@ pub unsafe fn hiprandGetDirectionVectors32(
     vectors: *mut *mut hiprandDirectionVectors32_t,
     set: hiprandDirectionVectorSet_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         *mut *mut hiprandDirectionVectors32_t,
         hiprandDirectionVectorSet_t,
-    ) -> i32 = transmute(LIBRARY.address(18)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprandStatus_t("hiprandGetDirectionVectors32", call(vectors, set) as i64)
 }
 
@@ -327,10 +342,11 @@ pub unsafe fn hiprandGetDirectionVectors64(
     vectors: *mut *mut hiprandDirectionVectors64_t,
     set: hiprandDirectionVectorSet_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         *mut *mut hiprandDirectionVectors64_t,
         hiprandDirectionVectorSet_t,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprandStatus_t("hiprandGetDirectionVectors64", call(vectors, set) as i64)
 }
 
@@ -340,9 +356,8 @@ pub unsafe fn hiprandGetDirectionVectors64(
 pub unsafe fn hiprandGetScrambleConstants32(
     constants_: *mut *const c_uint,
 ) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut *const c_uint) -> i32 = transmute(
-        LIBRARY.address(20)?,
-    );
+    let entry = LIBRARY.enter(20)?;
+    let call: unsafe extern "C" fn(*mut *const c_uint) -> i32 = transmute(entry.address);
     check_hiprandStatus_t("hiprandGetScrambleConstants32", call(constants_) as i64)
 }
 
@@ -352,8 +367,9 @@ pub unsafe fn hiprandGetScrambleConstants32(
 pub unsafe fn hiprandGetScrambleConstants64(
     constants_: *mut *const c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(*mut *const c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(21)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandGetScrambleConstants64", call(constants_) as i64)
 }
@@ -362,7 +378,8 @@ pub unsafe fn hiprandGetScrambleConstants64(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(22)?);
+    let entry = LIBRARY.enter(22)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_hiprandStatus_t("hiprandGetVersion", call(version) as i64)
 }
 
@@ -373,8 +390,9 @@ pub unsafe fn hiprandSetGeneratorOffset(
     generator: hiprandGenerator_t,
     offset: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(23)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandSetGeneratorOffset", call(generator, offset) as i64)
 }
@@ -386,8 +404,9 @@ pub unsafe fn hiprandSetGeneratorOrdering(
     generator: hiprandGenerator_t,
     order: hiprandOrdering_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, hiprandOrdering_t) -> i32 = transmute(
-        LIBRARY.address(24)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandSetGeneratorOrdering", call(generator, order) as i64)
 }
@@ -399,8 +418,9 @@ pub unsafe fn hiprandSetPseudoRandomGeneratorSeed(
     generator: hiprandGenerator_t,
     seed: c_ulonglong,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, c_ulonglong) -> i32 = transmute(
-        LIBRARY.address(25)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandSetPseudoRandomGeneratorSeed",
@@ -415,8 +435,9 @@ pub unsafe fn hiprandSetQuasiRandomGeneratorDimensions(
     generator: hiprandGenerator_t,
     dimensions: c_uint,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, c_uint) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_hiprandStatus_t(
         "hiprandSetQuasiRandomGeneratorDimensions",
@@ -431,8 +452,9 @@ pub unsafe fn hiprandSetStream(
     generator: hiprandGenerator_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(hiprandGenerator_t, hipStream_t) -> i32 = transmute(
-        LIBRARY.address(27)?,
+        entry.address,
     );
     check_hiprandStatus_t("hiprandSetStream", call(generator, stream) as i64)
 }

@@ -16,8 +16,9 @@ pub unsafe fn hiprtcAddNameExpression(
     prog: hiprtcProgram,
     name_expression: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(hiprtcProgram, *const c_char) -> i32 = transmute(
-        LIBRARY.address(0)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcAddNameExpression", call(prog, name_expression) as i64)
 }
@@ -30,8 +31,9 @@ pub unsafe fn hiprtcCompileProgram(
     numOptions: c_int,
     options: *const *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(hiprtcProgram, c_int, *const *const c_char) -> i32 = transmute(
-        LIBRARY.address(1)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcCompileProgram", call(prog, numOptions, options) as i64)
 }
@@ -47,6 +49,7 @@ pub unsafe fn hiprtcCreateProgram(
     headers: *const *const c_char,
     includeNames: *const *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(
         *mut hiprtcProgram,
         *const c_char,
@@ -54,7 +57,7 @@ pub unsafe fn hiprtcCreateProgram(
         c_int,
         *const *const c_char,
         *const *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(2)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcCreateProgram",
         call(prog, src, name, numHeaders, headers, includeNames) as i64,
@@ -65,9 +68,8 @@ pub unsafe fn hiprtcCreateProgram(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcDestroyProgram(prog: *mut hiprtcProgram) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut hiprtcProgram) -> i32 = transmute(
-        LIBRARY.address(3)?,
-    );
+    let entry = LIBRARY.enter(3)?;
+    let call: unsafe extern "C" fn(*mut hiprtcProgram) -> i32 = transmute(entry.address);
     check_hiprtcResult("hiprtcDestroyProgram", call(prog) as i64)
 }
 
@@ -75,8 +77,9 @@ pub unsafe fn hiprtcDestroyProgram(prog: *mut hiprtcProgram) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetBitcode(prog: hiprtcProgram, bitcode: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(hiprtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(4)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcGetBitcode", call(prog, bitcode) as i64)
 }
@@ -88,8 +91,9 @@ pub unsafe fn hiprtcGetBitcodeSize(
     prog: hiprtcProgram,
     bitcode_size: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(hiprtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(5)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcGetBitcodeSize", call(prog, bitcode_size) as i64)
 }
@@ -98,8 +102,9 @@ pub unsafe fn hiprtcGetBitcodeSize(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetCode(prog: hiprtcProgram, code: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(hiprtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(6)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcGetCode", call(prog, code) as i64)
 }
@@ -111,8 +116,9 @@ pub unsafe fn hiprtcGetCodeSize(
     prog: hiprtcProgram,
     codeSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(hiprtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(7)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcGetCodeSize", call(prog, codeSizeRet) as i64)
 }
@@ -121,8 +127,9 @@ pub unsafe fn hiprtcGetCodeSize(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetErrorString(result: hiprtcResult) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(hiprtcResult) -> *const c_char = transmute(
-        LIBRARY.address(8)?,
+        entry.address,
     );
     Ok(call(result))
 }
@@ -135,11 +142,12 @@ pub unsafe fn hiprtcGetLoweredName(
     name_expression: *const c_char,
     lowered_name: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(
         hiprtcProgram,
         *const c_char,
         *mut *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(9)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcGetLoweredName",
         call(prog, name_expression, lowered_name) as i64,
@@ -150,8 +158,9 @@ pub unsafe fn hiprtcGetLoweredName(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetProgramLog(prog: hiprtcProgram, log: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(hiprtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(10)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcGetProgramLog", call(prog, log) as i64)
 }
@@ -163,8 +172,9 @@ pub unsafe fn hiprtcGetProgramLogSize(
     prog: hiprtcProgram,
     logSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(hiprtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(11)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcGetProgramLogSize", call(prog, logSizeRet) as i64)
 }
@@ -182,6 +192,7 @@ pub unsafe fn hiprtcLinkAddData(
     options_ptr: *mut hipJitOption,
     option_values: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(
         hiprtcLinkState,
         hipJitInputType,
@@ -191,7 +202,7 @@ pub unsafe fn hiprtcLinkAddData(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(12)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcLinkAddData",
         call(
@@ -220,6 +231,7 @@ pub unsafe fn hiprtcLinkAddData_r5_7(
     options_ptr: *mut hiprtcJIT_option_r5_7,
     option_values: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(
         hiprtcLinkState,
         hiprtcJITInputType_r5_7,
@@ -229,7 +241,7 @@ pub unsafe fn hiprtcLinkAddData_r5_7(
         c_uint,
         *mut hiprtcJIT_option_r5_7,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(13)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcLinkAddData",
         call(
@@ -256,6 +268,7 @@ pub unsafe fn hiprtcLinkAddFile(
     options_ptr: *mut hipJitOption,
     option_values: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(
         hiprtcLinkState,
         hipJitInputType,
@@ -263,7 +276,7 @@ pub unsafe fn hiprtcLinkAddFile(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(14)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcLinkAddFile",
         call(
@@ -288,6 +301,7 @@ pub unsafe fn hiprtcLinkAddFile_r5_7(
     options_ptr: *mut hiprtcJIT_option_r5_7,
     option_values: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(
         hiprtcLinkState,
         hiprtcJITInputType_r5_7,
@@ -295,7 +309,7 @@ pub unsafe fn hiprtcLinkAddFile_r5_7(
         c_uint,
         *mut hiprtcJIT_option_r5_7,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(15)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcLinkAddFile",
         call(
@@ -317,11 +331,12 @@ pub unsafe fn hiprtcLinkComplete(
     bin_out: *mut *mut c_void,
     size_out: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(
         hiprtcLinkState,
         *mut *mut c_void,
         *mut usize,
-    ) -> i32 = transmute(LIBRARY.address(16)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcLinkComplete",
         call(hip_link_state, bin_out, size_out) as i64,
@@ -337,12 +352,13 @@ pub unsafe fn hiprtcLinkCreate(
     option_vals_pptr: *mut *mut c_void,
     hip_link_state_ptr: *mut hiprtcLinkState,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(
         c_uint,
         *mut hipJitOption,
         *mut *mut c_void,
         *mut hiprtcLinkState,
-    ) -> i32 = transmute(LIBRARY.address(17)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcLinkCreate",
         call(num_options, option_ptr, option_vals_pptr, hip_link_state_ptr) as i64,
@@ -358,12 +374,13 @@ pub unsafe fn hiprtcLinkCreate_r5_7(
     option_vals_pptr: *mut *mut c_void,
     hip_link_state_ptr: *mut hiprtcLinkState,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(
         c_uint,
         *mut hiprtcJIT_option_r5_7,
         *mut *mut c_void,
         *mut hiprtcLinkState,
-    ) -> i32 = transmute(LIBRARY.address(18)?);
+    ) -> i32 = transmute(entry.address);
     check_hiprtcResult(
         "hiprtcLinkCreate",
         call(num_options, option_ptr, option_vals_pptr, hip_link_state_ptr) as i64,
@@ -374,9 +391,8 @@ pub unsafe fn hiprtcLinkCreate_r5_7(
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkDestroy(hip_link_state: hiprtcLinkState) -> Result<()> {
-    let call: unsafe extern "C" fn(hiprtcLinkState) -> i32 = transmute(
-        LIBRARY.address(19)?,
-    );
+    let entry = LIBRARY.enter(19)?;
+    let call: unsafe extern "C" fn(hiprtcLinkState) -> i32 = transmute(entry.address);
     check_hiprtcResult("hiprtcLinkDestroy", call(hip_link_state) as i64)
 }
 
@@ -384,8 +400,9 @@ pub unsafe fn hiprtcLinkDestroy(hip_link_state: hiprtcLinkState) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcVersion(major: *mut c_int, minor: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(20)?,
+        entry.address,
     );
     check_hiprtcResult("hiprtcVersion", call(major, minor) as i64)
 }

@@ -20,6 +20,7 @@ pub unsafe fn ncclAllGather(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -27,7 +28,7 @@ pub unsafe fn ncclAllGather(
         ncclDataType_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(0)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllGather",
         call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
@@ -46,6 +47,7 @@ pub unsafe fn ncclAllGatherConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -54,7 +56,7 @@ pub unsafe fn ncclAllGatherConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(1)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllGatherConfig",
         call(sendbuff, recvbuff, sendcount, datatype, comm, stream, config) as i64,
@@ -73,6 +75,7 @@ pub unsafe fn ncclAllReduce(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -81,7 +84,7 @@ pub unsafe fn ncclAllReduce(
         ncclRedOp_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(2)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllReduce",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
@@ -101,6 +104,7 @@ pub unsafe fn ncclAllReduceConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -110,7 +114,7 @@ pub unsafe fn ncclAllReduceConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(3)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllReduceConfig",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream, config) as i64,
@@ -128,6 +132,7 @@ pub unsafe fn ncclAlltoAll(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -135,7 +140,7 @@ pub unsafe fn ncclAlltoAll(
         ncclDataType_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(4)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAlltoAll",
         call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
@@ -154,6 +159,7 @@ pub unsafe fn ncclAlltoAllConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -162,7 +168,7 @@ pub unsafe fn ncclAlltoAllConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(5)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAlltoAllConfig",
         call(sendbuff, recvbuff, count, datatype, comm, stream, config) as i64,
@@ -180,6 +186,7 @@ pub unsafe fn ncclBcast(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -187,7 +194,7 @@ pub unsafe fn ncclBcast(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclBcast",
         call(buff, count, datatype, root, comm, stream) as i64,
@@ -206,6 +213,7 @@ pub unsafe fn ncclBroadcast(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -214,7 +222,7 @@ pub unsafe fn ncclBroadcast(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclBroadcast",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -234,6 +242,7 @@ pub unsafe fn ncclBroadcastConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -243,7 +252,7 @@ pub unsafe fn ncclBroadcastConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclBroadcastConfig",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
@@ -254,7 +263,8 @@ pub unsafe fn ncclBroadcastConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(9)?);
+    let entry = LIBRARY.enter(9)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommAbort", call(comm) as i64)
 }
 
@@ -262,8 +272,9 @@ pub unsafe fn ncclCommAbort(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(10)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommCount", call(comm, count) as i64)
 }
@@ -272,8 +283,9 @@ pub unsafe fn ncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(11)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommCuDevice", call(comm, device) as i64)
 }
@@ -282,8 +294,9 @@ pub unsafe fn ncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(12)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommDeregister", call(comm, handle) as i64)
 }
@@ -292,7 +305,8 @@ pub unsafe fn ncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(13)?);
+    let entry = LIBRARY.enter(13)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommDestroy", call(comm) as i64)
 }
 
@@ -300,7 +314,8 @@ pub unsafe fn ncclCommDestroy(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(14)?);
+    let entry = LIBRARY.enter(14)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommFinalize", call(comm) as i64)
 }
 
@@ -311,8 +326,9 @@ pub unsafe fn ncclCommGetAsyncError(
     comm: ncclComm_t,
     asyncError: *mut ncclResult_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        LIBRARY.address(15)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommGetAsyncError", call(comm, asyncError) as i64)
 }
@@ -324,8 +340,9 @@ pub unsafe fn ncclCommGetUniqueId(
     comm: ncclComm_t,
     uniqueId: *mut ncclUniqueId,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut ncclUniqueId) -> i32 = transmute(
-        LIBRARY.address(16)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommGetUniqueId", call(comm, uniqueId) as i64)
 }
@@ -341,6 +358,7 @@ pub unsafe fn ncclCommGrow(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
@@ -348,7 +366,7 @@ pub unsafe fn ncclCommGrow(
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(17)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommGrow",
         call(comm, nRanks, uniqueId, rank, newcomm, config) as i64,
@@ -363,8 +381,9 @@ pub unsafe fn ncclCommInitAll(
     ndev: c_int,
     devlist: *const c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        LIBRARY.address(18)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommInitAll", call(comm, ndev, devlist) as i64)
 }
@@ -378,8 +397,9 @@ pub unsafe fn ncclCommInitRank(
     commId: ncclUniqueId,
     rank: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        LIBRARY.address(19)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommInitRank", call(comm, nranks, commId, rank) as i64)
 }
@@ -394,13 +414,14 @@ pub unsafe fn ncclCommInitRankConfig(
     rank: c_int,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(20)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommInitRankConfig",
         call(comm, nranks, commId, rank, config) as i64,
@@ -417,13 +438,14 @@ pub unsafe fn ncclCommInitRankConfig_r2_28(
     rank: c_int,
     config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(LIBRARY.address(21)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommInitRankConfig",
         call(comm, nranks, commId, rank, config) as i64,
@@ -441,6 +463,7 @@ pub unsafe fn ncclCommInitRankScalable(
     commIds: *mut ncclUniqueId,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
@@ -448,7 +471,7 @@ pub unsafe fn ncclCommInitRankScalable(
         c_int,
         *mut ncclUniqueId,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(22)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommInitRankScalable",
         call(newcomm, nranks, myrank, nId, commIds, config) as i64,
@@ -466,6 +489,7 @@ pub unsafe fn ncclCommInitRankScalable_r2_28(
     commIds: *mut ncclUniqueId,
     config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
@@ -473,7 +497,7 @@ pub unsafe fn ncclCommInitRankScalable_r2_28(
         c_int,
         *mut ncclUniqueId,
         *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(LIBRARY.address(23)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommInitRankScalable",
         call(newcomm, nranks, myrank, nId, commIds, config) as i64,
@@ -488,8 +512,9 @@ pub unsafe fn ncclCommMemStats(
     stat: ncclCommMemStat_t,
     value: *mut u64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclCommMemStat_t, *mut u64) -> i32 = transmute(
-        LIBRARY.address(24)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommMemStats", call(comm, stat, value) as i64)
 }
@@ -503,12 +528,13 @@ pub unsafe fn ncclCommRegister(
     size: usize,
     handle: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(25)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommRegister", call(comm, buff, size, handle) as i64)
 }
 
@@ -516,7 +542,8 @@ pub unsafe fn ncclCommRegister(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommResume(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(26)?);
+    let entry = LIBRARY.enter(26)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommResume", call(comm) as i64)
 }
 
@@ -524,9 +551,8 @@ pub unsafe fn ncclCommResume(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommRevoke(comm: ncclComm_t, revokeFlags: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(
-        LIBRARY.address(27)?,
-    );
+    let entry = LIBRARY.enter(27)?;
+    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommRevoke", call(comm, revokeFlags) as i64)
 }
 
@@ -541,6 +567,7 @@ pub unsafe fn ncclCommShrink(
     config: *mut ncclConfig_t,
     shrinkFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_int,
@@ -548,7 +575,7 @@ pub unsafe fn ncclCommShrink(
         *mut ncclComm_t,
         *mut ncclConfig_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(28)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommShrink",
         call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
@@ -567,6 +594,7 @@ pub unsafe fn ncclCommShrink_r2_28(
     config: *mut ncclConfig_t_r2_28,
     shrinkFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(29)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_int,
@@ -574,7 +602,7 @@ pub unsafe fn ncclCommShrink_r2_28(
         *mut ncclComm_t,
         *mut ncclConfig_t_r2_28,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(29)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommShrink",
         call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
@@ -592,13 +620,14 @@ pub unsafe fn ncclCommSplit(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(30)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(30)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommSplit", call(comm, color, key, newcomm, config) as i64)
 }
 
@@ -612,13 +641,14 @@ pub unsafe fn ncclCommSplit_r2_28(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(31)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(LIBRARY.address(31)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommSplit", call(comm, color, key, newcomm, config) as i64)
 }
 
@@ -626,9 +656,8 @@ pub unsafe fn ncclCommSplit_r2_28(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(
-        LIBRARY.address(32)?,
-    );
+    let entry = LIBRARY.enter(32)?;
+    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommSuspend", call(comm, flags) as i64)
 }
 
@@ -636,8 +665,9 @@ pub unsafe fn ncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(33)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(33)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommUserRank", call(comm, rank) as i64)
 }
@@ -649,8 +679,9 @@ pub unsafe fn ncclCommWindowDeregister(
     comm: ncclComm_t,
     win: ncclWindow_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(34)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        LIBRARY.address(34)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommWindowDeregister", call(comm, win) as i64)
 }
@@ -665,13 +696,14 @@ pub unsafe fn ncclCommWindowRegister(
     win: *mut ncclWindow_t,
     winFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(35)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut ncclWindow_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(35)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommWindowRegister",
         call(comm, buff, size, win, winFlags) as i64,
@@ -690,6 +722,7 @@ pub unsafe fn ncclGather(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(36)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -698,7 +731,7 @@ pub unsafe fn ncclGather(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(36)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclGather",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -718,6 +751,7 @@ pub unsafe fn ncclGatherConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(37)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -727,7 +761,7 @@ pub unsafe fn ncclGatherConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(37)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclGatherConfig",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
@@ -738,8 +772,9 @@ pub unsafe fn ncclGatherConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(38)?;
     let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        LIBRARY.address(38)?,
+        entry.address,
     );
     Ok(call(result))
 }
@@ -748,8 +783,9 @@ pub unsafe fn ncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> 
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(39)?;
     let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        LIBRARY.address(39)?,
+        entry.address,
     );
     Ok(call(comm))
 }
@@ -758,9 +794,8 @@ pub unsafe fn ncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(
-        LIBRARY.address(40)?,
-    );
+    let entry = LIBRARY.enter(40)?;
+    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGetUniqueId", call(uniqueId) as i64)
 }
 
@@ -768,7 +803,8 @@ pub unsafe fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(41)?);
+    let entry = LIBRARY.enter(41)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGetVersion", call(version) as i64)
 }
 
@@ -776,7 +812,8 @@ pub unsafe fn ncclGetVersion(version: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupEnd() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(42)?);
+    let entry = LIBRARY.enter(42)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGroupEnd", call() as i64)
 }
 
@@ -784,9 +821,8 @@ pub unsafe fn ncclGroupEnd() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(
-        LIBRARY.address(43)?,
-    );
+    let entry = LIBRARY.enter(43)?;
+    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGroupSimulateEnd", call(simInfo) as i64)
 }
 
@@ -794,7 +830,8 @@ pub unsafe fn ncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(44)?);
+    let entry = LIBRARY.enter(44)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGroupStart", call() as i64)
 }
 
@@ -802,8 +839,9 @@ pub unsafe fn ncclGroupStart() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(45)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(45)?,
+        entry.address,
     );
     check_ncclResult_t("ncclMemAlloc", call(ptr, size) as i64)
 }
@@ -812,7 +850,8 @@ pub unsafe fn ncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(LIBRARY.address(46)?);
+    let entry = LIBRARY.enter(46)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclMemFree", call(ptr) as i64)
 }
 
@@ -823,8 +862,9 @@ pub unsafe fn ncclParamBind(
     out: *mut ncclParamHandle_t,
     key: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(47)?;
     let call: unsafe extern "C" fn(*mut ncclParamHandle_t, *const c_char) -> i32 = transmute(
-        LIBRARY.address(47)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamBind", call(out, key) as i64)
 }
@@ -833,7 +873,8 @@ pub unsafe fn ncclParamBind(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamDumpAll() -> Result<()> {
-    let call: unsafe extern "C" fn() = transmute(LIBRARY.address(48)?);
+    let entry = LIBRARY.enter(48)?;
+    let call: unsafe extern "C" fn() = transmute(entry.address);
     call();
     Ok(())
 }
@@ -847,12 +888,13 @@ pub unsafe fn ncclParamGet(
     maxLen: c_int,
     len: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(49)?;
     let call: unsafe extern "C" fn(
         ncclParamHandle_t,
         *mut c_void,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(49)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclParamGet", call(h, out, maxLen, len) as i64)
 }
 
@@ -863,8 +905,9 @@ pub unsafe fn ncclParamGetAllParameterKeys(
     table: *mut *mut *const c_char,
     tableLen: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(50)?;
     let call: unsafe extern "C" fn(*mut *mut *const c_char, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(50)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetAllParameterKeys", call(table, tableLen) as i64)
 }
@@ -873,8 +916,9 @@ pub unsafe fn ncclParamGetAllParameterKeys(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()> {
+    let entry = LIBRARY.enter(51)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i16) -> i32 = transmute(
-        LIBRARY.address(51)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetI16", call(h, out) as i64)
 }
@@ -883,8 +927,9 @@ pub unsafe fn ncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()> {
+    let entry = LIBRARY.enter(52)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i32) -> i32 = transmute(
-        LIBRARY.address(52)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetI32", call(h, out) as i64)
 }
@@ -893,8 +938,9 @@ pub unsafe fn ncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()> {
+    let entry = LIBRARY.enter(53)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i64) -> i32 = transmute(
-        LIBRARY.address(53)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetI64", call(h, out) as i64)
 }
@@ -903,8 +949,9 @@ pub unsafe fn ncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI8(h: ncclParamHandle_t, out: *mut i8) -> Result<()> {
+    let entry = LIBRARY.enter(54)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i8) -> i32 = transmute(
-        LIBRARY.address(54)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetI8", call(h, out) as i64)
 }
@@ -917,11 +964,12 @@ pub unsafe fn ncclParamGetParameter(
     value: *mut *const c_char,
     valueLen: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(55)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *const c_char,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(55)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclParamGetParameter", call(key, value, valueLen) as i64)
 }
 
@@ -932,8 +980,9 @@ pub unsafe fn ncclParamGetStr(
     h: ncclParamHandle_t,
     out: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(56)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(56)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetStr", call(h, out) as i64)
 }
@@ -942,8 +991,9 @@ pub unsafe fn ncclParamGetStr(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()> {
+    let entry = LIBRARY.enter(57)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u16) -> i32 = transmute(
-        LIBRARY.address(57)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetU16", call(h, out) as i64)
 }
@@ -952,8 +1002,9 @@ pub unsafe fn ncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()> {
+    let entry = LIBRARY.enter(58)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u32) -> i32 = transmute(
-        LIBRARY.address(58)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetU32", call(h, out) as i64)
 }
@@ -962,8 +1013,9 @@ pub unsafe fn ncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()> {
+    let entry = LIBRARY.enter(59)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u64) -> i32 = transmute(
-        LIBRARY.address(59)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetU64", call(h, out) as i64)
 }
@@ -972,8 +1024,9 @@ pub unsafe fn ncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()>
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU8(h: ncclParamHandle_t, out: *mut u8) -> Result<()> {
+    let entry = LIBRARY.enter(60)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u8) -> i32 = transmute(
-        LIBRARY.address(60)?,
+        entry.address,
     );
     check_ncclResult_t("ncclParamGetU8", call(h, out) as i64)
 }
@@ -994,6 +1047,7 @@ pub unsafe fn ncclPutSignal(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(61)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
@@ -1006,7 +1060,7 @@ pub unsafe fn ncclPutSignal(
         c_uint,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(61)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclPutSignal",
         call(
@@ -1036,6 +1090,7 @@ pub unsafe fn ncclRecv(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(62)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -1043,7 +1098,7 @@ pub unsafe fn ncclRecv(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(62)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclRecv",
         call(recvbuff, count, datatype, peer, comm, stream) as i64,
@@ -1060,13 +1115,14 @@ pub unsafe fn ncclRedOpCreatePreMulSum(
     residence: ncclScalarResidence_t,
     comm: ncclComm_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(63)?;
     let call: unsafe extern "C" fn(
         *mut ncclRedOp_t,
         *mut c_void,
         ncclDataType_t,
         ncclScalarResidence_t,
         ncclComm_t,
-    ) -> i32 = transmute(LIBRARY.address(63)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclRedOpCreatePreMulSum",
         call(op, scalar, datatype, residence, comm) as i64,
@@ -1077,8 +1133,9 @@ pub unsafe fn ncclRedOpCreatePreMulSum(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
+    let entry = LIBRARY.enter(64)?;
     let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        LIBRARY.address(64)?,
+        entry.address,
     );
     check_ncclResult_t("ncclRedOpDestroy", call(op, comm) as i64)
 }
@@ -1096,6 +1153,7 @@ pub unsafe fn ncclReduce(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(65)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1105,7 +1163,7 @@ pub unsafe fn ncclReduce(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(65)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclReduce",
         call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
@@ -1126,6 +1184,7 @@ pub unsafe fn ncclReduceConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(66)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1136,7 +1195,7 @@ pub unsafe fn ncclReduceConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(66)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclReduceConfig",
         call(sendbuff, recvbuff, count, datatype, op, root, comm, stream, config) as i64,
@@ -1155,6 +1214,7 @@ pub unsafe fn ncclReduceScatter(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(67)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1163,7 +1223,7 @@ pub unsafe fn ncclReduceScatter(
         ncclRedOp_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(67)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclReduceScatter",
         call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
@@ -1183,6 +1243,7 @@ pub unsafe fn ncclReduceScatterConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(68)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1192,7 +1253,7 @@ pub unsafe fn ncclReduceScatterConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(68)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclReduceScatterConfig",
         call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config) as i64,
@@ -1203,7 +1264,8 @@ pub unsafe fn ncclReduceScatterConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclResetDebugInit() -> Result<()> {
-    let call: unsafe extern "C" fn() = transmute(LIBRARY.address(69)?);
+    let entry = LIBRARY.enter(69)?;
+    let call: unsafe extern "C" fn() = transmute(entry.address);
     call();
     Ok(())
 }
@@ -1220,6 +1282,7 @@ pub unsafe fn ncclScatter(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(70)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1228,7 +1291,7 @@ pub unsafe fn ncclScatter(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(70)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclScatter",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -1248,6 +1311,7 @@ pub unsafe fn ncclScatterConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(71)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1257,7 +1321,7 @@ pub unsafe fn ncclScatterConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(71)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclScatterConfig",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
@@ -1275,6 +1339,7 @@ pub unsafe fn ncclSend(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(72)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
@@ -1282,7 +1347,7 @@ pub unsafe fn ncclSend(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(72)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclSend",
         call(sendbuff, count, datatype, peer, comm, stream) as i64,
@@ -1293,8 +1358,9 @@ pub unsafe fn ncclSend(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclSetEncryption(config: *const ncclEncryptionConfig_t) -> Result<()> {
+    let entry = LIBRARY.enter(73)?;
     let call: unsafe extern "C" fn(*const ncclEncryptionConfig_t) -> i32 = transmute(
-        LIBRARY.address(73)?,
+        entry.address,
     );
     check_ncclResult_t("ncclSetEncryption", call(config) as i64)
 }
@@ -1310,6 +1376,7 @@ pub unsafe fn ncclSignal(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(74)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -1317,7 +1384,7 @@ pub unsafe fn ncclSignal(
         c_uint,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(74)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclSignal", call(peer, sigIdx, ctx, flags, comm, stream) as i64)
 }
 
@@ -1330,12 +1397,13 @@ pub unsafe fn ncclWaitSignal(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(75)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut ncclWaitSignalDesc_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(75)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclWaitSignal", call(nDesc, signalDescs, comm, stream) as i64)
 }
 
@@ -1347,8 +1415,9 @@ pub unsafe fn ncclWinGetUserPtr(
     win: ncclWindow_t,
     outUserPtr: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(76)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t, *mut *mut c_void) -> i32 = transmute(
-        LIBRARY.address(76)?,
+        entry.address,
     );
     check_ncclResult_t("ncclWinGetUserPtr", call(comm, win, outUserPtr) as i64)
 }
@@ -1364,6 +1433,7 @@ pub unsafe fn pncclAllGather(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(77)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1371,7 +1441,7 @@ pub unsafe fn pncclAllGather(
         ncclDataType_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(77)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllGather",
         call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
@@ -1390,6 +1460,7 @@ pub unsafe fn pncclAllGatherConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(78)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1398,7 +1469,7 @@ pub unsafe fn pncclAllGatherConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(78)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllGatherConfig",
         call(sendbuff, recvbuff, sendcount, datatype, comm, stream, config) as i64,
@@ -1417,6 +1488,7 @@ pub unsafe fn pncclAllReduce(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(79)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1425,7 +1497,7 @@ pub unsafe fn pncclAllReduce(
         ncclRedOp_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(79)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllReduce",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
@@ -1445,6 +1517,7 @@ pub unsafe fn pncclAllReduceConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(80)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1454,7 +1527,7 @@ pub unsafe fn pncclAllReduceConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(80)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllReduceConfig",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream, config) as i64,
@@ -1472,6 +1545,7 @@ pub unsafe fn pncclAlltoAll(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(81)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1479,7 +1553,7 @@ pub unsafe fn pncclAlltoAll(
         ncclDataType_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(81)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAlltoAll",
         call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
@@ -1498,6 +1572,7 @@ pub unsafe fn pncclAlltoAllConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(82)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1506,7 +1581,7 @@ pub unsafe fn pncclAlltoAllConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(82)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAlltoAllConfig",
         call(sendbuff, recvbuff, count, datatype, comm, stream, config) as i64,
@@ -1524,6 +1599,7 @@ pub unsafe fn pncclBcast(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(83)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -1531,7 +1607,7 @@ pub unsafe fn pncclBcast(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(83)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclBcast",
         call(buff, count, datatype, root, comm, stream) as i64,
@@ -1550,6 +1626,7 @@ pub unsafe fn pncclBroadcast(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(84)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1558,7 +1635,7 @@ pub unsafe fn pncclBroadcast(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(84)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclBroadcast",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -1578,6 +1655,7 @@ pub unsafe fn pncclBroadcastConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(85)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1587,7 +1665,7 @@ pub unsafe fn pncclBroadcastConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(85)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclBroadcastConfig",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
@@ -1598,7 +1676,8 @@ pub unsafe fn pncclBroadcastConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(86)?);
+    let entry = LIBRARY.enter(86)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommAbort", call(comm) as i64)
 }
 
@@ -1606,8 +1685,9 @@ pub unsafe fn pncclCommAbort(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(87)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(87)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommCount", call(comm, count) as i64)
 }
@@ -1616,8 +1696,9 @@ pub unsafe fn pncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> 
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(88)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(88)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommCuDevice", call(comm, device) as i64)
 }
@@ -1626,8 +1707,9 @@ pub unsafe fn pncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
+    let entry = LIBRARY.enter(89)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(89)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommDeregister", call(comm, handle) as i64)
 }
@@ -1636,7 +1718,8 @@ pub unsafe fn pncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(90)?);
+    let entry = LIBRARY.enter(90)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommDestroy", call(comm) as i64)
 }
 
@@ -1644,7 +1727,8 @@ pub unsafe fn pncclCommDestroy(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(91)?);
+    let entry = LIBRARY.enter(91)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommFinalize", call(comm) as i64)
 }
 
@@ -1655,8 +1739,9 @@ pub unsafe fn pncclCommGetAsyncError(
     comm: ncclComm_t,
     asyncError: *mut ncclResult_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(92)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        LIBRARY.address(92)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommGetAsyncError", call(comm, asyncError) as i64)
 }
@@ -1668,8 +1753,9 @@ pub unsafe fn pncclCommGetUniqueId(
     comm: ncclComm_t,
     uniqueId: *mut ncclUniqueId,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(93)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut ncclUniqueId) -> i32 = transmute(
-        LIBRARY.address(93)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommGetUniqueId", call(comm, uniqueId) as i64)
 }
@@ -1685,6 +1771,7 @@ pub unsafe fn pncclCommGrow(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(94)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
@@ -1692,7 +1779,7 @@ pub unsafe fn pncclCommGrow(
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(94)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommGrow",
         call(comm, nRanks, uniqueId, rank, newcomm, config) as i64,
@@ -1707,8 +1794,9 @@ pub unsafe fn pncclCommInitAll(
     ndev: c_int,
     devlist: *const c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(95)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        LIBRARY.address(95)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommInitAll", call(comm, ndev, devlist) as i64)
 }
@@ -1722,8 +1810,9 @@ pub unsafe fn pncclCommInitRank(
     commId: ncclUniqueId,
     rank: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(96)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        LIBRARY.address(96)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommInitRank", call(comm, nranks, commId, rank) as i64)
 }
@@ -1738,13 +1827,14 @@ pub unsafe fn pncclCommInitRankConfig(
     rank: c_int,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(97)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(97)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommInitRankConfig",
         call(comm, nranks, commId, rank, config) as i64,
@@ -1761,13 +1851,14 @@ pub unsafe fn pncclCommInitRankConfig_r2_28(
     rank: c_int,
     config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(98)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(LIBRARY.address(98)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommInitRankConfig",
         call(comm, nranks, commId, rank, config) as i64,
@@ -1785,6 +1876,7 @@ pub unsafe fn pncclCommInitRankScalable(
     commIds: *mut ncclUniqueId,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(99)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
@@ -1792,7 +1884,7 @@ pub unsafe fn pncclCommInitRankScalable(
         c_int,
         *mut ncclUniqueId,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(99)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommInitRankScalable",
         call(newcomm, nranks, myrank, nId, commIds, config) as i64,
@@ -1810,6 +1902,7 @@ pub unsafe fn pncclCommInitRankScalable_r2_28(
     commIds: *mut ncclUniqueId,
     config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(100)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
@@ -1817,7 +1910,7 @@ pub unsafe fn pncclCommInitRankScalable_r2_28(
         c_int,
         *mut ncclUniqueId,
         *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(LIBRARY.address(100)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommInitRankScalable",
         call(newcomm, nranks, myrank, nId, commIds, config) as i64,
@@ -1832,8 +1925,9 @@ pub unsafe fn pncclCommMemStats(
     stat: ncclCommMemStat_t,
     value: *mut u64,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(101)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclCommMemStat_t, *mut u64) -> i32 = transmute(
-        LIBRARY.address(101)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommMemStats", call(comm, stat, value) as i64)
 }
@@ -1847,12 +1941,13 @@ pub unsafe fn pncclCommRegister(
     size: usize,
     handle: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(102)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(102)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommRegister", call(comm, buff, size, handle) as i64)
 }
 
@@ -1860,7 +1955,8 @@ pub unsafe fn pncclCommRegister(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommResume(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(103)?);
+    let entry = LIBRARY.enter(103)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommResume", call(comm) as i64)
 }
 
@@ -1868,9 +1964,8 @@ pub unsafe fn pncclCommResume(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommRevoke(comm: ncclComm_t, revokeFlags: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(
-        LIBRARY.address(104)?,
-    );
+    let entry = LIBRARY.enter(104)?;
+    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommRevoke", call(comm, revokeFlags) as i64)
 }
 
@@ -1885,6 +1980,7 @@ pub unsafe fn pncclCommShrink(
     config: *mut ncclConfig_t,
     shrinkFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(105)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_int,
@@ -1892,7 +1988,7 @@ pub unsafe fn pncclCommShrink(
         *mut ncclComm_t,
         *mut ncclConfig_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(105)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommShrink",
         call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
@@ -1911,6 +2007,7 @@ pub unsafe fn pncclCommShrink_r2_28(
     config: *mut ncclConfig_t_r2_28,
     shrinkFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(106)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_int,
@@ -1918,7 +2015,7 @@ pub unsafe fn pncclCommShrink_r2_28(
         *mut ncclComm_t,
         *mut ncclConfig_t_r2_28,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(106)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommShrink",
         call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
@@ -1936,13 +2033,14 @@ pub unsafe fn pncclCommSplit(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(107)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(107)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommSplit", call(comm, color, key, newcomm, config) as i64)
 }
 
@@ -1956,13 +2054,14 @@ pub unsafe fn pncclCommSplit_r2_28(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(108)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(LIBRARY.address(108)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommSplit", call(comm, color, key, newcomm, config) as i64)
 }
 
@@ -1970,9 +2069,8 @@ pub unsafe fn pncclCommSplit_r2_28(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(
-        LIBRARY.address(109)?,
-    );
+    let entry = LIBRARY.enter(109)?;
+    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommSuspend", call(comm, flags) as i64)
 }
 
@@ -1980,8 +2078,9 @@ pub unsafe fn pncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(110)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(110)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommUserRank", call(comm, rank) as i64)
 }
@@ -1993,8 +2092,9 @@ pub unsafe fn pncclCommWindowDeregister(
     comm: ncclComm_t,
     win: ncclWindow_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(111)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        LIBRARY.address(111)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommWindowDeregister", call(comm, win) as i64)
 }
@@ -2009,13 +2109,14 @@ pub unsafe fn pncclCommWindowRegister(
     win: *mut ncclWindow_t,
     winFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(112)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut ncclWindow_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(112)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommWindowRegister",
         call(comm, buff, size, win, winFlags) as i64,
@@ -2034,6 +2135,7 @@ pub unsafe fn pncclGather(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(113)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2042,7 +2144,7 @@ pub unsafe fn pncclGather(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(113)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclGather",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -2062,6 +2164,7 @@ pub unsafe fn pncclGatherConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(114)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2071,7 +2174,7 @@ pub unsafe fn pncclGatherConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(114)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclGatherConfig",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
@@ -2082,8 +2185,9 @@ pub unsafe fn pncclGatherConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(115)?;
     let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        LIBRARY.address(115)?,
+        entry.address,
     );
     Ok(call(result))
 }
@@ -2092,8 +2196,9 @@ pub unsafe fn pncclGetErrorString(result: ncclResult_t) -> Result<*const c_char>
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(116)?;
     let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        LIBRARY.address(116)?,
+        entry.address,
     );
     Ok(call(comm))
 }
@@ -2102,9 +2207,8 @@ pub unsafe fn pncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(
-        LIBRARY.address(117)?,
-    );
+    let entry = LIBRARY.enter(117)?;
+    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGetUniqueId", call(uniqueId) as i64)
 }
 
@@ -2112,7 +2216,8 @@ pub unsafe fn pncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(118)?);
+    let entry = LIBRARY.enter(118)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGetVersion", call(version) as i64)
 }
 
@@ -2120,7 +2225,8 @@ pub unsafe fn pncclGetVersion(version: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupEnd() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(119)?);
+    let entry = LIBRARY.enter(119)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGroupEnd", call() as i64)
 }
 
@@ -2128,9 +2234,8 @@ pub unsafe fn pncclGroupEnd() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(
-        LIBRARY.address(120)?,
-    );
+    let entry = LIBRARY.enter(120)?;
+    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGroupSimulateEnd", call(simInfo) as i64)
 }
 
@@ -2138,7 +2243,8 @@ pub unsafe fn pncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(121)?);
+    let entry = LIBRARY.enter(121)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGroupStart", call() as i64)
 }
 
@@ -2146,8 +2252,9 @@ pub unsafe fn pncclGroupStart() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(122)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(122)?,
+        entry.address,
     );
     check_ncclResult_t("pncclMemAlloc", call(ptr, size) as i64)
 }
@@ -2156,9 +2263,8 @@ pub unsafe fn pncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(
-        LIBRARY.address(123)?,
-    );
+    let entry = LIBRARY.enter(123)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclMemFree", call(ptr) as i64)
 }
 
@@ -2169,8 +2275,9 @@ pub unsafe fn pncclParamBind(
     out: *mut ncclParamHandle_t,
     key: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(124)?;
     let call: unsafe extern "C" fn(*mut ncclParamHandle_t, *const c_char) -> i32 = transmute(
-        LIBRARY.address(124)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamBind", call(out, key) as i64)
 }
@@ -2179,7 +2286,8 @@ pub unsafe fn pncclParamBind(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamDumpAll() -> Result<()> {
-    let call: unsafe extern "C" fn() = transmute(LIBRARY.address(125)?);
+    let entry = LIBRARY.enter(125)?;
+    let call: unsafe extern "C" fn() = transmute(entry.address);
     call();
     Ok(())
 }
@@ -2193,12 +2301,13 @@ pub unsafe fn pncclParamGet(
     maxLen: c_int,
     len: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(126)?;
     let call: unsafe extern "C" fn(
         ncclParamHandle_t,
         *mut c_void,
         c_int,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(126)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclParamGet", call(h, out, maxLen, len) as i64)
 }
 
@@ -2209,8 +2318,9 @@ pub unsafe fn pncclParamGetAllParameterKeys(
     table: *mut *mut *const c_char,
     tableLen: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(127)?;
     let call: unsafe extern "C" fn(*mut *mut *const c_char, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(127)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetAllParameterKeys", call(table, tableLen) as i64)
 }
@@ -2219,8 +2329,9 @@ pub unsafe fn pncclParamGetAllParameterKeys(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()> {
+    let entry = LIBRARY.enter(128)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i16) -> i32 = transmute(
-        LIBRARY.address(128)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetI16", call(h, out) as i64)
 }
@@ -2229,8 +2340,9 @@ pub unsafe fn pncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()> {
+    let entry = LIBRARY.enter(129)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i32) -> i32 = transmute(
-        LIBRARY.address(129)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetI32", call(h, out) as i64)
 }
@@ -2239,8 +2351,9 @@ pub unsafe fn pncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()> {
+    let entry = LIBRARY.enter(130)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i64) -> i32 = transmute(
-        LIBRARY.address(130)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetI64", call(h, out) as i64)
 }
@@ -2249,8 +2362,9 @@ pub unsafe fn pncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI8(h: ncclParamHandle_t, out: *mut i8) -> Result<()> {
+    let entry = LIBRARY.enter(131)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i8) -> i32 = transmute(
-        LIBRARY.address(131)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetI8", call(h, out) as i64)
 }
@@ -2263,11 +2377,12 @@ pub unsafe fn pncclParamGetParameter(
     value: *mut *const c_char,
     valueLen: *mut c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(132)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut *const c_char,
         *mut c_int,
-    ) -> i32 = transmute(LIBRARY.address(132)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclParamGetParameter", call(key, value, valueLen) as i64)
 }
 
@@ -2278,8 +2393,9 @@ pub unsafe fn pncclParamGetStr(
     h: ncclParamHandle_t,
     out: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(133)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(133)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetStr", call(h, out) as i64)
 }
@@ -2288,8 +2404,9 @@ pub unsafe fn pncclParamGetStr(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()> {
+    let entry = LIBRARY.enter(134)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u16) -> i32 = transmute(
-        LIBRARY.address(134)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetU16", call(h, out) as i64)
 }
@@ -2298,8 +2415,9 @@ pub unsafe fn pncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()> {
+    let entry = LIBRARY.enter(135)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u32) -> i32 = transmute(
-        LIBRARY.address(135)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetU32", call(h, out) as i64)
 }
@@ -2308,8 +2426,9 @@ pub unsafe fn pncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()> {
+    let entry = LIBRARY.enter(136)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u64) -> i32 = transmute(
-        LIBRARY.address(136)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetU64", call(h, out) as i64)
 }
@@ -2318,8 +2437,9 @@ pub unsafe fn pncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU8(h: ncclParamHandle_t, out: *mut u8) -> Result<()> {
+    let entry = LIBRARY.enter(137)?;
     let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u8) -> i32 = transmute(
-        LIBRARY.address(137)?,
+        entry.address,
     );
     check_ncclResult_t("pncclParamGetU8", call(h, out) as i64)
 }
@@ -2340,6 +2460,7 @@ pub unsafe fn pncclPutSignal(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(138)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
@@ -2352,7 +2473,7 @@ pub unsafe fn pncclPutSignal(
         c_uint,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(138)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclPutSignal",
         call(
@@ -2382,6 +2503,7 @@ pub unsafe fn pncclRecv(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(139)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -2389,7 +2511,7 @@ pub unsafe fn pncclRecv(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(139)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclRecv",
         call(recvbuff, count, datatype, peer, comm, stream) as i64,
@@ -2406,13 +2528,14 @@ pub unsafe fn pncclRedOpCreatePreMulSum(
     residence: ncclScalarResidence_t,
     comm: ncclComm_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(140)?;
     let call: unsafe extern "C" fn(
         *mut ncclRedOp_t,
         *mut c_void,
         ncclDataType_t,
         ncclScalarResidence_t,
         ncclComm_t,
-    ) -> i32 = transmute(LIBRARY.address(140)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclRedOpCreatePreMulSum",
         call(op, scalar, datatype, residence, comm) as i64,
@@ -2423,8 +2546,9 @@ pub unsafe fn pncclRedOpCreatePreMulSum(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
+    let entry = LIBRARY.enter(141)?;
     let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        LIBRARY.address(141)?,
+        entry.address,
     );
     check_ncclResult_t("pncclRedOpDestroy", call(op, comm) as i64)
 }
@@ -2442,6 +2566,7 @@ pub unsafe fn pncclReduce(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(142)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2451,7 +2576,7 @@ pub unsafe fn pncclReduce(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(142)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclReduce",
         call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
@@ -2472,6 +2597,7 @@ pub unsafe fn pncclReduceConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(143)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2482,7 +2608,7 @@ pub unsafe fn pncclReduceConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(143)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclReduceConfig",
         call(sendbuff, recvbuff, count, datatype, op, root, comm, stream, config) as i64,
@@ -2501,6 +2627,7 @@ pub unsafe fn pncclReduceScatter(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(144)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2509,7 +2636,7 @@ pub unsafe fn pncclReduceScatter(
         ncclRedOp_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(144)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclReduceScatter",
         call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
@@ -2529,6 +2656,7 @@ pub unsafe fn pncclReduceScatterConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(145)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2538,7 +2666,7 @@ pub unsafe fn pncclReduceScatterConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(145)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclReduceScatterConfig",
         call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config) as i64,
@@ -2549,7 +2677,8 @@ pub unsafe fn pncclReduceScatterConfig(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclResetDebugInit() -> Result<()> {
-    let call: unsafe extern "C" fn() = transmute(LIBRARY.address(146)?);
+    let entry = LIBRARY.enter(146)?;
+    let call: unsafe extern "C" fn() = transmute(entry.address);
     call();
     Ok(())
 }
@@ -2566,6 +2695,7 @@ pub unsafe fn pncclScatter(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(147)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2574,7 +2704,7 @@ pub unsafe fn pncclScatter(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(147)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclScatter",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -2594,6 +2724,7 @@ pub unsafe fn pncclScatterConfig(
     stream: cudaStream_t,
     config: *const ncclCollConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(148)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -2603,7 +2734,7 @@ pub unsafe fn pncclScatterConfig(
         ncclComm_t,
         cudaStream_t,
         *const ncclCollConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(148)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclScatterConfig",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
@@ -2621,6 +2752,7 @@ pub unsafe fn pncclSend(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(149)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
@@ -2628,7 +2760,7 @@ pub unsafe fn pncclSend(
         c_int,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(149)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclSend",
         call(sendbuff, count, datatype, peer, comm, stream) as i64,
@@ -2639,8 +2771,9 @@ pub unsafe fn pncclSend(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclSetEncryption(config: *const ncclEncryptionConfig_t) -> Result<()> {
+    let entry = LIBRARY.enter(150)?;
     let call: unsafe extern "C" fn(*const ncclEncryptionConfig_t) -> i32 = transmute(
-        LIBRARY.address(150)?,
+        entry.address,
     );
     check_ncclResult_t("pncclSetEncryption", call(config) as i64)
 }
@@ -2656,6 +2789,7 @@ pub unsafe fn pncclSignal(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(151)?;
     let call: unsafe extern "C" fn(
         c_int,
         c_int,
@@ -2663,7 +2797,7 @@ pub unsafe fn pncclSignal(
         c_uint,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(151)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclSignal",
         call(peer, sigIdx, ctx, flags, comm, stream) as i64,
@@ -2679,12 +2813,13 @@ pub unsafe fn pncclWaitSignal(
     comm: ncclComm_t,
     stream: cudaStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(152)?;
     let call: unsafe extern "C" fn(
         c_int,
         *mut ncclWaitSignalDesc_t,
         ncclComm_t,
         cudaStream_t,
-    ) -> i32 = transmute(LIBRARY.address(152)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclWaitSignal", call(nDesc, signalDescs, comm, stream) as i64)
 }
 
@@ -2696,8 +2831,9 @@ pub unsafe fn pncclWinGetUserPtr(
     win: ncclWindow_t,
     outUserPtr: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(153)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t, *mut *mut c_void) -> i32 = transmute(
-        LIBRARY.address(153)?,
+        entry.address,
     );
     check_ncclResult_t("pncclWinGetUserPtr", call(comm, win, outUserPtr) as i64)
 }

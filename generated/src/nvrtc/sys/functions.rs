@@ -16,8 +16,9 @@ pub unsafe fn nvrtcAddNameExpression(
     prog: nvrtcProgram,
     name_expression: *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *const c_char) -> i32 = transmute(
-        LIBRARY.address(0)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcAddNameExpression", call(prog, name_expression) as i64)
 }
@@ -30,8 +31,9 @@ pub unsafe fn nvrtcCompileProgram(
     numOptions: c_int,
     options: *const *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(nvrtcProgram, c_int, *const *const c_char) -> i32 = transmute(
-        LIBRARY.address(1)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcCompileProgram", call(prog, numOptions, options) as i64)
 }
@@ -47,6 +49,7 @@ pub unsafe fn nvrtcCreateProgram(
     headers: *const *const c_char,
     includeNames: *const *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(2)?;
     let call: unsafe extern "C" fn(
         *mut nvrtcProgram,
         *const c_char,
@@ -54,7 +57,7 @@ pub unsafe fn nvrtcCreateProgram(
         c_int,
         *const *const c_char,
         *const *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(2)?);
+    ) -> i32 = transmute(entry.address);
     check_nvrtcResult(
         "nvrtcCreateProgram",
         call(prog, src, name, numHeaders, headers, includeNames) as i64,
@@ -65,9 +68,8 @@ pub unsafe fn nvrtcCreateProgram(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcDestroyProgram(prog: *mut nvrtcProgram) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut nvrtcProgram) -> i32 = transmute(
-        LIBRARY.address(3)?,
-    );
+    let entry = LIBRARY.enter(3)?;
+    let call: unsafe extern "C" fn(*mut nvrtcProgram) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcDestroyProgram", call(prog) as i64)
 }
 
@@ -78,10 +80,11 @@ pub unsafe fn nvrtcGetBundledHeadersInfo(
     info: *mut nvrtcBundledHeadersInfo,
     errorLog: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(
         *mut nvrtcBundledHeadersInfo,
         *mut *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(4)?);
+    ) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcGetBundledHeadersInfo", call(info, errorLog) as i64)
 }
 
@@ -89,8 +92,9 @@ pub unsafe fn nvrtcGetBundledHeadersInfo(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetCUBIN(prog: nvrtcProgram, cubin: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(5)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetCUBIN", call(prog, cubin) as i64)
 }
@@ -102,8 +106,9 @@ pub unsafe fn nvrtcGetCUBINSize(
     prog: nvrtcProgram,
     cubinSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(6)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetCUBINSize", call(prog, cubinSizeRet) as i64)
 }
@@ -112,8 +117,9 @@ pub unsafe fn nvrtcGetCUBINSize(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetErrorString(result: nvrtcResult) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(nvrtcResult) -> *const c_char = transmute(
-        LIBRARY.address(7)?,
+        entry.address,
     );
     Ok(call(result))
 }
@@ -122,8 +128,9 @@ pub unsafe fn nvrtcGetErrorString(result: nvrtcResult) -> Result<*const c_char> 
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetLTOIR(prog: nvrtcProgram, LTOIR: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(8)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetLTOIR", call(prog, LTOIR) as i64)
 }
@@ -135,8 +142,9 @@ pub unsafe fn nvrtcGetLTOIRSize(
     prog: nvrtcProgram,
     LTOIRSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(9)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetLTOIRSize", call(prog, LTOIRSizeRet) as i64)
 }
@@ -149,11 +157,12 @@ pub unsafe fn nvrtcGetLoweredName(
     name_expression: *const c_char,
     lowered_name: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(10)?;
     let call: unsafe extern "C" fn(
         nvrtcProgram,
         *const c_char,
         *mut *const c_char,
-    ) -> i32 = transmute(LIBRARY.address(10)?);
+    ) -> i32 = transmute(entry.address);
     check_nvrtcResult(
         "nvrtcGetLoweredName",
         call(prog, name_expression, lowered_name) as i64,
@@ -164,8 +173,9 @@ pub unsafe fn nvrtcGetLoweredName(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetNVVM(prog: nvrtcProgram, nvvm: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(11)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetNVVM", call(prog, nvvm) as i64)
 }
@@ -177,8 +187,9 @@ pub unsafe fn nvrtcGetNVVMSize(
     prog: nvrtcProgram,
     nvvmSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(12)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetNVVMSize", call(prog, nvvmSizeRet) as i64)
 }
@@ -187,7 +198,8 @@ pub unsafe fn nvrtcGetNVVMSize(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetNumSupportedArchs(numArchs: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(13)?);
+    let entry = LIBRARY.enter(13)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcGetNumSupportedArchs", call(numArchs) as i64)
 }
 
@@ -195,8 +207,9 @@ pub unsafe fn nvrtcGetNumSupportedArchs(numArchs: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetOptiXIR(prog: nvrtcProgram, optixir: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(14)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(14)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetOptiXIR", call(prog, optixir) as i64)
 }
@@ -208,8 +221,9 @@ pub unsafe fn nvrtcGetOptiXIRSize(
     prog: nvrtcProgram,
     optixirSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(15)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(15)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetOptiXIRSize", call(prog, optixirSizeRet) as i64)
 }
@@ -218,9 +232,8 @@ pub unsafe fn nvrtcGetOptiXIRSize(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPCHCreateStatus(prog: nvrtcProgram) -> Result<()> {
-    let call: unsafe extern "C" fn(nvrtcProgram) -> i32 = transmute(
-        LIBRARY.address(16)?,
-    );
+    let entry = LIBRARY.enter(16)?;
+    let call: unsafe extern "C" fn(nvrtcProgram) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcGetPCHCreateStatus", call(prog) as i64)
 }
 
@@ -228,7 +241,8 @@ pub unsafe fn nvrtcGetPCHCreateStatus(prog: nvrtcProgram) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPCHHeapSize(ret: *mut usize) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut usize) -> i32 = transmute(LIBRARY.address(17)?);
+    let entry = LIBRARY.enter(17)?;
+    let call: unsafe extern "C" fn(*mut usize) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcGetPCHHeapSize", call(ret) as i64)
 }
 
@@ -239,8 +253,9 @@ pub unsafe fn nvrtcGetPCHHeapSizeRequired(
     prog: nvrtcProgram,
     size: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(18)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetPCHHeapSizeRequired", call(prog, size) as i64)
 }
@@ -249,8 +264,9 @@ pub unsafe fn nvrtcGetPCHHeapSizeRequired(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPTX(prog: nvrtcProgram, ptx: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(19)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetPTX", call(prog, ptx) as i64)
 }
@@ -259,8 +275,9 @@ pub unsafe fn nvrtcGetPTX(prog: nvrtcProgram, ptx: *mut c_char) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPTXSize(prog: nvrtcProgram, ptxSizeRet: *mut usize) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(20)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetPTXSize", call(prog, ptxSizeRet) as i64)
 }
@@ -269,8 +286,9 @@ pub unsafe fn nvrtcGetPTXSize(prog: nvrtcProgram, ptxSizeRet: *mut usize) -> Res
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetProgramLog(prog: nvrtcProgram, log: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(21)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetProgramLog", call(prog, log) as i64)
 }
@@ -282,8 +300,9 @@ pub unsafe fn nvrtcGetProgramLogSize(
     prog: nvrtcProgram,
     logSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(22)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetProgramLogSize", call(prog, logSizeRet) as i64)
 }
@@ -292,7 +311,8 @@ pub unsafe fn nvrtcGetProgramLogSize(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetSupportedArchs(supportedArchs: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(23)?);
+    let entry = LIBRARY.enter(23)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcGetSupportedArchs", call(supportedArchs) as i64)
 }
 
@@ -300,8 +320,9 @@ pub unsafe fn nvrtcGetSupportedArchs(supportedArchs: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetTileIR(prog: nvrtcProgram, TileIR: *mut c_char) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        LIBRARY.address(24)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetTileIR", call(prog, TileIR) as i64)
 }
@@ -313,8 +334,9 @@ pub unsafe fn nvrtcGetTileIRSize(
     prog: nvrtcProgram,
     TileIRSizeRet: *mut usize,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        LIBRARY.address(25)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcGetTileIRSize", call(prog, TileIRSizeRet) as i64)
 }
@@ -327,8 +349,9 @@ pub unsafe fn nvrtcInstallBundledHeaders(
     flags: c_uint,
     errorLog: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(*const c_char, c_uint, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_nvrtcResult(
         "nvrtcInstallBundledHeaders",
@@ -343,8 +366,9 @@ pub unsafe fn nvrtcRemoveBundledHeaders(
     installPath: *const c_char,
     errorLog: *mut *const c_char,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(*const c_char, *mut *const c_char) -> i32 = transmute(
-        LIBRARY.address(27)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcRemoveBundledHeaders", call(installPath, errorLog) as i64)
 }
@@ -357,11 +381,12 @@ pub unsafe fn nvrtcSetFlowCallback(
     callback: Option<unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int>,
     payload: *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(
         nvrtcProgram,
         Option<unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int>,
         *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(28)?);
+    ) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcSetFlowCallback", call(prog, callback, payload) as i64)
 }
 
@@ -369,7 +394,8 @@ pub unsafe fn nvrtcSetFlowCallback(
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcSetPCHHeapSize(size: usize) -> Result<()> {
-    let call: unsafe extern "C" fn(usize) -> i32 = transmute(LIBRARY.address(29)?);
+    let entry = LIBRARY.enter(29)?;
+    let call: unsafe extern "C" fn(usize) -> i32 = transmute(entry.address);
     check_nvrtcResult("nvrtcSetPCHHeapSize", call(size) as i64)
 }
 
@@ -377,8 +403,9 @@ pub unsafe fn nvrtcSetPCHHeapSize(size: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(30)?;
     let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(30)?,
+        entry.address,
     );
     check_nvrtcResult("nvrtcVersion", call(major, minor) as i64)
 }

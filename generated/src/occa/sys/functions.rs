@@ -26,14 +26,19 @@ pub unsafe fn occaBool(value: bool) -> Result<occaType> {
             _: bool,
         );
     }
-    let call = LIBRARY.address(0)?;
+    let entry = LIBRARY.enter(0)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaBool",
-                |thrown, out| gpubind_catch_fa7032057c144f0d(call, thrown, out, value),
+                |thrown, out| gpubind_catch_fa7032057c144f0d(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -56,7 +61,7 @@ pub unsafe fn occaBuildKernel(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(1)?;
+    let entry = LIBRARY.enter(1)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -64,7 +69,7 @@ pub unsafe fn occaBuildKernel(
             >(
                 "occaBuildKernel",
                 |thrown, out| gpubind_catch_2262fa22029baf55(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     filename,
@@ -93,7 +98,7 @@ pub unsafe fn occaBuildKernelFromBinary(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(2)?;
+    let entry = LIBRARY.enter(2)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -101,7 +106,7 @@ pub unsafe fn occaBuildKernelFromBinary(
             >(
                 "occaBuildKernelFromBinary",
                 |thrown, out| gpubind_catch_2262fa22029baf55(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     filename,
@@ -130,7 +135,7 @@ pub unsafe fn occaBuildKernelFromString(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(3)?;
+    let entry = LIBRARY.enter(3)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -138,7 +143,7 @@ pub unsafe fn occaBuildKernelFromString(
             >(
                 "occaBuildKernelFromString",
                 |thrown, out| gpubind_catch_2262fa22029baf55(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     source,
@@ -161,14 +166,19 @@ pub unsafe fn occaChar(value: c_char) -> Result<occaType> {
             _: c_char,
         );
     }
-    let call = LIBRARY.address(4)?;
+    let entry = LIBRARY.enter(4)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaChar",
-                |thrown, out| gpubind_catch_f04ca72317ae68f6(call, thrown, out, value),
+                |thrown, out| gpubind_catch_f04ca72317ae68f6(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -197,14 +207,14 @@ pub unsafe fn occaCopyMemToMem(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(5)?;
+    let entry = LIBRARY.enter(5)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaCopyMemToMem",
             |thrown, out| gpubind_catch_9a04033a1020567c(
-                call,
+                entry.address,
                 thrown,
                 out,
                 dest,
@@ -240,14 +250,14 @@ pub unsafe fn occaCopyMemToPtr(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(6)?;
+    let entry = LIBRARY.enter(6)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaCopyMemToPtr",
             |thrown, out| gpubind_catch_ba0fd2ac992547f4(
-                call,
+                entry.address,
                 thrown,
                 out,
                 dest,
@@ -282,14 +292,14 @@ pub unsafe fn occaCopyPtrToMem(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(7)?;
+    let entry = LIBRARY.enter(7)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaCopyPtrToMem",
             |thrown, out| gpubind_catch_7fadb9b948b65dce(
-                call,
+                entry.address,
                 thrown,
                 out,
                 dest,
@@ -314,14 +324,19 @@ pub unsafe fn occaCreateDevice(info: occaType) -> Result<occaDevice> {
             _: occaType,
         );
     }
-    let call = LIBRARY.address(8)?;
+    let entry = LIBRARY.enter(8)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDevice,
             >(
                 "occaCreateDevice",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, info),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    info,
+                ),
             )?,
     )
 }
@@ -338,14 +353,19 @@ pub unsafe fn occaCreateDeviceFromString(info: *const c_char) -> Result<occaDevi
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(9)?;
+    let entry = LIBRARY.enter(9)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDevice,
             >(
                 "occaCreateDeviceFromString",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(call, thrown, out, info),
+                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
+                    entry.address,
+                    thrown,
+                    out,
+                    info,
+                ),
             )?,
     )
 }
@@ -363,7 +383,7 @@ pub unsafe fn occaCreateDtype(name: *const c_char, bytes: c_int) -> Result<occaD
             _: c_int,
         );
     }
-    let call = LIBRARY.address(10)?;
+    let entry = LIBRARY.enter(10)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -371,7 +391,7 @@ pub unsafe fn occaCreateDtype(name: *const c_char, bytes: c_int) -> Result<occaD
             >(
                 "occaCreateDtype",
                 |thrown, out| gpubind_catch_40c83c92ca07598b(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     name,
@@ -394,7 +414,7 @@ pub unsafe fn occaCreateDtypeTuple(dtype: occaDtype, size: c_int) -> Result<occa
             _: c_int,
         );
     }
-    let call = LIBRARY.address(11)?;
+    let entry = LIBRARY.enter(11)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -402,7 +422,7 @@ pub unsafe fn occaCreateDtypeTuple(dtype: occaDtype, size: c_int) -> Result<occa
             >(
                 "occaCreateDtypeTuple",
                 |thrown, out| gpubind_catch_fdb1530d55a40cb0(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     dtype,
@@ -423,14 +443,14 @@ pub unsafe fn occaCreateJson() -> Result<occaJson> {
             _: *mut occaJson,
         );
     }
-    let call = LIBRARY.address(12)?;
+    let entry = LIBRARY.enter(12)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaCreateJson",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(call, thrown, out),
+                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
             )?,
     )
 }
@@ -447,14 +467,19 @@ pub unsafe fn occaCreateMemoryPool(props: occaJson) -> Result<occaMemoryPool> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(13)?;
+    let entry = LIBRARY.enter(13)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaMemoryPool,
             >(
                 "occaCreateMemoryPool",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, props),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    props,
+                ),
             )?,
     )
 }
@@ -471,14 +496,19 @@ pub unsafe fn occaCreateStream(props: occaJson) -> Result<occaStream> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(14)?;
+    let entry = LIBRARY.enter(14)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaStream,
             >(
                 "occaCreateStream",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, props),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    props,
+                ),
             )?,
     )
 }
@@ -495,14 +525,19 @@ pub unsafe fn occaDeviceArch(device: occaDevice) -> Result<*const c_char> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(15)?;
+    let entry = LIBRARY.enter(15)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaDeviceArch",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, device),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -527,7 +562,7 @@ pub unsafe fn occaDeviceBuildKernel(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(16)?;
+    let entry = LIBRARY.enter(16)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -535,7 +570,7 @@ pub unsafe fn occaDeviceBuildKernel(
             >(
                 "occaDeviceBuildKernel",
                 |thrown, out| gpubind_catch_7b57c8476646ce20(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -567,7 +602,7 @@ pub unsafe fn occaDeviceBuildKernelFromBinary(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(17)?;
+    let entry = LIBRARY.enter(17)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -575,7 +610,7 @@ pub unsafe fn occaDeviceBuildKernelFromBinary(
             >(
                 "occaDeviceBuildKernelFromBinary",
                 |thrown, out| gpubind_catch_7b57c8476646ce20(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -607,7 +642,7 @@ pub unsafe fn occaDeviceBuildKernelFromString(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(18)?;
+    let entry = LIBRARY.enter(18)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -615,7 +650,7 @@ pub unsafe fn occaDeviceBuildKernelFromString(
             >(
                 "occaDeviceBuildKernelFromString",
                 |thrown, out| gpubind_catch_7b57c8476646ce20(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -643,7 +678,7 @@ pub unsafe fn occaDeviceCreateMemoryPool(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(19)?;
+    let entry = LIBRARY.enter(19)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -651,7 +686,7 @@ pub unsafe fn occaDeviceCreateMemoryPool(
             >(
                 "occaDeviceCreateMemoryPool",
                 |thrown, out| gpubind_catch_a21e21a668d4b579(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -677,7 +712,7 @@ pub unsafe fn occaDeviceCreateStream(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(20)?;
+    let entry = LIBRARY.enter(20)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -685,7 +720,7 @@ pub unsafe fn occaDeviceCreateStream(
             >(
                 "occaDeviceCreateStream",
                 |thrown, out| gpubind_catch_a21e21a668d4b579(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -707,13 +742,18 @@ pub unsafe fn occaDeviceFinish(device: occaDevice) -> Result<()> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(21)?;
+    let entry = LIBRARY.enter(21)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaDeviceFinish",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, device),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                device,
+            ),
         )?;
     Ok(())
 }
@@ -730,13 +770,18 @@ pub unsafe fn occaDeviceFinishAll(device: occaDevice) -> Result<()> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(22)?;
+    let entry = LIBRARY.enter(22)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaDeviceFinishAll",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, device),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                device,
+            ),
         )?;
     Ok(())
 }
@@ -753,14 +798,19 @@ pub unsafe fn occaDeviceGetKernelProperties(device: occaDevice) -> Result<occaJs
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(23)?;
+    let entry = LIBRARY.enter(23)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaDeviceGetKernelProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -777,14 +827,19 @@ pub unsafe fn occaDeviceGetMemoryProperties(device: occaDevice) -> Result<occaJs
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(24)?;
+    let entry = LIBRARY.enter(24)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaDeviceGetMemoryProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -801,14 +856,19 @@ pub unsafe fn occaDeviceGetProperties(device: occaDevice) -> Result<occaJson> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(25)?;
+    let entry = LIBRARY.enter(25)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaDeviceGetProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -825,14 +885,19 @@ pub unsafe fn occaDeviceGetStream(device: occaDevice) -> Result<occaStream> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(26)?;
+    let entry = LIBRARY.enter(26)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaStream,
             >(
                 "occaDeviceGetStream",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -849,14 +914,19 @@ pub unsafe fn occaDeviceGetStreamProperties(device: occaDevice) -> Result<occaJs
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(27)?;
+    let entry = LIBRARY.enter(27)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaDeviceGetStreamProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -873,14 +943,19 @@ pub unsafe fn occaDeviceHasSeparateMemorySpace(device: occaDevice) -> Result<boo
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(28)?;
+    let entry = LIBRARY.enter(28)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaDeviceHasSeparateMemorySpace",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, device),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -897,14 +972,19 @@ pub unsafe fn occaDeviceIsInitialized(device: occaDevice) -> Result<bool> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(29)?;
+    let entry = LIBRARY.enter(29)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaDeviceIsInitialized",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, device),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -929,7 +1009,7 @@ pub unsafe fn occaDeviceMalloc(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(30)?;
+    let entry = LIBRARY.enter(30)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -937,7 +1017,7 @@ pub unsafe fn occaDeviceMalloc(
             >(
                 "occaDeviceMalloc",
                 |thrown, out| gpubind_catch_847c0e4c2ece154a(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -961,14 +1041,19 @@ pub unsafe fn occaDeviceMemoryAllocated(device: occaDevice) -> Result<occaUDim_t
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(31)?;
+    let entry = LIBRARY.enter(31)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaUDim_t,
             >(
                 "occaDeviceMemoryAllocated",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -985,14 +1070,19 @@ pub unsafe fn occaDeviceMemorySize(device: occaDevice) -> Result<occaUDim_t> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(32)?;
+    let entry = LIBRARY.enter(32)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaUDim_t,
             >(
                 "occaDeviceMemorySize",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -1009,14 +1099,19 @@ pub unsafe fn occaDeviceMode(device: occaDevice) -> Result<*const c_char> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(33)?;
+    let entry = LIBRARY.enter(33)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaDeviceMode",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, device),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -1032,14 +1127,14 @@ pub unsafe fn occaDeviceProperties() -> Result<occaJson> {
             _: *mut occaJson,
         );
     }
-    let call = LIBRARY.address(34)?;
+    let entry = LIBRARY.enter(34)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaDeviceProperties",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(call, thrown, out),
+                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
             )?,
     )
 }
@@ -1057,14 +1152,14 @@ pub unsafe fn occaDeviceSetStream(device: occaDevice, stream: occaStream) -> Res
             _: occaStream,
         );
     }
-    let call = LIBRARY.address(35)?;
+    let entry = LIBRARY.enter(35)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaDeviceSetStream",
             |thrown, out| gpubind_catch_b6aa2ab45524e12d(
-                call,
+                entry.address,
                 thrown,
                 out,
                 device,
@@ -1086,14 +1181,19 @@ pub unsafe fn occaDeviceTagStream(device: occaDevice) -> Result<occaStreamTag> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(36)?;
+    let entry = LIBRARY.enter(36)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaStreamTag,
             >(
                 "occaDeviceTagStream",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, device),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    device,
+                ),
             )?,
     )
 }
@@ -1116,7 +1216,7 @@ pub unsafe fn occaDeviceTimeBetweenTags(
             _: occaStreamTag,
         );
     }
-    let call = LIBRARY.address(37)?;
+    let entry = LIBRARY.enter(37)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -1124,7 +1224,7 @@ pub unsafe fn occaDeviceTimeBetweenTags(
             >(
                 "occaDeviceTimeBetweenTags",
                 |thrown, out| gpubind_catch_45e35a9bc9dabc7b(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -1157,7 +1257,7 @@ pub unsafe fn occaDeviceTypedMalloc(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(38)?;
+    let entry = LIBRARY.enter(38)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -1165,7 +1265,7 @@ pub unsafe fn occaDeviceTypedMalloc(
             >(
                 "occaDeviceTypedMalloc",
                 |thrown, out| gpubind_catch_ce5624b0ceda32f0(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -1200,7 +1300,7 @@ pub unsafe fn occaDeviceTypedWrapMemory(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(39)?;
+    let entry = LIBRARY.enter(39)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -1208,7 +1308,7 @@ pub unsafe fn occaDeviceTypedWrapMemory(
             >(
                 "occaDeviceTypedWrapMemory",
                 |thrown, out| gpubind_catch_89a9f541956ca810(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -1237,13 +1337,19 @@ pub unsafe fn occaDeviceWaitForTag(
             _: occaStreamTag,
         );
     }
-    let call = LIBRARY.address(40)?;
+    let entry = LIBRARY.enter(40)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaDeviceWaitForTag",
-            |thrown, out| gpubind_catch_b6aa2ab45524e12d(call, thrown, out, device, tag),
+            |thrown, out| gpubind_catch_b6aa2ab45524e12d(
+                entry.address,
+                thrown,
+                out,
+                device,
+                tag,
+            ),
         )?;
     Ok(())
 }
@@ -1268,7 +1374,7 @@ pub unsafe fn occaDeviceWrapMemory(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(41)?;
+    let entry = LIBRARY.enter(41)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -1276,7 +1382,7 @@ pub unsafe fn occaDeviceWrapMemory(
             >(
                 "occaDeviceWrapMemory",
                 |thrown, out| gpubind_catch_70b7faf84c3c5d96(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -1300,14 +1406,19 @@ pub unsafe fn occaDouble(value: f64) -> Result<occaType> {
             _: f64,
         );
     }
-    let call = LIBRARY.address(42)?;
+    let entry = LIBRARY.enter(42)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaDouble",
-                |thrown, out| gpubind_catch_c1b6f1f8a991f0ab(call, thrown, out, value),
+                |thrown, out| gpubind_catch_c1b6f1f8a991f0ab(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1330,14 +1441,14 @@ pub unsafe fn occaDtypeAddField(
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(43)?;
+    let entry = LIBRARY.enter(43)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaDtypeAddField",
             |thrown, out| gpubind_catch_170985d9b2d9bd0a(
-                call,
+                entry.address,
                 thrown,
                 out,
                 dtype,
@@ -1360,14 +1471,19 @@ pub unsafe fn occaDtypeBytes(dtype: occaDtype) -> Result<c_int> {
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(44)?;
+    let entry = LIBRARY.enter(44)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 c_int,
             >(
                 "occaDtypeBytes",
-                |thrown, out| gpubind_catch_6124af19b8061066(call, thrown, out, dtype),
+                |thrown, out| gpubind_catch_6124af19b8061066(
+                    entry.address,
+                    thrown,
+                    out,
+                    dtype,
+                ),
             )?,
     )
 }
@@ -1384,14 +1500,19 @@ pub unsafe fn occaDtypeFromJson(json: occaJson) -> Result<occaDtype> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(45)?;
+    let entry = LIBRARY.enter(45)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDtype,
             >(
                 "occaDtypeFromJson",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, json),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    json,
+                ),
             )?,
     )
 }
@@ -1408,14 +1529,19 @@ pub unsafe fn occaDtypeFromJsonString(str_: *const c_char) -> Result<occaDtype> 
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(46)?;
+    let entry = LIBRARY.enter(46)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDtype,
             >(
                 "occaDtypeFromJsonString",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(call, thrown, out, str_),
+                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
+                    entry.address,
+                    thrown,
+                    out,
+                    str_,
+                ),
             )?,
     )
 }
@@ -1432,14 +1558,19 @@ pub unsafe fn occaDtypeIsRegistered(dtype: occaDtype) -> Result<bool> {
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(47)?;
+    let entry = LIBRARY.enter(47)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaDtypeIsRegistered",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, dtype),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    dtype,
+                ),
             )?,
     )
 }
@@ -1456,14 +1587,19 @@ pub unsafe fn occaDtypeName(dtype: occaDtype) -> Result<*const c_char> {
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(48)?;
+    let entry = LIBRARY.enter(48)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaDtypeName",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, dtype),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    dtype,
+                ),
             )?,
     )
 }
@@ -1480,13 +1616,18 @@ pub unsafe fn occaDtypeRegisterType(dtype: occaDtype) -> Result<()> {
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(49)?;
+    let entry = LIBRARY.enter(49)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaDtypeRegisterType",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, dtype),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                dtype,
+            ),
         )?;
     Ok(())
 }
@@ -1503,14 +1644,19 @@ pub unsafe fn occaDtypeToJson(dtype: occaDtype) -> Result<occaJson> {
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(50)?;
+    let entry = LIBRARY.enter(50)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaDtypeToJson",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, dtype),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    dtype,
+                ),
             )?,
     )
 }
@@ -1528,14 +1674,20 @@ pub unsafe fn occaDtypesAreEqual(a: occaDtype, b: occaDtype) -> Result<bool> {
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(51)?;
+    let entry = LIBRARY.enter(51)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaDtypesAreEqual",
-                |thrown, out| gpubind_catch_485a714b758b1ad8(call, thrown, out, a, b),
+                |thrown, out| gpubind_catch_485a714b758b1ad8(
+                    entry.address,
+                    thrown,
+                    out,
+                    a,
+                    b,
+                ),
             )?,
     )
 }
@@ -1553,14 +1705,20 @@ pub unsafe fn occaDtypesMatch(a: occaDtype, b: occaDtype) -> Result<bool> {
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(52)?;
+    let entry = LIBRARY.enter(52)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaDtypesMatch",
-                |thrown, out| gpubind_catch_485a714b758b1ad8(call, thrown, out, a, b),
+                |thrown, out| gpubind_catch_485a714b758b1ad8(
+                    entry.address,
+                    thrown,
+                    out,
+                    a,
+                    b,
+                ),
             )?,
     )
 }
@@ -1572,13 +1730,13 @@ pub unsafe fn occaFinish() -> Result<()> {
     unsafe extern "C" {
         fn gpubind_catch_d91124798b67d4c9(_: *mut c_void, _: *mut c_void, _: *mut ());
     }
-    let call = LIBRARY.address(53)?;
+    let entry = LIBRARY.enter(53)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaFinish",
-            |thrown, out| gpubind_catch_d91124798b67d4c9(call, thrown, out),
+            |thrown, out| gpubind_catch_d91124798b67d4c9(entry.address, thrown, out),
         )?;
     Ok(())
 }
@@ -1595,14 +1753,19 @@ pub unsafe fn occaFloat(value: f32) -> Result<occaType> {
             _: f32,
         );
     }
-    let call = LIBRARY.address(54)?;
+    let entry = LIBRARY.enter(54)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaFloat",
-                |thrown, out| gpubind_catch_58f25f1ff9573c11(call, thrown, out, value),
+                |thrown, out| gpubind_catch_58f25f1ff9573c11(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1619,13 +1782,18 @@ pub unsafe fn occaFree(value: *mut occaType) -> Result<()> {
             _: *mut occaType,
         );
     }
-    let call = LIBRARY.address(55)?;
+    let entry = LIBRARY.enter(55)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaFree",
-            |thrown, out| gpubind_catch_115829389816f48e(call, thrown, out, value),
+            |thrown, out| gpubind_catch_115829389816f48e(
+                entry.address,
+                thrown,
+                out,
+                value,
+            ),
         )?;
     Ok(())
 }
@@ -1641,14 +1809,14 @@ pub unsafe fn occaGetDevice() -> Result<occaDevice> {
             _: *mut occaDevice,
         );
     }
-    let call = LIBRARY.address(56)?;
+    let entry = LIBRARY.enter(56)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDevice,
             >(
                 "occaGetDevice",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(call, thrown, out),
+                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
             )?,
     )
 }
@@ -1664,14 +1832,14 @@ pub unsafe fn occaGetStream() -> Result<occaStream> {
             _: *mut occaStream,
         );
     }
-    let call = LIBRARY.address(57)?;
+    let entry = LIBRARY.enter(57)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaStream,
             >(
                 "occaGetStream",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(call, thrown, out),
+                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
             )?,
     )
 }
@@ -1687,14 +1855,14 @@ pub unsafe fn occaHost() -> Result<occaDevice> {
             _: *mut occaDevice,
         );
     }
-    let call = LIBRARY.address(58)?;
+    let entry = LIBRARY.enter(58)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDevice,
             >(
                 "occaHost",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(call, thrown, out),
+                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
             )?,
     )
 }
@@ -1711,14 +1879,19 @@ pub unsafe fn occaInt(value: c_int) -> Result<occaType> {
             _: c_int,
         );
     }
-    let call = LIBRARY.address(59)?;
+    let entry = LIBRARY.enter(59)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaInt",
-                |thrown, out| gpubind_catch_5b190562af672c80(call, thrown, out, value),
+                |thrown, out| gpubind_catch_5b190562af672c80(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1735,14 +1908,19 @@ pub unsafe fn occaInt16(value: i16) -> Result<occaType> {
             _: i16,
         );
     }
-    let call = LIBRARY.address(60)?;
+    let entry = LIBRARY.enter(60)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaInt16",
-                |thrown, out| gpubind_catch_374a657d93553052(call, thrown, out, value),
+                |thrown, out| gpubind_catch_374a657d93553052(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1759,14 +1937,19 @@ pub unsafe fn occaInt32(value: i32) -> Result<occaType> {
             _: i32,
         );
     }
-    let call = LIBRARY.address(61)?;
+    let entry = LIBRARY.enter(61)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaInt32",
-                |thrown, out| gpubind_catch_5b190562af672c80(call, thrown, out, value),
+                |thrown, out| gpubind_catch_5b190562af672c80(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1783,14 +1966,19 @@ pub unsafe fn occaInt64(value: i64) -> Result<occaType> {
             _: i64,
         );
     }
-    let call = LIBRARY.address(62)?;
+    let entry = LIBRARY.enter(62)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaInt64",
-                |thrown, out| gpubind_catch_e648573a6ef4e036(call, thrown, out, value),
+                |thrown, out| gpubind_catch_e648573a6ef4e036(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1807,14 +1995,19 @@ pub unsafe fn occaInt8(value: i8) -> Result<occaType> {
             _: i8,
         );
     }
-    let call = LIBRARY.address(63)?;
+    let entry = LIBRARY.enter(63)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaInt8",
-                |thrown, out| gpubind_catch_9e4c4e9d703f7f06(call, thrown, out, value),
+                |thrown, out| gpubind_catch_9e4c4e9d703f7f06(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1831,14 +2024,19 @@ pub unsafe fn occaIsDefault(value: occaType) -> Result<bool> {
             _: occaType,
         );
     }
-    let call = LIBRARY.address(64)?;
+    let entry = LIBRARY.enter(64)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaIsDefault",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, value),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1855,14 +2053,19 @@ pub unsafe fn occaIsUndefined(value: occaType) -> Result<bool> {
             _: occaType,
         );
     }
-    let call = LIBRARY.address(65)?;
+    let entry = LIBRARY.enter(65)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaIsUndefined",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, value),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -1879,13 +2082,13 @@ pub unsafe fn occaJsonArrayClear(j: occaJson) -> Result<()> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(66)?;
+    let entry = LIBRARY.enter(66)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonArrayClear",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, j),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
         )?;
     Ok(())
 }
@@ -1903,14 +2106,20 @@ pub unsafe fn occaJsonArrayGet(j: occaJson, index: c_int) -> Result<occaType> {
             _: c_int,
         );
     }
-    let call = LIBRARY.address(67)?;
+    let entry = LIBRARY.enter(67)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaJsonArrayGet",
-                |thrown, out| gpubind_catch_fdb1530d55a40cb0(call, thrown, out, j, index),
+                |thrown, out| gpubind_catch_fdb1530d55a40cb0(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                    index,
+                ),
             )?,
     )
 }
@@ -1933,14 +2142,14 @@ pub unsafe fn occaJsonArrayInsert(
             _: occaType,
         );
     }
-    let call = LIBRARY.address(68)?;
+    let entry = LIBRARY.enter(68)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonArrayInsert",
             |thrown, out| gpubind_catch_b0207f08c92652cd(
-                call,
+                entry.address,
                 thrown,
                 out,
                 j,
@@ -1963,13 +2172,13 @@ pub unsafe fn occaJsonArrayPop(j: occaJson) -> Result<()> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(69)?;
+    let entry = LIBRARY.enter(69)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonArrayPop",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, j),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
         )?;
     Ok(())
 }
@@ -1987,13 +2196,19 @@ pub unsafe fn occaJsonArrayPush(j: occaJson, value: occaType) -> Result<()> {
             _: occaType,
         );
     }
-    let call = LIBRARY.address(70)?;
+    let entry = LIBRARY.enter(70)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonArrayPush",
-            |thrown, out| gpubind_catch_b6aa2ab45524e12d(call, thrown, out, j, value),
+            |thrown, out| gpubind_catch_b6aa2ab45524e12d(
+                entry.address,
+                thrown,
+                out,
+                j,
+                value,
+            ),
         )?;
     Ok(())
 }
@@ -2010,14 +2225,19 @@ pub unsafe fn occaJsonArraySize(j: occaJson) -> Result<c_int> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(71)?;
+    let entry = LIBRARY.enter(71)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 c_int,
             >(
                 "occaJsonArraySize",
-                |thrown, out| gpubind_catch_6124af19b8061066(call, thrown, out, j),
+                |thrown, out| gpubind_catch_6124af19b8061066(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2034,13 +2254,13 @@ pub unsafe fn occaJsonCastToArray(j: occaJson) -> Result<()> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(72)?;
+    let entry = LIBRARY.enter(72)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonCastToArray",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, j),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
         )?;
     Ok(())
 }
@@ -2057,13 +2277,13 @@ pub unsafe fn occaJsonCastToBoolean(j: occaJson) -> Result<()> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(73)?;
+    let entry = LIBRARY.enter(73)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonCastToBoolean",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, j),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
         )?;
     Ok(())
 }
@@ -2080,13 +2300,13 @@ pub unsafe fn occaJsonCastToNumber(j: occaJson) -> Result<()> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(74)?;
+    let entry = LIBRARY.enter(74)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonCastToNumber",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, j),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
         )?;
     Ok(())
 }
@@ -2103,13 +2323,13 @@ pub unsafe fn occaJsonCastToObject(j: occaJson) -> Result<()> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(75)?;
+    let entry = LIBRARY.enter(75)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonCastToObject",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, j),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
         )?;
     Ok(())
 }
@@ -2126,13 +2346,13 @@ pub unsafe fn occaJsonCastToString(j: occaJson) -> Result<()> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(76)?;
+    let entry = LIBRARY.enter(76)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonCastToString",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, j),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
         )?;
     Ok(())
 }
@@ -2150,7 +2370,7 @@ pub unsafe fn occaJsonDump(j: occaJson, indent: c_int) -> Result<*const c_char> 
             _: c_int,
         );
     }
-    let call = LIBRARY.address(77)?;
+    let entry = LIBRARY.enter(77)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -2158,7 +2378,7 @@ pub unsafe fn occaJsonDump(j: occaJson, indent: c_int) -> Result<*const c_char> 
             >(
                 "occaJsonDump",
                 |thrown, out| gpubind_catch_bdbd08998b97cd0e(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     j,
@@ -2180,14 +2400,19 @@ pub unsafe fn occaJsonGetBoolean(j: occaJson) -> Result<bool> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(78)?;
+    let entry = LIBRARY.enter(78)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaJsonGetBoolean",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, j),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2205,14 +2430,20 @@ pub unsafe fn occaJsonGetNumber(j: occaJson, type_: c_int) -> Result<occaType> {
             _: c_int,
         );
     }
-    let call = LIBRARY.address(79)?;
+    let entry = LIBRARY.enter(79)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaJsonGetNumber",
-                |thrown, out| gpubind_catch_fdb1530d55a40cb0(call, thrown, out, j, type_),
+                |thrown, out| gpubind_catch_fdb1530d55a40cb0(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                    type_,
+                ),
             )?,
     )
 }
@@ -2229,14 +2460,19 @@ pub unsafe fn occaJsonGetString(j: occaJson) -> Result<*const c_char> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(80)?;
+    let entry = LIBRARY.enter(80)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaJsonGetString",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, j),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2253,14 +2489,19 @@ pub unsafe fn occaJsonIsArray(j: occaJson) -> Result<bool> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(81)?;
+    let entry = LIBRARY.enter(81)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaJsonIsArray",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, j),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2277,14 +2518,19 @@ pub unsafe fn occaJsonIsBoolean(j: occaJson) -> Result<bool> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(82)?;
+    let entry = LIBRARY.enter(82)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaJsonIsBoolean",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, j),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2301,14 +2547,19 @@ pub unsafe fn occaJsonIsNumber(j: occaJson) -> Result<bool> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(83)?;
+    let entry = LIBRARY.enter(83)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaJsonIsNumber",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, j),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2325,14 +2576,19 @@ pub unsafe fn occaJsonIsObject(j: occaJson) -> Result<bool> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(84)?;
+    let entry = LIBRARY.enter(84)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaJsonIsObject",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, j),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2349,14 +2605,19 @@ pub unsafe fn occaJsonIsString(j: occaJson) -> Result<bool> {
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(85)?;
+    let entry = LIBRARY.enter(85)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaJsonIsString",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, j),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                ),
             )?,
     )
 }
@@ -2379,7 +2640,7 @@ pub unsafe fn occaJsonObjectGet(
             _: occaType,
         );
     }
-    let call = LIBRARY.address(86)?;
+    let entry = LIBRARY.enter(86)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -2387,7 +2648,7 @@ pub unsafe fn occaJsonObjectGet(
             >(
                 "occaJsonObjectGet",
                 |thrown, out| gpubind_catch_e6286047c85cb64a(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     j,
@@ -2411,14 +2672,20 @@ pub unsafe fn occaJsonObjectHas(j: occaJson, key: *const c_char) -> Result<bool>
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(87)?;
+    let entry = LIBRARY.enter(87)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaJsonObjectHas",
-                |thrown, out| gpubind_catch_1c9f2faba8f087e3(call, thrown, out, j, key),
+                |thrown, out| gpubind_catch_1c9f2faba8f087e3(
+                    entry.address,
+                    thrown,
+                    out,
+                    j,
+                    key,
+                ),
             )?,
     )
 }
@@ -2441,14 +2708,14 @@ pub unsafe fn occaJsonObjectSet(
             _: occaType,
         );
     }
-    let call = LIBRARY.address(88)?;
+    let entry = LIBRARY.enter(88)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonObjectSet",
             |thrown, out| gpubind_catch_170985d9b2d9bd0a(
-                call,
+                entry.address,
                 thrown,
                 out,
                 j,
@@ -2471,14 +2738,19 @@ pub unsafe fn occaJsonParse(c: *const c_char) -> Result<occaJson> {
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(89)?;
+    let entry = LIBRARY.enter(89)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaJsonParse",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(call, thrown, out, c),
+                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
+                    entry.address,
+                    thrown,
+                    out,
+                    c,
+                ),
             )?,
     )
 }
@@ -2495,14 +2767,19 @@ pub unsafe fn occaJsonRead(filename: *const c_char) -> Result<occaJson> {
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(90)?;
+    let entry = LIBRARY.enter(90)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaJsonRead",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(call, thrown, out, filename),
+                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
+                    entry.address,
+                    thrown,
+                    out,
+                    filename,
+                ),
             )?,
     )
 }
@@ -2520,13 +2797,19 @@ pub unsafe fn occaJsonWrite(j: occaJson, filename: *const c_char) -> Result<()> 
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(91)?;
+    let entry = LIBRARY.enter(91)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaJsonWrite",
-            |thrown, out| gpubind_catch_bfd07eb5fb9375cd(call, thrown, out, j, filename),
+            |thrown, out| gpubind_catch_bfd07eb5fb9375cd(
+                entry.address,
+                thrown,
+                out,
+                j,
+                filename,
+            ),
         )?;
     Ok(())
 }
@@ -2543,14 +2826,19 @@ pub unsafe fn occaKernelBinaryFilename(kernel: occaKernel) -> Result<*const c_ch
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(92)?;
+    let entry = LIBRARY.enter(92)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaKernelBinaryFilename",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2567,13 +2855,18 @@ pub unsafe fn occaKernelClearArgs(kernel: occaKernel) -> Result<()> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(93)?;
+    let entry = LIBRARY.enter(93)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaKernelClearArgs",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, kernel),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                kernel,
+            ),
         )?;
     Ok(())
 }
@@ -2590,14 +2883,19 @@ pub unsafe fn occaKernelFullHash(kernel: occaKernel) -> Result<*const c_char> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(94)?;
+    let entry = LIBRARY.enter(94)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaKernelFullHash",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2614,14 +2912,19 @@ pub unsafe fn occaKernelGetDevice(kernel: occaKernel) -> Result<occaDevice> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(95)?;
+    let entry = LIBRARY.enter(95)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDevice,
             >(
                 "occaKernelGetDevice",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2638,14 +2941,19 @@ pub unsafe fn occaKernelGetProperties(kernel: occaKernel) -> Result<occaJson> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(96)?;
+    let entry = LIBRARY.enter(96)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaKernelGetProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2662,14 +2970,19 @@ pub unsafe fn occaKernelHash(kernel: occaKernel) -> Result<*const c_char> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(97)?;
+    let entry = LIBRARY.enter(97)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaKernelHash",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2686,14 +2999,19 @@ pub unsafe fn occaKernelIsInitialized(kernel: occaKernel) -> Result<bool> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(98)?;
+    let entry = LIBRARY.enter(98)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaKernelIsInitialized",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2710,14 +3028,19 @@ pub unsafe fn occaKernelMaxDims(kernel: occaKernel) -> Result<c_int> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(99)?;
+    let entry = LIBRARY.enter(99)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 c_int,
             >(
                 "occaKernelMaxDims",
-                |thrown, out| gpubind_catch_6124af19b8061066(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_6124af19b8061066(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2734,14 +3057,19 @@ pub unsafe fn occaKernelMaxInnerDims(kernel: occaKernel) -> Result<occaDim> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(100)?;
+    let entry = LIBRARY.enter(100)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDim,
             >(
                 "occaKernelMaxInnerDims",
-                |thrown, out| gpubind_catch_e75f76eb9dfde9dc(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_e75f76eb9dfde9dc(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2758,14 +3086,19 @@ pub unsafe fn occaKernelMaxOuterDims(kernel: occaKernel) -> Result<occaDim> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(101)?;
+    let entry = LIBRARY.enter(101)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDim,
             >(
                 "occaKernelMaxOuterDims",
-                |thrown, out| gpubind_catch_e75f76eb9dfde9dc(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_e75f76eb9dfde9dc(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2782,14 +3115,19 @@ pub unsafe fn occaKernelName(kernel: occaKernel) -> Result<*const c_char> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(102)?;
+    let entry = LIBRARY.enter(102)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaKernelName",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2807,13 +3145,19 @@ pub unsafe fn occaKernelPushArg(kernel: occaKernel, arg: occaType) -> Result<()>
             _: occaType,
         );
     }
-    let call = LIBRARY.address(103)?;
+    let entry = LIBRARY.enter(103)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaKernelPushArg",
-            |thrown, out| gpubind_catch_b6aa2ab45524e12d(call, thrown, out, kernel, arg),
+            |thrown, out| gpubind_catch_b6aa2ab45524e12d(
+                entry.address,
+                thrown,
+                out,
+                kernel,
+                arg,
+            ),
         )?;
     Ok(())
 }
@@ -2830,13 +3174,18 @@ pub unsafe fn occaKernelRunFromArgs(kernel: occaKernel) -> Result<()> {
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(104)?;
+    let entry = LIBRARY.enter(104)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaKernelRunFromArgs",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, kernel),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                kernel,
+            ),
         )?;
     Ok(())
 }
@@ -2872,14 +3221,14 @@ pub unsafe fn occaKernelRunWithArgs(
             _: *mut occaType,
         );
     }
-    let call = LIBRARY.address(106)?;
+    let entry = LIBRARY.enter(106)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaKernelRunWithArgs",
             |thrown, out| gpubind_catch_3013fa01ead53faa(
-                call,
+                entry.address,
                 thrown,
                 out,
                 kernel,
@@ -2908,14 +3257,14 @@ pub unsafe fn occaKernelSetRunDims(
             _: occaDim,
         );
     }
-    let call = LIBRARY.address(107)?;
+    let entry = LIBRARY.enter(107)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaKernelSetRunDims",
             |thrown, out| gpubind_catch_93fd3e61a023e5d1(
-                call,
+                entry.address,
                 thrown,
                 out,
                 kernel,
@@ -2938,14 +3287,19 @@ pub unsafe fn occaKernelSourceFilename(kernel: occaKernel) -> Result<*const c_ch
             _: occaKernel,
         );
     }
-    let call = LIBRARY.address(108)?;
+    let entry = LIBRARY.enter(108)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *const c_char,
             >(
                 "occaKernelSourceFilename",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, kernel),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    kernel,
+                ),
             )?,
     )
 }
@@ -2962,14 +3316,19 @@ pub unsafe fn occaLong(value: c_long) -> Result<occaType> {
             _: c_long,
         );
     }
-    let call = LIBRARY.address(109)?;
+    let entry = LIBRARY.enter(109)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaLong",
-                |thrown, out| gpubind_catch_6e3378cf2918ac47(call, thrown, out, value),
+                |thrown, out| gpubind_catch_6e3378cf2918ac47(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -2992,7 +3351,7 @@ pub unsafe fn occaMalloc(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(110)?;
+    let entry = LIBRARY.enter(110)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3000,7 +3359,7 @@ pub unsafe fn occaMalloc(
             >(
                 "occaMalloc",
                 |thrown, out| gpubind_catch_239cec8e174d341e(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     bytes,
@@ -3023,14 +3382,19 @@ pub unsafe fn occaMemoryClone(memory: occaMemory) -> Result<occaMemory> {
             _: occaMemory,
         );
     }
-    let call = LIBRARY.address(111)?;
+    let entry = LIBRARY.enter(111)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaMemory,
             >(
                 "occaMemoryClone",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, memory),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    memory,
+                ),
             )?,
     )
 }
@@ -3047,13 +3411,18 @@ pub unsafe fn occaMemoryDetach(memory: occaMemory) -> Result<()> {
             _: occaMemory,
         );
     }
-    let call = LIBRARY.address(112)?;
+    let entry = LIBRARY.enter(112)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaMemoryDetach",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, memory),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                memory,
+            ),
         )?;
     Ok(())
 }
@@ -3070,14 +3439,19 @@ pub unsafe fn occaMemoryGetDevice(memory: occaMemory) -> Result<occaDevice> {
             _: occaMemory,
         );
     }
-    let call = LIBRARY.address(113)?;
+    let entry = LIBRARY.enter(113)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaDevice,
             >(
                 "occaMemoryGetDevice",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, memory),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    memory,
+                ),
             )?,
     )
 }
@@ -3094,14 +3468,19 @@ pub unsafe fn occaMemoryGetProperties(memory: occaMemory) -> Result<occaJson> {
             _: occaMemory,
         );
     }
-    let call = LIBRARY.address(114)?;
+    let entry = LIBRARY.enter(114)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaMemoryGetProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(call, thrown, out, memory),
+                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
+                    entry.address,
+                    thrown,
+                    out,
+                    memory,
+                ),
             )?,
     )
 }
@@ -3118,14 +3497,19 @@ pub unsafe fn occaMemoryIsInitialized(memory: occaMemory) -> Result<bool> {
             _: occaMemory,
         );
     }
-    let call = LIBRARY.address(115)?;
+    let entry = LIBRARY.enter(115)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 bool,
             >(
                 "occaMemoryIsInitialized",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(call, thrown, out, memory),
+                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
+                    entry.address,
+                    thrown,
+                    out,
+                    memory,
+                ),
             )?,
     )
 }
@@ -3142,7 +3526,7 @@ pub unsafe fn occaMemoryPoolAlignment(memoryPool: occaMemoryPool) -> Result<occa
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(116)?;
+    let entry = LIBRARY.enter(116)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3150,7 +3534,7 @@ pub unsafe fn occaMemoryPoolAlignment(memoryPool: occaMemoryPool) -> Result<occa
             >(
                 "occaMemoryPoolAlignment",
                 |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3171,7 +3555,7 @@ pub unsafe fn occaMemoryPoolGetDevice(memoryPool: occaMemoryPool) -> Result<occa
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(117)?;
+    let entry = LIBRARY.enter(117)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3179,7 +3563,7 @@ pub unsafe fn occaMemoryPoolGetDevice(memoryPool: occaMemoryPool) -> Result<occa
             >(
                 "occaMemoryPoolGetDevice",
                 |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3202,7 +3586,7 @@ pub unsafe fn occaMemoryPoolGetProperties(
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(118)?;
+    let entry = LIBRARY.enter(118)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3210,7 +3594,7 @@ pub unsafe fn occaMemoryPoolGetProperties(
             >(
                 "occaMemoryPoolGetProperties",
                 |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3231,7 +3615,7 @@ pub unsafe fn occaMemoryPoolIsInitialized(memoryPool: occaMemoryPool) -> Result<
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(119)?;
+    let entry = LIBRARY.enter(119)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3239,7 +3623,7 @@ pub unsafe fn occaMemoryPoolIsInitialized(memoryPool: occaMemoryPool) -> Result<
             >(
                 "occaMemoryPoolIsInitialized",
                 |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3260,7 +3644,7 @@ pub unsafe fn occaMemoryPoolMode(memoryPool: occaMemoryPool) -> Result<*const c_
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(120)?;
+    let entry = LIBRARY.enter(120)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3268,7 +3652,7 @@ pub unsafe fn occaMemoryPoolMode(memoryPool: occaMemoryPool) -> Result<*const c_
             >(
                 "occaMemoryPoolMode",
                 |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3291,7 +3675,7 @@ pub unsafe fn occaMemoryPoolNumReservations(
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(121)?;
+    let entry = LIBRARY.enter(121)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3299,7 +3683,7 @@ pub unsafe fn occaMemoryPoolNumReservations(
             >(
                 "occaMemoryPoolNumReservations",
                 |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3324,7 +3708,7 @@ pub unsafe fn occaMemoryPoolReserve(
             _: occaUDim_t,
         );
     }
-    let call = LIBRARY.address(122)?;
+    let entry = LIBRARY.enter(122)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3332,7 +3716,7 @@ pub unsafe fn occaMemoryPoolReserve(
             >(
                 "occaMemoryPoolReserve",
                 |thrown, out| gpubind_catch_2829c8ff2e6ccf24(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3354,7 +3738,7 @@ pub unsafe fn occaMemoryPoolReserved(memoryPool: occaMemoryPool) -> Result<occaU
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(123)?;
+    let entry = LIBRARY.enter(123)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3362,7 +3746,7 @@ pub unsafe fn occaMemoryPoolReserved(memoryPool: occaMemoryPool) -> Result<occaU
             >(
                 "occaMemoryPoolReserved",
                 |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3387,14 +3771,14 @@ pub unsafe fn occaMemoryPoolResize(
             _: occaUDim_t,
         );
     }
-    let call = LIBRARY.address(124)?;
+    let entry = LIBRARY.enter(124)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaMemoryPoolResize",
             |thrown, out| gpubind_catch_3917af070cc91712(
-                call,
+                entry.address,
                 thrown,
                 out,
                 memoryPool,
@@ -3420,14 +3804,14 @@ pub unsafe fn occaMemoryPoolSetAlignment(
             _: occaUDim_t,
         );
     }
-    let call = LIBRARY.address(125)?;
+    let entry = LIBRARY.enter(125)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaMemoryPoolSetAlignment",
             |thrown, out| gpubind_catch_3917af070cc91712(
-                call,
+                entry.address,
                 thrown,
                 out,
                 memoryPool,
@@ -3449,13 +3833,18 @@ pub unsafe fn occaMemoryPoolShrinkToFit(memoryPool: occaMemoryPool) -> Result<()
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(126)?;
+    let entry = LIBRARY.enter(126)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaMemoryPoolShrinkToFit",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, memoryPool),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                memoryPool,
+            ),
         )?;
     Ok(())
 }
@@ -3472,7 +3861,7 @@ pub unsafe fn occaMemoryPoolSize(memoryPool: occaMemoryPool) -> Result<occaUDim_
             _: occaMemoryPool,
         );
     }
-    let call = LIBRARY.address(127)?;
+    let entry = LIBRARY.enter(127)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3480,7 +3869,7 @@ pub unsafe fn occaMemoryPoolSize(memoryPool: occaMemoryPool) -> Result<occaUDim_
             >(
                 "occaMemoryPoolSize",
                 |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3507,7 +3896,7 @@ pub unsafe fn occaMemoryPoolTypedReserve(
             _: occaDtype,
         );
     }
-    let call = LIBRARY.address(128)?;
+    let entry = LIBRARY.enter(128)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3515,7 +3904,7 @@ pub unsafe fn occaMemoryPoolTypedReserve(
             >(
                 "occaMemoryPoolTypedReserve",
                 |thrown, out| gpubind_catch_4f03839c1bc2863b(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memoryPool,
@@ -3538,14 +3927,19 @@ pub unsafe fn occaMemoryPtr(memory: occaMemory) -> Result<*mut c_void> {
             _: occaMemory,
         );
     }
-    let call = LIBRARY.address(129)?;
+    let entry = LIBRARY.enter(129)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *mut c_void,
             >(
                 "occaMemoryPtr",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, memory),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    memory,
+                ),
             )?,
     )
 }
@@ -3562,14 +3956,19 @@ pub unsafe fn occaMemorySize(memory: occaMemory) -> Result<occaUDim_t> {
             _: occaMemory,
         );
     }
-    let call = LIBRARY.address(130)?;
+    let entry = LIBRARY.enter(130)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaUDim_t,
             >(
                 "occaMemorySize",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(call, thrown, out, memory),
+                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
+                    entry.address,
+                    thrown,
+                    out,
+                    memory,
+                ),
             )?,
     )
 }
@@ -3592,7 +3991,7 @@ pub unsafe fn occaMemorySlice(
             _: occaDim_t,
         );
     }
-    let call = LIBRARY.address(131)?;
+    let entry = LIBRARY.enter(131)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3600,7 +3999,7 @@ pub unsafe fn occaMemorySlice(
             >(
                 "occaMemorySlice",
                 |thrown, out| gpubind_catch_ae2aa17a5578cbdb(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     memory,
@@ -3623,13 +4022,18 @@ pub unsafe fn occaOverrideStderr(out: occaIoOutputFunction_t) -> Result<()> {
             _: occaIoOutputFunction_t,
         );
     }
-    let call = LIBRARY.address(132)?;
+    let entry = LIBRARY.enter(132)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaOverrideStderr",
-            |thrown, out_| gpubind_catch_115829389816f48e(call, thrown, out_, out),
+            |thrown, out_| gpubind_catch_115829389816f48e(
+                entry.address,
+                thrown,
+                out_,
+                out,
+            ),
         )?;
     Ok(())
 }
@@ -3646,13 +4050,18 @@ pub unsafe fn occaOverrideStdout(out: occaIoOutputFunction_t) -> Result<()> {
             _: occaIoOutputFunction_t,
         );
     }
-    let call = LIBRARY.address(133)?;
+    let entry = LIBRARY.enter(133)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaOverrideStdout",
-            |thrown, out_| gpubind_catch_115829389816f48e(call, thrown, out_, out),
+            |thrown, out_| gpubind_catch_115829389816f48e(
+                entry.address,
+                thrown,
+                out_,
+                out,
+            ),
         )?;
     Ok(())
 }
@@ -3664,13 +4073,13 @@ pub unsafe fn occaPrintModeInfo() -> Result<()> {
     unsafe extern "C" {
         fn gpubind_catch_d91124798b67d4c9(_: *mut c_void, _: *mut c_void, _: *mut ());
     }
-    let call = LIBRARY.address(134)?;
+    let entry = LIBRARY.enter(134)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaPrintModeInfo",
-            |thrown, out| gpubind_catch_d91124798b67d4c9(call, thrown, out),
+            |thrown, out| gpubind_catch_d91124798b67d4c9(entry.address, thrown, out),
         )?;
     Ok(())
 }
@@ -3687,13 +4096,18 @@ pub unsafe fn occaPrintTypeInfo(value: occaType) -> Result<()> {
             _: occaType,
         );
     }
-    let call = LIBRARY.address(135)?;
+    let entry = LIBRARY.enter(135)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaPrintTypeInfo",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, value),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                value,
+            ),
         )?;
     Ok(())
 }
@@ -3710,14 +4124,19 @@ pub unsafe fn occaPtr(value: *const c_void) -> Result<occaType> {
             _: *const c_void,
         );
     }
-    let call = LIBRARY.address(136)?;
+    let entry = LIBRARY.enter(136)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaPtr",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(call, thrown, out, value),
+                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -3734,13 +4153,18 @@ pub unsafe fn occaSetDevice(device: occaDevice) -> Result<()> {
             _: occaDevice,
         );
     }
-    let call = LIBRARY.address(137)?;
+    let entry = LIBRARY.enter(137)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaSetDevice",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, device),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                device,
+            ),
         )?;
     Ok(())
 }
@@ -3757,13 +4181,18 @@ pub unsafe fn occaSetDeviceFromString(info: *const c_char) -> Result<()> {
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(138)?;
+    let entry = LIBRARY.enter(138)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaSetDeviceFromString",
-            |thrown, out| gpubind_catch_115829389816f48e(call, thrown, out, info),
+            |thrown, out| gpubind_catch_115829389816f48e(
+                entry.address,
+                thrown,
+                out,
+                info,
+            ),
         )?;
     Ok(())
 }
@@ -3780,13 +4209,18 @@ pub unsafe fn occaSetStream(stream: occaStream) -> Result<()> {
             _: occaStream,
         );
     }
-    let call = LIBRARY.address(139)?;
+    let entry = LIBRARY.enter(139)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaSetStream",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, stream),
+            |thrown, out| gpubind_catch_a82221729af380a4(
+                entry.address,
+                thrown,
+                out,
+                stream,
+            ),
         )?;
     Ok(())
 }
@@ -3802,14 +4236,14 @@ pub unsafe fn occaSettings() -> Result<occaJson> {
             _: *mut occaJson,
         );
     }
-    let call = LIBRARY.address(140)?;
+    let entry = LIBRARY.enter(140)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaJson,
             >(
                 "occaSettings",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(call, thrown, out),
+                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
             )?,
     )
 }
@@ -3826,14 +4260,19 @@ pub unsafe fn occaShort(value: c_short) -> Result<occaType> {
             _: c_short,
         );
     }
-    let call = LIBRARY.address(141)?;
+    let entry = LIBRARY.enter(141)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaShort",
-                |thrown, out| gpubind_catch_374a657d93553052(call, thrown, out, value),
+                |thrown, out| gpubind_catch_374a657d93553052(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -3850,14 +4289,19 @@ pub unsafe fn occaStreamUnwrap(stream: occaStream) -> Result<*mut c_void> {
             _: occaStream,
         );
     }
-    let call = LIBRARY.address(142)?;
+    let entry = LIBRARY.enter(142)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 *mut c_void,
             >(
                 "occaStreamUnwrap",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(call, thrown, out, stream),
+                |thrown, out| gpubind_catch_b22af6723f730d4d(
+                    entry.address,
+                    thrown,
+                    out,
+                    stream,
+                ),
             )?,
     )
 }
@@ -3874,14 +4318,19 @@ pub unsafe fn occaString(str_: *const c_char) -> Result<occaType> {
             _: *const c_char,
         );
     }
-    let call = LIBRARY.address(143)?;
+    let entry = LIBRARY.enter(143)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaString",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(call, thrown, out, str_),
+                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
+                    entry.address,
+                    thrown,
+                    out,
+                    str_,
+                ),
             )?,
     )
 }
@@ -3899,7 +4348,7 @@ pub unsafe fn occaStruct(value: *const c_void, bytes: occaUDim_t) -> Result<occa
             _: occaUDim_t,
         );
     }
-    let call = LIBRARY.address(144)?;
+    let entry = LIBRARY.enter(144)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3907,7 +4356,7 @@ pub unsafe fn occaStruct(value: *const c_void, bytes: occaUDim_t) -> Result<occa
             >(
                 "occaStruct",
                 |thrown, out| gpubind_catch_a02a74edc8bd17f0(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     value,
@@ -3928,14 +4377,14 @@ pub unsafe fn occaTagStream() -> Result<occaStreamTag> {
             _: *mut occaStreamTag,
         );
     }
-    let call = LIBRARY.address(145)?;
+    let entry = LIBRARY.enter(145)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaStreamTag,
             >(
                 "occaTagStream",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(call, thrown, out),
+                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
             )?,
     )
 }
@@ -3956,7 +4405,7 @@ pub unsafe fn occaTimeBetweenTags(
             _: occaStreamTag,
         );
     }
-    let call = LIBRARY.address(146)?;
+    let entry = LIBRARY.enter(146)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -3964,7 +4413,7 @@ pub unsafe fn occaTimeBetweenTags(
             >(
                 "occaTimeBetweenTags",
                 |thrown, out| gpubind_catch_a4fb534bd961a2ce(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     startTag,
@@ -3994,7 +4443,7 @@ pub unsafe fn occaTypedMalloc(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(147)?;
+    let entry = LIBRARY.enter(147)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -4002,7 +4451,7 @@ pub unsafe fn occaTypedMalloc(
             >(
                 "occaTypedMalloc",
                 |thrown, out| gpubind_catch_9d463edd1ad8756e(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     entries,
@@ -4034,7 +4483,7 @@ pub unsafe fn occaTypedWrapMemory(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(148)?;
+    let entry = LIBRARY.enter(148)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -4042,7 +4491,7 @@ pub unsafe fn occaTypedWrapMemory(
             >(
                 "occaTypedWrapMemory",
                 |thrown, out| gpubind_catch_4b806bf9f89648de(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     ptr,
@@ -4066,14 +4515,19 @@ pub unsafe fn occaUChar(value: c_uchar) -> Result<occaType> {
             _: c_uchar,
         );
     }
-    let call = LIBRARY.address(149)?;
+    let entry = LIBRARY.enter(149)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaUChar",
-                |thrown, out| gpubind_catch_7dcd827b5226b9cc(call, thrown, out, value),
+                |thrown, out| gpubind_catch_7dcd827b5226b9cc(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4090,14 +4544,19 @@ pub unsafe fn occaUInt(value: c_uint) -> Result<occaType> {
             _: c_uint,
         );
     }
-    let call = LIBRARY.address(150)?;
+    let entry = LIBRARY.enter(150)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaUInt",
-                |thrown, out| gpubind_catch_8d368ce5f40baac1(call, thrown, out, value),
+                |thrown, out| gpubind_catch_8d368ce5f40baac1(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4114,14 +4573,19 @@ pub unsafe fn occaUInt16(value: u16) -> Result<occaType> {
             _: u16,
         );
     }
-    let call = LIBRARY.address(151)?;
+    let entry = LIBRARY.enter(151)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaUInt16",
-                |thrown, out| gpubind_catch_10b9a71433b3e459(call, thrown, out, value),
+                |thrown, out| gpubind_catch_10b9a71433b3e459(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4138,14 +4602,19 @@ pub unsafe fn occaUInt32(value: u32) -> Result<occaType> {
             _: u32,
         );
     }
-    let call = LIBRARY.address(152)?;
+    let entry = LIBRARY.enter(152)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaUInt32",
-                |thrown, out| gpubind_catch_8d368ce5f40baac1(call, thrown, out, value),
+                |thrown, out| gpubind_catch_8d368ce5f40baac1(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4162,14 +4631,19 @@ pub unsafe fn occaUInt64(value: u64) -> Result<occaType> {
             _: u64,
         );
     }
-    let call = LIBRARY.address(153)?;
+    let entry = LIBRARY.enter(153)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaUInt64",
-                |thrown, out| gpubind_catch_7fee69ac757da879(call, thrown, out, value),
+                |thrown, out| gpubind_catch_7fee69ac757da879(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4186,14 +4660,19 @@ pub unsafe fn occaUInt8(value: u8) -> Result<occaType> {
             _: u8,
         );
     }
-    let call = LIBRARY.address(154)?;
+    let entry = LIBRARY.enter(154)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaUInt8",
-                |thrown, out| gpubind_catch_7dcd827b5226b9cc(call, thrown, out, value),
+                |thrown, out| gpubind_catch_7dcd827b5226b9cc(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4210,14 +4689,19 @@ pub unsafe fn occaULong(value: c_ulong) -> Result<occaType> {
             _: c_ulong,
         );
     }
-    let call = LIBRARY.address(155)?;
+    let entry = LIBRARY.enter(155)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaULong",
-                |thrown, out| gpubind_catch_24fff81de7ba534e(call, thrown, out, value),
+                |thrown, out| gpubind_catch_24fff81de7ba534e(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4234,14 +4718,19 @@ pub unsafe fn occaUShort(value: c_ushort) -> Result<occaType> {
             _: c_ushort,
         );
     }
-    let call = LIBRARY.address(156)?;
+    let entry = LIBRARY.enter(156)?;
     Ok(
         EXCEPTIONS
             .catch::<
                 occaType,
             >(
                 "occaUShort",
-                |thrown, out| gpubind_catch_10b9a71433b3e459(call, thrown, out, value),
+                |thrown, out| gpubind_catch_10b9a71433b3e459(
+                    entry.address,
+                    thrown,
+                    out,
+                    value,
+                ),
             )?,
     )
 }
@@ -4258,13 +4747,13 @@ pub unsafe fn occaWaitForTag(tag: occaStreamTag) -> Result<()> {
             _: occaStreamTag,
         );
     }
-    let call = LIBRARY.address(157)?;
+    let entry = LIBRARY.enter(157)?;
     EXCEPTIONS
         .catch::<
             (),
         >(
             "occaWaitForTag",
-            |thrown, out| gpubind_catch_a82221729af380a4(call, thrown, out, tag),
+            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, tag),
         )?;
     Ok(())
 }
@@ -4289,7 +4778,7 @@ pub unsafe fn occaWrapCpuMemory(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(158)?;
+    let entry = LIBRARY.enter(158)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -4297,7 +4786,7 @@ pub unsafe fn occaWrapCpuMemory(
             >(
                 "occaWrapCpuMemory",
                 |thrown, out| gpubind_catch_70b7faf84c3c5d96(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     device,
@@ -4327,7 +4816,7 @@ pub unsafe fn occaWrapMemory(
             _: occaJson,
         );
     }
-    let call = LIBRARY.address(159)?;
+    let entry = LIBRARY.enter(159)?;
     Ok(
         EXCEPTIONS
             .catch::<
@@ -4335,7 +4824,7 @@ pub unsafe fn occaWrapMemory(
             >(
                 "occaWrapMemory",
                 |thrown, out| gpubind_catch_33526fe8e92e9356(
-                    call,
+                    entry.address,
                     thrown,
                     out,
                     ptr,

@@ -17,11 +17,12 @@ pub unsafe fn mscclLoadAlgo(
     mscclAlgoHandle: *mut mscclAlgoHandle_t,
     rank: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(0)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut mscclAlgoHandle_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(0)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "mscclLoadAlgo",
         call(mscclAlgoFilePath, mscclAlgoHandle, rank) as i64,
@@ -47,6 +48,7 @@ pub unsafe fn mscclRunAlgo(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(1)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const usize,
@@ -62,7 +64,7 @@ pub unsafe fn mscclRunAlgo(
         mscclAlgoHandle_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(1)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "mscclRunAlgo",
         call(
@@ -88,9 +90,8 @@ pub unsafe fn mscclRunAlgo(
 #[inline]
 #[track_caller]
 pub unsafe fn mscclUnloadAlgo(mscclAlgoHandle: mscclAlgoHandle_t) -> Result<()> {
-    let call: unsafe extern "C" fn(mscclAlgoHandle_t) -> i32 = transmute(
-        LIBRARY.address(2)?,
-    );
+    let entry = LIBRARY.enter(2)?;
+    let call: unsafe extern "C" fn(mscclAlgoHandle_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("mscclUnloadAlgo", call(mscclAlgoHandle) as i64)
 }
 
@@ -105,6 +106,7 @@ pub unsafe fn ncclAllGather(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(3)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -112,7 +114,7 @@ pub unsafe fn ncclAllGather(
         ncclDataType_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(3)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllGather",
         call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
@@ -131,6 +133,7 @@ pub unsafe fn ncclAllReduce(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(4)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -139,7 +142,7 @@ pub unsafe fn ncclAllReduce(
         ncclRedOp_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(4)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllReduce",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
@@ -159,6 +162,7 @@ pub unsafe fn ncclAllReduceWithBias(
     stream: hipStream_t,
     acc: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(5)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -168,7 +172,7 @@ pub unsafe fn ncclAllReduceWithBias(
         ncclComm_t,
         hipStream_t,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(5)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllReduceWithBias",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream, acc) as i64,
@@ -186,6 +190,7 @@ pub unsafe fn ncclAllToAll(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(6)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -193,7 +198,7 @@ pub unsafe fn ncclAllToAll(
         ncclDataType_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(6)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllToAll",
         call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
@@ -214,6 +219,7 @@ pub unsafe fn ncclAllToAllv(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(7)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const usize,
@@ -224,7 +230,7 @@ pub unsafe fn ncclAllToAllv(
         ncclDataType_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(7)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclAllToAllv",
         call(
@@ -252,6 +258,7 @@ pub unsafe fn ncclBcast(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(8)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -259,7 +266,7 @@ pub unsafe fn ncclBcast(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(8)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclBcast",
         call(buff, count, datatype, root, comm, stream) as i64,
@@ -278,6 +285,7 @@ pub unsafe fn ncclBroadcast(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(9)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -286,7 +294,7 @@ pub unsafe fn ncclBroadcast(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(9)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclBroadcast",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -297,7 +305,8 @@ pub unsafe fn ncclBroadcast(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(10)?);
+    let entry = LIBRARY.enter(10)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommAbort", call(comm) as i64)
 }
 
@@ -305,8 +314,9 @@ pub unsafe fn ncclCommAbort(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(11)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(11)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommCount", call(comm, count) as i64)
 }
@@ -315,8 +325,9 @@ pub unsafe fn ncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(12)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(12)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommCuDevice", call(comm, device) as i64)
 }
@@ -325,8 +336,9 @@ pub unsafe fn ncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
+    let entry = LIBRARY.enter(13)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(13)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommDeregister", call(comm, handle) as i64)
 }
@@ -335,7 +347,8 @@ pub unsafe fn ncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Resul
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(14)?);
+    let entry = LIBRARY.enter(14)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommDestroy", call(comm) as i64)
 }
 
@@ -343,7 +356,8 @@ pub unsafe fn ncclCommDestroy(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(15)?);
+    let entry = LIBRARY.enter(15)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommFinalize", call(comm) as i64)
 }
 
@@ -354,8 +368,9 @@ pub unsafe fn ncclCommGetAsyncError(
     comm: ncclComm_t,
     asyncError: *mut ncclResult_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(16)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        LIBRARY.address(16)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommGetAsyncError", call(comm, asyncError) as i64)
 }
@@ -368,8 +383,9 @@ pub unsafe fn ncclCommInitAll(
     ndev: c_int,
     devlist: *const c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(17)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        LIBRARY.address(17)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommInitAll", call(comm, ndev, devlist) as i64)
 }
@@ -383,8 +399,9 @@ pub unsafe fn ncclCommInitRank(
     commId: ncclUniqueId,
     rank: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(18)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        LIBRARY.address(18)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommInitRank", call(comm, nranks, commId, rank) as i64)
 }
@@ -399,13 +416,14 @@ pub unsafe fn ncclCommInitRankConfig(
     rank: c_int,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(19)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(19)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommInitRankConfig",
         call(comm, nranks, commId, rank, config) as i64,
@@ -422,13 +440,14 @@ pub unsafe fn ncclCommInitRankMulti(
     rank: c_int,
     virtualId: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(20)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(20)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommInitRankMulti",
         call(comm, nranks, commId, rank, virtualId) as i64,
@@ -446,6 +465,7 @@ pub unsafe fn ncclCommInitRankScalable(
     commIds: *mut ncclUniqueId,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(21)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
@@ -453,7 +473,7 @@ pub unsafe fn ncclCommInitRankScalable(
         c_int,
         *mut ncclUniqueId,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(21)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommInitRankScalable",
         call(newcomm, nranks, myrank, nId, commIds, config) as i64,
@@ -469,12 +489,13 @@ pub unsafe fn ncclCommRegister(
     size: usize,
     handle: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(22)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(22)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommRegister", call(comm, buff, size, handle) as i64)
 }
 
@@ -489,6 +510,7 @@ pub unsafe fn ncclCommShrink(
     config: *mut ncclConfig_t,
     shrinkFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(23)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_int,
@@ -496,7 +518,7 @@ pub unsafe fn ncclCommShrink(
         *mut ncclComm_t,
         *mut ncclConfig_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(23)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommShrink",
         call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
@@ -514,13 +536,14 @@ pub unsafe fn ncclCommSplit(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(24)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(24)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclCommSplit", call(comm, color, key, newcomm, config) as i64)
 }
 
@@ -528,8 +551,9 @@ pub unsafe fn ncclCommSplit(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(25)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(25)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommUserRank", call(comm, rank) as i64)
 }
@@ -541,8 +565,9 @@ pub unsafe fn ncclCommWindowDeregister(
     comm: ncclComm_t,
     win: ncclWindow_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(26)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        LIBRARY.address(26)?,
+        entry.address,
     );
     check_ncclResult_t("ncclCommWindowDeregister", call(comm, win) as i64)
 }
@@ -557,13 +582,14 @@ pub unsafe fn ncclCommWindowRegister(
     win: *mut ncclWindow_t,
     winFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(27)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut ncclWindow_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(27)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclCommWindowRegister",
         call(comm, buff, size, win, winFlags) as i64,
@@ -582,6 +608,7 @@ pub unsafe fn ncclGather(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(28)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -590,7 +617,7 @@ pub unsafe fn ncclGather(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(28)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclGather",
         call(sendbuff, recvbuff, sendcount, datatype, root, comm, stream) as i64,
@@ -601,8 +628,9 @@ pub unsafe fn ncclGather(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(29)?;
     let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        LIBRARY.address(29)?,
+        entry.address,
     );
     Ok(call(result))
 }
@@ -611,8 +639,9 @@ pub unsafe fn ncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> 
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(30)?;
     let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        LIBRARY.address(30)?,
+        entry.address,
     );
     Ok(call(comm))
 }
@@ -621,9 +650,8 @@ pub unsafe fn ncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(
-        LIBRARY.address(31)?,
-    );
+    let entry = LIBRARY.enter(31)?;
+    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGetUniqueId", call(uniqueId) as i64)
 }
 
@@ -631,7 +659,8 @@ pub unsafe fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(32)?);
+    let entry = LIBRARY.enter(32)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGetVersion", call(version) as i64)
 }
 
@@ -639,7 +668,8 @@ pub unsafe fn ncclGetVersion(version: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupEnd() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(33)?);
+    let entry = LIBRARY.enter(33)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGroupEnd", call() as i64)
 }
 
@@ -647,9 +677,8 @@ pub unsafe fn ncclGroupEnd() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(
-        LIBRARY.address(34)?,
-    );
+    let entry = LIBRARY.enter(34)?;
+    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGroupSimulateEnd", call(simInfo) as i64)
 }
 
@@ -657,7 +686,8 @@ pub unsafe fn ncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(35)?);
+    let entry = LIBRARY.enter(35)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclGroupStart", call() as i64)
 }
 
@@ -665,8 +695,9 @@ pub unsafe fn ncclGroupStart() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(36)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(36)?,
+        entry.address,
     );
     check_ncclResult_t("ncclMemAlloc", call(ptr, size) as i64)
 }
@@ -675,7 +706,8 @@ pub unsafe fn ncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(LIBRARY.address(37)?);
+    let entry = LIBRARY.enter(37)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_ncclResult_t("ncclMemFree", call(ptr) as i64)
 }
 
@@ -690,6 +722,7 @@ pub unsafe fn ncclRecv(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(38)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -697,7 +730,7 @@ pub unsafe fn ncclRecv(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(38)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclRecv",
         call(recvbuff, count, datatype, peer, comm, stream) as i64,
@@ -714,13 +747,14 @@ pub unsafe fn ncclRedOpCreatePreMulSum(
     residence: ncclScalarResidence_t,
     comm: ncclComm_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(39)?;
     let call: unsafe extern "C" fn(
         *mut ncclRedOp_t,
         *mut c_void,
         ncclDataType_t,
         ncclScalarResidence_t,
         ncclComm_t,
-    ) -> i32 = transmute(LIBRARY.address(39)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclRedOpCreatePreMulSum",
         call(op, scalar, datatype, residence, comm) as i64,
@@ -731,8 +765,9 @@ pub unsafe fn ncclRedOpCreatePreMulSum(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
+    let entry = LIBRARY.enter(40)?;
     let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        LIBRARY.address(40)?,
+        entry.address,
     );
     check_ncclResult_t("ncclRedOpDestroy", call(op, comm) as i64)
 }
@@ -750,6 +785,7 @@ pub unsafe fn ncclReduce(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(41)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -759,7 +795,7 @@ pub unsafe fn ncclReduce(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(41)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclReduce",
         call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
@@ -778,6 +814,7 @@ pub unsafe fn ncclReduceScatter(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(42)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -786,7 +823,7 @@ pub unsafe fn ncclReduceScatter(
         ncclRedOp_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(42)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclReduceScatter",
         call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
@@ -797,7 +834,8 @@ pub unsafe fn ncclReduceScatter(
 #[inline]
 #[track_caller]
 pub unsafe fn ncclResetDebugInit() -> Result<()> {
-    let call: unsafe extern "C" fn() = transmute(LIBRARY.address(43)?);
+    let entry = LIBRARY.enter(43)?;
+    let call: unsafe extern "C" fn() = transmute(entry.address);
     call();
     Ok(())
 }
@@ -814,6 +852,7 @@ pub unsafe fn ncclScatter(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(44)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -822,7 +861,7 @@ pub unsafe fn ncclScatter(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(44)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclScatter",
         call(sendbuff, recvbuff, recvcount, datatype, root, comm, stream) as i64,
@@ -840,6 +879,7 @@ pub unsafe fn ncclSend(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(45)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
@@ -847,7 +887,7 @@ pub unsafe fn ncclSend(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(45)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "ncclSend",
         call(sendbuff, count, datatype, peer, comm, stream) as i64,
@@ -862,11 +902,12 @@ pub unsafe fn pmscclLoadAlgo(
     mscclAlgoHandle: *mut mscclAlgoHandle_t,
     rank: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(46)?;
     let call: unsafe extern "C" fn(
         *const c_char,
         *mut mscclAlgoHandle_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(46)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pmscclLoadAlgo",
         call(mscclAlgoFilePath, mscclAlgoHandle, rank) as i64,
@@ -892,6 +933,7 @@ pub unsafe fn pmscclRunAlgo(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(47)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const usize,
@@ -907,7 +949,7 @@ pub unsafe fn pmscclRunAlgo(
         mscclAlgoHandle_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(47)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pmscclRunAlgo",
         call(
@@ -933,9 +975,8 @@ pub unsafe fn pmscclRunAlgo(
 #[inline]
 #[track_caller]
 pub unsafe fn pmscclUnloadAlgo(mscclAlgoHandle: mscclAlgoHandle_t) -> Result<()> {
-    let call: unsafe extern "C" fn(mscclAlgoHandle_t) -> i32 = transmute(
-        LIBRARY.address(48)?,
-    );
+    let entry = LIBRARY.enter(48)?;
+    let call: unsafe extern "C" fn(mscclAlgoHandle_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pmscclUnloadAlgo", call(mscclAlgoHandle) as i64)
 }
 
@@ -950,6 +991,7 @@ pub unsafe fn pncclAllGather(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(49)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -957,7 +999,7 @@ pub unsafe fn pncclAllGather(
         ncclDataType_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(49)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllGather",
         call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
@@ -976,6 +1018,7 @@ pub unsafe fn pncclAllReduce(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(50)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -984,7 +1027,7 @@ pub unsafe fn pncclAllReduce(
         ncclRedOp_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(50)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllReduce",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
@@ -1004,6 +1047,7 @@ pub unsafe fn pncclAllReduceWithBias(
     stream: hipStream_t,
     acc: *const c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(51)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1013,7 +1057,7 @@ pub unsafe fn pncclAllReduceWithBias(
         ncclComm_t,
         hipStream_t,
         *const c_void,
-    ) -> i32 = transmute(LIBRARY.address(51)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllReduceWithBias",
         call(sendbuff, recvbuff, count, datatype, op, comm, stream, acc) as i64,
@@ -1031,6 +1075,7 @@ pub unsafe fn pncclAllToAll(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(52)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1038,7 +1083,7 @@ pub unsafe fn pncclAllToAll(
         ncclDataType_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(52)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllToAll",
         call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
@@ -1059,6 +1104,7 @@ pub unsafe fn pncclAllToAllv(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(53)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *const usize,
@@ -1069,7 +1115,7 @@ pub unsafe fn pncclAllToAllv(
         ncclDataType_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(53)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclAllToAllv",
         call(
@@ -1097,6 +1143,7 @@ pub unsafe fn pncclBcast(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(54)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -1104,7 +1151,7 @@ pub unsafe fn pncclBcast(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(54)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclBcast",
         call(buff, count, datatype, root, comm, stream) as i64,
@@ -1123,6 +1170,7 @@ pub unsafe fn pncclBroadcast(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(55)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1131,7 +1179,7 @@ pub unsafe fn pncclBroadcast(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(55)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclBroadcast",
         call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
@@ -1142,7 +1190,8 @@ pub unsafe fn pncclBroadcast(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(56)?);
+    let entry = LIBRARY.enter(56)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommAbort", call(comm) as i64)
 }
 
@@ -1150,8 +1199,9 @@ pub unsafe fn pncclCommAbort(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(57)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(57)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommCount", call(comm, count) as i64)
 }
@@ -1160,8 +1210,9 @@ pub unsafe fn pncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> 
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(58)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(58)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommCuDevice", call(comm, device) as i64)
 }
@@ -1170,8 +1221,9 @@ pub unsafe fn pncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
+    let entry = LIBRARY.enter(59)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        LIBRARY.address(59)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommDeregister", call(comm, handle) as i64)
 }
@@ -1180,7 +1232,8 @@ pub unsafe fn pncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Resu
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(60)?);
+    let entry = LIBRARY.enter(60)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommDestroy", call(comm) as i64)
 }
 
@@ -1188,7 +1241,8 @@ pub unsafe fn pncclCommDestroy(comm: ncclComm_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(LIBRARY.address(61)?);
+    let entry = LIBRARY.enter(61)?;
+    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommFinalize", call(comm) as i64)
 }
 
@@ -1199,8 +1253,9 @@ pub unsafe fn pncclCommGetAsyncError(
     comm: ncclComm_t,
     asyncError: *mut ncclResult_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(62)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        LIBRARY.address(62)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommGetAsyncError", call(comm, asyncError) as i64)
 }
@@ -1213,8 +1268,9 @@ pub unsafe fn pncclCommInitAll(
     ndev: c_int,
     devlist: *const c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(63)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        LIBRARY.address(63)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommInitAll", call(comm, ndev, devlist) as i64)
 }
@@ -1228,8 +1284,9 @@ pub unsafe fn pncclCommInitRank(
     commId: ncclUniqueId,
     rank: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(64)?;
     let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        LIBRARY.address(64)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommInitRank", call(comm, nranks, commId, rank) as i64)
 }
@@ -1244,13 +1301,14 @@ pub unsafe fn pncclCommInitRankConfig(
     rank: c_int,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(65)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(65)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommInitRankConfig",
         call(comm, nranks, commId, rank, config) as i64,
@@ -1267,13 +1325,14 @@ pub unsafe fn pncclCommInitRankMulti(
     rank: c_int,
     virtualId: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(66)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
         ncclUniqueId,
         c_int,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(66)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommInitRankMulti",
         call(comm, nranks, commId, rank, virtualId) as i64,
@@ -1291,6 +1350,7 @@ pub unsafe fn pncclCommInitRankScalable(
     commIds: *mut ncclUniqueId,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(67)?;
     let call: unsafe extern "C" fn(
         *mut ncclComm_t,
         c_int,
@@ -1298,7 +1358,7 @@ pub unsafe fn pncclCommInitRankScalable(
         c_int,
         *mut ncclUniqueId,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(67)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommInitRankScalable",
         call(newcomm, nranks, myrank, nId, commIds, config) as i64,
@@ -1314,12 +1374,13 @@ pub unsafe fn pncclCommRegister(
     size: usize,
     handle: *mut *mut c_void,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(68)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut *mut c_void,
-    ) -> i32 = transmute(LIBRARY.address(68)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommRegister", call(comm, buff, size, handle) as i64)
 }
 
@@ -1334,6 +1395,7 @@ pub unsafe fn pncclCommShrink(
     config: *mut ncclConfig_t,
     shrinkFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(69)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_int,
@@ -1341,7 +1403,7 @@ pub unsafe fn pncclCommShrink(
         *mut ncclComm_t,
         *mut ncclConfig_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(69)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommShrink",
         call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
@@ -1359,13 +1421,14 @@ pub unsafe fn pncclCommSplit(
     newcomm: *mut ncclComm_t,
     config: *mut ncclConfig_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(70)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         c_int,
         c_int,
         *mut ncclComm_t,
         *mut ncclConfig_t,
-    ) -> i32 = transmute(LIBRARY.address(70)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclCommSplit", call(comm, color, key, newcomm, config) as i64)
 }
 
@@ -1373,8 +1436,9 @@ pub unsafe fn pncclCommSplit(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
+    let entry = LIBRARY.enter(71)?;
     let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        LIBRARY.address(71)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommUserRank", call(comm, rank) as i64)
 }
@@ -1386,8 +1450,9 @@ pub unsafe fn pncclCommWindowDeregister(
     comm: ncclComm_t,
     win: ncclWindow_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(72)?;
     let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        LIBRARY.address(72)?,
+        entry.address,
     );
     check_ncclResult_t("pncclCommWindowDeregister", call(comm, win) as i64)
 }
@@ -1402,13 +1467,14 @@ pub unsafe fn pncclCommWindowRegister(
     win: *mut ncclWindow_t,
     winFlags: c_int,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(73)?;
     let call: unsafe extern "C" fn(
         ncclComm_t,
         *mut c_void,
         usize,
         *mut ncclWindow_t,
         c_int,
-    ) -> i32 = transmute(LIBRARY.address(73)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclCommWindowRegister",
         call(comm, buff, size, win, winFlags) as i64,
@@ -1427,6 +1493,7 @@ pub unsafe fn pncclGather(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(74)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1435,7 +1502,7 @@ pub unsafe fn pncclGather(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(74)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclGather",
         call(sendbuff, recvbuff, sendcount, datatype, root, comm, stream) as i64,
@@ -1446,8 +1513,9 @@ pub unsafe fn pncclGather(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetError(comm: ncclComm_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(75)?;
     let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        LIBRARY.address(75)?,
+        entry.address,
     );
     Ok(call(comm))
 }
@@ -1456,8 +1524,9 @@ pub unsafe fn pncclGetError(comm: ncclComm_t) -> Result<*const c_char> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(76)?;
     let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        LIBRARY.address(76)?,
+        entry.address,
     );
     Ok(call(result))
 }
@@ -1466,8 +1535,9 @@ pub unsafe fn pncclGetErrorString(result: ncclResult_t) -> Result<*const c_char>
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
+    let entry = LIBRARY.enter(77)?;
     let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        LIBRARY.address(77)?,
+        entry.address,
     );
     Ok(call(comm))
 }
@@ -1476,9 +1546,8 @@ pub unsafe fn pncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(
-        LIBRARY.address(78)?,
-    );
+    let entry = LIBRARY.enter(78)?;
+    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGetUniqueId", call(uniqueId) as i64)
 }
 
@@ -1486,7 +1555,8 @@ pub unsafe fn pncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetVersion(version: *mut c_int) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(LIBRARY.address(79)?);
+    let entry = LIBRARY.enter(79)?;
+    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGetVersion", call(version) as i64)
 }
 
@@ -1494,7 +1564,8 @@ pub unsafe fn pncclGetVersion(version: *mut c_int) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupEnd() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(80)?);
+    let entry = LIBRARY.enter(80)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGroupEnd", call() as i64)
 }
 
@@ -1502,9 +1573,8 @@ pub unsafe fn pncclGroupEnd() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(
-        LIBRARY.address(81)?,
-    );
+    let entry = LIBRARY.enter(81)?;
+    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGroupSimulateEnd", call(simInfo) as i64)
 }
 
@@ -1512,7 +1582,8 @@ pub unsafe fn pncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupStart() -> Result<()> {
-    let call: unsafe extern "C" fn() -> i32 = transmute(LIBRARY.address(82)?);
+    let entry = LIBRARY.enter(82)?;
+    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclGroupStart", call() as i64)
 }
 
@@ -1520,8 +1591,9 @@ pub unsafe fn pncclGroupStart() -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
+    let entry = LIBRARY.enter(83)?;
     let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        LIBRARY.address(83)?,
+        entry.address,
     );
     check_ncclResult_t("pncclMemAlloc", call(ptr, size) as i64)
 }
@@ -1530,7 +1602,8 @@ pub unsafe fn pncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(LIBRARY.address(84)?);
+    let entry = LIBRARY.enter(84)?;
+    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
     check_ncclResult_t("pncclMemFree", call(ptr) as i64)
 }
 
@@ -1545,6 +1618,7 @@ pub unsafe fn pncclRecv(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(85)?;
     let call: unsafe extern "C" fn(
         *mut c_void,
         usize,
@@ -1552,7 +1626,7 @@ pub unsafe fn pncclRecv(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(85)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclRecv",
         call(recvbuff, count, datatype, peer, comm, stream) as i64,
@@ -1569,13 +1643,14 @@ pub unsafe fn pncclRedOpCreatePreMulSum(
     residence: ncclScalarResidence_t,
     comm: ncclComm_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(86)?;
     let call: unsafe extern "C" fn(
         *mut ncclRedOp_t,
         *mut c_void,
         ncclDataType_t,
         ncclScalarResidence_t,
         ncclComm_t,
-    ) -> i32 = transmute(LIBRARY.address(86)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclRedOpCreatePreMulSum",
         call(op, scalar, datatype, residence, comm) as i64,
@@ -1586,8 +1661,9 @@ pub unsafe fn pncclRedOpCreatePreMulSum(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
+    let entry = LIBRARY.enter(87)?;
     let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        LIBRARY.address(87)?,
+        entry.address,
     );
     check_ncclResult_t("pncclRedOpDestroy", call(op, comm) as i64)
 }
@@ -1605,6 +1681,7 @@ pub unsafe fn pncclReduce(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(88)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1614,7 +1691,7 @@ pub unsafe fn pncclReduce(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(88)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclReduce",
         call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
@@ -1633,6 +1710,7 @@ pub unsafe fn pncclReduceScatter(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(89)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1641,7 +1719,7 @@ pub unsafe fn pncclReduceScatter(
         ncclRedOp_t,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(89)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclReduceScatter",
         call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
@@ -1652,7 +1730,8 @@ pub unsafe fn pncclReduceScatter(
 #[inline]
 #[track_caller]
 pub unsafe fn pncclResetDebugInit() -> Result<()> {
-    let call: unsafe extern "C" fn() = transmute(LIBRARY.address(90)?);
+    let entry = LIBRARY.enter(90)?;
+    let call: unsafe extern "C" fn() = transmute(entry.address);
     call();
     Ok(())
 }
@@ -1669,6 +1748,7 @@ pub unsafe fn pncclScatter(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(91)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         *mut c_void,
@@ -1677,7 +1757,7 @@ pub unsafe fn pncclScatter(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(91)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclScatter",
         call(sendbuff, recvbuff, recvcount, datatype, root, comm, stream) as i64,
@@ -1695,6 +1775,7 @@ pub unsafe fn pncclSend(
     comm: ncclComm_t,
     stream: hipStream_t,
 ) -> Result<()> {
+    let entry = LIBRARY.enter(92)?;
     let call: unsafe extern "C" fn(
         *const c_void,
         usize,
@@ -1702,7 +1783,7 @@ pub unsafe fn pncclSend(
         c_int,
         ncclComm_t,
         hipStream_t,
-    ) -> i32 = transmute(LIBRARY.address(92)?);
+    ) -> i32 = transmute(entry.address);
     check_ncclResult_t(
         "pncclSend",
         call(sendbuff, count, datatype, peer, comm, stream) as i64,

@@ -54,7 +54,7 @@ fn wrapper(function: &SysFunction, slot: &Literal) -> TokenStream {
         };
     }
     let (names, types): (Vec<_>, Vec<_>) = function.params.iter().map(|(name, ty)| (ident(name), ty)).unzip();
-    let [local, thrown, out] = ["call", "thrown", "out"].map(|name| {
+    let [entry, local, thrown, out] = ["entry", "call", "thrown", "out"].map(|name| {
         let mut local = name.to_owned();
         while function.params.iter().any(|(name, _)| *name == local) {
             local.push('_');
@@ -67,7 +67,7 @@ fn wrapper(function: &SysFunction, slot: &Literal) -> TokenStream {
     let c_type = c_type.unwrap_or(quote!(()));
     let call = match &trampoline {
         Some(trampoline) => {
-            quote!(EXCEPTIONS.catch::<#c_type>(#symbol, |#thrown, #out| #trampoline(#local, #thrown, #out #(, #names)*))?)
+            quote!(EXCEPTIONS.catch::<#c_type>(#symbol, |#thrown, #out| #trampoline(#entry.address, #thrown, #out #(, #names)*))?)
         }
         None => quote!(#local(#(#names),*)),
     };
@@ -84,9 +84,12 @@ fn wrapper(function: &SysFunction, slot: &Literal) -> TokenStream {
             unsafe extern "C" {
                 fn #trampoline(_: *mut c_void, _: *mut c_void, _: *mut #c_type #(, _: #types)*);
             }
-            let #local = LIBRARY.address(#slot)?;
+            let #entry = LIBRARY.enter(#slot)?;
         },
-        None => quote!(let #local: unsafe extern "C" fn(#(#types),*) #c_result = transmute(LIBRARY.address(#slot)?);),
+        None => quote! {
+            let #entry = LIBRARY.enter(#slot)?;
+            let #local: unsafe extern "C" fn(#(#types),*) #c_result = transmute(#entry.address);
+        },
     };
     quote! {
         #doc

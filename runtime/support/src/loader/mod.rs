@@ -35,6 +35,7 @@ pub use status::OBSERVER;
 #[doc(hidden)]
 pub use status::{Message, Status, succeeded};
 
+use crate::process::UnderWay;
 use crate::{Error, ErrorKind, Result};
 
 /// A C library. It is loaded by the first call that needs it, and the outcome holds for the rest of the process.
@@ -169,6 +170,13 @@ impl Library {
     }
 }
 
+/// A function's address. Exit does not tear its library down while this lives.
+#[doc(hidden)]
+pub struct Entry {
+    pub address: *mut c_void,
+    _call: UnderWay,
+}
+
 /// What generated code calls. In a span, bit `i` stands for the `i`-th recorded release.
 #[doc(hidden)]
 impl Library {
@@ -191,6 +199,16 @@ impl Library {
         let symbol = &self.symbols[index];
         let address = symbol.address.load(Ordering::Acquire);
         if address.is_null() { self.resolve(symbol) } else { Ok(address) }
+    }
+
+    /// The same, for a function that is about to be called.
+    #[inline]
+    #[track_caller]
+    pub fn enter(&self, index: usize) -> Result<Entry> {
+        let (mut call, symbol) = (UnderWay::new()?, &self.symbols[index]);
+        let address = symbol.address.load(Ordering::Acquire);
+        call.first = address.is_null();
+        Ok(Entry { address: if call.first { self.resolve(symbol)? } else { address }, _call: call })
     }
 
     /// Which of the spans of `what` applies to the loaded release.

@@ -339,6 +339,14 @@ impl Timeline {
         waited.and(stream.map_or(Ok(()), Resource::close))
     }
 
+    /// Whether exit must wait for its work, or for the thread that is closing it.
+    #[inline]
+    pub(crate) fn holds_up_exit(&self) -> bool {
+        let Ok(stream) = self.stream.try_read() else { return true };
+        // SAFETY: the stream is held, and is that device's.
+        stream.as_ref().is_some_and(|it| unsafe { self.device.driver().holds_up_exit(self.device.info(), it.raw()) })
+    }
+
     /// The driver's stream, unless it is closed.
     #[inline]
     pub(crate) fn resource(&self) -> Option<Resource> {

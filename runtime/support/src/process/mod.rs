@@ -3,17 +3,18 @@
 mod captures;
 mod closing;
 pub(crate) mod copier;
+mod exit;
 mod tokens;
 mod worker;
 
 use std::cell::Cell;
-use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 pub(crate) use captures::{Captures, OpenCapture};
 pub(crate) use closing::{Close, Closing};
+pub(crate) use exit::{UnderWay, WORK_REMAINS, watch_exit};
 pub(crate) use tokens::Tokens;
 pub(crate) use worker::WAKER;
 
@@ -26,26 +27,13 @@ thread_local! {
     static RESTRICTED: Cell<bool> = const { Cell::new(false) };
 }
 
+#[cfg(unix)]
 unsafe extern "C" {
-    safe fn atexit(handler: extern "C" fn()) -> c_int;
-    #[cfg(unix)]
     safe fn pthread_atfork(
         prepare: Option<extern "C" fn()>,
         parent: Option<extern "C" fn()>,
         child: Option<extern "C" fn()>,
-    ) -> c_int;
-}
-
-/// Watches for exit. Handlers run last to first, so call this after a driver has set up its own.
-#[inline]
-pub(crate) fn watch_exit() {
-    #[inline]
-    extern "C" fn exiting() {
-        if !EXITING.swap(true, Ordering::SeqCst) && !FORKED.load(Ordering::SeqCst) {
-            worker::let_finish();
-        }
-    }
-    atexit(exiting);
+    ) -> std::ffi::c_int;
 }
 
 /// Watches for `fork`, after which the child has a driver's state without its threads.
@@ -122,6 +110,16 @@ fn spawn(name: &str, run: Box<dyn FnOnce() + Send>) -> std::io::Result<()> {
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The same, unless it would block.
+#[inline]
+pub(crate) fn try_lock<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    match mutex.try_lock() {
+        Ok(guard) => Some(guard),
+        Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+        Err(TryLockError::WouldBlock) => None,
+    }
 }
 
 #[cfg(test)]

@@ -1,9 +1,6 @@
 //! Background threads for what a driver's callback thread must not do.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::thread;
-use std::time::{Duration, Instant};
 
 use super::{contained, is_abandoned, lock};
 use crate::{Error, ErrorKind, Result};
@@ -21,13 +18,12 @@ pub(crate) struct Worker {
     /// `None` until the thread runs.
     jobs: Mutex<Option<Vec<Job>>>,
     queued: Condvar,
-    busy: AtomicBool,
 }
 
 impl Worker {
     #[inline]
     const fn new(name: &'static str) -> Self {
-        Self { name, jobs: Mutex::new(None), queued: Condvar::new(), busy: AtomicBool::new(false) }
+        Self { name, jobs: Mutex::new(None), queued: Condvar::new() }
     }
 
     /// Makes sure that the thread runs, after which [`run`](Self::run) loses no job.
@@ -54,13 +50,7 @@ impl Worker {
                 .unwrap_or_else(PoisonError::into_inner)
                 .replace(Vec::new());
             for job in jobs.unwrap_or_default() {
-                self.busy.store(true, Ordering::SeqCst);
-                if is_abandoned() {
-                    std::mem::forget(job)
-                } else {
-                    contained(job)
-                }
-                self.busy.store(false, Ordering::SeqCst);
+                if is_abandoned() { std::mem::forget(job) } else { contained(job) }
             }
         }
     }
@@ -73,14 +63,5 @@ impl Worker {
             None => std::mem::forget(job),
         }
         self.queued.notify_one();
-    }
-}
-
-/// Gives the jobs that are under way a moment to leave the driver, before exit tears it down.
-#[inline]
-pub(super) fn let_finish() {
-    let deadline = Instant::now() + Duration::from_secs(1);
-    while [&WAKER, &REAPER].iter().any(|worker| worker.busy.load(Ordering::SeqCst)) && Instant::now() < deadline {
-        thread::sleep(Duration::from_millis(1));
     }
 }
