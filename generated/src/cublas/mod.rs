@@ -4,6 +4,7 @@
 
 pub(crate) mod handle;
 pub(crate) mod calls;
+pub(crate) mod products;
 pub(crate) mod release;
 mod reviewed;
 pub use handle::{Real, Half, HalfProduct, Matrix, Strided, Vector, VectorMut, Blas};

@@ -6,8 +6,8 @@ use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::ptr::null_mut;
 
 use gpubind_support::{
-    Advice, Driver, Error, ErrorKind, EventFlags, LaunchConfig, PinnedFlags, RawDevice, Result, Word, run_callback,
-    translate_flags,
+    Advice, Driver, Error, ErrorKind, EventFlags, Flaws, LaunchConfig, PinnedFlags, RawDevice, Result, Word,
+    run_callback, translate_flags,
 };
 
 use super::Device;
@@ -100,6 +100,7 @@ unsafe impl Driver for Cuda {
             events_need_streams: false,
             pools_reuse_early: false,
             inline_upload_bytes: 256,
+            flaws: Flaws::empty(),
         })
     }
 

@@ -170,6 +170,7 @@ impl Event {
     /// The driver's handle, which lasts as long as this event.
     #[inline]
     pub fn as_raw(&self) -> RawEvent {
+        self.0.expose();
         self.0.raw() as RawEvent
     }
 }

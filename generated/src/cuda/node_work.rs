@@ -128,8 +128,10 @@ pub(crate) fn child(_: &Device, child: &Graph) -> Work<(usize,)> {
     Part::child(&child.0).map(|(raw, parts)| ((raw,), parts))
 }
 
+#[track_caller]
 #[inline]
 pub(crate) fn event(_: &Device, event: &Event) -> Work<(usize,)> {
+    event.0.check_single("a graph")?;
     Ok(((event.0.raw(),), vec![Part::event(&event.0)]))
 }
 

@@ -42,7 +42,7 @@ pub(super) fn locate_writes<'a>(
 }
 
 impl Stream {
-    /// Queues up to 255 writes of `(index, value)` in one call. If an index repeats, any of its values may stay.
+    /// Queues up to 255 writes of `(index, value)`, in one call where the driver can. If an index repeats, any of its values may stay.
     ///
     /// Calls `cuStreamBatchMemOp`, on 11.8 to 13.5.
     /// Does the job of `cuStreamBatchMemOp_v2`, on 11.8.

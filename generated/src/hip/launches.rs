@@ -61,6 +61,7 @@ impl Stream {
     ) -> Result<()> {
         let (start, stop) = timing.unzip();
         for event in start.into_iter().chain(stop) {
+            event.0.check_single("a launch")?;
             event.0.attach(&self.0)?;
         }
         // SAFETY: the caller vouches for the kernel, and the events are attached.

@@ -40,6 +40,7 @@ pub(crate) mod code;
 pub(crate) mod compile;
 pub(crate) mod discarding;
 pub(crate) mod driver;
+pub(crate) mod event_queries;
 pub(crate) mod graph_driver;
 pub(crate) mod green;
 pub(crate) mod identity;

@@ -42,13 +42,11 @@ impl Device {
         &self,
         handle: &IpcHandle,
         _: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce(Opaque) -> Result<usize>,
+        work: impl Fn(Opaque) -> Result<usize>,
     ) -> Result<Event> {
         let reserved = handle.opaque(&self.0, IpcKind::Event)?;
-        self.0.enter()?;
-        let raw = work(Opaque { reserved })?;
         // SAFETY: the event is new, and is destroyed like any other.
-        Ok(Event(unsafe { support::Event::from_raw(&self.0, raw, true) }))
+        unsafe { self.0.import_event(&|| work(Opaque { reserved })) }.map(Event)
     }
 
     #[track_caller]
@@ -135,6 +133,7 @@ impl Event {
         work: impl FnOnce() -> Result<[u8; 64]>,
     ) -> Result<IpcHandle> {
         self.0.enter_home()?;
+        self.0.share()?;
         Ok(IpcHandle::new(self.0.device(), IpcKind::Event, 0, work()?))
     }
 }

@@ -69,6 +69,7 @@ impl Stream {
     /// Points `event`, which must be this device's, at the end of the work queued so far.
     ///
     /// On HIP, which reaches from an event to its stream, the driver's stream then lasts as long as the event.
+    /// From HIP 5.4 to 6.4, recording an event that another process sees blocks until that work has ended.
     ///
     /// With `cuda`:
     /// Calls `cuEventRecord`, on 11.8 to 13.5.
@@ -85,6 +86,8 @@ impl Stream {
     }
 
     /// Makes later work wait for the place that `event` points at now, which may be on another device.
+    ///
+    /// On HIP, for an event that another process can record, this thread does the waiting.
     ///
     /// With `cuda`:
     /// Calls `cuStreamWaitEvent`, on 11.8 to 13.5.
@@ -109,6 +112,8 @@ impl Stream {
     ///
     /// Later work waits until it returns, and so may other streams' callbacks. Inside it every call to gpubind is an
     /// `InvalidState` error, and what it drops is released by a background thread. A panic ends only the closure.
+    ///
+    /// After a device fault on HIP it runs on a thread of gpubind's, within a second. HIP before 7.0 aborts instead.
     ///
     /// With `cuda`:
     /// Calls `cuStreamAddCallback`, on 11.8 to 13.5.

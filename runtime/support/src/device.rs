@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use crate::memory::Pools;
 use crate::order::{BlockCache, Timeline};
 use crate::process::{self, Captures, Close, Closing, lock};
-use crate::{Driver, Error, ErrorKind, RawDevice, Result, Tunable};
+use crate::{Driver, Error, ErrorKind, Flaws, RawDevice, Result, Tunable};
 
 /// What every handle of the core can tell a wrapper.
 pub trait Handle {
@@ -230,6 +230,11 @@ impl Device {
     #[inline]
     pub(crate) fn info(&self) -> RawDevice {
         self.0.raw
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, flaw: Flaws) -> bool {
+        self.0.raw.flaws.contains(flaw)
     }
 
     /// For callers that have passed [`process::check`], or are closing something.

@@ -19,6 +19,31 @@ pub struct RawDevice {
     pub pools_reuse_early: bool,
     /// Up to this size, an upload from ordinary memory does not block, and is quicker than one from pinned memory.
     pub inline_upload_bytes: usize,
+    /// What the core must go round on the loaded release.
+    pub flaws: Flaws,
+}
+
+bitflags::bitflags! {
+    /// Ways in which a driver's calls on streams and memory fall short of what [`Driver`] says.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Flaws: u8 {
+        /// While a thread waits for an event, every other call on that event blocks.
+        const EVENT_WAITS_HOLD_A_LOCK = 1;
+        /// A stream cannot be trusted to wait for an `INTERPROCESS` event.
+        const SHARED_EVENTS_ORDER_NOTHING = 2;
+        /// A callback behind a device fault never runs. From then on [`Driver::make_current`] fails.
+        const CALLBACKS_MISS_FAULTS = 4;
+        /// A copy or a fill of one range must stay within one mapping of virtual memory.
+        const RANGES_END_AT_MAPPINGS = 8;
+        /// A region or a texture must stay within the mapping that holds the address which the driver is given.
+        const REGIONS_END_AT_MAPPINGS = 16;
+        /// A fill of several rows of host memory writes only the first.
+        const HOST_FILLS_ONE_ROW = 32;
+        /// A launch that is turned down has the status of a device fault.
+        const REFUSED_LAUNCHES_LOOK_LIKE_FAULTS = 64;
+        /// To another process an event is always complete.
+        const RECORDS_STAY_IN_THE_PROCESS = 128;
+    }
 }
 
 /// A value that a driver can write repeatedly in one call.
@@ -30,6 +55,17 @@ pub enum Word {
     U16(u16),
     /// Four bytes, at a multiple of four.
     U32(u32),
+}
+
+impl Word {
+    #[inline]
+    pub(crate) fn size(self) -> usize {
+        match self {
+            Self::U8(_) => 1,
+            Self::U16(_) => 2,
+            Self::U32(_) => 4,
+        }
+    }
 }
 
 /// Gives a handle or an allocation back to its driver.
@@ -168,6 +204,11 @@ pub unsafe trait Driver: crate::GraphDriver + crate::spatial::SpatialDriver + Sy
     /// The size of each parameter of a kernel, or `None` if the driver cannot tell.
     #[track_caller]
     unsafe fn parameter_sizes(&self, function: usize) -> Result<Option<Vec<usize>>>;
+    /// Refuses, as a `Launch` error, a block that is too large for a kernel, if the driver itself would not say so.
+    #[track_caller]
+    unsafe fn check_block(&self, _function: usize, _config: &LaunchConfig) -> Result<()> {
+        Ok(())
+    }
     /// Queues a kernel. `values` points at each argument, and is read before the call returns.
     #[track_caller]
     unsafe fn launch(

@@ -1,10 +1,11 @@
 //! The events that users record and wait for. Those that order resources are the timeline's own.
 
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::device::resource_handle;
-use crate::process::lock;
-use crate::{Completion, Destructor, Device, Driver, Handle, Resource, Result, Stream};
+use crate::process::{Pause, lock};
+use crate::{Completion, Destructor, Device, Driver, Error, ErrorKind, Flaws, Handle, Resource, Result, Stream};
 
 bitflags::bitflags! {
     /// How an event behaves.
@@ -23,9 +24,22 @@ bitflags::bitflags! {
 #[derive(Clone)]
 pub struct Event {
     resource: Resource,
+    /// The resource keeps this too, so it outlasts the driver's event.
+    state: Arc<State>,
+}
+
+#[derive(Default)]
+struct State {
     /// Where the driver needs them, all the streams that it was recorded on: another thread may still be in a call that
-    /// found an earlier one. The resource keeps these too, so they outlast it.
-    streams: Arc<Mutex<Vec<Resource>>>,
+    /// found an earlier one.
+    streams: Mutex<Vec<Resource>>,
+    /// Held by the threads that poll it. Before it is recorded again, they get a stream that waits for its old place.
+    pollers: Mutex<Weak<OnceLock<Stream>>>,
+    /// Where shared events order nothing, a plain one that is recorded with it, and stands for it in this process.
+    twin: Option<Event>,
+    /// Whether other code can record it, which the twin does not learn of.
+    exposed: AtomicBool,
+    blocking: bool,
 }
 
 resource_handle!(Event);
@@ -35,10 +49,36 @@ impl Device {
     #[inline]
     #[track_caller]
     pub fn event(&self, flags: EventFlags) -> Result<Event> {
-        self.enter()?;
-        let raw = self.driver().event_create(flags)?;
         // SAFETY: the event is new.
-        Ok(unsafe { Event::from_raw(self, raw, true) })
+        unsafe { self.event_by(flags, &|| self.driver().event_create(flags)) }
+    }
+
+    /// Takes over the event of another process that `open` gives.
+    ///
+    /// # Safety
+    ///
+    /// `open` must give a new handle of this device, which is destroyed like any other event.
+    #[inline]
+    #[track_caller]
+    pub unsafe fn import_event(&self, open: &dyn Fn() -> Result<usize>) -> Result<Event> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.event_by(EventFlags::INTERPROCESS | EventFlags::DISABLE_TIMING, open) }.inspect(Event::expose)
+    }
+
+    /// # Safety
+    ///
+    /// `create` must give a new event of this device, with these flags.
+    #[inline]
+    #[track_caller]
+    unsafe fn event_by(&self, flags: EventFlags, create: &dyn Fn() -> Result<usize>) -> Result<Event> {
+        self.enter()?;
+        let mut state = State { blocking: flags.contains(EventFlags::BLOCKING_SYNC), ..State::default() };
+        if flags.contains(EventFlags::INTERPROCESS) && self.has(Flaws::SHARED_EVENTS_ORDER_NOTHING) {
+            state.twin = Some(self.event(flags - EventFlags::INTERPROCESS)?);
+        }
+        let raw = crate::convert::here(create())?;
+        // SAFETY: the caller vouches for the event.
+        Ok(unsafe { Event::with_state(self, raw, true, state) })
     }
 }
 
@@ -50,15 +90,70 @@ impl Event {
     /// `raw` must be an event of `device` that lives as long as the result.
     #[inline]
     pub unsafe fn from_raw(device: &Device, raw: usize, owned: bool) -> Self {
-        let release = owned.then_some(<dyn Driver>::event_destroy as Destructor);
-        let streams = Arc::default();
+        // SAFETY: the caller owes the same.
+        unsafe { Self::with_state(device, raw, owned, State::default()) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`from_raw`](Self::from_raw).
+    #[inline]
+    unsafe fn with_state(device: &Device, raw: usize, owned: bool, state: State) -> Self {
+        let (release, state) = (owned.then_some(<dyn Driver>::event_destroy as Destructor), Arc::new(state));
         // SAFETY: the caller vouches for the event.
-        Self { resource: unsafe { Resource::new(device, raw, release, Arc::clone(&streams)) }, streams }
+        Self { resource: unsafe { Resource::new(device, raw, release, Arc::clone(&state)) }, state }
     }
 
     #[inline]
     pub(crate) fn into_resource(self) -> Resource {
         self.resource
+    }
+
+    /// Notes that another process, or code that has its handle, may record it from now on.
+    #[inline]
+    pub fn expose(&self) {
+        self.state.exposed.store(true, Ordering::SeqCst);
+    }
+
+    /// Readies it to be exported.
+    #[inline]
+    #[track_caller]
+    pub fn share(&self) -> Result<()> {
+        self.expose();
+        self.settle_for_others()
+    }
+
+    /// Where other processes take it to be complete whatever was recorded, waits until they are right.
+    #[inline]
+    #[track_caller]
+    fn settle_for_others(&self) -> Result<()> {
+        match self.has_outside_records() && self.device().has(Flaws::RECORDS_STAY_IN_THE_PROCESS) {
+            true => self.local().synchronize(),
+            false => Ok(()),
+        }
+    }
+
+    /// The event that knows what this process has recorded.
+    #[inline]
+    fn local(&self) -> &Self {
+        self.state.twin.as_ref().unwrap_or(self)
+    }
+
+    /// Whether it may have a record that [`local`](Self::local) lacks.
+    #[inline]
+    fn has_outside_records(&self) -> bool {
+        self.state.twin.is_some() && self.state.exposed.load(Ordering::SeqCst)
+    }
+
+    /// Refuses one that has a twin, for a `user` that gives the driver a single handle to record or wait for.
+    #[inline]
+    #[track_caller]
+    pub fn check_single(&self, user: &str) -> Result<()> {
+        if self.state.twin.is_none() {
+            return Ok(());
+        }
+        let message = format!("{user} cannot take an `INTERPROCESS` event on {}; use a stream", self.device());
+        Err(Error::new(ErrorKind::Unsupported, message))
     }
 
     /// Readies it for a call that records it on `stream`, and makes its device current.
@@ -68,9 +163,26 @@ impl Event {
         self.resource.reading().check(stream.device())?;
         self.device().enter()?;
         if self.device().info().events_need_streams {
-            let mut streams = lock(&self.streams);
+            let mut streams = lock(&self.state.streams);
             let new = stream.resource().filter(|stream| !streams.contains(stream));
             streams.extend(new);
+        }
+        if self.device().has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
+            self.divert_pollers()?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the threads that poll it to the place that it points at now. Asking the event would follow the next record.
+    #[inline]
+    #[track_caller]
+    fn divert_pollers(&self) -> Result<()> {
+        let mut pollers = lock(&self.state.pollers);
+        if let Some(relay) = pollers.upgrade() {
+            let stream = self.device().stream(0)?;
+            stream.wait(self)?;
+            relay.get_or_init(|| stream);
+            *pollers = Weak::new();
         }
         Ok(())
     }
@@ -79,24 +191,94 @@ impl Event {
     #[inline]
     #[track_caller]
     pub fn record(&self, stream: &Stream) -> Result<()> {
-        self.attach(stream)?;
-        // SAFETY: both are held, and of this device.
-        unsafe { self.device().driver().event_record(self.raw(), stream.raw()) }
+        for event in [self].into_iter().chain(&self.state.twin) {
+            event.attach(stream)?;
+            // SAFETY: both are held, and of this device.
+            unsafe { self.device().driver().event_record(event.raw(), stream.raw())? };
+        }
+        self.settle_for_others()
+    }
+
+    /// Makes later work on `stream`, which is this vendor's, wait for it.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn hold_back(&self, stream: &Stream) -> Result<()> {
+        self.wait_for_outside_records()?;
+        stream.device().enter()?;
+        // SAFETY: both are held, and of one vendor.
+        unsafe { self.device().driver().stream_wait(stream.raw(), self.local().raw()) }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn wait_for_outside_records(&self) -> Result<()> {
+        if !self.has_outside_records() {
+            return Ok(());
+        }
+        self.device().enter()?;
+        // SAFETY: the event is held.
+        unsafe { self.device().driver().event_synchronize(self.raw()) }
+    }
+
+    /// Whether the work before it has finished.
+    #[inline]
+    #[track_caller]
+    pub fn is_complete(&self) -> Result<bool> {
+        self.device().enter()?;
+        let driver = self.device().driver();
+        // SAFETY: both events are held.
+        unsafe {
+            Ok(driver.event_is_complete(self.local().raw())?
+                && (!self.has_outside_records() || driver.event_is_complete(self.raw())?))
+        }
     }
 
     /// Blocks until the work before it has finished.
     #[inline]
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
+        self.wait_for_outside_records()?;
         self.device().enter()?;
+        if self.device().has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
+            return self.local().poll();
+        }
         // SAFETY: the event is held.
-        unsafe { self.device().driver().event_synchronize(self.raw()) }
+        unsafe { self.device().driver().event_synchronize(self.local().raw()) }
+    }
+
+    /// Waits outside the driver, so that other threads can use the event meanwhile. Its device is current.
+    #[inline]
+    #[track_caller]
+    fn poll(&self) -> Result<()> {
+        let (driver, pause) = (self.device().driver(), Pause::new(self.state.blocking));
+        let mut pollers = lock(&self.state.pollers);
+        let relay = pollers.upgrade().unwrap_or_default();
+        *pollers = Arc::downgrade(&relay);
+        loop {
+            if let Some(stream) = relay.get() {
+                drop(pollers);
+                return stream.synchronize();
+            }
+            // SAFETY: the event is held. The wait returns at once, and lets the driver trim its pools.
+            unsafe {
+                if driver.event_is_complete(self.raw())? {
+                    return driver.event_synchronize(self.raw());
+                }
+            }
+            drop(pollers);
+            pause.take();
+            pollers = lock(&self.state.pollers);
+        }
     }
 
     /// A future for the work before it.
     #[inline]
     #[track_caller]
     pub fn completion(&self) -> Completion {
+        if self.has_outside_records() {
+            let event = self.clone();
+            return Completion::on_thread(Box::new(move || event.synchronize()));
+        }
         // Only streams take callbacks, and on a shared one each future would wait for all earlier ones.
         let stream = match self.device().stream(0) {
             Ok(stream) => stream,

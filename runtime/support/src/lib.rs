@@ -35,7 +35,7 @@ pub use bitflags;
 pub use bytemuck::{Pod, Zeroable};
 pub use compile::CompileOptions;
 pub use device::{Device, Handle};
-pub use driver::{Destructor, Driver, RawDevice, Word, translate_flags};
+pub use driver::{Destructor, Driver, Flaws, RawDevice, Word, translate_flags};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventFlags};
 pub use graph::{Capture, Edge, Form, Graph, GraphDriver, GraphExec, GraphNode, Part, UserObject};

@@ -106,7 +106,7 @@ impl Device {
 
     /// A 2D texture over one slice of a buffer or a pitched buffer, whose elements are 1, 2 or 4 `channels` of
     /// `format`. Its start and its pitch must meet the device's alignments for textures, as those of a pitched buffer
-    /// do.
+    /// do. On HIP it must lie in one mapping of a `VirtualBuffer`, as a linear texture must.
     #[track_caller]
     pub fn pitched_texture(
         &self,

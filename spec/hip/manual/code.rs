@@ -7,7 +7,7 @@ use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Po
 
 use super::driver::refuse_descriptor;
 use super::reviewed::parameter_of;
-use super::{Device, Function, Kernel, KernelLibrary, Linker, sys};
+use super::{Device, Function, Kernel, KernelLibrary, Linker, SETTERS_KNOW_ONLY_MODULES, sys};
 
 pub(crate) type RawLibrary = sys::hipLibrary_t;
 pub(crate) type RawKernel = sys::hipKernel_t;
@@ -71,6 +71,21 @@ impl Function {
         self.0.device().enter()?;
         // SAFETY: the function is held.
         unsafe { parameter_of(self.0.raw(), index) }
+    }
+
+    /// Changes a setting that no launch depends on. If HIP cannot find the kernel for that, it is ignored, as early
+    /// releases do for every kernel.
+    #[track_caller]
+    pub(crate) unsafe fn hint<'a>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        self.0.device().enter()?;
+        match work() {
+            Err(error) if error.kind() == ErrorKind::NotFound && SETTERS_KNOW_ONLY_MODULES.applies() => Ok(()),
+            outcome => outcome,
+        }
     }
 }
 

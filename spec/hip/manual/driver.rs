@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_uint, c_void};
 use std::ptr::null_mut;
 
 use gpubind_support::{
-    Advice, Driver, Error, ErrorKind, EventFlags, LaunchConfig, PinnedFlags, RawDevice, Result, Word, run_callback,
-    translate_flags,
+    Advice, Driver, Error, ErrorKind, EventFlags, Flaws, LaunchConfig, PinnedFlags, RawDevice, Result, Word,
+    run_callback, translate_flags,
 };
 
 use super::reviewed::{parameter_of, shares_managed_memory};
@@ -36,6 +36,20 @@ pub(super) fn refuse_descriptor(name: &CStr) -> Result<()> {
 
 fn is(error: &Error, status: hipError_t) -> bool {
     error.code() == Some(status.0.into())
+}
+
+fn flaws() -> Flaws {
+    let table = [
+        (&super::EVENT_WAITS_HOLD_A_LOCK, Flaws::EVENT_WAITS_HOLD_A_LOCK),
+        (&super::SHARED_EVENTS_ORDER_NOTHING, Flaws::SHARED_EVENTS_ORDER_NOTHING),
+        (&super::RECORDS_STAY_IN_THE_PROCESS, Flaws::RECORDS_STAY_IN_THE_PROCESS),
+        (&super::CALLBACKS_MISS_FAULTS, Flaws::CALLBACKS_MISS_FAULTS),
+        (&super::RANGES_END_AT_MAPPINGS, Flaws::RANGES_END_AT_MAPPINGS),
+        (&super::REGIONS_END_AT_MAPPINGS, Flaws::REGIONS_END_AT_MAPPINGS),
+        (&super::HOST_FILLS_ONE_ROW, Flaws::HOST_FILLS_ONE_ROW),
+        (&super::REFUSED_LAUNCHES_LOOK_LIKE_FAULTS, Flaws::REFUSED_LAUNCHES_LOOK_LIKE_FAULTS),
+    ];
+    table.into_iter().filter(|(quirk, _)| quirk.applies()).map(|(_, flaw)| flaw).collect()
 }
 
 unsafe extern "C" fn on_callback(_: RawStream, status: hipError_t, token: *mut c_void) {
@@ -69,6 +83,7 @@ unsafe impl Driver for Hip {
             events_need_streams: true,
             pools_reuse_early: true,
             inline_upload_bytes: 0,
+            flaws: flaws(),
         })
     }
 
@@ -281,6 +296,18 @@ unsafe impl Driver for Hip {
             drop(sys::hipGetLastError());
         }
         Ok(Some(sizes))
+    }
+
+    unsafe fn check_block(&self, function: usize, config: &LaunchConfig) -> Result<()> {
+        let (mut most, block) = (0, config.block);
+        let attribute = sys::hipFunction_attribute::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
+        sys::hipFuncGetAttribute(&mut most, attribute, function as _)?;
+        let threads = i128::from(block.x) * i128::from(block.y) * i128::from(block.z);
+        if threads > most.into() {
+            let message = format!("a block of {threads} threads is more than the {most} that the kernel allows");
+            return Err(Error::new(ErrorKind::Launch, message));
+        }
+        Ok(())
     }
 
     unsafe fn launch(

@@ -19,6 +19,12 @@ pub(super) fn write_batch(words: &[(usize, u32)]) -> Vec<sys::hipStreamBatchMemO
 ///
 /// The stream may write each `(address, value)`.
 pub(super) unsafe fn write_words(stream: usize, words: &[(usize, u32)]) -> Result<()> {
+    if super::WORD_BATCHES_FAIL.applies() {
+        // SAFETY: the caller vouches for the words.
+        return words
+            .iter()
+            .try_for_each(|&(at, value)| unsafe { sys::hipStreamWriteValue32(stream as _, at as _, value, 0) });
+    }
     let mut batch = write_batch(words);
     // SAFETY: the caller vouches for the words, and the array is read before the call returns.
     unsafe { sys::hipStreamBatchMemOp(stream as _, convert::number(batch.len())?, batch.as_mut_ptr(), 0) }

@@ -21,6 +21,10 @@ struct vendor {
     bool rerecords_events;       /* an unfinished event may be recorded again */
     bool tracks_graph_launches;  /* launches of a graph are ordered, and outlive its destruction */
     bool frees_at_exit;          /* its exit handler does not wait for queued work */
+    bool faults_end_callbacks;   /* a callback behind a fault never runs */
+    bool limits_count_the_peak;  /* a pool's limit is on its peak and the request together */
+    bool textures_mind_mappings; /* a texture that leaves its mapping reads other memory */
+    int over_bounds;             /* the status of a block that is beyond its kernel's bounds, if not BAD_VALUE */
     bool allocates_nothing;      /* an allocation of no bytes succeeds */
 };
 extern const struct vendor vendor;

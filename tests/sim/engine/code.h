@@ -6,6 +6,9 @@
 /* ---- module.c, kernels.c */
 
 int function_set_attribute(void *function, int attribute, int value);
+int module_make_library(void *module);
+/* Gives `status` for a kernel of a library. */
+int function_refuse_library(void *function, int status);
 int function_name(const char **name, void *function);
 /* Null past the last. */
 const char *kernel_name_at(size_t index);

@@ -275,6 +275,8 @@ struct event {
     struct object object;
     unsigned flags;
     bool recorded;
+    unsigned records, waiters;
+    void *wanted; /* the event whose lock the holder of this one's takes next */
     struct clock clock;
     uint64_t capture; /* the number of the capture that it was last recorded in, or 0 */
     indices frontier;
@@ -312,6 +314,7 @@ struct kernel {
 const void *pointer_once_copied(const unsigned char *bytes, uint64_t tick);
 const struct kernel *kernel_named(const char *name);
 void declare_fetch(struct op *op), run_fetch(struct op *op), declare_bump(struct op *op), run_bump(struct op *op);
+unsigned kernel_bound(const struct kernel *kernel);
 size_t kernel_offset(const struct kernel *kernel, size_t index);
 void module_delete(struct object *module);
 extern _Atomic size_t live_programs;

@@ -33,6 +33,7 @@ int event_record(void *handle, void *stream_handle, unsigned flags) {
         violation(OK, "event-reuse", "nothing has waited for the event's last record");
     clock_clear(&event->clock);
     event->recorded = true;
+    event->records++;
     event->capture = 0;
     if (stream->capture) return capture_record(stream, event);
     stream_order_with_null(stream);

@@ -99,10 +99,14 @@ static const struct kernel kernels[] = {
     {"shape", {8}, declare_shape, run_shape},
     {"fetch", {8, 8, 4, 4}, declare_fetch, run_fetch},
     {"bump", {8, 4, 4}, declare_bump, run_bump},
+    {"narrow", {0}, NULL, NULL},
 };
 
-/* The last ones are from textures.cu. They are found by name, but an image lists only those of kernels.cu. */
-enum { UNLISTED = 2 };
+/* The last ones are from other sources. They are found by name, but an image lists only those of kernels.cu. */
+enum { UNLISTED = 3 };
+
+/* The most threads in a block. */
+unsigned kernel_bound(const struct kernel *kernel) { return strcmp(kernel->name, "narrow") ? 1024 : 64; }
 
 /* Template arguments are ignored. */
 const struct kernel *kernel_named(const char *name) {

@@ -13,6 +13,7 @@ struct module {
     struct object object;
     struct region *global; /* every launch holds it, so it also stands for the code */
     LIST(struct function *) functions;
+    bool is_library;
 };
 
 int module_load(void **handle, const void *image) {
@@ -71,7 +72,7 @@ int function_attribute(int *value, int attribute, void *handle) {
     TRY(object_find(&function, FUNCTION, handle, ANY_CONTEXT));
     if ((size_t)attribute < LENGTH(function->is_set) && function->is_set[attribute])
         return PUT(value, function->attributes[attribute]);
-    return PUT(value, attribute ? 100 + attribute : 1024);
+    return PUT(value, attribute ? 100 + attribute : (int)kernel_bound(function->kernel));
 }
 
 int function_set_attribute(void *handle, int attribute, int value) {
@@ -80,6 +81,16 @@ int function_set_attribute(void *handle, int attribute, int value) {
     if ((size_t)attribute >= LENGTH(function->is_set)) return BAD_VALUE;
     function->is_set[attribute] = true;
     return PUT(&function->attributes[attribute], value);
+}
+
+int module_make_library(void *handle) {
+    struct module *module;
+    return object_find(&module, MODULE, handle, ANY_CONTEXT) ?: PUT(&module->is_library, true);
+}
+
+int function_refuse_library(void *handle, int status) {
+    struct function *function;
+    return object_find(&function, FUNCTION, handle, ANY_CONTEXT) ?: function->module->is_library ? status : OK;
 }
 
 int function_name(const char **name, void *handle) {
@@ -136,6 +147,8 @@ int function_launch(void *handle, struct launch *launch, void *stream_handle) {
     struct region *global = function->module->global;
     struct op op = {.name = kernel->name, .owner = stream->object.owner, .run = kernel->run, .launch.kernel = kernel};
     TRY(check_shape(launch, op.owner.context->device) ?: read_parameters(&op, launch));
+    if (launch->block[0] * launch->block[1] * launch->block[2] > kernel_bound(kernel))
+        return vendor.over_bounds ?: BAD_VALUE;
     memcpy(op.launch.grid, launch->grid, sizeof launch->grid);
     memcpy(op.launch.block, launch->block, sizeof launch->block);
     op.spans[op.span_count++] = (struct span){global, global->bytes, global->size, HOLD};

@@ -126,7 +126,10 @@ int pool_allocate(void **pointer, size_t size, void *handle, void *stream_handle
     if (!size || pool->imported || device_of(pool) != device) return BAD_VALUE;
     size_t limit = pool->size ?: settings.device_memory;
     if (size > limit || pool->attributes[USED] + size > limit) return OUT_OF_MEMORY;
-    if (pool->spare && pool->spare->size != size) drop_spare(pool);
+    bool is_new = !pool->spare || pool->spare->size != size;
+    if (vendor.limits_count_the_peak && pool->size && is_new && pool->attributes[RESERVED_PEAK] + size > limit)
+        return OUT_OF_MEMORY;
+    if (is_new) drop_spare(pool);
     struct region *region = pool->spare ?: region_new(DEVICE_MEMORY, stream->object.owner, size, 0, NULL);
     bool reused = pool->spare;
     pool->spare = NULL;

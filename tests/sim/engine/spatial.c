@@ -2,6 +2,7 @@
 #include "spatial.h"
 
 #include "engine.h"
+#include "flaws.h"
 
 enum { PITCH_ALIGNMENT = 256, MAX_SIZE = 65536, MAX_LEVELS = 17, TO = 0, FROM = 1 };
 
@@ -129,6 +130,8 @@ int texels_create(void **handle, enum spatial_sort sort, const struct texels *gi
     }
     size_t size = (texels.height - 1) * texels.pitch + texels.row_bytes;
     TRY(span_find_on_device(&span, texels.pointer, size, HOLD, owner.context));
+    if (vendor.textures_mind_mappings && leaves_mapping(texels.pointer, size))
+        violation(OK, "out-of-bounds", "the texture leaves its mapping, and would read other memory");
     struct spatial *object = make(sort, owner, 1);
     object->texels = texels;
     return PUT(handle, object_handle(&object->object));

@@ -100,6 +100,7 @@ int stream_wait_event(void *handle, void *event_handle, unsigned flags) {
 }
 
 static void run_callback(struct op *op) {
+    if (op->fault && vendor.faults_end_callbacks) return;
     ((void (*)(void *, int, void *))op->host.function)(op->host.stream, op->fault, op->host.data);
 }
 

@@ -2,12 +2,14 @@
 #include "../engine/code.h"
 #include "front.h"
 
+static int look_up(const void *f) { return function_refuse_library((void *)f, hipErrorInvalidDeviceFunction); }
+
 hipError_t hipFuncSetAttribute(const void *f, hipFuncAttribute key, int value) {
-    CALL(function_set_attribute((void *)f, key, value));
+    CALL(look_up(f) ?: function_set_attribute((void *)f, key, value));
 }
 
 hipError_t hipFuncSetCacheConfig(const void *f, hipFuncCache_t config) {
-    CALL(config > 3 ? BAD_VALUE : function_check((void *)f));
+    CALL(config > 3 ? BAD_VALUE : SINCE(7, 14) ? look_up(f) : function_check((void *)f));
 }
 
 hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *out, hipFunction_t f, int size, size_t shared) {
@@ -99,7 +101,9 @@ hipError_t hipDrvLaunchKernelEx(const HIP_LAUNCH_CONFIG *config, hipFunction_t f
 #endif
 hipError_t hipLibraryLoadData(hipLibrary_t *out, const void *image, hipJitOption LIST_OF jit_keys, void **jit_values,
                               unsigned jit_count, hipLibraryOption LIST_OF keys, void **values, unsigned count) {
-    CALL(jit_keys || jit_values || jit_count || keys || values || count ? BAD_VALUE : module_load((void **)out, image));
+    CALL(jit_keys || jit_values || jit_count || keys || values || count
+             ? BAD_VALUE
+             : module_load((void **)out, image) ?: module_make_library(*out));
 }
 
 hipError_t hipLibraryUnload(hipLibrary_t library) { CALL(module_unload(library)); }

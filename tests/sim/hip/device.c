@@ -10,6 +10,10 @@ const struct vendor vendor = {
     .warp_size = {64, 32},
     .blocks_on_pageable = true,
     .frees_at_exit = SINCE(6, 1),
+    .faults_end_callbacks = SINCE(7, 0),
+    .limits_count_the_peak = true,
+    .textures_mind_mappings = true,
+    .over_bounds = hipErrorLaunchFailure,
     .allocates_nothing = true,
 };
 
@@ -68,7 +72,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
 }
 
 hipError_t hipSetDevice(int device) { CALL(device_check(device) ?: context_set(primary_context(device))); }
-hipError_t hipGetDevice(int *device) { CALL(context_device(device, NULL)); }
+hipError_t hipGetDevice(int *device) { CALL(context_device(device, NULL) ?: STICKY_FAULT); }
 hipError_t hipSetDeviceFlags(unsigned flags) { CALL(context_set_flags(flags)); }
 hipError_t hipGetDeviceFlags(unsigned *flags) { CALL(context_flags(flags)); }
 hipError_t hipDeviceSynchronize(void) { CALL(context_synchronize(NULL)); }

@@ -13,3 +13,7 @@
 #pragma GCC visibility pop
 
 #include "../engine/api.h"
+#include "../engine/flaws.h"
+
+/* From 7.0 every call reports a fault. Those that reach no queue do so here only if gpubind relies on it. */
+#define STICKY_FAULT (SINCE(7, 0) ? current_fault() : OK)

@@ -17,7 +17,7 @@ hipError_t hipModuleGetGlobal(hipDeviceptr_t *out, size_t *size, hipModule_t mod
 }
 
 hipError_t hipFuncGetAttribute(int *out, hipFunction_attribute attribute, hipFunction_t function) {
-    CALL(function_attribute(out, attribute, function));
+    CALL(STICKY_FAULT ?: function_attribute(out, attribute, function));
 }
 
 /* HIP counts the threads along an axis in 32 bits. */

@@ -87,7 +87,7 @@ static int write_words(hipStream_t stream, unsigned count, const hipStreamBatchM
 }
 
 hipError_t hipStreamBatchMemOp(hipStream_t stream, unsigned count, hipStreamBatchMemOpParams *batch, unsigned flags) {
-    CALL(flags || !count || count > 255 ? BAD_VALUE : write_words(stream, count, batch));
+    CALL(flags || !count || count > 255 || !SINCE(7, 14) ? BAD_VALUE : write_words(stream, count, batch));
 }
 #endif
 

@@ -72,7 +72,19 @@ static int copy(const hipMemcpy3DParms *p, void *to_owner, void *from_owner, hip
 
 int queue_box(const void *p, size_t index, void *stream) { return index ? BAD_VALUE : copy(p, NULL, NULL, stream); }
 
-hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms *p, hipStream_t stream) { CALL(copy(p, NULL, NULL, stream)); }
+/* Each side must end in the mapping that its address is in, wherever the box starts. */
+static int check_mappings(const hipMemcpy3DParms *p) {
+    size_t element;
+    TRY(column(&element, p->dstArray ?: p->srcArray));
+#define LAST_ROW(end) ((p->end##Pos.z + p->extent.depth - 1) * p->end##Ptr.ysize + p->end##Pos.y + p->extent.height - 1)
+#define LEAVES(end) \
+    leaves_mapping(p->end##Ptr.ptr, LAST_ROW(end) * p->end##Ptr.pitch + p->end##Pos.x + p->extent.width * element)
+    return LEAVES(src) || LEAVES(dst) ? BAD_VALUE : OK;
+}
+
+hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms *p, hipStream_t stream) {
+    CALL(check_mappings(p) ?: copy(p, NULL, NULL, stream));
+}
 
 /* Between host and device memory only. */
 hipError_t hipDrvMemcpy3DAsync(const HIP_MEMCPY3D *p, hipStream_t stream) {
@@ -85,8 +97,14 @@ hipError_t hipDrvMemcpy3DAsync(const HIP_MEMCPY3D *p, hipStream_t stream) {
     CALL(IS_MEMORY(src) && IS_MEMORY(dst) ? box_copy(MEMORY(dst), MEMORY(src), size, stream) : BAD_VALUE);
 }
 
+static int fill_rows(void *to, size_t pitch, int value, size_t width, size_t height, hipStream_t stream) {
+    if (leaves_mapping(to, width * height)) return BAD_VALUE;
+    if (!SINCE(7, 0) && height && width < pitch && is_locked_host_memory(to)) height = 1;
+    return box_fill(to, pitch, value, 1, width, height, stream);
+}
+
 hipError_t hipMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height, hipStream_t stream) {
-    CALL(box_fill(to, pitch, value, 1, width, height, stream));
+    CALL(fill_rows(to, pitch, value, width, height, stream));
 }
 
 #if SINCE(7, 1)

@@ -20,8 +20,18 @@ hipError_t hipStreamSynchronize(hipStream_t stream) { CALL(stream_await(stream, 
 hipError_t hipStreamGetFlags(hipStream_t stream, unsigned *flags) { CALL(STREAM_FIELD(flags, stream, flags)); }
 hipError_t hipStreamGetPriority(hipStream_t stream, int *priority) { CALL(STREAM_FIELD(priority, stream, priority)); }
 
+/* These releases never write the shared block of an interprocess event, which so is always complete. */
+static bool is_blank(hipEvent_t event) { return SINCE(5, 4) && !SINCE(6, 4) && shared_records(event) >= 0; }
+
+static int wait_event(hipStream_t stream, hipEvent_t event, unsigned flags) {
+    long records = shared_records(event);
+    /* Before the first record, the real one crashes. */
+    if (SINCE(7, 0) && (!records || records > 32)) return BAD_VALUE;
+    return is_blank(event) ? OK : stream_wait_event(stream, event, flags);
+}
+
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
-    CALL(stream_wait_event(stream, event, flags));
+    CALL(event_check_unlocked(event) ?: wait_event(stream, event, flags));
 }
 
 hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback, void *data, unsigned flags) {
@@ -31,10 +41,19 @@ hipError_t hipStreamAddCallback(hipStream_t stream, hipStreamCallback_t callback
 hipError_t hipEventCreate(hipEvent_t *out) { CALL(event_create((void **)out, 0)); }
 hipError_t hipEventCreateWithFlags(hipEvent_t *out, unsigned flags) { CALL(event_create((void **)out, flags)); }
 hipError_t hipEventDestroy(hipEvent_t event) { CALL(event_destroy(event)); }
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) { CALL(event_record(event, stream, 0)); }
-hipError_t hipEventQuery(hipEvent_t event) { CALL(event_await(event, false)); }
-hipError_t hipEventSynchronize(hipEvent_t event) { CALL(event_await(event, true)); }
-hipError_t hipEventElapsedTime(float *out, hipEvent_t start, hipEvent_t end) { CALL(event_elapsed(out, start, end)); }
+hipError_t hipEventSynchronize(hipEvent_t event) { CALL(is_blank(event) ? OK : event_await_locked(event)); }
+
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
+    CALL(event_check_unlocked(event) ?: event_record(event, stream, 0));
+}
+
+hipError_t hipEventQuery(hipEvent_t event) {
+    CALL(is_blank(event) ? OK : event_check_unlocked(event) ?: event_await(event, false));
+}
+
+hipError_t hipEventElapsedTime(float *out, hipEvent_t start, hipEvent_t end) {
+    CALL(event_lock_both(start, end) ?: event_elapsed(out, start, end));
+}
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) { CALL(capture_begin(stream, mode)); }
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) { CALL(capture_exchange_mode((int *)mode)); }

@@ -17,6 +17,14 @@ static enum side source(hipMemcpyKind kind) {
     return kind == hipMemcpyHostToHost || kind == hipMemcpyHostToDevice ? HOST_SIDE : DEVICE_SIDE;
 }
 
+static int check_range(const void *pointer, size_t size) {
+    return !SINCE(6, 4) && leaves_mapping(pointer, size) ? BAD_VALUE : OK;
+}
+
+static int check_copy(const void *to, const void *from, size_t size) {
+    return SINCE(6, 3) ? OK : check_range(to, size) ?: check_range(from, size);
+}
+
 static int check_peer(const void *pointer, int device) {
     return device_check(device) ?: copy_check_owner(pointer, primary_context(device));
 }
@@ -26,7 +34,7 @@ hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind
 }
 
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
-    CALL(copy_async(to, target(kind), from, source(kind), size, stream));
+    CALL(check_copy(to, from, size) ?: copy_async(to, target(kind), from, source(kind), size, stream));
 }
 
 hipError_t hipMemcpyWithStream(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
@@ -52,14 +60,14 @@ hipError_t hipMemcpyPeer(void *to, int to_device, const void *from, int from_dev
 
 hipError_t hipMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size,
                               hipStream_t stream) {
-    CALL(check_peer(to, to_device) ?: check_peer(from, from_device)
+    CALL(check_peer(to, to_device) ?: check_peer(from, from_device) ?: check_copy(to, from, size)
          ?: copy_async(to, DEVICE_SIDE, from, DEVICE_SIDE, size, stream));
 }
 
 #define FILLS(name, type, width) \
     hipError_t name(void *to, type value, size_t count) { CALL(fill_async(to, value, width, count, NULL)); } \
     hipError_t name##Async(void *to, type value, size_t count, hipStream_t stream) { \
-        CALL(fill_async(to, value, width, count, stream)); \
+        CALL(check_range(to, count * width) ?: fill_async(to, value, width, count, stream)); \
     }
 
 FILLS(hipMemset, int, 1)

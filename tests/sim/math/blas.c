@@ -1,5 +1,7 @@
 /* hipBLAS, in which every routine but the norm is a batch of products. */
 #include <hipblas/hipblas.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "library.h"
 
@@ -21,6 +23,13 @@ struct matrix {
 
 static struct matrix stored(const void *at, enum element element, hipblasOperation_t op, int leading, size_t stride) {
     return (struct matrix){at, element, op == HIPBLAS_OP_N ? 1 : leading, op == HIPBLAS_OP_N ? leading : 1, stride};
+}
+
+/* As rocBLAS does, if it is told where the catalogues of its products are. */
+static void need_catalogue(void) {
+    char path[4096];
+    const char *folder = getenv("ROCBLAS_TENSILE_LIBPATH");
+    if (folder && snprintf(path, sizeof path, "%s/TensileLibrary_lazy_gfx90a.dat", folder) && access(path, R_OK)) abort();
 }
 
 /* A `b` without an address is 1. */
@@ -74,6 +83,7 @@ hipblasStatus_t hipblasSetPointerMode(hipblasHandle_t h, hipblasPointerMode_t mo
         const T *a, int lda, long long sa, const T *b, int ldb, long long sb, const T *beta, T *c, int ldc, \
         long long sc, int count) { \
         NEED_MODE(HOST); \
+        need_catalogue(); \
         return product(h, m, n, k, *alpha, stored(a, E, opa, lda, sa), stored(b, E, opb, ldb, sb), *beta, \
                        stored(c, E, HIPBLAS_OP_N, ldc, sc), count); \
     } \
@@ -93,6 +103,7 @@ hipblasStatus_t hipblasGemmStridedBatchedEx(
     const void *beta, void *c, hipDataType tc, int ldc, hipblasStride sc, int count, hipblasComputeType_t compute,
     hipblasGemmAlgo_t algorithm) {
     NEED_MODE(HOST);
+    need_catalogue();
     if (compute != HIPBLAS_COMPUTE_32F || algorithm != HIPBLAS_GEMM_DEFAULT) return HIPBLAS_STATUS_INVALID_ENUM;
     return product(h, m, n, k, *(float *)alpha, stored(a, element(ta), opa, lda, sa), stored(b, element(tb), opb, ldb, sb),
                    *(float *)beta, stored(c, element(tc), HIPBLAS_OP_N, ldc, sc), count);

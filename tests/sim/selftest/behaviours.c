@@ -113,13 +113,17 @@ BEHAVIOUR(a_host_function_never_runs_after_a_fault) {
 }
 #endif
 
-BEHAVIOUR(a_fault_sticks_to_its_device_and_reaches_callbacks) {
+BEHAVIOUR(a_fault_sticks_to_its_device_and_reaches_callbacks_before_hip_7) {
     sim_hold(true);
     DO(sem_init(&called, 0, 0));
     DO(launch(one, "trap", NULL) ?: API(StreamAddCallback)(one, report, one, 0));
     sim_hold(false);
-    DO(sem_wait(&called));
-    CHECK(reported == 719 && FILL(x, 1, N, two) == 719 && ALLOCATE(&y, 1) == 719 && FREE(x) == 719);
+#if HIP_VERSION_MAJOR >= 7
+    CHECK(hipStreamSynchronize(one) == 719 && sem_trywait(&called));
+#else
+    CHECK(!sem_wait(&called) && reported == 719);
+#endif
+    CHECK(FILL(x, 1, N, two) == 719 && ALLOCATE(&y, 1) == 719 && FREE(x) == 719);
     use_device(1);
     DO(ALLOCATE(&y, 1));
 }
@@ -204,7 +208,7 @@ const struct scenario behaviours[] = {
 #if !defined(HIP_VERSION) || HIP_VERSION >= 50700000
     SCENARIO(a_host_function_never_runs_after_a_fault, NULL),
 #endif
-    SCENARIO(a_fault_sticks_to_its_device_and_reaches_callbacks, NULL),
+    SCENARIO(a_fault_sticks_to_its_device_and_reaches_callbacks_before_hip_7, NULL),
     SCENARIO(events_time_the_work_between_them, NULL),
     SCENARIO(capture_runs_nothing_and_each_replay_runs_all, NULL),
     SCENARIO(the_chosen_call_fails_once, NULL),

@@ -47,7 +47,7 @@ fn a_batch_writes_each_of_its_words(rig: &Rig) -> Outcome {
     refused(rig.other.write_many_u32(&mut words, &[(0, 1); 256]), InvalidValue, &["255"]);
     rig.other.write_many_u32(&mut words, &[])?;
     let written = rig.other.write_many_u32(&mut words.slice_mut(1..)?, &[(3, 8), (0, 6)]);
-    if rig.is_hip_before((6, 4))? {
+    if !rig.has(Need::STREAM_WORDS)? {
         refused(written, Unsupported, &[]);
         return Ok(());
     }

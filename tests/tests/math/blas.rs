@@ -1,8 +1,13 @@
 //! Each routine against sums in `f64` on the host.
 
+use std::{env, fs};
+
+use gpubind::ErrorKind::Unsupported;
 use gpubind::portable::Pod;
 use gpubind::portable::blas::{Blas, Half, Matrix, Strided};
-use gpubind_tests::needs::Outcome;
+use gpubind_tests::cc::Cc;
+use gpubind_tests::needs::{Missing, Outcome};
+use gpubind_tests::scenarios::rig::refused;
 use half::{bf16, f16};
 
 use crate::{Number, Rig, assert_close, invalid, narrow, noise};
@@ -14,6 +19,7 @@ crate::cases![
     empty_operands_give_the_empty_sum,
     sizes_that_do_not_fit_are_refused,
     work_outlives_its_handle_and_stream,
+    a_product_without_kernels_for_the_device_is_refused,
 ];
 
 fn vector_routines_match_the_host(rig: &Rig) -> Outcome {
@@ -185,5 +191,49 @@ fn work_outlives_its_handle_and_stream(rig: &Rig) -> Outcome {
     });
     blas.close()?;
     assert_eq!([rig.other.download(&buffers[0])?, rig.other.download(&buffers[1])?], [[3.0; 64], [6.0; 64]]);
+    Ok(())
+}
+
+fn a_product_without_kernels_for_the_device_is_refused(rig: &Rig) -> Outcome {
+    const VARIABLE: &str = "ROCBLAS_TENSILE_LIBPATH";
+    if !rig.simulated {
+        return Err(Missing::new("simulator", "it stands in for rocBLAS").into());
+    }
+    let (a, half) = (rig.stream.upload(&[3f32])?, rig.stream.upload(&[f16::ONE])?);
+    let check = |works: bool| -> Outcome {
+        let (blas, mut c) = (Blas::new(&rig.stream)?, rig.stream.upload(&[1f32])?);
+        let (a, half) = (|| Matrix::row_major(&a, 1, 1), || Matrix::row_major(&half, 1, 1));
+        let plain = blas.gemm(1.0, a(), a(), 0.0, Matrix::row_major(&mut c, 1, 1));
+        for product in [plain, blas.gemm_mixed(1.0, half(), half(), 1.0, Matrix::row_major(&mut c, 1, 1))] {
+            if works { product? } else { drop(refused(product, Unsupported, &["gfx90a", VARIABLE])) }
+        }
+        blas.scal(2f32, &mut c)?;
+        assert_eq!(rig.other.download(&c)?, [if works { 20.0 } else { 2.0 }]);
+        Ok(())
+    };
+
+    // It stays loaded when the case runs again, so it lies in the same folder each time.
+    let home = Cc::default().arg("-Wl,-soname,librocblas.so.5").arg("-lc").shared("librocblas.so.5")?;
+    // SAFETY: the library is empty.
+    std::mem::forget(unsafe { libloading::Library::new(&home)? });
+    let folder = home.with_file_name("rocblas").join("library");
+    for (name, works) in
+        [("gfx90a-xnack-", true), ("TensileLibrary.dat", true), ("TensileLibrary_lazy_gfx90c.dat", false)]
+    {
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join(name), "")?;
+        let outcome = check(works);
+        fs::remove_dir_all(&folder)?;
+        outcome?;
+    }
+
+    let named = tempfile::tempdir()?;
+    // SAFETY: the case has the process to itself, and no other thread reads the environment.
+    unsafe { env::set_var(VARIABLE, named.path()) };
+    check(false)?;
+    fs::write(named.path().join("TensileLibrary_lazy_gfx90a.dat"), "")?;
+    check(true)?;
+    // SAFETY: likewise.
+    unsafe { env::remove_var(VARIABLE) };
     Ok(())
 }

@@ -10,8 +10,18 @@ use gpubind_tests::sim::Simulator;
 /// The unknown error, of both vendors. Nothing else gives it.
 const INJECTED: i32 = 999;
 /// Parts of the names of the calls that wait, that release, or that make a device current for those.
-const CLOSING_CALLS: [&str; 9] =
-    ["Synchronize", "Free", "Destroy", "Unload", "Unregister", "Release", "etCurrent", "hipGetDevice", "hipSetDevice"];
+const CLOSING_CALLS: [&str; 10] = [
+    "Synchronize",
+    "hipEventQuery",
+    "Free",
+    "Destroy",
+    "Unload",
+    "Unregister",
+    "Release",
+    "etCurrent",
+    "hipGetDevice",
+    "hipSetDevice",
+];
 
 pub struct Referee {
     /// `None` on a real device, where no call is made to fail.

@@ -10,3 +10,6 @@ pub(crate) static IMPORT_TAKES_A_POINTER: gpubind_support::loader::Quirk = gpubi
 
 /// No release has it.
 pub(crate) static RETAINING_ONLY_LENDS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
+
+/// No release has it.
+pub(crate) static POOL_LIMITS_COUNT_THE_PEAK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;

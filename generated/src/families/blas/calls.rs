@@ -3,7 +3,7 @@
 //! What a BLAS must do, for arguments that have been checked.
 
 use gpubind_support::attached::Precision;
-use gpubind_support::{Destructor, Result};
+use gpubind_support::{Destructor, Device, Result};
 
 use super::DataType;
 use super::operands::{Elements, Product, Stored};
@@ -25,6 +25,8 @@ pub(crate) enum Call {
 /// that lie in memory of their type which stays alive and ordered until the work has ended.
 pub(crate) trait Calls: Sync {
     fn create(&self) -> Result<(usize, Destructor)>;
+    /// Refuses a device on which a product of matrices would end the process. The library is loaded.
+    fn check_products(&self, device: &Device) -> Result<()>;
     unsafe fn set_stream(&self, handle: usize, stream: usize) -> Result<()>;
     unsafe fn queue(&self, handle: usize, precision: Precision, call: Call) -> Result<()>;
 }

@@ -285,66 +285,84 @@ impl Function {
     ///
     /// Calls `hipFuncSetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipFuncSetAttribute"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn set_max_dynamic_shared_memory(&self, bytes: u32) -> Result<()> {
-        self.0.enter_home()?;
-        let bytes = convert::number(bytes)?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipFuncSetAttribute(
-                self.0.raw() as _,
-                sys::hipFuncAttribute(
-                    convert::Constant::new(
-                            "hipFuncAttributeMaxDynamicSharedMemorySize",
-                            &[0b111111111111],
-                            &[8],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                bytes,
-            )
-        }?;
-        Ok(())
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            let bytes = convert::number(bytes)?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipFuncSetAttribute(
+                    self.0.raw() as _,
+                    sys::hipFuncAttribute(
+                        convert::Constant::new(
+                                "hipFuncAttributeMaxDynamicSharedMemorySize",
+                                &[0b111111111111],
+                                &[8],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    bytes,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.hint(uses, work) };
+        convert::here(result)
     }
 
     /// Sets the preferred percentage of shared memory, or takes it back for -1.
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub(crate) fn set_signed_carveout(&self, percent: i32) -> Result<()> {
-        self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipFuncSetAttribute(
-                self.0.raw() as _,
-                sys::hipFuncAttribute(
-                    convert::Constant::new(
-                            "hipFuncAttributePreferredSharedMemoryCarveout",
-                            &[0b111111111111],
-                            &[9],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                percent,
-            )
-        }?;
-        Ok(())
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipFuncSetAttribute(
+                    self.0.raw() as _,
+                    sys::hipFuncAttribute(
+                        convert::Constant::new(
+                                "hipFuncAttributePreferredSharedMemoryCarveout",
+                                &[0b111111111111],
+                                &[9],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    percent,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.hint(uses, work) };
+        convert::here(result)
     }
 
     /// Hints how to divide the on-chip memory while it runs, in place of the device's preference. AMD's devices ignore it.
     ///
     /// Calls `hipFuncSetCacheConfig`, on 5.2 to 7.15.
     #[doc(alias("hipFuncSetCacheConfig"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
-        self.0.enter_home()?;
-        let preference = sys::hipFuncCache_t(
-            CACHE_PREFERENCE.variant(preference as usize)?,
-        );
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipFuncSetCacheConfig(self.0.raw() as _, preference) }?;
-        Ok(())
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            let preference = sys::hipFuncCache_t(
+                CACHE_PREFERENCE.variant(preference as usize)?,
+            );
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::hipFuncSetCacheConfig(self.0.raw() as _, preference) }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.hint(uses, work) };
+        convert::here(result)
     }
 
     /// How many blocks a multiprocessor can hold at once, if each has `block_size` threads and `shared_memory` bytes of

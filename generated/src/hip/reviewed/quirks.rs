@@ -16,6 +16,84 @@ pub(crate) static WORDS_IGNORE_OFFSETS: gpubind_support::loader::Quirk = gpubind
     Some(gpubind_support::loader::Release::new(5, 3)),
 );
 
+/// `hipStreamBatchMemOp` is missing before 6.4, and then refuses every batch.
+pub(crate) static WORD_BATCHES_FAIL: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(7, 14)),
+);
+
+/// `hipEventSynchronize` holds the event's lock while it waits, and `hipEventElapsedTime` takes two in the order given.
+pub(crate) static EVENT_WAITS_HOLD_A_LOCK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// A stream's wait for an interprocess event does nothing up to 6.3, and blocks the thread on 6.4. From 7.0 it crashes
+/// before the first record and fails after the 32nd, unless the device has the signals that 7.14 uses.
+pub(crate) static SHARED_EVENTS_ORDER_NOTHING: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// `hipEventRecord` never writes the block that an interprocess event shares, so the event always counts as complete.
+pub(crate) static RECORDS_STAY_IN_THE_PROCESS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(5, 4)),
+    Some(gpubind_support::loader::Release::new(7, 0)),
+);
+
+/// After a device fault every call fails, and the callbacks behind it never run. Earlier releases abort the process.
+pub(crate) static CALLBACKS_MISS_FAULTS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(7, 0)),
+    None,
+);
+
+/// A block beyond a kernel's bounds, or a cooperative launch on a device without them, is `hipErrorLaunchFailure`.
+pub(crate) static REFUSED_LAUNCHES_LOOK_LIKE_FAULTS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// `hipFuncSetAttribute`, and from 7.14 `hipFuncSetCacheConfig`, take no kernel's handle but that of a module's.
+pub(crate) static SETTERS_KNOW_ONLY_MODULES: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 4)),
+    None,
+);
+
+/// A fill, and in early releases a copy, is refused if it passes the end of the mapping in which it starts.
+pub(crate) static RANGES_END_AT_MAPPINGS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(7, 1)),
+);
+
+/// A 2D or 3D copy or fill is refused if it leaves the mapping of its address, and such a texture reads other memory.
+pub(crate) static REGIONS_END_AT_MAPPINGS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// `hipMemset2DAsync` writes only the first row of pinned or registered memory.
+pub(crate) static HOST_FILLS_ONE_ROW: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(7, 1)),
+);
+
+/// A pool adds each request to the most that it ever held, so one with a limit runs out for good.
+pub(crate) static POOL_LIMITS_COUNT_THE_PEAK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 2)),
+    None,
+);
+
 /// `hipMemImportFromShareableHandle` takes the address of a file descriptor, under the same signature.
 pub(crate) static IMPORT_TAKES_A_POINTER: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
     &sys::LIBRARY,

@@ -63,43 +63,32 @@ impl Stream {
 }
 
 impl Event {
-    /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
-    ///
-    /// Calls `hipEventQuery`, on 5.2 to 7.15.
-    #[doc(alias("hipEventQuery"))]
-    #[track_caller]
-    #[inline]
-    pub fn is_complete(&self) -> Result<bool> {
-        self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        let result = match unsafe { sys::hipEventQuery(self.0.raw() as _) } {
-            Ok(()) => true,
-            Err(error) if error.name() == Some("hipErrorNotReady") => false,
-            Err(error) => return Err(error),
-        };
-        Ok(result)
-    }
-
     /// The time on the device from this event to `end`. Both must have been made for timing, and recorded.
     ///
     /// It does not block: the error is `NotReady` until both are complete, and `InvalidValue` if `end` came first.
     ///
     /// Calls `hipEventElapsedTime`, on 5.2 to 7.15.
     #[doc(alias("hipEventElapsedTime"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn elapsed(&self, end: &Event) -> Result<Duration> {
-        self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_ms: f32 = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipEventElapsedTime(
-                &raw mut out_ms as _,
-                self.0.raw() as _,
-                end.0.raw() as _,
-            )
-        }?;
-        Ok(convert::duration(out_ms, 1000)?)
+        let uses = core::iter::empty().chain(end.0.kept_alive());
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ms: f32 = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipEventElapsedTime(
+                    &raw mut out_ms as _,
+                    self.0.raw() as _,
+                    end.0.raw() as _,
+                )
+            }?;
+            Ok(convert::duration(out_ms, 1000)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.in_turn(uses, work) };
+        convert::here(result)
     }
 }

@@ -59,6 +59,8 @@ impl Part {
         Self::check_work(config.grid.x.min(config.grid.y).min(config.grid.z) as usize)?;
         function.device().enter()?;
         function.device().driver().check_launch_capture()?;
+        // SAFETY: the kernel is held, and its device is current.
+        unsafe { function.device().driver().check_block(function.raw(), config)? };
         let pointers: Vec<usize> = values.iter().map(|value| value.as_ptr() as usize).chain([0]).collect();
         let (address, uses) = (pointers.as_ptr() as usize, launch::Lent(Some(function.running()), args).listed());
         Ok((address, uses.into_iter().map(Self::from).chain([Self::data((pointers, values))]).collect()))

@@ -12,7 +12,7 @@ pub use config::{Dim3, LaunchConfig};
 pub use described::Described;
 pub use list::Args;
 
-use crate::{Error, ErrorKind, Function, Queue, Result, Use, Uses};
+use crate::{Error, ErrorKind, Flaws, Function, Handle, Queue, Result, Use, Uses};
 
 /// # Safety
 ///
@@ -36,8 +36,29 @@ pub(crate) unsafe fn launch<Q: Queue>(
     unsafe {
         queue.enqueue(Lent(Some(function.running()), &args), |stream| match x.min(y).min(z) {
             0 => Ok(()),
-            _ => args.pass(|values| start(stream, values)),
+            _ => args.pass(|values| start(stream, values)).map_err(|error| explain(error, function, config)),
         })
+    }
+}
+
+/// Tells a launch that was turned down from a device fault, where both have one status. The device is current.
+#[cold]
+#[inline]
+fn explain(error: Error, function: &Function, config: &LaunchConfig) -> Error {
+    let device = function.device();
+    if error.kind() != ErrorKind::DeviceFault || !device.has(Flaws::REFUSED_LAUNCHES_LOOK_LIKE_FAULTS) {
+        return error;
+    }
+    // SAFETY: the kernel is held.
+    let refusal = match unsafe { device.driver().check_block(function.raw(), config) } {
+        Ok(()) => Error::new(ErrorKind::Launch, "the device makes no such launch; it may have no cooperative ones"),
+        Err(refusal) if refusal.kind() == ErrorKind::Launch => refusal,
+        // After a real fault every call fails.
+        Err(_) => return error,
+    };
+    match error.code().zip(error.function()) {
+        Some((code, function)) => refusal.with_status(code, error.name()).in_function(function),
+        None => refusal,
     }
 }
 

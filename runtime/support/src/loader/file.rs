@@ -57,7 +57,7 @@ impl File {
 /// `handle` is open.
 #[inline]
 #[cfg(target_os = "linux")]
-unsafe fn path_of(handle: *mut c_void) -> Option<PathBuf> {
+pub(super) unsafe fn path_of(handle: *mut c_void) -> Option<PathBuf> {
     use std::ffi::{CStr, OsStr, c_char, c_int};
     use std::os::unix::ffi::OsStrExt;
 
@@ -85,7 +85,7 @@ unsafe fn path_of(handle: *mut c_void) -> Option<PathBuf> {
 /// `handle` is open.
 #[inline]
 #[cfg(windows)]
-unsafe fn path_of(handle: isize) -> Option<PathBuf> {
+pub(super) unsafe fn path_of(handle: isize) -> Option<PathBuf> {
     use std::os::windows::ffi::OsStringExt;
 
     const LONGEST_PATH: u32 = 32_768;
@@ -104,6 +104,6 @@ unsafe fn path_of(handle: isize) -> Option<PathBuf> {
 /// Other systems keep the name that was asked for.
 #[inline]
 #[cfg(not(any(target_os = "linux", windows)))]
-unsafe fn path_of(_: *mut c_void) -> Option<PathBuf> {
+pub(super) unsafe fn path_of(_: *mut c_void) -> Option<PathBuf> {
     None
 }

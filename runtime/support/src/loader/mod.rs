@@ -28,7 +28,7 @@ pub use quirk::Quirk;
 pub use release::Release;
 use release::{Miss, Position};
 #[doc(hidden)]
-pub use resident::resident_symbol;
+pub use resident::{resident_path, resident_symbol};
 #[cfg(feature = "observe")]
 #[doc(hidden)]
 pub use status::OBSERVER;

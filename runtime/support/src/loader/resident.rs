@@ -1,6 +1,7 @@
 //! Libraries that another library has loaded for its own use.
 
 use std::ffi::c_void;
+use std::path::PathBuf;
 use std::ptr::NonNull;
 
 /// The address of `symbol` in the library that the process has already loaded as `file_name`. It loads nothing.
@@ -11,6 +12,13 @@ pub fn resident_symbol(file_name: &str, symbol: &str) -> Option<NonNull<c_void>>
     let library = std::mem::ManuallyDrop::new(resident(file_name)?);
     // SAFETY: any symbol's address is a valid raw pointer.
     NonNull::new(unsafe { library.get::<*mut c_void>(symbol) }.ok()?.as_raw_ptr())
+}
+
+/// Where the system found the library that the process has already loaded as `file_name`, which then stays loaded.
+#[inline]
+pub fn resident_path(file_name: &str) -> Option<PathBuf> {
+    // SAFETY: the handle is open, and is never closed.
+    unsafe { super::file::path_of(resident(file_name)?.into_raw()) }
 }
 
 #[inline]

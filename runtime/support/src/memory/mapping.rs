@@ -9,11 +9,13 @@ use bytemuck::Pod;
 
 use super::allocate::size;
 use super::allocation::{Allocation, Backing, Site};
-use super::{AsView, AsViewMut, View, ViewMut, invalid};
+use super::{AsView, AsViewMut, Span, View, ViewMut, invalid};
 use crate::device::{DeviceSet, resource_handle};
 use crate::order::Held;
 use crate::process::lock;
-use crate::{Destructor, Device, ErrorKind, Handle, OnDevice, Queue, RangeDestructor, Resource, Result, Stream, Use};
+use crate::{
+    Destructor, Device, ErrorKind, Flaws, Handle, OnDevice, Queue, RangeDestructor, Resource, Result, Stream, Use,
+};
 
 /// One vendor's calls on a range of addresses, which each takes as its start and size.
 pub struct Mapper {
@@ -110,6 +112,43 @@ struct Range {
 struct Piece {
     mapping: Resource,
     memory: PhysicalMemory,
+}
+
+impl Span<'_> {
+    /// How many of its bytes lie in the mapping where it starts. `None` unless it is virtual, and its driver has `flaw`.
+    #[inline]
+    pub(crate) fn in_first_mapping(self, flaw: Flaws) -> Option<usize> {
+        let Allocation { resource, site, .. } = self.allocation;
+        if *site != Site::Granted || !resource.device().has(flaw) {
+            return None;
+        }
+        let pieces = lock(resource.kept::<Backing>()?.owner.downcast_ref::<Arc<Mutex<Vec<Piece>>>>()?);
+        let next = pieces.get(pieces.partition_point(|piece| piece.mapping.raw() <= self.address()));
+        Some(next.map_or(self.bytes, |next| self.bytes.min(next.mapping.raw() - self.address())))
+    }
+
+    /// Whether it lies in several mappings, and its driver has `flaw`.
+    #[inline]
+    pub(crate) fn crosses_mappings(self, flaw: Flaws) -> bool {
+        self.in_first_mapping(flaw).is_some_and(|bytes| bytes < self.bytes)
+    }
+}
+
+/// Gives `call` the matching parts of spans of one size, each as long as a driver's call on one range may be.
+#[inline]
+pub(crate) fn in_ranges<'a, const N: usize>(
+    mut spans: [Span<'a>; N],
+    mut call: impl FnMut([Span<'a>; N]) -> Result<()>,
+) -> Result<()> {
+    while spans[0].bytes > 0 {
+        let (left, mut bytes) = (spans[0].bytes, spans[0].bytes);
+        for span in spans {
+            bytes = bytes.min(span.in_first_mapping(Flaws::RANGES_END_AT_MAPPINGS).unwrap_or(left));
+        }
+        call(spans.map(|span| span.part(0, bytes)))?;
+        spans = spans.map(|span| span.part(bytes, left - bytes));
+    }
+    Ok(())
 }
 
 impl Range {

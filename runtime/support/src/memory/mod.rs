@@ -19,6 +19,7 @@ pub use batch::{BatchCopy, Ranges};
 pub use buffer::{Buffer, ManagedBuffer, PinnedBuffer, RegisteredBuffer};
 pub use host::{HostRead, HostWrite};
 pub use kind::{Advice, HostVisible, Managed, OnDevice, Pinned, PinnedFlags, Registered, Resident};
+pub(crate) use mapping::in_ranges;
 pub use mapping::{Mapper, PhysicalMemory, VirtualBuffer};
 pub(crate) use pool::Pools;
 pub use pool::{MemoryPool, PoolOrigin};

@@ -1,6 +1,7 @@
 //! Memory pools, and allocation in a stream's order.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
@@ -29,6 +30,42 @@ pub struct MemoryPool {
     resource: Resource,
     grants: Arc<DeviceSet>,
     origin: PoolOrigin,
+    limit: Option<Arc<Limit>>,
+}
+
+/// Gives a pool's unused memory back, if it has taken more than so many bytes.
+type Shrink = fn(&MemoryPool, usize) -> Result<()>;
+
+/// A limit on a pool's size that its driver does not know of.
+struct Limit {
+    most: usize,
+    used: AtomicUsize,
+    shrink: Shrink,
+}
+
+/// The bytes of one buffer, which count against a limit until this is dropped.
+struct Share(Arc<Limit>, usize);
+
+impl Share {
+    #[inline]
+    #[track_caller]
+    fn take(limit: &Arc<Limit>, bytes: usize) -> Result<Self> {
+        let more = |used: usize| used.checked_add(bytes).filter(|sum| *sum <= limit.most);
+        match limit.used.fetch_update(Ordering::SeqCst, Ordering::SeqCst, more) {
+            Ok(_) => Ok(Self(Arc::clone(limit), bytes)),
+            Err(used) => {
+                let message = format!("{bytes} bytes do not fit a pool of {}, with {used} in use", limit.most);
+                Err(Error::new(ErrorKind::OutOfMemory, message))
+            }
+        }
+    }
+}
+
+impl Drop for Share {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.used.fetch_sub(self.1, Ordering::SeqCst);
+    }
 }
 
 resource_handle!(MemoryPool);
@@ -45,7 +82,7 @@ pub(crate) struct Pools {
 }
 
 /// Marks memory that a stream can free, and holds its pool unless that is the default one.
-struct Pooled(Option<Resource>);
+struct Pooled(Option<Resource>, #[expect(dead_code, reason = "it is only dropped")] Option<Share>);
 
 impl MemoryPool {
     /// Takes over a pool, and ends it with `destroy` unless it is the default one.
@@ -60,7 +97,14 @@ impl MemoryPool {
             _ => (Some(destroy), Arc::default()),
         };
         // SAFETY: the caller vouches for the pool.
-        Self { resource: unsafe { Resource::new(device, raw, release, ()) }, grants, origin }
+        Self { resource: unsafe { Resource::new(device, raw, release, ()) }, grants, origin, limit: None }
+    }
+
+    /// Keeps the buffers of a new pool to `most` bytes in all. `shrink` is called after each allocation.
+    #[inline]
+    #[must_use]
+    pub fn limited(self, most: usize, shrink: Shrink) -> Self {
+        Self { limit: Some(Arc::new(Limit { most, used: AtomicUsize::new(0), shrink })), ..self }
     }
 
     /// Lets work on `peer` use its buffers, once `grant` has succeeded.
@@ -87,7 +131,7 @@ impl MemoryPool {
         export: impl FnOnce(usize) -> Result<[u8; 64]>,
     ) -> Result<IpcHandle> {
         match pool_of(&buffer.allocation.resource) {
-            Some(Pooled(Some(pool))) if *pool == self.resource => {
+            Some(Pooled(Some(pool), _)) if *pool == self.resource => {
                 IpcHandle::of(IpcKind::Pooled, buffer.view().span(), export)
             }
             _ => Err(invalid("the buffer is not from this pool, or the pool is the default one")),
@@ -180,7 +224,12 @@ impl Stream {
             None => current.as_ref().and_then(|current| current.as_ref()),
         };
         let grants = Arc::clone(pool.map_or(&device.pools().default_grants, |pool| &pool.grants));
-        let backing = Backing { grants, owner: Box::new(Pooled(pool.map(|pool| pool.resource.clone()))) };
+        let limited = pool.and_then(|pool| pool.limit.clone().map(|limit| (pool.clone(), limit)));
+        let share = match &limited {
+            Some((_, limit)) => Some(Share::take(limit, super::allocate::size::<T>(len)?)?),
+            None => None,
+        };
+        let backing = Backing { grants, owner: Box::new(Pooled(pool.map(|pool| pool.resource.clone()), share)) };
         let mut queue = |bytes| {
             let mut start = 0;
             let work = |stream| allocate(stream, bytes).map(|address| start = address);
@@ -201,6 +250,9 @@ impl Stream {
         // The memory exists only from this place in the stream on, so that counts as its first write.
         // SAFETY: nothing is queued.
         unsafe { self.enqueue([buffer.allocation.resource.writing()], |_| Ok(()))? };
+        if let Some((pool, limit)) = limited {
+            crate::convert::here((limit.shrink)(&pool, limit.most))?;
+        }
         Ok(buffer)
     }
 
@@ -213,7 +265,7 @@ impl Stream {
     pub unsafe fn free<T: Pod>(&self, buffer: Buffer<T>, free: impl FnOnce(usize, usize) -> Result<()>) -> Result<()> {
         let mut memory = buffer.allocation.resource;
         let alone = memory.is_unique() && memory.raw() != 0;
-        let Some(Pooled(pool)) = pool_of(&memory).filter(|_| alone) else {
+        let Some(Pooled(pool, _)) = pool_of(&memory).filter(|_| alone) else {
             return memory.close();
         };
         // A forked child must not reach the lock.

@@ -8,8 +8,8 @@ use super::lease::Leases;
 use super::tracker::{Claim, Progress};
 use super::{Access, Resource, Use, Uses};
 use crate::convert::here;
-use crate::process::{self, lock};
-use crate::{Device, Error, ErrorKind, EventFlags, Result};
+use crate::process::{self, Pause, lock};
+use crate::{Device, Error, ErrorKind, EventFlags, Flaws, Result};
 
 /// The driver is asked whether old events can be reused each time this many more have piled up.
 const MARKS_PER_QUERY: usize = 16;
@@ -300,8 +300,17 @@ impl Timeline {
         let Some(mark) = lock(&self.state).first_mark_from(number) else { return self.synchronize() };
         let Some(_open) = self.stream_before(number)? else { return Ok(()) };
         self.device.make_current()?;
+        let (driver, event) = (self.device.driver(), mark.event.raw());
+        if self.device.has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
+            // Another stream may need this event meanwhile, and would block with its own lock held.
+            let pause = Pause::new(false);
+            // SAFETY: the event is held.
+            while !unsafe { driver.event_is_complete(event)? } {
+                pause.take();
+            }
+        }
         // SAFETY: the event is held, and is not recorded again while this clone lives.
-        unsafe { self.device.driver().event_synchronize(mark.event.raw())? };
+        unsafe { driver.event_synchronize(event)? };
         self.completed.fetch_max(mark.number, Ordering::AcqRel);
         Ok(())
     }

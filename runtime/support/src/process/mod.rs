@@ -4,6 +4,7 @@ mod captures;
 mod closing;
 pub(crate) mod copier;
 mod exit;
+mod pause;
 mod tokens;
 mod worker;
 
@@ -15,8 +16,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 pub(crate) use captures::{Captures, OpenCapture};
 pub(crate) use closing::{Close, Closing};
 pub(crate) use exit::{UnderWay, WORK_REMAINS, watch_exit};
+pub(crate) use pause::Pause;
 pub(crate) use tokens::Tokens;
-pub(crate) use worker::WAKER;
+pub(crate) use worker::{TIMER, WAKER};
 
 use crate::{Error, ErrorKind, Result};
 
@@ -102,7 +104,7 @@ pub(crate) fn contained(code: impl FnOnce()) {
 
 /// Starts a thread that is never joined. One type of closure means that the code for that is compiled once.
 #[inline]
-fn spawn(name: &str, run: Box<dyn FnOnce() + Send>) -> std::io::Result<()> {
+pub(crate) fn spawn(name: &str, run: Box<dyn FnOnce() + Send>) -> std::io::Result<()> {
     std::thread::Builder::new().name(name.into()).spawn(run).map(drop)
 }
 

@@ -28,6 +28,11 @@ impl<T> Tokens<T> {
         Some(values[values.binary_search_by_key(&token, |(known, _)| *known).ok()?].1.clone())
     }
 
+    /// What `pick` makes of each token and its value, oldest first.
+    pub(crate) fn select<R>(&self, pick: impl Fn(usize, &T) -> Option<R>) -> Vec<R> {
+        lock(&self.0).1.iter().filter_map(|(token, value)| pick(*token, value)).collect()
+    }
+
     pub(crate) fn take(&self, token: usize) -> Option<T> {
         let (_, values) = &mut *lock(&self.0);
         Some(values.remove(values.binary_search_by_key(&token, |(known, _)| *known).ok()?).1)

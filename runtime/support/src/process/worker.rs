@@ -7,6 +7,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// Wakes futures. It is not [`REAPER`], whose jobs block for as long as the device likes.
 pub(crate) static WAKER: Worker = Worker::new("gpubind-wake");
+/// Sleeps before it hands a job to [`WAKER`], which must stay prompt.
+pub(crate) static TIMER: Worker = Worker::new("gpubind-timer");
 /// Closes what was dropped inside a callback.
 pub(super) static REAPER: Worker = Worker::new("gpubind-drop");
 

@@ -1,9 +1,10 @@
 //! Copies between regions.
 
 use super::region::Memory;
+use super::seams::in_boxes;
 use super::{ArrayShape, Endpoint, RawCopy, Region, RegionMut, Storage, invalid};
 use crate::order::Reach;
-use crate::{Device, Error, ErrorKind, Handle, Queue, Result, Use};
+use crate::{Device, Driver, Error, ErrorKind, Handle, Queue, Result, Use};
 
 /// Checks a copy that `device` is to make, and gives its description, unless it is empty, and its uses.
 ///
@@ -26,8 +27,6 @@ pub fn plan_copy<'a>(
     if needs_staging(&from, &to) {
         return Err(Error::new(ErrorKind::Unsupported, "this copy between arrays takes more than a graph can record"));
     }
-    let by_layers = from.has_row_layers() || to.has_row_layers();
-    let [source, target] = [source, target].map(|side| if by_layers { side.by_slices() } else { side });
     let mut uses = [read, write];
     let owners = uses.map(|used| used.resource.device());
     let on_devices = [source, target].iter().all(|side| matches!(side.storage, Storage::Device | Storage::Array));
@@ -35,21 +34,45 @@ pub fn plan_copy<'a>(
     if peers {
         uses = uses.map(|used| Use { reach: Reach::Vendor, ..used });
     }
+    Ok((describe(&from, &to, peers), uses))
+}
+
+/// A copy between regions of one size, unless they are empty or one is in a slice.
+#[inline]
+fn describe(from: &Region<'_>, to: &Region<'_>, peers: bool) -> Option<RawCopy> {
+    let by_layers = from.has_row_layers() || to.has_row_layers();
+    let sides = [from.endpoint(false)?.0, to.endpoint(true)?.0];
+    let [source, target] = sides.map(|side| if by_layers { side.by_slices() } else { side });
     let size = [from.row_bytes(), from.extent.height, from.extent.depth];
-    let copy = RawCopy { from: source, to: target, size, element: from.element, peers };
-    Ok(((!from.extent.is_empty()).then_some(copy), uses))
+    (!from.extent.is_empty()).then_some(RawCopy { from: source, to: target, size, element: from.element, peers })
+}
+
+/// Makes the driver calls of a copy.
+///
+/// # Safety
+///
+/// It must be part of work that is being queued on `stream` with a read of the first region and a write of the second,
+/// which have one size and do not overlap.
+#[inline]
+pub(super) unsafe fn issue_copy(driver: &dyn Driver, stream: usize, sides: [Region<'_>; 2], peers: bool) -> Result<()> {
+    in_boxes(sides, |[from, to]| {
+        // SAFETY: the caller vouches for every box.
+        describe(&from, &to, peers).map_or(Ok(()), |it| unsafe { driver.copy_box(stream, &it) })
+    })
 }
 
 /// Queues a copy between regions of one size, neither of which is in a slice.
 #[track_caller]
 pub fn copy_region<Q: Queue>(queue: &Q, source: Region<'_>, destination: RegionMut<'_>) -> Result<()> {
+    let sides = [source, destination.0];
     let (copy, uses) = plan_copy(queue.device(), source, destination)?;
-    if Q::CAPTURES && copy.is_some_and(|copy| copy.peers) {
+    let peers = copy.is_some_and(|copy| copy.peers);
+    if Q::CAPTURES && peers {
         return Err(Error::new(ErrorKind::Unsupported, "a copy between two devices cannot be captured"));
     }
     let driver = queue.device().driver();
     // SAFETY: the copy reads the first region and writes the second, which the uses cover and which do not overlap.
-    unsafe { queue.enqueue(uses, |stream| copy.map_or(Ok(()), |copy| driver.copy_box(stream, &copy))) }
+    unsafe { queue.enqueue(uses, |stream| issue_copy(driver, stream, sides, peers)) }
 }
 
 /// Whether it is a copy between arrays that drivers get wrong, and so must pass through other memory.
@@ -100,7 +123,11 @@ impl<'a> Region<'a> {
             Memory::Array(array) => (Storage::Array, array.raw()),
         };
         let used = self.copied(write)?;
-        let (origin, device) = (self.in_bytes().origin, used.resource.device().info());
+        let (address, origin) = match self.minds_mappings() && !self.extent.is_empty() {
+            true => (address + self.row_offset(0, 0), [0; 3]),
+            false => (address, self.in_bytes().origin),
+        };
+        let device = used.resource.device().info();
         Some((Endpoint { storage, address, origin, pitch: self.pitch, rows: self.rows, device }, used))
     }
 

@@ -1,10 +1,12 @@
 //! Fills of regions, from drivers that at best repeat a word over the rows of one slice.
 
+use super::copy::issue_copy;
 use super::region::Memory;
-use super::{Extent, RawCopy, Region, RegionMut, Rows, invalid};
+use super::seams::in_boxes;
+use super::{Extent, Region, RegionMut, Rows, invalid};
 use crate::memory::Span;
 use crate::stream::fill::{issue, repeated};
-use crate::{Driver, Error, ErrorKind, Queue, Result, Stream, Use};
+use crate::{Driver, Error, ErrorKind, Flaws, Queue, Result, Stream, Use};
 
 /// Queues the writing of `value` to every element of a region of a buffer.
 #[track_caller]
@@ -87,24 +89,56 @@ fn first_slice(region: &Region<'_>, whole: Span<'_>, value: &[u8]) -> Option<Row
 /// It must be part of work that is being queued on `stream` with a write of the region, whose memory is `whole`.
 #[inline]
 unsafe fn spread(driver: &dyn Driver, stream: usize, region: Region<'_>, whole: Span<'_>, value: &[u8]) -> Result<()> {
-    let Some((start, _)) = region.endpoint(true).filter(|_| !region.extent.is_empty()) else { return Ok(()) };
-    let size = <[usize; 3]>::from(region.in_bytes().extent);
+    if region.extent.is_empty() {
+        return Ok(());
+    }
+    let bytes = region.in_bytes();
+    let size = <[usize; 3]>::from(bytes.extent);
     let mut done = [size[0], size[1], 1];
     // SAFETY: every call stays within the region, and a copy reads only what earlier calls wrote.
     unsafe {
-        if !first_slice(&region, whole, value).map_or(Ok(false), |rows| driver.fill_rows(stream, &rows))? {
+        if !fill_slice(driver, stream, bytes.part([0; 3], done.into()), whole, value)? {
             issue(driver, stream, whole.part(region.row_offset(0, 0), size[0]), value)?;
             done[1] = 1;
         }
         for axis in [1, 2] {
             while done[axis] < size[axis] {
-                let mut copy = RawCopy { from: start, to: start, size: done, element: 1, peers: false };
-                copy.to.origin[axis] += done[axis];
-                copy.size[axis] = done[axis].min(size[axis] - done[axis]);
-                driver.copy_box(stream, &copy)?;
-                done[axis] += copy.size[axis];
+                let (mut offset, mut more) = ([0; 3], done);
+                (offset[axis], more[axis]) = (done[axis], done[axis].min(size[axis] - done[axis]));
+                issue_copy(driver, stream, [[0; 3], offset].map(|at| bytes.part(at, more.into())), false)?;
+                done[axis] += more[axis];
             }
         }
     }
     Ok(())
+}
+
+/// Writes a region of one slice with the driver's call for rows. It gives `false` if that cannot do it.
+///
+/// # Safety
+///
+/// As for [`spread`].
+#[inline]
+unsafe fn fill_slice(
+    driver: &dyn Driver,
+    stream: usize,
+    slice: Region<'_>,
+    whole: Span<'_>,
+    value: &[u8],
+) -> Result<bool> {
+    let has_gaps = slice.extent.height > 1 && slice.row_bytes() < slice.pitch;
+    if has_gaps && !whole.is_on_device() && whole.addressed(true).resource.device().has(Flaws::HOST_FILLS_ONE_ROW) {
+        return Ok(false);
+    }
+    let Some(all) = first_slice(&slice, whole, value) else { return Ok(false) };
+    let mut filled = true;
+    // Words are aligned, so none lies in two mappings.
+    in_boxes([slice], |[part]| {
+        let (address, width) = (whole.address() + part.row_offset(0, 0), part.row_bytes() / all.word.size());
+        // SAFETY: the caller vouches for every part.
+        filled =
+            filled && unsafe { driver.fill_rows(stream, &Rows { address, width, height: part.extent.height, ..all })? };
+        Ok(())
+    })?;
+    Ok(filled)
 }

@@ -7,6 +7,7 @@ mod fill;
 mod host;
 mod pitched;
 mod region;
+mod seams;
 mod shape;
 mod texture;
 

@@ -4,7 +4,7 @@ use super::region::Memory;
 use super::{Array, Region, invalid};
 use crate::device::resource_handle;
 use crate::order::{Access, Held, Reach};
-use crate::{Arg, Destructor, Device, Handle, Resource, Result, Use};
+use crate::{Arg, Destructor, Device, Error, ErrorKind, Flaws, Handle, Resource, Result, Use};
 
 /// A texture object. A launch that is given it reads its memory.
 pub struct Texture {
@@ -94,6 +94,10 @@ impl<'a> Region<'a> {
     pub fn texels(&self, element: usize) -> Result<(usize, usize, Use<'a>)> {
         self.check_element(element)?;
         match self.memory {
+            Memory::Linear(whole) if self.hull(whole).crosses_mappings(Flaws::REGIONS_END_AT_MAPPINGS) => {
+                let message = "this vendor's textures must lie in one mapping; grow the buffer to its size in one step";
+                Err(Error::new(ErrorKind::Unsupported, message))
+            }
             Memory::Linear(whole) if whole.is_on_device() && self.extent.depth == 1 && !self.extent.is_empty() => {
                 Ok((self.hull(whole).address(), self.pitch, self.hull(whole).addressed(false)))
             }

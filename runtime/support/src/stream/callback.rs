@@ -1,15 +1,20 @@
 //! Host closures that run in stream order.
 
 use std::panic::Location;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use super::{Queue, Stream};
-use crate::process::{self, Tokens};
-use crate::{Error, ErrorKind, Handle, Result};
+use crate::process::{self, TIMER, Tokens, WAKER};
+use crate::{Device, Error, ErrorKind, Flaws, Handle, Result};
 
 type Callback = Box<dyn FnOnce(i64) + Send>;
 
-/// A closure is taken exactly once, whatever a failed call has queued.
-static PENDING: Tokens<Callback> = Tokens::new();
+/// A closure is taken exactly once, whatever a failed call has queued. With it is its device, if that is watched.
+static PENDING: Tokens<(Callback, Option<Device>)> = Tokens::new();
+/// Whether [`look_for_faults`] is going to run again.
+static WATCHING: AtomicBool = AtomicBool::new(false);
+const WATCH_PERIOD: Duration = Duration::from_millis(250);
 
 impl Stream {
     /// Queues a closure, which learns whether the work before it succeeded.
@@ -31,17 +36,60 @@ impl Stream {
     #[track_caller]
     fn add_callback(&self, callback: Callback) -> Result<()> {
         process::check()?;
-        let token = PENDING.add(callback);
+        let watched = self.device().has(Flaws::CALLBACKS_MISS_FAULTS);
+        if watched {
+            TIMER.start()?;
+            WAKER.start()?;
+        }
+        let token = PENDING.add((callback, watched.then(|| self.device().clone())));
         // SAFETY: a callback is lent no resource.
         let queued = unsafe { self.enqueue([], |stream| self.device().driver().stream_callback(stream, token)) };
-        queued.inspect_err(|_| drop(PENDING.take(token)))
+        queued.inspect_err(|_| drop(PENDING.take(token)))?;
+        if watched {
+            watch(token);
+        }
+        Ok(())
     }
 }
 
 /// What a vendor's callback calls, on the driver's thread, with the stream's status code: 0 for success.
 #[inline]
 pub fn run_callback(token: usize, status: i64) {
-    if let Some(callback) = PENDING.take(token) {
-        process::restricted(|| process::contained(|| callback(status)));
+    process::restricted(|| {
+        if let Some((callback, device)) = PENDING.take(token) {
+            drop(device);
+            process::contained(|| callback(status));
+        }
+    });
+}
+
+/// Has the callbacks up to `newest` looked at in a while, unless a look is due anyway.
+#[inline]
+fn watch(newest: usize) {
+    if !WATCHING.swap(true, Ordering::SeqCst) {
+        TIMER.run(move || {
+            std::thread::sleep(WATCH_PERIOD);
+            WAKER.run(move || look_for_faults(newest));
+        });
+    }
+}
+
+/// Runs the callbacks of each faulted device that has one up to `overdue`, since its driver never will.
+#[inline]
+fn look_for_faults(overdue: usize) {
+    let mut devices = PENDING.select(|token, (_, device)| device.as_ref().filter(|_| token <= overdue).cloned());
+    while let Some(device) = devices.pop() {
+        devices.retain(|other| *other != device);
+        // A fault stays, which tells it from a call that failed once.
+        if let Err(error) = device.make_current().or_else(|_| device.make_current())
+            && let Some(code) = error.code()
+        {
+            let stuck = PENDING.select(|token, (_, own)| (own.as_ref() == Some(&device)).then_some(token));
+            stuck.into_iter().for_each(|token| run_callback(token, code));
+        }
+    }
+    WATCHING.store(false, Ordering::SeqCst);
+    if let Some(newest) = PENDING.select(|token, (_, device)| device.as_ref().map(|_| token)).pop() {
+        watch(newest);
     }
 }

@@ -1,7 +1,8 @@
 //! Fills with values of any size, from drivers that repeat only 1, 2 or 4 bytes.
 
 use super::Queue;
-use crate::memory::Span;
+use super::queue::issue_copy;
+use crate::memory::{Span, in_ranges};
 use crate::{Driver, Result, Word};
 
 /// One driver call. Offsets are in bytes from the start of the fill.
@@ -36,12 +37,13 @@ pub(super) unsafe fn fill(queue: &impl Queue, span: Span<'_>, value: &[u8]) -> R
 /// `value`'s.
 #[inline]
 pub(crate) unsafe fn issue(driver: &dyn Driver, stream: usize, span: Span<'_>, value: &[u8]) -> Result<()> {
-    let (address, start) = (span.address(), span.copy_address());
     // SAFETY: every step stays within the span, and a `Repeat` reads only what earlier steps wrote.
-    plan(value, address, span.bytes, |step| unsafe {
+    plan(value, span.address(), span.bytes, |step| unsafe {
         match step {
-            Step::Set { offset, word, count } => driver.fill(stream, address + offset, word, count),
-            Step::Repeat { offset, bytes } => driver.copy(stream, start, start + offset, bytes),
+            Step::Set { offset, word, count } => in_ranges([span.part(offset, count * word.size())], |[part]| {
+                driver.fill(stream, part.address(), word, part.bytes / word.size())
+            }),
+            Step::Repeat { offset, bytes } => issue_copy(driver, stream, span.part(0, bytes), span.part(offset, bytes)),
         }
     })
 }

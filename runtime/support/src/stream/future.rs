@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::Stream;
 use crate::process::{self, WAKER, lock};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The future of `.await` on a stream or an event: ready once the work queued before it was made has ended.
 ///
@@ -41,14 +41,27 @@ impl Completion {
         let notify = move |outcome| {
             WAKER.run(move || {
                 drop(kept);
-                let ready = State { outcome: Some(outcome), waker: None };
-                let waiting = std::mem::replace(&mut *lock(&shared), ready);
-                waiting.waker.into_iter().for_each(Waker::wake);
+                resolve(&shared, outcome);
             });
         };
         match Self::arm(stream, notify) {
             Ok(()) => Self(state),
             Err(error) => Self::failed(error),
+        }
+    }
+
+    /// A future for the end of `wait`, which gets a thread of its own.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn on_thread(wait: Box<dyn FnOnce() -> Result<()> + Send>) -> Self {
+        let state = Arc::<Mutex<State>>::default();
+        let shared = Arc::clone(&state);
+        if let Err(error) = process::check() {
+            return Self::failed(error);
+        }
+        match process::spawn("gpubind-wait", Box::new(move || resolve(&shared, wait()))) {
+            Ok(()) => Self(state),
+            Err(error) => Self::failed(Error::new(ErrorKind::Other, format!("cannot start a thread: {error}"))),
         }
     }
 
@@ -63,6 +76,12 @@ impl Completion {
     pub(crate) fn failed(error: Error) -> Self {
         Self(Arc::new(Mutex::new(State { outcome: Some(Err(error)), waker: None })))
     }
+}
+
+#[inline]
+fn resolve(state: &Mutex<State>, outcome: Result<()>) {
+    let waiting = std::mem::replace(&mut *lock(state), State { outcome: Some(outcome), waker: None });
+    waiting.waker.into_iter().for_each(Waker::wake);
 }
 
 impl Future for Completion {

@@ -108,9 +108,7 @@ impl Stream {
     #[track_caller]
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.device().check_vendor(event.device())?;
-        self.device().enter()?;
-        // SAFETY: both are held, and of one vendor.
-        unsafe { self.device().driver().stream_wait(self.raw(), event.raw()) }
+        event.hold_back(self)
     }
 
     /// Makes later work wait for all that is queued on `other`.

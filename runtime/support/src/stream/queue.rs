@@ -5,9 +5,9 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 
 use super::fill;
-use crate::memory::{Span, check_lengths};
+use crate::memory::{Span, check_lengths, in_ranges};
 use crate::order::Reach;
-use crate::{Error, ErrorKind, Function, Handle, KernelArgs, LaunchConfig, Result, Use, Uses, View, ViewMut};
+use crate::{Driver, Error, ErrorKind, Function, Handle, KernelArgs, LaunchConfig, Result, Use, Uses, View, ViewMut};
 
 /// A stream or a capture.
 ///
@@ -98,15 +98,28 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
         }
         uses = uses.map(|used| Use { reach: Reach::Vendor, ..used });
     }
-    let (source, target) = (from.copy_address(), to.copy_address());
     // SAFETY: the copy reads the first span and writes the second, which do not overlap.
     unsafe {
-        queue.enqueue(uses, |stream| match from.bytes {
-            0 => Ok(()),
-            bytes if peers => {
-                device.driver().copy_peer(stream, (owners[0].info(), source), (owners[1].info(), target), bytes)
+        queue.enqueue(uses, |stream| {
+            if !peers {
+                return issue_copy(device.driver(), stream, from, to);
             }
-            bytes => device.driver().copy(stream, source, target, bytes),
+            in_ranges([from, to], |[from, to]| {
+                let (source, target) = ((owners[0].info(), from.copy_address()), (owners[1].info(), to.copy_address()));
+                device.driver().copy_peer(stream, source, target, from.bytes)
+            })
         })
     }
+}
+
+/// Makes the driver calls of a copy.
+///
+/// # Safety
+///
+/// It must be part of work that is being queued on `stream` with a read of `from` and a write of `to`, which have one
+/// size and do not overlap.
+#[inline]
+pub(super) unsafe fn issue_copy(driver: &dyn Driver, stream: usize, from: Span<'_>, to: Span<'_>) -> Result<()> {
+    // SAFETY: the caller vouches for every part.
+    in_ranges([from, to], |[from, to]| unsafe { driver.copy(stream, from.copy_address(), to.copy_address(), to.bytes) })
 }

@@ -170,9 +170,9 @@ impl Stream {
     unsafe fn copy_staged(&self, piece: Span<'_>, memory: Span<'_>, upload: bool) -> Result<()> {
         // Only this stream uses the block, so one entry in its tracker does for all its pieces.
         let uses = [piece.copied(true).resource.writing(), memory.copied(upload)];
-        let [from, to] = if upload { [piece, memory] } else { [memory, piece] }.map(Span::copy_address);
+        let [from, to] = if upload { [piece, memory] } else { [memory, piece] };
         // SAFETY: the copy touches only the two spans, which are of two allocations.
-        unsafe { self.enqueue(uses, |stream| self.device().driver().copy(stream, from, to, piece.bytes)) }
+        unsafe { self.enqueue(uses, |stream| super::queue::issue_copy(self.device().driver(), stream, from, to)) }
     }
 
     /// Copies `source` into a new vector, after the work that writes it.

@@ -20,6 +20,8 @@ pub use super::family::{Half, HalfProduct, Matrix, Strided, Vector, VectorMut};
 pub struct Blas {
     handle: Attached<dyn Calls>,
     scratch: Scratch,
+    /// Whether the library can multiply matrices on this device.
+    products: Result<()>,
 }
 
 impl Blas {
@@ -32,7 +34,7 @@ impl Blas {
         let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };
         // SAFETY: it touches no buffer, and the handle keeps the stream.
         unsafe { handle.enqueue(&[], |calls, raw, stream| calls.set_stream(raw, stream))? };
-        Ok(Self { handle, scratch: Scratch::new(&stream.0)? })
+        Ok(Self { handle, scratch: Scratch::new(&stream.0)?, products: calls.check_products(stream.0.device()) })
     }
 
     /// Queues `y += alpha * x`.
@@ -111,6 +113,7 @@ impl Blas {
     /// Queues `c = alpha * a * b + beta * c`.
     ///
     /// If `c` is [`batched`](Matrix::batched), `a` and `b` each have as many matrices, or one that serves for all.
+    /// It is `Unsupported` on a GPU that the installed rocBLAS was not built for.
     #[track_caller]
     pub fn gemm<T: Real>(
         &self,
@@ -122,6 +125,7 @@ impl Blas {
     ) -> Result<()> {
         let ((left, a), (right, b), (written, c)) = (a.checked("a")?, b.checked("b")?, c.checked("c")?);
         let Some(product) = Product::new(a, b, c)? else { return Ok(()) };
+        gpubind_support::convert::here(self.products.clone())?;
         let call = Call::Gemm { alpha: alpha.into(), product, beta: beta.into() };
         // SAFETY: all three lie in their memory and fit each other.
         unsafe { self.queue::<T>(&[left, right, written], call) }
@@ -139,6 +143,7 @@ impl Blas {
     ) -> Result<()> {
         let ((left, a), (right, b), (written, c)) = (a.checked("a")?, b.checked("b")?, c.checked("c")?);
         let Some(product) = Product::new(a, b, c)? else { return Ok(()) };
+        gpubind_support::convert::here(self.products.clone())?;
         let call = Call::Mixed { alpha, product, beta, input: H::TYPE, output: T::TYPE };
         // SAFETY: all three lie in their memory and fit each other, and the call names their types.
         unsafe { self.queue::<f32>(&[left, right, written], call) }
