@@ -25,9 +25,12 @@ KERNEL increment_indirect(unsigned *const *table, unsigned n) {
     if (element() < n) table[0][element()] += 1;
 }
 
+// The counter of some AMD devices has only 20 bits, so the steps are summed, but for those at which it wraps.
 KERNEL spin(unsigned long long cycles) {
-    long long start = clock64();
-    while ((unsigned long long)(clock64() - start) < cycles) {
+    unsigned long long spent = 0;
+    for (long long last = clock64(), now; spent < cycles; last = now) {
+        now = clock64();
+        if (now > last) spent += now - last;
     }
 }
 
