@@ -14,11 +14,20 @@ hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *out) {
     FORWARD(cuStreamEndCapture(STREAM, (CUgraph *)out));
 }
 
+/* The graph of an open capture has the handle of its stream, and takes only a copy after its last nodes. */
+static _Thread_local hipStream_t captured;
+
+hipError_t hipStreamUpdateCaptureDependencies(hipStream_t stream, hipGraphNode_t *tail, size_t count, unsigned flags) {
+    captured = NULL;
+    return count == 1 && *tail == (hipGraphNode_t)stream && flags ? hipSuccess : hipErrorNotSupported;
+}
+
 hipError_t hipStreamGetCaptureInfo_v2(hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *id,
                                       hipGraph_t *graph, const hipGraphNode_t **nodes, size_t *count) {
     _Static_assert(SAME(hipStreamCaptureStatusActive, CU_STREAM_CAPTURE_STATUS_ACTIVE) &&
                    SAME(hipStreamCaptureStatusInvalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED), "statuses");
-    FORWARD(cuStreamGetCaptureInfo(STREAM, (CUstreamCaptureStatus *)status, (cuuint64_t *)id, (CUgraph *)graph,
+    if (graph) *graph = (hipGraph_t)(captured = stream);
+    FORWARD(cuStreamGetCaptureInfo(STREAM, (CUstreamCaptureStatus *)status, (cuuint64_t *)id, NULL,
                                    (const CUgraphNode **)nodes, NULL, count));
 }
 
@@ -38,6 +47,7 @@ hipError_t hipGraphInstantiate(hipGraphExec_t *out, hipGraph_t graph, hipGraphNo
 
 hipError_t hipGraphAddMemcpyNode1D(NODE_PARAMETERS, void *to, const void *from, size_t size, hipMemcpyKind kind) {
     if (kind != hipMemcpyDefault) return hipErrorNotSupported;
+    if (graph == (hipGraph_t)captured) return *out = (hipGraphNode_t)graph, hipMemcpyAsync(to, from, size, kind, captured);
     CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED, .srcDevice = ADDRESS(from),
                           .dstMemoryType = CU_MEMORYTYPE_UNIFIED, .dstDevice = ADDRESS(to),
                           .WidthInBytes = size, .Height = 1, .Depth = 1};
@@ -88,4 +98,11 @@ hipError_t hipGraphNodeGetType(hipGraphNode_t node, hipGraphNodeType *type) {
                    SAME(hipGraphNodeTypeMemset, CU_GRAPH_NODE_TYPE_MEMSET) &&
                    SAME(hipGraphNodeTypeHost, CU_GRAPH_NODE_TYPE_HOST), "the nodes that can be made");
     FORWARD(cuGraphNodeGetType((CUgraphNode)node, (CUgraphNodeType *)type));
+}
+
+hipError_t hipGraphClone(hipGraph_t *out, hipGraph_t graph) { FORWARD(cuGraphClone((CUgraph *)out, GRAPH)); }
+hipError_t hipGraphDestroyNode(hipGraphNode_t node) { FORWARD(cuGraphDestroyNode((CUgraphNode)node)); }
+
+hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count) {
+    FORWARD(cuGraphGetNodes(GRAPH, (CUgraphNode *)nodes, count));
 }

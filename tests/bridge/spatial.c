@@ -57,7 +57,7 @@ static size_t unit(hipArray_t array) {
     .side##XInBytes = p->side##Pos.x * unit(p->side##Array), .side##Y = p->side##Pos.y, .side##Z = p->side##Pos.z
 
 hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms *p, hipStream_t stream) {
-    if (p->kind != hipMemcpyDefault) return hipErrorNotSupported;
+    if (p->kind != hipMemcpyDefault && !(p->srcArray && p->dstArray)) return hipErrorNotSupported;
     CUDA_MEMCPY3D copy = {SIDE(src), SIDE(dst), .WidthInBytes = p->extent.width * unit(p->srcArray ?: p->dstArray),
                           .Height = p->extent.height, .Depth = p->extent.depth};
     FORWARD(cuMemcpy3DAsync(&copy, STREAM));

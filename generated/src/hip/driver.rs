@@ -164,6 +164,9 @@ unsafe impl Driver for Hip {
     }
 
     unsafe fn copy(&self, stream: usize, from: usize, to: usize, bytes: usize) -> Result<()> {
+        if super::graph_editor::capture_copy(stream, from, to, bytes)? {
+            return Ok(());
+        }
         sys::hipMemcpyAsync(to as _, from as _, bytes, sys::hipMemcpyKind::hipMemcpyDefault, stream as _)
     }
 

@@ -2,9 +2,9 @@
 
 //! The hooks for graphs that take or give a handle. Each has the contract of the core's method that it calls.
 
-use gpubind_support::{Form, GraphNode, Handle, LaunchConfig, Result, Use};
+use gpubind_support::{Fill, Form, GraphNode, LaunchConfig, Result, Use};
 
-use super::{Device, Event, Graph, GraphExec, Stream};
+use super::{Device, Event, FillParameters, Graph, GraphExec, Stream};
 use crate::common::KernelNode;
 
 /// What a wrapper with no further memory or handle passes.
@@ -38,7 +38,25 @@ impl Graph {
     }
 
     #[inline]
-    pub(crate) unsafe fn make_executable(&self, _: NoUses, work: impl FnMut() -> Result<usize>) -> Result<GraphExec> {
+    pub(crate) unsafe fn read_fill(
+        &self,
+        node: GraphNode,
+        uses: NoUses,
+        work: impl FnOnce(usize) -> Result<FillParameters>,
+    ) -> Result<FillParameters> {
+        let Some(Fill { address, word, size, count }) = self.0.substituted_fill(node)? else {
+            // SAFETY: the caller owes the same.
+            return unsafe { self.0.node(Form::Fill, node, uses, work) };
+        };
+        Ok(FillParameters { address: address as u64, value: word, word_size: size, width: count, height: 1, pitch: 0 })
+    }
+
+    #[inline]
+    pub(crate) unsafe fn make_executable(
+        &self,
+        _: NoUses,
+        work: impl Fn(usize) -> Result<usize> + Send + Sync + 'static,
+    ) -> Result<GraphExec> {
         // SAFETY: the caller owes the same.
         unsafe { self.0.executable(work) }.map(GraphExec)
     }
@@ -51,11 +69,14 @@ impl GraphExec {
         &self,
         graph: &Graph,
         _: NoUses,
-        work: impl FnOnce(usize, usize, usize) -> Result<()>,
+        work: impl FnOnce(usize, usize, usize, usize) -> Result<()>,
     ) -> Result<()> {
         let (mut culprit, mut report) = (0usize, [0usize; 3]);
         // SAFETY: the caller owes the same.
-        unsafe { self.0.update(&graph.0, || work(graph.0.raw(), &raw mut culprit as usize, &raw mut report as usize)) }
+        unsafe {
+            self.0
+                .update(&graph.0, |exec, graph| work(exec, graph, &raw mut culprit as usize, &raw mut report as usize))
+        }
     }
 }
 
@@ -65,10 +86,10 @@ impl Stream {
         &self,
         graph: &GraphExec,
         _: NoUses,
-        work: impl FnOnce(usize, usize) -> Result<()>,
+        work: impl Fn(usize, usize) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller owes the same.
-        unsafe { self.0.run_graph(&graph.0, |stream| work(stream, graph.0.raw())) }
+        unsafe { self.0.run_graph(&graph.0, work) }
     }
 }
 

@@ -117,6 +117,7 @@ impl Graph {
     /// - The graph has at most one executable graph at a time, which lives until the buffer's last use.
     /// - On HIP, a replay with `AUTO_FREE_ON_LAUNCH` frees what every graph of the device has allocated. No other
     ///   graph with that flag may be replayed from the time that this one is queued until the buffer's last use.
+    /// - On HIP, no other thread uses an event that a node of this graph records while a replay is being queued.
     #[track_caller]
     #[doc(alias("hipGraphAddMemAllocNode"))]
     #[inline]

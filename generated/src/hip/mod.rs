@@ -42,6 +42,7 @@ pub(crate) mod discarding;
 pub(crate) mod driver;
 pub(crate) mod event_queries;
 pub(crate) mod graph_driver;
+pub(crate) mod graph_editor;
 pub(crate) mod green;
 pub(crate) mod identity;
 pub(crate) mod launches;

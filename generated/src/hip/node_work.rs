@@ -2,8 +2,9 @@
 
 //! The work of each kind of node, taken apart into what the C call needs and what the node holds.
 
+use gpubind_support::spatial::Rows;
 use gpubind_support::{
-    AsView, AsViewMut, AtHome, Buffer, Device, Handle, KernelArgs, LaunchConfig, Part, Pod, Result, Word, convert,
+    AsView, AsViewMut, AtHome, Buffer, Device, Fill, Handle, KernelArgs, LaunchConfig, Part, Pod, Result, Word, convert,
 };
 
 use super::graph_driver::{batch_context, region_parameters};
@@ -40,19 +41,19 @@ pub(crate) fn kernel(
 #[track_caller]
 #[inline]
 pub(crate) fn copy<T: Pod>(
-    _: &Device,
+    device: &Device,
     source: &impl AsView<T>,
     destination: &mut impl AsViewMut<T>,
 ) -> Work<(usize, usize, usize, CopyNode)> {
-    let ([from, to, bytes], parts) = Part::copy(source.as_view(), destination.as_view_mut())?;
-    Ok(((from, to, bytes, CopyNode { from, to, bytes }), parts.into()))
+    let ([from, to, bytes], parts) = Part::copy(device, source.as_view(), destination.as_view_mut())?;
+    Ok(((from, to, bytes, CopyNode { from, to, bytes }), parts))
 }
 
 #[track_caller]
 #[inline]
-pub(crate) fn fill<T: Pod>(_: &Device, destination: &mut impl AsViewMut<T>, value: T) -> Work<(FillNode,)> {
-    let ([dst, element_size, width], value, part) = Part::fill(destination.as_view_mut(), value)?;
-    Ok(((FillNode { dst, value, element_size, width, height: 1, pitch: 0 },), vec![part]))
+pub(crate) fn fill<T: Pod>(device: &Device, destination: &mut impl AsViewMut<T>, value: T) -> Work<(FillNode,)> {
+    let (Fill { address, word, size, count }, parts) = Part::fill(device, destination.as_view_mut(), value)?;
+    Ok(((FillNode { dst: address, value: word, element_size: size, width: count, height: 1, pitch: 0 },), parts))
 }
 
 #[track_caller]
@@ -69,8 +70,22 @@ pub(crate) fn copy_region(
 
 #[track_caller]
 #[inline]
-pub(crate) fn fill_region<T: Pod>(_: &Device, destination: &mut impl AsRegionMut, value: T) -> Work<(FillNode,)> {
-    let (rows, part) = Part::fill_region(destination.as_region_mut(), convert::bytes_of(&value))?;
+pub(crate) fn fill_region<T: Pod>(device: &Device, destination: &mut impl AsRegionMut, value: T) -> Work<(FillNode,)> {
+    Part::fill_region(device, destination.as_region_mut(), convert::bytes_of(&value), false).map(fill_node)
+}
+
+#[track_caller]
+#[inline]
+pub(crate) fn refill_region<T: Pod>(
+    device: &Device,
+    destination: &mut impl AsRegionMut,
+    value: T,
+) -> Work<(FillNode,)> {
+    Part::fill_region(device, destination.as_region_mut(), convert::bytes_of(&value), true).map(fill_node)
+}
+
+#[inline]
+fn fill_node((rows, parts): (Rows, Vec<Part>)) -> ((FillNode,), Vec<Part>) {
     let (value, element_size) = match rows.word {
         Word::U8(word) => (word.into(), 1),
         Word::U16(word) => (word.into(), 2),
@@ -78,7 +93,7 @@ pub(crate) fn fill_region<T: Pod>(_: &Device, destination: &mut impl AsRegionMut
     };
     let node =
         FillNode { dst: rows.address, value, element_size, width: rows.width, height: rows.height, pitch: rows.pitch };
-    Ok(((node,), vec![part]))
+    ((node,), parts)
 }
 
 #[track_caller]
@@ -128,10 +143,8 @@ pub(crate) fn child(_: &Device, child: &Graph) -> Work<(usize,)> {
     Part::child(&child.0).map(|(raw, parts)| ((raw,), parts))
 }
 
-#[track_caller]
 #[inline]
 pub(crate) fn event(_: &Device, event: &Event) -> Work<(usize,)> {
-    event.0.check_single("a graph")?;
     Ok(((event.0.raw(),), vec![Part::event(&event.0)]))
 }
 

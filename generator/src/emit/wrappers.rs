@@ -62,10 +62,12 @@ fn through(hook: &Hook, adapters: &[Adapter], call: &Call, work: TokenStream) ->
     let (names, types): (Vec<_>, Vec<_>) = hook.given.iter().map(|(name, ty)| (ident(name), ty)).unzip();
     let (method, args) = (ident(&hook.method), hook.args.iter().map(|name| ident(name)));
     let (owner, case) = (if hook.core { quote!(self.0) } else { quote!(self) }, hook.case.iter());
+    // Work that does not name the receiver owns its values, so that a hook can keep it.
+    let owning = call.args.iter().all(|arg| arg.name != "self").then(|| quote!(move));
     let safety = tokens::safety("its review says that the call touches only what its arguments name.");
     quote! {
         let uses = core::iter::empty() #(.chain(#uses))*;
-        let work = |#(#names: #types),*| -> Result<_> { #work };
+        let work = #owning |#(#names: #types),*| -> Result<_> { #work };
         #safety
         let result = unsafe { #owner.#method(#(#case,)* #(#args,)* uses, work) };
         convert::here(result)

@@ -34,7 +34,10 @@ impl Read for Releases {
             let (from, before) = text.split_once("..")?;
             Some(Self { from: end(from)?, before: end(before)? })
         });
-        (range.filter(|range| range.from.zip(range.before).is_none_or(|(from, before)| from < before)))
+        let range = range.filter(|range| range.from.zip(range.before).is_none_or(|(from, before)| from < before));
+        // The stand-in keeps a bad range from being reported as a missing one too.
+        range
             .or_else(|| node.expected("a range of releases that is not empty, such as \"6.4..7.2\" or \"6.4..\""))
+            .or(Some(Self { from: None, before: None }))
     }
 }

@@ -126,7 +126,7 @@ impl Event {
     /// Where other processes take it to be complete whatever was recorded, waits until they are right.
     #[inline]
     #[track_caller]
-    fn settle_for_others(&self) -> Result<()> {
+    pub(crate) fn settle_for_others(&self) -> Result<()> {
         match self.has_outside_records() && self.device().has(Flaws::RECORDS_STAY_IN_THE_PROCESS) {
             true => self.local().synchronize(),
             false => Ok(()),
@@ -191,12 +191,31 @@ impl Event {
     #[inline]
     #[track_caller]
     pub fn record(&self, stream: &Stream) -> Result<()> {
-        for event in [self].into_iter().chain(&self.state.twin) {
-            event.attach(stream)?;
-            // SAFETY: both are held, and of this device.
-            unsafe { self.device().driver().event_record(event.raw(), stream.raw())? };
-        }
+        self.prepare_record(stream)?;
+        // SAFETY: it is prepared.
+        unsafe { self.record_on(stream.raw())? };
         self.settle_for_others()
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn prepare_record(&self, stream: &Stream) -> Result<()> {
+        [self].into_iter().chain(&self.state.twin).try_for_each(|event| event.attach(stream))
+    }
+
+    /// The driver's part of a record, which takes no lock.
+    ///
+    /// # Safety
+    ///
+    /// It has been prepared for that stream, and its device is current.
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn record_on(&self, stream: usize) -> Result<()> {
+        for event in [self].into_iter().chain(&self.state.twin) {
+            // SAFETY: both are held, and of this device.
+            unsafe { self.device().driver().event_record(event.raw(), stream)? };
+        }
+        Ok(())
     }
 
     /// Makes later work on `stream`, which is this vendor's, wait for it.
@@ -206,12 +225,24 @@ impl Event {
         self.wait_for_outside_records()?;
         stream.device().enter()?;
         // SAFETY: both are held, and of one vendor.
-        unsafe { self.device().driver().stream_wait(stream.raw(), self.local().raw()) }
+        unsafe { self.wait_on(stream.raw()) }
+    }
+
+    /// The driver's part of a stream's wait, which takes no lock.
+    ///
+    /// # Safety
+    ///
+    /// The stream is live and this vendor's, and its device is current.
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn wait_on(&self, stream: usize) -> Result<()> {
+        // SAFETY: the caller vouches for the stream, and the event is held.
+        unsafe { self.device().driver().stream_wait(stream, self.local().raw()) }
     }
 
     #[inline]
     #[track_caller]
-    fn wait_for_outside_records(&self) -> Result<()> {
+    pub(crate) fn wait_for_outside_records(&self) -> Result<()> {
         if !self.has_outside_records() {
             return Ok(());
         }

@@ -38,7 +38,9 @@ pub use device::{Device, Handle};
 pub use driver::{Destructor, Driver, Flaws, RawDevice, Word, translate_flags};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventFlags};
-pub use graph::{Capture, Edge, Form, Graph, GraphDriver, GraphExec, GraphNode, Part, UserObject};
+pub use graph::{
+    Capture, Edge, Fill, Form, Graph, GraphDriver, GraphEditor, GraphExec, GraphFaults, GraphNode, Part, UserObject,
+};
 pub use image::{Image, Log};
 pub use kernel_cache::Compiler;
 pub use launch::{Arg, Args, Described, Dim3, Indirect, KernelArg, KernelArgs, LaunchConfig};

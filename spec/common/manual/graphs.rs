@@ -87,6 +87,7 @@ impl Graph {
     /// - The graph has at most one executable graph at a time, which lives until the buffer's last use.
     /// - On HIP, a replay with `AUTO_FREE_ON_LAUNCH` frees what every graph of the device has allocated. No other
     ///   graph with that flag may be replayed from the time that this one is queued until the buffer's last use.
+    /// - On HIP, no other thread uses an event that a node of this graph records while a replay is being queued.
     #[track_caller]
     pub unsafe fn add_allocation<T: Pod>(&self, after: &[GraphNode], len: usize) -> Result<(GraphNode, Buffer<T>)> {
         let Some(bytes) = len.checked_mul(size_of::<T>()).filter(|bytes| (1..=isize::MAX as usize).contains(bytes))

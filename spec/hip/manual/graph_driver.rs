@@ -2,10 +2,12 @@
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
+use std::sync::atomic::Ordering;
 
-use gpubind_support::{Error, ErrorKind, GraphDriver, Handle, Result};
+use gpubind_support::{Error, ErrorKind, GraphDriver, GraphEditor, Handle, Result};
 
-use super::driver::Hip;
+use super::driver::{DRIVER, Hip};
+use super::graph_editor::OPEN_CAPTURES;
 pub(crate) use super::spatial::copy_parameters as region_parameters;
 use super::{CaptureMode, Device, Graph, UserObject, reviewed, sys};
 
@@ -61,7 +63,9 @@ impl UserObject {
 // SAFETY: each method makes the HIP calls that do what the trait asks.
 unsafe impl GraphDriver for Hip {
     unsafe fn capture_begin(&self, stream: usize) -> Result<()> {
-        sys::hipStreamBeginCapture(stream as _, sys::hipStreamCaptureMode::hipStreamCaptureModeRelaxed)
+        sys::hipStreamBeginCapture(stream as _, sys::hipStreamCaptureMode::hipStreamCaptureModeRelaxed)?;
+        OPEN_CAPTURES.fetch_add(1, Ordering::Relaxed);
+        Ok(())
     }
 
     fn check_launch_capture(&self) -> Result<()> {
@@ -74,6 +78,7 @@ unsafe impl GraphDriver for Hip {
 
     unsafe fn capture_end(&self, stream: usize) -> Result<usize> {
         let mut graph = null_mut();
+        OPEN_CAPTURES.fetch_sub(1, Ordering::Relaxed);
         sys::hipStreamEndCapture(stream as _, &mut graph)?;
         Ok(graph as usize)
     }
@@ -129,6 +134,10 @@ unsafe impl GraphDriver for Hip {
     // HIP rewrites the nodes that a running launch reads, and stops half way at a node that it cannot update.
     fn updates_are_isolated(&self) -> bool {
         false
+    }
+
+    fn graph_editor(&self) -> Option<&'static dyn GraphEditor> {
+        Some(&DRIVER)
     }
 
     unsafe fn object_create(&self, data: *mut c_void, end: unsafe extern "C" fn(*mut c_void)) -> Result<usize> {

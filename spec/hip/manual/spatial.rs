@@ -33,7 +33,12 @@ fn located(side: &Endpoint, element: usize) -> (RawArray, sys::hipPos, sys::hipP
 pub(crate) fn copy_parameters(copy: &RawCopy) -> sys::hipMemcpy3DParms {
     let (RawCopy { from, to, element, .. }, [bytes, height, depth]) = (copy, copy.size);
     let width = if is_array(from) || is_array(to) { bytes / element } else { bytes };
-    let (extent, kind) = (sys::hipExtent { width, height, depth }, sys::hipMemcpyKind::hipMemcpyDefault);
+    // Between two arrays the kind decides nothing else.
+    let kind = match is_array(from) && is_array(to) && super::ARRAY_NODES_COPY_ON_THE_HOST.applies() {
+        true => sys::hipMemcpyKind::hipMemcpyHostToDevice,
+        false => sys::hipMemcpyKind::hipMemcpyDefault,
+    };
+    let extent = sys::hipExtent { width, height, depth };
     let mut raw = sys::hipMemcpy3DParms { extent, kind, ..Default::default() };
     (raw.srcArray, raw.srcPos, raw.srcPtr) = located(from, *element);
     (raw.dstArray, raw.dstPos, raw.dstPtr) = located(to, *element);

@@ -9,7 +9,8 @@ use gpubind_support::{Device, Error, ErrorKind, Result};
 
 const VARIABLE: &str = "ROCBLAS_TENSILE_LIBPATH";
 /// Where its releases look, from their own folder.
-const PLACES: [&str; 5] = ["rocblas/library", "library", "../rocblas/library", "../Tensile/library", "../../Tensile/library"];
+const PLACES: [&str; 5] =
+    ["rocblas/library", "library", "../rocblas/library", "../Tensile/library", "../../Tensile/library"];
 
 /// Refuses only what is sure to abort. A distribution that keeps the catalogues elsewhere may also choose them otherwise.
 pub(super) fn check(device: &Device) -> Result<()> {
@@ -33,7 +34,9 @@ fn installed() -> Vec<PathBuf> {
     let names = (0..10).map(|major| format!("librocblas.so.{major}"));
     let file = names.chain(["librocblas.so", "rocblas.dll"].map(String::from)).find_map(|name| resident_path(&name));
     let places = file.iter().filter_map(|file| file.parent()).flat_map(|home| PLACES.map(|place| home.join(place)));
-    places.filter(|place| stems(place).any(|stem| stem.starts_with("TensileLibrary") || stem.starts_with("gfx"))).collect()
+    places
+        .filter(|place| stems(place).any(|stem| stem.starts_with("TensileLibrary") || stem.starts_with("gfx")))
+        .collect()
 }
 
 /// The names in a folder, each up to its first dot.

@@ -172,3 +172,5 @@ CUresult cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *culprit
     CALL(executable_update(exec, graph));
 }
 #endif
+
+struct graph_faults graph_faults(void) { return (struct graph_faults){0}; }

@@ -40,6 +40,8 @@ extern const struct vendor vendor;
 
 int call_enter(const char *function, bool needs_start);
 int call_leave(int status);
+/* Records a breach of the driver's rules, and returns `status`. */
+int violation(int status, const char *kind, const char *format, ...) __attribute__((format(printf, 3, 4)));
 int last_error(bool clear);
 const char *status_message(int status);
 int driver_start(unsigned flags);
@@ -110,6 +112,7 @@ int event_elapsed(float *milliseconds, void *start, void *end);
 /* ---- capture.c, graph.c */
 
 enum { CAPTURE_GLOBAL, CAPTURE_THREAD_LOCAL, CAPTURE_RELAXED };
+bool capture_is_open(void *stream);
 int capture_begin(void *stream, int mode);
 /* Takes the status of call_enter: a capture ends even when the call fails. */
 int capture_end(int entered, void *stream, void **graph);

@@ -35,6 +35,12 @@ static void append(indices *to, const indices *from) {
 
 int capture_status(const struct stream *stream) { return stream->capture ? 1 + stream->capture->broken : 0; }
 
+bool capture_is_open(void *handle) {
+    EACH(capture, captures)
+        if (object_handle(&(*capture)->origin->object) == handle) return true;
+    return false;
+}
+
 int capture_describe(void *handle, void *status, void *id, void *tail, size_t *count) {
     struct stream *stream;
     TRY(stream_find(&stream, handle, ANY_CONTEXT));

@@ -52,8 +52,6 @@ extern _Thread_local bool in_callback;
 
 void settings_reset(uint64_t seed);
 uint64_t random_below(uint64_t bound);
-/* Records a breach of the driver's rules, and returns `status`. */
-int violation(int status, const char *kind, const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 /* ---- context.c */
 
@@ -259,6 +257,7 @@ struct node {
     struct work work;
     nodes *child;
     bool removed, disabled;
+    bool dead; /* it was changed while a node was off, on a release that loses that */
 };
 extern uint64_t last_graph_number;
 struct stream {

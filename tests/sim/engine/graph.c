@@ -100,6 +100,7 @@ int graph_instantiate(void **handle, void *graph_handle, uint64_t flags) {
     TRY(flags > 0xf ? BAD_VALUE : object_find(&graph, GRAPH, graph_handle, OWN_CONTEXT) ?: check_memory(&graph->nodes));
     struct graph *executable = graph_copy(EXECUTABLE, graph);
     executable->flags = flags;
+    faults_instantiate(executable);
     return PUT(handle, object_handle(&executable->object));
 }
 
@@ -135,6 +136,7 @@ int graph_memory_trim(int device) {
     return device_check(device) ?: PUT(&memory[device][RESERVED], memory[device][USED]);
 }
 
+static bool loose; /* of the graph that is being queued */
 static void queue_nodes(const nodes *list, struct timeline *timeline, struct clock *clock);
 
 /* Queues a node behind `start` and the nodes before it. The first to be queued takes `spare`. */
@@ -147,6 +149,7 @@ static void queue_node(const nodes *list, size_t i, struct placed *placed, struc
     clock_join(&own->clock, start);
     EACH(index, node->after) {
         queue_node(list, *index, placed, spare, start);
+        if (loose && (node->work.type == CHILD_NODE || node->disabled)) continue;
         clock_join(&own->clock, &placed[*index].clock);
         if (own->timeline) continue;
         own->timeline = placed[*index].timeline;
@@ -161,7 +164,7 @@ static void queue_node(const nodes *list, size_t i, struct placed *placed, struc
     if (event && type == WAIT_NODE) clock_join(&own->clock, &event->clock);
     if (type == ALLOCATION_NODE || type == FREE_NODE) count_memory(node);
     if (node->child) queue_nodes(node->child, own->timeline, &own->clock);
-    schedule(node->disabled ? &(struct op){.owner = node->op.owner} : &node->op, own->timeline, &own->clock);
+    schedule(node->disabled || node->dead ? &(struct op){.owner = node->op.owner} : &node->op, own->timeline, &own->clock);
     if (!event || type != RECORD_NODE) return;
     clock_clear(&event->clock);
     clock_join(&event->clock, &own->clock);
@@ -183,7 +186,8 @@ static void queue_nodes(const nodes *list, struct timeline *timeline, struct clo
 int graph_launch(void *handle, void *stream_handle) {
     struct graph *graph;
     struct stream *stream;
-    TRY(find_pair(&graph, handle, &stream, stream_handle));
+    TRY(find_pair(&graph, handle, &stream, stream_handle) ?: faults_launch(graph, stream_handle));
+    loose = graph->loose;
     stream_order_with_null(stream);
     if (vendor.tracks_graph_launches) clock_join(&stream->clock, &graph->launches);
     queue_nodes(&graph->nodes, stream->timeline, &stream->clock);

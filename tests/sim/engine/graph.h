@@ -10,6 +10,9 @@ struct graph {
     uint64_t origin; /* the number of the graph that it is a clone of */
     uint64_t flags;
     struct clock launches;
+    bool loose; /* its branches do not keep all their edges */
+    void *first_stream;
+    size_t changes;
     LIST(struct user_object *) objects;
     LIST(struct region *) allocations;
 };
@@ -22,3 +25,11 @@ void node_clear_work(struct node *node);
 int node_find(struct graph **graph, struct node **node, void *handle);
 void objects_copy(struct graph *to, const struct graph *from);
 void objects_clear(struct graph *graph);
+
+/* ---- graph_faults.c */
+
+void faults_instantiate(struct graph *executable);
+int faults_launch(struct graph *executable, void *stream);
+void faults_change(struct graph *executable, struct node *node);
+int faults_remove(const struct graph *graph, const struct node *node);
+int faults_refill(const struct work *work);

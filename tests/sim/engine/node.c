@@ -156,6 +156,7 @@ int node_remove(void *handle) {
     struct graph *graph;
     struct node *node;
     TRY(node_find(&graph, &node, handle));
+    TRY(faults_remove(graph, node));
     EACH(other, graph->nodes) link_nodes(graph, handle, other, false);
     node_clear_work(node);
     node->after.count = 0, node->removed = true;
@@ -163,14 +164,16 @@ int node_remove(void *handle) {
 }
 
 /* Gives a node the work of another, unless `dry`. A copy cannot come to use another kind of memory. */
-static int take_work(struct node *node, const struct node *new, bool executable, bool dry) {
+static int take_work(struct node *node, const struct node *new, struct graph *executable, bool dry, bool top) {
     if (node->work.type != new->work.type) return BAD_VALUE;
     for (int side = 0; executable && node->work.type == COPY_NODE && !node->work.queue && side < 2; side++)
         if (node->op.spans[side].region->kind != new->op.spans[side].region->kind) return BAD_VALUE;
+    if (executable && !dry) faults_change(executable, node);
     if (node->child) {
         if (node->child->count != new->child->count) return BAD_VALUE;
+        if (executable && !top && node->work.type == CHILD_NODE && graph_faults().children) return OK;
         for (size_t i = 0; i < node->child->count; i++)
-            TRY(take_work(&node->child->items[i], &new->child->items[i], executable, dry));
+            TRY(take_work(&node->child->items[i], &new->child->items[i], executable, dry, false));
     } else if (!dry) {
         op_hold(&new->op);
         op_release(&node->op);
@@ -185,8 +188,9 @@ int node_set(void *executable, void *handle, struct work *work) {
     struct graph *graph;
     struct node *node, new;
     TRY(find_either(&graph, &node, executable, handle) ?: check_type(node, work->type) ?: plan(&new, graph, work));
-    int status = take_work(node, &new, executable, vendor.tracks_graph_launches)
-                 ?: take_work(node, &new, executable, false);
+    struct graph *changed = executable ? graph : NULL;
+    int status = faults_refill(work);
+    for (int dry = vendor.tracks_graph_launches; dry >= 0; dry--) status = status ?: take_work(node, &new, changed, dry, true);
     node_clear_work(&new);
     return status;
 }
@@ -198,7 +202,7 @@ int executable_update(void *handle, void *graph_handle) {
     if (executable->nodes.count != graph->nodes.count) return BAD_VALUE;
     for (int dry = vendor.tracks_graph_launches; dry >= 0; dry--)
         for (size_t i = 0; i < graph->nodes.count; i++)
-            TRY(take_work(&executable->nodes.items[i], &graph->nodes.items[i], true, dry));
+            TRY(take_work(&executable->nodes.items[i], &graph->nodes.items[i], executable, dry, false));
     objects_clear(executable);
     objects_copy(executable, graph);
     return OK;

@@ -33,6 +33,17 @@ struct work {
         node_work(&work, node, type) ?: (status); \
     })
 
+/* ---- each front's graph.c: what the release that it reports gets wrong */
+
+struct graph_faults {
+    bool branches;       /* outside a chain, children and nodes that are off lose their edges */
+    bool first_stream;   /* outside a chain, a graph keeps to the stream of its first launch */
+    bool children;       /* an update leaves children as they were, and a new child its own children */
+    bool off_nodes;      /* a node that is changed while any is off never runs again */
+    bool changes_leak, event_nodes, recursion, dangling_edges, wide_fills, refills;
+};
+struct graph_faults graph_faults(void);
+
 /* ---- node.c */
 
 int graph_create(void *graph, unsigned flags);

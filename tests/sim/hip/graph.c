@@ -10,6 +10,22 @@
 
 typedef hipGraphNode_t Node;
 
+struct graph_faults graph_faults(void) {
+    int release = driver_version() / 100000;
+    return (struct graph_faults){
+        .branches = release >= 603 && release < 712,
+        .first_stream = release >= 701,
+        .children = release >= 604,
+        .off_nodes = release >= 701,
+        .changes_leak = release >= 602,
+        .event_nodes = release < 715,
+        .recursion = release < 712,
+        .dangling_edges = release < 601,
+        .wide_fills = true,
+        .refills = release >= 602 && release < 712,
+    };
+}
+
 #define NEW Node *out, hipGraph_t graph, const Node *after, size_t count
 #define IN hipGraphExec_t exec, Node node
 #define RANGE void *to, const void *from, size_t size, hipMemcpyKind kind
@@ -32,14 +48,32 @@ typedef hipGraphNode_t Node;
 
 NODE(hipGraphAddKernelNode, hipGraphKernelNodeSetParams, hipGraphExecKernelNodeSetParams, const hipKernelNodeParams *p,
      KERNEL)
-NODE(hipGraphAddMemcpyNode1D, hipGraphMemcpyNodeSetParams1D, hipGraphExecMemcpyNodeSetParams1D, RANGE, COPY)
+
+/* A fill is checked against the mapping in which it starts, and early releases write one row of host memory. */
+static struct work *as_filled(struct work *work) {
+    if (leaves_mapping(work->to, (work->height - 1) * work->pitch + work->size * work->width)) work->to = NULL;
+    if (!SINCE(7, 0) && work->size * work->width < work->pitch && is_locked_host_memory(work->to)) work->height = 1;
+    return work;
+}
 NODE(hipGraphAddMemsetNode, hipGraphMemsetNodeSetParams, hipGraphExecMemsetNodeSetParams, const hipMemsetParams *p,
-     FILL)
+     as_filled(FILL))
 NODE(hipGraphAddHostNode, hipGraphHostNodeSetParams, hipGraphExecHostNodeSetParams, const hipHostNodeParams *p, HOST)
 NODE(hipGraphAddEventRecordNode, hipGraphEventRecordNodeSetEvent, hipGraphExecEventRecordNodeSetEvent, hipEvent_t event,
      WORK(RECORD_NODE, event))
 NODE(hipGraphAddEventWaitNode, hipGraphEventWaitNodeSetEvent, hipGraphExecEventWaitNodeSetEvent, hipEvent_t event,
      WORK(WAIT_NODE, event))
+
+/* The graph of an open capture has the handle of its stream, and takes only a copy after its last nodes. */
+hipError_t hipGraphAddMemcpyNode1D(NEW, RANGE) {
+    CALL(capture_is_open(graph) ? copy_async(to, ANY_SIDE, from, ANY_SIDE, size, graph) ?: PUT(out, (Node)graph)
+                                : node_add(out, graph, after, count, COPY));
+}
+hipError_t hipGraphMemcpyNodeSetParams1D(Node node, RANGE) { CALL(node_set(NULL, node, COPY)); }
+hipError_t hipGraphExecMemcpyNodeSetParams1D(IN, RANGE) { CALL(node_set(exec, node, COPY)); }
+
+hipError_t hipStreamUpdateCaptureDependencies(hipStream_t stream, Node *tail, size_t count, unsigned flags) {
+    CALL(count == 1 && *tail == (Node)stream && flags == hipStreamSetCaptureDependencies ? OK : UNSUPPORTED);
+}
 
 #define ADD(...) CALL(node_add(out, graph, after, count, WORK(__VA_ARGS__)))
 hipError_t hipGraphAddEmptyNode(NEW) { ADD(EMPTY_NODE); }
@@ -103,6 +137,7 @@ hipError_t hipGraphExecUpdate(hipGraphExec_t exec, hipGraph_t graph, Node *culpr
 hipError_t hipStreamGetCaptureInfo(CAPTURE) { CALL(capture_describe(stream, status, id, NULL, NULL)); }
 
 hipError_t hipStreamGetCaptureInfo_v2(CAPTURE, hipGraph_t *graph, const Node **tail, size_t *count) {
+    if (graph) *graph = (hipGraph_t)stream;
     CALL(capture_describe(stream, status, id, tail, count));
 }
 
@@ -123,14 +158,9 @@ hipError_t hipGraphMemFreeNodeGetParams(Node node, void *address) {
     GET(FREE_NODE, work->to);
 }
 
-/* 5.2 declares these two, but its library does not export them. */
-#define ATTRIBUTE (id == hipKernelNodeAttributeCooperative ? &work->cooperative : &work->priority)
+/* 5.2 declares this, but its library does not export it. No attribute that can be set has an effect. */
 hipError_t hipGraphKernelNodeGetAttribute(Node node, hipKernelNodeAttrID id, hipKernelNodeAttrValue *out) {
-    GET(KERNEL_NODE, .cooperative = *ATTRIBUTE);
-}
-
-hipError_t hipGraphKernelNodeSetAttribute(Node node, hipKernelNodeAttrID id, const hipKernelNodeAttrValue *value) {
-    CALL(WITH_NODE(node, KERNEL_NODE, PUT(ATTRIBUTE, value->cooperative)));
+    GET(KERNEL_NODE, .cooperative = 0);
 }
 
 #define FIGURE int device, hipGraphMemAttributeType figure, void *value

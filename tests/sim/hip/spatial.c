@@ -62,15 +62,16 @@ static int column(size_t *bytes, hipArray_t array) {
 static int copy(const hipMemcpy3DParms *p, void *to_owner, void *from_owner, hipStream_t stream) {
     size_t to, from;
     TRY(column(&to, p->dstArray) ?: column(&from, p->srcArray));
-    if (p->kind != hipMemcpyDefault || (p->dstArray && p->srcArray && to != from)) return BAD_VALUE;
+    bool arrays = p->dstArray && p->srcArray;
+    if (arrays ? to != from : p->kind != hipMemcpyDefault) return BAD_VALUE;
+    if (arrays && p->kind == hipMemcpyDefault && capture_is_open(stream))
+        return violation(BAD_VALUE, "argument", "a node takes this for a copy between null pointers");
 #define SIDE(end, bytes, owner) \
     (struct box_side){p->end##Array, p->end##Ptr.ptr, ANY_SIDE, p->end##Pos.x * bytes, p->end##Pos.y, p->end##Pos.z, \
                       p->end##Ptr.pitch, p->end##Ptr.ysize, owner}
     size_t size[] = {p->extent.width * (p->dstArray ? to : from), p->extent.height, p->extent.depth};
     return box_copy(SIDE(dst, to, to_owner), SIDE(src, from, from_owner), size, stream);
 }
-
-int queue_box(const void *p, size_t index, void *stream) { return index ? BAD_VALUE : copy(p, NULL, NULL, stream); }
 
 /* Each side must end in the mapping that its address is in, wherever the box starts. */
 static int check_mappings(const hipMemcpy3DParms *p) {
@@ -80,6 +81,10 @@ static int check_mappings(const hipMemcpy3DParms *p) {
 #define LEAVES(end) \
     leaves_mapping(p->end##Ptr.ptr, LAST_ROW(end) * p->end##Ptr.pitch + p->end##Pos.x + p->extent.width * element)
     return LEAVES(src) || LEAVES(dst) ? BAD_VALUE : OK;
+}
+
+int queue_box(const void *p, size_t index, void *stream) {
+    return index ? BAD_VALUE : check_mappings(p) ?: copy(p, NULL, NULL, stream);
 }
 
 hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms *p, hipStream_t stream) {

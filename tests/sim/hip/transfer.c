@@ -34,7 +34,10 @@ hipError_t hipMemcpy(void *to, const void *from, size_t size, hipMemcpyKind kind
 }
 
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {
-    CALL(check_copy(to, from, size) ?: copy_async(to, target(kind), from, source(kind), size, stream));
+    bool leaks = driver_version() >= 60000000 && driver_version() < 71400000;
+    CALL(leaks && capture_is_open(stream)
+             ? violation(BAD_VALUE, "leak", "a captured copy makes a second node")
+             : check_copy(to, from, size) ?: copy_async(to, target(kind), from, source(kind), size, stream));
 }
 
 hipError_t hipMemcpyWithStream(void *to, const void *from, size_t size, hipMemcpyKind kind, hipStream_t stream) {

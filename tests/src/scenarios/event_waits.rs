@@ -4,10 +4,9 @@ use std::sync::mpsc::channel;
 use std::thread;
 use std::time::Duration;
 
-use gpubind::ErrorKind::Unsupported;
 use gpubind::portable::{Event, EventFlags};
 
-use super::rig::{LEN, Rig, refused};
+use super::rig::{LEN, Rig};
 use super::waits::{Gate, block_on};
 use crate::needs::Outcome;
 
@@ -21,7 +20,7 @@ scenarios! {
         a_stream_takes_a_buffer_while_a_thread_waits_for_it,
         two_threads_time_two_events_in_opposite_orders,
     ],
-    Hip: [a_wait_keeps_to_its_record_when_the_event_is_recorded_again, a_graph_refuses_an_interprocess_event],
+    Hip: [a_wait_keeps_to_its_record_when_the_event_is_recorded_again, a_graph_records_and_waits_for_an_interprocess_event],
     Portable + Simulated: [an_imported_event_is_waited_for],
 }
 
@@ -112,10 +111,17 @@ fn an_imported_event_is_waited_for(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn a_graph_refuses_an_interprocess_event(rig: &Rig) -> Outcome {
-    let (graph, event) = (rig.device.graph()?, shared(rig)?);
-    refused(graph.add_event_wait(&[], &event), Unsupported, &["INTERPROCESS"]);
-    refused(graph.add_event_record(&[], &event), Unsupported, &["INTERPROCESS"]);
+fn a_graph_records_and_waits_for_an_interprocess_event(rig: &Rig) -> Outcome {
+    let (recording, waiting, event) = (rig.device.graph()?, rig.device.graph()?, shared(rig)?);
+    let (report, ran) = super::graph_building::reporter();
+    recording.add_event_record(&[recording.add_host(&[], report)?], &event)?;
+    waiting.add_event_wait(&[], &event)?;
+    let (recording, waiting) = (recording.instantiate()?, waiting.instantiate()?);
+    rig.delay(&rig.stream)?;
+    rig.stream.replay(&recording)?;
+    rig.other.replay(&waiting)?;
+    rig.other.synchronize()?;
+    assert_eq!(ran.try_recv(), Ok(()));
     Ok(())
 }
 

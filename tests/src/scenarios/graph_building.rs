@@ -271,13 +271,16 @@ fn a_kernel_node_keeps_its_shape_and_attributes(rig: &Rig) -> Outcome {
     unsafe { graph.set_kernel(second, &rig.module.function("shape")?, config, (&mut shape,))? };
     assert_eq!((graph.kind(second)?, graph.kernel_config(second)?), (NodeKind::Kernel, config));
     assert_eq!((graph.kernel_priority(second)?, graph.is_cooperative(second)?), (0, false));
-    graph.set_kernel_priority(first, -1)?;
+    match graph.as_hip() {
+        Some(_) => drop(refused(graph.set_kernel_priority(first, -1), Unsupported, &["priority"])),
+        None => graph.set_kernel_priority(first, -1)?,
+    }
     // SAFETY: neither kernel synchronizes its grid.
     unsafe {
         graph.set_cooperative(first, true)?;
         graph.copy_kernel_attributes(first, second)?;
     }
-    assert_eq!((graph.kernel_priority(second)?, graph.is_cooperative(second)?), (-1, true));
+    assert_eq!((graph.kernel_priority(second)?, graph.is_cooperative(second)?), (rig.pick(0, -1), true));
     rig.stream.replay(&graph.instantiate_with(InstantiateFlags::USE_NODE_PRIORITY)?)?;
     assert_eq!(rig.stream.download(&shape)?[..6], [1, 2, 3, 4, 5, 6]);
     assert_eq!(rig.stream.download(&data)?, [1; LEN]);

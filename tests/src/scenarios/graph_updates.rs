@@ -24,7 +24,7 @@ scenarios! {
         an_uploaded_graph_has_not_run,
         a_graph_that_frees_on_launch_lends_its_memory_between_replays,
     ],
-    Portable + Simulated: [an_update_that_fails_half_way_never_lets_a_race_run],
+    Portable + Simulated: [an_update_that_the_driver_refuses_is_never_half_done],
     Hip: [the_regions_of_a_copy_are_read_and_replaced],
     Cuda: [an_update_does_not_wait_for_earlier_replays],
 }
@@ -185,7 +185,7 @@ fn a_graph_that_frees_on_launch_lends_its_memory_between_replays(rig: &Rig) -> O
     Ok(rig.stream.replay(&freeing.instantiate()?)?)
 }
 
-fn an_update_that_fails_half_way_never_lets_a_race_run(rig: &Rig) -> Outcome {
+fn an_update_that_the_driver_refuses_is_never_half_done(rig: &Rig) -> Outcome {
     let ([mut a, mut b, source], pinned) = (zeros(rig)?, rig.device.pinned::<u32>(LEN)?);
     let (graph, swapped) = (rig.device.graph()?, rig.device.graph()?);
     graph.add_fill(&[], &mut a, 1)?;
@@ -193,12 +193,11 @@ fn an_update_that_fails_half_way_never_lets_a_race_run(rig: &Rig) -> Outcome {
     swapped.add_fill(&[], &mut b, 2)?;
     swapped.add_copy(&[], &pinned, &mut a)?;
     let exec = graph.instantiate()?;
-    assert!(exec.update(&swapped).is_err_and(|error| error.code().is_some()));
-    // HIP has by now given the fill the buffer that the copy still writes.
-    assert_eq!(rig.stream.replay(&exec).err().map(|error| error.kind()), rig.pick(Some(InvalidValue), None));
-    exec.update(&graph)?;
+    // HIP stops after it has given the fill the buffer that the copy still writes, so there the graph is made again.
+    assert_eq!(exec.update(&swapped).is_ok(), rig.pick(true, false));
     rig.stream.replay(&exec)?;
-    assert_eq!([rig.stream.download(&a)?, rig.stream.download(&b)?], [[1; LEN], [0; LEN]]);
+    let wanted = rig.pick([[0; LEN], [2; LEN]], [[1; LEN], [0; LEN]]);
+    assert_eq!([rig.stream.download(&a)?, rig.stream.download(&b)?], wanted);
     Ok(())
 }
 

@@ -36,6 +36,8 @@ topics! {
     functions,
     futures,
     graph_building,
+    graph_programs,
+    graph_quirks,
     graph_updates,
     graphs,
     host,

@@ -17,7 +17,7 @@ impl Stream {
         copies: &mut [BatchCopy<'_, T, A, B>],
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_sources: usize,
             raw_destinations: usize,
@@ -119,7 +119,7 @@ impl Stream {
         ranges: &[View<'_, T, Managed>],
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_starts: usize,
             raw_sizes: usize,
@@ -176,7 +176,7 @@ impl Stream {
         ranges: &mut [ViewMut<'_, T, Managed>],
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_starts: usize,
             raw_sizes: usize,
@@ -218,7 +218,7 @@ impl Stream {
         ranges: &mut [ViewMut<'_, T, Managed>],
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_starts: usize,
             raw_sizes: usize,
@@ -280,7 +280,7 @@ impl Stream {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_h_stream = raw_stream;
             let c_h_stream = c_h_stream as _;
             let c_dptr = memory_address;

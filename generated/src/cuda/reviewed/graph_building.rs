@@ -677,7 +677,7 @@ impl Graph {
     #[inline]
     pub fn remove_node(&self, node: GraphNode) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: each argument has the role that its review gave it.
@@ -818,7 +818,7 @@ impl Graph {
             args,
         )?;
         let uses = core::iter::empty().chain(function_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             match sys::LIBRARY.select("cuGraphKernelNodeSetParams", &[0b111110, 0b1])? {
                 0 => {
                     let c_h_node = raw_node;
@@ -880,7 +880,7 @@ impl Graph {
             destination,
         )?;
         let uses = core::iter::empty().chain(source_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &source_node;
@@ -919,7 +919,7 @@ impl Graph {
             destination,
         )?;
         let uses = core::iter::empty().chain(source_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = source_parameters;
@@ -954,7 +954,7 @@ impl Graph {
             value,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &destination_node;
@@ -987,13 +987,13 @@ impl Graph {
         destination: &mut impl AsRegionMut,
         value: T,
     ) -> Result<()> {
-        let ((destination_node,), destination_uses) = node_work::fill_region(
+        let ((destination_node,), destination_uses) = node_work::refill_region(
             convert::home(self.0.home())?,
             destination,
             value,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &destination_node;
@@ -1030,7 +1030,7 @@ impl Graph {
             closure,
         )?;
         let uses = core::iter::empty().chain(closure_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &closure_node;
@@ -1063,7 +1063,7 @@ impl Graph {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_event = event_event;
@@ -1092,7 +1092,7 @@ impl Graph {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_event = event_event;
@@ -1110,8 +1110,6 @@ impl Graph {
 
     /// Gives a kernel node a priority like a stream's. It counts with [`InstantiateFlags::USE_NODE_PRIORITY`].
     ///
-    /// HIP may keep only the attribute of a node that was set last, and refuse to read another.
-    ///
     /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
     #[doc(alias("cuGraphKernelNodeSetAttribute"))]
     #[allow(unused_variables)]
@@ -1119,7 +1117,7 @@ impl Graph {
     #[inline]
     pub fn set_kernel_priority(&self, node: GraphNode, priority: i32) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let mut priority = {
@@ -1157,8 +1155,7 @@ impl Graph {
     ///
     /// # Safety
     ///
-    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates. HIP may store the
-    /// attribute and ignore it, so there no kernel of a node may synchronize its grid.
+    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates.
     #[doc(alias("cuGraphKernelNodeSetAttribute"))]
     #[allow(unused_variables)]
     #[track_caller]
@@ -1169,7 +1166,7 @@ impl Graph {
         cooperative: bool,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let mut cooperative = {
@@ -1218,7 +1215,7 @@ impl Graph {
         to: GraphNode,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_from: usize, raw_to: usize| -> Result<_> {
+        let work = move |raw_from: usize, raw_to: usize| -> Result<_> {
             let c_dst = raw_to;
             let c_dst = c_dst as _;
             let c_src = raw_from;

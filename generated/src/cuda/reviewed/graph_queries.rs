@@ -212,7 +212,7 @@ impl Graph {
     #[inline]
     pub fn dependencies(&self, node: GraphNode) -> Result<Vec<GraphNode>> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY.select("cuGraphNodeGetDependencies", &[0b110000, 0b1111])?
             {
                 0 => {
@@ -292,7 +292,7 @@ impl Graph {
     #[inline]
     pub fn dependents(&self, node: GraphNode) -> Result<Vec<GraphNode>> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
                 .select("cuGraphNodeGetDependentNodes", &[0b110000, 0b1111])?
             {
@@ -372,7 +372,7 @@ impl Graph {
     #[inline]
     pub fn kind(&self, node: GraphNode) -> Result<NodeKind> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -395,7 +395,7 @@ impl Graph {
     #[inline]
     pub fn kernel_config(&self, node: GraphNode) -> Result<LaunchConfig> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY.select("cuGraphKernelNodeGetParams", &[0b111110, 0b1])? {
                 0 => {
                     let c_h_node = raw_node;
@@ -445,7 +445,7 @@ impl Graph {
     #[inline]
     pub fn kernel_priority(&self, node: GraphNode) -> Result<i32> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -487,7 +487,7 @@ impl Graph {
     #[inline]
     pub fn is_cooperative(&self, node: GraphNode) -> Result<bool> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -529,7 +529,7 @@ impl Graph {
     #[inline]
     pub fn copy_parameters(&self, node: GraphNode) -> Result<CopyParameters> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -556,7 +556,7 @@ impl Graph {
     #[inline]
     pub fn fill_parameters(&self, node: GraphNode) -> Result<FillParameters> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -570,9 +570,7 @@ impl Graph {
             Ok(fill_parameters_from_cuda_memset_node_params_st(out_node_params)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Fill, node, uses, work)
-        };
+        let result = unsafe { self.read_fill(node, uses, work) };
         convert::here(result)
     }
 
@@ -585,7 +583,7 @@ impl Graph {
     #[inline]
     pub fn recorded_event(&self, node: GraphNode) -> Result<Event> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -615,7 +613,7 @@ impl Graph {
     #[inline]
     pub fn awaited_event(&self, node: GraphNode) -> Result<Event> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -645,7 +643,7 @@ impl Graph {
         node: GraphNode,
     ) -> Result<AllocationParameters> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
                 .select(
                     "cuGraphMemAllocNodeGetParams",
@@ -750,7 +748,7 @@ impl Graph {
     #[inline]
     pub fn freed_address(&self, node: GraphNode) -> Result<u64> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -825,7 +823,7 @@ impl Graph {
     #[inline]
     pub fn node_id(&self, node: GraphNode) -> Result<u32> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -848,7 +846,7 @@ impl Graph {
     #[inline]
     pub fn node_tools_id(&self, node: GraphNode) -> Result<u64> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -945,7 +943,7 @@ impl Capture {
     #[inline]
     pub fn status(&self) -> Result<CaptureStatus> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_h_stream = raw_stream;
             let c_h_stream = c_h_stream as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -969,7 +967,7 @@ impl Capture {
     #[inline]
     pub(crate) fn status_and_id(&self) -> Result<(CaptureStatus, u64)> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             match sys::LIBRARY
                 .select("cuStreamGetCaptureInfo", &[0b110000, 0b1110, 0b1])?
             {

@@ -70,7 +70,7 @@ impl Graph {
             writes,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &destination_node;
@@ -102,7 +102,7 @@ impl Graph {
     #[inline]
     pub fn write_count(&self, node: GraphNode) -> Result<usize> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -201,7 +201,7 @@ impl Graph {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &semaphore_node;
@@ -299,7 +299,7 @@ impl Graph {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &semaphore_node;
@@ -343,7 +343,13 @@ impl GraphExec {
             writes,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &destination_node;
@@ -353,7 +359,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecBatchMemOpNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut c_node_params as _,
                 )
@@ -390,7 +396,13 @@ impl GraphExec {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &semaphore_node;
@@ -400,7 +412,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuGraphExecExternalSemaphoresSignalNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut c_node_params as _,
                 )
@@ -437,7 +449,13 @@ impl GraphExec {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &semaphore_node;
@@ -447,7 +465,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuGraphExecExternalSemaphoresWaitNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut c_node_params as _,
                 )

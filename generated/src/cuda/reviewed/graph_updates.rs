@@ -12,15 +12,17 @@ impl Graph {
     #[inline]
     pub fn instantiate_with(&self, flags: InstantiateFlags) -> Result<GraphExec> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move |raw_graph: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_exec: sys::CUgraphExec = unsafe { core::mem::zeroed() };
+            let c_h_graph = raw_graph;
+            let c_h_graph = c_h_graph as _;
             let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphInstantiateWithFlags(
                     &raw mut out_ph_graph_exec as _,
-                    self.0.raw() as _,
+                    c_h_graph,
                     flags,
                 )
             }?;
@@ -42,12 +44,14 @@ impl GraphExec {
     #[inline]
     pub fn flags(&self) -> Result<InstantiateFlags> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move |raw_exec: usize| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_flags: sys::cuuint64_t = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphExecGetFlags(self.0.raw() as _, &raw mut out_flags as _)
+                sys::cuGraphExecGetFlags(c_h_graph_exec, &raw mut out_flags as _)
             }?;
             Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
         };
@@ -65,12 +69,14 @@ impl GraphExec {
     #[inline]
     pub fn id(&self) -> Result<u32> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move |raw_exec: usize| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_graph_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphExecGetId(self.0.raw() as _, &raw mut out_graph_id as _)
+                sys::cuGraphExecGetId(c_h_graph_exec, &raw mut out_graph_id as _)
             }?;
             Ok(out_graph_id)
         };
@@ -92,13 +98,16 @@ impl GraphExec {
     #[inline]
     pub fn update(&self, graph: &Graph) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
+            raw_exec: usize,
             raw_graph: usize,
             raw_culprit: usize,
             raw_report: usize,
         | -> Result<_> {
             match sys::LIBRARY.select("cuGraphExecUpdate", &[0b111110, 0b1])? {
                 0 => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_graph = raw_graph;
                     let c_h_graph = c_h_graph as _;
                     let c_result_info = raw_report;
@@ -106,7 +115,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphExecUpdate_v2(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_graph,
                             c_result_info,
                         )
@@ -114,6 +123,8 @@ impl GraphExec {
                     Ok(())
                 }
                 _ => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_graph = raw_graph;
                     let c_h_graph = c_h_graph as _;
                     let c_h_error_node_out = raw_culprit;
@@ -123,7 +134,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphExecUpdate(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_graph,
                             c_h_error_node_out,
                             c_update_result_out,
@@ -163,11 +174,17 @@ impl GraphExec {
             args,
         )?;
         let uses = core::iter::empty().chain(function_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
             match sys::LIBRARY
                 .select("cuGraphExecKernelNodeSetParams", &[0b111110, 0b1])?
             {
                 0 => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as _;
                     let c_node_params = &function_node;
@@ -177,7 +194,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::cuGraphExecKernelNodeSetParams_v2(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_node,
                             &raw mut c_node_params as _,
                         )
@@ -185,6 +202,8 @@ impl GraphExec {
                     Ok(())
                 }
                 _ => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as _;
                     let c_node_params = &function_node;
@@ -194,7 +213,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::cuGraphExecKernelNodeSetParams(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_node,
                             &raw mut c_node_params as _,
                         )
@@ -229,7 +248,13 @@ impl GraphExec {
             destination,
         )?;
         let uses = core::iter::empty().chain(source_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_copy_params = &source_node;
@@ -241,7 +266,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecMemcpyNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut c_copy_params as _,
                     c_ctx,
@@ -275,7 +300,13 @@ impl GraphExec {
             value,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_memset_params = &destination_node;
@@ -287,7 +318,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecMemsetNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut c_memset_params as _,
                     c_ctx,
@@ -319,7 +350,13 @@ impl GraphExec {
             closure,
         )?;
         let uses = core::iter::empty().chain(closure_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &closure_node;
@@ -329,7 +366,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecHostNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut c_node_params as _,
                 )
@@ -356,7 +393,13 @@ impl GraphExec {
             child,
         )?;
         let uses = core::iter::empty().chain(child_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_child_graph = child_graph;
@@ -364,7 +407,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecChildGraphNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     c_child_graph,
                 )
@@ -391,7 +434,13 @@ impl GraphExec {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_event = event_event;
@@ -399,7 +448,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecEventRecordNodeSetEvent(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     c_event,
                 )
@@ -426,18 +475,20 @@ impl GraphExec {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_event = event_event;
             let c_event = c_event as _;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphExecEventWaitNodeSetEvent(
-                    self.0.raw() as _,
-                    c_h_node,
-                    c_event,
-                )
+                sys::cuGraphExecEventWaitNodeSetEvent(c_h_graph_exec, c_h_node, c_event)
             }?;
             Ok(())
         };
@@ -458,16 +509,21 @@ impl GraphExec {
     #[inline]
     pub fn set_enabled(&self, node: GraphNode, enabled: bool) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_exec: usize, raw_node: usize, raw_on: bool| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
-            let enabled = enabled.into();
+            let c_is_enabled = raw_on;
+            let c_is_enabled = c_is_enabled.into();
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphNodeSetEnabled(self.0.raw() as _, c_h_node, enabled) }?;
+            unsafe {
+                sys::cuGraphNodeSetEnabled(c_h_graph_exec, c_h_node, c_is_enabled)
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.any_node(node, uses, work) };
+        let result = unsafe { self.0.switch(node, enabled, uses, work) };
         convert::here(result)
     }
 
@@ -480,7 +536,9 @@ impl GraphExec {
     #[inline]
     pub fn is_enabled(&self, node: GraphNode) -> Result<bool> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_exec: usize, raw_node: usize| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -488,7 +546,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphNodeGetEnabled(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut out_is_enabled as _,
                 )
@@ -496,7 +554,7 @@ impl GraphExec {
             Ok(out_is_enabled != 0)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.any_node(node, uses, work) };
+        let result = unsafe { self.0.switched(node, uses, work) };
         convert::here(result)
     }
 }
@@ -511,7 +569,7 @@ impl Stream {
     #[inline]
     pub fn upload_graph(&self, graph: &GraphExec) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_graph: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_graph: usize| -> Result<_> {
             let c_h_graph_exec = raw_graph;
             let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_stream = raw_stream;

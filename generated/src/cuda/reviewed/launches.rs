@@ -65,7 +65,7 @@ impl Stream {
         args: impl KernelArgs,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_function: usize,
             raw_grid_x: u32,
@@ -132,7 +132,7 @@ impl Stream {
         args: impl KernelArgs,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_config: usize,
             raw_function: usize,
             raw_values: usize,
@@ -177,7 +177,7 @@ impl Capture {
         args: impl KernelArgs,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_config: usize,
             raw_function: usize,
             raw_values: usize,

@@ -145,7 +145,7 @@ impl Device {
     #[inline]
     pub unsafe fn load_library(&self, image: &[u8]) -> Result<KernelLibrary> {
         let uses = core::iter::empty();
-        let work = |raw_image: usize| -> Result<_> {
+        let work = move |raw_image: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_library: sys::CUlibrary = unsafe { core::mem::zeroed() };
             let c_code = raw_image;

@@ -30,7 +30,7 @@ impl Device {
     #[inline]
     pub fn set_limit(&self, limit: Limit, value: usize) -> Result<()> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             let limit = sys::CUlimit_enum(LIMIT.variant(limit as usize)?);
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuCtxSetLimit(limit, value) }?;
@@ -133,7 +133,7 @@ impl Device {
     #[inline]
     pub fn reset_persisting_cache(&self) -> Result<()> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuCtxResetPersistingL2Cache() }?;
             Ok(())

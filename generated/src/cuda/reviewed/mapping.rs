@@ -12,7 +12,7 @@ impl Device {
     #[inline]
     pub fn granularity(&self) -> Result<usize> {
         let uses = core::iter::empty();
-        let work = |raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_request: PhysicalRequest| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_granularity: usize = unsafe { core::mem::zeroed() };
             let c_prop = &raw_request;
@@ -50,7 +50,7 @@ impl Device {
     #[inline]
     pub fn recommended_granularity(&self) -> Result<usize> {
         let uses = core::iter::empty();
-        let work = |raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_request: PhysicalRequest| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_granularity: usize = unsafe { core::mem::zeroed() };
             let c_prop = &raw_request;
@@ -88,7 +88,7 @@ impl Device {
     #[inline]
     pub fn physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::CUmemGenericAllocationHandle = unsafe {
                 core::mem::zeroed()
@@ -123,7 +123,7 @@ impl Device {
     #[inline]
     pub fn shareable_physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::CUmemGenericAllocationHandle = unsafe {
                 core::mem::zeroed()
@@ -170,7 +170,7 @@ impl Device {
         address: u64,
     ) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::CUmemGenericAllocationHandle = unsafe {
                 core::mem::zeroed()
@@ -200,7 +200,7 @@ impl Device {
         capacity: usize,
     ) -> Result<VirtualBuffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_bytes: usize| -> Result<_> {
+        let work = move |raw_bytes: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;

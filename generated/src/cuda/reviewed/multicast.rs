@@ -150,7 +150,7 @@ impl Device {
         options: &MulticastOptions,
     ) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_options: MulticastOptions| -> Result<_> {
+        let work = move |raw_options: MulticastOptions| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_mc_handle: sys::CUmemGenericAllocationHandle = unsafe {
                 core::mem::zeroed()

@@ -310,7 +310,7 @@ impl Device {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_pbase: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             // SAFETY: zero bytes are a value of every C type.
@@ -348,7 +348,7 @@ impl Device {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             let c_p = memory_address;
@@ -493,7 +493,7 @@ impl Device {
     #[inline]
     pub unsafe fn disable_peer_access(&self, peer: &Device) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_number: i32, raw_context: usize| -> Result<_> {
+        let work = move |raw_number: i32, raw_context: usize| -> Result<_> {
             let c_peer_context = raw_context;
             let c_peer_context = c_peer_context as _;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.

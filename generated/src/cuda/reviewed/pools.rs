@@ -12,7 +12,7 @@ impl Device {
     #[inline]
     pub fn memory_pool_with(&self, options: &PoolOptions) -> Result<MemoryPool> {
         let uses = core::iter::empty();
-        let work = |raw_request: PoolRequest| -> Result<_> {
+        let work = move |raw_request: PoolRequest| -> Result<_> {
             match sys::LIBRARY
                 .select("cuMemPoolCreate", &[0b100000, 0b11000, 0b100, 0b11])?
             {
@@ -539,7 +539,11 @@ impl Stream {
         len: usize,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_bytes: usize, raw_pool: usize| -> Result<_> {
+        let work = move |
+            raw_stream: usize,
+            raw_bytes: usize,
+            raw_pool: usize,
+        | -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_bytesize = raw_bytes;
@@ -582,7 +586,11 @@ impl Stream {
         len: usize,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_bytes: usize, raw_pool: usize| -> Result<_> {
+        let work = move |
+            raw_stream: usize,
+            raw_bytes: usize,
+            raw_pool: usize,
+        | -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_bytesize = raw_bytes;
@@ -620,7 +628,7 @@ impl Stream {
         len: usize,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_bytes: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_bytes: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_bytesize = raw_bytes;
@@ -649,7 +657,7 @@ impl Stream {
     #[inline]
     pub fn free<T: gpubind_support::Pod>(&self, buffer: Buffer<T>) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_address: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_address: usize| -> Result<_> {
             let c_dptr = raw_address;
             let c_dptr = c_dptr as _;
             let c_h_stream = raw_stream;

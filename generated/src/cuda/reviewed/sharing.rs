@@ -20,7 +20,7 @@ impl Device {
         buffer: &Buffer<T>,
     ) -> Result<IpcHandle> {
         let uses = core::iter::empty();
-        let work = |raw_address: usize| -> Result<_> {
+        let work = move |raw_address: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_handle: sys::CUipcMemHandle = unsafe { core::mem::zeroed() };
             let c_dptr = raw_address;
@@ -53,7 +53,7 @@ impl Device {
         handle: &IpcHandle,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_handle: Opaque| -> Result<_> {
+        let work = move |raw_handle: Opaque| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_pdptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_handle = &raw_handle;
@@ -91,7 +91,7 @@ impl Device {
     #[inline]
     pub unsafe fn import_event(&self, handle: &IpcHandle) -> Result<Event> {
         let uses = core::iter::empty();
-        let work = |raw_handle: Opaque| -> Result<_> {
+        let work = move |raw_handle: Opaque| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_event: sys::CUevent = unsafe { core::mem::zeroed() };
             let c_handle = &raw_handle;
@@ -118,7 +118,7 @@ impl Device {
     #[inline]
     pub unsafe fn import_memory_pool(&self, handle: &OsHandle) -> Result<MemoryPool> {
         let uses = core::iter::empty();
-        let work = |raw_descriptor: usize| -> Result<_> {
+        let work = move |raw_descriptor: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_pool_out: sys::CUmemoryPool = unsafe { core::mem::zeroed() };
             let c_handle = raw_descriptor;
@@ -164,7 +164,7 @@ impl Device {
         bytes: usize,
     ) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_descriptor: usize| -> Result<_> {
+        let work = move |raw_descriptor: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::CUmemGenericAllocationHandle = unsafe {
                 core::mem::zeroed()
@@ -213,7 +213,7 @@ impl Device {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: core::ffi::c_int = unsafe { core::mem::zeroed() };
             let c_dptr = memory_address;
@@ -262,7 +262,7 @@ impl Device {
         flags: ExternalMemoryFlags,
     ) -> Result<ExternalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_import: MemoryImport| -> Result<_> {
+        let work = move |raw_import: MemoryImport| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ext_mem_out: sys::CUexternalMemory = unsafe {
                 core::mem::zeroed()
@@ -304,7 +304,7 @@ impl Device {
         handle: OsHandle,
     ) -> Result<ExternalSemaphore> {
         let uses = core::iter::empty();
-        let work = |raw_import: SemaphoreImport| -> Result<_> {
+        let work = move |raw_import: SemaphoreImport| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ext_sem_out: sys::CUexternalSemaphore = unsafe {
                 core::mem::zeroed()
@@ -447,7 +447,7 @@ impl MemoryPool {
         buffer: &Buffer<T>,
     ) -> Result<IpcHandle> {
         let uses = core::iter::empty();
-        let work = |raw_address: usize| -> Result<_> {
+        let work = move |raw_address: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_share_data_out: sys::CUmemPoolPtrExportData = unsafe {
                 core::mem::zeroed()
@@ -609,7 +609,7 @@ impl Stream {
         value: u64,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             let c_ext_sem_array = raw_semaphores;
             let c_ext_sem_array = c_ext_sem_array as _;
             let mut value = {
@@ -652,7 +652,7 @@ impl Stream {
         value: u64,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             let c_ext_sem_array = raw_semaphores;
             let c_ext_sem_array = c_ext_sem_array as _;
             let mut value = {

@@ -23,7 +23,7 @@ impl Stream {
             destination,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             match sys::LIBRARY.select("cuStreamWriteValue32", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;
@@ -67,7 +67,7 @@ impl Stream {
             destination,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             match sys::LIBRARY.select("cuStreamWriteValue64", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;
@@ -119,7 +119,7 @@ impl Stream {
             word,
         )?;
         let uses = core::iter::empty().chain(word_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             match sys::LIBRARY.select("cuStreamWaitValue32", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;
@@ -170,7 +170,7 @@ impl Stream {
             word,
         )?;
         let uses = core::iter::empty().chain(word_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             match sys::LIBRARY.select("cuStreamWaitValue64", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;

@@ -17,7 +17,7 @@ impl Stream {
         copies: &mut [BatchCopy<'_, T, A, B>],
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_sources: usize,
             raw_destinations: usize,
@@ -70,7 +70,7 @@ impl Stream {
         ranges: &[View<'_, T, Managed>],
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_starts: usize,
             raw_sizes: usize,
@@ -130,7 +130,7 @@ impl Stream {
         ranges: &mut [ViewMut<'_, T, Managed>],
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_starts: usize,
             raw_sizes: usize,
@@ -175,7 +175,7 @@ impl Stream {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
             let c_stream = c_stream as _;
             let c_dev_ptr = memory_address;

@@ -632,7 +632,7 @@ impl Graph {
     #[inline]
     pub fn remove_node(&self, node: GraphNode) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: each argument has the role that its review gave it.
@@ -721,7 +721,7 @@ impl Graph {
             args,
         )?;
         let uses = core::iter::empty().chain(function_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = &function_node;
@@ -767,7 +767,7 @@ impl Graph {
             destination,
         )?;
         let uses = core::iter::empty().chain(source_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_dst = source_to;
@@ -821,7 +821,7 @@ impl Graph {
             destination,
         )?;
         let uses = core::iter::empty().chain(source_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = source_parameters;
@@ -856,7 +856,7 @@ impl Graph {
             value,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = &destination_node;
@@ -889,13 +889,13 @@ impl Graph {
         destination: &mut impl AsRegionMut,
         value: T,
     ) -> Result<()> {
-        let ((destination_node,), destination_uses) = node_work::fill_region(
+        let ((destination_node,), destination_uses) = node_work::refill_region(
             convert::home(self.0.home())?,
             destination,
             value,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = &destination_node;
@@ -932,7 +932,7 @@ impl Graph {
             closure,
         )?;
         let uses = core::iter::empty().chain(closure_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = &closure_node;
@@ -965,7 +965,7 @@ impl Graph {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_event = event_event;
@@ -994,7 +994,7 @@ impl Graph {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_event = event_event;
@@ -1006,217 +1006,6 @@ impl Graph {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe {
             self.0.set(gpubind_support::Form::EventWait, node, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Gives a kernel node a priority like a stream's. It counts with [`InstantiateFlags::USE_NODE_PRIORITY`].
-    ///
-    /// HIP may keep only the attribute of a node that was set last, and refuse to read another.
-    ///
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphKernelNodeSetAttribute"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn set_kernel_priority(&self, node: GraphNode, priority: i32) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
-            match sys::LIBRARY
-                .select(
-                    "hipGraphKernelNodeSetAttribute",
-                    &[0b111110000000, 0b1110000, 0b1111],
-                )?
-            {
-                0 => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    let mut priority = {
-                        let mut raw = sys::hipLaunchAttributeValue::default();
-                        raw.priority = priority;
-                        raw
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphKernelNodeSetAttribute(
-                            c_h_node,
-                            sys::hipLaunchAttributeID(
-                                convert::Constant::new(
-                                        "hipLaunchAttributePriority",
-                                        &[0b111111110000],
-                                        &[8],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut priority as _,
-                        )
-                    }?;
-                    Ok(())
-                }
-                1 => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    let mut priority = {
-                        let mut raw = sys::hipLaunchAttributeValue_r6_2::default();
-                        raw.priority = priority;
-                        raw
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphKernelNodeSetAttribute_r6_2(
-                            c_h_node,
-                            sys::hipLaunchAttributeID(
-                                convert::Constant::new(
-                                        "hipLaunchAttributePriority",
-                                        &[0b111111110000],
-                                        &[8],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut priority as _,
-                        )
-                    }?;
-                    Ok(())
-                }
-                _ => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    let mut priority = {
-                        let mut raw = sys::hipKernelNodeAttrValue_r5_2::default();
-                        raw.priority = priority;
-                        raw
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphKernelNodeSetAttribute_r5_2(
-                            c_h_node,
-                            sys::hipKernelNodeAttrID_r5_2(
-                                convert::Constant::new(
-                                        "hipLaunchAttributePriority",
-                                        &[0b111111110000],
-                                        &[8],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut priority as _,
-                        )
-                    }?;
-                    Ok(())
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Kernel, node, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Says whether all the blocks of a kernel node must be resident together.
-    ///
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates. HIP may store the
-    /// attribute and ignore it, so there no kernel of a node may synchronize its grid.
-    #[doc(alias("hipGraphKernelNodeSetAttribute"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn set_cooperative(
-        &self,
-        node: GraphNode,
-        cooperative: bool,
-    ) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
-            match sys::LIBRARY
-                .select(
-                    "hipGraphKernelNodeSetAttribute",
-                    &[0b111110000000, 0b1110000, 0b1111],
-                )?
-            {
-                0 => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    let mut cooperative = {
-                        let mut raw = sys::hipLaunchAttributeValue::default();
-                        raw.cooperative = cooperative.into();
-                        raw
-                    };
-                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-                    unsafe {
-                        sys::hipGraphKernelNodeSetAttribute(
-                            c_h_node,
-                            sys::hipLaunchAttributeID(
-                                convert::Constant::new(
-                                        "hipKernelNodeAttributeCooperative",
-                                        &[0b111111111111],
-                                        &[2],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut cooperative as _,
-                        )
-                    }?;
-                    Ok(())
-                }
-                1 => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    let mut cooperative = {
-                        let mut raw = sys::hipLaunchAttributeValue_r6_2::default();
-                        raw.cooperative = cooperative.into();
-                        raw
-                    };
-                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-                    unsafe {
-                        sys::hipGraphKernelNodeSetAttribute_r6_2(
-                            c_h_node,
-                            sys::hipLaunchAttributeID(
-                                convert::Constant::new(
-                                        "hipKernelNodeAttributeCooperative",
-                                        &[0b111111111111],
-                                        &[2],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut cooperative as _,
-                        )
-                    }?;
-                    Ok(())
-                }
-                _ => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    let mut cooperative = {
-                        let mut raw = sys::hipKernelNodeAttrValue_r5_2::default();
-                        raw.cooperative = cooperative.into();
-                        raw
-                    };
-                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-                    unsafe {
-                        sys::hipGraphKernelNodeSetAttribute_r5_2(
-                            c_h_node,
-                            sys::hipKernelNodeAttrID_r5_2(
-                                convert::Constant::new(
-                                        "hipKernelNodeAttributeCooperative",
-                                        &[0b111111111111],
-                                        &[2],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut cooperative as _,
-                        )
-                    }?;
-                    Ok(())
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Kernel, node, uses, work)
         };
         convert::here(result)
     }
@@ -1238,7 +1027,7 @@ impl Graph {
         to: GraphNode,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_from: usize, raw_to: usize| -> Result<_> {
+        let work = move |raw_from: usize, raw_to: usize| -> Result<_> {
             let c_h_src = raw_from;
             let c_h_src = c_h_src as _;
             let c_h_dst = raw_to;
@@ -1250,5 +1039,20 @@ impl Graph {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.0.two_kernels(from, to, uses, work) };
         convert::here(result)
+    }
+
+    /// Always `Unsupported` here. HIP refuses every priority for a node, and schedules by none.
+    ///
+    /// Gives a kernel node a priority like a stream's. It counts with [`InstantiateFlags::USE_NODE_PRIORITY`].
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn set_kernel_priority(&self, node: GraphNode, priority: i32) -> Result<()> {
+        Err(
+            Error::new(
+                ErrorKind::Unsupported,
+                "HIP refuses every priority for a node, and schedules by none.",
+            ),
+        )
     }
 }

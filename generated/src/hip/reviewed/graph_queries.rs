@@ -179,7 +179,7 @@ impl Graph {
     #[inline]
     pub fn dependencies(&self, node: GraphNode) -> Result<Vec<GraphNode>> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -222,7 +222,7 @@ impl Graph {
     #[inline]
     pub fn dependents(&self, node: GraphNode) -> Result<Vec<GraphNode>> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -267,7 +267,7 @@ impl Graph {
     #[inline]
     pub fn kind(&self, node: GraphNode) -> Result<NodeKind> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY.select("hipGraphNodeGetType", &[0b111111111110, 0b1])? {
                 0 => {
                     let c_node = raw_node;
@@ -311,7 +311,7 @@ impl Graph {
     #[inline]
     pub fn kernel_config(&self, node: GraphNode) -> Result<LaunchConfig> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -338,7 +338,7 @@ impl Graph {
     #[inline]
     pub fn kernel_priority(&self, node: GraphNode) -> Result<i32> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
                 .select(
                     "hipGraphKernelNodeGetAttribute",
@@ -422,109 +422,6 @@ impl Graph {
                     // SAFETY: the union was zeroed, and any bytes are a value of a C type.
                     let out_value = unsafe { out_value.priority };
                     Ok(out_value)
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Kernel, node, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Whether a kernel node is a cooperative launch.
-    ///
-    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphKernelNodeGetAttribute"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn is_cooperative(&self, node: GraphNode) -> Result<bool> {
-        let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
-            match sys::LIBRARY
-                .select(
-                    "hipGraphKernelNodeGetAttribute",
-                    &[0b111110000000, 0b1110000, 0b1111],
-                )?
-            {
-                0 => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_value: sys::hipLaunchAttributeValue = unsafe {
-                        core::mem::zeroed()
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphKernelNodeGetAttribute(
-                            c_h_node,
-                            sys::hipLaunchAttributeID(
-                                convert::Constant::new(
-                                        "hipKernelNodeAttributeCooperative",
-                                        &[0b111111111111],
-                                        &[2],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut out_value as _,
-                        )
-                    }?;
-                    // SAFETY: the union was zeroed, and any bytes are a value of a C type.
-                    let out_value = unsafe { out_value.cooperative };
-                    Ok(out_value != 0)
-                }
-                1 => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_value: sys::hipLaunchAttributeValue_r6_2 = unsafe {
-                        core::mem::zeroed()
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphKernelNodeGetAttribute_r6_2(
-                            c_h_node,
-                            sys::hipLaunchAttributeID(
-                                convert::Constant::new(
-                                        "hipKernelNodeAttributeCooperative",
-                                        &[0b111111111111],
-                                        &[2],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut out_value as _,
-                        )
-                    }?;
-                    // SAFETY: the union was zeroed, and any bytes are a value of a C type.
-                    let out_value = unsafe { out_value.cooperative };
-                    Ok(out_value != 0)
-                }
-                _ => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_value: sys::hipKernelNodeAttrValue_r5_2 = unsafe {
-                        core::mem::zeroed()
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphKernelNodeGetAttribute_r5_2(
-                            c_h_node,
-                            sys::hipKernelNodeAttrID_r5_2(
-                                convert::Constant::new(
-                                        "hipKernelNodeAttributeCooperative",
-                                        &[0b111111111111],
-                                        &[2],
-                                    )
-                                    .value(&sys::LIBRARY)?,
-                            ),
-                            &raw mut out_value as _,
-                        )
-                    }?;
-                    // SAFETY: the union was zeroed, and any bytes are a value of a C type.
-                    let out_value = unsafe { out_value.cooperative };
-                    Ok(out_value != 0)
                 }
             }
         };
@@ -548,7 +445,7 @@ impl Graph {
         node: GraphNode,
     ) -> Result<RegionCopyParameters> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -577,7 +474,7 @@ impl Graph {
     #[inline]
     pub fn fill_parameters(&self, node: GraphNode) -> Result<FillParameters> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -591,9 +488,7 @@ impl Graph {
             Ok(fill_parameters_from_hip_memset_params(out_p_node_params)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Fill, node, uses, work)
-        };
+        let result = unsafe { self.read_fill(node, uses, work) };
         convert::here(result)
     }
 
@@ -606,7 +501,7 @@ impl Graph {
     #[inline]
     pub fn recorded_event(&self, node: GraphNode) -> Result<Event> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -633,7 +528,7 @@ impl Graph {
     #[inline]
     pub fn awaited_event(&self, node: GraphNode) -> Result<Event> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -663,7 +558,7 @@ impl Graph {
         node: GraphNode,
     ) -> Result<AllocationParameters> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             match sys::LIBRARY
                 .select("hipGraphMemAllocNodeGetParams", &[0b111111110000, 0b1110])?
             {
@@ -725,7 +620,7 @@ impl Graph {
     #[inline]
     pub fn freed_address(&self, node: GraphNode) -> Result<u64> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
             let c_node = c_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -777,6 +672,34 @@ impl Graph {
 
 /// # Safety
 ///
+/// The graph is live, and locked.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_nodes(graph: usize) -> Result<Vec<usize>> {
+    let graph = graph as _;
+    // SAFETY: zero bytes are a value of every C type.
+    let mut out_count: usize = unsafe { core::mem::zeroed() };
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipGraphGetNodes(graph, core::ptr::null_mut(), &raw mut out_count as _)
+    }?;
+    let mut out_nodes = convert::buffer::<usize>(convert::number(out_count)?)?;
+    if !out_nodes.is_empty() {
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::hipGraphGetNodes(
+                graph,
+                out_nodes.as_mut_ptr() as _,
+                &raw mut out_count as _,
+            )
+        }?;
+        out_nodes.truncate(convert::number(out_count)?);
+    }
+    Ok(out_nodes)
+}
+
+/// # Safety
+///
 /// The node is live, and its graph locked.
 #[track_caller]
 #[inline]
@@ -817,7 +740,7 @@ impl Capture {
     #[inline]
     pub fn status(&self) -> Result<CaptureStatus> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
             let c_stream = c_stream as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -841,7 +764,7 @@ impl Capture {
     #[inline]
     pub(crate) fn status_and_id(&self) -> Result<(CaptureStatus, u64)> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
             let c_stream = c_stream as _;
             // SAFETY: zero bytes are a value of every C type.

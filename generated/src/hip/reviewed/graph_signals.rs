@@ -72,7 +72,7 @@ impl Graph {
             writes,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &destination_node;
@@ -104,7 +104,7 @@ impl Graph {
     #[inline]
     pub fn write_count(&self, node: GraphNode) -> Result<usize> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -238,7 +238,7 @@ impl Graph {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             match sys::LIBRARY
                 .select(
                     "hipGraphExternalSemaphoresSignalNodeSetParams",
@@ -396,7 +396,7 @@ impl Graph {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             match sys::LIBRARY
                 .select(
                     "hipGraphExternalSemaphoresWaitNodeSetParams",
@@ -465,7 +465,13 @@ impl GraphExec {
             writes,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_node_params = &destination_node;
@@ -475,7 +481,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecBatchMemOpNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut c_node_params as _,
                 )
@@ -512,7 +518,11 @@ impl GraphExec {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
             match sys::LIBRARY
                 .select(
                     "hipGraphExecExternalSemaphoresSignalNodeSetParams",
@@ -520,6 +530,8 @@ impl GraphExec {
                 )?
             {
                 0 => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as _;
                     let c_node_params = &semaphore_node;
@@ -529,7 +541,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphExecExternalSemaphoresSignalNodeSetParams(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_node,
                             &raw mut c_node_params as _,
                         )
@@ -537,6 +549,8 @@ impl GraphExec {
                     Ok(())
                 }
                 _ => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as _;
                     let c_node_params = &semaphore_node;
@@ -546,7 +560,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphExecExternalSemaphoresSignalNodeSetParams_r5_7(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_node,
                             &raw mut c_node_params as _,
                         )
@@ -585,7 +599,11 @@ impl GraphExec {
             value,
         )?;
         let uses = core::iter::empty().chain(semaphore_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
             match sys::LIBRARY
                 .select(
                     "hipGraphExecExternalSemaphoresWaitNodeSetParams",
@@ -593,6 +611,8 @@ impl GraphExec {
                 )?
             {
                 0 => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as _;
                     let c_node_params = &semaphore_node;
@@ -602,7 +622,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphExecExternalSemaphoresWaitNodeSetParams(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_node,
                             &raw mut c_node_params as _,
                         )
@@ -610,6 +630,8 @@ impl GraphExec {
                     Ok(())
                 }
                 _ => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as _;
                     let c_h_node = raw_node;
                     let c_h_node = c_h_node as _;
                     let c_node_params = &semaphore_node;
@@ -619,7 +641,7 @@ impl GraphExec {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphExecExternalSemaphoresWaitNodeSetParams_r5_7(
-                            self.0.raw() as _,
+                            c_h_graph_exec,
                             c_h_node,
                             &raw mut c_node_params as _,
                         )

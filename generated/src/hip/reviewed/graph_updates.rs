@@ -12,17 +12,19 @@ impl Graph {
     #[inline]
     pub fn instantiate_with(&self, flags: InstantiateFlags) -> Result<GraphExec> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move |raw_graph: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_graph_exec: sys::hipGraphExec_t = unsafe {
                 core::mem::zeroed()
             };
+            let c_graph = raw_graph;
+            let c_graph = c_graph as _;
             let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphInstantiateWithFlags(
                     &raw mut out_p_graph_exec as _,
-                    self.0.raw() as _,
+                    c_graph,
                     flags,
                 )
             }?;
@@ -44,13 +46,13 @@ impl GraphExec {
     #[inline]
     pub fn flags(&self) -> Result<InstantiateFlags> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move |raw_exec: usize| -> Result<_> {
+            let c_graph_exec = raw_exec;
+            let c_graph_exec = c_graph_exec as _;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_flags: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphExecGetFlags(self.0.raw() as _, &raw mut out_flags as _)
-            }?;
+            unsafe { sys::hipGraphExecGetFlags(c_graph_exec, &raw mut out_flags as _) }?;
             Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -71,11 +73,14 @@ impl GraphExec {
     #[inline]
     pub fn update(&self, graph: &Graph) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
+            raw_exec: usize,
             raw_graph: usize,
             raw_culprit: usize,
             raw_report: usize,
         | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_graph = raw_graph;
             let c_h_graph = c_h_graph as _;
             let c_h_error_node_out = raw_culprit;
@@ -85,7 +90,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecUpdate(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_graph,
                     c_h_error_node_out,
                     c_update_result_out,
@@ -123,7 +128,13 @@ impl GraphExec {
             args,
         )?;
         let uses = core::iter::empty().chain(function_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = &function_node;
@@ -133,7 +144,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipGraphExecKernelNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_node,
                     &raw mut c_p_node_params as _,
                 )
@@ -173,7 +184,13 @@ impl GraphExec {
             destination,
         )?;
         let uses = core::iter::empty().chain(source_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_dst = source_to;
@@ -184,7 +201,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecMemcpyNodeSetParams1D(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_node,
                     c_dst,
                     c_src,
@@ -230,7 +247,13 @@ impl GraphExec {
             destination,
         )?;
         let uses = core::iter::empty().chain(source_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = source_parameters;
@@ -238,7 +261,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecMemcpyNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_node,
                     c_p_node_params,
                 )
@@ -274,7 +297,13 @@ impl GraphExec {
             value,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = &destination_node;
@@ -284,7 +313,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecMemsetNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_node,
                     &raw mut c_p_node_params as _,
                 )
@@ -315,7 +344,13 @@ impl GraphExec {
             closure,
         )?;
         let uses = core::iter::empty().chain(closure_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_p_node_params = &closure_node;
@@ -325,7 +360,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecHostNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_node,
                     &raw mut c_p_node_params as _,
                 )
@@ -352,7 +387,13 @@ impl GraphExec {
             child,
         )?;
         let uses = core::iter::empty().chain(child_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_node = raw_node;
             let c_node = c_node as _;
             let c_child_graph = child_graph;
@@ -360,7 +401,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecChildGraphNodeSetParams(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_node,
                     c_child_graph,
                 )
@@ -387,7 +428,13 @@ impl GraphExec {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_event = event_event;
@@ -395,7 +442,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecEventRecordNodeSetEvent(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     c_event,
                 )
@@ -422,18 +469,20 @@ impl GraphExec {
             event,
         )?;
         let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_node: usize| -> Result<_> {
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             let c_event = event_event;
             let c_event = c_event as _;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphExecEventWaitNodeSetEvent(
-                    self.0.raw() as _,
-                    c_h_node,
-                    c_event,
-                )
+                sys::hipGraphExecEventWaitNodeSetEvent(c_h_graph_exec, c_h_node, c_event)
             }?;
             Ok(())
         };
@@ -454,18 +503,21 @@ impl GraphExec {
     #[inline]
     pub fn set_enabled(&self, node: GraphNode, enabled: bool) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_exec: usize, raw_node: usize, raw_on: bool| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
-            let enabled = enabled.into();
+            let c_is_enabled = raw_on;
+            let c_is_enabled = c_is_enabled.into();
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphNodeSetEnabled(self.0.raw() as _, c_h_node, enabled)
+                sys::hipGraphNodeSetEnabled(c_h_graph_exec, c_h_node, c_is_enabled)
             }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.any_node(node, uses, work) };
+        let result = unsafe { self.0.switch(node, enabled, uses, work) };
         convert::here(result)
     }
 
@@ -478,7 +530,9 @@ impl GraphExec {
     #[inline]
     pub fn is_enabled(&self, node: GraphNode) -> Result<bool> {
         let uses = core::iter::empty();
-        let work = |raw_node: usize| -> Result<_> {
+        let work = move |raw_exec: usize, raw_node: usize| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as _;
             let c_h_node = raw_node;
             let c_h_node = c_h_node as _;
             // SAFETY: zero bytes are a value of every C type.
@@ -486,7 +540,7 @@ impl GraphExec {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphNodeGetEnabled(
-                    self.0.raw() as _,
+                    c_h_graph_exec,
                     c_h_node,
                     &raw mut out_is_enabled as _,
                 )
@@ -494,7 +548,7 @@ impl GraphExec {
             Ok(out_is_enabled != 0)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.any_node(node, uses, work) };
+        let result = unsafe { self.0.switched(node, uses, work) };
         convert::here(result)
     }
 }
@@ -509,7 +563,7 @@ impl Stream {
     #[inline]
     pub fn upload_graph(&self, graph: &GraphExec) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_graph: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_graph: usize| -> Result<_> {
             let c_graph_exec = raw_graph;
             let c_graph_exec = c_graph_exec as _;
             let c_stream = raw_stream;

@@ -24,7 +24,7 @@ impl Stream {
         args: impl KernelArgs,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_function: usize,
             raw_grid_x: u32,
@@ -92,7 +92,7 @@ impl Stream {
         args: impl KernelArgs,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |
+        let work = move |
             raw_config: usize,
             raw_function: usize,
             raw_values: usize,
@@ -133,7 +133,7 @@ impl Stream {
         let uses = core::iter::empty()
             .chain(start_event.and_then(|handle| handle.0.kept_alive()))
             .chain(stop_event.and_then(|handle| handle.0.kept_alive()));
-        let work = |
+        let work = move |
             raw_stream: usize,
             raw_function: usize,
             raw_grid_x: u32,

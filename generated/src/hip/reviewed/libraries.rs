@@ -36,7 +36,7 @@ impl Device {
     #[inline]
     pub unsafe fn load_library(&self, image: &[u8]) -> Result<KernelLibrary> {
         let uses = core::iter::empty();
-        let work = |raw_image: usize| -> Result<_> {
+        let work = move |raw_image: usize| -> Result<_> {
             match sys::LIBRARY
                 .select("hipLibraryLoadData", &[0b111000000000, 0b100000000])?
             {

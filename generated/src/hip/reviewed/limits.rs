@@ -30,7 +30,7 @@ impl Device {
     #[inline]
     pub fn set_limit(&self, limit: Limit, value: usize) -> Result<()> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             let limit = sys::hipLimit_t(LIMIT.variant(limit as usize)?);
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipDeviceSetLimit(limit, value) }?;

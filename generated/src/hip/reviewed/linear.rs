@@ -41,7 +41,7 @@ impl Stream {
         kind: DeviceMemory,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_bytes: usize| -> Result<_> {
+        let work = move |raw_bytes: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size_bytes = raw_bytes;

@@ -12,7 +12,7 @@ impl Device {
     #[inline]
     pub fn granularity(&self) -> Result<usize> {
         let uses = core::iter::empty();
-        let work = |raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_request: PhysicalRequest| -> Result<_> {
             match sys::LIBRARY
                 .select("hipMemGetAllocationGranularity", &[0b111111111110, 0b1])?
             {
@@ -80,7 +80,7 @@ impl Device {
     #[inline]
     pub fn recommended_granularity(&self) -> Result<usize> {
         let uses = core::iter::empty();
-        let work = |raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_request: PhysicalRequest| -> Result<_> {
             match sys::LIBRARY
                 .select("hipMemGetAllocationGranularity", &[0b111111111110, 0b1])?
             {
@@ -148,7 +148,7 @@ impl Device {
     #[inline]
     pub fn physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
             match sys::LIBRARY.select("hipMemCreate", &[0b111111111110, 0b1])? {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -208,7 +208,7 @@ impl Device {
     #[inline]
     pub fn shareable_physical_memory(&self, bytes: usize) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
+        let work = move |raw_bytes: usize, raw_request: PhysicalRequest| -> Result<_> {
             match sys::LIBRARY.select("hipMemCreate", &[0b111111111110, 0b1])? {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -280,7 +280,7 @@ impl Device {
         address: u64,
     ) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::hipMemGenericAllocationHandle_t = unsafe {
                 core::mem::zeroed()
@@ -310,7 +310,7 @@ impl Device {
         capacity: usize,
     ) -> Result<VirtualBuffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_bytes: usize| -> Result<_> {
+        let work = move |raw_bytes: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;

@@ -174,7 +174,7 @@ impl Device {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_pbase: sys::hipDeviceptr_t = unsafe { core::mem::zeroed() };
             // SAFETY: zero bytes are a value of every C type.
@@ -212,7 +212,7 @@ impl Device {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_flags_ptr: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             let c_host_ptr = memory_address;
@@ -357,7 +357,7 @@ impl Device {
     #[inline]
     pub unsafe fn disable_peer_access(&self, peer: &Device) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_number: i32, raw_context: usize| -> Result<_> {
+        let work = move |raw_number: i32, raw_context: usize| -> Result<_> {
             let c_peer_device_id = raw_number;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::hipDeviceDisablePeerAccess(c_peer_device_id) }?;

@@ -12,7 +12,7 @@ impl Device {
     #[inline]
     pub fn memory_pool_with(&self, options: &PoolOptions) -> Result<MemoryPool> {
         let uses = core::iter::empty();
-        let work = |raw_request: PoolRequest| -> Result<_> {
+        let work = move |raw_request: PoolRequest| -> Result<_> {
             match sys::LIBRARY.select("hipMemPoolCreate", &[0b111111110000, 0b1111])? {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
@@ -513,7 +513,11 @@ impl Stream {
         len: usize,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_bytes: usize, raw_pool: usize| -> Result<_> {
+        let work = move |
+            raw_stream: usize,
+            raw_bytes: usize,
+            raw_pool: usize,
+        | -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;
@@ -556,7 +560,11 @@ impl Stream {
         len: usize,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_bytes: usize, raw_pool: usize| -> Result<_> {
+        let work = move |
+            raw_stream: usize,
+            raw_bytes: usize,
+            raw_pool: usize,
+        | -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;
@@ -596,7 +604,7 @@ impl Stream {
         len: usize,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_bytes: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_bytes: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;
@@ -623,7 +631,7 @@ impl Stream {
     #[inline]
     pub fn free<T: gpubind_support::Pod>(&self, buffer: Buffer<T>) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_address: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_address: usize| -> Result<_> {
             let c_dev_ptr = raw_address;
             let c_dev_ptr = c_dev_ptr as _;
             let c_stream = raw_stream;

@@ -114,3 +114,81 @@ pub(crate) static CAPTURE_RUNS_LAUNCHES: gpubind_support::loader::Quirk = gpubin
     None,
     Some(gpubind_support::loader::Release::new(5, 4)),
 );
+
+/// Capturing `hipMemcpyAsync` makes two nodes, and loses one.
+pub(crate) static CAPTURED_COPIES_LEAK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 0)),
+    Some(gpubind_support::loader::Release::new(7, 14)),
+);
+
+/// A graph that is not one chain from its oldest node runs on several streams. Those lose the edges of a child and of a node
+/// that is switched off, can release a command twice, and from 7.1 start from the stream of the first replay ever after.
+pub(crate) static BRANCHES_RUN_WRONG: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 3)),
+    Some(gpubind_support::loader::Release::new(7, 14)),
+);
+
+/// An update leaves a child with its old work or its old packets, and reports success. So does a new child's own child.
+pub(crate) static CHILD_CHANGES_ARE_LOST: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 3)),
+    None,
+);
+
+/// A node that is changed while it is off does nothing once it is on again, and others that change meanwhile may not.
+pub(crate) static OFF_NODES_LOSE_CHANGES: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(7, 1)),
+    None,
+);
+
+/// Each change of a node of an executable graph takes new memory for its arguments, until that graph is destroyed.
+pub(crate) static CHANGES_LEAK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 0)),
+    None,
+);
+
+/// A node that records an event releases a command that another thread may be waiting for.
+pub(crate) static EVENT_NODES_TAKE_NO_LOCK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(7, 15)),
+);
+
+/// `hipGraphInstantiate` recurses once for each node of a chain.
+pub(crate) static INSTANTIATING_RECURSES: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(7, 14)),
+);
+
+/// `hipGraphDestroyNode` removes edges from the list that it is walking, so of several it can miss some.
+pub(crate) static DESTROYED_NODES_LEAVE_EDGES: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(6, 3)),
+);
+
+/// A node that fills several rows with words of 2 or 4 bytes takes their width in bytes for a number of words.
+pub(crate) static WIDE_FILL_NODES_OVERRUN: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// `hipGraphMemsetNodeSetParams` refuses several rows of memory that was not allocated as pitched.
+pub(crate) static FILL_NODES_TAKE_NO_NEW_ROWS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 0)),
+    Some(gpubind_support::loader::Release::new(7, 14)),
+);
+
+/// A node takes a copy between two arrays with `hipMemcpyDefault` for one between two null pointers of the host.
+pub(crate) static ARRAY_NODES_COPY_ON_THE_HOST: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);

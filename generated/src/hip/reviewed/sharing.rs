@@ -20,7 +20,7 @@ impl Device {
         buffer: &Buffer<T>,
     ) -> Result<IpcHandle> {
         let uses = core::iter::empty();
-        let work = |raw_address: usize| -> Result<_> {
+        let work = move |raw_address: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::hipIpcMemHandle_t = unsafe { core::mem::zeroed() };
             let c_dev_ptr = raw_address;
@@ -53,7 +53,7 @@ impl Device {
         handle: &IpcHandle,
     ) -> Result<Buffer<T>> {
         let uses = core::iter::empty();
-        let work = |raw_handle: Opaque| -> Result<_> {
+        let work = move |raw_handle: Opaque| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_handle = &raw_handle;
@@ -91,7 +91,7 @@ impl Device {
     #[inline]
     pub unsafe fn import_event(&self, handle: &IpcHandle) -> Result<Event> {
         let uses = core::iter::empty();
-        let work = |raw_handle: Opaque| -> Result<_> {
+        let work = move |raw_handle: Opaque| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_event: sys::hipEvent_t = unsafe { core::mem::zeroed() };
             let c_handle = &raw_handle;
@@ -118,7 +118,7 @@ impl Device {
     #[inline]
     pub unsafe fn import_memory_pool(&self, handle: &OsHandle) -> Result<MemoryPool> {
         let uses = core::iter::empty();
-        let work = |raw_descriptor: usize| -> Result<_> {
+        let work = move |raw_descriptor: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_mem_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
             let c_shared_handle = raw_descriptor;
@@ -164,7 +164,7 @@ impl Device {
         bytes: usize,
     ) -> Result<PhysicalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_descriptor: usize| -> Result<_> {
+        let work = move |raw_descriptor: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::hipMemGenericAllocationHandle_t = unsafe {
                 core::mem::zeroed()
@@ -213,7 +213,7 @@ impl Device {
             memory,
         )?;
         let uses = core::iter::empty().chain(memory_uses);
-        let work = || -> Result<_> {
+        let work = move || -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: core::ffi::c_int = unsafe { core::mem::zeroed() };
             let c_dptr = memory_address;
@@ -262,7 +262,7 @@ impl Device {
         flags: ExternalMemoryFlags,
     ) -> Result<ExternalMemory> {
         let uses = core::iter::empty();
-        let work = |raw_import: MemoryImport| -> Result<_> {
+        let work = move |raw_import: MemoryImport| -> Result<_> {
             match sys::LIBRARY
                 .select("hipImportExternalMemory", &[0b111111111100, 0b11])?
             {
@@ -328,7 +328,7 @@ impl Device {
         handle: OsHandle,
     ) -> Result<ExternalSemaphore> {
         let uses = core::iter::empty();
-        let work = |raw_import: SemaphoreImport| -> Result<_> {
+        let work = move |raw_import: SemaphoreImport| -> Result<_> {
             match sys::LIBRARY
                 .select("hipImportExternalSemaphore", &[0b111111111100, 0b11])?
             {
@@ -512,7 +512,7 @@ impl MemoryPool {
         buffer: &Buffer<T>,
     ) -> Result<IpcHandle> {
         let uses = core::iter::empty();
-        let work = |raw_address: usize| -> Result<_> {
+        let work = move |raw_address: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_export_data: sys::hipMemPoolPtrExportData = unsafe {
                 core::mem::zeroed()
@@ -701,7 +701,7 @@ impl Stream {
         value: u64,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             match sys::LIBRARY
                 .select("hipSignalExternalSemaphoresAsync", &[0b111111111100, 0b11])?
             {
@@ -771,7 +771,7 @@ impl Stream {
         value: u64,
     ) -> Result<()> {
         let uses = core::iter::empty();
-        let work = |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
+        let work = move |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             match sys::LIBRARY
                 .select("hipWaitExternalSemaphoresAsync", &[0b111111111100, 0b11])?
             {

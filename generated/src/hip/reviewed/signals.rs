@@ -23,7 +23,7 @@ impl Stream {
             destination,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
             let c_stream = c_stream as _;
             let c_ptr = destination_address;
@@ -54,7 +54,7 @@ impl Stream {
             destination,
         )?;
         let uses = core::iter::empty().chain(destination_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
             let c_stream = c_stream as _;
             let c_ptr = destination_address;
@@ -93,7 +93,7 @@ impl Stream {
             word,
         )?;
         let uses = core::iter::empty().chain(word_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
             let c_stream = c_stream as _;
             let c_ptr = word_address;
@@ -128,7 +128,7 @@ impl Stream {
             word,
         )?;
         let uses = core::iter::empty().chain(word_uses);
-        let work = |raw_stream: usize| -> Result<_> {
+        let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
             let c_stream = c_stream as _;
             let c_ptr = word_address;

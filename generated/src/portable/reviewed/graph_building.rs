@@ -674,14 +674,9 @@ impl Graph {
 
     /// Gives a kernel node a priority like a stream's. It counts with [`InstantiateFlags::USE_NODE_PRIORITY`].
     ///
-    /// HIP may keep only the attribute of a node that was set last, and refuse to read another.
-    ///
     /// With `cuda`:
     /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
-    ///
-    /// With `hip`:
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
-    #[doc(alias("cuGraphKernelNodeSetAttribute", "hipGraphKernelNodeSetAttribute"))]
+    #[doc(alias("cuGraphKernelNodeSetAttribute"))]
     #[track_caller]
     #[inline]
     pub fn set_kernel_priority(&self, node: GraphNode, priority: i32) -> Result<()> {
@@ -701,14 +696,10 @@ impl Graph {
     /// With `cuda`:
     /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
     ///
-    /// With `hip`:
-    /// Calls `hipGraphKernelNodeSetAttribute`, on 5.2 to 7.15.
-    ///
     /// # Safety
     ///
-    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates. HIP may store the
-    /// attribute and ignore it, so there no kernel of a node may synchronize its grid.
-    #[doc(alias("cuGraphKernelNodeSetAttribute", "hipGraphKernelNodeSetAttribute"))]
+    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates.
+    #[doc(alias("cuGraphKernelNodeSetAttribute"))]
     #[track_caller]
     #[inline]
     pub unsafe fn set_cooperative(

@@ -204,10 +204,7 @@ impl Graph {
     ///
     /// With `cuda`:
     /// Calls `cuGraphKernelNodeGetAttribute`, on 11.8 to 13.5.
-    ///
-    /// With `hip`:
-    /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.15.
-    #[doc(alias("cuGraphKernelNodeGetAttribute", "hipGraphKernelNodeGetAttribute"))]
+    #[doc(alias("cuGraphKernelNodeGetAttribute"))]
     #[track_caller]
     #[inline]
     pub fn is_cooperative(&self, node: GraphNode) -> Result<bool> {

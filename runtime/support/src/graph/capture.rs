@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use bytemuck::Pod;
 
+use super::work::Launch;
 use super::{Form, Graph, Ledger, Part};
 use crate::process::{OpenCapture, lock};
 use crate::{
@@ -29,8 +30,8 @@ struct Call {
     tail: Result<Vec<usize>>,
 }
 
-/// A capture, for work of one form.
-struct Tagged<'a>(&'a Capture, Form);
+/// A capture, for work of one form, and anything that its node holds beside what it uses.
+struct Tagged<'a>(&'a Capture, Form, Option<Part>);
 
 impl Capture {
     /// Opens a capture.
@@ -166,8 +167,10 @@ unsafe impl Queue for Tagged<'_> {
     const CAPTURES: bool = true;
 
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
-        let (location, parts) =
-            (Location::caller(), Part::gather(self.device(), uses.listed().into_iter().map(Part::from))?);
+        let (location, parts) = (
+            Location::caller(),
+            Part::gather(self.device(), uses.listed().into_iter().map(Part::from).chain(self.2.clone()))?,
+        );
         let mut calls = lock(&self.0.calls);
         let outcome = work(self.raw());
         // Work that failed half way may have left nodes of any kind.
@@ -184,19 +187,21 @@ unsafe impl Queue for Capture {
 
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         // SAFETY: the caller owes the same.
-        unsafe { Tagged(self, Form::Captured).enqueue(uses, work) }
+        unsafe { Tagged(self, Form::Captured, None).enqueue(uses, work) }
     }
 
     fn copy<T: Pod, A, B>(&self, source: View<'_, T, A>, destination: ViewMut<'_, T, B>) -> Result<()> {
-        Tagged(self, Form::Copy).copy(source, destination)
+        Tagged(self, Form::Copy, None).copy(source, destination)
     }
 
     fn fill<T: Pod, K>(&self, destination: ViewMut<'_, T, K>, value: T) -> Result<()> {
-        Tagged(self, Form::Fill).fill(destination, value)
+        Tagged(self, Form::Fill, None).fill(destination, value)
     }
 
     unsafe fn launch(&self, function: &Function, config: LaunchConfig, args: impl KernelArgs) -> Result<()> {
+        // An editor may come to launch it in place of the node.
+        let copy = self.device().driver().graph_editor().map(|_| Part::data(Launch::new(function, config, &args)));
         // SAFETY: the caller owes the same.
-        unsafe { Tagged(self, Form::Kernel).launch(function, config, args) }
+        unsafe { Tagged(self, Form::Kernel, copy).launch(function, config, args) }
     }
 }

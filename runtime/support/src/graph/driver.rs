@@ -1,8 +1,9 @@
 //! The operations on graphs that the ownership core asks of a vendor.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 
-use crate::Result;
+use crate::{LaunchConfig, Result};
 
 /// The part of a [`Driver`](crate::Driver) that is about graphs. Its callers also keep other threads off the graph.
 ///
@@ -41,6 +42,10 @@ pub unsafe trait GraphDriver {
     unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>>;
     /// Whether a change to a node leaves earlier launches alone, and has changed nothing if it fails.
     fn updates_are_isolated(&self) -> bool;
+    /// The means to go round the driver's faults, if it has any.
+    fn graph_editor(&self) -> Option<&'static dyn GraphEditor> {
+        None
+    }
 
     /// Makes an executable graph.
     #[track_caller]
@@ -58,4 +63,59 @@ pub unsafe trait GraphDriver {
     /// Gives up one reference to a user object.
     #[track_caller]
     unsafe fn object_release(&self, object: usize) -> Result<()>;
+}
+
+/// What the loaded release gets wrong about graphs.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GraphFaults {
+    /// It keeps to the edges, and to the stream of a replay, only in a chain that starts with its oldest node.
+    pub branches: bool,
+    /// It loses changes to embedded graphs.
+    pub children: bool,
+    /// Its nodes that record and wait for events are not as sound as the calls.
+    pub events: bool,
+    /// It loses changes that are made while a node is switched off.
+    pub off_nodes: bool,
+    /// Each change to an executable graph takes memory until that is destroyed.
+    pub changes_leak: bool,
+    /// Instantiating takes stack for each node.
+    pub recursion: bool,
+    /// A node that is destroyed leaves some of its edges behind.
+    pub dangling_edges: bool,
+    /// A node that fills several rows does that right only with bytes.
+    pub wide_fills: bool,
+    /// A node cannot be given a fill of several rows later.
+    pub refills: bool,
+}
+
+/// The calls with which the core rewrites a graph into what a driver with faults runs right.
+///
+/// # Safety
+///
+/// As for [`GraphDriver`].
+#[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all the methods")]
+pub unsafe trait GraphEditor: Sync {
+    /// Those of the loaded release.
+    fn faults(&self) -> GraphFaults;
+    /// The copy of each node in a clone that has not been changed, in time that grows in step with their number.
+    #[track_caller]
+    unsafe fn twins(&self, graph: usize, clone: usize) -> Result<HashMap<usize, usize>>;
+    /// Adds an edge, or removes it.
+    #[track_caller]
+    unsafe fn set_edge(&self, graph: usize, from: usize, to: usize, add: bool) -> Result<()>;
+    /// Destroys a node that has no edges.
+    #[track_caller]
+    unsafe fn node_destroy(&self, node: usize) -> Result<()>;
+    /// Switches a node of an executable graph on or off.
+    #[track_caller]
+    unsafe fn set_enabled(&self, exec: usize, node: usize, enabled: bool) -> Result<()>;
+    /// Queues a kernel whose blocks are all resident together. `values` is only read.
+    #[track_caller]
+    unsafe fn launch_cooperative(
+        &self,
+        stream: usize,
+        function: usize,
+        config: &LaunchConfig,
+        values: *mut *mut c_void,
+    ) -> Result<()>;
 }

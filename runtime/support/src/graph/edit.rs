@@ -47,7 +47,15 @@ impl Graph {
     ) -> Result<()> {
         let mut ledger = self.enter()?;
         ledger.check_no_memory("cut")?;
-        work(ledger.record(node)?.raw)?;
+        let raw = ledger.record(node)?.raw;
+        if let Some(editor) = self.device().driver().graph_editor().filter(|editor| editor.faults().dangling_edges) {
+            for (from, to) in ledger.edges_at(node) {
+                // SAFETY: the graph is locked, and has this edge.
+                unsafe { editor.set_edge(self.raw(), ledger.record(from)?.raw, ledger.record(to)?.raw, false)? };
+                ledger.set_edge(from, to, false);
+            }
+        }
+        work(raw)?;
         let record = ledger.remove(node);
         drop((ledger, record));
         Ok(())

@@ -3,15 +3,17 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use super::engine::Engine;
 use super::ledger::check_update;
+use super::program::{Builder, Step};
 use super::{Form, Graph, GraphNode, Ledger, Part};
-use crate::device::resource_handle;
 use crate::order::Held;
 use crate::process::{self, lock};
-use crate::{Driver, Handle, Queue, Resource, Result, Stream, Use};
+use crate::{Device, Handle, Queue, Resource, Result, Stream, Use, Uses};
 
 /// A graph that is ready to run. Each replay writes its resource, so replays never overlap, on the device or in the
-/// driver. Its hooks have the contract of [`Graph`]'s.
+/// driver. Its hooks have the contract of [`Graph`]'s, but their work gets the driver's executable graph, and may be
+/// done again to one that takes its place.
 pub struct GraphExec {
     resource: Resource,
     /// The resource keeps this too.
@@ -21,6 +23,8 @@ pub struct GraphExec {
 }
 
 struct State {
+    /// Dropped before what its nodes hold.
+    engine: Engine,
     /// The source's as it was, with what each node holds now. What an update replaces remembers the earlier replays
     /// by itself, so it is simply dropped.
     ledger: Ledger,
@@ -28,28 +32,31 @@ struct State {
     uses: Option<Vec<Held>>,
 }
 
-resource_handle!(GraphExec);
-
 impl Graph {
     /// Makes an executable graph.
     #[inline]
     #[track_caller]
     pub fn instantiate(&self) -> Result<GraphExec> {
-        // SAFETY: the call instantiates this graph, which is held and locked.
-        unsafe { self.executable(|| self.device().driver().graph_instantiate(self.raw())) }
+        let driver = self.device().driver();
+        // SAFETY: the call instantiates the graph that it gets.
+        crate::convert::here(unsafe { self.executable(move |graph| driver.graph_instantiate(graph)) })
     }
 
-    /// Takes over the executable graph that `work` makes of this one.
+    /// Makes an executable graph. `work` instantiates the graph that it gets, on any thread.
     #[track_caller]
-    pub unsafe fn executable(&self, work: impl FnMut() -> Result<usize>) -> Result<GraphExec> {
+    pub unsafe fn executable(
+        &self,
+        work: impl Fn(usize) -> Result<usize> + Send + Sync + 'static,
+    ) -> Result<GraphExec> {
         let ledger = self.enter()?;
         ledger.check_races()?;
-        let raw = self.device().with_room(work)?;
-        let state = Arc::new(Mutex::new(State { ledger: ledger.clone(), uses: Some(ledger.uses()) }));
-        // Some drivers go on using the graph's nodes.
+        // SAFETY: the graph is locked.
+        let engine =
+            unsafe { Engine::new(Builder { device: self.device().clone(), make: Arc::new(work) }, self, &ledger)? };
+        let state = Arc::new(Mutex::new(State { engine, ledger: ledger.clone(), uses: Some(ledger.uses()) }));
         let kept = (Arc::clone(&state), self.resource.clone());
-        // SAFETY: the executable graph is new.
-        let resource = unsafe { Resource::new(self.device(), raw, Some(<dyn Driver>::exec_destroy), kept) };
+        // SAFETY: it has nothing to release but what it keeps.
+        let resource = unsafe { Resource::new(self.device(), Arc::as_ptr(&state).addr(), None, kept) };
         Ok(GraphExec { resource, state, source: Arc::clone(&self.ledger) })
     }
 }
@@ -67,75 +74,151 @@ impl GraphExec {
         Ok(state)
     }
 
-    /// Asks about the whole graph.
+    /// The driver's executable graph, unless a replay is more than one launch of that.
+    #[inline]
+    pub fn lend(&self) -> Option<usize> {
+        let State { engine, ledger, .. } = &mut *lock(&self.state);
+        // SAFETY: it makes the device current if it has a program to make.
+        unsafe { engine.program(ledger).ok()? };
+        engine.lend()
+    }
+
+    /// Asks about how it was instantiated. `work` gets an executable graph.
     pub unsafe fn locked<'a, R>(
         &self,
         _: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce() -> Result<R>,
+        work: impl FnOnce(usize) -> Result<R>,
     ) -> Result<R> {
         self.device().enter()?;
-        let _state = lock(&self.state);
-        work()
+        let State { engine, ledger, .. } = &mut *lock(&self.state);
+        // SAFETY: the device is current.
+        unsafe { engine.ask(ledger, work) }
     }
 
-    /// Makes a call that changes nothing of what a node holds. `work` gets the node.
-    pub unsafe fn any_node<'a, R>(
+    /// Switches a node on or off. `work` gets the executable graph, the node and `enabled`.
+    pub unsafe fn switch<'a>(
+        &self,
+        node: GraphNode,
+        enabled: bool,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce(usize, usize, bool) -> Result<()>,
+    ) -> Result<()> {
+        let State { engine, ledger, .. } = &mut *self.enter_to_change()?;
+        ledger.record(node)?;
+        let mut source = lock(&self.source);
+        source.record(node)?;
+        // SAFETY: it is ready for a change.
+        unsafe { engine.enable(ledger, node, enabled, |exec, node| work(exec, node, enabled)) }
+    }
+
+    /// Whether a node is on, which `work` asks of the executable graph and the node that it gets.
+    pub unsafe fn switched<'a>(
         &self,
         node: GraphNode,
         _: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce(usize) -> Result<R>,
-    ) -> Result<R> {
-        let mut state = self.enter_to_change()?;
-        state.ledger.record(node)?;
-        work(lock(&self.source).record(node)?.raw)
+        work: impl FnOnce(usize, usize) -> Result<bool>,
+    ) -> Result<bool> {
+        let State { engine, ledger, .. } = &mut *self.enter_to_change()?;
+        ledger.record(node)?;
+        let mut source = lock(&self.source);
+        source.record(node)?;
+        // SAFETY: it is ready for a change.
+        unsafe { engine.is_enabled(ledger, node, work) }
     }
 
-    /// As [`Graph::set`].
+    /// As [`Graph::set`]. `work` gets the context, the executable graph and the node, and points only into `parts`.
     pub unsafe fn set(
         &self,
         form: Form,
         node: GraphNode,
         parts: impl Iterator<Item = Part>,
-        work: impl FnOnce(usize, usize) -> Result<()>,
+        work: impl Fn(usize, usize, usize) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let (mut parts, mut _stale) = (Part::gather(self.device(), parts)?, None);
-        let mut state = self.enter_to_change()?;
-        let old = &mut state.ledger.record_of(form, node)?.parts;
+        let State { engine, ledger, uses } = &mut *self.enter_to_change()?;
+        let old = &mut ledger.record_of(form, node)?.parts;
         if let (Some(old), Some(new)) = (Part::history(old), Part::history(&parts)) {
             check_update(old, new)?;
         }
         if !old.iter().filter_map(Part::held).eq(parts.iter().filter_map(Part::held)) {
             std::mem::swap(old, &mut parts);
-            let checked = state.ledger.check_races();
-            std::mem::swap(&mut state.ledger.record(node)?.parts, &mut parts);
+            let checked = ledger.check_races();
+            std::mem::swap(&mut ledger.record(node)?.parts, &mut parts);
             checked?;
-            _stale = state.uses.take();
+            _stale = uses.take();
         }
-        let mut source = lock(&self.source);
-        let outcome = work(self.device().context(), source.record(node)?.raw);
-        state.ledger.record(node)?.settle(&mut parts, &outcome, self.device().driver().updates_are_isolated());
+        let (mut source, context) = (lock(&self.source), self.device().context());
+        source.record(node)?;
+        // SAFETY: it is ready for a change, and the node keeps the parts for as long as it has this work.
+        let outcome =
+            unsafe { engine.set(ledger, node, &mut parts, Box::new(move |exec, node| work(context, exec, node))) };
+        ledger.record(node)?.settle(&mut parts, &outcome, engine.is_atomic());
         outcome
     }
 
-    /// Gives every node the work of the one with its number in `graph`.
-    pub unsafe fn update(&self, graph: &Graph, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Gives every node the work of the one with its number in `graph`. `work` does that to the executable graph and
+    /// the graph that it gets.
+    pub unsafe fn update(&self, graph: &Graph, work: impl FnOnce(usize, usize) -> Result<()>) -> Result<()> {
         graph.resource.reading().check(self.device())?;
-        let (mut other, _stale);
-        let mut state = self.enter_to_change()?;
-        let ledger = lock(&graph.ledger);
-        check_update(&state.ledger.history, &ledger.history)?;
-        ledger.check_races()?;
-        (other, _stale) = (ledger.clone(), state.uses.take());
-        let (outcome, isolated) = (work(), self.device().driver().updates_are_isolated());
-        for (record, new) in state.ledger.nodes.iter_mut().flatten().zip(other.nodes.iter_mut().flatten()) {
-            record.settle(&mut new.parts, &outcome, isolated);
+        let (mut other, _stale, _replaced);
+        let State { engine, ledger, uses } = &mut *self.enter_to_change()?;
+        let new = lock(&graph.ledger);
+        check_update(&ledger.history, &new.history)?;
+        new.check_races()?;
+        (other, _stale) = (new.clone(), uses.take());
+        // SAFETY: it is ready for a change, and the graph is locked.
+        _replaced = unsafe { engine.update(graph, &new, work) };
+        let (outcome, atomic) = (_replaced.as_ref().map(drop).map_err(Clone::clone), engine.is_atomic());
+        for (record, new) in ledger.nodes.iter_mut().flatten().zip(other.nodes.iter_mut().flatten()) {
+            record.settle(&mut new.parts, &outcome, atomic);
+            record.cooperative = if outcome.is_ok() { new.cooperative } else { record.cooperative };
         }
         match outcome {
-            Ok(()) => std::mem::swap(&mut state.ledger.objects, &mut other.objects),
-            Err(_) if isolated => {}
-            Err(_) => state.ledger.objects.append(&mut other.objects),
+            Ok(()) => std::mem::swap(&mut ledger.objects, &mut other.objects),
+            Err(_) if atomic => {}
+            Err(_) => ledger.objects.append(&mut other.objects),
         }
         outcome
+    }
+
+    /// Drops it, and reports the error of waiting for its replays and of destroying it.
+    #[inline]
+    #[track_caller]
+    pub fn close(self) -> Result<()> {
+        let Self { resource, state, .. } = self;
+        // Where no call may be made, the resource knows what to do.
+        let executables = match process::check() {
+            Ok(()) => resource.wait_idle().map(|()| lock(&state).engine.take_executables()),
+            Err(_) => Ok(Vec::new()),
+        };
+        drop(state);
+        let destroyed = executables.and_then(|all| all.into_iter().try_for_each(Resource::close));
+        crate::convert::here(destroyed.and(resource.close()))
+    }
+}
+
+impl Handle for GraphExec {
+    /// What tells it from others. The driver's handle is [lent](Self::lend).
+    #[inline]
+    fn raw(&self) -> usize {
+        self.resource.raw()
+    }
+
+    #[inline]
+    fn device(&self) -> &Device {
+        self.resource.device()
+    }
+
+    #[inline]
+    fn in_use(&self) -> Option<Use<'_>> {
+        Some(self.resource.reading())
+    }
+}
+
+impl std::fmt::Debug for GraphExec {
+    #[inline]
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.resource.fmt(f)
     }
 }
 
@@ -144,20 +227,65 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn replay(&self, graph: &GraphExec) -> Result<()> {
-        // SAFETY: the call launches the graph on that stream.
-        unsafe { self.run_graph(graph, |stream| self.device().driver().exec_launch(graph.raw(), stream)) }
+        let driver = self.device().driver();
+        process::check()?;
+        let mut state = lock(&graph.state);
+        let (steps, uses) = state.plan(graph)?;
+        steps.clone().try_for_each(|step| match step {
+            Step::Record(event) => event.prepare_record(self),
+            Step::Wait(event) => event.wait_for_outside_records(),
+            Step::Launch(_) | Step::Cooperative(_) => Ok(()),
+        })?;
+        // SAFETY: the steps touch only what the ledger lists, and the lock keeps updates away.
+        unsafe {
+            self.enqueue(uses, |stream| {
+                steps.clone().try_for_each(|step| match step {
+                    Step::Launch(exec) => driver.exec_launch(exec.raw(), stream),
+                    Step::Record(event) => event.record_on(stream),
+                    Step::Wait(event) => event.wait_on(stream),
+                    Step::Cooperative(it) => driver.graph_editor().map_or(Ok(()), |editor| {
+                        editor.launch_cooperative(
+                            stream,
+                            it.function,
+                            &it.config,
+                            it.pointers.as_ptr().cast_mut().cast(),
+                        )
+                    }),
+                })
+            })?;
+        }
+        steps
+            .clone()
+            .try_for_each(|step| if let Step::Record(event) = step { event.settle_for_others() } else { Ok(()) })
     }
 
-    /// Queues what `work` does with a graph on the stream that it gets, which touches no more than a replay.
+    /// Queues what `work` does with the stream and each executable graph that it gets, which touches no more than a
+    /// replay.
     #[track_caller]
-    pub unsafe fn run_graph(&self, graph: &GraphExec, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
+    pub unsafe fn run_graph(&self, graph: &GraphExec, work: impl Fn(usize, usize) -> Result<()>) -> Result<()> {
         process::check()?;
-        let State { ledger, uses } = &mut *lock(&graph.state);
+        let mut state = lock(&graph.state);
+        let (steps, uses) = state.plan(graph)?;
+        // SAFETY: the graph touches only what its ledger lists, and the lock keeps updates away.
+        unsafe {
+            self.enqueue(uses, |stream| {
+                steps.filter_map(Step::executable).try_for_each(|exec| work(stream, exec.raw()))
+            })
+        }
+    }
+}
+
+impl State {
+    /// What a replay of `graph`, whose state this is, queues and uses.
+    #[inline]
+    #[track_caller]
+    fn plan<'a>(&'a mut self, graph: &'a GraphExec) -> Result<(impl Iterator<Item = &'a Step> + Clone, impl Uses<'a>)> {
+        let Self { engine, ledger, uses } = self;
         if uses.is_none() {
             ledger.check_races()?;
         }
         let held = uses.get_or_insert_with(|| ledger.uses()).iter().map(Held::as_use);
-        // SAFETY: the graph touches only what its ledger lists, and the lock keeps updates away.
-        unsafe { self.enqueue([graph.resource.writing()].into_iter().chain(held), work) }
+        // SAFETY: the ledger is its own.
+        Ok((unsafe { engine.steps(ledger)? }, [graph.resource.writing()].into_iter().chain(held)))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{Form, Graph, GraphNode, Ledger, Part};
+use super::{Fill, Form, Graph, GraphNode, Ledger, Part};
 use crate::{Error, ErrorKind, Event, Handle, Result, Use};
 
 impl Graph {
@@ -38,7 +38,7 @@ impl Graph {
         work(self.enter()?.record_of(form, node)?.raw)
     }
 
-    /// Makes a call on two kernel nodes, which `work` gets.
+    /// Gives a kernel node the attributes of another. `work` gets both.
     pub unsafe fn two_kernels<'a>(
         &self,
         from: GraphNode,
@@ -47,7 +47,26 @@ impl Graph {
         work: impl FnOnce(usize, usize) -> Result<()>,
     ) -> Result<()> {
         let mut ledger = self.enter()?;
-        work(ledger.record_of(Form::Kernel, from)?.raw, ledger.record_of(Form::Kernel, to)?.raw)
+        work(ledger.record_of(Form::Kernel, from)?.raw, ledger.record_of(Form::Kernel, to)?.raw)?;
+        ledger.record(to)?.cooperative = ledger.record(from)?.cooperative;
+        Ok(())
+    }
+
+    /// Whether a replay launches a kernel node cooperatively by the driver's editor, after setting that if `set` says.
+    #[inline]
+    #[track_caller]
+    pub fn cooperative(&self, node: GraphNode, set: Option<bool>) -> Result<bool> {
+        let mut ledger = self.enter()?;
+        let record = ledger.record_of(Form::Kernel, node)?;
+        record.cooperative = set.unwrap_or(record.cooperative);
+        Ok(record.cooperative)
+    }
+
+    /// What a fill node was asked to do, if the driver's node says something else.
+    #[inline]
+    #[track_caller]
+    pub fn substituted_fill(&self, node: GraphNode) -> Result<Option<Fill>> {
+        Ok(Part::find(&self.enter()?.record_of(Form::Fill, node)?.parts).map(|fill| *fill))
     }
 
     /// Names the nodes that `work` lists.
@@ -126,6 +145,6 @@ fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 }
 
 #[inline]
-fn tampered() -> Error {
+pub(super) fn tampered() -> Error {
     Error::new(ErrorKind::InvalidState, "the graph was changed through its raw handle")
 }

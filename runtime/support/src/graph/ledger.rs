@@ -66,6 +66,13 @@ pub enum Form {
 }
 
 impl Form {
+    /// Whether such a node can be a kernel, a copy or a fill.
+    #[inline]
+    pub(super) fn switches(self) -> bool {
+        use Form::{Captured, Copy, Fill, Kernel, PartOfFill, RegionCopy, RegionFill};
+        matches!(self, Kernel | Copy | Fill | RegionCopy | RegionFill | PartOfFill | Captured)
+    }
+
     /// Whether every driver carries over all of such a node when it updates a whole graph.
     #[inline]
     fn updates(self) -> bool {
@@ -88,9 +95,11 @@ pub(super) enum Step {
 #[derive(Clone)]
 pub(super) struct Record {
     pub(super) raw: usize,
-    form: Form,
-    before: Vec<usize>,
+    pub(super) form: Form,
+    pub(super) before: Vec<usize>,
     pub(super) parts: Vec<Part>,
+    /// Whether it is a kernel that gpubind launches cooperatively itself, since the driver's node would not.
+    pub(super) cooperative: bool,
 }
 
 impl Record {
@@ -100,7 +109,7 @@ impl Record {
         match outcome {
             Ok(()) => std::mem::swap(&mut self.parts, parts),
             Err(_) if isolated => {}
-            Err(_) => self.parts.append(parts),
+            Err(_) => self.parts.extend(parts.extract_if(.., |part| part.as_substitute().is_none())),
         }
     }
 }
@@ -197,7 +206,13 @@ impl Ledger {
         let node = GraphNode { graph: self.id, index: self.nodes.len() };
         self.history.push(Step::Add(form, Part::history(&parts).cloned()));
         self.history.extend(after.iter().map(|from| Step::Link(from.index, node.index)));
-        self.nodes.push(Some(Record { raw, form, before: after.iter().map(|from| from.index).collect(), parts }));
+        self.nodes.push(Some(Record {
+            raw,
+            form,
+            before: after.iter().map(|from| from.index).collect(),
+            parts,
+            cooperative: false,
+        }));
         self.numbers.insert(raw, node.index);
         node
     }
@@ -243,10 +258,41 @@ impl Ledger {
         seen.contains(&from)
     }
 
+    /// How many nodes one stands for, with those that it embeds.
+    #[inline]
+    pub(super) fn size_of(&self, index: usize) -> usize {
+        fn size(history: &[Step]) -> usize {
+            history
+                .iter()
+                .map(|step| if let Step::Add(_, child) = step { 1 + child.as_deref().map_or(0, size) } else { 0 })
+                .sum()
+        }
+        1 + self.nodes[index]
+            .as_ref()
+            .and_then(|record| Part::history(&record.parts))
+            .map_or(0, |history| size(history))
+    }
+
+    /// The edges that start or end at a node.
+    #[inline]
+    pub(super) fn edges_at(&self, node: GraphNode) -> Vec<(GraphNode, GraphNode)> {
+        let edges = self.nodes.iter().enumerate().filter_map(|(to, record)| Some((to, record.as_ref()?)));
+        let edges = edges.flat_map(|(to, record)| record.before.iter().map(move |&from| [from, to]));
+        edges
+            .filter(|ends| ends.contains(&node.index))
+            .map(|ends| ends.map(|index| GraphNode { index, ..node }).into())
+            .collect()
+    }
+
+    #[inline]
+    pub(super) fn has_memory_nodes(&self) -> bool {
+        self.nodes.iter().flatten().any(|record| matches!(record.form, Form::Allocation | Form::Free))
+    }
+
     #[inline]
     #[track_caller]
     pub(super) fn check_no_memory(&self, done: &str) -> Result<()> {
-        if self.nodes.iter().flatten().any(|record| matches!(record.form, Form::Allocation | Form::Free)) {
+        if self.has_memory_nodes() {
             return Err(Error::new(ErrorKind::Unsupported, format!("a graph with memory nodes cannot be {done}")));
         }
         Ok(())

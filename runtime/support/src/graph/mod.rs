@@ -3,29 +3,40 @@
 //! Beside each graph of the driver's lies a [`Ledger`] of its nodes, its edges and what each node holds. The driver is
 //! only ever given nodes that the ledger has, of the form that the call expects, since not every driver checks either.
 //!
+//! An executable graph is a *program*: the steps that a replay queues. That is one launch, unless the driver has
+//! [faults](GraphFaults). Then `layout` cuts the graph into pieces, `draft` makes a graph of the driver's for each,
+//! `program` instantiates those, and `engine` keeps them true to later changes.
+//!
 //! Locks are taken in this order: an executable graph, one graph, then those of a stream. Nothing that a node holds is
 //! dropped under them, since that may block or run the user's code.
 
 mod capture;
+mod draft;
 mod driver;
 mod edit;
+mod engine;
 mod exec;
 mod inspect;
+mod layout;
 mod ledger;
 mod object;
 mod part;
+mod program;
 mod races;
+mod work;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use capture::Capture;
-pub use driver::GraphDriver;
+use draft::Draft;
+pub use driver::{GraphDriver, GraphEditor, GraphFaults};
 pub use edit::Edge;
 pub use exec::GraphExec;
 use ledger::Ledger;
 pub use ledger::{Form, GraphNode};
 pub use object::UserObject;
 pub use part::Part;
+pub use work::Fill;
 
 use crate::device::resource_handle;
 use crate::process::lock;
@@ -72,6 +83,20 @@ impl Graph {
     fn enter(&self) -> Result<MutexGuard<'_, Ledger>> {
         self.device().enter()?;
         Ok(lock(&self.ledger))
+    }
+
+    /// Its ledger as it is now.
+    #[inline]
+    fn snapshot(&self) -> Ledger {
+        lock(&self.ledger).clone()
+    }
+
+    /// A private copy of the driver's graph, and the ledger that numbers its nodes.
+    #[inline]
+    fn frozen(&self, editor: &dyn GraphEditor) -> Result<(Draft, Ledger)> {
+        let ledger = self.enter()?;
+        // SAFETY: the graph is locked, and the device current.
+        Ok((unsafe { Draft::of(&self.resource, &ledger).copy(editor)? }, ledger.clone()))
     }
 
     /// A copy with nodes of its own, which holds the same things.

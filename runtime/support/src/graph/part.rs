@@ -1,21 +1,14 @@
-//! What a node holds, and the work of each kind of node taken apart into that and into numbers for the driver.
+//! What a node holds.
 
-use std::any::{Any, type_name};
+use std::any::Any;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use bytemuck::Pod;
-
+use super::Graph;
 use super::ledger::Step;
-use super::{Graph, invalid};
-use crate::memory::check_lengths;
 use crate::order::{Access, Held};
 use crate::process::{self, lock};
-use crate::spatial::{RawCopy, Region, RegionMut, Rows, plan_copy, plan_rows};
-use crate::{
-    Device, Error, ErrorKind, Event, Function, Handle, KernelArgs, LaunchConfig, Resource, Result, Use, Uses, View,
-    ViewMut, launch,
-};
+use crate::{Device, Event, Handle, Resource, Result, Use};
 
 /// One thing that a node keeps alive.
 #[derive(Clone)]
@@ -27,7 +20,9 @@ enum Kind {
     Event(Event, Held),
     /// A private copy of an embedded graph, and its history.
     Child(Arc<Graph>, Arc<[Step]>),
-    Data(#[expect(dead_code, reason = "it is only kept alive")] Arc<dyn Any + Send + Sync>),
+    /// A graph that does what the node should, and runs in its place.
+    Substitute(Arc<Graph>),
+    Data(Arc<dyn Any + Send + Sync>),
 }
 
 type Closure = Mutex<Box<dyn FnMut() + Send>>;
@@ -51,79 +46,9 @@ impl Part {
         Self(Kind::Event(event.clone(), event.clone().into_resource().reading().hold()))
     }
 
-    /// A launch: the address of the array that points at each argument.
-    #[track_caller]
-    pub fn launch(function: &Function, config: &LaunchConfig, args: &impl KernelArgs) -> Result<(usize, Vec<Self>)> {
-        launch::check(function, args)?;
-        let values = launch::copies(args);
-        Self::check_work(config.grid.x.min(config.grid.y).min(config.grid.z) as usize)?;
-        function.device().enter()?;
-        function.device().driver().check_launch_capture()?;
-        // SAFETY: the kernel is held, and its device is current.
-        unsafe { function.device().driver().check_block(function.raw(), config)? };
-        let pointers: Vec<usize> = values.iter().map(|value| value.as_ptr() as usize).chain([0]).collect();
-        let (address, uses) = (pointers.as_ptr() as usize, launch::Lent(Some(function.running()), args).listed());
-        Ok((address, uses.into_iter().map(Self::from).chain([Self::data((pointers, values))]).collect()))
-    }
-
-    /// A copy: the address of the source, that of the destination, and the bytes.
-    #[track_caller]
-    pub fn copy<T: Pod, A, B>(
-        source: View<'_, T, A>,
-        destination: ViewMut<'_, T, B>,
-    ) -> Result<([usize; 3], [Self; 2])> {
-        check_lengths(source.len(), destination.len())?;
-        let (from, to) = (source.span(), destination.span());
-        Self::check_work(from.bytes)?;
-        if from.aliases(to) {
-            return Err(invalid("a node cannot copy memory onto itself".to_owned()));
-        }
-        Ok(([from.copy_address(), to.copy_address(), to.bytes], [from.copied(false).into(), to.copied(true).into()]))
-    }
-
-    /// A fill: the address, the size of a word and the number of words; and the word.
-    #[track_caller]
-    pub fn fill<T: Pod, K>(destination: ViewMut<'_, T, K>, value: T) -> Result<([usize; 3], u32, Self)> {
-        let (span, bytes) = (destination.span(), bytemuck::bytes_of(&value));
-        Self::check_work(span.bytes)?;
-        // The widest word, so that an update to another value is least likely to change the node's shape.
-        let width = [4, 2, 1].into_iter().find(|&width| (bytes.len() | span.address()).is_multiple_of(width));
-        let width = width.unwrap_or(1);
-        if bytes[width..] != bytes[..bytes.len() - width] {
-            let (name, remedy) = (type_name::<T>(), "capture the fill, and add that graph as a child");
-            return Err(invalid(format!(
-                "this `{name}` does not repeat every {width} bytes, as a node needs; {remedy}"
-            )));
-        }
-        let word = bytes[..width].iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
-        Ok(([span.address(), width, span.bytes / width], word, span.addressed(true).into()))
-    }
-
-    /// A copy between regions.
     #[inline]
-    #[track_caller]
-    pub fn copy_region(
-        device: &Device,
-        source: Region<'_>,
-        destination: RegionMut<'_>,
-    ) -> Result<(RawCopy, [Self; 2])> {
-        match plan_copy(device, source, destination)? {
-            (None, _) => Err(no_work()),
-            (Some(copy), _) if copy.peers => {
-                Err(Error::new(ErrorKind::Unsupported, "a node cannot copy a region between two devices"))
-            }
-            (Some(copy), uses) => Ok((copy, uses.map(Self::from))),
-        }
-    }
-
-    /// A fill of a region.
-    #[inline]
-    #[track_caller]
-    pub fn fill_region(destination: RegionMut<'_>, value: &[u8]) -> Result<(Rows, Self)> {
-        match plan_rows(destination, value)? {
-            (Some(rows), used) => Ok((rows, used.into())),
-            (None, _) => Err(no_work()),
-        }
+    pub(super) fn substitute(graph: Graph) -> Self {
+        Self(Kind::Substitute(Arc::new(graph)))
     }
 
     /// A closure: the address of a C function, and that of its argument.
@@ -158,13 +83,6 @@ impl Part {
         Ok((raw, uses.into_iter().map(Kind::Use).chain([Kind::Child(Arc::new(copy), history)]).map(Self).collect()))
     }
 
-    /// Refuses a node whose amount of work is 0, as drivers do less clearly.
-    #[inline]
-    #[track_caller]
-    pub fn check_work(amount: usize) -> Result<()> {
-        if amount == 0 { Err(no_work()) } else { Ok(()) }
-    }
-
     /// Refuses what `device` cannot reach.
     #[track_caller]
     pub(super) fn gather(device: &Device, parts: impl Iterator<Item = Self>) -> Result<Vec<Self>> {
@@ -180,7 +98,7 @@ impl Part {
     pub(super) fn held(&self) -> Option<&Held> {
         match &self.0 {
             Kind::Use(held) | Kind::Event(_, held) => Some(held),
-            Kind::Child(..) | Kind::Data(_) => None,
+            Kind::Child(..) | Kind::Substitute(_) | Kind::Data(_) => None,
         }
     }
 
@@ -194,6 +112,18 @@ impl Part {
         if let Kind::Child(graph, history) = &self.0 { Some((graph, history)) } else { None }
     }
 
+    #[inline]
+    pub(super) fn as_substitute(&self) -> Option<&Arc<Graph>> {
+        if let Kind::Substitute(graph) = &self.0 { Some(graph) } else { None }
+    }
+
+    /// The first `T` among the data of `parts`.
+    pub(super) fn find<T: Any + Send + Sync>(parts: &[Self]) -> Option<Arc<T>> {
+        parts
+            .iter()
+            .find_map(|part| if let Kind::Data(data) = &part.0 { Arc::clone(data).downcast().ok() } else { None })
+    }
+
     /// The history of the graph that a node embeds.
     #[inline]
     pub(super) fn history(parts: &[Self]) -> Option<&Arc<[Step]>> {
@@ -204,10 +134,4 @@ impl Part {
     pub(super) fn accesses(parts: &[Self]) -> impl Iterator<Item = (usize, Access)> {
         parts.iter().filter_map(Self::held).map(Held::key).map(|(resource, access, _)| (resource, access))
     }
-}
-
-#[inline]
-#[track_caller]
-fn no_work() -> Error {
-    invalid("a node must have work to do; use `add_empty` for none".to_owned())
 }

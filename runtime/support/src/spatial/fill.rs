@@ -37,6 +37,16 @@ pub fn plan_rows<'a>(destination: RegionMut<'a>, value: &[u8]) -> Result<(Option
     }
 }
 
+impl Region<'_> {
+    /// Whether the driver's call for rows would write only the first of them.
+    #[inline]
+    pub(crate) fn loses_rows(&self) -> bool {
+        let Memory::Linear(whole) = self.memory else { return false };
+        let has_gaps = self.extent.height > 1 && self.row_bytes() < self.pitch;
+        has_gaps && !whole.is_on_device() && whole.addressed(true).resource.device().has(Flaws::HOST_FILLS_ONE_ROW)
+    }
+}
+
 impl Stream {
     /// Queues the writing of `value` to every element of a region of a buffer or an array.
     #[inline]
@@ -126,8 +136,7 @@ unsafe fn fill_slice(
     whole: Span<'_>,
     value: &[u8],
 ) -> Result<bool> {
-    let has_gaps = slice.extent.height > 1 && slice.row_bytes() < slice.pitch;
-    if has_gaps && !whole.is_on_device() && whole.addressed(true).resource.device().has(Flaws::HOST_FILLS_ONE_ROW) {
+    if slice.loses_rows() {
         return Ok(false);
     }
     let Some(all) = first_slice(&slice, whole, value) else { return Ok(false) };

@@ -11,6 +11,12 @@ impl Region<'_> {
         self.in_first_mapping().is_some()
     }
 
+    /// Whether it lies in several mappings, and the driver minds that.
+    #[inline]
+    pub(crate) fn crosses_mappings(&self) -> bool {
+        matches!(self.memory, Memory::Linear(whole) if self.hull(whole).crosses_mappings(Flaws::REGIONS_END_AT_MAPPINGS))
+    }
+
     /// The bytes from its first to its last, or to the end of the mapping where it starts.
     #[inline]
     fn in_first_mapping(&self) -> Option<usize> {

@@ -1,0 +1,175 @@
+//! The work of each kind of node, taken apart into numbers for the driver and the parts that the node holds.
+//!
+//! Where a node of the driver's would do a fill or a copy wrong, the work is captured as on a stream, and that graph
+//! runs in the node's place. The driver then gets numbers that it accepts, and never runs them.
+
+use std::any::type_name;
+
+use bytemuck::Pod;
+
+use super::{Capture, GraphFaults, Part, invalid};
+use crate::memory::check_lengths;
+use crate::spatial::{self, RawCopy, Region, RegionMut, Rows, plan_copy, plan_rows};
+use crate::{
+    Device, Error, ErrorKind, Flaws, Function, Handle, KernelArgs, LaunchConfig, Queue, Result, Uses, View, ViewMut,
+    Word, launch,
+};
+
+/// A launch with copies of its arguments.
+pub(super) struct Launch {
+    pub(super) function: usize,
+    pub(super) config: LaunchConfig,
+    pub(super) pointers: Vec<usize>,
+    _values: Box<dyn Send + Sync>,
+}
+
+impl Launch {
+    pub(super) fn new(function: &Function, config: LaunchConfig, args: &impl KernelArgs) -> Self {
+        let values = launch::copies(args);
+        let pointers = values.iter().map(|value| value.as_ptr() as usize).chain([0]).collect();
+        Self { function: function.raw(), config, pointers, _values: Box::new(values) }
+    }
+}
+
+/// A fill of one range, as it was asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Fill {
+    /// The first word.
+    pub address: usize,
+    /// Its value.
+    pub word: u32,
+    /// Its bytes.
+    pub size: usize,
+    /// The number of words.
+    pub count: usize,
+}
+
+impl Part {
+    /// A launch: the address of the array that points at each argument.
+    #[track_caller]
+    pub fn launch(function: &Function, config: &LaunchConfig, args: &impl KernelArgs) -> Result<(usize, Vec<Self>)> {
+        launch::check(function, args)?;
+        Self::check_work(config.grid.x.min(config.grid.y).min(config.grid.z) as usize)?;
+        function.device().enter()?;
+        function.device().driver().check_launch_capture()?;
+        // SAFETY: the kernel is held, and its device is current.
+        unsafe { function.device().driver().check_block(function.raw(), config)? };
+        let launch = Launch::new(function, *config, args);
+        let (address, uses) =
+            (launch.pointers.as_ptr() as usize, launch::Lent(Some(function.running()), args).listed());
+        Ok((address, uses.into_iter().map(Self::from).chain([Self::data(launch)]).collect()))
+    }
+
+    /// A copy: the address of the source, that of the destination, and the bytes.
+    #[track_caller]
+    pub fn copy<T: Pod, A, B>(
+        device: &Device,
+        source: View<'_, T, A>,
+        destination: ViewMut<'_, T, B>,
+    ) -> Result<([usize; 3], Vec<Self>)> {
+        check_lengths(source.len(), destination.len())?;
+        let (from, to) = (source.span(), destination.span());
+        Self::check_work(from.bytes)?;
+        if from.aliases(to) {
+            return Err(invalid("a node cannot copy memory onto itself".to_owned()));
+        }
+        let (mut bytes, mut parts) = (to.bytes, vec![from.copied(false).into(), to.copied(true).into()]);
+        if [from, to].iter().any(|span| span.crosses_mappings(Flaws::RANGES_END_AT_MAPPINGS)) {
+            parts.push(substitute(device, |capture| capture.copy(source, destination))?);
+            bytes = 1;
+        }
+        Ok(([from.copy_address(), to.copy_address(), bytes], parts))
+    }
+
+    /// A fill, as the driver's node is to have it.
+    #[track_caller]
+    pub fn fill<T: Pod, K>(device: &Device, destination: ViewMut<'_, T, K>, value: T) -> Result<(Fill, Vec<Self>)> {
+        let (span, bytes) = (destination.span(), bytemuck::bytes_of(&value));
+        Self::check_work(span.bytes)?;
+        // The widest word, so that an update to another value is least likely to change the node's shape.
+        let size = [4, 2, 1].into_iter().find(|&size| (bytes.len() | span.address()).is_multiple_of(size)).unwrap_or(1);
+        if bytes[size..] != bytes[..bytes.len() - size] {
+            let (name, remedy) = (type_name::<T>(), "capture the fill, and add that graph as a child");
+            return Err(invalid(format!(
+                "this `{name}` does not repeat every {size} bytes, as a node needs; {remedy}"
+            )));
+        }
+        let word = bytes[..size].iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+        let mut fill = Fill { address: span.address(), word, size, count: span.bytes / size };
+        let mut parts = vec![span.addressed(true).into()];
+        // A node is checked as a region is, even if it has one row.
+        if span.crosses_mappings(Flaws::REGIONS_END_AT_MAPPINGS) {
+            parts.extend([substitute(device, |capture| capture.fill(destination, value))?, Self::data(fill)]);
+            fill.count = 1;
+        }
+        Ok((fill, parts))
+    }
+
+    /// A copy between regions.
+    #[inline]
+    #[track_caller]
+    pub fn copy_region(
+        device: &Device,
+        source: Region<'_>,
+        mut destination: RegionMut<'_>,
+    ) -> Result<(RawCopy, Vec<Self>)> {
+        let crosses = source.crosses_mappings() || destination.region().crosses_mappings();
+        let (Some(mut copy), uses) = plan_copy(device, source, destination.region_mut())? else {
+            return Err(no_work());
+        };
+        if copy.peers {
+            return Err(Error::new(ErrorKind::Unsupported, "a node cannot copy a region between two devices"));
+        }
+        let mut parts = Vec::from(uses.map(Self::from));
+        if crosses {
+            parts.push(substitute(device, |capture| spatial::copy_region(capture, source, destination.region_mut()))?);
+            copy.size = [copy.element, 1, 1];
+        }
+        Ok((copy, parts))
+    }
+
+    /// A fill of a region, for a new node or for one that `had_work`.
+    #[inline]
+    #[track_caller]
+    pub fn fill_region(
+        device: &Device,
+        mut destination: RegionMut<'_>,
+        value: &[u8],
+        had_work: bool,
+    ) -> Result<(Rows, Vec<Self>)> {
+        let (Some(mut rows), used) = plan_rows(destination.region_mut(), value)? else { return Err(no_work()) };
+        let mut parts = vec![used.into()];
+        if rows.width * rows.word.size() == rows.pitch {
+            (rows.width, rows.pitch, rows.height) = (rows.width * rows.height, rows.pitch * rows.height, 1);
+        }
+        let faults = device.driver().graph_editor().map_or(GraphFaults::default(), |editor| editor.faults());
+        let wrong_rows = (faults.wide_fills && !matches!(rows.word, Word::U8(_)))
+            || (faults.refills && had_work)
+            || destination.region().loses_rows();
+        if (rows.height > 1 && wrong_rows) || destination.region().crosses_mappings() {
+            parts.push(substitute(device, |capture| spatial::fill_region(capture, destination.region_mut(), value))?);
+            (rows.width, rows.height) = (1, 1);
+        }
+        Ok((rows, parts))
+    }
+
+    /// Refuses a node whose amount of work is 0, as drivers do less clearly.
+    #[inline]
+    #[track_caller]
+    pub fn check_work(amount: usize) -> Result<()> {
+        if amount == 0 { Err(no_work()) } else { Ok(()) }
+    }
+}
+
+#[track_caller]
+fn substitute(device: &Device, work: impl FnOnce(&Capture) -> Result<()>) -> Result<Part> {
+    let capture = Capture::begin(device)?;
+    crate::convert::here(work(&capture))?;
+    capture.finish().map(Part::substitute)
+}
+
+#[inline]
+#[track_caller]
+fn no_work() -> Error {
+    invalid("a node must have work to do; use `add_empty` for none".to_owned())
+}
