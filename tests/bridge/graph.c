@@ -10,6 +10,10 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) 
     FORWARD(cuStreamBeginCapture(STREAM, CU_STREAM_CAPTURE_MODE_RELAXED));
 }
 
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
+    FORWARD(cuStreamIsCapturing(STREAM, (CUstreamCaptureStatus *)status));
+}
+
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *out) {
     FORWARD(cuStreamEndCapture(STREAM, (CUgraph *)out));
 }
@@ -105,4 +109,9 @@ hipError_t hipGraphDestroyNode(hipGraphNode_t node) { FORWARD(cuGraphDestroyNode
 
 hipError_t hipGraphGetNodes(hipGraph_t graph, hipGraphNode_t *nodes, size_t *count) {
     FORWARD(cuGraphGetNodes(GRAPH, (CUgraphNode *)nodes, count));
+}
+
+hipError_t hipGraphAddDependencies(hipGraph_t graph, const hipGraphNode_t *from, const hipGraphNode_t *to,
+                                   size_t count) {
+    FORWARD(cuGraphAddDependencies(GRAPH, (const CUgraphNode *)from, (const CUgraphNode *)to, NULL, count));
 }

@@ -10,6 +10,7 @@ use gpubind_support::{
     run_callback, translate_flags,
 };
 
+use super::graph_editor::{capture_copy, is_captured};
 use super::reviewed::{parameter_of, shares_managed_memory};
 use super::sys::{self, hipError_t, hipMemoryAdvise};
 
@@ -164,8 +165,8 @@ unsafe impl Driver for Hip {
     }
 
     unsafe fn copy(&self, stream: usize, from: usize, to: usize, bytes: usize) -> Result<()> {
-        if super::graph_editor::capture_copy(stream, from, to, bytes)? {
-            return Ok(());
+        if is_captured(stream)? && super::CAPTURED_COPIES_LEAK.applies() {
+            return capture_copy(stream, from, to, bytes);
         }
         sys::hipMemcpyAsync(to as _, from as _, bytes, sys::hipMemcpyKind::hipMemcpyDefault, stream as _)
     }

@@ -82,6 +82,9 @@ unsafe impl SpatialDriver for Hip {
 
     unsafe fn fill_rows(&self, stream: usize, rows: &Rows) -> Result<bool> {
         let Rows { address, pitch, word: Word::U8(byte), width, height } = *rows else { return Ok(false) };
+        if super::CAPTURED_ROWS_FAIL.applies() && super::graph_editor::is_captured(stream)? {
+            return Ok(false);
+        }
         sys::hipMemset2DAsync(address as _, pitch, byte.into(), width, height, stream as _).map(|()| true)
     }
 

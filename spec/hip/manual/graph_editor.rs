@@ -31,29 +31,36 @@ impl Graph {
     }
 }
 
-/// Adds a copy to the capture that `stream` is in, where HIP's own way leaks. It gives `false` if it did not.
+/// Whether `stream` is in one of gpubind's captures.
+///
+/// # Safety
+///
+/// The stream is live.
+pub(super) unsafe fn is_captured(stream: usize) -> Result<bool> {
+    let mut status = sys::hipStreamCaptureStatus::hipStreamCaptureStatusNone;
+    if OPEN_CAPTURES.load(Ordering::Relaxed) != 0 {
+        // SAFETY: the caller vouches for the stream, and it writes one status.
+        unsafe { sys::hipStreamIsCapturing(stream as _, &mut status)? };
+    }
+    Ok(status == sys::hipStreamCaptureStatus::hipStreamCaptureStatusActive)
+}
+
+/// Adds a copy to the capture that `stream` is in, where HIP's own way leaks.
 ///
 /// # Safety
 ///
 /// As for `Driver::copy`.
-pub(super) unsafe fn capture_copy(stream: usize, from: usize, to: usize, bytes: usize) -> Result<bool> {
-    if OPEN_CAPTURES.load(Ordering::Relaxed) == 0 || !super::CAPTURED_COPIES_LEAK.applies() {
-        return Ok(false);
-    }
+pub(super) unsafe fn capture_copy(stream: usize, from: usize, to: usize, bytes: usize) -> Result<()> {
     let (mut status, mut graph, mut tail, mut len) = (Default::default(), null_mut(), std::ptr::null(), 0);
     let (mut node, kind) = (null_mut(), sys::hipMemcpyKind::hipMemcpyDefault);
     let replace = sys::hipStreamUpdateCaptureDependenciesFlags::hipStreamSetCaptureDependencies;
     // SAFETY: the caller has the stream to itself, so the graph and the tail stay as they were told.
     unsafe {
         sys::hipStreamGetCaptureInfo_v2(stream as _, &mut status, null_mut(), &mut graph, &mut tail, &mut len)?;
-        if status != sys::hipStreamCaptureStatus::hipStreamCaptureStatusActive {
-            return Ok(false);
-        }
         let tail = if len == 0 { std::ptr::null() } else { tail };
         sys::hipGraphAddMemcpyNode1D(&mut node, graph, tail, len, to as _, from as _, bytes, kind)?;
-        sys::hipStreamUpdateCaptureDependencies(stream as _, &mut node, 1, replace.0 as _)?;
+        sys::hipStreamUpdateCaptureDependencies(stream as _, &mut node, 1, replace.0 as _)
     }
-    Ok(true)
 }
 
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]

@@ -13,7 +13,7 @@ typedef hipGraphNode_t Node;
 struct graph_faults graph_faults(void) {
     int release = driver_version() / 100000;
     return (struct graph_faults){
-        .branches = release >= 603 && release < 712,
+        .branches = release < 712,
         .first_stream = release >= 701,
         .children = release >= 604,
         .off_nodes = release >= 701,

@@ -103,7 +103,7 @@ hipError_t hipDrvMemcpy3DAsync(const HIP_MEMCPY3D *p, hipStream_t stream) {
 }
 
 static int fill_rows(void *to, size_t pitch, int value, size_t width, size_t height, hipStream_t stream) {
-    if (leaves_mapping(to, width * height)) return BAD_VALUE;
+    if (leaves_mapping(to, width * height) || (!SINCE(6, 2) && capture_is_open(stream))) return BAD_VALUE;
     if (!SINCE(7, 0) && height && width < pitch && is_locked_host_memory(to)) height = 1;
     return box_fill(to, pitch, value, 1, width, height, stream);
 }

@@ -122,11 +122,18 @@ pub(crate) static CAPTURED_COPIES_LEAK: gpubind_support::loader::Quirk = gpubind
     Some(gpubind_support::loader::Release::new(7, 14)),
 );
 
+/// Capturing `hipMemset2DAsync` makes a node without a size of word, and then refuses that.
+pub(crate) static CAPTURED_ROWS_FAIL: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(6, 3)),
+);
+
 /// A graph that is not one chain from its oldest node runs on several streams. Those lose the edges of a child and of a node
 /// that is switched off, can release a command twice, and from 7.1 start from the stream of the first replay ever after.
 pub(crate) static BRANCHES_RUN_WRONG: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
     &sys::LIBRARY,
-    Some(gpubind_support::loader::Release::new(6, 3)),
+    None,
     Some(gpubind_support::loader::Release::new(7, 14)),
 );
 

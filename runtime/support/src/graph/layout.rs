@@ -22,7 +22,7 @@ impl GraphFaults {
         match record.form {
             _ if record.cooperative || parts.iter().any(|part| part.as_substitute().is_some()) => true,
             Form::EventRecord | Form::EventWait => self.events,
-            Form::Child => self.children || self.take_any_within(parts),
+            Form::Child => self.children || self.branches || self.take_any_within(parts),
             _ => false,
         }
     }

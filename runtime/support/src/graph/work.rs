@@ -148,7 +148,7 @@ impl Part {
             || destination.region().loses_rows();
         if (rows.height > 1 && wrong_rows) || destination.region().crosses_mappings() {
             parts.push(substitute(device, |capture| spatial::fill_region(capture, destination.region_mut(), value))?);
-            (rows.width, rows.height) = (1, 1);
+            (rows.width, rows.height, rows.pitch) = (1, 1, rows.word.size());
         }
         Ok((rows, parts))
     }
