@@ -2,6 +2,7 @@
 
 //! CUDA's side of the ownership core's graphs.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
@@ -130,10 +131,17 @@ unsafe impl GraphDriver for Cuda {
         Ok(clone as usize)
     }
 
-    unsafe fn node_in_clone(&self, node: usize, clone: usize) -> Result<usize> {
-        let mut found = null_mut();
-        sys::cuGraphNodeFindInClone(&mut found, node as _, clone as _)?;
-        Ok(found as usize)
+    unsafe fn twins(
+        &self,
+        _: usize,
+        clone: usize,
+        nodes: &mut dyn Iterator<Item = usize>,
+    ) -> Result<HashMap<usize, usize>> {
+        let twin = |node| {
+            let mut found = null_mut();
+            sys::cuGraphNodeFindInClone(&mut found, node as _, clone as _).map(|()| (node, found as usize))
+        };
+        nodes.map(twin).collect()
     }
 
     unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>> {

@@ -2,6 +2,7 @@
 
 //! HIP's side of the ownership core's graphs.
 
+use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
@@ -131,10 +132,15 @@ unsafe impl GraphDriver for Hip {
         Ok(clone as usize)
     }
 
-    unsafe fn node_in_clone(&self, node: usize, clone: usize) -> Result<usize> {
-        let mut found = null_mut();
-        sys::hipGraphNodeFindInClone(&mut found, node as _, clone as _)?;
-        Ok(found as usize)
+    // `hipGraphNodeFindInClone` searches the whole graph, for a number that threads count up without a lock. A clone has
+    // its nodes and edges in the order of the original, so HIP lists them alike.
+    unsafe fn twins(
+        &self,
+        graph: usize,
+        clone: usize,
+        _: &mut dyn Iterator<Item = usize>,
+    ) -> Result<HashMap<usize, usize>> {
+        Ok(reviewed::raw_nodes(graph)?.into_iter().zip(reviewed::raw_nodes(clone)?).collect())
     }
 
     unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>> {

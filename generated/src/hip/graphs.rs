@@ -146,7 +146,7 @@ impl Graph {
 
     /// This graph's copy of a node of the graph that it was [cloned](Self::try_clone) from.
     ///
-    /// Calls `hipGraphNodeFindInClone`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphNodeFindInClone`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("hipGraphNodeFindInClone"))]
     #[inline]

@@ -182,7 +182,7 @@ impl Graph {
     /// Calls `cuGraphNodeFindInClone`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipGraphNodeFindInClone`, on 5.2 to 7.15.
+    /// Does the job of `hipGraphNodeFindInClone`, on 5.2 to 7.15.
     #[track_caller]
     #[doc(alias("cuGraphNodeFindInClone", "hipGraphNodeFindInClone"))]
     #[inline]

@@ -1,6 +1,5 @@
 //! The calls with which the core goes round the faults of HIP's graphs. quirks.toml says which releases have each.
 
-use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use gpubind_support::{GraphEditor, GraphFaults, GraphNode, LaunchConfig, Result};
 
 use super::driver::Hip;
-use super::{Graph, reviewed, sys};
+use super::{Graph, sys};
 
 /// How many of gpubind's captures are open, so that a copy outside them need not ask.
 pub(super) static OPEN_CAPTURES: AtomicUsize = AtomicUsize::new(0);
@@ -78,12 +77,6 @@ unsafe impl GraphEditor for Hip {
             wide_fills: super::WIDE_FILL_NODES_OVERRUN.applies(),
             refills: super::FILL_NODES_TAKE_NO_NEW_ROWS.applies(),
         }
-    }
-
-    // `hipGraphNodeFindInClone` searches the whole graph. A clone has its nodes and edges in the order of the original,
-    // so HIP lists them alike.
-    unsafe fn twins(&self, graph: usize, clone: usize) -> Result<HashMap<usize, usize>> {
-        Ok(reviewed::raw_nodes(graph)?.into_iter().zip(reviewed::raw_nodes(clone)?).collect())
     }
 
     unsafe fn set_edge(&self, graph: usize, from: usize, to: usize, add: bool) -> Result<()> {

@@ -86,7 +86,6 @@ hipError_t hipGraphExecChildGraphNodeSetParams(IN, hipGraph_t g) { CALL(node_set
 #define ENDS hipGraph_t graph, const Node *from, const Node *to, size_t count
 hipError_t hipGraphCreate(hipGraph_t *out, unsigned flags) { CALL(graph_create(out, flags)); }
 hipError_t hipGraphClone(hipGraph_t *out, hipGraph_t graph) { CALL(graph_clone(out, graph)); }
-hipError_t hipGraphNodeFindInClone(Node *out, Node node, hipGraph_t clone) { CALL(node_in_clone(out, node, clone)); }
 hipError_t hipGraphDestroyNode(Node node) { CALL(node_remove(node)); }
 hipError_t hipGraphAddDependencies(ENDS) { CALL(edges_set(graph, from, to, count, true)); }
 hipError_t hipGraphRemoveDependencies(ENDS) { CALL(edges_set(graph, from, to, count, false)); }

@@ -42,12 +42,13 @@ impl Draft {
     ///
     /// The device is current, and no other thread is in a call on the graph. That holds for each method here.
     #[inline]
-    pub(super) unsafe fn copy(&self, editor: &dyn GraphEditor) -> Result<Self> {
+    pub(super) unsafe fn copy(&self) -> Result<Self> {
         let device = self.graph.device();
         // SAFETY: the graph is held, and the clone is new.
         let (graph, twins) = unsafe {
             let raw = device.driver().graph_clone(self.graph.raw())?;
-            (Resource::new(device, raw, Some(<dyn Driver>::graph_destroy), ()), editor.twins(self.graph.raw(), raw)?)
+            let graph = Resource::new(device, raw, Some(<dyn Driver>::graph_destroy), ());
+            (graph, device.driver().twins(self.graph.raw(), raw, &mut self.nodes.values().copied())?)
         };
         let nodes = self.nodes.iter().map(|(&index, raw)| Ok((index, *twins.get(raw).ok_or_else(tampered)?)));
         Ok(Self { graph, nodes: nodes.collect::<Result<_>>()? })
@@ -89,7 +90,7 @@ impl Draft {
                 return Ok(());
             }
             let (early, late) = runs.split_at(runs.len() / 2);
-            self.copy(editor)?.carve(editor, ledger, early, done)?;
+            self.copy()?.carve(editor, ledger, early, done)?;
             self.carve(editor, ledger, late, done)
         }
     }

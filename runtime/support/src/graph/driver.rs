@@ -34,9 +34,14 @@ pub unsafe trait GraphDriver {
     /// Destroys a graph.
     #[track_caller]
     unsafe fn graph_destroy(&self, graph: usize) -> Result<()>;
-    /// The copy of a node in a clone of its graph.
+    /// The copy of at least each of a graph's `nodes` in a clone that has not been changed.
     #[track_caller]
-    unsafe fn node_in_clone(&self, node: usize, clone: usize) -> Result<usize>;
+    unsafe fn twins(
+        &self,
+        graph: usize,
+        clone: usize,
+        nodes: &mut dyn Iterator<Item = usize>,
+    ) -> Result<HashMap<usize, usize>>;
     /// The nodes from which an edge leads to this one.
     #[track_caller]
     unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>>;
@@ -97,9 +102,6 @@ pub struct GraphFaults {
 pub unsafe trait GraphEditor: Sync {
     /// Those of the loaded release.
     fn faults(&self) -> GraphFaults;
-    /// The copy of each node in a clone that has not been changed, in time that grows in step with their number.
-    #[track_caller]
-    unsafe fn twins(&self, graph: usize, clone: usize) -> Result<HashMap<usize, usize>>;
     /// Adds an edge, or removes it.
     #[track_caller]
     unsafe fn set_edge(&self, graph: usize, from: usize, to: usize, add: bool) -> Result<()>;

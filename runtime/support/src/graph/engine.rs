@@ -290,7 +290,7 @@ impl Recipe {
     #[inline]
     unsafe fn new(editor: &'static dyn GraphEditor, graph: &Draft, ledger: &Ledger) -> Result<Self> {
         // SAFETY: the caller owes the same.
-        let graph = unsafe { graph.copy(editor)? };
+        let graph = unsafe { graph.copy()? };
         Ok(Self { editor, graph, _held: ledger.clone(), changes: BTreeMap::new(), apart: BTreeSet::new(), wear: 0 })
     }
 

@@ -93,10 +93,10 @@ impl Graph {
 
     /// A private copy of the driver's graph, and the ledger that numbers its nodes.
     #[inline]
-    fn frozen(&self, editor: &dyn GraphEditor) -> Result<(Draft, Ledger)> {
+    fn frozen(&self) -> Result<(Draft, Ledger)> {
         let ledger = self.enter()?;
         // SAFETY: the graph is locked, and the device current.
-        Ok((unsafe { Draft::of(&self.resource, &ledger).copy(editor)? }, ledger.clone()))
+        Ok((unsafe { Draft::of(&self.resource, &ledger).copy()? }, ledger.clone()))
     }
 
     /// A copy with nodes of its own, which holds the same things.
@@ -112,7 +112,8 @@ impl Graph {
         unsafe {
             let raw = driver.graph_clone(self.raw())?;
             copy = Self::adopt(self.device(), raw, ledger.for_clone());
-            lock(&copy.ledger).rename(|node| driver.node_in_clone(node, raw))?;
+            let twins = driver.twins(self.raw(), raw, &mut ledger.nodes.iter().flatten().map(|record| record.raw))?;
+            lock(&copy.ledger).rename(|node| twins.get(&node).copied().ok_or_else(inspect::tampered))?;
         }
         Ok(copy)
     }

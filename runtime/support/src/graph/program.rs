@@ -136,7 +136,7 @@ impl Builder {
             let step = if form == Form::EventRecord { Step::Record } else { Step::Wait };
             return Ok(parts.iter().find_map(Part::as_event).cloned().map(step).into_iter().collect());
         };
-        let (copy, ledger) = inner.frozen(editor)?;
+        let (copy, ledger) = inner.frozen()?;
         // SAFETY: the copy is private.
         Ok(unsafe { self.pieces(editor, &copy, &ledger, &BTreeSet::new())? }
             .pieces
@@ -196,7 +196,7 @@ pub(super) unsafe fn drafts(
         }
         _ if runs.is_empty() => {}
         // SAFETY: the caller owes the same, and the copy is private.
-        _ => unsafe { graph.copy(editor)?.carve(editor, ledger, &runs, &mut drafts)? },
+        _ => unsafe { graph.copy()?.carve(editor, ledger, &runs, &mut drafts)? },
     }
     Ok(drafts)
 }
