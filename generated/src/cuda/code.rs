@@ -86,7 +86,7 @@ impl Device {
     #[doc(alias("cuLinkCreate", "cuLinkCreate_v2", "cuLinkDestroy"))]
     #[inline]
     pub fn linker_with(&self, options: &JitOptions) -> Result<Linker> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let (mut jit, mut state) = (Jit::new(options), null_mut());
         let (count, keys, values) = jit.arguments();
         // SAFETY: the arrays have `count` entries, and the new linker keeps them and the log.
@@ -174,6 +174,7 @@ impl Kernel {
     #[inline]
     pub fn function(&self, device: &Device) -> Result<Function> {
         let (module, mut function) = (self.library().module(device)?, null_mut());
+        let _current = device.0.enter()?;
         // SAFETY: the kernel is held, and `device` is current, so the function is in that module.
         unsafe {
             sys::cuKernelGetFunction(&mut function, self.as_raw())?;

@@ -111,7 +111,7 @@ impl Device {
     #[doc(alias("cuCoredumpGetAttribute"))]
     #[inline]
     pub fn coredump(&self) -> Result<Coredump> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         Coredump::read(sys::cuCoredumpGetAttribute)
     }
 

@@ -63,6 +63,21 @@ unsafe extern "C" fn on_callback(_: RawStream, status: CUresult, token: *mut c_v
     run_callback(token.addr(), status.0.into());
 }
 
+/// A thread that had no context keeps the device's. Another context stays on the driver's stack, and is not set again by
+/// its handle, since its owner may have destroyed it.
+#[cold]
+#[track_caller]
+#[inline]
+unsafe fn displace(current: sys::CUcontext, device: &RawDevice) -> Result<Option<i32>> {
+    // SAFETY: the caller keeps the device open.
+    unsafe {
+        match current.is_null() {
+            true => sys::cuCtxSetCurrent(device.context as _).map(|()| None),
+            false => sys::cuCtxPushCurrent_v2(device.context as _).map(|()| Some(0)),
+        }
+    }
+}
+
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]
 // SAFETY: each method makes the CUDA calls that do what the trait asks, and `cuMemAlloc` aligns to 256 bytes.
 unsafe impl Driver for Cuda {
@@ -109,9 +124,17 @@ unsafe impl Driver for Cuda {
     }
 
     unsafe fn make_current(&self, device: RawDevice) -> Result<()> {
+        sys::cuCtxSetCurrent(device.context as _)
+    }
+
+    unsafe fn enter(&self, device: &RawDevice) -> Result<Option<i32>> {
         let mut current = null_mut();
         sys::cuCtxGetCurrent(&mut current)?;
-        if current as usize == device.context { Ok(()) } else { sys::cuCtxSetCurrent(device.context as _) }
+        if current as usize == device.context { Ok(None) } else { displace(current, device) }
+    }
+
+    unsafe fn leave(&self, _: i32) -> Result<()> {
+        sys::cuCtxPopCurrent_v2(&mut null_mut())
     }
 
     unsafe fn synchronize(&self) -> Result<()> {

@@ -73,7 +73,7 @@ impl Multiprocessors {
     #[track_caller]
     #[inline]
     fn room(&self, groups: usize) -> Result<(Vec<sys::CUdevResource>, sys::CUdevResource)> {
-        self.device.enter()?;
+        let _current = self.device.enter()?;
         if !(1..=self.count() as usize).contains(&groups) {
             let message = format!("{} multiprocessors cannot make {groups} groups", self.count());
             return Err(Error::new(ErrorKind::InvalidValue, message));
@@ -95,7 +95,7 @@ impl Multiprocessors {
         source: Arc<dyn Send + Sync>,
         work: impl FnOnce(usize) -> Result<()>,
     ) -> Result<Self> {
-        device.enter()?;
+        let _current = device.enter()?;
         let mut raw = sys::CUdevResource::default();
         work(&raw mut raw as usize)?;
         Ok(Self { raw, device: device.clone(), _source: source })

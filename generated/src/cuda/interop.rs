@@ -16,7 +16,9 @@ impl Device {
         self.0.raw() as c_int
     }
 
-    /// Makes it the current device of this thread, for raw calls.
+    /// Makes it the current device of this thread, for raw calls. Other calls put back the device that they found.
+    ///
+    /// That costs two driver calls each time, so a thread that works on one device of several does well to call this.
     ///
     /// Calls `cuCtxSetCurrent`, on 11.8 to 13.5.
     /// Does the job of `cuCtxGetCurrent`, on 11.8 to 13.5.
@@ -24,7 +26,7 @@ impl Device {
     #[doc(alias("cuCtxGetCurrent", "cuCtxSetCurrent"))]
     #[inline]
     pub fn make_current(&self) -> Result<()> {
-        self.0.enter()
+        self.0.make_current()
     }
 
     /// Uses a stream that its owner keeps. The null stream will do; the per-thread one is an error.
@@ -62,7 +64,7 @@ impl Device {
         if owned && raw.is_null() {
             return Err(Error::new(ErrorKind::InvalidValue, "the null stream can only be borrowed"));
         }
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         // SAFETY: the caller vouches for the stream, which is the same on every thread.
         Ok(Stream(unsafe { support::Stream::from_raw(&self.0, raw as usize, owned) }))
     }

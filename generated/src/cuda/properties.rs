@@ -14,7 +14,7 @@ impl Device {
     #[doc(alias("cuDeviceGetLuid", "cuDeviceGetProperties"))]
     #[inline]
     pub fn properties(&self) -> Result<DeviceProperties> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let adapter = if cfg!(windows) { optional(self.adapter())? } else { None };
         Ok(DeviceProperties {
             name: self.name()?,

@@ -15,7 +15,7 @@ impl Device {
     #[doc(alias("cuDeviceGetUuid", "cuDeviceGetUuid_v2"))]
     #[inline]
     pub fn uuid(&self) -> Result<[u8; 16]> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut uuid = sys::CUuuid::default();
         // SAFETY: the call writes one `CUuuid`.
         unsafe { sys::cuDeviceGetUuid_v2(&raw mut uuid, self.0.raw() as _) }?;

@@ -155,6 +155,7 @@ impl TensorMap {
     #[inline]
     pub fn set_memory<T: Pod>(&mut self, memory: &impl AsView<T, Kind = OnDevice>) -> Result<()> {
         let ((address, memory), mut encoded) = (hold(memory.as_view(), self.footprint)?, self.encoded.clone());
+        let _current = memory.device().enter()?;
         // SAFETY: the copy is an encoded map.
         unsafe { replace_tensor_address(&raw mut encoded as usize, address)? };
         (self.encoded, self.memory) = (encoded, memory);
@@ -177,12 +178,13 @@ impl TensorMap {
     ) -> Result<Self> {
         let (strides, footprint) = layout.measure()?;
         let ((address, memory), mut encoded) = (hold(memory, footprint)?, Encoded([0; 128]));
+        let _current = memory.device().enter()?;
         convert::here(write(&raw mut encoded as usize, address, strides.as_ptr()))?;
         Ok(Self { encoded, memory, footprint })
     }
 }
 
-/// The address of memory that suits the tensor, and a hold on it. Its device is made current.
+/// The address of memory that suits the tensor, and a hold on it.
 #[track_caller]
 #[inline]
 fn hold<T: Pod>(memory: View<'_, T>, Footprint { extent, alignment }: Footprint) -> Result<(usize, Described)> {
@@ -195,9 +197,7 @@ fn hold<T: Pod>(memory: View<'_, T>, Footprint { extent, alignment }: Footprint)
     if !address.is_multiple_of(alignment) {
         return Err(invalid(format!("the tensor's memory must start at a multiple of {alignment} bytes")));
     }
-    let held = Described::new(memory);
-    held.device().enter()?;
-    Ok((address, held))
+    Ok((address, Described::new(memory)))
 }
 
 #[track_caller]

@@ -29,7 +29,7 @@ impl Generator {
     #[doc(alias("curandCreateGenerator", "curandSetPseudoRandomGeneratorSeed", "curandSetStream"))]
     #[inline]
     pub fn new(stream: &Stream, algorithm: Algorithm, seed: u64) -> Result<Self> {
-        let calls = library_for(MEMBERS, stream.0.device())?;
+        let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
         let (raw, destroy) = calls.create(algorithm)?;
         // SAFETY: the handle is new, and is only ever used on the stream's device.
         let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };

@@ -22,7 +22,7 @@ impl Device {
     #[doc(alias("hipLinkCreate", "hipLinkDestroy"))]
     #[inline]
     pub fn linker(&self) -> Result<Linker> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut state = null_mut();
         // SAFETY: it takes no options, and the linker is new.
         unsafe {
@@ -45,7 +45,7 @@ impl Device {
     #[doc(alias("hipGetFuncBySymbol", "hipKernelNameRef"))]
     #[inline]
     pub unsafe fn registered_function(&self, stub: *const c_void) -> Result<Function> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut function = null_mut();
         // SAFETY: the caller vouches for the stub, and so for the kernel and its name. The null module only tracks work.
         unsafe {
@@ -87,7 +87,7 @@ impl Function {
     #[doc(alias("hipKernelGetParamInfo"))]
     #[inline]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        self.0.device().enter()?;
+        let _current = self.0.device().enter()?;
         // SAFETY: the function is held.
         unsafe { parameter_of(self.0.raw(), index) }
     }
@@ -101,7 +101,7 @@ impl Function {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        self.0.device().enter()?;
+        let _current = self.0.device().enter()?;
         match work() {
             Err(error) if error.kind() == ErrorKind::NotFound && SETTERS_KNOW_ONLY_MODULES.applies() => Ok(()),
             outcome => outcome,
@@ -148,6 +148,7 @@ impl Kernel {
     #[doc(alias("hipKernelGetFunction"))]
     #[inline]
     pub fn function(&self, device: &Device) -> Result<Function> {
+        let _current = device.0.enter()?;
         // SAFETY: HIP's handle of a kernel is that of its function.
         unsafe { self.library().tracker(device)?.wrap_function(self.0.raw(), self.name()) }.map(Function)
     }

@@ -28,7 +28,7 @@ impl Event {
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
         static TURN: Mutex<()> = Mutex::new(());
-        self.0.device().enter()?;
+        let _current = self.0.device().enter()?;
         let _turn =
             super::EVENT_WAITS_HOLD_A_LOCK.applies().then(|| TURN.lock().unwrap_or_else(PoisonError::into_inner));
         work()

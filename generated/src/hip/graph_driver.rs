@@ -18,7 +18,7 @@ use super::{CaptureMode, Device, Graph, UserObject, reviewed, sys};
 #[track_caller]
 #[inline]
 pub(crate) fn batch_context(device: &gpubind_support::Device) -> Result<usize> {
-    device.enter()?;
+    let _current = device.enter()?;
     let mut context = null_mut();
     // SAFETY: it writes one handle.
     unsafe { sys::hipCtxGetCurrent(&mut context)? };
@@ -34,7 +34,7 @@ impl Device {
     #[doc(alias("hipThreadExchangeStreamCaptureMode"))]
     #[inline]
     pub fn exchange_capture_mode(&self, mode: CaptureMode) -> Result<CaptureMode> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut mode = sys::hipStreamCaptureMode(reviewed::CAPTURE_MODE.variant(mode as usize)?);
         // SAFETY: it reads and writes one mode.
         unsafe { sys::hipThreadExchangeStreamCaptureMode(&mut mode)? };

@@ -97,7 +97,7 @@ impl Device {
     /// For a call that takes a pointer to zero. The caller owes nothing.
     #[inline]
     pub(crate) unsafe fn with_zero(&self, _: NoUses, work: impl FnOnce(u64) -> Result<()>) -> Result<()> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         work(0)
     }
 }

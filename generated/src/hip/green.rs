@@ -106,7 +106,7 @@ impl Multiprocessors {
         if groups == 0 || groups > self.count as usize {
             return Err(invalid(format!("{self:?} cannot make {groups} groups")));
         }
-        self.device.enter()?;
+        let _current = self.device.enter()?;
         let (mut parts, mut rest) = (vec![hipDevResource::default(); groups], hipDevResource::default());
         convert::here(split(&mut parts, whole, &mut rest))?;
         // HIP adds the sizes in 32 bits, so a size of 0 after too many others passes its own check.
@@ -143,7 +143,7 @@ impl Device {
     #[doc(alias("hipDeviceGetDevResource"))]
     #[inline]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut all = hipDevResource::default();
         // SAFETY: it writes one resource.
         unsafe { sys::hipDeviceGetDevResource(self.0.raw() as _, &mut all, hipDevResourceType::hipDevResourceTypeSm)? };
@@ -164,7 +164,7 @@ impl Device {
         // HIP would count a part twice. It tells parts apart by these bytes.
         runs.sort_by_key(|run| run._internal_padding);
         runs.dedup_by_key(|run| run._internal_padding);
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut descriptor = null_mut();
         // SAFETY: HIP wrote each of the resources for this device, and the descriptor and the context are new.
         unsafe {
@@ -185,7 +185,7 @@ impl Stream {
     #[inline]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         let (device, mut own) = (self.0.device(), hipDevResource::default());
-        device.enter()?;
+        let _current = device.enter()?;
         // SAFETY: the stream is held, and it writes one resource.
         unsafe { sys::hipStreamGetDevResource(self.0.raw() as _, &mut own, hipDevResourceType::hipDevResourceTypeSm)? };
         Ok(Multiprocessors { runs: Vec::new(), count: units_in(&own), device: device.clone() })

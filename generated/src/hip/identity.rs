@@ -14,7 +14,7 @@ impl Device {
     #[doc(alias("hipDeviceGetUuid"))]
     #[inline]
     pub fn uuid(&self) -> Result<[u8; 16]> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut uuid = sys::hipUUID::default();
         // SAFETY: the call writes one `hipUUID`.
         unsafe { sys::hipDeviceGetUuid(&raw mut uuid, self.0.raw() as _) }?;

@@ -128,7 +128,7 @@ impl Device {
             ArrayFormat::F16 | ArrayFormat::F32 => hipChannelFormatKind::hipChannelFormatKindFloat,
         };
         let (element, mut width) = (sys::hipChannelFormatDesc { x, y, z, w, f }, 0);
-        self.make_current()?;
+        let _current = self.0.enter()?;
         // SAFETY: it reads the descriptor, and writes one size.
         unsafe { sys::hipDeviceGetTexture1DLinearMaxWidth(&mut width, &element, self.as_raw())? };
         Ok(width)

@@ -34,7 +34,7 @@ impl Blas {
     #[doc(alias("hipblasCreate", "hipblasSetStream"))]
     #[inline]
     pub fn new(stream: &Stream) -> Result<Self> {
-        let calls = library_for(MEMBERS, stream.0.device())?;
+        let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
         let (raw, destroy) = calls.create()?;
         // SAFETY: the handle is new, and was made on the stream's device.
         let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };

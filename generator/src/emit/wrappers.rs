@@ -26,9 +26,13 @@ pub fn wrapper(plan: &Wrapper) -> TokenStream {
             let unused = (hook.is_some() || !adapters.is_empty()).then(|| quote!(#[allow(unused_variables)]));
             let rest = match hook {
                 Some(hook) => through(hook, adapters, &calls[0], call),
-                None => {
-                    site.home.map(ident).map(|home| quote!(#home.0.enter_home()?;)).into_iter().chain([call]).collect()
-                }
+                None => site
+                    .home
+                    .map(ident)
+                    .map(|home| quote!(let _current = #home.0.enter_home()?;))
+                    .into_iter()
+                    .chain([call])
+                    .collect(),
             };
             let adapters = adapters.iter().map(adapt);
             (quote!(#aliases #unused), quote!(#(#adapters)* #rest))

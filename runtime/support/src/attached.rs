@@ -6,7 +6,9 @@ use bytemuck::Pod;
 
 use crate::memory::Span;
 use crate::process::lock;
-use crate::{Buffer, Destructor, Device, Error, ErrorKind, Handle, Queue, Resource, Result, Stream, View, ViewMut};
+use crate::{
+    Buffer, Current, Destructor, Device, Error, ErrorKind, Handle, Queue, Resource, Result, Stream, View, ViewMut,
+};
 
 /// An `InvalidValue` error with the text that `message` makes, unless `holds`.
 #[track_caller]
@@ -14,15 +16,15 @@ pub fn require(holds: bool, message: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::new(ErrorKind::InvalidValue, message())) }
 }
 
-/// The one of a family's `libraries` that serves the backend of `device`, which it makes current.
+/// The one of a family's `libraries` that serves the backend of `device`, and that device made current.
 #[track_caller]
-pub fn library_for<C: ?Sized>(libraries: &[(&str, &'static C)], device: &Device) -> Result<&'static C> {
+pub fn library_for<C: ?Sized>(libraries: &[(&str, &'static C)], device: &Device) -> Result<(&'static C, Current)> {
     let backend = device.driver().name();
     let Some(&(_, library)) = libraries.iter().find(|(name, _)| *name == backend) else {
         let message = format!("this program was built without the feature of this library for `{backend}`");
         return Err(Error::new(ErrorKind::Unsupported, message));
     };
-    device.enter().map(|()| library)
+    Ok((library, device.enter()?))
 }
 
 /// Memory that a library's call reads or writes.

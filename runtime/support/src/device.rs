@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use crate::memory::Pools;
 use crate::order::{BlockCache, Timeline};
 use crate::process::{self, Captures, Close, Closing, lock};
-use crate::{Driver, Error, ErrorKind, Flaws, RawDevice, Result, Tunable};
+use crate::{Current, Driver, Error, ErrorKind, Flaws, RawDevice, Result, Tunable};
 
 /// What every handle of the core can tell a wrapper.
 pub trait Handle {
@@ -139,19 +139,28 @@ impl Device {
         self.0.driver
     }
 
-    /// Makes it current on this thread. This is refused inside a callback, in a forked child, and during exit.
+    /// Makes it current for a call. This is refused inside a callback, in a forked child, and during exit.
     #[inline]
     #[track_caller]
-    pub fn enter(&self) -> Result<()> {
+    pub fn enter(&self) -> Result<Current> {
         process::check()?;
-        self.make_current()
+        self.current()
+    }
+
+    /// Makes it current on this thread, and leaves it so.
+    #[inline]
+    #[track_caller]
+    pub fn make_current(&self) -> Result<()> {
+        process::check()?;
+        // SAFETY: the device stays open while `self` lives.
+        unsafe { self.driver().make_current(self.info()) }
     }
 
     /// Waits for all its work.
     #[inline]
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        self.enter()?;
+        let _current = self.enter()?;
         let captures = Captures::freeze();
         if !captures.any_open() {
             // SAFETY: the device is current, and no capture is there to break.
@@ -178,7 +187,7 @@ impl Device {
         _uses: impl Iterator<Item = crate::Use<'a>>,
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        self.enter()?;
+        let _current = self.enter()?;
         let captures = Captures::freeze();
         if captures.any_open() {
             return Err(Error::new(ErrorKind::InvalidState, "this call would break a capture that is open"));
@@ -191,7 +200,7 @@ impl Device {
     #[track_caller]
     pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
         self.check_vendor(peer)?;
-        self.enter()?;
+        let _current = self.enter()?;
         if self != peer && !self.has_peer_access(peer) {
             // SAFETY: both devices are open, and of one vendor.
             unsafe { self.driver().enable_peer(peer.info())? };
@@ -205,7 +214,7 @@ impl Device {
     #[track_caller]
     pub fn forget_peer(&self, peer: &Self) -> Result<()> {
         self.check_vendor(peer)?;
-        self.enter()?;
+        let _current = self.enter()?;
         self.0.peers.set(peer, false);
         self.synchronize()
     }
@@ -240,9 +249,9 @@ impl Device {
     /// For callers that have passed [`process::check`], or are closing something.
     #[inline]
     #[track_caller]
-    pub(crate) fn make_current(&self) -> Result<()> {
+    pub(crate) fn current(&self) -> Result<Current> {
         // SAFETY: the device stays open while `self` lives.
-        unsafe { self.driver().make_current(self.info()) }
+        unsafe { Current::new(self.driver(), &self.0.raw) }
     }
 
     #[inline]
@@ -280,8 +289,9 @@ impl Close for State {
             }
             for address in self.blocks.drain() {
                 // SAFETY: the device is still open, and the block is an allocation of its that no work uses.
-                freed =
-                    freed.and(unsafe { self.driver.make_current(self.raw).and_then(|()| self.driver.free(address)) });
+                freed = freed.and(unsafe {
+                    Current::new(self.driver, &self.raw).and_then(|_current| self.driver.free(address))
+                });
             }
         }
         // SAFETY: every child holds the device, so none is left.

@@ -31,7 +31,7 @@ bitflags::bitflags! {
         const EVENT_WAITS_HOLD_A_LOCK = 1;
         /// A stream cannot be trusted to wait for an `INTERPROCESS` event.
         const SHARED_EVENTS_ORDER_NOTHING = 2;
-        /// A callback behind a device fault never runs. From then on [`Driver::make_current`] fails.
+        /// A callback behind a device fault never runs. From then on [`Driver::enter`] fails.
         const CALLBACKS_MISS_FAULTS = 4;
         /// A copy or a fill of one range must stay within one mapping of virtual memory.
         const RANGES_END_AT_MAPPINGS = 8;
@@ -95,9 +95,14 @@ pub unsafe trait Driver: crate::GraphDriver + crate::spatial::SpatialDriver + Sy
     /// Undoes [`open`](Self::open).
     #[track_caller]
     unsafe fn close(&self, device: RawDevice) -> Result<()>;
-    /// Makes the device current on this thread, unless the driver says that it is.
+    /// Makes the device current on this thread, and leaves it so.
     #[track_caller]
     unsafe fn make_current(&self, device: RawDevice) -> Result<()>;
+    /// Makes the device current for one call. If that displaces another, it gives a token for [`leave`](Self::leave).
+    #[track_caller]
+    unsafe fn enter(&self, device: &RawDevice) -> Result<Option<i32>>;
+    /// Puts back what this thread's latest [`enter`](Self::enter) displaced.
+    unsafe fn leave(&self, token: i32) -> Result<()>;
     /// Waits for all work on the device.
     #[track_caller]
     unsafe fn synchronize(&self) -> Result<()>;

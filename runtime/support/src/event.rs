@@ -71,7 +71,7 @@ impl Device {
     #[inline]
     #[track_caller]
     unsafe fn event_by(&self, flags: EventFlags, create: &dyn Fn() -> Result<usize>) -> Result<Event> {
-        self.enter()?;
+        let _current = self.enter()?;
         let mut state = State { blocking: flags.contains(EventFlags::BLOCKING_SYNC), ..State::default() };
         if flags.contains(EventFlags::INTERPROCESS) && self.has(Flaws::SHARED_EVENTS_ORDER_NOTHING) {
             state.twin = Some(self.event(flags - EventFlags::INTERPROCESS)?);
@@ -156,12 +156,12 @@ impl Event {
         Err(Error::new(ErrorKind::Unsupported, message))
     }
 
-    /// Readies it for a call that records it on `stream`, and makes its device current.
+    /// Readies it for a call that records it on `stream`.
     #[inline]
     #[track_caller]
     pub fn attach(&self, stream: &Stream) -> Result<()> {
         self.resource.reading().check(stream.device())?;
-        self.device().enter()?;
+        crate::process::check()?;
         if self.device().info().events_need_streams {
             let mut streams = lock(&self.state.streams);
             let new = stream.resource().filter(|stream| !streams.contains(stream));
@@ -192,6 +192,7 @@ impl Event {
     #[track_caller]
     pub fn record(&self, stream: &Stream) -> Result<()> {
         self.prepare_record(stream)?;
+        let _current = self.device().enter()?;
         // SAFETY: it is prepared.
         unsafe { self.record_on(stream.raw())? };
         self.settle_for_others()
@@ -223,7 +224,7 @@ impl Event {
     #[track_caller]
     pub(crate) fn hold_back(&self, stream: &Stream) -> Result<()> {
         self.wait_for_outside_records()?;
-        stream.device().enter()?;
+        let _current = stream.device().enter()?;
         // SAFETY: both are held, and of one vendor.
         unsafe { self.wait_on(stream.raw()) }
     }
@@ -246,7 +247,7 @@ impl Event {
         if !self.has_outside_records() {
             return Ok(());
         }
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         // SAFETY: the event is held.
         unsafe { self.device().driver().event_synchronize(self.raw()) }
     }
@@ -255,7 +256,7 @@ impl Event {
     #[inline]
     #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         let driver = self.device().driver();
         // SAFETY: both events are held.
         unsafe {
@@ -269,7 +270,7 @@ impl Event {
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
         self.wait_for_outside_records()?;
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         if self.device().has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
             return self.local().poll();
         }

@@ -8,6 +8,7 @@
 pub mod attached;
 mod compile;
 pub mod convert;
+mod current;
 mod device;
 mod driver;
 mod error;
@@ -34,6 +35,7 @@ mod tunable;
 pub use bitflags;
 pub use bytemuck::{Pod, Zeroable};
 pub use compile::CompileOptions;
+pub use current::Current;
 pub use device::{Device, Handle};
 pub use driver::{Destructor, Driver, Flaws, RawDevice, Word, translate_flags};
 pub use error::{Error, ErrorKind, Result};

@@ -40,7 +40,7 @@ impl KernelLibrary {
         unload: Destructor,
     ) -> Result<Self> {
         let image = Image::new(code)?;
-        device.enter()?;
+        let _current = device.enter()?;
         let raw = device.with_room(|| load(image.address()))?;
         // SAFETY: the caller vouches for the library, which keeps the image since drivers read that as late as they can.
         Ok(Self { resource: unsafe { Resource::new(device, raw, Some(unload), image) }, modules: Arc::default() })
@@ -49,7 +49,7 @@ impl KernelLibrary {
     /// Runs a look-up with the library's device current, and no other under way: not every driver locks for itself.
     #[track_caller]
     pub fn look_up<R>(&self, find: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         let _alone = lock(&self.modules);
         find()
     }
@@ -66,7 +66,7 @@ impl KernelLibrary {
         Ok(Kernel { raw, name: name.into(), library: self.clone() })
     }
 
-    /// The library's module on `device`, which it makes current. `place` gives the handle the first time.
+    /// The library's module on `device`. `place` gives the handle the first time.
     ///
     /// # Safety
     ///
@@ -74,7 +74,7 @@ impl KernelLibrary {
     #[track_caller]
     pub unsafe fn module(&self, device: &Device, place: impl FnOnce() -> Result<usize>) -> Result<Module> {
         self.device().check_vendor(device)?;
-        device.enter()?;
+        let _current = device.enter()?;
         let mut modules = lock(&self.modules);
         if let Some(known) = modules.iter().find(|module| module.device() == device) {
             return Ok(known.clone());

@@ -50,7 +50,7 @@ impl Device {
     #[track_caller]
     pub unsafe fn load_module_by(&self, code: &[u8], mut load: impl FnMut(usize) -> Result<usize>) -> Result<Module> {
         let image = Image::new(code)?;
-        self.enter()?;
+        let _current = self.enter()?;
         let raw = self.with_room(|| load(image.address()))?;
         // SAFETY: the caller vouches for the module.
         Ok(Module::over(unsafe { Resource::new(self, raw, Some(UNLOAD), image) }))
@@ -81,7 +81,7 @@ impl Module {
     #[track_caller]
     pub fn function(&self, name: &str) -> Result<Function> {
         let symbol = symbol(name)?;
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         // SAFETY: the module is held, and the kernel is one of its own.
         unsafe { self.wrap_function(self.device().driver().module_function(self.raw(), &symbol)?, name) }
     }
@@ -118,7 +118,7 @@ impl Module {
         find: impl FnOnce(&CStr) -> Result<(usize, usize)>,
     ) -> Result<Buffer<T>> {
         let symbol = symbol(name)?;
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         let (address, bytes) = convert::here(find(&symbol))?;
         match bytes.checked_div(size_of::<T>()) {
             Some(len) if bytes.is_multiple_of(size_of::<T>()) && address.is_multiple_of(align_of::<T>()) => {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 use crate::process::{Close, Closing};
-use crate::{Destructor, Device, Handle, Resource, Result, Use};
+use crate::{Current, Destructor, Device, Handle, Resource, Result, Use};
 
 /// Which threads may use an [`Owned`] handle. The marker gives it its `Send` and `Sync`.
 pub trait Threads {
@@ -108,7 +108,7 @@ impl Close for State {
         // What is dropped inside a host callback is closed on another thread, which a local handle must never see.
         let strayed = self.thread.is_some_and(|thread| thread != thread::current().id());
         let destroy = || {
-            self.home.as_ref().map_or(Ok(()), Device::make_current)?;
+            let _current = self.home.as_ref().map(Device::current).transpose()?;
             (self.destroy)(self.raw)
         };
         let outcome = if strayed { Ok(()) } else { destroy() };
@@ -140,13 +140,13 @@ pub trait AtHome {
     /// The use that keeps it alive for as long as queued work needs it, if queued work can.
     fn kept_alive(&self) -> Option<Use<'_>>;
 
-    /// Makes that device current, or refuses where the driver may not be called.
+    /// Makes that device current for a call, or refuses where the driver may not be called.
     #[inline]
     #[track_caller]
-    fn enter_home(&self) -> Result<()> {
+    fn enter_home(&self) -> Result<Option<Current>> {
         match self.home() {
-            Some(device) => device.enter(),
-            None => Ok(()),
+            Some(device) => device.enter().map(Some),
+            None => Ok(None),
         }
     }
 }

@@ -94,7 +94,7 @@ impl Device {
     /// What happens when one of its kernels faults.
     #[track_caller]
     pub fn coredump(&self) -> Result<Coredump> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         Coredump::read(sys::cuCoredumpGetAttribute)
     }
 

@@ -21,7 +21,7 @@ impl Device {
     /// mode that it had. gpubind's own captures forbid nothing.
     #[track_caller]
     pub fn exchange_capture_mode(&self, mode: CaptureMode) -> Result<CaptureMode> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut mode = sys::CUstreamCaptureMode(reviewed::CAPTURE_MODE.variant(mode as usize)?);
         // SAFETY: it reads and writes one mode.
         unsafe { sys::cuThreadExchangeStreamCaptureMode(&mut mode)? };

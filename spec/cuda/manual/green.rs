@@ -61,7 +61,7 @@ impl Multiprocessors {
     /// Enters the device, and makes room for the results of a split.
     #[track_caller]
     fn room(&self, groups: usize) -> Result<(Vec<sys::CUdevResource>, sys::CUdevResource)> {
-        self.device.enter()?;
+        let _current = self.device.enter()?;
         if !(1..=self.count() as usize).contains(&groups) {
             let message = format!("{} multiprocessors cannot make {groups} groups", self.count());
             return Err(Error::new(ErrorKind::InvalidValue, message));
@@ -81,7 +81,7 @@ impl Multiprocessors {
         source: Arc<dyn Send + Sync>,
         work: impl FnOnce(usize) -> Result<()>,
     ) -> Result<Self> {
-        device.enter()?;
+        let _current = device.enter()?;
         let mut raw = sys::CUdevResource::default();
         work(&raw mut raw as usize)?;
         Ok(Self { raw, device: device.clone(), _source: source })

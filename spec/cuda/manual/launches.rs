@@ -97,7 +97,7 @@ impl Function {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce(usize) -> Result<u32>,
     ) -> Result<u32> {
-        self.0.device().enter()?;
+        let _current = self.0.device().enter()?;
         with_raw_config(config, options, 0, work)
     }
 }

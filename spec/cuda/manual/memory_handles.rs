@@ -25,7 +25,7 @@ impl Device {
         let mut answers = [0usize; 5];
         let mut places = answers.each_mut().map(|answer| std::ptr::from_mut(answer).cast());
         let count = convert::number(places.len())?;
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         // SAFETY: each attribute has a place of its own, and none is wider than a pointer.
         unsafe { sys::cuPointerGetAttributes(count, attributes.as_mut_ptr(), places.as_mut_ptr(), address as _)? };
         let [memory_type, managed, device, device_pointer, host_pointer] = answers;

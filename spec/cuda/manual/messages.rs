@@ -75,7 +75,7 @@ impl Device {
     /// operating system allows it. The listener should return within milliseconds.
     #[track_caller]
     pub fn on_over_budget(&self, listener: impl Fn(u64) + Send + Sync + 'static) -> Result<Subscription> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let (listener, mut raw) = (Listener::new(move |bytes: &u64| listener(*bytes)), null_mut());
         let (device, token) = (self.0.raw() as _, listener.token() as _);
         // SAFETY: the driver gets a token, which may outlast the closure.

@@ -8,7 +8,7 @@ impl Device {
     /// What the device is and can do. For a single fact, [`attribute`](Self::attribute) is cheaper.
     #[track_caller]
     pub fn properties(&self) -> Result<DeviceProperties> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let adapter = if cfg!(windows) { optional(self.adapter())? } else { None };
         Ok(DeviceProperties {
             name: self.name()?,

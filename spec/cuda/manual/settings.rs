@@ -8,7 +8,7 @@ impl Device {
     /// An identifier that no other device has. Each partition of a divided GPU has its own.
     #[track_caller]
     pub fn uuid(&self) -> Result<[u8; 16]> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut uuid = sys::CUuuid::default();
         // SAFETY: the call writes one `CUuuid`.
         unsafe { sys::cuDeviceGetUuid_v2(&raw mut uuid, self.0.raw() as _) }?;

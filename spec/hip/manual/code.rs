@@ -16,7 +16,7 @@ impl Device {
     /// A linker with no inputs yet. It needs HIP 6.4.
     #[track_caller]
     pub fn linker(&self) -> Result<Linker> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut state = null_mut();
         // SAFETY: it takes no options, and the linker is new.
         unsafe {
@@ -34,7 +34,7 @@ impl Device {
     /// dropped, and their work has ended.
     #[track_caller]
     pub unsafe fn registered_function(&self, stub: *const c_void) -> Result<Function> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut function = null_mut();
         // SAFETY: the caller vouches for the stub, and so for the kernel and its name. The null module only tracks work.
         unsafe {
@@ -68,7 +68,7 @@ impl Function {
     /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
     #[track_caller]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        self.0.device().enter()?;
+        let _current = self.0.device().enter()?;
         // SAFETY: the function is held.
         unsafe { parameter_of(self.0.raw(), index) }
     }
@@ -81,7 +81,7 @@ impl Function {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        self.0.device().enter()?;
+        let _current = self.0.device().enter()?;
         match work() {
             Err(error) if error.kind() == ErrorKind::NotFound && SETTERS_KNOW_ONLY_MODULES.applies() => Ok(()),
             outcome => outcome,
@@ -122,6 +122,7 @@ impl Kernel {
     /// Readies it to launch on `device`, which must be the one that loaded the library.
     #[track_caller]
     pub fn function(&self, device: &Device) -> Result<Function> {
+        let _current = device.0.enter()?;
         // SAFETY: HIP's handle of a kernel is that of its function.
         unsafe { self.library().tracker(device)?.wrap_function(self.0.raw(), self.name()) }.map(Function)
     }

@@ -93,9 +93,18 @@ unsafe impl Driver for Hip {
     }
 
     unsafe fn make_current(&self, device: RawDevice) -> Result<()> {
+        self.enter(&device).map(drop)
+    }
+
+    // Device 0 is current until a thread selects another, and HIP does not say whether it has. So that is put back too.
+    unsafe fn enter(&self, device: &RawDevice) -> Result<Option<i32>> {
         let mut current = -1;
         sys::hipGetDevice(&mut current)?;
-        if current == device.id { Ok(()) } else { sys::hipSetDevice(device.id) }
+        if current == device.id { Ok(None) } else { sys::hipSetDevice(device.id).map(|()| Some(current)) }
+    }
+
+    unsafe fn leave(&self, device: i32) -> Result<()> {
+        sys::hipSetDevice(device)
     }
 
     unsafe fn synchronize(&self) -> Result<()> {

@@ -15,7 +15,7 @@ use super::{CaptureMode, Device, Graph, UserObject, reviewed, sys};
 /// The context that a batch of writes names. HIP refuses a null one, though its contexts are only its devices.
 #[track_caller]
 pub(crate) fn batch_context(device: &gpubind_support::Device) -> Result<usize> {
-    device.enter()?;
+    let _current = device.enter()?;
     let mut context = null_mut();
     // SAFETY: it writes one handle.
     unsafe { sys::hipCtxGetCurrent(&mut context)? };
@@ -27,7 +27,7 @@ impl Device {
     /// mode that it had. gpubind's own captures forbid nothing.
     #[track_caller]
     pub fn exchange_capture_mode(&self, mode: CaptureMode) -> Result<CaptureMode> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut mode = sys::hipStreamCaptureMode(reviewed::CAPTURE_MODE.variant(mode as usize)?);
         // SAFETY: it reads and writes one mode.
         unsafe { sys::hipThreadExchangeStreamCaptureMode(&mut mode)? };

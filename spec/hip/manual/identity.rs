@@ -8,7 +8,7 @@ impl Device {
     /// An identifier that no other device has.
     #[track_caller]
     pub fn uuid(&self) -> Result<[u8; 16]> {
-        self.0.enter()?;
+        let _current = self.0.enter()?;
         let mut uuid = sys::hipUUID::default();
         // SAFETY: the call writes one `hipUUID`.
         unsafe { sys::hipDeviceGetUuid(&raw mut uuid, self.0.raw() as _) }?;

@@ -11,7 +11,7 @@ impl Linker {
     pub fn link(self, device: &Device) -> Result<Vec<u8>> {
         architecture::check(device.properties()?.architecture())?;
         // hiprtc links for the current device.
-        device.0.enter()?;
+        let _current = device.0.enter()?;
         let (mut code, mut size) = (std::ptr::null_mut(), 0);
         // SAFETY: the linker is alive, those who added its inputs vouched for them, and the architecture is known.
         unsafe { sys::hiprtcLinkComplete(self.as_raw(), &raw mut code, &raw mut size) }?;

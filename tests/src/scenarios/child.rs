@@ -8,6 +8,7 @@ use std::sync::{Mutex, OnceLock};
 
 use gpubind::Tunable;
 
+use super::contexts::Neighbour;
 use super::lacks::Lack;
 use super::rig::Rig;
 use super::waits::becomes;
@@ -20,6 +21,8 @@ use crate::tuning;
 const ORDER: &str = "GPUBIND_SUITE_ORDER";
 /// The release that a child simulates.
 const RELEASE: &str = "GPUBIND_SUITE_RELEASE";
+/// Has foreign code make another context current first, as it does for odd seeds.
+const NEIGHBOUR: &str = "GPUBIND_NEIGHBOUR";
 /// Starts a child's line about a scenario that was skipped. Its name, what it needs and the reason follow.
 const SKIPPED: &str = "skipped: ";
 /// Starts the lines that the runner passes on.
@@ -99,7 +102,13 @@ pub fn serve(scenarios: &[Scenario]) {
 }
 
 fn run(scenario: &Scenario, sim: Option<&'static Simulator>, seed: u64) -> Outcome {
-    let body = || (scenario.body)(&Rig::new(sim, seed)?);
+    let body = || {
+        // Every call must then switch, and switch back. The other scenarios make raw calls, or count the driver's.
+        let crowded = (seed % 2 == 1 || env::var_os(NEIGHBOUR).is_some()) && scenario.tags == [Tag::Portable];
+        let neighbour = crowded.then(Neighbour::arrive).transpose()?;
+        (scenario.body)(&Rig::new(sim, seed)?)?;
+        Ok(neighbour.map_or(Ok(()), |neighbour| neighbour.check())?)
+    };
     let Some(sim) = sim else { return body() };
     sim.reset(seed);
     let before = sim.live();

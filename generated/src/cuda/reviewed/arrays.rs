@@ -95,7 +95,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) fn create_array(&self, descriptor: &ArrayDescriptor) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_handle: sys::CUarray = unsafe { core::mem::zeroed() };
         let mut descriptor: sys::CUDA_ARRAY3D_DESCRIPTOR = array_descriptor_to_cuda_array3d_descriptor_st(
@@ -116,7 +116,7 @@ impl Device {
         descriptor: &ArrayDescriptor,
         levels: u32,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_handle: sys::CUmipmappedArray = unsafe { core::mem::zeroed() };
         let mut descriptor: sys::CUDA_ARRAY3D_DESCRIPTOR = array_descriptor_to_cuda_array3d_descriptor_st(
@@ -141,7 +141,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn mipmap_level(&self, array: usize, level: u32) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_level_array: sys::CUarray = unsafe { core::mem::zeroed() };
         let array = array as _;
@@ -169,7 +169,7 @@ impl Array {
     #[track_caller]
     #[inline]
     pub fn descriptor(&self) -> Result<ArrayDescriptor> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_array_descriptor: sys::CUDA_ARRAY3D_DESCRIPTOR = unsafe {
             core::mem::zeroed()
@@ -194,7 +194,7 @@ impl Array {
         &self,
         device: &Device,
     ) -> Result<ArrayMemoryRequirements> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_memory_requirements: sys::CUDA_ARRAY_MEMORY_REQUIREMENTS = unsafe {
             core::mem::zeroed()
@@ -221,7 +221,7 @@ impl Array {
     #[track_caller]
     #[inline]
     pub fn sparse_properties(&self) -> Result<SparseProperties> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_sparse_properties: sys::CUDA_ARRAY_SPARSE_PROPERTIES = unsafe {
             core::mem::zeroed()
@@ -252,7 +252,7 @@ impl MipmappedArray {
         &self,
         device: &Device,
     ) -> Result<ArrayMemoryRequirements> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_memory_requirements: sys::CUDA_ARRAY_MEMORY_REQUIREMENTS = unsafe {
             core::mem::zeroed()
@@ -279,7 +279,7 @@ impl MipmappedArray {
     #[track_caller]
     #[inline]
     pub fn sparse_properties(&self) -> Result<SparseProperties> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_sparse_properties: sys::CUDA_ARRAY_SPARSE_PROPERTIES = unsafe {
             core::mem::zeroed()

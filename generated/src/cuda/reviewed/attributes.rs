@@ -13,7 +13,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn attribute(&self, attribute: DeviceAttribute) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -57,7 +57,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn compute_mode(&self) -> Result<ComputeMode> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("cuDeviceGetAttribute", &[0b111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.

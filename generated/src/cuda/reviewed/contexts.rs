@@ -51,7 +51,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn context_id(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ctx_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -66,7 +66,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn context_api_version(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_version: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -123,7 +123,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn supports_multiprocessor_limit(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -151,7 +151,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn multiprocessor_limit(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_exec_affinity: sys::CUexecAffinityParam = unsafe {
             core::mem::zeroed()
@@ -182,7 +182,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn flush_remote_writes(&self, scope: FlushScope) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let scope = sys::CUflushGPUDirectRDMAWritesScope_enum(
             FLUSH_SCOPE.variant(scope as usize)?,
         );
@@ -210,7 +210,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn fabric_cluster(&self) -> Result<[u8; 16]> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_uuid: sys::CUuuid = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -228,7 +228,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn clique_count(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_count: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -243,7 +243,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub(crate) fn context_address(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pctx: sys::CUcontext = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.

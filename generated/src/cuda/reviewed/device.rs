@@ -24,7 +24,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn name(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_name = convert::buffer::<u8>(256)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -40,7 +40,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn pci_bus_id(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_pci_bus_id = convert::buffer::<u8>(32)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -60,7 +60,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn total_memory(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_bytes: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -75,7 +75,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn memory_info(&self) -> Result<(usize, usize)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_free: usize = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -94,7 +94,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn can_access_peer(&self, peer: &Device) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_can_access_peer: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -115,7 +115,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn flags(&self) -> Result<DeviceFlags> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -125,7 +125,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) fn set_primary_flags(&self, flags: DeviceFlags) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let flags = DEVICE_FLAGS.flags(flags.bits())?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuDevicePrimaryCtxSetFlags_v2(self.0.raw() as _, flags) }?;

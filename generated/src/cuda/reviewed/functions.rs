@@ -32,7 +32,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn max_threads_per_block(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -60,7 +60,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn registers(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -88,7 +88,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn local_memory(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -116,7 +116,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn static_shared_memory(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -144,7 +144,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn max_dynamic_shared_memory(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -172,7 +172,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn virtual_architecture(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -200,7 +200,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn binary_architecture(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -228,7 +228,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn caches_global_loads(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -253,7 +253,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub(crate) fn signed_constant_memory(&self) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -278,7 +278,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub(crate) fn signed_carveout(&self) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -306,7 +306,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn needs_cluster(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -334,7 +334,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn allows_large_clusters(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -362,7 +362,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn cluster_scheduling(&self) -> Result<ClusterScheduling> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -385,7 +385,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub(crate) fn cluster_extent(&self, attrib: ClusterAxis) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         let attrib = sys::CUfunction_attribute_enum(
@@ -409,7 +409,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn set_max_dynamic_shared_memory(&self, bytes: u32) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let bytes = convert::number(bytes)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -433,7 +433,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub(crate) fn set_signed_carveout(&self, percent: i32) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncSetAttribute(
@@ -459,7 +459,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn set_allows_large_clusters(&self, allowed: bool) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let allowed = allowed.into();
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -486,7 +486,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn set_cluster_scheduling(&self, scheduling: ClusterScheduling) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let scheduling = CLUSTER_SCHEDULING.variant(scheduling as usize)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -512,7 +512,7 @@ impl Function {
         attrib: ClusterAxis,
         value: u32,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let attrib = sys::CUfunction_attribute_enum(
             CLUSTER_AXIS.variant(attrib as usize)?,
         );
@@ -529,7 +529,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let preference = sys::CUfunc_cache_enum(
             CACHE_PREFERENCE.variant(preference as usize)?,
         );
@@ -545,7 +545,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -569,7 +569,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn parameter_count(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_param_count: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -586,7 +586,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn is_loaded(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_state: sys::CUfunctionLoadingState = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -601,7 +601,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn load(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuFuncLoad(self.0.raw() as _) }?;
         Ok(())
@@ -615,7 +615,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn max_active_blocks(&self, block_size: u32, shared_memory: u32) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_num_blocks: core::ffi::c_int = unsafe { core::mem::zeroed() };
         let block_size = convert::number(block_size)?;
@@ -644,7 +644,7 @@ impl Function {
         block_size: u32,
         shared_memory: u32,
     ) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_num_blocks: core::ffi::c_int = unsafe { core::mem::zeroed() };
         let block_size = convert::number(block_size)?;
@@ -675,7 +675,7 @@ impl Function {
         shared_memory: u32,
         block_size_limit: u32,
     ) -> Result<(u32, u32)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_min_grid_size: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -702,7 +702,7 @@ impl Function {
         shared_memory: u32,
         block_size_limit: u32,
     ) -> Result<(u32, u32)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_min_grid_size: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -736,7 +736,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn available_shared_memory(&self, blocks: u32, block_size: u32) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_dynamic_smem_size: usize = unsafe { core::mem::zeroed() };
         let blocks = convert::number(blocks)?;

@@ -1063,7 +1063,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn graph_memory(&self, figure: GraphMemory) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let figure = sys::CUgraphMem_attribute_enum(
             GRAPH_MEMORY.variant(figure as usize)?,
         );
@@ -1117,7 +1117,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn trim_graph_memory(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuDeviceGraphMemTrim(self.0.raw() as _) }?;
         Ok(())

@@ -123,7 +123,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn loading_mode(&self) -> Result<LoadingMode> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_mode: sys::CUmoduleLoadingMode = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -179,7 +179,7 @@ impl Module {
     #[track_caller]
     #[inline]
     pub fn function_count(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -191,7 +191,7 @@ impl Module {
     #[track_caller]
     #[inline]
     pub(crate) fn list_functions(&self, functions: &mut [usize]) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuModuleEnumerateFunctions(
@@ -269,7 +269,7 @@ impl KernelLibrary {
     #[track_caller]
     #[inline]
     pub fn kernel_count(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -281,7 +281,7 @@ impl KernelLibrary {
     #[track_caller]
     #[inline]
     pub(crate) fn list_kernels(&self, kernels: &mut [usize]) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuLibraryEnumerateKernels(
@@ -366,7 +366,7 @@ impl KernelLibrary {
     #[track_caller]
     #[inline]
     pub fn unified_function(&self, name: &str) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_fptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
         let name = convert::c_string("name", name)?;
@@ -390,7 +390,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -414,7 +414,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn parameter_count(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_param_count: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -431,7 +431,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn max_threads_per_block(&self, device: &Device) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -460,7 +460,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn registers(&self, device: &Device) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -489,7 +489,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn static_shared_memory(&self, device: &Device) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -518,7 +518,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn max_dynamic_shared_memory(&self, device: &Device) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -551,7 +551,7 @@ impl Kernel {
         device: &Device,
         bytes: u32,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let bytes = convert::number(bytes)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -583,7 +583,7 @@ impl Kernel {
         device: &Device,
         preference: CachePreference,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let preference = sys::CUfunc_cache_enum(
             CACHE_PREFERENCE.variant(preference as usize)?,
         );
@@ -614,7 +614,7 @@ impl Linker {
         size: usize,
         name: &str,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let kind = sys::CUjitInputType_enum(LINKER_INPUT.variant(kind as usize)?);
         let address = address as _;
         let name = convert::c_string("name", name)?;
@@ -638,7 +638,7 @@ impl Linker {
     #[track_caller]
     #[inline]
     pub(crate) fn complete(&mut self) -> Result<(usize, usize)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_cubin_out: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.

@@ -10,7 +10,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn limit(&self, limit: Limit) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pvalue: usize = unsafe { core::mem::zeroed() };
         let limit = sys::CUlimit_enum(LIMIT.variant(limit as usize)?);
@@ -48,7 +48,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn cache_preference(&self) -> Result<CachePreference> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pconfig: sys::CUfunc_cache = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -63,7 +63,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let preference = sys::CUfunc_cache_enum(
             CACHE_PREFERENCE.variant(preference as usize)?,
         );
@@ -79,7 +79,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn shared_memory_banks(&self) -> Result<BankSize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_config: sys::CUsharedconfig = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -94,7 +94,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn set_shared_memory_banks(&self, size: BankSize) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let size = sys::CUsharedconfig_enum(BANK_SIZE.variant(size as usize)?);
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuCtxSetSharedMemConfig(size) }?;
@@ -108,7 +108,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn compute_capability(&self) -> Result<(u32, u32)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_major: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -152,7 +152,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn start_profiler(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuProfilerStart() }?;
         Ok(())
@@ -165,7 +165,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn stop_profiler(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuProfilerStop() }?;
         Ok(())

@@ -228,7 +228,7 @@ impl Device {
             convert::home(self.0.home())?,
             buffer,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         let c_location = &buffer_location;
@@ -253,7 +253,7 @@ impl PhysicalMemory {
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<PhysicalMemoryProperties> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_prop: sys::CUmemAllocationProp = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.

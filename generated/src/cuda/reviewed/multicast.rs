@@ -75,7 +75,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn multicast_granularity(&self, options: &MulticastOptions) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_granularity: usize = unsafe { core::mem::zeroed() };
         let mut options: sys::CUmulticastObjectProp = multicast_options_to_c_umulticast_object_prop_st(
@@ -109,7 +109,7 @@ impl Device {
         &self,
         options: &MulticastOptions,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_granularity: usize = unsafe { core::mem::zeroed() };
         let mut options: sys::CUmulticastObjectProp = multicast_options_to_c_umulticast_object_prop_st(
@@ -183,7 +183,7 @@ impl PhysicalMemory {
     #[track_caller]
     #[inline]
     pub unsafe fn add_multicast_device(&self, device: &Device) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe { sys::cuMulticastAddDevice(self.0.raw() as _, device.0.raw() as _) }?;
         Ok(())
@@ -279,7 +279,7 @@ impl PhysicalMemory {
         offset: usize,
         size: usize,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::cuMulticastUnbind(self.0.raw() as _, device.0.raw() as _, offset, size)

@@ -190,7 +190,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn create_green_context(&self, desc: usize) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ph_ctx: sys::CUgreenCtx = unsafe { core::mem::zeroed() };
         let desc = desc as _;
@@ -291,7 +291,7 @@ impl GreenContext {
     #[track_caller]
     #[inline]
     pub(crate) fn create_stream(&self, priority: i32) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ph_stream: sys::CUstream = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -314,7 +314,7 @@ impl GreenContext {
     #[track_caller]
     #[inline]
     pub fn id(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_green_ctx_id: core::ffi::c_ulonglong = unsafe {
             core::mem::zeroed()
@@ -368,7 +368,7 @@ impl GreenContext {
     #[track_caller]
     #[inline]
     pub(crate) fn context_address(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_context: sys::CUcontext = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -416,7 +416,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub(crate) fn green_context_address(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ph_ctx: sys::CUgreenCtx = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.

@@ -119,7 +119,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
@@ -157,7 +157,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
@@ -195,7 +195,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
@@ -233,7 +233,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
@@ -272,7 +272,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut syncs: core::ffi::c_uint = syncs.into();
         let c_ptr = memory_address;
         let c_ptr = c_ptr as _;
@@ -377,7 +377,7 @@ impl Device {
         values: usize,
         values_bytes: usize,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let values = values as _;
         let attribute = sys::CUmem_range_attribute_enum(
             RANGE_ATTRIBUTE.variant(attribute as usize)?,
@@ -397,7 +397,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn peer_performance_rank(&self, peer: &Device) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -426,7 +426,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn peer_has_native_atomics(&self, peer: &Device) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -455,7 +455,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn can_access_peer_arrays(&self, peer: &Device) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -516,7 +516,7 @@ impl Device {
         peer: &Device,
         operation: AtomicOperation,
     ) -> Result<AtomicCapabilities> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_capabilities: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         let mut operation: sys::CUatomicOperation = sys::CUatomicOperation_enum(
@@ -549,7 +549,7 @@ impl Device {
         &self,
         operation: AtomicOperation,
     ) -> Result<AtomicCapabilities> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_capabilities: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         let mut operation: sys::CUatomicOperation = sys::CUatomicOperation_enum(

@@ -191,7 +191,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn trim(&self, keep: usize) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuMemPoolTrimTo(self.0.raw() as _, keep) }?;
         Ok(())
@@ -234,7 +234,7 @@ impl MemoryPool {
             convert::home(self.0.home())?,
             device,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: sys::CUmemAccess_flags = unsafe { core::mem::zeroed() };
         let c_location = &device_location;
@@ -259,7 +259,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn allows_reuse(&self, reuse: PoolReuse) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let reuse = sys::CUmemPool_attribute_enum(POOL_REUSE.variant(reuse as usize)?);
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
@@ -277,7 +277,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn release_threshold(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -305,7 +305,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn reserved_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -333,7 +333,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn peak_reserved_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -361,7 +361,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn used_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -389,7 +389,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn peak_used_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -417,7 +417,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn set_allows_reuse(&self, reuse: PoolReuse, allowed: bool) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let reuse = sys::CUmemPool_attribute_enum(POOL_REUSE.variant(reuse as usize)?);
         let mut allowed: core::ffi::c_int = allowed.into();
         // SAFETY: each argument has the role that its review gave it.
@@ -434,7 +434,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn set_release_threshold(&self, bytes: u64) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut bytes: u64 = bytes;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {

@@ -10,7 +10,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn stream_priority_range(&self) -> Result<(i32, i32)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_least_priority: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -34,7 +34,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn priority(&self) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_priority: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -51,7 +51,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn is_idle(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = match unsafe { sys::cuStreamQuery(self.0.raw() as _) } {
             Ok(()) => true,
@@ -70,7 +70,7 @@ impl Event {
     #[track_caller]
     #[inline]
     pub fn is_complete(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = match unsafe { sys::cuEventQuery(self.0.raw() as _) } {
             Ok(()) => true,
@@ -90,7 +90,7 @@ impl Event {
     #[track_caller]
     #[inline]
     pub fn elapsed(&self, end: &Event) -> Result<Duration> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("cuEventElapsedTime", &[0b110000, 0b1111])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.

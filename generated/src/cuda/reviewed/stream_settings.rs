@@ -110,7 +110,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn id(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_stream_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -125,7 +125,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn is_non_blocking(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -140,7 +140,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn wait_policy(&self) -> Result<WaitPolicy> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value_out: sys::CUstreamAttrValue = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -170,7 +170,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn fence_domain(&self) -> Result<FenceDomain> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value_out: sys::CUstreamAttrValue = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -200,7 +200,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn access_policy(&self) -> Result<AccessPolicy> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value_out: sys::CUstreamAttrValue = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -230,7 +230,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn set_wait_policy(&self, policy: WaitPolicy) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut policy = {
             let mut raw = sys::CUstreamAttrValue::default();
             raw.syncPolicy = sys::CUsynchronizationPolicy_enum(
@@ -263,7 +263,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn set_fence_domain(&self, domain: FenceDomain) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut domain = {
             let mut raw = sys::CUstreamAttrValue::default();
             raw.memSyncDomain = sys::CUlaunchMemSyncDomain_enum(
@@ -313,7 +313,7 @@ impl Stream {
             hit,
             miss,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_value = &memory_policy;
         let mut c_value = {
             let mut raw = sys::CUstreamAttrValue::default();
@@ -347,7 +347,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn copy_settings_from(&self, source: &Stream) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuStreamCopyAttributes(self.0.raw() as _, source.0.raw() as _) }?;
         Ok(())

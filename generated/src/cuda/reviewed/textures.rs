@@ -15,7 +15,7 @@ impl Device {
         memory: &TexelMemory,
         sampler: &Sampler,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_tex_object: sys::CUtexObject = unsafe { core::mem::zeroed() };
         let mut memory: sys::CUDA_RESOURCE_DESC = texel_memory_to_cuda_resource_desc_st(
@@ -49,7 +49,7 @@ impl Device {
         sampler: &Sampler,
         view: &TextureView,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_tex_object: sys::CUtexObject = unsafe { core::mem::zeroed() };
         let mut memory: sys::CUDA_RESOURCE_DESC = texel_memory_to_cuda_resource_desc_st(
@@ -84,7 +84,7 @@ impl Device {
         format: ArrayFormat,
         channels: u32,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_max_width_in_elements: usize = unsafe { core::mem::zeroed() };
         let format = sys::CUarray_format_enum(ARRAY_FORMAT.variant(format as usize)?);
@@ -108,7 +108,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn create_surface(&self, array: usize) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_surf_object: sys::CUsurfObject = unsafe { core::mem::zeroed() };
         let mut array = {
@@ -132,7 +132,7 @@ impl Texture {
     #[track_caller]
     #[inline]
     pub fn sampler(&self) -> Result<Sampler> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_tex_desc: sys::CUDA_TEXTURE_DESC = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -152,7 +152,7 @@ impl Texture {
     #[track_caller]
     #[inline]
     pub fn view(&self) -> Result<TextureView> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_res_view_desc: sys::CUDA_RESOURCE_VIEW_DESC = unsafe {
             core::mem::zeroed()
@@ -171,7 +171,7 @@ impl Texture {
     #[track_caller]
     #[inline]
     pub(crate) fn texel_memory(&self) -> Result<TexelMemory> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_res_desc: sys::CUDA_RESOURCE_DESC = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -189,7 +189,7 @@ impl Surface {
     #[track_caller]
     #[inline]
     pub(crate) fn array_address(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_res_desc: sys::CUDA_RESOURCE_DESC = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.

@@ -43,7 +43,7 @@ impl Plan {
             Transform::R2C | Transform::D2Z => [whole, half],
             Transform::C2R | Transform::Z2D => [half, whole],
         };
-        let calls = library_for(libraries, stream.device())?;
+        let (calls, _current) = library_for(libraries, stream.device())?;
         let (raw, destroy) =
             calls.create(&mut Vec::from_iter(shape.iter().map(|size| *size as i32)), transform, batch)?;
         // SAFETY: the plan is new, and was made on the stream's device.

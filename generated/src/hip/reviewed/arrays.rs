@@ -91,7 +91,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) fn create_array(&self, descriptor: &ArrayDescriptor) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_array: sys::hipArray_t = unsafe { core::mem::zeroed() };
         let mut descriptor: sys::HIP_ARRAY3D_DESCRIPTOR = array_descriptor_to_hip_array3d_descriptor(
@@ -112,7 +112,7 @@ impl Device {
         descriptor: &ArrayDescriptor,
         levels: u32,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hipMipmappedArrayCreate", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -161,7 +161,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn mipmap_level(&self, array: usize, level: u32) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hipMipmappedArrayGetLevel", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -208,7 +208,7 @@ impl Array {
     #[track_caller]
     #[inline]
     pub fn descriptor(&self) -> Result<ArrayDescriptor> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_array_descriptor: sys::HIP_ARRAY3D_DESCRIPTOR = unsafe {
             core::mem::zeroed()
@@ -230,7 +230,7 @@ impl Array {
     #[track_caller]
     #[inline]
     pub fn channel_descriptor(&self) -> Result<ChannelDescriptor> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_desc: sys::hipChannelFormatDesc = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -250,7 +250,7 @@ impl MipmappedArray {
         &self,
         device: &Device,
     ) -> Result<ArrayMemoryRequirements> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_memory_requirements: sys::hipArrayMemoryRequirements = unsafe {
             core::mem::zeroed()

@@ -13,7 +13,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn attribute(&self, attribute: DeviceAttribute) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY
             .select("hipDeviceGetAttribute", &[0b111101111111, 0b10000000])?
         {
@@ -59,7 +59,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn compute_mode(&self) -> Result<ComputeMode> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY
             .select("hipDeviceGetAttribute", &[0b111101111111, 0b10000000])?
         {

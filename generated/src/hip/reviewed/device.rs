@@ -38,7 +38,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn name(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_name = convert::buffer::<u8>(256)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -54,7 +54,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn pci_bus_id(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_pci_bus_id = convert::buffer::<u8>(32)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -74,7 +74,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn total_memory(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_bytes: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -89,7 +89,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn memory_info(&self) -> Result<(usize, usize)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_free: usize = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -106,7 +106,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn can_access_peer(&self, peer: &Device) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_can_access_peer: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -128,7 +128,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn flags(&self) -> Result<DeviceFlags> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -144,7 +144,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn set_flags(&self, flags: DeviceFlags) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let flags = DEVICE_FLAGS.flags(flags.bits())?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipSetDeviceFlags(flags) }?;

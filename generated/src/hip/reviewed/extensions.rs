@@ -133,7 +133,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) fn raw_link(&self, device2: &Device) -> Result<(u32, u32)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_linktype: u32 = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -152,7 +152,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) fn create_masked_stream(&self, cu_mask: &[u32]) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_stream: sys::hipStream_t = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -171,7 +171,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub(crate) fn unit_mask(&self) -> Result<Vec<u32>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_cu_mask = convert::buffer::<u32>(256)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {

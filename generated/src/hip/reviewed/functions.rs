@@ -10,7 +10,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn max_threads_per_block(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -38,7 +38,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn registers(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -66,7 +66,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn local_memory(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -94,7 +94,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn static_shared_memory(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -122,7 +122,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn max_dynamic_shared_memory(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -150,7 +150,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn virtual_architecture(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -178,7 +178,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn binary_architecture(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -206,7 +206,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn caches_global_loads(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -231,7 +231,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub(crate) fn signed_constant_memory(&self) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -256,7 +256,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub(crate) fn signed_carveout(&self) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -381,7 +381,7 @@ impl Function {
     #[track_caller]
     #[inline]
     pub fn max_active_blocks(&self, block_size: u32, shared_memory: u32) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_num_blocks: core::ffi::c_int = unsafe { core::mem::zeroed() };
         let block_size = convert::number(block_size)?;
@@ -406,7 +406,7 @@ impl Function {
         shared_memory: u32,
         block_size_limit: u32,
     ) -> Result<(u32, u32)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_grid_size: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.

@@ -800,7 +800,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn graph_memory(&self, figure: GraphMemory) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let figure = sys::hipGraphMemAttributeType(
             GRAPH_MEMORY.variant(figure as usize)?,
         );
@@ -854,7 +854,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn trim_graph_memory(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipDeviceGraphMemTrim(self.0.raw() as _) }?;
         Ok(())

@@ -10,7 +10,7 @@ impl Module {
     #[track_caller]
     #[inline]
     pub fn function_count(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -183,7 +183,7 @@ impl KernelLibrary {
     #[track_caller]
     #[inline]
     pub fn kernel_count(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -195,7 +195,7 @@ impl KernelLibrary {
     #[track_caller]
     #[inline]
     pub(crate) fn list_kernels(&self, kernels: &mut [usize]) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipLibraryEnumerateKernels(
@@ -280,7 +280,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -299,7 +299,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub(crate) fn dynamic_limit(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -323,7 +323,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub(crate) fn set_dynamic_limit(&self, value: u32) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let value = convert::number(value)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -360,7 +360,7 @@ impl Linker {
         size: usize,
         name: &str,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let kind = sys::hipJitInputType(LINKER_INPUT.variant(kind as usize)?);
         let address = address as _;
         let name = convert::c_string("name", name)?;
@@ -384,7 +384,7 @@ impl Linker {
     #[track_caller]
     #[inline]
     pub(crate) fn complete(&mut self) -> Result<(usize, usize)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_hip_bin_out: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.

@@ -10,7 +10,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn limit(&self, limit: Limit) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_value: usize = unsafe { core::mem::zeroed() };
         let limit = sys::hipLimit_t(LIMIT.variant(limit as usize)?);
@@ -49,7 +49,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn cache_preference(&self) -> Result<CachePreference> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_cache_config: sys::hipFuncCache_t = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -65,7 +65,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn set_cache_preference(&self, preference: CachePreference) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let preference = sys::hipFuncCache_t(
             CACHE_PREFERENCE.variant(preference as usize)?,
         );
@@ -82,7 +82,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn shared_memory_banks(&self) -> Result<BankSize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_config: sys::hipSharedMemConfig = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -98,7 +98,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn set_shared_memory_banks(&self, size: BankSize) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let size = sys::hipSharedMemConfig(BANK_SIZE.variant(size as usize)?);
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipDeviceSetSharedMemConfig(size) }?;
@@ -112,7 +112,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn compute_capability(&self) -> Result<(u32, u32)> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_major: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: zero bytes are a value of every C type.
@@ -137,7 +137,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn start_profiler(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipProfilerStart() }?;
         Ok(())
@@ -150,7 +150,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn stop_profiler(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipProfilerStop() }?;
         Ok(())

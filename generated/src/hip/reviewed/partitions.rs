@@ -58,7 +58,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn create_green_context(&self, desc: usize) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ctx: sys::hipExecutionCtx_t = unsafe { core::mem::zeroed() };
         let desc = desc as _;
@@ -74,7 +74,7 @@ impl GreenContext {
     #[track_caller]
     #[inline]
     pub(crate) fn create_stream(&self, priority: i32) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_stream: sys::hipStream_t = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -97,7 +97,7 @@ impl GreenContext {
     #[track_caller]
     #[inline]
     pub fn id(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ctx_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -114,7 +114,7 @@ impl GreenContext {
     #[track_caller]
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipExecutionCtxSynchronize(self.0.raw() as _) }?;
         Ok(())

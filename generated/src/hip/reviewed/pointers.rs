@@ -11,7 +11,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn pointer_facts(&self, address: usize) -> Result<PointerFacts> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hipPointerGetAttributes", &[0b111111111100, 0b11])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -58,7 +58,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
@@ -96,7 +96,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
@@ -135,7 +135,7 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut syncs: core::ffi::c_uint = syncs.into();
         let c_ptr = memory_address;
         let c_ptr = c_ptr as _;
@@ -241,7 +241,7 @@ impl Device {
         values: usize,
         values_bytes: usize,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let values = values as _;
         let attribute = sys::hipMemRangeAttribute(
             RANGE_ATTRIBUTE.variant(attribute as usize)?,
@@ -261,7 +261,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn peer_performance_rank(&self, peer: &Device) -> Result<i32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -290,7 +290,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn peer_has_native_atomics(&self, peer: &Device) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -319,7 +319,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn can_access_peer_arrays(&self, peer: &Device) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.

@@ -161,7 +161,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn trim(&self, keep: usize) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipMemPoolTrimTo(self.0.raw() as _, keep) }?;
         Ok(())
@@ -204,7 +204,7 @@ impl MemoryPool {
             convert::home(self.0.home())?,
             device,
         )?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: sys::hipMemAccessFlags = unsafe { core::mem::zeroed() };
         let c_location = &device_location;
@@ -229,7 +229,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn allows_reuse(&self, reuse: PoolReuse) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let reuse = sys::hipMemPoolAttr(POOL_REUSE.variant(reuse as usize)?);
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
@@ -251,7 +251,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn release_threshold(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -279,7 +279,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn reserved_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -307,7 +307,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn peak_reserved_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -335,7 +335,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn used_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -363,7 +363,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn peak_used_bytes(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value: u64 = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -391,7 +391,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn set_allows_reuse(&self, reuse: PoolReuse, allowed: bool) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let reuse = sys::hipMemPoolAttr(POOL_REUSE.variant(reuse as usize)?);
         let mut allowed: core::ffi::c_int = allowed.into();
         // SAFETY: each argument has the role that its review gave it.
@@ -408,7 +408,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn set_release_threshold(&self, bytes: u64) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut bytes: u64 = bytes;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {

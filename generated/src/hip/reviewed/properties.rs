@@ -10,7 +10,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<DeviceProperties> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hipGetDeviceProperties", &[0b111111111100, 0b11])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.

@@ -10,7 +10,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn id(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_stream_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -25,7 +25,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn is_non_blocking(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -40,7 +40,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn wait_policy(&self) -> Result<WaitPolicy> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_value_out: sys::hipLaunchAttributeValue = unsafe {
             core::mem::zeroed()
@@ -72,7 +72,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn set_wait_policy(&self, policy: WaitPolicy) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut policy = {
             let mut raw = sys::hipLaunchAttributeValue::default();
             raw.syncPolicy = sys::hipSynchronizationPolicy(
@@ -105,7 +105,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn copy_settings_from(&self, source: &Stream) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipStreamCopyAttributes(self.0.raw() as _, source.0.raw() as _) }?;
         Ok(())

@@ -15,7 +15,7 @@ impl Device {
         memory: &TexelMemory,
         sampler: &Sampler,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hipTexObjectCreate", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -77,7 +77,7 @@ impl Device {
         sampler: &Sampler,
         view: &TextureView,
     ) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hipTexObjectCreate", &[0b111111111110, 0b1])? {
             0 => {
                 // SAFETY: zero bytes are a value of every C type.
@@ -140,7 +140,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn create_surface(&self, array: usize) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_surf_object: sys::hipSurfaceObject_t = unsafe {
             core::mem::zeroed()
@@ -170,7 +170,7 @@ impl Texture {
     #[track_caller]
     #[inline]
     pub fn sampler(&self) -> Result<Sampler> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_tex_desc: sys::HIP_TEXTURE_DESC = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
@@ -193,7 +193,7 @@ impl Texture {
     #[track_caller]
     #[inline]
     pub fn view(&self) -> Result<TextureView> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_res_view_desc: sys::HIP_RESOURCE_VIEW_DESC = unsafe {
             core::mem::zeroed()
@@ -212,7 +212,7 @@ impl Texture {
     #[track_caller]
     #[inline]
     pub(crate) fn texel_memory(&self) -> Result<TexelMemory> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hipTexObjectGetResourceDesc", &[0b111111111110, 0b1])?
         {
             0 => {

@@ -98,7 +98,7 @@ impl Linker {
         data: &[u8],
         name: &str,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hiprtcLinkAddData", &[0b111111000000, 0b111110])? {
             0 => {
                 let kind = sys::hipJitInputType(LINKER_INPUT.variant(kind as usize)?);
@@ -156,7 +156,7 @@ impl Linker {
         kind: LinkerInput,
         path: impl AsRef<std::path::Path>,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         match sys::LIBRARY.select("hiprtcLinkAddFile", &[0b111111000000, 0b111110])? {
             0 => {
                 let kind = sys::hipJitInputType(LINKER_INPUT.variant(kind as usize)?);

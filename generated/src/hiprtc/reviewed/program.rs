@@ -58,7 +58,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn run(&mut self, options: &[&str]) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut options = convert::CStrings::new("options", options)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
@@ -79,7 +79,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn log(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_log: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hiprtcGetProgramLogSize(self.0.raw() as _, &raw mut out_log) }?;
@@ -99,7 +99,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn code(&self) -> Result<Vec<u8>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_code: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hiprtcGetCodeSize(self.0.raw() as _, &raw mut out_code) }?;
@@ -117,7 +117,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn bitcode(&self) -> Result<Vec<u8>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_bitcode: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hiprtcGetBitcodeSize(self.0.raw() as _, &raw mut out_bitcode) }?;
@@ -135,7 +135,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn track(&mut self, expression: &str) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let expression = convert::c_string("expression", expression)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
@@ -150,7 +150,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn lowered(&self, expression: &str) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let expression = convert::c_string("expression", expression)?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_lowered_name: *const core::ffi::c_char = unsafe {

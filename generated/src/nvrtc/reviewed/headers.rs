@@ -158,7 +158,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn created_pch(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = match unsafe { sys::nvrtcGetPCHCreateStatus(self.0.raw() as _) } {
             Ok(()) => true,
@@ -177,7 +177,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn required_pch_heap_size(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_size: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.

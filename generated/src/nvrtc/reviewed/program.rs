@@ -77,7 +77,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn run(&mut self, options: &[&str]) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut options = convert::CStrings::new("options", options)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
@@ -97,7 +97,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn add_name_expression(&mut self, expression: &str) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let expression = convert::c_string("expression", expression)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
@@ -113,7 +113,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn lowered_name(&self, expression: &str) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let expression = convert::c_string("expression", expression)?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_lowered_name: *const core::ffi::c_char = unsafe {
@@ -140,7 +140,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn log(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_log: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::nvrtcGetProgramLogSize(self.0.raw() as _, &raw mut out_log) }?;
@@ -160,7 +160,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn ptx(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_ptx: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::nvrtcGetPTXSize(self.0.raw() as _, &raw mut out_ptx) }?;
@@ -178,7 +178,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn cubin(&self) -> Result<Vec<u8>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_cubin: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::nvrtcGetCUBINSize(self.0.raw() as _, &raw mut out_cubin) }?;
@@ -196,7 +196,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn lto_ir(&self) -> Result<Vec<u8>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_ltoir: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::nvrtcGetLTOIRSize(self.0.raw() as _, &raw mut out_ltoir) }?;
@@ -214,7 +214,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn nvvm(&self) -> Result<Vec<u8>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_nvvm: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::nvrtcGetNVVMSize(self.0.raw() as _, &raw mut out_nvvm) }?;
@@ -232,7 +232,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn optix_ir(&self) -> Result<Vec<u8>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_optixir: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::nvrtcGetOptiXIRSize(self.0.raw() as _, &raw mut out_optixir) }?;
@@ -252,7 +252,7 @@ impl Program {
     #[track_caller]
     #[inline]
     pub fn tile_ir(&self) -> Result<Vec<u8>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let mut out_tile_ir: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::nvrtcGetTileIRSize(self.0.raw() as _, &raw mut out_tile_ir) }?;

@@ -36,7 +36,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn mode(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceMode(self.as_raw()) }?;
         // SAFETY: its review says that the call points it at text which is still alive.
@@ -51,7 +51,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn architecture(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceArch(self.as_raw()) }?;
         // SAFETY: its review says that the call points it at text which is still alive.
@@ -67,7 +67,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceGetProperties(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -82,7 +82,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn kernel_properties(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceGetKernelProperties(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -97,7 +97,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn memory_properties(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceGetMemoryProperties(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -112,7 +112,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn stream_properties(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceGetStreamProperties(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -127,7 +127,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn total_memory(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceMemorySize(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -140,7 +140,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn allocated_memory(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceMemoryAllocated(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -153,7 +153,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn has_separate_memory_space(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceHasSeparateMemorySpace(self.as_raw()) }?;
         Ok(result)
@@ -167,7 +167,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn finish(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::occaDeviceFinish(self.as_raw()) }?;
         Ok(())
@@ -180,7 +180,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn stream(&self) -> Result<Stream> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe {
             sys::occaDeviceCreateStream(self.as_raw(), *sys::occaDefault()?)
@@ -207,7 +207,7 @@ impl Device {
     #[inline]
     pub fn stream_with(&self, properties: &Json) -> Result<Stream> {
         let ((properties_raw,), properties_uses) = properties::screened(properties)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_props = properties_raw;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceCreateStream(self.as_raw(), c_props) }?;
@@ -231,7 +231,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn tag(&self) -> Result<Tag> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceTagStream(self.as_raw()) }?;
         // SAFETY: the call made this handle, and its review names these parents.
@@ -255,7 +255,7 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub fn native_handle_address(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaStreamUnwrap(self.as_raw()) }?;
         Ok(result as usize)

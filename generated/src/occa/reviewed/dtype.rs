@@ -17,7 +17,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub(crate) fn repeated(&self, size: usize) -> Result<Dtype> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let size = convert::number(size)?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaCreateDtypeTuple(self.as_raw(), size) }?;
@@ -38,7 +38,7 @@ impl Dtype {
         field: &str,
         field_type: &Dtype,
     ) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let field = convert::c_string("field", field)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
@@ -58,7 +58,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn name(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeName(self.as_raw()) }?;
         // SAFETY: its review says that the call points it at text which is still alive.
@@ -73,7 +73,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn size(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeBytes(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -86,7 +86,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn register(&self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::occaDtypeRegisterType(self.as_raw()) }?;
         Ok(())
@@ -99,7 +99,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn is_registered(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeIsRegistered(self.as_raw()) }?;
         Ok(result)
@@ -112,7 +112,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn is_same(&self, other: &Dtype) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypesAreEqual(self.as_raw(), other.as_raw()) }?;
         Ok(result)
@@ -125,7 +125,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn matches(&self, other: &Dtype) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypesMatch(self.as_raw(), other.as_raw()) }?;
         Ok(result)
@@ -138,7 +138,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn to_json(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeToJson(self.as_raw()) }?;
         // SAFETY: the call made this handle, and its review names these parents.
@@ -153,7 +153,7 @@ impl Dtype {
     #[track_caller]
     #[inline]
     pub fn from_json(json: &Json) -> Result<Dtype> {
-        json.0.enter_home()?;
+        let _current = json.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeFromJson(json.as_raw()) }?;
         // SAFETY: the call made this handle, and its review names these parents.

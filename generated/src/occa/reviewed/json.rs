@@ -30,7 +30,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn is_bool(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonIsBoolean(self.as_raw()) }?;
         Ok(result)
@@ -43,7 +43,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn is_number(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonIsNumber(self.as_raw()) }?;
         Ok(result)
@@ -56,7 +56,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn is_string(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonIsString(self.as_raw()) }?;
         Ok(result)
@@ -69,7 +69,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn is_array(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonIsArray(self.as_raw()) }?;
         Ok(result)
@@ -82,7 +82,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn is_object(&self) -> Result<bool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonIsObject(self.as_raw()) }?;
         Ok(result)
@@ -95,7 +95,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn cast_to_string(&mut self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::occaJsonCastToString(self.as_raw()) }?;
         Ok(())
@@ -108,7 +108,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn cast_to_array(&mut self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::occaJsonCastToArray(self.as_raw()) }?;
         Ok(())
@@ -121,7 +121,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn cast_to_object(&mut self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::occaJsonCastToObject(self.as_raw()) }?;
         Ok(())
@@ -134,7 +134,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn array_len(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonArraySize(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -147,7 +147,7 @@ impl Json {
     #[track_caller]
     #[inline]
     pub fn clear(&mut self) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::occaJsonArrayClear(self.as_raw()) }?;
         Ok(())
@@ -202,7 +202,7 @@ impl Json {
     #[inline]
     pub fn dump(&self, indent: u8) -> Result<String> {
         let ((indent_value,), indent_uses) = documents::indent(indent)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_indent = indent_value;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonDump(self.as_raw(), c_indent) }?;
@@ -329,7 +329,7 @@ impl Json {
     #[inline]
     pub fn get(&self, path: &str) -> Result<Option<Json>> {
         let ((path_text,), path_uses) = documents::path(path)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_key = path_text;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe {
@@ -349,7 +349,7 @@ impl Json {
     #[inline]
     pub fn contains(&self, path: &str) -> Result<bool> {
         let ((path_text,), path_uses) = documents::path(path)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_key = path_text;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaJsonObjectHas(self.as_raw(), c_key) }?;
@@ -365,7 +365,7 @@ impl Json {
     #[inline]
     pub fn set(&mut self, path: &str, value: impl ToJson) -> Result<()> {
         let ((path_text, path_value), path_uses) = documents::member(path, value)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_key = path_text;
         let c_value = path_value;
         // SAFETY: each argument has the role that its review gave it.
@@ -382,7 +382,7 @@ impl Json {
     #[inline]
     pub fn at(&self, index: usize) -> Result<Json> {
         let ((index_value,), index_uses) = documents::index(self, index)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_index = index_value;
         let c_index = convert::number(c_index)?;
         // SAFETY: each argument has the role that its review gave it.
@@ -401,7 +401,7 @@ impl Json {
     #[inline]
     pub fn push(&mut self, value: impl ToJson) -> Result<()> {
         let ((value_raw,), value_uses) = documents::item(value)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_value = value_raw;
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::occaJsonArrayPush(self.as_raw(), c_value) }?;
@@ -418,7 +418,7 @@ impl Json {
     pub fn insert(&mut self, index: usize, value: impl ToJson) -> Result<()> {
         let ((index_value,), index_uses) = documents::index(self, index)?;
         let ((value_raw,), value_uses) = documents::item(value)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_index = index_value;
         let c_index = convert::number(c_index)?;
         let c_value = value_raw;

@@ -234,7 +234,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelGetProperties(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -249,7 +249,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn name(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelName(self.as_raw()) }?;
         // SAFETY: its review says that the call points it at text which is still alive.
@@ -264,7 +264,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn source_filename(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelSourceFilename(self.as_raw()) }?;
         // SAFETY: its review says that the call points it at text which is still alive.
@@ -279,7 +279,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn binary_filename(&self) -> Result<String> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelBinaryFilename(self.as_raw()) }?;
         // SAFETY: its review says that the call points it at text which is still alive.
@@ -294,7 +294,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn hash(&self) -> Result<Option<String>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelHash(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -309,7 +309,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn full_hash(&self) -> Result<Option<String>> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelFullHash(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -324,7 +324,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn max_dims(&self) -> Result<u32> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelMaxDims(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -337,7 +337,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn max_outer_dims(&self) -> Result<MaxDims> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelMaxOuterDims(self.as_raw()) }?;
         Ok(max_dims_from_occa_dim(result)?)
@@ -350,7 +350,7 @@ impl Kernel {
     #[track_caller]
     #[inline]
     pub fn max_inner_dims(&self) -> Result<MaxDims> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaKernelMaxInnerDims(self.as_raw()) }?;
         Ok(max_dims_from_occa_dim(result)?)
@@ -372,7 +372,7 @@ impl Kernel {
     ) -> Result<()> {
         let ((outer_raw,), outer_uses) = kernels::dims(outer)?;
         let ((inner_raw,), inner_uses) = kernels::dims(inner)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_outer_dims = outer_raw;
         let c_inner_dims = inner_raw;
         // SAFETY: each argument has the role that its review gave it.

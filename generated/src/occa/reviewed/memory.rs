@@ -13,7 +13,7 @@ impl Device {
         dtype: &Dtype,
     ) -> Result<Memory> {
         let ((properties_raw,), properties_uses) = properties::screened(properties)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let entries = convert::number(entries)?;
         let c_props = properties_raw;
         // SAFETY: each argument has the role that its review gave it.
@@ -49,7 +49,7 @@ impl Device {
         entries: usize,
         dtype: &Dtype,
     ) -> Result<Memory> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let entries = convert::number(entries)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         let result = unsafe {
@@ -85,7 +85,7 @@ impl Memory {
         offset: usize,
         entries: usize,
     ) -> Result<Memory> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let offset = convert::number(offset)?;
         let entries = convert::number(entries)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -108,7 +108,7 @@ impl Memory {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn write_all(&self, src: *const core::ffi::c_void) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::occaCopyPtrToMem(
@@ -128,7 +128,7 @@ impl Memory {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn read_all(&self, dest: *mut core::ffi::c_void) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::occaCopyMemToPtr(
@@ -148,7 +148,7 @@ impl Memory {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn copy_all(&self, src: &Memory) -> Result<()> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::occaCopyMemToMem(
@@ -170,7 +170,7 @@ impl Memory {
     #[track_caller]
     #[inline]
     pub fn device_ptr(&self) -> Result<u64> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaMemoryPtr(self.as_raw()) }?;
         Ok(result as u64)
@@ -183,7 +183,7 @@ impl Memory {
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaMemoryGetProperties(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.

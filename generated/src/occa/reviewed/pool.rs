@@ -10,7 +10,7 @@ impl Device {
     #[track_caller]
     #[inline]
     pub fn memory_pool(&self) -> Result<MemoryPool> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe {
             sys::occaDeviceCreateMemoryPool(self.as_raw(), *sys::occaDefault()?)
@@ -37,7 +37,7 @@ impl Device {
     #[inline]
     pub fn memory_pool_with(&self, properties: &Json) -> Result<MemoryPool> {
         let ((properties_raw,), properties_uses) = properties::screened(properties)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_props = properties_raw;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceCreateMemoryPool(self.as_raw(), c_props) }?;
@@ -58,7 +58,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub(crate) fn uninitialised(&self, entries: usize, dtype: &Dtype) -> Result<Memory> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let entries = convert::number(entries)?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe {
@@ -83,7 +83,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn properties(&self) -> Result<Json> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaMemoryPoolGetProperties(self.as_raw()) }?;
         // SAFETY: its review says that this function takes what the call returns.
@@ -98,7 +98,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn size(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaMemoryPoolSize(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -111,7 +111,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn reserved(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaMemoryPoolReserved(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -124,7 +124,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn reservations(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaMemoryPoolNumReservations(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -137,7 +137,7 @@ impl MemoryPool {
     #[track_caller]
     #[inline]
     pub fn alignment(&self) -> Result<usize> {
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaMemoryPoolAlignment(self.as_raw()) }?;
         Ok(convert::number(result)?)
@@ -152,7 +152,7 @@ impl MemoryPool {
     #[inline]
     pub fn resize(&self, bytes: usize) -> Result<()> {
         let ((bytes_value,), bytes_uses) = pools::size(self, bytes)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_bytes = bytes_value;
         let c_bytes = convert::number(c_bytes)?;
         // SAFETY: each argument has the role that its review gave it.
@@ -169,7 +169,7 @@ impl MemoryPool {
     #[inline]
     pub fn set_alignment(&self, bytes: usize) -> Result<()> {
         let ((bytes_value,), bytes_uses) = pools::alignment(self, bytes)?;
-        self.0.enter_home()?;
+        let _current = self.0.enter_home()?;
         let c_alignment = bytes_value;
         let c_alignment = convert::number(c_alignment)?;
         // SAFETY: each argument has the role that its review gave it.

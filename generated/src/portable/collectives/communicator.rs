@@ -27,7 +27,8 @@ impl Id {
     #[doc(alias("ncclGetUniqueId"))]
     #[inline]
     pub fn generate(device: &Device) -> Result<Self> {
-        Ok(Self(library_for(MEMBERS, &device.0)?.id()?.bytes))
+        let (calls, _current) = library_for(MEMBERS, &device.0)?;
+        Ok(Self(calls.id()?.bytes))
     }
 
     /// Its bytes, whose format is the library's.
@@ -78,7 +79,7 @@ impl Communicator {
     #[inline]
     pub unsafe fn new(stream: &Stream, id: &Id, rank: usize, ranks: usize) -> Result<Self> {
         let rank = checked_rank(rank, ranks)?;
-        let calls = library_for(MEMBERS, stream.0.device())?;
+        let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
         // SAFETY: the caller vouches for the id and the ranks.
         let (raw, destroy) = unsafe { calls.create(&RawId { bytes: id.0 }, rank, ranks)? };
         // SAFETY: the handle is new, and was made on the stream's device.

@@ -23,7 +23,7 @@ mod os {
         lent: bool,
         export: impl FnOnce() -> Result<i32>,
     ) -> Result<OsHandle> {
-        device.enter()?;
+        let _current = device.enter()?;
         let copy = match export()? {
             // The result starts as 0, so that is what a driver that wrote nothing leaves.
             ..=0 => return Err(Error::new(ErrorKind::Unsupported, "the driver gave no file descriptor")),

@@ -38,7 +38,7 @@ impl Capture {
     #[inline]
     #[track_caller]
     pub fn begin(device: &Device) -> Result<Self> {
-        device.enter()?;
+        let _current = device.enter()?;
         let raw = device.driver().stream_create(0)?;
         // SAFETY: the stream is new.
         let stream = unsafe { Resource::new(device, raw, Some(<dyn Driver>::stream_destroy), ()) };
@@ -53,6 +53,7 @@ impl Capture {
     #[track_caller]
     pub fn finish(mut self) -> Result<Graph> {
         let graph = self.end()?;
+        let _current = self.device().enter()?;
         let mut ledger = lock(&graph.ledger);
         for call in lock(&self.calls).iter() {
             crate::convert::here(call.enter_nodes(&mut ledger, self.device().driver()))?;
@@ -66,7 +67,7 @@ impl Capture {
     #[track_caller]
     fn end(&mut self) -> Result<Graph> {
         let device = self.stream.device();
-        device.enter()?;
+        let _current = device.enter()?;
         // The driver ends the capture even when it reports an error.
         self.ended = true;
         // SAFETY: the stream is held. The graph is new, and only `finish` lets it out.
@@ -83,7 +84,7 @@ impl Capture {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce(usize) -> Result<R>,
     ) -> Result<R> {
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         let _calls = lock(&self.calls);
         work(self.raw())
     }
@@ -171,6 +172,7 @@ unsafe impl Queue for Tagged<'_> {
             Location::caller(),
             Part::gather(self.device(), uses.listed().into_iter().map(Part::from).chain(self.2.clone()))?,
         );
+        let _current = self.device().enter()?;
         let mut calls = lock(&self.0.calls);
         let outcome = work(self.raw());
         // Work that failed half way may have left nodes of any kind.

@@ -299,7 +299,7 @@ impl Recipe {
     /// `ledger` has the parts of each change.
     #[inline]
     unsafe fn follow(&mut self, builder: &Builder, ledger: &Ledger, off: &BTreeSet<usize>) -> Result<Program> {
-        builder.device.enter()?;
+        let _current = builder.device.enter()?;
         // SAFETY: the graph is private, and so is the program until it is returned.
         unsafe {
             let program = builder.pieces(self.editor, &self.graph, ledger, &self.apart)?;

@@ -7,6 +7,7 @@ use super::engine::Engine;
 use super::ledger::check_update;
 use super::program::{Builder, Step};
 use super::{Form, Graph, GraphNode, Ledger, Part};
+use crate::current::WithCurrent;
 use crate::order::Held;
 use crate::process::{self, lock};
 use crate::{Device, Handle, Queue, Resource, Result, Stream, Use, Uses};
@@ -64,14 +65,13 @@ impl Graph {
 impl GraphExec {
     /// Locks it for a change, once earlier replays cannot notice that.
     #[inline]
-    fn enter_to_change(&self) -> Result<MutexGuard<'_, State>> {
+    fn enter_to_change(&self) -> Result<WithCurrent<MutexGuard<'_, State>>> {
         process::check()?;
         let state = lock(&self.state);
         if !self.device().driver().updates_are_isolated() {
             self.resource.wait_idle()?;
         }
-        self.device().enter()?;
-        Ok(state)
+        Ok(self.device().enter()?.with(state))
     }
 
     /// The driver's executable graph, unless a replay is more than one launch of that.
@@ -89,7 +89,7 @@ impl GraphExec {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce(usize) -> Result<R>,
     ) -> Result<R> {
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         let State { engine, ledger, .. } = &mut *lock(&self.state);
         // SAFETY: the device is current.
         unsafe { engine.ask(ledger, work) }

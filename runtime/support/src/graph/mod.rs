@@ -38,6 +38,7 @@ pub use object::UserObject;
 pub use part::Part;
 pub use work::Fill;
 
+use crate::current::WithCurrent;
 use crate::device::resource_handle;
 use crate::process::lock;
 use crate::{Device, Driver, Error, ErrorKind, Handle, Resource, Result};
@@ -59,7 +60,7 @@ impl Device {
     #[inline]
     #[track_caller]
     pub fn graph(&self) -> Result<Graph> {
-        self.enter()?;
+        let _current = self.enter()?;
         let raw = self.driver().graph_create()?;
         // SAFETY: the graph is new, and empty.
         Ok(unsafe { Graph::adopt(self, raw, Ledger::new()) })
@@ -80,9 +81,8 @@ impl Graph {
 
     #[inline]
     #[track_caller]
-    fn enter(&self) -> Result<MutexGuard<'_, Ledger>> {
-        self.device().enter()?;
-        Ok(lock(&self.ledger))
+    fn enter(&self) -> Result<WithCurrent<MutexGuard<'_, Ledger>>> {
+        Ok(self.device().enter()?.with(lock(&self.ledger)))
     }
 
     /// Its ledger as it is now.

@@ -30,7 +30,7 @@ impl UserObject {
             let value = unsafe { Box::from_raw(value.cast::<Value>()) };
             process::restricted(|| process::contained(|| drop(value)));
         }
-        device.enter()?;
+        let _current = device.enter()?;
         let value = Box::into_raw(Box::new(value));
         // SAFETY: `end` fits the pointer. The new object has one reference, and after a failure the box is still ours.
         unsafe {

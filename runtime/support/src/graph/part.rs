@@ -87,7 +87,7 @@ impl Part {
     #[track_caller]
     pub(super) fn gather(device: &Device, parts: impl Iterator<Item = Self>) -> Result<Vec<Self>> {
         let parts: Vec<Self> = parts.collect();
-        device.enter()?;
+        process::check()?;
         for held in parts.iter().filter_map(Self::held) {
             held.as_use().check(device)?;
         }

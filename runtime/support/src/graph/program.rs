@@ -147,7 +147,7 @@ impl Builder {
 
     #[inline]
     fn add_run(&self, program: &mut Program, node: Option<usize>, draft: &Draft, ledger: &Ledger) -> Result<()> {
-        let make = || self.device.enter().and_then(|()| self.device.with_room(|| (self.make)(draft.graph.raw())));
+        let make = || self.device.enter().and_then(|_current| self.device.with_room(|| (self.make)(draft.graph.raw())));
         let recurses = self.device.driver().graph_editor().is_some_and(|editor| editor.faults().recursion);
         let raw = match recurses.then(|| draft.nodes.keys().map(|&index| ledger.size_of(index)).sum::<usize>()) {
             Some(nodes) if nodes > SHORT_GRAPH => with_stack((1 << 20) + nodes * STACK_PER_NODE, make)?,

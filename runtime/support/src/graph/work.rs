@@ -50,7 +50,7 @@ impl Part {
     pub fn launch(function: &Function, config: &LaunchConfig, args: &impl KernelArgs) -> Result<(usize, Vec<Self>)> {
         launch::check(function, args)?;
         Self::check_work(config.grid.x.min(config.grid.y).min(config.grid.z) as usize)?;
-        function.device().enter()?;
+        let _current = function.device().enter()?;
         function.device().driver().check_launch_capture()?;
         // SAFETY: the kernel is held, and its device is current.
         unsafe { function.device().driver().check_block(function.raw(), config)? };

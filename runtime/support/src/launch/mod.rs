@@ -28,7 +28,7 @@ pub(crate) unsafe fn launch<Q: Queue>(
 ) -> Result<()> {
     check(function, &args)?;
     if Q::CAPTURES {
-        queue.device().enter()?;
+        crate::process::check()?;
         queue.device().driver().check_launch_capture()?;
     }
     let Dim3 { x, y, z } = config.grid;

@@ -142,7 +142,7 @@ impl Device {
         let mut buffer: RegisteredBuffer<T> =
             unsafe { Buffer::new(Allocation::new(self, site, start, Some(<dyn Driver>::unregister), data), len) };
         buffer.allocation.resource.expect_host_access();
-        let Err(error) = buffer.allocation.map() else { return Ok(buffer) };
+        let Err(error) = self.enter().and_then(|_current| buffer.allocation.map()) else { return Ok(buffer) };
         let value = buffer.into_vec().unwrap_or_else(|refused| {
             // SAFETY: the buffer still keeps the vector, which is not empty, and no work has been given it.
             unsafe { std::slice::from_raw_parts(refused.value.view().span().host(), len) }.to_vec()
@@ -156,7 +156,7 @@ impl Device {
     #[inline]
     #[track_caller]
     unsafe fn pin(&self, start: usize, bytes: usize) -> Result<()> {
-        self.enter()?;
+        let _current = self.enter()?;
         // SAFETY: the caller vouches for the range.
         if bytes == 0 { Ok(()) } else { unsafe { self.driver().register(start, bytes) } }
     }
@@ -166,7 +166,7 @@ impl Device {
     pub fn advise<T: Pod>(&self, memory: View<'_, T, Managed>, advice: Advice) -> Result<()> {
         let span = memory.span();
         span.addressed(false).check(self)?;
-        self.enter()?;
+        let _current = self.enter()?;
         if span.bytes == 0 {
             return Ok(());
         }
@@ -206,7 +206,7 @@ impl<T: Pod> Buffer<T> {
         allocate: impl FnOnce(usize) -> Result<usize>,
     ) -> Result<Self> {
         let bytes = size::<T>(len)?;
-        device.enter()?;
+        let _current = device.enter()?;
         let start = if bytes == 0 { 0 } else { allocate(bytes)? };
         // SAFETY: the caller vouches for the memory.
         let allocation = unsafe { Allocation::new(device, site, start, Some(release), kept) };

@@ -89,7 +89,7 @@ impl Allocation {
     #[inline]
     #[track_caller]
     pub(super) fn allocate(device: &Device, site: Site, bytes: usize) -> Result<Self> {
-        device.enter()?;
+        let _current = device.enter()?;
         let driver = device.driver();
         let (start, release): (_, Destructor) = match site {
             _ if bytes == 0 => (0, <dyn Driver>::free),

@@ -66,7 +66,7 @@ impl PhysicalMemory {
         uses: impl Iterator<Item = Use<'a>>,
         bind: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         bind()?;
         if let Some(kept) = self.resource.kept::<Mutex<Vec<Held>>>() {
             lock(kept).extend(uses.map(Use::hold));
@@ -168,7 +168,7 @@ impl Range {
         if bytes > left {
             return Err(invalid(format!("the memory has {bytes} bytes, but only {left} reserved ones are unmapped")));
         }
-        device.enter()?;
+        let _current = device.enter()?;
         // SAFETY: the addresses are reserved and unmapped, and the mapping keeps them and the memory until it is undone.
         let mapping = unsafe {
             (self.mapper.map)(start, bytes, memory.raw())?;
@@ -335,7 +335,7 @@ impl Device {
         else {
             return Err(invalid("a reservation cannot be empty"));
         };
-        self.enter()?;
+        let _current = self.enter()?;
         let (start, pieces, grants) = (reserve(reserved)?, Arc::default(), Arc::default());
         let backing = Backing { grants: Arc::clone(&grants), owner: Box::new(Arc::clone(&pieces)) };
         // SAFETY: the reservation is new. Views of the allocation never pass its mappings, which it keeps.
@@ -365,7 +365,7 @@ impl Device {
     pub fn enable_access<T>(&self, buffer: &mut VirtualBuffer<T>) -> Result<()> {
         let range = &buffer.range;
         self.check_vendor(range.device())?;
-        range.device().enter()?;
+        let _current = range.device().enter()?;
         if self != range.device() {
             if range.mapped > 0 {
                 // SAFETY: the range is whole mappings, and no device loses any access.

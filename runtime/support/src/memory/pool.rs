@@ -115,7 +115,7 @@ impl MemoryPool {
     #[track_caller]
     pub unsafe fn grant(&self, peer: &Device, grant: impl FnOnce() -> Result<()>) -> Result<()> {
         self.device().check_vendor(peer)?;
-        self.device().enter()?;
+        let _current = self.device().enter()?;
         if peer != self.device() {
             grant()?;
             self.grants.set(peer, true);
@@ -180,7 +180,7 @@ impl Device {
     #[track_caller]
     pub fn select_pool(&self, pool: &MemoryPool, select: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut pool = pool.for_allocation(self)?.cloned();
-        self.enter()?;
+        let _current = self.enter()?;
         let mut current = lock(&self.pools().current);
         select()?;
         // The old one is dropped after the lock, since that waits for its work.
@@ -191,7 +191,7 @@ impl Device {
     /// The current pool, whose handle `ask` gives.
     #[track_caller]
     pub fn current_pool(&self, default: MemoryPool, ask: impl FnOnce() -> Result<usize>) -> Result<MemoryPool> {
-        self.enter()?;
+        let _current = self.enter()?;
         let current = lock(&self.pools().current);
         let raw = ask()?;
         match current.iter().chain([&default]).find(|pool| pool.raw() == raw) {
@@ -217,7 +217,7 @@ impl Stream {
         mut allocate: impl FnMut(usize, usize) -> Result<usize>,
     ) -> Result<Buffer<T>> {
         let device = self.device();
-        device.enter()?;
+        let _current = device.enter()?;
         let current = pool.is_none().then(|| lock(&device.pools().current));
         let pool = match pool {
             Some(pool) => pool.for_allocation(device)?,

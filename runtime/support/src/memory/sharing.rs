@@ -111,7 +111,7 @@ impl IpcHandle {
         // The next owner of a cached block would be shared with the other process.
         resource.set_reusable(0);
         resource.wait_idle()?;
-        resource.device().enter()?;
+        let _current = resource.device().enter()?;
         Ok(Self::new(resource.device(), kind, span.bytes, export(span.address())?))
     }
 

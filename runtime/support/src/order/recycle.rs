@@ -76,15 +76,14 @@ impl Device {
         outcome
     }
 
-    /// Calls `allocate`. If memory has run out, it frees the blocks that it keeps, makes itself current and calls that
-    /// again. The caller holds no lock of a timeline or a tracker.
+    /// Calls `allocate`. If memory has run out, it frees the blocks that it keeps, and calls that again.
+    /// The caller holds no lock of a timeline or a tracker.
     #[track_caller]
     pub fn with_room<R>(&self, mut allocate: impl FnMut() -> Result<R>) -> Result<R> {
         let mut outcome = allocate();
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) && !self.blocks().is_empty() {
             // An error here belongs to the drop of some other buffer.
             let _ = self.trim_cache();
-            self.enter()?;
             outcome = allocate();
         }
         crate::convert::here(outcome)

@@ -251,7 +251,7 @@ impl State {
     #[track_caller]
     fn release(&mut self) -> Result<()> {
         let Some(release) = self.release else { return Ok(()) };
-        self.device.make_current()?;
+        let _current = self.device.current()?;
         let location = Location::caller();
         // SAFETY: `Resource::new` vouches for the pair, no work uses it, and `release` is cleared or `self` forgotten.
         let released = unsafe {

@@ -110,7 +110,7 @@ impl Timeline {
             drop(state);
             (state, mark) = self.claim_all(&|visit| uses.each(visit))?;
         }
-        self.device.make_current()?;
+        let _current = self.device.current()?;
         work()?;
         if mark {
             // The work is queued, and whoever needs an event can still record one.
@@ -217,7 +217,7 @@ impl Timeline {
         let Some(_open) = other.stream_before(number)? else { return Ok(()) };
         let mut state = lock(&self.state);
         let stream = self.stream();
-        self.device.make_current()?;
+        let _current = self.device.current()?;
         // SAFETY: the stream and the event are held, and resources only ever meet streams of their own vendor.
         unsafe { self.device.driver().stream_wait(raw(&stream)?, mark.event.raw())? };
         state.waited.retain(|(known, reached)| {
@@ -266,7 +266,7 @@ impl Timeline {
             None => self.device.event(EventFlags::DISABLE_TIMING)?.into_resource(),
         };
         let stream = self.stream();
-        self.device.make_current()?;
+        let _current = self.device.current()?;
         // SAFETY: the stream and the event are held, and are this device's.
         unsafe { self.device.driver().event_record(event.raw(), raw(&stream)?)? };
         drop(stream);
@@ -280,7 +280,7 @@ impl Timeline {
         let count = state.marks.len();
         if state.marks.front()?.number > self.completed() && count.is_multiple_of(MARKS_PER_QUERY) {
             let middle = &state.marks[count / 2];
-            self.device.make_current().ok()?;
+            let _current = self.device.current().ok()?;
             // SAFETY: the event is held.
             if unsafe { self.device.driver().event_is_complete(middle.event.raw()) }.ok()? {
                 self.completed.fetch_max(middle.number, Ordering::AcqRel);
@@ -299,7 +299,7 @@ impl Timeline {
         }
         let Some(mark) = lock(&self.state).first_mark_from(number) else { return self.synchronize() };
         let Some(_open) = self.stream_before(number)? else { return Ok(()) };
-        self.device.make_current()?;
+        let _current = self.device.current()?;
         let (driver, event) = (self.device.driver(), mark.event.raw());
         if self.device.has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
             // Another stream may need this event meanwhile, and would block with its own lock held.
@@ -324,7 +324,7 @@ impl Timeline {
         if stream.is_none() && end <= self.completed() {
             return Ok(());
         }
-        self.device.make_current()?;
+        let _current = self.device.current()?;
         // SAFETY: the stream is held.
         unsafe { self.device.driver().stream_synchronize(raw(&stream)?)? };
         self.completed.fetch_max(end, Ordering::AcqRel);

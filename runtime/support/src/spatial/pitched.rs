@@ -40,7 +40,7 @@ impl Stream {
         let (device, rows) = (self.device(), extent.height * extent.depth);
         // No driver pads a row by more, and some do not check what the padded rows come to.
         Extent::from([extent.width * element + MAX_PADDING, rows]).volume(1)?;
-        device.enter()?;
+        let _current = device.enter()?;
         let (address, pitch) = device.with_room(|| device.driver().alloc_pitched(extent.width * element, rows))?;
         // SAFETY: the memory is new, has this size, and gets out only if its zeroing is queued.
         let mut bytes = unsafe { device.buffer_from_raw(address as u64, pitch * rows, true)? };

@@ -81,7 +81,7 @@ fn look_for_faults(overdue: usize) {
     while let Some(device) = devices.pop() {
         devices.retain(|other| *other != device);
         // A fault stays, which tells it from a call that failed once.
-        if let Err(error) = device.make_current().or_else(|_| device.make_current())
+        if let Err(error) = device.current().or_else(|_| device.current()).map(drop)
             && let Some(code) = error.code()
         {
             let stuck = PENDING.select(|token, (_, own)| (own.as_ref() == Some(&device)).then_some(token));

@@ -38,7 +38,7 @@ impl Device {
     #[inline]
     #[track_caller]
     pub fn stream(&self, priority: i32) -> Result<Stream> {
-        self.enter()?;
+        let _current = self.enter()?;
         let raw = self.driver().stream_create(priority)?;
         // SAFETY: the stream is new.
         Ok(unsafe { Stream::from_raw(self, raw, true) })

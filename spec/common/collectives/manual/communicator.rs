@@ -17,7 +17,8 @@ impl Id {
     /// A new id, from the library of the device's backend. This process then listens on a socket for the ranks.
     #[track_caller]
     pub fn generate(device: &Device) -> Result<Self> {
-        Ok(Self(library_for(MEMBERS, &device.0)?.id()?.bytes))
+        let (calls, _current) = library_for(MEMBERS, &device.0)?;
+        Ok(Self(calls.id()?.bytes))
     }
 
     /// Its bytes, whose format is the library's.
@@ -58,7 +59,7 @@ impl Communicator {
     #[track_caller]
     pub unsafe fn new(stream: &Stream, id: &Id, rank: usize, ranks: usize) -> Result<Self> {
         let rank = checked_rank(rank, ranks)?;
-        let calls = library_for(MEMBERS, stream.0.device())?;
+        let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
         // SAFETY: the caller vouches for the id and the ranks.
         let (raw, destroy) = unsafe { calls.create(&RawId { bytes: id.0 }, rank, ranks)? };
         // SAFETY: the handle is new, and was made on the stream's device.
