@@ -82,6 +82,7 @@ unsafe impl GraphEditor for Hip {
             dangling_edges: super::DESTROYED_NODES_LEAVE_EDGES.applies(),
             wide_fills: super::WIDE_FILL_NODES_OVERRUN.applies(),
             refills: super::FILL_NODES_TAKE_NO_NEW_ROWS.applies(),
+            stray_copies: super::COPY_NODES_FOLLOW_THEIR_MEMORY.applies(),
         }
     }
 

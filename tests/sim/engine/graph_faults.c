@@ -34,6 +34,17 @@ void faults_instantiate(struct graph *executable) {
     executable->loose = graph_faults().branches && has_branches(&executable->nodes);
 }
 
+/* Only HIP has the fault, so its names tell the shape. A copy between two devices' own memory stays put. */
+static bool strays(const struct op *op) {
+    if (op->span_count != 2 || !strstr(op->name, "Memcpy")) return false;
+    bool is_range = strstr(op->name, "1D") || !strcmp(op->name, "hipMemcpyAsync");
+    if (!(is_range ? graph_faults().stray_ranges : graph_faults().stray_boxes)) return false;
+    const struct region *to = op->spans[0].region, *from = op->spans[1].region;
+    bool on_devices = to->kind == DEVICE_MEMORY && from->kind == DEVICE_MEMORY;
+    if (on_devices && to->owner.context != from->owner.context) return false;
+    return to->owner.context != op->owner.context || from->owner.context != op->owner.context;
+}
+
 static int check_nodes(const nodes *list) {
     EACH_NODE(node, *list) {
         const struct work *work = &node->work;
@@ -41,6 +52,8 @@ static int check_nodes(const nodes *list) {
         if (graph_faults().wide_fills && work->type == FILL_NODE && work->height > 1 && work->width > 1 &&
             work->size % 16 && work->size * work->width != work->pitch)
             return violation(OK, "out-of-bounds", "a node fills past the end of each row");
+        if (strays(&node->op))
+            return violation(OK, "context", "a node that copies another device's memory is placed on that device");
         if (graph_faults().event_nodes && work->type == RECORD_NODE)
             return violation(OK, "race", "a node records an event without its lock");
     }

@@ -22,6 +22,8 @@ struct graph_faults graph_faults(void) {
         .recursion = release < 712,
         .dangling_edges = release < 601,
         .wide_fills = true,
+        .stray_ranges = release >= 701,
+        .stray_boxes = release >= 601,
         .refills = release >= 602 && release < 712,
     };
 }

@@ -6,7 +6,7 @@
 use std::error::Error;
 use std::fmt;
 
-use gpubind::portable::DeviceAttribute as Attribute;
+use gpubind::portable::{Device, DeviceAttribute as Attribute};
 use gpubind::{cuda, cudart, hip};
 
 use super::rig::Rig;
@@ -17,6 +17,7 @@ type Release = (u32, u32);
 
 const ALWAYS: Release = (0, 0);
 const NEVER: Release = (u32::MAX, 0);
+const NO_PEER: &str = "no second device is a peer of the first";
 const NO_IMAGES: &str = "the device has no texture hardware";
 /// The status of both vendors for what is not supported.
 const NOT_SUPPORTED: i64 = 801;
@@ -55,6 +56,7 @@ macro_rules! list {
 
 list! {
     SECOND_DEVICE "two-devices": Asks(has_second_device, "this machine has one");
+    PEER_ACCESS "peers": Asks(|rig| Ok(has_second_device(rig)? && rig.device.can_access_peer(&Device::new(1)?)?), NO_PEER);
     /// Arrays, textures and surfaces.
     IMAGES "images": Asks(has_images, NO_IMAGES);
     MIPMAPS "mipmaps": Asks(has_images, NO_IMAGES), AmdSince((7, 14)),

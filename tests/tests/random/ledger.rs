@@ -68,8 +68,9 @@ impl Claim {
         Self::new(&[(MODULES, 1)])
     }
 
+    /// On HIP it is cut into pieces at each copy of another device's memory.
     pub fn graph() -> Self {
-        Self::new(&[(GRAPHS, 1), (EXECUTABLES, 1)])
+        Self::new(&[(GRAPHS, 4), (EXECUTABLES, 3)])
     }
 }
 

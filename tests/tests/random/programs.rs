@@ -49,6 +49,10 @@ pub fn run(sim: Option<Simulator>, release: &str, seeds: Range<u64>) -> Outcome 
             }
         });
         for seed in seeds {
+            if referee.sim.is_none() {
+                // A real driver can crash, and then only this tells where.
+                eprintln!("{}=\"{release} {seed}..{}\"", crate::ORDER, seed + 1);
+            }
             started.send(seed).expect("the watchdog listens");
             if panic::catch_unwind(AssertUnwindSafe(|| program(&referee, &machine, seed).unwrap())).is_err() {
                 referee.sim.iter().flat_map(Simulator::violations).for_each(|violation| eprintln!("{violation}"));

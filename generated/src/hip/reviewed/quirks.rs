@@ -193,6 +193,14 @@ pub(crate) static FILL_NODES_TAKE_NO_NEW_ROWS: gpubind_support::loader::Quirk = 
     Some(gpubind_support::loader::Release::new(7, 14)),
 );
 
+/// A node that copies a region of another device's memory runs on that device's null stream, and nothing waits for it. From
+/// 7.1 one that copies a range, of host or managed memory too, is placed on that device, and instantiating crashes or fails.
+pub(crate) static COPY_NODES_FOLLOW_THEIR_MEMORY: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    Some(gpubind_support::loader::Release::new(6, 1)),
+    None,
+);
+
 /// A node takes a copy between two arrays with `hipMemcpyDefault` for one between two null pointers of the host.
 pub(crate) static ARRAY_NODES_COPY_ON_THE_HOST: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
     &sys::LIBRARY,

@@ -1,7 +1,7 @@
 //! Capturing work into a graph.
 
 use std::panic::Location;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
@@ -181,6 +181,18 @@ unsafe impl Queue for Tagged<'_> {
         calls.push(Call { form, parts, tail: unsafe { self.device().driver().capture_tail(self.raw()) } });
         outcome.map_err(|error| error.at(location))
     }
+
+    unsafe fn enqueue_apart<'a>(
+        &self,
+        uses: impl Uses<'a>,
+        stand_in: impl FnOnce(usize) -> Result<()>,
+        work: impl Fn(&dyn Driver, usize) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        // The stand-in of a fill does not say what that writes.
+        let form = if self.1 == Form::Fill { Form::PartOfFill } else { self.1 };
+        // SAFETY: the caller owes the same.
+        unsafe { Tagged(self.0, form, Some(Part::calls(Arc::new(work)))).enqueue(uses, stand_in) }
+    }
 }
 
 // SAFETY: it leaves all to `Tagged`.
@@ -190,6 +202,16 @@ unsafe impl Queue for Capture {
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         // SAFETY: the caller owes the same.
         unsafe { Tagged(self, Form::Captured, None).enqueue(uses, work) }
+    }
+
+    unsafe fn enqueue_apart<'a>(
+        &self,
+        uses: impl Uses<'a>,
+        stand_in: impl FnOnce(usize) -> Result<()>,
+        work: impl Fn(&dyn Driver, usize) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { Tagged(self, Form::Captured, None).enqueue_apart(uses, stand_in, work) }
     }
 
     fn copy<T: Pod, A, B>(&self, source: View<'_, T, A>, destination: ViewMut<'_, T, B>) -> Result<()> {

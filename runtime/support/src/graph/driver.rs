@@ -91,6 +91,8 @@ pub struct GraphFaults {
     pub wide_fills: bool,
     /// A node cannot be given a fill of several rows later.
     pub refills: bool,
+    /// A node that copies another device's memory runs on that device, out of order or not at all.
+    pub stray_copies: bool,
 }
 
 /// The calls with which the core rewrites a graph into what a driver with faults runs right.

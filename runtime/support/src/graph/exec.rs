@@ -234,13 +234,14 @@ impl Stream {
         steps.clone().try_for_each(|step| match step {
             Step::Record(event) => event.prepare_record(self),
             Step::Wait(event) => event.wait_for_outside_records(),
-            Step::Launch(_) | Step::Cooperative(_) => Ok(()),
+            Step::Launch(_) | Step::Cooperative(_) | Step::Calls(_) => Ok(()),
         })?;
         // SAFETY: the steps touch only what the ledger lists, and the lock keeps updates away.
         unsafe {
             self.enqueue(uses, |stream| {
                 steps.clone().try_for_each(|step| match step {
                     Step::Launch(exec) => driver.exec_launch(exec.raw(), stream),
+                    Step::Calls(calls) => calls(driver, stream),
                     Step::Record(event) => event.record_on(stream),
                     Step::Wait(event) => event.wait_on(stream),
                     Step::Cooperative(it) => driver.graph_editor().map_or(Ok(()), |editor| {

@@ -20,7 +20,7 @@ impl GraphFaults {
     #[inline]
     pub(super) fn take(self, record: &Record, parts: &[Part]) -> bool {
         match record.form {
-            _ if record.cooperative || parts.iter().any(|part| part.as_substitute().is_some()) => true,
+            _ if record.cooperative || parts.iter().any(Part::takes_over) => true,
             Form::EventRecord | Form::EventWait => self.events,
             Form::Child => self.children || self.branches || self.take_any_within(parts),
             _ => false,

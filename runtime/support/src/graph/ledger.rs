@@ -109,7 +109,7 @@ impl Record {
         match outcome {
             Ok(()) => std::mem::swap(&mut self.parts, parts),
             Err(_) if isolated => {}
-            Err(_) => self.parts.extend(parts.extract_if(.., |part| part.as_substitute().is_none())),
+            Err(_) => self.parts.extend(parts.extract_if(.., |part| !part.takes_over())),
         }
     }
 }

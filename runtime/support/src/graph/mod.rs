@@ -37,6 +37,7 @@ pub use ledger::{Form, GraphNode};
 pub use object::UserObject;
 pub use part::Part;
 pub use work::Fill;
+pub(crate) use work::strays;
 
 use crate::current::WithCurrent;
 use crate::device::resource_handle;

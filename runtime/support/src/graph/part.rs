@@ -8,7 +8,7 @@ use super::Graph;
 use super::ledger::Step;
 use crate::order::{Access, Held};
 use crate::process::{self, lock};
-use crate::{Device, Event, Handle, Resource, Result, Use};
+use crate::{Device, Driver, Event, Handle, Resource, Result, Use};
 
 /// One thing that a node keeps alive.
 #[derive(Clone)]
@@ -22,9 +22,13 @@ enum Kind {
     Child(Arc<Graph>, Arc<[Step]>),
     /// A graph that does what the node should, and runs in its place.
     Substitute(Arc<Graph>),
+    /// Calls that do what the node should, and are made in its place.
+    Calls(Calls),
     Data(Arc<dyn Any + Send + Sync>),
 }
 
+/// Queues work on a stream of a driver.
+pub(super) type Calls = Arc<dyn Fn(&dyn Driver, usize) -> Result<()> + Send + Sync>;
 type Closure = Mutex<Box<dyn FnMut() + Send>>;
 
 impl From<Use<'_>> for Part {
@@ -49,6 +53,11 @@ impl Part {
     #[inline]
     pub(super) fn substitute(graph: Graph) -> Self {
         Self(Kind::Substitute(Arc::new(graph)))
+    }
+
+    #[inline]
+    pub(super) fn calls(calls: Calls) -> Self {
+        Self(Kind::Calls(calls))
     }
 
     /// A closure: the address of a C function, and that of its argument.
@@ -98,7 +107,7 @@ impl Part {
     pub(super) fn held(&self) -> Option<&Held> {
         match &self.0 {
             Kind::Use(held) | Kind::Event(_, held) => Some(held),
-            Kind::Child(..) | Kind::Substitute(_) | Kind::Data(_) => None,
+            Kind::Child(..) | Kind::Substitute(_) | Kind::Calls(_) | Kind::Data(_) => None,
         }
     }
 
@@ -115,6 +124,17 @@ impl Part {
     #[inline]
     pub(super) fn as_substitute(&self) -> Option<&Arc<Graph>> {
         if let Kind::Substitute(graph) = &self.0 { Some(graph) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn as_calls(&self) -> Option<&Calls> {
+        if let Kind::Calls(calls) = &self.0 { Some(calls) } else { None }
+    }
+
+    /// Whether it runs in its node's place.
+    #[inline]
+    pub(super) fn takes_over(&self) -> bool {
+        matches!(self.0, Kind::Substitute(_) | Kind::Calls(_))
     }
 
     /// The first `T` among the data of `parts`.

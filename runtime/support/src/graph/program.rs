@@ -7,6 +7,7 @@ use std::thread;
 use super::draft::{Draft, chain, edges_among};
 use super::layout::{Piece, cut};
 use super::ledger::Record;
+use super::part::Calls;
 use super::work::Launch;
 use super::{Form, GraphEditor, GraphFaults, Ledger, Part};
 use crate::{Device, Driver, Error, ErrorKind, Event, Resource, Result};
@@ -25,6 +26,7 @@ pub(super) enum Step {
     Record(Event),
     Wait(Event),
     Cooperative(Arc<Launch>),
+    Calls(Calls),
 }
 
 /// The steps of a graph.
@@ -130,6 +132,9 @@ impl Builder {
         // After a change that failed, a node holds the new things behind those that it still uses.
         let inner = parts.iter().find_map(|part| part.as_substitute().or(part.as_child().map(|(child, _)| child)));
         let Some(inner) = inner else {
+            if let Some(calls) = parts.iter().find_map(Part::as_calls) {
+                return Ok(vec![Step::Calls(Arc::clone(calls))]);
+            }
             if form == Form::Kernel {
                 return Ok(Part::find(parts).map(Step::Cooperative).into_iter().collect());
             }
@@ -204,7 +209,7 @@ pub(super) unsafe fn drafts(
 /// Refuses a node that a driver with these faults gets wrong in a graph that cannot be cut.
 #[inline]
 pub(super) fn check_whole(faults: GraphFaults, record: &Record) -> Result<()> {
-    if record.cooperative || record.parts.iter().any(|part| part.as_substitute().is_some()) {
+    if record.cooperative || record.parts.iter().any(Part::takes_over) {
         return Err(not_beside_memory("this fill, copy or cooperative launch"));
     }
     record.parts.iter().filter_map(Part::as_event).try_for_each(|it| it.check_single("a graph with memory nodes"))?;

@@ -11,8 +11,8 @@ use super::{Capture, GraphFaults, Part, invalid};
 use crate::memory::check_lengths;
 use crate::spatial::{self, RawCopy, Region, RegionMut, Rows, plan_copy, plan_rows};
 use crate::{
-    Device, Error, ErrorKind, Flaws, Function, Handle, KernelArgs, LaunchConfig, Queue, Result, Uses, View, ViewMut,
-    Word, launch,
+    Device, Error, ErrorKind, Flaws, Function, Handle, KernelArgs, LaunchConfig, Queue, Result, Use, Uses, View,
+    ViewMut, Word, launch,
 };
 
 /// A launch with copies of its arguments.
@@ -73,8 +73,13 @@ impl Part {
         if from.aliases(to) {
             return Err(invalid("a node cannot copy memory onto itself".to_owned()));
         }
-        let (mut bytes, mut parts) = (to.bytes, vec![from.copied(false).into(), to.copied(true).into()]);
-        if [from, to].iter().any(|span| span.crosses_mappings(Flaws::RANGES_END_AT_MAPPINGS)) {
+        let uses = [from.copied(false), to.copied(true)];
+        let (mut bytes, mut parts) = (to.bytes, Vec::from(uses.map(Self::from)));
+        // A copy between two devices' own memory is of another kind, which stays with its graph.
+        let peers = from.is_on_device() && to.is_on_device() && uses[0].resource.device() != uses[1].resource.device();
+        if (strays(device, &uses) && !peers)
+            || [from, to].iter().any(|span| span.crosses_mappings(Flaws::RANGES_END_AT_MAPPINGS))
+        {
             parts.push(substitute(device, |capture| capture.copy(source, destination))?);
             bytes = 1;
         }
@@ -121,7 +126,7 @@ impl Part {
             return Err(Error::new(ErrorKind::Unsupported, "a node cannot copy a region between two devices"));
         }
         let mut parts = Vec::from(uses.map(Self::from));
-        if crosses {
+        if crosses || strays(device, &uses) {
             parts.push(substitute(device, |capture| spatial::copy_region(capture, source, destination.region_mut()))?);
             copy.size = [copy.element, 1, 1];
         }
@@ -159,6 +164,13 @@ impl Part {
     pub fn check_work(amount: usize) -> Result<()> {
         if amount == 0 { Err(no_work()) } else { Ok(()) }
     }
+}
+
+/// Whether a node of `device` that copies with these uses would run on another device.
+#[inline]
+pub(crate) fn strays(device: &Device, uses: &[Use<'_>]) -> bool {
+    uses.iter().any(|used| used.resource.device() != device)
+        && device.driver().graph_editor().is_some_and(|editor| editor.faults().stray_copies)
 }
 
 #[track_caller]

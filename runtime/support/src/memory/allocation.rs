@@ -175,7 +175,22 @@ pub(crate) struct Span<'a> {
     pub(crate) bytes: usize,
 }
 
+/// A span, for work that is made again after the borrow has ended.
+pub(crate) struct KeptSpan(Allocation, usize, usize);
+
+impl KeptSpan {
+    #[inline]
+    pub(crate) fn span(&self) -> Span<'_> {
+        self.0.span(self.1, self.2)
+    }
+}
+
 impl<'a> Span<'a> {
+    #[inline]
+    pub(crate) fn keep(self) -> KeptSpan {
+        KeptSpan(self.allocation.clone(), self.offset, self.bytes)
+    }
+
     /// The caller keeps the part within the span.
     #[inline]
     pub(crate) fn part(self, offset: usize, bytes: usize) -> Self {

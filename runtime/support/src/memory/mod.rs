@@ -13,7 +13,7 @@ mod sharing;
 mod view;
 
 pub use allocate::Refused;
-pub(crate) use allocation::{Allocation, Backing, Span};
+pub(crate) use allocation::{Allocation, Backing, KeptSpan, Span};
 pub use attributes::{MemoryLocation, RangeAttributes};
 pub use batch::{BatchCopy, Ranges};
 pub use buffer::{Buffer, ManagedBuffer, PinnedBuffer, RegisteredBuffer};

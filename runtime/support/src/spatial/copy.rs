@@ -3,6 +3,7 @@
 use super::region::Memory;
 use super::seams::in_boxes;
 use super::{ArrayShape, Endpoint, RawCopy, Region, RegionMut, Storage, invalid};
+use crate::graph::strays;
 use crate::order::Reach;
 use crate::{Device, Driver, Error, ErrorKind, Handle, Queue, Result, Use};
 
@@ -72,7 +73,19 @@ pub fn copy_region<Q: Queue>(queue: &Q, source: Region<'_>, destination: RegionM
     }
     let driver = queue.device().driver();
     // SAFETY: the copy reads the first region and writes the second, which the uses cover and which do not overlap.
-    unsafe { queue.enqueue(uses, |stream| issue_copy(driver, stream, sides, peers)) }
+    unsafe {
+        if Q::CAPTURES
+            && strays(queue.device(), &uses)
+            && let [Some(from), Some(to)] = sides.map(|side| side.keep())
+        {
+            let stand_in =
+                |stream| issue_copy(driver, stream, sides.map(|side| side.part([0; 3], [1; 3].into())), false);
+            let work =
+                move |driver: &dyn Driver, stream| issue_copy(driver, stream, [from.region(), to.region()], false);
+            return queue.enqueue_apart(uses, stand_in, work);
+        }
+        queue.enqueue(uses, |stream| issue_copy(driver, stream, sides, peers))
+    }
 }
 
 /// Whether it is a copy between arrays that drivers get wrong, and so must pass through other memory.

@@ -4,18 +4,28 @@ use super::copy::issue_copy;
 use super::region::Memory;
 use super::seams::in_boxes;
 use super::{Extent, Region, RegionMut, Rows, invalid};
+use crate::graph::strays;
 use crate::memory::Span;
 use crate::stream::fill::{issue, repeated};
 use crate::{Driver, Error, ErrorKind, Flaws, Queue, Result, Stream, Use};
 
 /// Queues the writing of `value` to every element of a region of a buffer.
 #[track_caller]
-pub fn fill_region(queue: &impl Queue, destination: RegionMut<'_>, value: &[u8]) -> Result<()> {
+pub fn fill_region<Q: Queue>(queue: &Q, destination: RegionMut<'_>, value: &[u8]) -> Result<()> {
     let (region, whole) = in_buffer(destination, value)?;
-    let driver = queue.device().driver();
-    // SAFETY: the fill touches only the region, which is borrowed mutably and which the use covers.
+    let (driver, hull) = (queue.device().driver(), region.hull(whole));
+    let uses = [hull.addressed(true)];
+    // SAFETY: the fill touches only the region, which is borrowed mutably and which the use covers. So does its stand-in.
     unsafe {
-        queue.enqueue([region.hull(whole).addressed(true)], |stream| spread(driver, stream, region, whole, value))
+        if Q::CAPTURES
+            && strays(queue.device(), &uses)
+            && let Some(kept) = region.keep()
+        {
+            let (stand_in, value) = (|stream| issue(driver, stream, hull.part(0, 1), &[0]), value.to_vec());
+            let work = move |driver: &dyn Driver, stream| spread(driver, stream, kept.region(), kept.whole(), &value);
+            return queue.enqueue_apart(uses, stand_in, work);
+        }
+        queue.enqueue(uses, |stream| spread(driver, stream, region, whole, value))
     }
 }
 

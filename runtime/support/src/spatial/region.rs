@@ -7,6 +7,7 @@ use std::ops::{Bound, RangeBounds};
 use bytemuck::Pod;
 
 use super::{Array, Axis, Extent, invalid};
+use crate::memory::KeptSpan;
 use crate::memory::{Span, bounded};
 use crate::{AsView, AsViewMut, Result, Use};
 
@@ -37,6 +38,35 @@ pub(super) enum Memory<'a> {
     Slice(usize),
     Linear(Span<'a>),
     Array(&'a Array),
+}
+
+/// A region of a buffer, for work that is made again after the borrow has ended.
+pub(super) struct KeptRegion {
+    whole: KeptSpan,
+    /// Its memory stands for nothing.
+    shape: Region<'static>,
+}
+
+impl KeptRegion {
+    #[inline]
+    pub(super) fn whole(&self) -> Span<'_> {
+        self.whole.span()
+    }
+
+    #[inline]
+    pub(super) fn region(&self) -> Region<'_> {
+        Region { memory: Memory::Linear(self.whole()), ..self.shape }
+    }
+}
+
+impl Region<'_> {
+    /// `None` if it is empty, or not of a buffer.
+    #[inline]
+    pub(super) fn keep(&self) -> Option<KeptRegion> {
+        let Self { memory: Memory::Linear(whole), element, pitch, rows, origin, extent } = *self else { return None };
+        let shape = Region { memory: Memory::Slice(0), element, pitch, rows, origin, extent };
+        (!extent.is_empty()).then(|| KeptRegion { whole: whole.keep(), shape })
+    }
 }
 
 /// What a copy can read in two or three dimensions: a region, a pitched buffer or an array. Only gpubind

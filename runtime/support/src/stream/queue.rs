@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 
 use super::fill;
+use crate::graph::strays;
 use crate::memory::{Span, check_lengths, in_ranges};
 use crate::order::Reach;
 use crate::{Driver, Error, ErrorKind, Function, Handle, KernelArgs, LaunchConfig, Result, Use, Uses, View, ViewMut};
@@ -29,6 +30,23 @@ pub unsafe trait Queue: Handle + Sized {
     /// The stream is locked meanwhile, so `work` must neither call the core nor drop any of its objects.
     #[track_caller]
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()>;
+
+    /// The same, for work that the driver gets wrong as nodes. A capture records what `stand_in` queues, which must be one
+    /// node and never runs, and each replay calls `work` in its place.
+    ///
+    /// # Safety
+    ///
+    /// As for [`enqueue`](Self::enqueue), for both.
+    #[track_caller]
+    unsafe fn enqueue_apart<'a>(
+        &self,
+        uses: impl Uses<'a>,
+        _stand_in: impl FnOnce(usize) -> Result<()>,
+        work: impl Fn(&dyn Driver, usize) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.enqueue(uses, |stream| work(self.device().driver(), stream)) }
+    }
 
     /// Queues a copy between views of one length.
     #[track_caller]
@@ -98,8 +116,15 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
         }
         uses = uses.map(|used| Use { reach: Reach::Vendor, ..used });
     }
-    // SAFETY: the copy reads the first span and writes the second, which do not overlap.
+    // SAFETY: the copy reads the first span and writes the second, which do not overlap. So does its stand-in.
     unsafe {
+        if Q::CAPTURES && from.bytes > 0 && strays(device, &uses) {
+            let stand_in = |stream| issue_copy(device.driver(), stream, from.part(0, 1), to.part(0, 1));
+            let (from, to) = (from.keep(), to.keep());
+            return queue.enqueue_apart(uses, stand_in, move |driver, stream| {
+                issue_copy(driver, stream, from.span(), to.span())
+            });
+        }
         queue.enqueue(uses, |stream| {
             if !peers {
                 return issue_copy(device.driver(), stream, from, to);
