@@ -18,3 +18,5 @@ pub mod scan;
 pub mod sdk;
 pub mod spec;
 mod suggest;
+
+pub use clang::report_crashes;

@@ -113,6 +113,8 @@ fn builtin() -> Builtin {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: this is the only thread so far.
+    unsafe { generator::report_crashes() };
     match run(Arguments::parse()).map(|text| std::io::stdout().write_all(text.as_bytes())) {
         Ok(Err(error)) if error.kind() != std::io::ErrorKind::BrokenPipe => eprintln!("error: cannot print: {error}"),
         Ok(_) => return ExitCode::SUCCESS,

@@ -1,5 +1,6 @@
 //! Nodes of the syntax tree.
 
+use std::ops::Range;
 use std::ptr;
 
 use clang_sys::*;
@@ -28,6 +29,7 @@ pub enum CursorKind {
     Macro,
     Include,
     Linkage,
+    Unexposed,
     Namespace,
     Template,
     BaseClass,
@@ -82,8 +84,8 @@ impl<'u> Cursor<'u> {
             CXCursor_VarDecl => CursorKind::Variable,
             CXCursor_MacroDefinition => CursorKind::Macro,
             CXCursor_InclusionDirective => CursorKind::Include,
-            // Older versions do not expose `extern "C"`.
-            CXCursor_LinkageSpec | CXCursor_UnexposedDecl => CursorKind::Linkage,
+            CXCursor_LinkageSpec => CursorKind::Linkage,
+            CXCursor_UnexposedDecl => CursorKind::Unexposed,
             CXCursor_Namespace => CursorKind::Namespace,
             CXCursor_FunctionTemplate | CXCursor_ClassTemplate => CursorKind::Template,
             CXCursor_CXXBaseSpecifier => CursorKind::BaseClass,
@@ -113,6 +115,37 @@ impl<'u> Cursor<'u> {
     /// Where its name stands, or the use of the macro that it came from.
     pub fn position(self) -> Option<Position<'u>> {
         self.unit.position(ask!(self, clang_getCursorLocation))
+    }
+
+    /// Its file, and the bytes there that it was written with.
+    pub fn extent(self) -> Option<(super::File<'u>, Range<usize>)> {
+        let (api, extent) = (self.unit.api, ask!(self, clang_getCursorExtent));
+        // SAFETY: the extent is of this unit.
+        let ends = unsafe { [call!(api, clang_getRangeStart(extent)), call!(api, clang_getRangeEnd(extent))] };
+        let (start, end) = (self.unit.position(ends[0])?, self.unit.position(ends[1])?);
+        Some((start.file, start.offset()..end.offset()))
+    }
+
+    /// A declaration as clang writes it, with its attributes and without a body.
+    pub fn printed(self) -> String {
+        let (api, policy) = (self.unit.api, ask!(self, clang_getCursorPrintingPolicy));
+        // SAFETY: the policy is new, and is disposed of after its last use. So is the string.
+        unsafe {
+            call!(api, clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, 1));
+            let printed = take_string(api, call!(api, clang_getCursorPrettyPrinted(self.raw, policy)));
+            call!(api, clang_PrintingPolicy_dispose(policy));
+            printed
+        }
+    }
+
+    /// Whether a declaration has attributes, written or implied.
+    pub fn has_attributes(self) -> bool {
+        ask!(self, clang_Cursor_hasAttrs) != 0
+    }
+
+    /// The declaration that an expression names.
+    pub fn referenced(self) -> Option<Self> {
+        (self.raw.kind == CXCursor_DeclRefExpr).then(|| self.related(ask!(self, clang_getCursorReferenced)))?
     }
 
     /// The identifier at [`Self::position`], before any macro was expanded.
@@ -271,6 +304,16 @@ impl<'u> Cursor<'u> {
     /// Whether a function or a variable is another object file's: neither `static` nor `inline`.
     pub fn is_exported(self) -> bool {
         ask!(self, clang_getCursorLinkage) == CXLinkage_External && ask!(self, clang_Cursor_isFunctionInlined) == 0
+    }
+
+    /// Whether a function or a variable stays inside the shared object that defines it.
+    pub fn is_hidden(self) -> bool {
+        ask!(self, clang_getCursorVisibility) == CXVisibility_Hidden
+    }
+
+    /// Whether a variable is a register.
+    pub fn is_register(self) -> bool {
+        ask!(self, clang_Cursor_getStorageClass) == CX_SC_Register
     }
 
     /// Whether a variable has one instance per thread.

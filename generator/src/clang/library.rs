@@ -112,7 +112,10 @@ fn load(path: &Path) -> Result<&'static Functions, libloading::Error> {
         clang_getResultType clang_getTokenKind clang_getTokenSpelling clang_getTranslationUnitCursor
         clang_getTypeDeclaration clang_getTypeSpelling clang_getTypedefDeclUnderlyingType
         clang_isConstQualifiedType clang_isFunctionTypeVariadic clang_isPODType clang_parseTranslationUnit2
-        clang_tokenize clang_visitChildren
+        clang_tokenize clang_visitChildren clang_Cursor_getStorageClass clang_Cursor_hasAttrs
+        clang_PrintingPolicy_dispose clang_PrintingPolicy_setProperty clang_getAddressSpace
+        clang_getCursorPrettyPrinted clang_getCursorPrintingPolicy clang_getCursorReferenced
+        clang_getCursorVisibility clang_getDiagnosticOption clang_getElementType clang_getRangeEnd clang_getRangeStart
     }
     Ok(Box::leak(Box::new(api)))
 }

@@ -10,11 +10,13 @@ macro_rules! call {
     };
 }
 
+mod crash;
 mod cursor;
 mod library;
 mod ty;
 mod unit;
 
+pub use crash::{guarded, report_crashes};
 pub use cursor::{Cursor, CursorKind, Evaluated};
 pub use library::Libclang;
 pub use ty::{Shape, Ty};

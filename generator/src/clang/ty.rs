@@ -26,8 +26,8 @@ pub enum Shape<'u> {
     Array(Ty<'u>, u64),
     /// A function.
     Function,
-    /// Anything else, in words.
-    Other(&'static str),
+    /// Anything else: in words, and as the name of an opaque type that can stand for it behind a pointer.
+    Other(&'static str, &'static str),
 }
 
 /// Calls a function of libclang that only reads this type.
@@ -56,9 +56,9 @@ impl<'u> Ty<'u> {
         match self.raw.kind {
             CXType_Void => Shape::Primitive(Primitive::Void),
             CXType_Bool => Shape::Primitive(Primitive::Bool),
-            CXType_Char_S | CXType_Char_U => Shape::Primitive(Primitive::Char),
+            CXType_Char_S => Shape::Primitive(Primitive::Char),
             CXType_SChar => Shape::Primitive(Primitive::SChar),
-            CXType_UChar => Shape::Primitive(Primitive::UChar),
+            CXType_UChar | CXType_Char_U => Shape::Primitive(Primitive::UChar),
             CXType_Short => Shape::Primitive(Primitive::Short),
             CXType_UShort => Shape::Primitive(Primitive::UShort),
             CXType_Int | CXType_WChar => Shape::Primitive(Primitive::Int),
@@ -80,15 +80,24 @@ impl<'u> Ty<'u> {
                 Shape::Array(self.related(ask!(self, clang_getArrayElementType)), length)
             }
             CXType_FunctionProto | CXType_FunctionNoProto => Shape::Function,
-            CXType_LongDouble => Shape::Other("`long double`"),
-            CXType_Int128 | CXType_UInt128 => Shape::Other("`__int128`"),
-            CXType_Half | CXType_Float16 | CXType_BFloat16 | CXType_Float128 => Shape::Other("an extended float type"),
-            CXType_Complex => Shape::Other("a `_Complex` type"),
-            CXType_Vector | CXType_ExtVector => Shape::Other("a vector type"),
-            CXType_Atomic => Shape::Other("an `_Atomic` type"),
-            CXType_LValueReference | CXType_RValueReference => Shape::Other("a C++ reference"),
+            CXType_LongDouble => Shape::Other("`long double`", "c_longdouble"),
+            CXType_Int128 | CXType_UInt128 => Shape::Other("`__int128`", "c_int128"),
+            CXType_Half | CXType_Float16 => Shape::Other("an extended float type", "c_float16"),
+            CXType_BFloat16 => Shape::Other("an extended float type", "c_bfloat16"),
+            CXType_Float128 => Shape::Other("an extended float type", "c_float128"),
+            CXType_Complex => Shape::Other(
+                "a `_Complex` type",
+                match ask!(self, clang_getElementType).kind {
+                    CXType_Float => "c_complex_float",
+                    CXType_Double => "c_complex_double",
+                    _ => "c_complex",
+                },
+            ),
+            CXType_Vector | CXType_ExtVector => Shape::Other("a vector type", "c_vector"),
+            CXType_Atomic => Shape::Other("an `_Atomic` type", "c_atomic"),
+            CXType_LValueReference | CXType_RValueReference => Shape::Other("a C++ reference", "c_other"),
             kind if self.canonical().raw.kind != kind => self.canonical().shape(),
-            _ => Shape::Other("a type that is not standard C"),
+            _ => Shape::Other("a type that is not standard C", "c_other"),
         }
     }
 
@@ -117,6 +126,11 @@ impl<'u> Ty<'u> {
     /// Its alignment in bytes, if it is complete.
     pub fn align(self) -> Option<u64> {
         ask!(self, clang_Type_getAlignOf).try_into().ok()
+    }
+
+    /// Whether it lies in another address space than ordinary data, as `__seg_gs` does.
+    pub fn is_elsewhere(self) -> bool {
+        ask!(self.canonical(), clang_getAddressSpace) != 0
     }
 
     /// Whether it is an instance of a C++ template.

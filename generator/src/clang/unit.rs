@@ -34,7 +34,7 @@ pub struct Position<'u> {
     location: CXSourceLocation,
 }
 
-/// An error that clang reported.
+/// An error or a warning that clang reported.
 pub struct ParseError<'u> {
     /// Clang's words.
     pub message: String,
@@ -48,7 +48,7 @@ impl Unit {
     /// With `directives`, macro definitions and `#include`s are among the children of the root.
     pub fn parse(
         libclang: &Libclang,
-        files: &[(String, String)],
+        files: &[(String, Vec<u8>)],
         args: &[String],
         directives: bool,
     ) -> Result<Self, String> {
@@ -85,22 +85,36 @@ impl Unit {
         Cursor::new(self, unsafe { call!(self.api, clang_getTranslationUnitCursor(self.raw)) })
     }
 
-    /// The errors, in order. Warnings are left out.
+    /// The errors, in order.
     pub fn errors(&self) -> Vec<ParseError<'_>> {
+        self.reports(true)
+    }
+
+    /// The warnings, in order. One that a pragma has made an error is still a warning.
+    pub fn warnings(&self) -> Vec<ParseError<'_>> {
+        self.reports(false)
+    }
+
+    fn reports(&self, errors: bool) -> Vec<ParseError<'_>> {
         let api = self.api;
         // SAFETY: the unit is live, and the set and its members are used before the set is disposed of.
         unsafe {
             let set = call!(api, clang_getDiagnosticSetFromTU(self.raw));
-            let errors = (0..call!(api, clang_getNumDiagnosticsInSet(set)))
+            let is_error = |report| {
+                call!(api, clang_getDiagnosticSeverity(report)) >= CXDiagnostic_Error
+                    && !take_string(api, call!(api, clang_getDiagnosticOption(report, ptr::null_mut())))
+                        .starts_with("-W")
+            };
+            let found = (0..call!(api, clang_getNumDiagnosticsInSet(set)))
                 .map(|index| call!(api, clang_getDiagnosticInSet(set, index)))
-                .filter(|&error| call!(api, clang_getDiagnosticSeverity(error)) >= CXDiagnostic_Error)
+                .filter(|&error| is_error(error) == errors)
                 .map(|error| ParseError {
                     message: take_string(api, call!(api, clang_getDiagnosticSpelling(error))),
                     position: self.position(call!(api, clang_getDiagnosticLocation(error))),
                 })
                 .collect();
             call!(api, clang_disposeDiagnosticSet(set));
-            errors
+            found
         }
     }
 
@@ -156,6 +170,11 @@ impl<'u> Position<'u> {
     /// The line, from 1.
     pub fn line(self) -> usize {
         self.line_and_offset().0
+    }
+
+    /// How many bytes of the file come before it.
+    pub fn offset(self) -> usize {
+        self.line_and_offset().1
     }
 
     /// The file's bytes from here on.

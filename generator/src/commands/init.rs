@@ -1,15 +1,20 @@
 //! `init`.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::exports::exports;
 use super::generate::write;
 use super::layouts::{layouts, name_of};
 use super::project::{self, Edits, Headers, Project};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::facts::{Facts, Release};
+use crate::facts::Release;
 use crate::output::{self, Change};
-use crate::scan::Scanner;
+use crate::scan::{Scanned, Scanner};
 use crate::spec::{SETTINGS_FILE, SPEC_FORMAT, Spec, check_library_name};
+
+/// The endings of headers that are tried as C++ first, in any case. `.H` is as often C, saved where case is lost.
+const CXX_ENDINGS: [&str; 6] = ["hpp", "hh", "hxx", "h++", "hp", "cuh"];
 
 /// What `init` is told of a library.
 pub struct NewLibrary {
@@ -37,25 +42,104 @@ pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
     let (folders, args) = split_folders(&args, library.root());
     let layouts = layouts(&library.header, library.root(), &folders)?;
     let scanner = Scanner::new(&project.sdks())?;
-    let usual = if library.header.extension().is_some_and(|it| it != "h") { ["c++", "c"] } else { ["c", "c++"] };
+    let is_cxx =
+        library.header.extension().is_some_and(|it| CXX_ENDINGS.iter().any(|cxx| it.eq_ignore_ascii_case(cxx)));
+    let usual = if is_cxx { ["c++", "c", "c23"] } else { ["c", "c23", "c++"] };
     let languages = if language.is_some() { language.as_slice() } else { &usual };
-    let attempt = |(language, layout): (&str, &String)| {
+    let attempt = |language, layout: &str| -> Result<Reading<'_>> {
         let settings = library.settings(layout, language, &args)?;
-        library.scan(&scanner, &settings).map(|facts| (settings, facts))
+        Ok(Reading { scanned: library.scan(&scanner, &settings)?, language, layout: layout.to_owned(), settings })
     };
-    let mut attempts = languages.iter().flat_map(|it| layouts.iter().map(|layout| (*it, layout))).map(attempt);
-    let first = attempts.next().expect("there is a language and a layout");
-    let (settings, facts) = first.or_else(|errors| attempts.find_map(Result::ok).ok_or(errors))?;
+    let in_language = |&language| {
+        let first = attempt(language, &layouts[0]);
+        first.or_else(|errors| layouts[1..].iter().find_map(|layout| attempt(language, layout).ok()).ok_or(errors))
+    };
+    let exports = exports(&library.file, library.root());
+    let mut reading = choose(languages.iter().map(in_language), exports.as_ref())?;
+    let foreign = exports.as_ref().map(|exports| reading.foreign(library, exports)).unwrap_or_default();
+    if !foreign.is_empty() {
+        let patterns = toml::Value::from(Vec::from_iter(foreign.iter().map(|name| glob::Pattern::escape(name))));
+        reading = attempt(reading.language, &format!("{}foreign = {patterns}\n", reading.layout))?;
+    }
+    let (settings, facts) = (&reading.settings, &reading.scanned.facts);
 
     let (release, recorded) = (format!("releases/{}", facts.file_name()), facts.to_text());
-    output::create(&folder, [(SETTINGS_FILE, &*settings), (&release, &recorded)].into_iter())?;
+    output::create(&folder, [(SETTINGS_FILE, settings.as_str()), (&release, &recorded)].into_iter())?;
     write(project, Headers::Ignore, &Edits::default()).map(drop).inspect_err(|_| {
         std::fs::remove_dir_all(&folder).and_then(|()| std::fs::remove_dir(&project.spec)).ok();
     })?;
     facts.skipped.iter().for_each(|(name, reason)| eprintln!("left out `{name}`: {reason}"));
+    let file = library.file.display();
+    for header in foreign {
+        eprintln!("left out {header}: {file} exports nothing that it declares (`scan.foreign`)");
+    }
+    match &exports {
+        Some(exports) if !reading.fits(exports) => {
+            eprintln!("warning: {file} exports nothing that the header declares")
+        }
+        None if reading.language == "c++" && language.is_none() => {
+            eprintln!(
+                "note: the header was read as C++, and {file} is not at hand to confirm that; `-- -x c` reads it as C"
+            );
+        }
+        _ => {}
+    }
     let (name, count) = (&library.name, facts.functions.len());
     eprintln!("{name}::sys has {count} functions; `suggest {name}` drafts reviews for a file in {}", folder.display());
     Ok(())
+}
+
+/// One way to read the header, which clang accepted.
+struct Reading<'a> {
+    language: &'a str,
+    layout: String,
+    settings: String,
+    scanned: Scanned,
+}
+
+impl Reading<'_> {
+    /// The headers that declare a symbol which the library does, or does not, export.
+    fn headers(&self, exports: &HashSet<String>, exported: bool) -> BTreeSet<String> {
+        let is_exported = |symbol: &str| exports.contains(symbol.split('@').next().unwrap_or(symbol));
+        let homes = self.scanned.homes.iter().filter(|(_, symbol)| is_exported(symbol) == exported);
+        homes.map(|(header, _)| header.clone()).collect()
+    }
+
+    /// Whether the library's symbols do not speak against it.
+    fn fits(&self, exports: &HashSet<String>) -> bool {
+        self.scanned.homes.is_empty() || !self.headers(exports, true).is_empty()
+    }
+
+    /// The included headers of which the library exports nothing, although it does of others.
+    fn foreign(&self, library: &NewLibrary, exports: &HashSet<String>) -> BTreeSet<String> {
+        let (own, main) = (self.headers(exports, true), name_of(&library.header));
+        let folder = library.root().canonicalize().map(|root| name_of(&root)).unwrap_or_default();
+        let mut foreign = &self.headers(exports, false) - &own;
+        foreign.retain(|header| !own.is_empty() && *header != main && *header != format!("{folder}/{main}"));
+        foreign
+    }
+}
+
+/// The first reading that fits the library. A name means another symbol in C++ than in C, so parsing is not enough.
+fn choose<'a>(
+    readings: impl Iterator<Item = Result<Reading<'a>>>,
+    exports: Option<&HashSet<String>>,
+) -> Result<Reading<'a>> {
+    let (mut unfit, mut failure) = (None, None);
+    for reading in readings {
+        match reading {
+            Ok(reading) if exports.is_none_or(|exports| reading.fits(exports)) => return Ok(reading),
+            Ok(reading) => unfit = unfit.or(Some(reading)),
+            Err(errors) => failure = failure.or(Some(errors)),
+        }
+    }
+    // Where the library has the plain names, it is C, and what is wrong with the header as C is the cause.
+    let is_c =
+        |it: &Reading<'_>| it.scanned.facts.functions.keys().any(|name| exports.is_some_and(|all| all.contains(name)));
+    match (unfit, failure) {
+        (Some(reading), Some(errors)) if is_c(&reading) => Err(errors),
+        (reading, errors) => reading.ok_or_else(|| errors.expect("there is a language")),
+    }
 }
 
 /// Takes `-x LANGUAGE` out of clang's arguments, since the spec has a key for it.
@@ -121,13 +205,13 @@ impl NewLibrary {
     }
 
     /// Scans the header under `settings`, which are read back from a spec of their own.
-    fn scan(&self, scanner: &Scanner, settings: &str) -> Result<Facts> {
+    fn scan(&self, scanner: &Scanner, settings: &str) -> Result<Scanned> {
         let scratch = project::scratch_folder()?;
         let path = scratch.path().join(&self.name).join(SETTINGS_FILE);
         output::apply(&[Change { path, text: Some(settings.to_owned()) }])?;
         let mut errors = Diagnostics::default();
         let spec = Spec::read(scratch.path(), &mut errors);
         errors.finish(())?;
-        project::scan(scanner, &spec, &spec.libraries[0], self.root(), Some(self.release))
+        scanner.survey(&self.name, &spec.libraries[0].settings, &[], self.root(), Some(self.release))
     }
 }

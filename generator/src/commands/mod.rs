@@ -3,6 +3,7 @@
 mod accept;
 mod builtin;
 mod doubts;
+mod exports;
 mod generate;
 mod init;
 mod layouts;

@@ -210,7 +210,7 @@ impl Site<'_> {
             ArgKind::Path => quote!(let #name = convert::c_path(#name.as_ref())?;),
             ArgKind::Strs => quote!(let mut #name = convert::CStrings::new(#label, #name)?;),
             ArgKind::Count(_) | ArgKind::Handle { .. } | ArgKind::Slice { .. } => quote!(),
-            ArgKind::Null | ArgKind::Fixed(_) | ArgKind::Variable(_) | ArgKind::Ptr => quote!(),
+            ArgKind::Null | ArgKind::Fixed(_) | ArgKind::Variable(_) | ArgKind::Address(_) | ArgKind::Ptr => quote!(),
         }
     }
 
@@ -273,6 +273,10 @@ fn pass(arg: &Arg) -> TokenStream {
         ArgKind::Variable(accessor) => {
             let accessor = ident(accessor);
             quote!(*sys::#accessor()?)
+        }
+        ArgKind::Address(accessor) => {
+            let accessor = ident(accessor);
+            quote!(sys::#accessor()?)
         }
         ArgKind::Null => quote!(Default::default()),
         ArgKind::Fixed(fixed) => conversions::fixed(fixed),

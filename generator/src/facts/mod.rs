@@ -6,6 +6,7 @@
 mod model;
 mod parts;
 mod release;
+pub mod scalar;
 mod spell;
 mod store;
 mod types;

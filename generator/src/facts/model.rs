@@ -168,6 +168,17 @@ pub struct Record {
     pub fields: Vec<Field>,
 }
 
+/// The size in bytes up to which a record is passed in registers.
+pub const IN_REGISTERS: u64 = 16;
+
+impl Record {
+    /// The alignment that puts a field at `offset` when those before it `end` earlier, if the record allows one.
+    pub fn gap_alignment(&self, end: u64, offset: u64) -> Option<u64> {
+        let align = self.align.min(1 << offset.trailing_zeros().min(3));
+        (end.next_multiple_of(align) == offset).then_some(align)
+    }
+}
+
 /// A member of a record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
@@ -250,7 +261,7 @@ pub enum Value {
     Text(String),
 }
 
-/// An exported variable.
+/// An exported variable, or a macro whose value is an address in one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Data {
     /// The exported symbol, where it is not the source name.
@@ -262,6 +273,9 @@ pub struct Data {
     /// Whether it is `const`.
     #[serde(default, skip_serializing_if = "is_false")]
     pub constant: bool,
+    /// For a macro, how many bytes after the symbol it points. `ty` is then the macro's own type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<u64>,
 }
 
 impl Facts {

@@ -11,6 +11,8 @@ pub enum Part<'a> {
     Label(&'a str),
     /// A struct or a union.
     Record(&'a Record),
+    /// The type of a parameter or a result.
+    Passed(&'a Type),
     /// The integer type of an enum.
     Repr(Primitive),
 }
@@ -42,6 +44,11 @@ impl Type {
         self.parts_held(Held::Inside)
     }
 
+    /// All that a pointer to this type mentions.
+    pub fn parts_pointed(&self) -> Vec<Part<'_>> {
+        self.parts_held(Held::Pointed)
+    }
+
     fn parts_held(&self, held: Held) -> Vec<Part<'_>> {
         match self {
             Self::Named(name) => vec![Part::Named(name, held)],
@@ -59,7 +66,7 @@ impl Signature {
     pub fn parts(&self) -> Vec<Part<'_>> {
         let types = self.params.iter().map(|param| &param.ty).chain([&self.returns]);
         let labels = self.params.iter().map(|param| Part::Label(&param.name));
-        types.flat_map(|ty| ty.parts_held(Held::Passed)).chain(labels).collect()
+        types.clone().flat_map(|ty| ty.parts_held(Held::Passed)).chain(labels).chain(types.map(Part::Passed)).collect()
     }
 }
 

@@ -54,7 +54,7 @@ fn check(facts: &Facts, part: Part<'_>) -> Result<(), String> {
     match part {
         Part::Label(name) => identifier(name),
         Part::Named(name, _) if !facts.types.contains_key(name) => Err(format!("the type {name:?} does not exist")),
-        Part::Named(..) => Ok(()),
+        Part::Named(..) | Part::Passed(_) => Ok(()),
         Part::Repr(Primitive::Void | Primitive::Float | Primitive::Double) => Err("an enum is no integer".into()),
         Part::Repr(_) => Ok(()),
         Part::Record(record) => {

@@ -6,8 +6,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 
-use super::scalar;
-use crate::facts::{Data, Definition, Enum, Facts, Field, Function, Primitive, Record, Signature, Type};
+use crate::facts::{Data, Definition, Enum, Facts, Field, Function, Primitive, Record, Signature, Type, scalar};
 use crate::spec::PLAIN_STATUS;
 
 /// What the spec says is no change.
@@ -183,6 +182,8 @@ impl<'a> Comparison<'a> {
     pub fn data(&mut self, old: &str, new: &str) -> Verdict {
         let (a, b): (&Data, &Data) = (&self.old.data[old], &self.new.data[new]);
         equal("the symbol", a.symbol.as_deref().unwrap_or(old), b.symbol.as_deref().unwrap_or(new))?;
+        let place = |it: &Data| it.address.map_or("its contents".to_owned(), |at| format!("the address of byte {at}"));
+        equal("the value,", place(a), place(b))?;
         let verdict = self.types(&a.ty, &b.ty);
         self.settle(verdict)
     }

@@ -2,7 +2,6 @@
 
 mod api;
 mod compare;
-pub mod scalar;
 mod span;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

@@ -117,10 +117,14 @@ impl<'a> Lowering<'_, 'a> {
             data.constant && CType { release, ty: &data.ty, ..slot.ty }.canonical() == slot.ty.canonical()
         });
         let symbol = data.map(|data| data.symbol.as_deref().unwrap_or(name));
-        let is_it = |it: &&SysData| Some(it.symbol.as_str()) == symbol && it.slot.span.contains(release);
+        let address = data.and_then(|data| Some((name.to_owned(), data.address?)));
+        let is_it = |it: &&SysData| {
+            Some(it.symbol.as_str()) == symbol && it.address == address && it.slot.span.contains(release)
+        };
         let wrong = || self.scope.mismatch(slot.ty, slot.place).help("the variable must be `const`, and of that type");
         let accessor = self.scope.sys.data.iter().find(is_it).ok_or_else(wrong)?.ident.clone();
-        self.set(slot.index, slot.place, &slot.name, ArgKind::Variable(accessor))
+        let kind = if address.is_some() { ArgKind::Address(accessor) } else { ArgKind::Variable(accessor) };
+        self.set(slot.index, slot.place, &slot.name, kind)
     }
 
     /// How the handle `rust` is passed. A struct has no null, and is not passed by its address.

@@ -139,7 +139,14 @@ fn part_print(function: &str, named: &[Named<'_>], facts: &Facts) -> String {
     let params = facts.functions[function].signature.params.iter().map(|param| param.name.clone());
     let others = named.iter().map(|&Named { name, is_type, .. }| match facts.data.get(name) {
         _ if is_type => hash(String::new(), vec![Piece::Type(&Type::Named(name.to_owned()))], facts),
-        Some(data) => hash(data.symbol.clone().unwrap_or_default(), vec![Piece::Type(&data.ty)], facts),
+        Some(data) => {
+            let address = data.address.map(|offset| Piece::Word(format!("&{offset}")));
+            hash(
+                data.symbol.clone().unwrap_or_default(),
+                address.into_iter().chain([Piece::Type(&data.ty)]).collect(),
+                facts,
+            )
+        }
         None if facts.functions.contains_key(name) => fingerprint(name, facts),
         None => String::new(),
     });

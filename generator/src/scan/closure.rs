@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::passing;
 use super::types::Named;
 use crate::facts::{Definition, Facts, Held, Part, Type, TypeDecl};
 
@@ -25,7 +26,7 @@ pub fn complete(facts: &mut Facts, mut named: Named, own: &BTreeSet<String>) {
     };
     facts.functions.retain(|name, function| keep(name, function.signature.parts()));
     facts.constants.retain(|name, constant| keep(name, constant.ty.parts()));
-    facts.data.retain(|name, data| keep(name, data.ty.parts()));
+    facts.data.retain(|name, data| keep(name, data.ty.parts_pointed()));
     for name in own {
         let reason = named.failed.get(name).filter(|reason| !reason.ends_with(UNDEFINED));
         facts.skipped.extend(reason.map(|reason| (name.clone(), reason.clone())));
@@ -35,13 +36,21 @@ pub fn complete(facts: &mut Facts, mut named: Named, own: &BTreeSet<String>) {
 
 /// Why a declaration with these `parts` cannot be expressed. A failed type that is still there can be pointed to.
 fn obstacle(named: &Named, parts: Vec<Part<'_>>) -> Option<String> {
-    parts.into_iter().filter_map(Part::named).find_map(|(name, held)| {
+    let missing = parts.iter().copied().filter_map(Part::named).find_map(|(name, held)| {
         let usable = named.types.get(name).is_some_and(|decl| {
             held == Held::Pointed || !named.failed.contains_key(name) && decl.definition != Definition::Opaque {}
         });
         (!usable).then(|| match named.failed.get(name) {
             Some(reason) => format!("uses `{name}`, which {}", reason.rsplit(", which ").next().unwrap_or(reason)),
             None => format!("uses `{name}`, which {UNDEFINED}"),
+        })
+    });
+    missing.or_else(|| {
+        parts.into_iter().find_map(|part| match part {
+            Part::Passed(ty) if !passing::is_agreed(&named.types, ty) => {
+                Some(format!("takes or gives `{ty}` by value, on whose registers C compilers differ"))
+            }
+            _ => None,
         })
     })
 }
@@ -76,7 +85,7 @@ fn spread_failures(named: &mut Named) {
             Definition::Typedef(Type::Named(target)) if named.types.contains_key(target));
         if is_alias && named.failed.contains_key(&name) {
             continue;
-        } else if matches!(decl.definition, Definition::Record(_)) {
+        } else if matches!(decl.definition, Definition::Record(_) | Definition::Typedef(Type::Array(..))) {
             named.types.insert(name.clone(), TypeDecl { definition: Definition::Opaque {}, ..decl.clone() });
         } else if !is_alias {
             named.types.remove(&name);

@@ -1,24 +1,26 @@
 //! One job, from its headers to its facts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::addresses::{self, Candidate};
+use super::attributes::{self, Attributes};
 use super::declarations::Declarations;
 use super::files::{Files, Owners};
 use super::job::Job;
-use super::macros::{self, Macro, Probes};
+use super::macros::{self, Listed, Macro, Probes};
 use super::types::{Expressed, Types, identifier};
-use super::{closure, constants, depth};
-use crate::clang::{Cursor, CursorKind};
+use super::{Scanned, closure, constants, depth, hiding, text};
+use crate::clang::{Cursor, CursorKind, Shape, Unit};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::facts::{
     Constant, Data, Definition, FORMAT, Facts, Function, Release, Type, TypeDecl, is_identifier, is_symbol,
 };
 
 /// Parses the job's headers. `asked` is the release that the caller takes them for.
-pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
+pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Scanned> {
     let only_functions = job.only_functions_of.is_some();
     let mut unit = job.preprocess()?;
-    depth::check(&unit)?;
+    read_texts(job, &unit)?;
     if only_functions || job.forces_includes() || !unit.errors().is_empty() {
         drop(unit);
         unit = job.parse(None)?;
@@ -27,15 +29,13 @@ pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
     // A header of another release is the likely cause of any error that follows it.
     let files = Files::sort(job, &directives)?;
     job.refuse(&unit.errors())?;
-    let (mut macros, skipped) = macros::list(&directives, &Owners::new(&files));
-    macros.retain(|found| !job.sdk.own().spec.omit.iter().any(|pattern| pattern.matches(&found.name)));
-    let unit = if only_functions {
-        macros.clear();
-        unit
-    } else {
+    let mut listed = Listed::default();
+    if !only_functions {
+        listed = macros::list(&directives, &Owners::new(&files), &job.sdk.own().spec.omit);
         drop(unit);
-        macros::parse(job, &mut macros)?
-    };
+        unit = macros::parse(job, &mut listed)?;
+    }
+    let macros = &listed.macros;
 
     let (owners, probes) = (Owners::new(&files), Probes::read(&unit));
     let facts = Facts {
@@ -48,7 +48,7 @@ pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
         types: BTreeMap::new(),
         constants: BTreeMap::new(),
         data: BTreeMap::new(),
-        skipped,
+        skipped: listed.skipped.clone(),
     };
     let expansions: Vec<_> = (0..macros.len()).map(|index| probes.expansion(index).unwrap_or_default()).collect();
     let aliases = (macros.iter().zip(&expansions))
@@ -56,9 +56,12 @@ pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
         .map(|(alias, target)| (alias.name.as_str(), target.clone()));
     let mut declarations = Declarations::gather(unit.root(), &owners);
     declarations.rename(&aliases.collect());
+    declarations.hidden = hiding::find(job, &declarations, &listed, &probes)?;
 
-    let types = Types::new(job, &owners, &declarations);
-    let mut collector = Collector { facts, types, declarations: &declarations, own: BTreeSet::new() };
+    let attributes = Attributes::read(&unit);
+    let (types, (own, candidates)) = (Types::new(job, &owners, &declarations, &attributes), Default::default());
+    let mut collector =
+        Collector { facts, types, declarations: &declarations, attributes: &attributes, own, candidates };
     declarations.symbols.iter().for_each(|(name, all)| collector.symbol(name, all));
     if !only_functions {
         declarations.types.iter().for_each(|&cursor| collector.own_type(cursor));
@@ -76,7 +79,8 @@ pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
         }
     }
 
-    let Collector { mut facts, types, mut own, .. } = collector;
+    let Collector { mut facts, types, mut own, candidates, .. } = collector;
+    facts.data.extend(addresses::resolve(job, candidates)?);
     let mut named = types.finish();
     for (name, target) in type_aliases {
         let decl =
@@ -85,8 +89,32 @@ pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Facts> {
         own.insert(name.clone());
     }
     closure::complete(&mut facts, named, &own);
+    let is_bound = |name: &&String| {
+        facts.constants.contains_key(*name) || facts.types.contains_key(*name) || facts.data.contains_key(*name)
+    };
+    let hidden = Vec::from_iter(declarations.hidden.iter().filter(|name| !is_bound(name)));
+    facts.skipped.extend(hidden.into_iter().map(|name| (name.clone(), hiding::HIDDEN.to_owned())));
     facts.skipped.retain(|name, _| !facts.functions.contains_key(name));
-    Ok(facts)
+
+    let mut homes = Vec::new();
+    for (name, all) in &declarations.symbols {
+        let name = declarations.source_name(name.clone());
+        let symbol = facts.functions.get(&name).map(|it| &it.symbol).or(facts.data.get(&name).map(|it| &it.symbol));
+        let home = owners.header(all[0]).zip(symbol);
+        homes.extend(home.map(|(header, symbol)| (header.name.clone(), symbol.clone().unwrap_or(name))));
+    }
+    Ok(Scanned { facts, homes })
+}
+
+/// Looks through every file that a preprocessed `unit` includes, before clang parses any.
+fn read_texts(job: &Job<'_>, unit: &Unit) -> Result<(), Diagnostic> {
+    let mut seen = HashSet::new();
+    let includes = unit.root().children().into_iter().filter(|cursor| cursor.kind() == CursorKind::Include);
+    for file in includes.filter_map(|include| include.included()).filter(|file| seen.insert(file.id())) {
+        depth::check(file)?;
+        attributes::unsilenced(file.contents()).into_iter().for_each(|text| job.replace(file, text));
+    }
+    Ok(())
 }
 
 fn release(job: &Job<'_>, probes: &Probes<'_>, asked: Option<Release>) -> Result<Release, Diagnostic> {
@@ -110,8 +138,11 @@ struct Collector<'a, 'u> {
     facts: Facts,
     types: Types<'a, 'u>,
     declarations: &'a Declarations<'u>,
+    attributes: &'a Attributes<'u>,
     /// The named types that the library declares.
     own: BTreeSet<String>,
+    /// The macros that may be addresses of its variables.
+    candidates: Vec<Candidate>,
 }
 
 impl<'u> Collector<'_, 'u> {
@@ -127,6 +158,9 @@ impl<'u> Collector<'_, 'u> {
 
     /// Adds a function or a variable from `all` its declarations, and those of its overloads.
     fn symbol(&mut self, name: &str, all: &[Cursor<'u>]) {
+        if self.declarations.hidden.contains(name) {
+            return;
+        }
         let name = self.declarations.source_name(name.to_owned());
         let inline: Vec<_> = all.iter().filter(|cursor| !cursor.is_exported()).map(|cursor| cursor.first()).collect();
         let mut exported: Vec<_> = all.iter().copied().filter(|cursor| !inline.contains(&cursor.first())).collect();
@@ -134,24 +168,33 @@ impl<'u> Collector<'_, 'u> {
         if exported.iter().any(|cursor| !is_mangled(*cursor)) {
             exported.retain(|cursor| !is_mangled(*cursor));
         }
+        // A C program uses the definition that it sees, whatever the library has.
+        let initialised =
+            all.iter().copied().find(|it| it.kind() == CursorKind::Variable && it.initializer().is_some());
+        if let Some(variable) = initialised
+            && let Some(constant) = constants::of_variable(&mut self.types, variable)
+        {
+            return self.constant(&name, self.attributes.check(variable).and(constant));
+        }
         // The last declaration has inherited the attributes of the others.
-        let Some(&last) = exported.last() else {
-            let variable = all.last().filter(|cursor| cursor.kind() == CursorKind::Variable);
-            if let Some(constant) = variable.and_then(|&cursor| constants::of_variable(&mut self.types, cursor)) {
-                self.constant(&name, constant);
-            }
-            return;
-        };
+        let Some(&last) = exported.last() else { return };
         let symbol = identifier(name.clone()).and_then(|_| match last.symbol() {
             _ if exported.iter().any(|other| other.first() != last.first()) => Err("is overloaded in C++".into()),
             _ if last.is_thread_local() => Err("is thread-local".into()),
+            _ if last.is_hidden() || last.is_register() => Err("is not exported".into()),
+            _ if initialised.is_some() || exported.iter().any(|it| has_body(*it)) => {
+                Err("is defined in the header".into())
+            }
             symbol if !is_symbol(&symbol) => Err("has an assembler label that is no plain symbol".into()),
-            symbol => Ok(Some(symbol).filter(|symbol| *symbol != name)),
+            symbol => {
+                exported.iter().try_for_each(|it| self.attributes.check(*it))?;
+                Ok(Some(self.declarations.assembly.reached(symbol)?).filter(|symbol| *symbol != name))
+            }
         });
         let Some(symbol) = self.keep(&name, symbol) else { return };
         if last.kind() == CursorKind::Variable {
-            let data =
-                self.types.convert(last.ty(), last).map(|ty| Data { symbol, ty, constant: last.ty().is_const() });
+            let constant = last.ty().is_const();
+            let data = self.types.pointee(last.ty(), last).map(|ty| Data { symbol, ty, constant, address: None });
             let data = self.keep(&name, data);
             self.facts.data.extend(data.map(|data| (name, data)));
         } else {
@@ -199,14 +242,34 @@ impl<'u> Collector<'_, 'u> {
     /// Adds the macro `name`, if it has a value.
     fn value(&mut self, name: &str, expansion: &str, probes: &Probes<'u>, index: usize) {
         // `#define A A` only lets a program test for an enumerator, and Rust has one name for both.
-        let Some(variable) = probes.value(index).filter(|_| !self.declarations.enumerators.contains_key(name)) else {
-            return;
-        };
+        let is_enumerator =
+            self.declarations.enumerators.contains_key(name) && !self.declarations.hidden.contains(name);
+        let Some(variable) = probes.value(index).filter(|_| !is_enumerator) else { return };
         let address = || probes.address(index);
         if let Some(constant) = constants::of_macro(&mut self.types, self.declarations, variable, expansion, address) {
             self.constant(name, constant);
+        } else if let Some((expression, ty)) = constants::typed(variable)
+            && let Shape::Pointer(target) = ty.canonical().shape()
+            && !matches!(target.shape(), Shape::Function)
+        {
+            for variable in addresses::variables(expression).into_iter().filter(|variable| variable != name) {
+                let source = self.declarations.source_name(variable.clone());
+                let Some(symbol) = self.facts.data.get(&source).map(|it| it.symbol.clone().unwrap_or(source)) else {
+                    continue;
+                };
+                let ty = self.types.convert(ty, expression);
+                let candidate = self.keep(name, ty).map(|ty| Candidate { name: name.to_owned(), ty, variable, symbol });
+                self.candidates.extend(candidate);
+            }
         }
     }
+}
+
+/// Bodies are skipped, so only the text tells.
+fn has_body(cursor: Cursor<'_>) -> bool {
+    let Some((file, extent)) = cursor.extent().filter(|_| cursor.kind() == CursorKind::Function) else { return false };
+    let mut rest = text::code(file.contents().get(extent.end..).unwrap_or_default());
+    rest.find(|(_, byte)| !byte.is_ascii_whitespace()).is_some_and(|(_, byte)| byte == b'{')
 }
 
 fn is_mangled(cursor: Cursor<'_>) -> bool {

@@ -21,16 +21,21 @@ pub fn of_macro<'u>(
             _ => None,
         };
     }
+    let (expression, ty) = typed(variable)?;
+    match (ty.canonical().shape(), variable.evaluate()) {
+        (Shape::Pointer(_), None) => of_value(types, ty, expression, address()?),
+        (_, value) => of_value(types, ty, expression, value?),
+    }
+}
+
+/// The expression of a macro whose probe is `variable`, and its type.
+pub fn typed(variable: Cursor<'_>) -> Option<(Cursor<'_>, Ty<'_>)> {
     let mut expression = variable.initializer()?;
     while expression.kind() == CursorKind::Parentheses {
         expression = expression.children().pop()?;
     }
     // Versions of clang differ in the typedefs that they keep through arithmetic, but not in those of a cast.
-    let ty = if expression.kind() == CursorKind::Cast { expression.ty() } else { variable.ty().canonical() };
-    match (ty.canonical().shape(), variable.evaluate()) {
-        (Shape::Pointer(_), None) => of_value(types, ty, expression, address()?),
-        (_, value) => of_value(types, ty, expression, value?),
-    }
+    Some((expression, if expression.kind() == CursorKind::Cast { expression.ty() } else { variable.ty().canonical() }))
 }
 
 /// The value of a `static const` variable, if clang can tell it.
@@ -58,7 +63,13 @@ fn of_value<'u>(
         Evaluated::Integer(integer) => Value::Integer(integer),
         Evaluated::Float(float) if float.is_finite() => Value::Float(float),
         Evaluated::Float(_) => return Some(Err("is not a finite number".into())),
-        Evaluated::Bytes(bytes) => return Some(of_string(bytes)),
+        Evaluated::Bytes(bytes) => {
+            return Some(match ty.canonical().shape() {
+                Shape::Array(_, length) if length <= bytes.len() as u64 => Err("is a string without its NUL".into()),
+                Shape::Array(..) | Shape::Pointer(_) => of_string(bytes),
+                _ => Err("is made from the address of a string".into()),
+            });
+        }
         Evaluated::WideString => return Some(Err("is a wide string".into())),
     };
     Some(types.convert(ty, declarator).map(|ty| Constant { ty, value }))

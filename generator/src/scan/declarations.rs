@@ -1,7 +1,8 @@
 //! The declarations of a unit, and the names that a C program knows them by.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::assembly::Assembly;
 use super::files::Owners;
 use crate::clang::{Cursor, CursorKind, Shape};
 use crate::facts::is_identifier;
@@ -21,6 +22,12 @@ pub struct Declarations<'u> {
     pub enumerators: HashMap<String, Cursor<'u>>,
     /// The first declaration of each struct, union and enum that has a name.
     pub tags: HashMap<String, Cursor<'u>>,
+    /// What assembly does to symbols.
+    pub assembly: Assembly,
+    /// The names that a macro hides.
+    pub hidden: HashSet<String>,
+    /// The typedefs and enumerators of the wanted headers.
+    own_names: HashSet<String>,
     /// The source name of each declaration that a macro renames.
     source_names: HashMap<String, String>,
 }
@@ -32,21 +39,37 @@ impl<'u> Declarations<'u> {
         while let Some((cursor, in_record)) = pending.pop() {
             let (kind, wanted) = (cursor.kind(), owners.is_wanted(cursor));
             match kind {
-                CursorKind::Struct | CursorKind::Union | CursorKind::Enum | CursorKind::Linkage => {
-                    let is_tag = kind != CursorKind::Linkage;
+                CursorKind::Unexposed if cursor.children().is_empty() => found.assembly.read(cursor),
+                // Older versions do not expose `extern "C"`.
+                CursorKind::Struct
+                | CursorKind::Union
+                | CursorKind::Enum
+                | CursorKind::Linkage
+                | CursorKind::Unexposed => {
+                    let is_tag = !matches!(kind, CursorKind::Linkage | CursorKind::Unexposed);
                     if let Some(name) = tag_name(cursor).filter(|_| is_tag) {
                         found.tags.entry(name).or_insert(cursor);
                     }
                     found.types.extend((is_tag && wanted).then_some(cursor));
                     pending.extend(cursor.children().into_iter().rev().map(|child| (child, is_tag)));
                 }
-                CursorKind::Enumerator => drop(found.enumerators.insert(cursor.name(), cursor)),
+                CursorKind::Enumerator => {
+                    found.own_names.extend(wanted.then(|| cursor.name()));
+                    found.enumerators.insert(cursor.name(), cursor);
+                }
                 _ if in_record => {}
                 CursorKind::Typedef => {
                     found.typedefs.entry(cursor.name()).or_insert(cursor);
+                    found.own_names.extend(wanted.then(|| cursor.name()));
                     found.types.extend(wanted.then_some(cursor));
                 }
                 CursorKind::Function | CursorKind::Variable if wanted => {
+                    found.symbols.entry(cursor.name()).or_default().push(cursor);
+                }
+                // Another header's declaration may add an attribute or a label.
+                CursorKind::Function | CursorKind::Variable
+                    if cursor.has_attributes() && owners.is_wanted(cursor.first()) =>
+                {
                     found.symbols.entry(cursor.name()).or_default().push(cursor);
                 }
                 CursorKind::Namespace | CursorKind::Template if wanted => found.cxx_only.push(cursor),
@@ -76,6 +99,11 @@ impl<'u> Declarations<'u> {
                 self.symbols.remove(alias);
             }
         }
+    }
+
+    /// Whether a wanted header declares a function, a variable, a typedef or an enumerator called `name`.
+    pub fn has(&self, name: &str) -> bool {
+        self.symbols.contains_key(name) || self.own_names.contains(name)
     }
 
     /// The name that a C program writes for what the compiler calls `name`.

@@ -1,65 +1,43 @@
-//! Refuses what would overflow clang's stack. It limits the nesting of brackets, but recurses for each operator.
+//! Refuses, by file and line, what would overflow clang's stack. It recurses for each bracket and each operator.
 
-use std::collections::HashSet;
-
-use crate::clang::{CursorKind, Unit};
+use super::text;
+use crate::clang::File;
 use crate::diagnostic::Diagnostic;
 
 /// The most operators in one declarator or expression.
 const MOST_OPERATORS: usize = 1_000;
 
-/// Looks through every file that a preprocessed `unit` includes, before clang parses any.
-pub fn check(unit: &Unit) -> Result<(), Diagnostic> {
-    let mut seen = HashSet::new();
-    let includes = unit.root().children().into_iter().filter(|cursor| cursor.kind() == CursorKind::Include);
-    for file in includes.filter_map(|include| include.included()).filter(|file| seen.insert(file.id())) {
-        if let Some(offset) = excess(file.contents()) {
-            let line = file.contents()[..offset].split(|byte| *byte == b'\n').count();
-            let cause = format!("this declarator or expression has more than {MOST_OPERATORS} operators");
-            return Err(Diagnostic::new(format!("{}:{line}: {cause}", file.path().display())));
+/// The most brackets inside each other. The versions of clang have different limits of their own.
+pub const DEEPEST_BRACKETS: usize = 256;
+
+/// Looks through a file that the headers include, before clang parses any.
+pub fn check(file: File<'_>) -> Result<(), Diagnostic> {
+    let Some((offset, limit, what)) = excess(file.contents()) else { return Ok(()) };
+    let line = file.contents()[..offset].split(|byte| *byte == b'\n').count();
+    let path = file.path();
+    Err(Diagnostic::new(format!(
+        "{}:{line}: this declarator or expression has more than {limit} {what}",
+        path.display()
+    )))
+}
+
+/// The first place that is past a limit, with that limit and what it counts.
+fn excess(text: &[u8]) -> Option<(usize, usize, &'static str)> {
+    let (mut operators, mut open) = (0, 0_usize);
+    for (offset, byte) in text::code(text) {
+        match byte {
+            b';' | b'{' | b'}' | b'#' => (operators, open) = (0, 0),
+            b',' => operators = 0,
+            b'*' | b'[' | b'&' | b'|' | b'!' | b'~' | b'+' | b'-' | b'?' => operators += 1,
+            b'(' => open += 1,
+            b')' => open = open.saturating_sub(1),
+            _ => continue,
+        }
+        if operators > MOST_OPERATORS {
+            return Some((offset, MOST_OPERATORS, "operators"));
+        } else if open > DEEPEST_BRACKETS {
+            return Some((offset, DEEPEST_BRACKETS, "parentheses inside each other"));
         }
     }
-    Ok(())
-}
-
-/// The offset of the first operator past the limit, outside comments and quotes.
-fn excess(text: &[u8]) -> Option<usize> {
-    let (mut rest, mut count) = (text, 0);
-    loop {
-        rest = match rest {
-            [] => return None,
-            [b'/', b'*', comment @ ..] => after_block_comment(comment),
-            [b'/', b'/', comment @ ..] => after_quote(comment, b'\n'),
-            [quote @ (b'"' | b'\''), quoted @ ..] => after_quote(quoted, *quote),
-            [b';' | b',' | b'{' | b'}' | b'#', rest @ ..] => {
-                count = 0;
-                rest
-            }
-            [b'*' | b'[' | b'&' | b'|' | b'!' | b'~' | b'+' | b'-' | b'?', rest @ ..] => {
-                count += 1;
-                if count > MOST_OPERATORS {
-                    return Some(text.len() - rest.len());
-                }
-                rest
-            }
-            [_, rest @ ..] => rest,
-        };
-    }
-}
-
-fn after_block_comment(text: &[u8]) -> &[u8] {
-    let end = memchr::memchr_iter(b'/', text).find(|&slash| text[..slash].ends_with(b"*"));
-    end.map_or(&[], |slash| &text[slash + 1..])
-}
-
-/// What follows `quote` or the end of the line, where no backslash escapes it.
-fn after_quote(mut text: &[u8], quote: u8) -> &[u8] {
-    loop {
-        match text {
-            [] => return text,
-            [b'\\', b'\r', b'\n', rest @ ..] | [b'\\', _, rest @ ..] => text = rest,
-            [byte, rest @ ..] if *byte == quote || *byte == b'\n' => return rest,
-            [_, rest @ ..] => text = rest,
-        }
-    }
+    None
 }

@@ -43,6 +43,10 @@ impl Files {
             if Job::is_stand_in(&path) || files.headers.contains_key(&path) {
                 continue;
             }
+            let is_foreign = |it: &Library<'_>| {
+                let name = path.strip_prefix(&it.include).ok().map(slashed);
+                name.is_some_and(|name| it.spec.foreign.iter().any(|pattern| pattern.matches(&name)))
+            };
             if !is_standard(&written) {
                 named.check(&file.path(), &written)?;
             }
@@ -52,7 +56,8 @@ impl Files {
             let name_in = |index: usize| Some(slashed(path.strip_prefix(&libraries[index].include).ok()?));
             let listed =
                 (0..libraries.len()).find(|&index| name_in(index).is_some_and(|name| claims(&libraries[index], &name)));
-            if let Some((library, name)) = listed.or(heir).and_then(|index| Some((index, name_in(index)?))) {
+            let owner = listed.or(heir).filter(|&index| !is_foreign(&libraries[index]));
+            if let Some((library, name)) = owner.and_then(|index| Some((index, name_in(index)?))) {
                 if library == 0 && job.only_functions_of.as_ref().is_none_or(|only| only.contains(&name.as_str())) {
                     files.hashes.insert(name.clone(), hash(file.contents()));
                 }

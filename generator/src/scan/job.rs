@@ -1,9 +1,11 @@
 //! What to parse: the SDK's folders, the main file and clang's arguments.
 
+use std::cell::RefCell;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
-use crate::clang::{Libclang, ParseError, Unit};
+use super::depth::DEEPEST_BRACKETS;
+use crate::clang::{File, Libclang, ParseError, Unit};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::spec::{Language, ReleaseSpec, ScanSpec, Settings, Text};
 
@@ -14,6 +16,9 @@ const EMPTY_DIR: &str = "/gpubind-scan/empty";
 
 /// The layouts in facts are this target's, whichever machine scans.
 const TARGET: &str = "--target=x86_64-unknown-linux-gnu";
+
+/// Clang only tells by a warning that it has dropped an attribute or a pragma.
+const WARNINGS: [&str; 4] = ["-Wno-everything", "-Wunknown-attributes", "-Wunknown-pragmas", "-Wsystem-headers"];
 
 /// How many of clang's errors are shown. Later ones mostly follow from the first.
 const ERRORS_SHOWN: usize = 5;
@@ -120,6 +125,8 @@ pub struct Job<'a> {
     /// The spec's arguments for clang.
     pub args: Vec<String>,
     empty: &'a [Text],
+    /// Headers that are parsed with another text than their own, by path.
+    replaced: RefCell<Vec<(String, Vec<u8>)>>,
 }
 
 impl<'a> Job<'a> {
@@ -127,7 +134,10 @@ impl<'a> Job<'a> {
     pub fn main(libclang: &'a Libclang, sdk: &'a Sdk<'a>) -> Self {
         let args = sdk.libraries.iter().rev().flat_map(|library| library.spec.args.iter().cloned()).collect();
         let language = sdk.own().spec.language;
-        Self { libclang, sdk, source: sdk.includes(), only_functions_of: None, language, args, empty: &[] }
+        // Before version 15, clang's C23 lacks `bool`.
+        let start = if language == Language::C23 { include("stdbool.h") } else { String::new() };
+        let (source, replaced) = (start + &sdk.includes(), RefCell::default());
+        Self { libclang, sdk, source, only_functions_of: None, language, args, empty: &[], replaced }
     }
 
     /// The parse that `[scan.cxx]` describes, if this release has any of its headers.
@@ -157,6 +167,11 @@ impl<'a> Job<'a> {
         self.unit(String::new(), false, &["-imacros", INCLUDES_FILE])
     }
 
+    /// Makes later parses read `text` in place of `file`.
+    pub fn replace(&self, file: File<'_>, text: Vec<u8>) {
+        self.replaced.borrow_mut().push((file.path().to_string_lossy().into_owned(), text));
+    }
+
     /// Whether the arguments may include a file ahead of the headers. [`Self::preprocess`] would read it after them.
     pub fn forces_includes(&self) -> bool {
         self.args.iter().any(|arg| arg.contains("-include") || arg.starts_with('@'))
@@ -165,20 +180,24 @@ impl<'a> Job<'a> {
     fn unit(&self, main: String, has_probes: bool, more_args: &[&str]) -> Result<Unit, Diagnostic> {
         let language = match self.language {
             Language::C => ["-xc", "-std=gnu17"],
+            Language::C23 => ["-xc", "-std=gnu2x"],
             Language::Cxx => ["-xc++", "-std=gnu++17"],
         };
         // Spell checking would mend a bad macro by guessing, and slowly.
-        let fixed = [TARGET, "-w", "-fno-spell-checking", "-I", EMPTY_DIR];
+        let fixed = [TARGET, "-fno-spell-checking", "-I", EMPTY_DIR];
         let mut args: Vec<String> = language.into_iter().chain(fixed).map(String::from).collect();
         args.push(format!("-ferror-limit={}", if has_probes { 0 } else { ERRORS_SHOWN }));
+        args.push(format!("-fbracket-depth={DEEPEST_BRACKETS}"));
         args.push(format!("-resource-dir={}", self.libclang.resource_dir.display()));
         args.extend(
             self.sdk.libraries.iter().flat_map(Library::searched).map(|folder| format!("-I{}", folder.display())),
         );
-        args.extend(self.args.iter().cloned());
-        args.extend(more_args.iter().copied().map(String::from));
-        let mut files = vec![(MAIN_FILE.to_owned(), main), (INCLUDES_FILE.to_owned(), self.source.clone())];
-        files.extend(self.empty.iter().map(|header| (format!("{EMPTY_DIR}/{header}"), String::new())));
+        args.extend(self.args.iter().filter(|arg| *arg != "-w").cloned());
+        args.extend(WARNINGS.iter().chain(more_args).copied().map(String::from));
+        let mut files =
+            vec![(MAIN_FILE.to_owned(), main.into()), (INCLUDES_FILE.to_owned(), self.source.clone().into())];
+        files.extend(self.empty.iter().map(|header| (format!("{EMPTY_DIR}/{header}"), Vec::new())));
+        files.extend(self.replaced.borrow().iter().cloned());
         Unit::parse(self.libclang, &files, &args, !has_probes).map_err(|cause| {
             Diagnostic::new(format!("cannot parse the headers of {}: {cause}", self.sdk.own().name))
                 .help(format!("the arguments were: {}", args.join(" ")))

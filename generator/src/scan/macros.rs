@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 use std::path::Path;
 
+use glob::Pattern;
+
 use super::files::Owners;
 use super::job::{Job, MAIN_FILE, include};
 use crate::clang::{Cursor, CursorKind, Evaluated, Unit};
@@ -16,15 +18,22 @@ use crate::facts::{Release, is_identifier};
 /// What every probe's name starts with.
 const PREFIX: &str = "gpubind_probe_";
 
+/// Defines `GPUBIND_EXPAND`, which makes a string of what its argument expands to.
+const QUOTING: &str =
+    "#define GPUBIND_QUOTE(...) #__VA_ARGS__\n#define GPUBIND_EXPAND(...) GPUBIND_QUOTE(__VA_ARGS__)\n";
+
 /// Macros that differ between runs, machines or compilers. Without them, a macro that uses one has no value.
 const UNSTABLE: &str = "__FILE__ __FILE_NAME__ __BASE_FILE__ __LINE__ __INCLUDE_LEVEL__ __COUNTER__ __DATE__ __TIME__ \
-    __TIMESTAMP__ __VERSION__ __clang_major__ __clang_minor__ __clang_patchlevel__ __clang_version__";
+    __TIMESTAMP__ __VERSION__ __clang_major__ __clang_minor__ __clang_patchlevel__ __clang_version__ __GNUC__ \
+    __GNUC_MINOR__ __GNUC_PATCHLEVEL__";
 
-/// The most tokens that a macro may expand to.
-const MOST_TOKENS: usize = 100_000;
+/// The most tokens that a macro may expand to. Clang may recurse for each.
+const MOST_TOKENS: usize = 20_000;
 
 /// The longest chain of macros that is followed.
 const LONGEST_CHAIN: usize = 200;
+
+const TOO_LARGE: &str = "is too large or too deep a macro";
 
 /// A macro without parameters.
 pub struct Macro {
@@ -33,25 +42,45 @@ pub struct Macro {
     pub wanted: bool,
 }
 
-/// The macros of the libraries' headers that can be put to clang, and those that are too large, with the reason.
-pub fn list(directives: &[Cursor<'_>], owners: &Owners<'_>) -> (Vec<Macro>, BTreeMap<String, String>) {
+/// The macros of a unit.
+#[derive(Default)]
+pub struct Listed {
+    /// Those of the libraries' headers that can be put to clang.
+    pub macros: Vec<Macro>,
+    /// Those that are too large, with the reason.
+    pub skipped: BTreeMap<String, String>,
+    /// The names of all but the first kind.
+    pub others: Vec<String>,
+}
+
+fn definitions<'u>(directives: &[Cursor<'u>]) -> BTreeMap<String, Cursor<'u>> {
     let definitions = directives.iter().filter(|cursor| cursor.kind() == CursorKind::Macro);
-    let definitions: BTreeMap<_, _> = definitions.map(|cursor| (cursor.name(), *cursor)).collect();
+    definitions.map(|cursor| (cursor.name(), *cursor)).collect()
+}
+
+/// Sorts the macros that `directives` define. Those that match `omit` are taken not to exist.
+pub fn list(directives: &[Cursor<'_>], owners: &Owners<'_>, omit: &[Pattern]) -> Listed {
+    let definitions = definitions(directives);
     let mut sizes = Sizes { definitions: &definitions, known: HashMap::new() };
-    let (mut macros, mut skipped) = (Vec::new(), BTreeMap::new());
-    for (name, &cursor) in &definitions {
+    let mut listed = Listed::default();
+    for (name, &cursor) in definitions.iter().filter(|(name, _)| !omit.iter().any(|pattern| pattern.matches(name))) {
         // Names with two underscores are the implementation's switches, often set by the compiler's version.
         if name.starts_with("__") || !is_identifier(name) || cursor.is_function_like() {
+            listed.others.push(name.clone());
             continue;
         }
         let wanted = owners.is_wanted(cursor);
         match owners.header(cursor).and_then(|_| sizes.of(name, 0)).map(|size| size.tokens) {
-            Some(1..=MOST_TOKENS) => macros.push(Macro { name: name.clone(), wanted }),
-            Some(1..) if wanted => drop(skipped.insert(name.clone(), "is too large or too deep a macro".to_owned())),
-            _ => {}
+            Some(1..=MOST_TOKENS) => listed.macros.push(Macro { name: name.clone(), wanted }),
+            size => {
+                listed
+                    .skipped
+                    .extend(size.filter(|&size| wanted && size > 0).map(|_| (name.clone(), TOO_LARGE.into())));
+                listed.others.push(name.clone());
+            }
         }
     }
-    (macros, skipped)
+    listed
 }
 
 /// Estimates of what macros expand to, so that clang is never asked for an expansion that would not end in time.
@@ -125,11 +154,12 @@ fn is_expression(tokens: &[String]) -> bool {
     balanced && open.is_empty()
 }
 
-/// Parses the headers followed by probes of `macros`.
-pub fn parse(job: &Job<'_>, macros: &mut Vec<Macro>) -> Result<Unit> {
+/// Parses the headers followed by probes of the macros.
+pub fn parse(job: &Job<'_>, Listed { macros, skipped, others }: &mut Listed) -> Result<Unit> {
     loop {
         let unit = job.parse(Some(&source(job, macros)))?;
         let mut errors = unit.errors();
+        let is_too_deep = errors.iter().any(|error| error.message.starts_with("bracket nesting level"));
         errors.retain(|error| error.position.is_none_or(|position| position.file.path() != Path::new(MAIN_FILE)));
         let probes = Probes::read(&unit);
         // What is wrong with the headers shows best where nothing follows them.
@@ -139,7 +169,11 @@ pub fn parse(job: &Job<'_>, macros: &mut Vec<Macro>) -> Result<Unit> {
         job.refuse(&errors)?;
         // Token pasting can still build what swallows the following lines. That macro is the last to be seen.
         match (0..=macros.len()).find(|index| !probes.variables.contains_key(&format!("mark{index}"))) {
-            Some(index @ 1..) => drop(macros.remove(index - 1)),
+            Some(index @ 1..) => {
+                let Macro { name, wanted } = macros.remove(index - 1);
+                skipped.extend((wanted && is_too_deep).then(|| (name.clone(), TOO_LARGE.into())));
+                others.push(name);
+            }
             // Bodies are skipped, so clang itself reports nothing of one that is never closed.
             Some(0) if !probes.variables.contains_key("start") => {
                 let message = format!("a header of {} ends inside the body of a function", job.sdk.own().name);
@@ -157,7 +191,7 @@ fn source(job: &Job<'_>, macros: &[Macro]) -> String {
     let mut text = format!("_Static_assert(1, \"\"); static const int {PREFIX}start = 0;\n");
     text.extend(job.release().and_then(|release| release.header.as_ref()).map(|header| include(header)));
     text.extend(UNSTABLE.split(' ').map(|name| format!("#undef {name}\n")));
-    text += "#define GPUBIND_QUOTE(...) #__VA_ARGS__\n#define GPUBIND_EXPAND(...) GPUBIND_QUOTE(__VA_ARGS__)\n";
+    text += QUOTING;
     let mut line = |line: std::fmt::Arguments<'_>| writeln!(text, "{line}").expect("a string takes any text");
     for (key, number) in job.release().into_iter().flat_map(|spec| [("major", &spec.major), ("minor", &spec.minor)]) {
         line(format_args!("static const long long {PREFIX}{key} = ({number});"));
@@ -173,6 +207,39 @@ fn source(job: &Job<'_>, macros: &[Macro]) -> String {
     }
     line(format_args!("static const int {PREFIX}mark{} = 0;", macros.len()));
     text
+}
+
+/// What each name, with its arguments if it has any, expands to after the headers. It takes a parse of its own.
+///
+/// `None` where it is still a macro, but no expression or one that does not take those arguments.
+pub fn expand(job: &Job<'_>, uses: &[(&str, Option<String>)]) -> Result<Vec<Option<String>>> {
+    if uses.is_empty() {
+        return Ok(Vec::new());
+    }
+    let preprocessed = job.preprocess()?;
+    let definitions = definitions(&preprocessed.root().children());
+    let mut sizes = Sizes { definitions: &definitions, known: HashMap::new() };
+    let probe = |(index, (name, args)): (usize, &(&str, Option<String>))| {
+        let args = args.as_deref().unwrap_or_default();
+        let line = format!("static const char {PREFIX}text{index}[] = GPUBIND_EXPAND({name}{args});\n");
+        let is_safe = sizes.of(name, 0).is_some_and(|size| size.tokens <= MOST_TOKENS);
+        let is_idle = args.is_empty() && definitions.get(*name).is_some_and(|it| it.is_function_like());
+        if is_safe || is_idle { line } else { format!("#ifndef {name}\n{line}#endif\n") }
+    };
+    let unit = job.parse(Some(&(QUOTING.to_owned() + &String::from_iter(uses.iter().enumerate().map(probe)))))?;
+    let probes = Probes::read(&unit);
+    Ok((0..uses.len()).map(|index| probes.expansion(index)).collect())
+}
+
+/// The value of each integer expression after the headers, where it has one. It takes a parse of its own.
+pub fn evaluate(job: &Job<'_>, expressions: &[String]) -> Result<Vec<Option<i128>>> {
+    if expressions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let probe = |(index, expression)| format!("static const long {PREFIX}{index} = {expression};\n");
+    let unit = job.parse(Some(&String::from_iter(expressions.iter().enumerate().map(probe))))?;
+    let probes = Probes::read(&unit);
+    Ok((0..expressions.len()).map(|index| probes.integer(&index.to_string())).collect())
 }
 
 /// The probes that clang took without an error.
@@ -211,10 +278,14 @@ impl<'u> Probes<'u> {
 
     /// The release that the headers tell.
     pub fn release(&self) -> Option<Release> {
-        let number = |key: &str| match self.variables.get(key)?.evaluate()? {
-            Evaluated::Integer(number) => number.get().try_into().ok(),
-            _ => None,
-        };
+        let number = |key: &str| self.integer(key)?.try_into().ok();
         Some(Release { major: number("major")?, minor: number("minor")? })
+    }
+
+    fn integer(&self, key: &str) -> Option<i128> {
+        match self.variables.get(key)?.evaluate()? {
+            Evaluated::Integer(number) => Some(number.get()),
+            _ => None,
+        }
     }
 }

@@ -4,26 +4,40 @@
 //! they are parsed, followed by a probe of each macro, so that clang itself expands and evaluates them.
 //! Nothing here reads the reviewed part of the spec.
 
+mod addresses;
+mod assembly;
+mod attributes;
 mod closure;
 mod collect;
 mod constants;
 mod declarations;
 mod depth;
 mod files;
+mod hiding;
 mod job;
 mod macros;
+mod passing;
 mod stale;
+mod text;
 mod types;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use self::job::{Job, Sdk};
-use crate::clang::Libclang;
+use crate::clang::{self, Libclang};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::facts::{self, Facts, Part, Release};
 use crate::sdk;
 use crate::spec::Settings;
+
+/// What a scan found.
+pub struct Scanned {
+    /// The facts.
+    pub facts: Facts,
+    /// The header that declares each function and variable, with the symbol.
+    pub homes: Vec<(String, String)>,
+}
 
 /// Scans headers with one libclang. Threads may share it.
 pub struct Scanner {
@@ -66,15 +80,35 @@ impl Scanner {
         root: &Path,
         release: Option<Release>,
     ) -> Result<Facts> {
+        self.survey(name, settings, dependencies, root, release).map(|scanned| scanned.facts)
+    }
+
+    /// Like [`Self::scan`], and also tells which header declares what.
+    pub fn survey(
+        &self,
+        name: &str,
+        settings: &Settings,
+        dependencies: &[(&str, &Settings)],
+        root: &Path,
+        release: Option<Release>,
+    ) -> Result<Scanned> {
         let sdk = Sdk::locate(name, settings, dependencies, root)?;
-        let mut facts = collect::run(&Job::main(&self.libclang, &sdk), release)?;
-        if let Some(job) = Job::cxx(&self.libclang, &sdk) {
-            let more = collect::run(&job, Some(facts.release))?;
-            add_functions(&mut facts, more);
-        }
-        let valid = facts::validate(&facts);
+        let last_words = format!(
+            "error: libclang crashed on the headers of {name} in {}\n\
+            help: look for a declaration that is nested very deeply, as macros can make it, or try another libclang\n",
+            root.display()
+        );
+        let scanned = clang::guarded(&last_words, || -> Result<Scanned> {
+            let mut scanned = collect::run(&Job::main(&self.libclang, &sdk), release)?;
+            if let Some(job) = Job::cxx(&self.libclang, &sdk) {
+                let more = collect::run(&job, Some(scanned.facts.release))?;
+                add_functions(&mut scanned.facts, more.facts);
+            }
+            Ok(scanned)
+        })?;
+        let valid = facts::validate(&scanned.facts);
         valid.map_err(|cause| Diagnostic::new(format!("cannot record {name} from {}: {cause}", root.display())))?;
-        Ok(facts)
+        Ok(scanned)
     }
 }
 

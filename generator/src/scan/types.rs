@@ -4,11 +4,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::attributes::{self, Attributes};
 use super::declarations::{Declarations, tag_name};
 use super::files::Owners;
 use super::job::Job;
 use crate::clang::{Cursor, CursorKind, Shape, Ty};
-use crate::facts::{Bits, Definition, Enum, Field, Param, Primitive, Record, Signature, Type, TypeDecl, is_identifier};
+use crate::facts::{
+    Bits, Definition, Enum, Field, Param, Primitive, Record, Signature, Type, TypeDecl, is_identifier, scalar,
+};
 use crate::spec::Language;
 
 /// The deepest nesting of pointers, arrays, callbacks and unnamed records in one declaration.
@@ -20,13 +23,15 @@ const MOST_PARTS: usize = 100_000;
 /// The most fields of one record with the records in it. libclang walks all of them to tell the offset of each.
 const MOST_FIELDS: usize = 10_000;
 
+const OTHER_SIZE: &str = "uses a type that has another size than on x86-64 Linux";
+
 /// A value, or why Rust cannot express it, in words that follow the declaration's name.
 pub type Expressed<T> = Result<T, String>;
 
 /// The named types that were met.
 #[derive(Default)]
 pub struct Named {
-    /// The definitions. A record that Rust cannot express is opaque here; any other such type is absent.
+    /// The definitions. What Rust cannot express is opaque here, or absent if it is a function or a pointer.
     pub types: BTreeMap<String, TypeDecl>,
     /// Those that Rust cannot express.
     pub failed: BTreeMap<String, String>,
@@ -39,15 +44,24 @@ pub struct Types<'a, 'u> {
     job: &'a Job<'a>,
     owners: &'a Owners<'a>,
     declarations: &'a Declarations<'u>,
+    attributes: &'a Attributes<'u>,
     met: HashMap<String, Cursor<'u>>,
+    /// The opaque types that stand for those of the language which Rust lacks.
+    stand_ins: BTreeSet<String>,
     queue: Vec<(String, Cursor<'u>)>,
     depth: usize,
     parts: usize,
 }
 
 impl<'a, 'u> Types<'a, 'u> {
-    pub fn new(job: &'a Job<'a>, owners: &'a Owners<'a>, declarations: &'a Declarations<'u>) -> Self {
-        Self { job, owners, declarations, met: HashMap::new(), queue: Vec::new(), depth: 0, parts: 0 }
+    pub fn new(
+        job: &'a Job<'a>,
+        owners: &'a Owners<'a>,
+        declarations: &'a Declarations<'u>,
+        attributes: &'a Attributes<'u>,
+    ) -> Self {
+        let (met, stand_ins, queue) = Default::default();
+        Self { job, owners, declarations, attributes, met, stand_ins, queue, depth: 0, parts: 0 }
     }
 
     /// Converts `ty`. `declarator` is the declaration that writes it, which holds the names of a callback's parameters.
@@ -58,16 +72,41 @@ impl<'a, 'u> Types<'a, 'u> {
         }
         self.depth += 1;
         let converted = match ty.shape() {
+            _ if ty.is_elsewhere() => Err("uses another address space".into()),
+            Shape::Primitive(Primitive::Void) => Ok(Type::Primitive(Primitive::Void)),
+            Shape::Primitive(primitive) if ty.size() != Some(scalar::width(primitive)) => Err(OTHER_SIZE.into()),
+            Shape::Pointer(_) if ty.size() != Some(scalar::width(Primitive::USize)) => Err(OTHER_SIZE.into()),
             Shape::Primitive(primitive) => Ok(Type::Primitive(primitive)),
             Shape::Typedef(typedef) => self.typedef(typedef),
             Shape::Tag(tag) => self.tag(tag),
-            Shape::Pointer(target) => self.convert(target, declarator).map(|to| pointer(to, target.is_const())),
+            Shape::Pointer(target) => self.pointee(target, declarator).map(|to| pointer(to, target.is_const())),
             Shape::Array(element, length) => self.convert(element, declarator).map(|of| Type::Array(of.into(), length)),
             Shape::Function => self.signature(ty, declarator).map(|signature| Type::Function(signature.into())),
-            Shape::Other(what) => Err(format!("uses {what}")),
+            Shape::Other(what, _) => Err(format!("uses {what}")),
         };
         self.depth -= 1;
         converted
+    }
+
+    /// Converts a type that is only pointed to. A pointer travels alike whatever it points to.
+    pub fn pointee(&mut self, ty: Ty<'u>, declarator: Cursor<'u>) -> Expressed<Type> {
+        let mut element = ty;
+        while let Shape::Array(inner, _) = element.shape() {
+            element = inner;
+        }
+        match (element.shape(), element.canonical().shape()) {
+            (_, Shape::Other(..)) if ty.is_elsewhere() => self.convert(ty, declarator),
+            (Shape::Typedef(typedef), Shape::Other(..)) if !self.is_transparent(typedef) => self.typedef(typedef),
+            (_, Shape::Other(_, name)) => {
+                let mut name = name.to_owned();
+                while self.declarations.typedefs.contains_key(&name) || self.declarations.tags.contains_key(&name) {
+                    name.push('_');
+                }
+                self.stand_ins.insert(name.clone());
+                Ok(Type::Named(name))
+            }
+            _ => self.convert(ty, declarator),
+        }
     }
 
     /// Converts the type of a function or a callback.
@@ -75,7 +114,15 @@ impl<'a, 'u> Types<'a, 'u> {
         if !function.is_c_call() {
             return Err("uses another calling convention than C's".into());
         }
+        attributes::check_function_type(function)?;
         let types = function.parameters();
+        // The stack slot follows the record's own alignment, and Rust knows only the typedef's.
+        if types
+            .iter()
+            .any(|ty| matches!(ty.canonical().shape(), Shape::Tag(_)) && ty.align() != ty.canonical().align())
+        {
+            return Err("takes by value a typedef that changes the alignment of a type".into());
+        }
         let mut written = declarator.parameters();
         if declarator.kind() != CursorKind::Function || self.depth > 0 {
             written = declarator.children();
@@ -111,7 +158,7 @@ impl<'a, 'u> Types<'a, 'u> {
                     match array.shape() {
                         Shape::Typedef(typedef) => array = typedef.underlying(),
                         Shape::Array(element, _) => {
-                            break Ok(pointer(self.convert(element, declarator)?, ty.is_const()));
+                            break Ok(pointer(self.pointee(element, declarator)?, ty.is_const()));
                         }
                         _ => array = array.canonical(),
                     }
@@ -124,7 +171,7 @@ impl<'a, 'u> Types<'a, 'u> {
     /// A use of a typedef.
     pub fn typedef(&mut self, typedef: Cursor<'u>) -> Expressed<Type> {
         let (name, target) = (typedef.name(), typedef.underlying());
-        if let Some(primitive) = standard_integer(&name).filter(|_| is_integer(target)) {
+        if let Some(primitive) = standard_integer(&name).filter(|&primitive| is_integer(typedef.ty(), primitive)) {
             return Ok(Type::Primitive(primitive));
         }
         if let Shape::Tag(tag) = target.canonical().shape()
@@ -132,12 +179,18 @@ impl<'a, 'u> Types<'a, 'u> {
         {
             return self.tag(tag);
         }
-        // The system's private names differ between C libraries, and C++ scopes have no place in facts.
-        let private = name.starts_with("__") && self.owners.header(typedef).is_none();
-        if private || self.declarations.typedefs.get(&name).is_none_or(|known| known.first() != typedef.first()) {
-            return self.convert(target, typedef);
+        if self.is_transparent(typedef) {
+            return self.attributes.check(typedef).and_then(|()| self.convert(target, typedef));
         }
         self.name(self.declarations.source_name(name), typedef)
+    }
+
+    /// The system's private names differ between C libraries, and C++ scopes have no place in facts.
+    fn is_transparent(&self, typedef: Cursor<'u>) -> bool {
+        let name = typedef.name();
+        name.starts_with("__") && self.owners.header(typedef).is_none()
+            || self.declarations.hidden.contains(&name)
+            || self.declarations.typedefs.get(&name).is_none_or(|known| known.first() != typedef.first())
     }
 
     /// A use of a struct, union or enum.
@@ -145,7 +198,7 @@ impl<'a, 'u> Types<'a, 'u> {
         let Some(name) = tag_name(tag) else {
             return match tag.kind() {
                 _ if !tag.is_anonymous() => Err("uses a type whose name is not ASCII".into()),
-                CursorKind::Enum => self.convert(tag.repr(), tag),
+                CursorKind::Enum => self.attributes.check(tag).and_then(|()| self.convert(tag.repr(), tag)),
                 _ => Ok(Type::Record(self.record(tag, tag.ty())?.into())),
             };
         };
@@ -188,12 +241,13 @@ impl<'a, 'u> Types<'a, 'u> {
             let own_name = tag_name(cursor).filter(|_| !is_typedef);
             let namesake = own_name.and_then(|name| self.declarations.namesake(&name, cursor));
             let typedef = namesake.filter(|(_, same)| *same).map(|(typedef, _)| typedef);
-            let definition = self.define(cursor, typedef.unwrap_or(cursor).ty()).or_else(|reason| {
-                named.failed.insert(name.clone(), reason);
-                matches!(cursor.kind(), CursorKind::Struct | CursorKind::Union)
-                    .then_some(Definition::Opaque {})
-                    .ok_or(())
-            });
+            let checked = [first].into_iter().chain(typedef).try_for_each(|it| self.attributes.check(it));
+            let definition =
+                checked.and_then(|()| self.define(cursor, typedef.unwrap_or(cursor).ty())).or_else(|reason| {
+                    named.failed.insert(name.clone(), reason);
+                    let is_data = !matches!(cursor.ty().canonical().shape(), Shape::Function | Shape::Pointer(_));
+                    is_data.then_some(Definition::Opaque {}).ok_or(())
+                });
             let Ok(definition) = definition else { continue };
             let library = self.owners.header(cursor).map(|header| header.library);
             named.system.extend(library.is_none().then(|| name.clone()));
@@ -205,6 +259,8 @@ impl<'a, 'u> Types<'a, 'u> {
             };
             named.types.insert(name, decl);
         }
+        let opaque = TypeDecl { definition: Definition::Opaque {}, tag_only: false, origin: None, deprecated: false };
+        named.types.extend(self.stand_ins.into_iter().map(|name| (name, opaque.clone())));
         named
     }
 
@@ -218,6 +274,7 @@ impl<'a, 'u> Types<'a, 'u> {
                 (_, align) if align != cursor.underlying().align() => Err("changes the alignment of a type".into()),
                 (target, _) => Ok(Definition::Typedef(target)),
             },
+            CursorKind::Enum if ty.align() != ty.size() => Err("changes the alignment of a type".into()),
             CursorKind::Enum => self.enumeration(cursor).map(Definition::Enum),
             _ if cursor.definition().is_none() => Ok(Definition::Opaque {}),
             _ => self.record(cursor, ty).map(Definition::Record),
@@ -229,9 +286,11 @@ impl<'a, 'u> Types<'a, 'u> {
         let (Some(cursor), Shape::Primitive(repr)) = (cursor.definition(), cursor.repr().canonical().shape()) else {
             return Err("is an enum without a definition or wider than 64 bits".into());
         };
-        use Primitive::{Char, Int, Long, LongLong, SChar, Short};
-        let signed = matches!(repr, Char | SChar | Short | Int | Long | LongLong);
+        self.attributes.check(cursor)?;
+        let signed = scalar::is_signed(repr) == Some(true);
         let enumerators = cursor.children().into_iter().filter(|child| child.kind() == CursorKind::Enumerator);
+        let hidden = &self.declarations.hidden;
+        let enumerators = enumerators.filter(|child| hidden.is_empty() || !hidden.contains(&child.name()));
         let values = enumerators.map(|child| Ok((identifier(child.name())?, child.enumerator_value(signed))));
         Ok(Enum { repr, values: values.collect::<Expressed<_>>()? })
     }
@@ -246,9 +305,20 @@ impl<'a, 'u> Types<'a, 'u> {
         }
         let layout = ty.size().zip(ty.align()).filter(|(size, align)| size % align == 0);
         let (size, align) = layout.ok_or("has a size that is no multiple of its alignment")?;
+        self.attributes.check(cursor)?;
+        if cursor.kind() == CursorKind::Union
+            && attributes::has(cursor, "transparent_union")
+            && !travels_as_first(cursor.ty())
+        {
+            return Err("is a transparent union whose first member travels in another way".into());
+        }
         let mut fields = Vec::new();
         // A bitfield without a width only moves the next one, which the offsets show.
         for field in cursor.ty().fields().into_iter().filter(|field| field.bit_width() != Some(0)) {
+            self.attributes.check(field)?;
+            if field.bit_width().is_some_and(|width| u64::from(width) > 8 * field.ty().size().unwrap_or(0)) {
+                return Err("has a bitfield that is wider than its type".into());
+            }
             let (ty, bit) = (self.convert(field.ty(), field)?, field.bit_offset().ok_or("has no layout")?);
             // Newer versions describe an anonymous member in place of its name.
             let name = Some(field.name()).filter(|name| !name.is_empty() && !name.contains('('));
@@ -273,9 +343,19 @@ fn pointer(target: Type, constant: bool) -> Type {
     if constant { Type::ConstPtr(target.into()) } else { Type::Ptr(target.into()) }
 }
 
-fn is_integer(ty: Ty<'_>) -> bool {
-    use Primitive::{Double, Float, Void};
-    matches!(ty.canonical().shape(), Shape::Primitive(primitive) if !matches!(primitive, Void | Float | Double))
+/// A transparent union is passed as its first member. That is as the union itself if it fills an integer register.
+fn travels_as_first(union: Ty<'_>) -> bool {
+    union.fields().first().map(|field| field.ty().canonical()).is_some_and(|first| match first.shape() {
+        Shape::Primitive(primitive) => scalar::is_signed(primitive).is_some() && scalar::width(primitive) >= 4,
+        shape => matches!(shape, Shape::Pointer(_)),
+    })
+}
+
+/// Whether `ty` is what the name of `standard` promises. A header may define such a name by itself.
+fn is_integer(ty: Ty<'_>, standard: Primitive) -> bool {
+    let has_sign = |primitive| scalar::is_signed(primitive) == scalar::is_signed(standard);
+    matches!(ty.canonical().shape(), Shape::Primitive(primitive) if has_sign(primitive))
+        && ty.size() == Some(scalar::width(standard))
 }
 
 fn standard_integer(name: &str) -> Option<Primitive> {

@@ -21,6 +21,8 @@ pub struct ScanSpec {
     pub optional: Vec<Text>,
     /// Further headers whose declarations are this library's. Without it, those that its headers include in quotes.
     pub own: Option<Vec<Pattern>>,
+    /// Headers that are another library's, although this one's include them in quotes or `own` matches them.
+    pub foreign: Vec<Pattern>,
     /// Macros to leave out, such as those that hold prose.
     pub omit: Vec<Pattern>,
     /// Arguments for clang.
@@ -39,6 +41,8 @@ pub enum Language {
     /// C17 with GNU extensions.
     #[default]
     C,
+    /// C23 with GNU extensions, as far as libclang knows it.
+    C23,
     /// C++17 with GNU extensions.
     Cxx,
 }
@@ -75,6 +79,7 @@ impl ReadTable for ScanSpec {
             folders: table.or_default("folders"),
             optional: table.or_default("optional"),
             own: table.optional("own"),
+            foreign: table.or_default("foreign"),
             omit: table.or_default("omit"),
             args: table.or_default("args"),
             language: table.or_default("language"),
@@ -124,8 +129,9 @@ impl Read for Language {
     fn read(node: Node<'_>) -> Option<Self> {
         match node.value.as_str() {
             Some("c") => Some(Self::C),
+            Some("c23") => Some(Self::C23),
             Some("c++") => Some(Self::Cxx),
-            _ => node.expected("\"c\" or \"c++\""),
+            _ => node.expected("\"c\", \"c23\" or \"c++\""),
         }
     }
 }

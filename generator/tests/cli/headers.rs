@@ -18,6 +18,7 @@ trials! {
     a_missing_or_wrong_libclang_is_named
     libclang_path_may_be_a_file_or_any_spelling_of_its_folder
     what_would_overflow_clangs_stack_is_refused
+    depth_that_macros_make_is_named_and_never_a_silent_crash
     operators_up_to_the_limit_or_in_comments_are_read
     a_long_chain_of_records_is_reviewed_and_compared
     damaged_or_newer_facts_are_named
@@ -142,6 +143,27 @@ fn what_would_overflow_clangs_stack_is_refused() -> Outcome {
             project.untouched(command, 1)?.says(&["deep.h:2: this declarator or expression has more than 1000"]);
         }
     }
+    Ok(())
+}
+
+fn depth_that_macros_make_is_named_and_never_a_silent_crash() -> Outcome {
+    let project = Project::new()?;
+    let nested = |depth: usize, inner: &str| format!("{}{inner}{}", "(".repeat(depth), ")".repeat(depth));
+    let init = |name| ["init", name, "deep.h", "--lib", "libdeep.so"];
+    project.write("deep.h", format!("\n#define DEEP {}", nested(2000, "1")))?;
+    project.refuses(&init("deep"))?.says(&["deep.h:2: ", "more than 256 parentheses inside each other"]);
+
+    // `NOT_n` is 2 to the power of n operators.
+    let doubling = String::from_iter((0..20).map(|n| format!("#define NOT_{} NOT_{n} NOT_{n}\n", n + 1)));
+    let nots = format!("#define NOT_0 ~\n{doubling}");
+    project.write("deep.h", format!("{nots}enum {{ DEEP = NOT_20 7 }};"))?;
+    project.refuses(&init("deep"))?.says(&["error: libclang crashed on the headers of deep", "nested very deeply"]);
+
+    let (inner, outer) = (nested(200, "1"), nested(200, "INNER"));
+    project.write("deep.h", format!("{nots}#define LONG NOT_14 7\n#define INNER {inner}\n#define OUTER {outer}"))?;
+    project.run(&init("deep"))?.says(&["left out `OUTER`: is too large or too deep"]);
+    let constants = project.read("generated/src/deep/sys/constants.rs")?;
+    assert!(constants.contains("LONG: c_int = 7;") && constants.contains("INNER: c_int = 1;"), "{constants}");
     Ok(())
 }
 

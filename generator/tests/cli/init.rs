@@ -13,6 +13,7 @@ trials! {
     a_header_becomes_a_crate_that_calls_the_library
     the_guide_binds_sqlite
     headers_are_found_however_they_include_each_other
+    the_librarys_symbols_decide_the_language
     a_failed_init_leaves_nothing
     a_status_or_role_that_does_not_fit_is_refused
 }
@@ -39,7 +40,44 @@ fn a_header_becomes_a_crate_that_calls_the_library() -> Outcome {
     let project = jar(library)?;
     project.run(&["init", "lid", "include/lid.h", "--lib", library])?.says(&["left out `lids`: is a C++ namespace"]);
     project.run(&["add", "jar", "include/jar", "--release", "1.0"])?.says(&["jar 1.0: already recorded\n"]);
-    Build::new(&project, &[("jar", path("jar/tests.rs"))])?.test("jar", [])
+
+    project.copy(&path("world"), "world")?;
+    let cc = Cc::new(path("world/world.c")).watch(path("world/world.h")).watch(path("world/versions.map"));
+    let world = cc
+        .arg("-Xlinker")
+        .arg("--version-script")
+        .arg("-Xlinker")
+        .arg(path("world/versions.map"))
+        .shared("libworld.so")?;
+    let run = project.run(&["init", "world", "world/world.h", "--lib", &world.to_string_lossy()])?;
+    run.says(&["left out other.h: ", "world::sys has 5 functions"]);
+    project.write("spec/world/calls.toml", project.read("world/calls.toml")?)?;
+    let build = Build::new(&project, &[("jar", path("jar/tests.rs")), ("world", path("world/tests.rs"))])?;
+    build.test("jar", []).and_then(|()| build.test("world", []))
+}
+
+fn the_librarys_symbols_decide_the_language() -> Outcome {
+    let project = Project::new()?;
+    for (source, library) in [("plain.c", "libplain.so"), ("mangled.cpp", "libmangled.so")] {
+        project.write(source, "int one(void) { return 1; }")?;
+        project.link(&format!("lib/{library}"), &Cc::new(project.path(source)).shared(library)?)?;
+    }
+    for (name, header, library, function) in [
+        ("capital", "api.H", "libabsent.so", "fn one("),
+        ("c_as_hpp", "api.hpp", "lib/libplain.so", "fn one("),
+        ("cxx_as_h", "api.h", "lib/libmangled.so", "fn one_cxx("),
+        ("by_name", "include/api.H", "libmangled.so", "fn one_cxx("),
+    ] {
+        project.write(header, "int one(void);")?;
+        project.run(&["init", name, header, "--lib", library])?;
+        assert!(project.read(&format!("generated/src/{name}/sys/functions.rs"))?.contains(function), "{name}");
+    }
+    project.write("broken.h", "struct tag;\nint one(tag *it);")?;
+    project
+        .refuses(&["init", "broken", "broken.h", "--lib", "lib/libplain.so"])?
+        .says(&["broken.h:2: must use 'struct'"]);
+    project.run(&["init", "unsure", "broken.h", "--lib", "libabsent.so"])?.says(&["note: the header was read as C++"]);
+    Ok(())
 }
 
 fn the_guide_binds_sqlite() -> Outcome {
@@ -85,7 +123,7 @@ fn a_failed_init_leaves_nothing() -> Outcome {
         ("api lost.h --lib libapi.so", "lost.h:1: 'gone.h' file not found"),
         ("api good.h --lib absent/libapi.so", "cannot open absent"),
         ("api good.h --lib libapi.so -- --absent", "--absent"),
-        ("api good.h --lib libapi.so -- -x fortran", "expected \"c\" or \"c++\""),
+        ("api good.h --lib libapi.so -- -x fortran", "expected \"c\", \"c23\" or \"c++\""),
         ("Api-2 good.h --lib libapi.so", "`Api-2` cannot be the name"),
         ("type good.h --lib libapi.so", "`type` cannot be the name"),
     ] {

@@ -12,6 +12,7 @@ macro_rules! trials {
 }
 
 mod advice;
+mod calls;
 mod compiled;
 mod diff;
 mod examples;
@@ -33,6 +34,7 @@ mod upgrades;
 fn main() {
     let modules = [
         advice::trials,
+        calls::trials,
         compiled::trials,
         diff::trials,
         examples::trials,

@@ -143,7 +143,7 @@ fn a_missing_or_wrong_libclang_is_named() -> Outcome {
 fn a_bad_scan_table_is_refused_where_it_is_written() -> Outcome {
     assert_says(settings("headers = []"), &["`headers` names no header"])?;
     let table = "headers = [\"../a.h\"]\nown = [\"[\"]\nlanguage = \"cpp\"\nrelease = { major = '1;', minor = '0' }";
-    let words = ["not the name of a header", "expected a pattern", "expected \"c\" or \"c++\"", "a C expression"];
+    let words = ["not the name of a header", "expected a pattern", "expected \"c\", \"c23\" or", "a C expression"];
     assert_says(settings(table), &words)
 }
 

@@ -1,6 +1,7 @@
 //! The scanner, on the real SDKs, on a small header for each construct of C, and on bad input.
 
 mod constructs;
+mod effects;
 mod input;
 mod rescan;
 
@@ -19,7 +20,9 @@ const LIBCLANGS: [&str; 2] = ["14", "22"];
 const FIRST: Release = Release { major: 1, minor: 0 };
 
 fn main() {
-    needs::run([rescan::trials(), constructs::trials(), input::trials()].into_iter().flatten().collect())
+    needs::run(
+        [rescan::trials(), constructs::trials(), effects::trials(), input::trials()].into_iter().flatten().collect(),
+    )
 }
 
 fn scanner(version: &str) -> Outcome<Scanner> {

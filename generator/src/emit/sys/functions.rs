@@ -27,13 +27,18 @@ pub(super) fn functions(plan: &SysPlan) -> TokenStream {
     let functions = plan.functions.iter().zip(slots()).map(|(function, slot)| wrapper(function, &slot));
     let data = plan.data.iter().zip(slots().skip(plan.functions.len())).map(|(data, slot)| {
         let (doc, name, pointer) = (doc(&data.doc), ident(&data.ident), &data.pointer);
+        let (about, offset) = match data.address {
+            None => (" The address of the variable.", None),
+            Some((_, offset)) => (" The value of the macro, which is an address in the library.", Some(offset)),
+        };
+        let offset = offset.filter(|offset| *offset > 0).map(Literal::u64_unsuffixed).into_iter();
         quote! {
-            /// The address of the variable.
+            #[doc = #about]
             #doc
             #[inline]
             #[track_caller]
             pub fn #name() -> Result<#pointer> {
-                Ok(LIBRARY.address(#slot)?.cast())
+                Ok(LIBRARY.address(#slot)? #(.wrapping_byte_add(#offset))* .cast())
             }
         }
     });

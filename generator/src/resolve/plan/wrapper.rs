@@ -238,6 +238,8 @@ pub enum ArgKind {
     Fixed(Fixed),
     /// The value of an exported variable, by the name of its accessor in `sys`.
     Variable(String),
+    /// The value of a macro that is an address in the library, by its accessor in `sys`.
+    Address(String),
     /// The caller's raw pointer or address.
     Ptr,
 }

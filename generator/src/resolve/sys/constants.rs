@@ -8,8 +8,8 @@ use quote::{ToTokens, quote};
 use super::spell::{Speller, item_ident};
 use super::types::Types;
 use super::{Declared, SysConstant, note};
-use crate::facts::{Constant, Primitive, Type, Value};
-use crate::merge::{Api, scalar};
+use crate::facts::{Constant, Primitive, Type, Value, scalar};
+use crate::merge::Api;
 
 pub(super) fn plan<'a>(api: &'a Api, types: &mut Types<'a>) -> Vec<Declared<SysConstant>> {
     let mut planned = Vec::new();

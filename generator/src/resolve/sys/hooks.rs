@@ -1,8 +1,8 @@
 //! Checks the functions that the loader calls by itself, before or apart from the release rules.
 
 use crate::diagnostic::Diagnostic;
-use crate::facts::{Definition, Facts, Primitive, Type};
-use crate::merge::{Api, scalar};
+use crate::facts::{Definition, Facts, Primitive, Type, scalar};
+use crate::merge::Api;
 use crate::spec::Text;
 
 /// As much of a type as tells whether the loader can pass it.

@@ -124,6 +124,8 @@ pub struct SysData {
     pub doc: String,
     /// The type of a pointer to it.
     pub pointer: Syntax,
+    /// For a macro that is an address, its source name and how many bytes after the symbol it points.
+    pub address: Option<(String, u64)>,
 }
 
 /// A constant.

@@ -1,12 +1,12 @@
 //! Lays out a record's members so that Rust puts each where C does.
 
 use proc_macro2::Literal;
-use quote::quote;
+use quote::{format_ident, quote};
 
 use super::spell::{Speller, Underlying, field_ident};
 use super::{BitForm, Bitfield, Repr, SysField, SysRecord};
-use crate::facts::{Bits, Field, Primitive, Record, Type};
-use crate::merge::{Api, scalar};
+use crate::facts::{Bits, Field, IN_REGISTERS, Primitive, Record, Type, scalar};
+use crate::merge::Api;
 
 const POINTER_BYTES: u64 = 8;
 
@@ -57,14 +57,15 @@ pub(super) fn lay_out(record: &Record, members: &[Placed<'_>]) -> SysRecord {
         fields: Vec::new(),
         bitfields: Vec::new(),
     };
-    let mut layout = Layout { out, end: 0, align: 1 };
+    let mut layout = Layout { record, out, end: 0, align: 1 };
     for run in members.chunk_by(|a, b| !record.union && a.field.bits.is_some() && b.field.bits.is_some()) {
         if run[0].field.bits.is_some() { layout.bitfields(run) } else { layout.member(&run[0]) }
     }
     layout.finish()
 }
 
-struct Layout {
+struct Layout<'a> {
+    record: &'a Record,
     out: SysRecord,
     /// Where the fields so far end.
     end: u64,
@@ -72,7 +73,7 @@ struct Layout {
     align: u64,
 }
 
-impl Layout {
+impl Layout<'_> {
     fn member(&mut self, member: &Placed<'_>) {
         let (Extent { size, mut align, .. }, offset) = (member.extent(), member.field.offset);
         let mut ty = member.speller.ty(&member.field.ty);
@@ -122,7 +123,20 @@ impl Layout {
 
     fn push(&mut self, field: SysField, size: u64, align: u64) {
         if !self.out.union && self.end.next_multiple_of(align) < field.offset {
-            self.pad(self.end, field.offset);
+            // Bytes of padding would count as integers when registers are chosen, so an empty array makes the gap.
+            match self.record.gap_alignment(self.end, field.offset).filter(|_| self.record.size <= IN_REGISTERS) {
+                Some(gap) => {
+                    let (ident, integer) = (format!("_padding_{}", self.end), format_ident!("u{}", gap * 8));
+                    self.out.fields.push(SysField {
+                        ident,
+                        ty: quote!([#integer; 0]).into(),
+                        offset: field.offset,
+                        doc: None,
+                    });
+                    self.align = self.align.max(gap);
+                }
+                None => self.pad(self.end, field.offset),
+            }
         }
         self.end = self.end.max(field.offset + size);
         self.align = self.align.max(align);

@@ -20,13 +20,18 @@ struct Export<'a> {
     sources: BTreeMap<usize, &'a str>,
 }
 
-/// What a symbol is named after: itself, unless C++ has mangled it.
+/// What a symbol is named after: itself, unless it has a version or C++ has mangled it.
 fn stem(source: &str, symbol: &str) -> String {
-    if symbol.starts_with("_Z") && symbol != source { format!("{source}_cxx") } else { symbol.to_owned() }
+    match symbol {
+        _ if symbol.contains('@') => source.to_owned(),
+        _ if symbol.starts_with("_Z") && symbol != source => format!("{source}_cxx"),
+        _ => symbol.to_owned(),
+    }
 }
 
-/// `list` gives the source name and the symbol of each item of a release, and `merged` has them by source name.
-fn exports<'a, I: Iterator<Item = (&'a String, &'a Option<String>)>>(
+/// `list` gives the source name and the symbol of each item of a release, and whether it is a macro, which keeps its
+/// name. `merged` has them by source name.
+fn exports<'a, I: Iterator<Item = (&'a String, &'a Option<String>, bool)>>(
     api: &'a Api,
     compatible: bool,
     merged: &BTreeMap<String, Item>,
@@ -35,9 +40,10 @@ fn exports<'a, I: Iterator<Item = (&'a String, &'a Option<String>)>>(
 ) -> Vec<Export<'a>> {
     let mut stems = BTreeMap::<String, BTreeMap<usize, (&str, &str)>>::new();
     for (release, facts) in api.releases.iter().enumerate() {
-        for (source, symbol) in list(facts) {
+        for (source, symbol, is_macro) in list(facts) {
             let symbol = symbol.as_ref().unwrap_or(source);
-            stems.entry(stem(source, symbol)).or_default().entry(release).or_insert((source, symbol));
+            let stem = if is_macro { source.clone() } else { stem(source, symbol) };
+            stems.entry(stem).or_default().entry(release).or_insert((source, symbol));
         }
     }
     let (mut judge, mut exports) = (Judge::new(api), Vec::new());
@@ -71,7 +77,7 @@ pub(super) fn functions<'a>(
     types: &mut Types<'a>,
     patterns: &HashSet<String>,
 ) -> Vec<SysFunction> {
-    let list = |facts: &'a Facts| facts.functions.iter().map(|(name, function)| (name, &function.symbol));
+    let list = |facts: &'a Facts| facts.functions.iter().map(|(name, function)| (name, &function.symbol, false));
     let planned = exports(api, compatible, &api.functions, list, Comparison::function).into_iter().map(|export| {
         let Export { ident, symbol, variant: Variant { span, shown }, slot, sources } = export;
         let (facts, source) = (&api.releases[shown], sources[&shown]);
@@ -125,14 +131,26 @@ pub(super) fn by_source(api: &Api, functions: &[SysFunction]) -> HashMap<String,
 }
 
 pub(super) fn data<'a>(api: &'a Api, compatible: bool, types: &mut Types<'a>) -> Vec<SysData> {
-    let list = |facts: &'a Facts| facts.data.iter().map(|(name, data)| (name, &data.symbol));
+    let list = |facts: &'a Facts| facts.data.iter().map(|(name, data)| (name, &data.symbol, data.address.is_some()));
     let planned = exports(api, compatible, &api.data, list, Comparison::data).into_iter().map(|export| {
         let Export { ident, symbol, variant: Variant { span, shown }, slot, sources } = export;
         let data = &api.releases[shown].data[sources[&shown]];
         types.unnamed(&format!("{ident}__type"), vec![(shown, &data.ty)]);
         let ty = types.speller(shown).ty(&data.ty);
-        let pointer = if data.constant { quote!(*const #ty) } else { quote!(*mut #ty) };
-        SysData { ident, symbol: symbol.to_owned(), slot, doc: note(api, span, |_| false), pointer: pointer.into() }
+        let address = data.address.map(|offset| (sources[&shown].to_owned(), offset));
+        let pointer = match data.constant {
+            _ if address.is_some() => ty,
+            true => quote!(*const #ty),
+            false => quote!(*mut #ty),
+        };
+        SysData {
+            ident,
+            symbol: symbol.to_owned(),
+            slot,
+            doc: note(api, span, |_| false),
+            pointer: pointer.into(),
+            address,
+        }
     });
     planned.collect()
 }

@@ -7,8 +7,8 @@ use quote::{format_ident, quote};
 use super::record::{Placed, lay_out};
 use super::spell::{Names, Speller, Underlying, field_ident, item_ident, variant_at};
 use super::{Declared, Dependency, SysType, note};
-use crate::facts::{Definition, Enum, Field, Record, Signature, Type};
-use crate::merge::{Api, Comparison, Member, Span, Variant, members, scalar};
+use crate::facts::{Definition, Enum, Field, Record, Signature, Type, scalar};
+use crate::merge::{Api, Comparison, Member, Span, Variant, members};
 
 /// One thing as each of some releases has it, by priority. The first is the one emitted.
 type Peers<'a, T> = Vec<(usize, &'a T)>;

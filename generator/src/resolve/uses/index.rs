@@ -83,7 +83,9 @@ impl<'a> Index<'a> {
             }
         }
         items.extend(sys.functions.iter().map(|it| (it.ident.clone(), Target::Function(it))));
-        items.extend(sys.data.iter().map(|it| (it.ident.clone(), Target::Variable(&it.symbol, it.slot))));
+        items.extend(sys.data.iter().map(|it| {
+            (it.ident.clone(), Target::Variable(it.address.as_ref().map_or(&it.symbol, |(name, _)| name), it.slot))
+        }));
         let written = files.iter().flat_map(|file| file.functions.iter().map(|it| &it.path).chain(&file.exports));
         let own = (written.filter_map(|path| path.rsplit("::").next()))
             .chain(plan.wrappers.iter().map(|it| it.signature.name.as_str()))

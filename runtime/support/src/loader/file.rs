@@ -14,6 +14,9 @@ use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
 /// A shared object. It is never closed, even when refused: its initialisers may have left threads and exit handlers.
 pub(super) struct File {
     library: ManuallyDrop<Library>,
+    /// The system's handle, as a number.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    handle: usize,
     /// Where the system found it.
     pub path: PathBuf,
 }
@@ -36,12 +39,28 @@ impl File {
         let handle = library.map_err(|error| error.source().unwrap_or(&error).to_string())?.into_raw();
         // SAFETY: the handle is open, and came from `into_raw`.
         let (path, library) = unsafe { (path_of(handle), Library::from_raw(handle)) };
-        Ok(Self { library: ManuallyDrop::new(library), path: path.unwrap_or_else(|| name.to_owned()) })
+        Ok(Self {
+            library: ManuallyDrop::new(library),
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            handle: handle.expose_provenance(),
+            path: path.unwrap_or_else(|| name.to_owned()),
+        })
     }
 
-    /// The address of an exported symbol.
+    /// The address of an exported symbol, or of the version of it that `name@VERSION` asks for.
     #[inline]
     pub fn address(&self, symbol: &str) -> Option<NonNull<c_void>> {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        if let Some((name, version)) = symbol.split_once('@') {
+            use std::ffi::{CString, c_char};
+            unsafe extern "C" {
+                fn dlvsym(handle: *mut c_void, name: *const c_char, version: *const c_char) -> *mut c_void;
+            }
+            let (name, version) = (CString::new(name).ok()?, CString::new(version.trim_start_matches('@')).ok()?);
+            let handle = std::ptr::with_exposed_provenance_mut(self.handle);
+            // SAFETY: the file is never closed, and both are C strings.
+            return NonNull::new(unsafe { dlvsym(handle, name.as_ptr(), version.as_ptr()) });
+        }
         // SAFETY: any symbol's address is a valid raw pointer.
         NonNull::new(unsafe { self.library.get::<*mut c_void>(symbol) }.ok()?.as_raw_ptr())
     }

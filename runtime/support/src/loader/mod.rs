@@ -99,6 +99,7 @@ impl Library {
         let loaded = self.loaded()?;
         let mut missing: Vec<_> = self.declared(loaded).filter(|name| loaded.file.address(name).is_none()).collect();
         missing.sort_unstable();
+        missing.dedup();
         Ok(missing)
     }
 

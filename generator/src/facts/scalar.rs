@@ -1,6 +1,6 @@
 //! What the pinned target makes of the primitive types.
 
-use crate::facts::Primitive;
+use super::Primitive;
 
 /// The size and alignment of a primitive, in bytes.
 pub fn width(primitive: Primitive) -> u64 {
@@ -25,7 +25,7 @@ pub fn is_signed(primitive: Primitive) -> Option<bool> {
 }
 
 /// Whether both hold the same values in the same bits. Plain `char` has either sign, depending on the target.
-pub(super) fn same(a: Primitive, b: Primitive) -> bool {
+pub fn same(a: Primitive, b: Primitive) -> bool {
     match (is_signed(a), is_signed(b)) {
         (Some(x), Some(y)) => width(a) == width(b) && (x == y || a == Primitive::Char || b == Primitive::Char),
         _ => a == b,
