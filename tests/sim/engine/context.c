@@ -60,6 +60,8 @@ unsigned context_retains(void) {
 
 void contexts_reset(void) {
     for (size_t i = 0; i < LENGTH(contexts); i++) contexts[i].fault = OK;
+    /* Each pop that was made to fail has left a context on the stack of this thread. */
+    if (depth > 1) stack[0] = stack[depth - 1], depth = 1;
 }
 
 void *primary_context(int device) { return &contexts[device]; }

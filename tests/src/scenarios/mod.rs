@@ -38,6 +38,7 @@ topics! {
     graph_building,
     graph_programs,
     graph_quirks,
+    graph_peers,
     graph_updates,
     graphs,
     host,

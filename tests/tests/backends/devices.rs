@@ -33,7 +33,8 @@ pub fn flags_keep_their_meaning(machine: Machine) -> Outcome {
         second.set_flags(flags)?;
         assert_eq!([first.flags()?, second.flags()?], [DeviceFlags::empty(), flags]);
         let mut raw = 0;
-        // SAFETY: each call writes one number, for the device that was used last.
+        if machine.is_hip() { hip::Device::new(1)?.make_current() } else { cuda::Device::new(1)?.make_current() }?;
+        // SAFETY: each call writes one number, for the current device.
         unsafe {
             if machine.is_hip() { hip::sys::hipGetDeviceFlags(&mut raw) } else { cuda::sys::cuCtxGetFlags(&mut raw) }
         }?;

@@ -18,7 +18,7 @@ const CLOSING_CALLS: [&str; 10] = [
     "Unload",
     "Unregister",
     "Release",
-    "etCurrent",
+    "Current",
     "hipGetDevice",
     "hipSetDevice",
 ];
