@@ -92,13 +92,15 @@ impl<T: fmt::Display> fmt::Display for Located<T> {
 pub struct Diagnostic {
     message: String,
     place: Option<Place>,
+    /// What it is in conflict with.
+    other: Option<Box<Place>>,
     help: Option<String>,
 }
 
 impl Diagnostic {
     /// An error with no place in the spec. The message should name the file that it is about.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), place: None, help: None }
+        Self { message: message.into(), place: None, other: None, help: None }
     }
 
     /// A failure to `verb` the file at `path`.
@@ -110,6 +112,22 @@ impl Diagnostic {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
+    }
+
+    /// Adds the place of what it is in conflict with.
+    pub fn against(self, other: Place) -> Self {
+        let help = format!("the other is at {other}");
+        Self { other: Some(Box::new(other)), ..self.help(help) }
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Its place, and that of what it is in conflict with.
+    pub fn places(&self) -> impl Iterator<Item = &Place> {
+        self.place.iter().chain(self.other.as_deref())
     }
 
     /// Adds the candidate that `written` is most likely a misspelling of, if one is close.
@@ -169,6 +187,16 @@ impl Diagnostics {
     /// The place of each error, if it has one.
     pub fn places(&self) -> impl Iterator<Item = Option<&Place>> {
         self.0.iter().map(|error| error.place.as_ref())
+    }
+
+    /// Each error.
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.0.iter()
+    }
+
+    /// Their text, as warnings.
+    pub fn as_warnings(&self) -> String {
+        self.to_string().replace("error: ", "warning: ")
     }
 
     /// Whether there is no error.

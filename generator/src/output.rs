@@ -12,7 +12,7 @@ use crate::emit::Files;
 const STAGED: &str = ".gpubind-gen-";
 
 /// What must be done to a file.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Change {
     /// The file.
     pub path: PathBuf,
@@ -70,6 +70,13 @@ pub fn leftovers(folder: &Path, ours: &[&str]) -> Vec<Change> {
     let all = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_ours).flatten();
     let staged = all.filter(|entry| entry.file_type().is_file() && is_staged(entry.path()));
     staged.map(|entry| Change { path: entry.into_path(), text: None }).collect()
+}
+
+/// Whether `folder` is missing, or holds no file but those that an interrupted run had staged.
+pub fn is_vacant(folder: &Path) -> bool {
+    let is_staged = |it: &DirEntry| it.file_name().to_string_lossy().starts_with(STAGED);
+    let found = walkdir::WalkDir::new(folder).into_iter().filter_entry(|it| !is_staged(it));
+    found.flatten().all(|it| it.file_type().is_dir())
 }
 
 /// Makes a new `folder` with these files, of which all appear at once.

@@ -1,14 +1,16 @@
 //! `accept`.
 
 use super::generate::write;
-use super::project::{Edits, Headers, Project};
+use super::planning::{Edits, Headers};
+use super::project::Project;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 
 /// Renews the reviews of these functions or patterns, so that they cover every recorded release, and regenerates.
 pub fn accept(project: &Project, functions: &[String]) -> Result<()> {
     let spec = project.read()?;
     let locks = spec.libraries.iter().map(|library| &library.lock);
-    let reviewed: Vec<&String> = locks.flat_map(|lock| lock.reviewed.keys().chain(lock.patterns.keys())).collect();
+    let reviewed: Vec<&String> =
+        locks.flat_map(|lock| lock.reviewed.keys().chain(lock.accepted.keys()).chain(lock.patterns.keys())).collect();
     let mut errors = Diagnostics::default();
     for name in functions.iter().filter(|name| !reviewed.contains(name)) {
         let error = Diagnostic::new(format!("`{name}` has no review to renew"));

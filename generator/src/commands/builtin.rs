@@ -1,18 +1,15 @@
 //! The files that the program carries.
 
-use std::path::Path;
-
 use include_dir::Dir;
 
-use crate::diagnostic::Diagnostic;
-use crate::output;
+use crate::spec::Files;
 
 /// Files: each one's path in its folder, and its text.
 type Texts = Vec<(&'static str, &'static str)>;
 
 /// The spec and the crate `gpubind-support`.
 pub struct Builtin {
-    spec: Texts,
+    pub(super) spec: Files,
     pub(super) support: &'static [(&'static str, &'static str)],
 }
 
@@ -24,11 +21,9 @@ fn texts(folder: &'static Dir<'_>) -> Texts {
 impl Builtin {
     /// The support crate's manifest comes apart, since `cargo package` leaves out a folder that holds one.
     pub fn new(spec: &'static Dir<'_>, support: &'static Dir<'_>, manifest: &'static str) -> Self {
-        Self { spec: texts(spec), support: [texts(support), vec![("Cargo.toml", manifest)]].concat().leak() }
-    }
-
-    /// Writes the spec into the new `folder`.
-    pub(super) fn unpack(&self, folder: &Path) -> Result<(), Diagnostic> {
-        output::create(folder, self.spec.iter().copied())
+        Self {
+            spec: Files::builtin(texts(spec)),
+            support: [texts(support), vec![("Cargo.toml", manifest)]].concat().leak(),
+        }
     }
 }

@@ -1,9 +1,9 @@
 //! `generate` and `generate --check`.
 
-use super::project::{Edits, Headers, Planned, Project};
+use super::planning::{Edits, Headers, Planned};
+use super::project::Project;
 use super::releases;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::resolve::plan::Plan;
 use crate::{emit, output, report};
 
 /// Writes the crate, the facts and the locks. With `check`, only reports what is not as it should be.
@@ -16,7 +16,11 @@ pub fn generate(project: &Project, check: bool) -> Result<()> {
         return Ok(());
     }
     let planned = pending(project, Headers::Parse, &Edits::default())?;
-    let mut problems = outdated(&planned.plan);
+    let mut problems = outdated(&planned);
+    if project.migration.is_some() {
+        problems
+            .push(Diagnostic::new(format!("{} is not migrated yet", project.spec.display())).help("run `generate`"));
+    }
     for change in &planned.changes {
         let state = if change.text.is_some() { "is not up to date" } else { "is no longer generated" };
         problems.push(Diagnostic::new(format!("{} {state}", change.path.display())).help("run `generate`"));
@@ -36,8 +40,9 @@ pub fn write(project: &Project, headers: Headers, edits: &Edits) -> Result<Plann
         refusals.push(error.clone());
     }
     refusals.finish(())?;
-    output::apply(&planned.changes)?;
-    eprint!("{}", outdated(&planned.plan).to_string().replace("error: ", "warning: "));
+    output::apply(&[&project.first[..], &planned.changes].concat())?;
+    project.migration.iter().for_each(|report| eprint!("{report}"));
+    eprint!("{}", outdated(&planned).as_warnings());
     eprintln!("{}: {} files changed", project.out.display(), planned.changes.len());
     Ok(planned)
 }
@@ -53,9 +58,9 @@ fn pending(project: &Project, headers: Headers, edits: &Edits) -> Result<Planned
     Ok(planned)
 }
 
-/// The reviews that a release has outdated.
-fn outdated(plan: &Plan) -> Diagnostics {
-    let mut outdated = Diagnostics::default();
+/// What of an overlay has no effect, and the reviews that a release has outdated.
+fn outdated(Planned { spec, plan, .. }: &Planned) -> Diagnostics {
+    let mut outdated = spec.unused.clone();
     for library in &plan.libraries {
         outdated.keep(library.outdated.clone().finish(()));
     }

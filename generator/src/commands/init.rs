@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use super::exports::exports;
 use super::generate::write;
 use super::layouts::{layouts, name_of};
-use super::project::{self, Edits, Headers, Project};
+use super::planning::{Edits, Headers};
+use super::project::{self, Project};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::facts::Release;
 use crate::output::{self, Change};
@@ -34,6 +35,10 @@ pub struct NewLibrary {
 pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
     let folder = project.spec.join(&library.name);
     check_library_name(&library.name, &folder)?;
+    if project.has_builtin(&library.name) {
+        let error = Diagnostic::new(format!("the built-in spec has a library `{}`", library.name));
+        return Err(error.help("choose another name, or record a release of it with `add`").into());
+    }
     if folder.exists() {
         let error = Diagnostic::new(format!("{} already exists", folder.display()));
         return Err(error.help("`generate` writes its crate, and `add` records another release").into());

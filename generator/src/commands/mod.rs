@@ -7,7 +7,11 @@ mod exports;
 mod generate;
 mod init;
 mod layouts;
+mod migrate;
+mod names;
+mod planning;
 mod project;
+mod records;
 mod releases;
 mod rescan;
 mod suggest;
@@ -16,7 +20,9 @@ pub use accept::accept;
 pub use builtin::Builtin;
 pub use generate::generate;
 pub use init::{NewLibrary, init};
-pub use project::{Edits, Headers, Project, Purpose};
+pub use migrate::digests;
+pub use planning::{Edits, Headers};
+pub use project::{Project, Purpose};
 pub use releases::{add, diff};
 pub use suggest::suggest;
 
@@ -29,8 +35,11 @@ pub fn report(project: &Project, json: bool) -> Result<String> {
     Ok(if json { report::json(&plan) } else { report::markdown(&plan) })
 }
 
-/// What became of a C name, and why.
+/// What became of a C name, and why. For the path of a built-in file, its text.
 pub fn explain(project: &Project, name: &str) -> Result<String> {
+    if let Some(text) = project.builtin.spec.held(name.as_ref()) {
+        return Ok(text.to_owned());
+    }
     let planned = project.plan(Headers::Ignore, &Edits::default())?;
     Ok(explain::explain(name, &planned.spec, &planned.apis, &planned.plan)?)
 }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::doubts;
 use super::generate::write;
-use super::project::{self, Edits, Headers, Planned, Project};
+use super::planning::{Edits, Headers, Planned};
+use super::project::{self, Project};
+use super::{doubts, records};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::facts::{self, Facts, Release};
+use crate::facts::{Facts, Release};
 use crate::scan::Scanner;
 use crate::spec::LibrarySpec;
 use crate::{diff, merge, sdk};
@@ -14,8 +15,8 @@ use crate::{diff, merge, sdk};
 /// What changed between two recorded releases.
 pub fn diff(project: &Project, name: &str, (old, new): (Release, Release), json: bool) -> Result<String> {
     let spec = project.read()?;
-    let library = project::library(&spec, name)?;
-    let releases = project::recorded(library)?;
+    let library = project.library(&spec, name)?;
+    let releases = records::some(library, records::all(project, library)?)?;
     let find = |release| {
         let recorded: Vec<String> = releases.iter().map(|facts| facts.release.to_string()).collect();
         let unknown = Diagnostic::new(format!("{name} {release} is not recorded"))
@@ -39,7 +40,7 @@ pub fn add(
     snapshot: Option<String>,
 ) -> Result<String> {
     let spec = project.read()?;
-    let first = project::library(&spec, name)?;
+    let first = project.library(&spec, name)?;
     let scanner = Scanner::new(&project.sdks())?;
     let (mut edits, mut text) = (Edits::default(), Vec::new());
     for library in [first].into_iter().chain(first.settings.brings.iter().filter_map(|name| spec.library(name))) {
@@ -65,7 +66,7 @@ pub fn add(
         }
         let new = Facts { snapshot: snapshot.clone(), ..project::scan(&scanner, &spec, library, root, release)? };
         release = Some(new.release);
-        let recorded = facts::read_all(&library.releases())?;
+        let recorded = records::all(project, library)?;
         doubts::check_number(&library.settings, &recorded, &new)?;
         let folder = sdk::include_dir(root, &library.settings).unwrap_or_default();
         eprintln!("{} {}: parsed {}", library.name, new.release, folder.display());
@@ -77,11 +78,16 @@ pub fn add(
             text.extend(before.map(|old| diff::markdown(old, &new, &changes)));
         }
         let from_snapshot = before.is_some_and(|old| old.snapshot.is_some());
-        if is_new {
+        // A built-in record cannot be deleted, so other headers are recorded over it.
+        let is_builtin = !records::listed(project, library).contains(&new.release);
+        let is_better = before.is_some_and(|old| !changes.is_empty() && !records::adds_nothing(&new, old));
+        if is_new || (is_builtin && is_better) {
             edits.added.push(new);
         } else if changes.is_empty() {
             let origin = if from_snapshot { ", from a snapshot that agrees with these headers" } else { "" };
             eprintln!("{} {}: already recorded{origin}", library.name, new.release);
+        } else if is_builtin {
+            eprintln!("{} {}: already recorded, from these headers and more", library.name, new.release);
         } else {
             let file = library.releases().join(new.file_name());
             eprintln!(

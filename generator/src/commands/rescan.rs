@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::project::{dependencies, record};
+use super::project::dependencies;
+use super::records::record;
 use crate::diagnostic::Result;
 use crate::facts::{Facts, Release};
 use crate::output::Change;
@@ -52,6 +53,11 @@ impl<'a> Rescan<'a> {
     }
 }
 
+/// Says that a release of the library `name` was not parsed.
+pub fn say_recorded(name: &str, facts: &Facts) {
+    eprintln!("{name} {}: recorded facts", facts.release);
+}
+
 /// Replaces the `releases` of the library `name` by their `results`, up to the first error, and says what was done.
 pub fn replace(
     name: &str,
@@ -61,7 +67,7 @@ pub fn replace(
     let mut changes = Vec::new();
     for (old, result) in releases.iter_mut().zip(results) {
         let Some(Rescanned { root, facts, folder }) = result? else {
-            eprintln!("{name} {}: recorded facts", old.release);
+            say_recorded(name, old);
             continue;
         };
         eprintln!("{name} {}: parsed {}", facts.release, root.display());

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::project::{self, Edits, Headers, Project};
+use super::planning::{Edits, Headers};
+use super::project::Project;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::sdk;
 use crate::suggest::{self, Directions};
@@ -10,7 +11,7 @@ use crate::suggest::{self, Directions};
 /// Drafts entries for a library's unreviewed functions. Doxygen is read from `sdk_root`, or an SDK that is at hand.
 pub fn suggest(project: &Project, name: &str, sdk_root: Option<&Path>) -> Result<String> {
     let planned = project.plan(Headers::Ignore, &Edits::default())?;
-    let library = project::library(&planned.spec, name)?;
+    let library = project.library(&planned.spec, name)?;
     let plans = planned.apis.iter().zip(&planned.plan.libraries);
     let (api, plan) = plans.into_iter().find(|(_, plan)| plan.name == name).expect("a sound spec is planned whole");
     let settings = &library.settings;

@@ -15,5 +15,5 @@ mod validate;
 pub use model::*;
 pub use parts::{Held, Part};
 pub use release::Release;
-pub use store::{FORMAT, list, read, read_all};
+pub use store::{FORMAT, parse, read, read_all, read_named};
 pub use validate::{is_identifier, is_symbol, validate};

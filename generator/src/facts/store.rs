@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Definition, Facts, Release, TypeDecl};
+use super::{Definition, Facts, TypeDecl};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 
 /// The version of the facts format that this generator reads and writes.
@@ -13,11 +13,15 @@ pub const FORMAT: u32 = 1;
 
 /// Reads and validates one file of facts.
 pub fn read(path: &Path) -> Result<Facts, Diagnostic> {
+    parse(path, &std::fs::read_to_string(path).map_err(|cause| Diagnostic::io("read", path, cause))?)
+}
+
+/// The same for the `text` of the file at `path`.
+pub fn parse(path: &Path, text: &str) -> Result<Facts, Diagnostic> {
     #[derive(Deserialize)]
     struct Head {
         format: u32,
     }
-    let text = std::fs::read_to_string(path).map_err(|cause| Diagnostic::io("read", path, cause))?;
     let text = text.trim_start_matches('\u{feff}');
     let damaged = |cause: String| {
         Diagnostic::new(format!("the facts in {} are damaged: {cause}", path.display()))
@@ -47,14 +51,6 @@ pub fn read_all(releases: &Path) -> Result<Vec<Facts>> {
     errors.finish(all)
 }
 
-/// The releases that [`read_all`] gives if it succeeds, as the names of their files tell.
-pub fn list(releases: &Path) -> Vec<Release> {
-    let paths = files(releases).unwrap_or_default();
-    let mut all = Vec::from_iter(paths.iter().filter_map(|path| path.file_stem()?.to_str()?.parse().ok()));
-    all.sort();
-    all
-}
-
 fn files(releases: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     if !releases.exists() {
         return Ok(Vec::new());
@@ -67,7 +63,7 @@ fn files(releases: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
 }
 
 /// Like [`read`], and insists that the file is named after its release, so that no release is there twice.
-fn read_named(path: &Path) -> Result<Facts, Diagnostic> {
+pub fn read_named(path: &Path) -> Result<Facts, Diagnostic> {
     let facts = read(path)?;
     let name = facts.file_name();
     if path.ends_with(&name) {

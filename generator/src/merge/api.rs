@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Rules, Span};
-use crate::facts::Facts;
+use crate::facts::{Facts, Release};
 
 /// One library across its recorded releases. Items are keyed by their source names.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Api {
     pub rules: Rules,
     /// The releases that were first published together, earliest batch first.
     pub(super) batches: Vec<Span>,
+    /// The same as a user's lock has them, where that differs. Only names follow it.
+    pub(super) naming: Option<Vec<Span>>,
     pub(super) values: BTreeMap<String, Vec<(i128, Span)>>,
 }
 
@@ -91,11 +93,22 @@ impl Api {
         self.batches.iter().take_while(|batch| !batch.contains(release)).fold(Span(0), |span, batch| span | *batch)
     }
 
-    /// The name of the variant of `item` at `index`: plain for the first, else like `name_r5_2`.
+    /// Gives each variant the name that it has where the releases were `published` in these batches, and tells
+    /// whether any name can differ for that.
+    pub fn name_as(&mut self, published: &[Vec<Release>]) -> bool {
+        let (naming, is_used) = (super::batches(&self.releases, published), |batch: &&Span| !batch.is_empty());
+        self.naming = naming.iter().filter(is_used).ne(self.batches.iter().filter(is_used)).then_some(naming);
+        self.naming.is_some()
+    }
+
+    /// The name of the variant of `item` at `index`: plain for that which was published first, else like `name_r5_2`.
     pub fn variant_name(&self, name: &str, item: &Item, index: usize) -> String {
-        let oldest = self.batches.iter().find_map(|&batch| (batch & item.variants[index].span).iter().next());
-        match oldest.map(|oldest| self.releases[oldest].release) {
-            Some(release) if index > 0 => format!("{name}_r{}_{}", release.major, release.minor),
+        let (batches, span) = (self.naming.as_ref().unwrap_or(&self.batches), item.variants[index].span);
+        let first =
+            |span: Span| batches.iter().map(|&batch| batch & span).find(|it| !it.is_empty()).unwrap_or_default();
+        let is_plain = first(item.span()).iter().next_back().is_some_and(|newest| span.contains(newest));
+        match first(span).iter().next().map(|oldest| self.releases[oldest].release) {
+            Some(release) if !is_plain => format!("{name}_r{}_{}", release.major, release.minor),
             _ => name.to_owned(),
         }
     }

@@ -166,7 +166,7 @@ fn entries<'a>(spec: &'a LibrarySpec, api: &Api, errors: &mut Diagnostics) -> Ve
                     .error(format!("no release has a function `{function}`"))
                     .suggest(function, api.functions.keys()),
             );
-        } else if let Some(other) = seen.insert(function.as_str(), &function.place) {
+        } else if let Some(other) = seen.insert((function.as_str(), spec.is_builtin), &function.place) {
             errors
                 .push(function.error(format!("`{function}` has two entries")).help(format!("the other is at {other}")));
         } else {

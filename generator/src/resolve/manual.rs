@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::naming::Names;
 use super::plan::ManualPlan;
-use crate::diagnostic::{Diagnostics, Place};
+use crate::diagnostic::Diagnostics;
 use crate::spec::Manual;
 
 /// The modules that the generator itself writes next to the hand-written ones.
@@ -13,7 +13,7 @@ const RESERVED: [&str; 2] = ["sys", "reviewed"];
 /// Plans the files of one module, and claims the names that they define.
 pub fn plan(files: &[&Manual], names: &mut Names, errors: &mut Diagnostics) -> Vec<ManualPlan> {
     let plan = |file: &&Manual| {
-        let place = Place { source: Arc::clone(&file.source), range: 0..0 };
+        let place = file.start();
         if RESERVED.contains(&file.module.as_str()) {
             errors.push(place.error(format!("the generator writes the module `{}`; rename this file", file.module)));
         }

@@ -93,9 +93,7 @@ impl Names {
     /// Takes `name`, or reports the item that has it.
     pub fn claim(&mut self, name: &str, place: &Place, errors: &mut Diagnostics) {
         if let Some(other) = self.0.insert(name.to_owned(), place.clone()) {
-            errors.push(
-                place.error(format!("two items have the name `{name}`")).help(format!("the other is at {other}")),
-            );
+            errors.push(place.error(format!("two items have the name `{name}`")).against(other));
         }
     }
 }

@@ -64,9 +64,20 @@ pub fn reviewed(
         part.shown == item.variants[part.variant].shown || !api.published_before(part.shown).is_empty()
     };
     let fresh = || parts.iter().filter(is_listed).map(|(_, print)| print.clone()).collect();
-    let seen = old.reviewed.get(function).cloned().unwrap_or_else(fresh);
-    let reviewed: Vec<Part> = parts.iter().filter(|(_, print)| seen.contains(print)).map(|it| it.0).collect();
-    for (part, _) in parts.iter().filter(|(_, print)| !seen.contains(print)) {
+    let (old, new) =
+        if entry.spec.is_builtin { (&old.accepted, &mut new.accepted) } else { (&old.reviewed, &mut new.reviewed) };
+    let seen = old.get(function).cloned().unwrap_or_else(fresh);
+    // A release that the built-in spec has since recorded may stand for a part in place of the one that a user saw.
+    let was_seen = |part: &Part, facts: &Facts| {
+        let is_plain = part.shown == item.variants[part.variant].shown;
+        (is_plain && seen.contains(&fingerprint(function, facts)))
+            || seen.contains(&part_print(function, &named, facts))
+    };
+    let (covered, unseen): (Vec<_>, Vec<_>) = parts.iter().partition(|(part, print)| {
+        seen.contains(print) || part.span.iter().any(|release| was_seen(part, &api.releases[release]))
+    });
+    let reviewed: Vec<Part> = covered.iter().map(|it| it.0).collect();
+    for (part, _) in unseen {
         let (releases, why) =
             (api.describe(part.span), why(function, &named, api, *part, &reviewed).unwrap_or_default());
         let error =
@@ -77,7 +88,7 @@ pub fn reviewed(
         let cause = if is_type { Cause::Unknown(other.span()) } else { Cause::Missing };
         needs.item(&[name], place, item.span() - other.span(), cause);
     }
-    new.reviewed.insert(function.to_owned(), seen);
+    new.insert(function.to_owned(), seen);
     reviewed
 }
 

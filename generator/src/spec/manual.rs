@@ -1,7 +1,6 @@
 //! Hand-written wrappers: ordinary Rust files, read only for what they define and what they name.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
@@ -9,7 +8,7 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::mentions::Mentions;
-use super::reader::{Text, read_source};
+use super::reader::Text;
 use crate::diagnostic::{Diagnostic, Located, Place, Source};
 
 /// One file of a `manual/` folder.
@@ -47,19 +46,23 @@ pub struct ManualFunction {
 }
 
 impl Manual {
-    /// Reads the file at `path`.
-    pub fn read(path: &Path) -> Result<Self, Diagnostic> {
-        let source = read_source(path)?;
+    /// Reads a file.
+    pub fn read(source: Arc<Source>) -> Result<Self, Diagnostic> {
         let located = |error: syn::Error| {
             Place { source: Arc::clone(&source), range: error.span().byte_range() }.error(error.to_string())
         };
         let tokens = source.text.parse::<TokenStream>().map_err(|error| located(error.into()))?;
         let file: syn::File = syn::parse2(tokens.clone()).map_err(located)?;
-        let module = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let module = super::stem(&source.path);
         let mut manual =
             Self { module, source, exports: Vec::new(), functions: Vec::new(), mentions: Mentions::read(tokens) };
         file.items.iter().for_each(|item| manual.add_item(item));
         Ok(manual)
+    }
+
+    /// The place for what concerns the whole file.
+    pub fn start(&self) -> Place {
+        Place { source: Arc::clone(&self.source), range: 0..0 }
     }
 
     /// Where one of its tokens stands. That is slow to work out, so `mentions` leaves it to an error.

@@ -1,11 +1,13 @@
 //! The spec: strict TOML, read into plain data that keeps its source spans. Nothing here looks at headers.
 
 mod adapter;
+mod files;
 mod library;
 mod load;
 mod lock;
 mod manual;
 pub mod mentions;
+pub mod overlay;
 mod quirk;
 pub mod reader;
 mod role;
@@ -14,9 +16,10 @@ mod topic;
 mod tree;
 
 pub use adapter::*;
+pub use files::{Files, is_builtin, stem};
 pub use library::*;
 pub use load::*;
-pub use lock::Lock;
+pub use lock::{Layers, Lock};
 pub use manual::{Manual, ManualFunction};
 pub use quirk::{QuirkSpec, Releases};
 pub use reader::{Entries, Text};

@@ -221,16 +221,26 @@ pub fn read_source(path: &Path) -> Result<Arc<Source>, Diagnostic> {
 
 /// Reads the TOML file at `path`.
 pub fn read_file<T: ReadTable>(path: &Path, errors: &mut Diagnostics) -> Option<T> {
-    let source = errors.keep(read_source(path))?;
-    let place = |range| Place { source: Arc::clone(&source), range };
-    let parsed = DeTable::parse(&source.text).map_err(|error| {
+    read_text(&errors.keep(read_source(path))?, errors)
+}
+
+/// Reads the TOML in `source`.
+pub fn read_text<T: ReadTable>(source: &Arc<Source>, errors: &mut Diagnostics) -> Option<T> {
+    read_root(source, errors.keep(parse(source, &source.text))?, errors)
+}
+
+/// Parses `text`, which has each value where `source` has it.
+pub(super) fn parse<'a>(source: &Arc<Source>, text: &'a str) -> Result<DeTable<'a>, Diagnostic> {
+    DeTable::parse(text).map(Spanned::into_inner).map_err(|error| {
         let range = error.span().unwrap_or(0..0);
         // A no-break space or a curly quote looks like the right character.
-        let odd = source.text.get(range.start..).and_then(|rest| rest.chars().next()).filter(|c| !c.is_ascii());
+        let odd = text.get(range.start..).and_then(|rest| rest.chars().next()).filter(|c| !c.is_ascii());
         let help =
             odd.map(|c| format!("this is U+{:04X}, which can only stand in a string or a comment", u32::from(c)));
-        help.into_iter().fold(place(range).error(error.message()), Diagnostic::help)
-    });
-    let value = DeValue::Table(errors.keep(parsed)?.into_inner());
-    T::read(Node { value: &value, place: place(0..0), errors })
+        help.into_iter().fold(Place { source: Arc::clone(source), range }.error(error.message()), Diagnostic::help)
+    })
+}
+
+pub(super) fn read_root<T: ReadTable>(source: &Arc<Source>, table: DeTable<'_>, errors: &mut Diagnostics) -> Option<T> {
+    T::read(Node { value: &DeValue::Table(table), place: Place { source: Arc::clone(source), range: 0..0 }, errors })
 }

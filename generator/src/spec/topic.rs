@@ -131,6 +131,8 @@ pub struct FunctionSpec {
     pub covered: Option<Text>,
     /// Why it stays in `sys`, and what to use instead.
     pub raw: Option<Text>,
+    /// Whether it is from the built-in spec, below a user's.
+    pub is_builtin: bool,
 }
 
 /// What roles say of a wrapper.
@@ -278,6 +280,7 @@ impl ReadTable for FunctionSpec {
             manual: table.optional("manual"),
             covered: table.optional("covered"),
             raw: table.prose("raw"),
+            is_builtin: false,
             wrapper: WrapperSpec::read_table(table)?,
         })
     }

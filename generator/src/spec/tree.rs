@@ -1,19 +1,24 @@
 //! The spec folder: which files make up `common/` and each library.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::reader::{Entries, ReadTable, Table, Text, read_file};
-use super::{Lock, Manual, Settings, Topic};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use super::overlay::{BASE_FILE, Under, read_settings};
+use super::reader::{Entries, ReadTable, Table, Text, read_text};
+use super::{Files, Layers, Lock, Manual, Settings, Topic, stem};
+use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 
 /// The file that makes a folder a library.
 pub const SETTINGS_FILE: &str = "library.toml";
 /// The file that makes a folder of `common/` a family.
-const FAMILY_FILE: &str = "family.toml";
+pub const FAMILY_FILE: &str = "family.toml";
 /// The file that holds a library's [`Lock`].
 pub const LOCK_FILE: &str = "reviewed.lock";
+/// The folder in which a migration keeps the files that the user had changed. No library can have this name.
+pub const KEPT_FOLDER: &str = "before-migration";
 
-/// A whole spec folder.
+/// A whole spec.
 #[derive(Debug)]
 pub struct Spec {
     /// What the backends share.
@@ -22,6 +27,8 @@ pub struct Spec {
     pub families: Vec<Family>,
     /// The libraries, each after those that it depends on.
     pub libraries: Vec<LibrarySpec>,
+    /// What an overlay holds that has no effect, and why.
+    pub unused: Diagnostics,
 }
 
 /// The folder `common/`.
@@ -35,17 +42,6 @@ pub struct Common {
     pub vendor_manual: Vec<Manual>,
     /// Hand-written code for `portable` only.
     pub portable_manual: Vec<Manual>,
-}
-
-impl Common {
-    fn read(folder: &Path, errors: &mut Diagnostics) -> Self {
-        Self {
-            topics: read_topics(folder, errors),
-            manual: read_manual(&folder.join("manual"), errors),
-            vendor_manual: read_manual(&folder.join("manual/vendor"), errors),
-            portable_manual: read_manual(&folder.join("manual/portable"), errors),
-        }
-    }
 }
 
 /// A folder of `common/`, which is to the libraries that name it what `common/` is to the backends.
@@ -87,6 +83,8 @@ pub struct LibrarySpec {
     pub manual: Vec<Manual>,
     /// Its lock; empty before the first run.
     pub lock: Lock,
+    /// What that is made of, if it is a built-in library in an overlay. The folder is then the user's.
+    pub layers: Option<Layers>,
 }
 
 impl LibrarySpec {
@@ -113,19 +111,27 @@ impl Topics {
 impl Spec {
     /// Reads the spec in `folder`. What has errors is left out, so that later stages can report theirs too.
     pub fn read(folder: &Path, errors: &mut Diagnostics) -> Self {
-        let common = Common::read(&folder.join("common"), errors);
-        let mut folders = list(folder, errors);
-        folders.retain(|folder| folder.join(SETTINGS_FILE).exists());
-        if folders.is_empty() {
+        Self::read_files(&Files::on_disk(folder), None, errors)
+    }
+
+    /// The same for these files, laid over the spec that is `under` them.
+    pub fn read_files(own: &Files, under: Option<Under<'_>>, errors: &mut Diagnostics) -> Self {
+        let mut reader = Reader { own, under, errors };
+        let common = reader.common("common".as_ref());
+        let names = Vec::from_iter(reader.marked("", SETTINGS_FILE).iter().map(|folder| stem(folder)));
+        if names.is_empty() {
+            let folder = own.shown("");
             let message = format!("{} holds no library: no folder in it has a {SETTINGS_FILE}", folder.display());
-            errors.push(Diagnostic::new(message).help("name the spec's folder with `--spec`"));
+            reader.errors.push(Diagnostic::new(message).help("name the spec's folder with `--spec`"));
         }
-        let names: Vec<String> = folders.iter().map(|folder| stem(folder)).collect();
-        let libraries = folders.into_iter().filter_map(|folder| read_library(folder, &names, errors)).collect();
-        let mut families = list(&folder.join("common"), errors);
-        families.retain(|folder| folder.join(FAMILY_FILE).exists());
-        let families = families.iter().filter_map(|folder| read_family(folder, &names, errors)).collect();
-        Self { common, families, libraries: in_dependency_order(libraries, errors) }
+        let mut libraries = Vec::from_iter(names.iter().filter_map(|name| reader.library(name, &names)));
+        if let Some(under) = &mut reader.under {
+            under.leave_out(own, &mut libraries, &names, reader.errors);
+        }
+        let families = reader.marked("common", FAMILY_FILE);
+        let families = families.iter().filter_map(|folder| reader.family(folder, &names)).collect();
+        let unused = reader.under.map(Under::finish).unwrap_or_default();
+        Self { common, families, libraries: in_dependency_order(libraries, errors), unused }
     }
 
     /// The library of that name.
@@ -145,41 +151,100 @@ pub fn check_library_name(name: &str, folder: &Path) -> Result<(), Diagnostic> {
     ))
 }
 
-/// Whether `folder` holds a library's folder.
+/// Whether `folder` holds a library's folder, or says that it is a spec.
 pub fn is_spec(folder: &Path) -> bool {
-    list(folder, &mut Diagnostics::default()).iter().any(|library| library.join(SETTINGS_FILE).exists())
+    let files = Files::on_disk(folder);
+    files.has(BASE_FILE)
+        || files.list("", &mut Diagnostics::default()).iter().any(|it| files.has(it.join(SETTINGS_FILE)))
 }
 
-fn read_library(folder: PathBuf, all: &[String], errors: &mut Diagnostics) -> Option<LibrarySpec> {
-    let name = stem(&folder);
-    errors.keep(check_library_name(&name, &folder))?;
-    let settings = read_file::<Settings>(&folder.join(SETTINGS_FILE), errors);
-    let topics = read_topics(&folder, errors);
-    let manual = read_manual(&folder.join("manual"), errors);
-    let lock = folder.join(LOCK_FILE);
-    let lock = if lock.exists() { errors.keep(read_lock(&lock))? } else { Lock::default() };
-    let settings = settings?;
-    for other in settings.depends.iter().chain(&settings.brings).filter(|other| !all.contains(other)) {
-        errors.push(other.error(format!("the spec has no library `{other}`")).suggest(other, all));
+/// Reads each folder from the user's files and from those under them.
+struct Reader<'a, 'b> {
+    own: &'a Files,
+    under: Option<Under<'b>>,
+    errors: &'a mut Diagnostics,
+}
+
+impl Reader<'_, '_> {
+    /// The folders in `parent` that have the file `mark`.
+    fn marked(&mut self, parent: &str, mark: &str) -> BTreeSet<PathBuf> {
+        let mut folders = BTreeSet::new();
+        for files in self.under.iter().map(|under| under.files).chain([self.own]) {
+            folders.extend(files.list(parent, self.errors).into_iter().filter(|folder| files.has(folder.join(mark))));
+        }
+        folders
     }
-    Some(LibrarySpec { name, folder, settings, topics, manual, lock })
-}
 
-fn read_family(folder: &Path, libraries: &[String], errors: &mut Diagnostics) -> Option<Family> {
-    let name = stem(folder);
-    errors.keep(check_library_name(&name, folder))?;
-    if libraries.contains(&name) {
-        errors.push(Diagnostic::new(format!("{}: a library has this name too", folder.display())));
+    fn common(&mut self, folder: &Path) -> Common {
+        Common {
+            topics: self.topics(folder),
+            manual: self.manual(&folder.join("manual")),
+            vendor_manual: self.manual(&folder.join("manual/vendor")),
+            portable_manual: self.manual(&folder.join("manual/portable")),
+        }
     }
-    let settings = read_file::<FamilySettings>(&folder.join(FAMILY_FILE), errors);
-    let (common, shared_manual) = (Common::read(folder, errors), read_manual(&folder.join("manual/shared"), errors));
-    Some(Family { name, doc: settings?.doc.value, common, shared_manual })
+
+    fn library(&mut self, name: &str, all: &[String]) -> Option<LibrarySpec> {
+        let (folder, file) = (self.own.shown(name), Path::new(name).join(SETTINGS_FILE));
+        self.errors.keep(check_library_name(name, &folder))?;
+        let source = self.own.has(&file).then(|| self.errors.keep(self.own.source(&file))).flatten();
+        // Settings with a format are whole: the user had a library of this name before the built-in spec did.
+        let is_whole = |it: &Arc<Source>| it.text.parse::<toml::Table>().is_ok_and(|it| it.contains_key("format"));
+        let hidden = self.under.take_if(|under| !under.files.has(&file) || source.as_ref().is_some_and(is_whole));
+        let builtin = self.under.as_ref().map(|under| under.files);
+        let settings = match (builtin.and_then(|files| self.errors.keep(files.source(&file))), source) {
+            (Some(builtin), Some(own)) => read_settings(&builtin, &own, self.errors),
+            (builtin, own) => builtin.or(own).and_then(|source| read_text::<Settings>(&source, self.errors)),
+        };
+        let (topics, manual) = (self.topics(name.as_ref()), self.manual(&Path::new(name).join("manual")));
+        self.under = self.under.take().or(hidden);
+        let own = self.errors.keep(read_lock(self.own, name))?;
+        let builtin = self.errors.keep(builtin.map(|files| read_lock(files, name)).transpose())?;
+        let layers = builtin.map(|builtin| Layers { builtin, own: own.clone() });
+        let (settings, lock) = (settings?, layers.as_ref().map_or(own, Layers::joined));
+        for other in settings.depends.iter().chain(&settings.brings).filter(|other| !all.contains(other)) {
+            self.errors.push(other.error(format!("the spec has no library `{other}`")).suggest(other, all));
+        }
+        Some(LibrarySpec { name: name.to_owned(), folder, settings, topics, manual, lock, layers })
+    }
+
+    fn family(&mut self, folder: &Path, libraries: &[String]) -> Option<Family> {
+        let (name, file) = (stem(folder), folder.join(FAMILY_FILE));
+        let files = self.under.as_ref().filter(|_| !self.own.has(&file)).map_or(self.own, |under| under.files);
+        self.errors.keep(check_library_name(&name, &files.shown(folder)))?;
+        if libraries.contains(&name) {
+            self.errors
+                .push(Diagnostic::new(format!("{}: a library has this name too", files.shown(folder).display())));
+        }
+        let settings = read::<FamilySettings>(files, &file, self.errors);
+        let (common, shared_manual) = (self.common(folder), self.manual(&folder.join("manual/shared")));
+        Some(Family { name, doc: settings?.doc.value, common, shared_manual })
+    }
+
+    fn topics(&mut self, folder: &Path) -> Topics {
+        let own = read_topics(self.own, folder, self.errors);
+        let Some(under) = &mut self.under else { return own };
+        under.topics(folder, read_topics(under.files, folder, self.errors), own)
+    }
+
+    fn manual(&mut self, folder: &Path) -> Vec<Manual> {
+        let own = read_manual(self.own, folder, self.errors);
+        let Some(under) = &mut self.under else { return own };
+        under.manual(folder, read_manual(under.files, folder, self.errors), own)
+    }
 }
 
-fn read_lock(path: &Path) -> Result<Lock, Diagnostics> {
+fn read<T: ReadTable>(files: &Files, path: &Path, errors: &mut Diagnostics) -> Option<T> {
+    read_text(&errors.keep(files.source(path))?, errors)
+}
+
+/// The lock of a `library`, which is empty if it has none.
+pub fn read_lock(files: &Files, library: &str) -> Result<Lock, Diagnostics> {
+    let file = Path::new(library).join(LOCK_FILE);
     let mut errors = Diagnostics::default();
-    let lock = read_file(path, &mut errors).unwrap_or_default();
+    let lock = files.has(&file).then(|| read(files, &file, &mut errors)).flatten().unwrap_or_default();
     if !errors.is_empty() {
+        let path = files.shown(file);
         let help = "restore it from version control; without it, every review would count for every release";
         errors.push(Diagnostic::new(format!("{} is damaged, or is a newer generator's", path.display())).help(help));
     }
@@ -200,46 +265,30 @@ fn in_dependency_order(mut waiting: Vec<LibrarySpec>, errors: &mut Diagnostics) 
     ordered
 }
 
-fn read_topics(folder: &Path, errors: &mut Diagnostics) -> Topics {
-    let mut files = modules(folder, "toml", errors);
+fn read_topics(spec: &Files, folder: &Path, errors: &mut Diagnostics) -> Topics {
+    let mut files = modules(spec, folder, "toml", errors);
     files.retain(|file| !file.ends_with(SETTINGS_FILE) && !file.ends_with(FAMILY_FILE));
-    Topics(files.iter().filter_map(|file| Some((stem(file), read_file(file, errors)?))).collect())
+    Topics(files.iter().filter_map(|file| Some((stem(file), read(spec, file, errors)?))).collect())
 }
 
-fn read_manual(folder: &Path, errors: &mut Diagnostics) -> Vec<Manual> {
-    modules(folder, "rs", errors).iter().filter_map(|file| errors.keep(Manual::read(file))).collect()
+fn read_manual(spec: &Files, folder: &Path, errors: &mut Diagnostics) -> Vec<Manual> {
+    let files = modules(spec, folder, "rs", errors);
+    files.iter().filter_map(|file| errors.keep(spec.source(file).and_then(Manual::read))).collect()
 }
 
 /// The files of one kind in `folder`. Each gives its name to a Rust module.
-fn modules(folder: &Path, extension: &str, errors: &mut Diagnostics) -> Vec<PathBuf> {
-    let mut files = list(folder, errors);
+fn modules(spec: &Files, folder: &Path, extension: &str, errors: &mut Diagnostics) -> Vec<PathBuf> {
+    let mut files = spec.list(folder, errors);
     files.retain(|file| file.extension().is_some_and(|found| found == extension));
     files.retain(|file| {
         let usable = is_module_name(&stem(file));
         if !usable {
-            let message = format!("{}: the file's name cannot be that of a Rust module", file.display());
+            let message = format!("{}: the file's name cannot be that of a Rust module", spec.shown(file).display());
             errors.push(Diagnostic::new(message).help("use lower-case letters, digits and `_`, and no keyword"));
         }
         usable
     });
     files
-}
-
-/// What is in `folder`, sorted, without hidden files. A missing folder is empty.
-fn list(folder: &Path, errors: &mut Diagnostics) -> Vec<PathBuf> {
-    if !folder.exists() {
-        return Vec::new();
-    }
-    let paths = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> =
-        errors.keep(paths.map_err(|cause| Diagnostic::io("list", folder, cause))).unwrap_or_default();
-    paths.retain(|path| !stem(path).starts_with('.'));
-    paths.sort();
-    paths
-}
-
-fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn is_module_name(name: &str) -> bool {

@@ -10,7 +10,7 @@ use crate::harness::Project;
 
 trials! {
     both_crates_work_from_a_git_url
-    add_copies_the_builtin_spec_and_report_only_reads_it
+    add_starts_an_overlay_and_report_only_reads_the_builtin_spec
 }
 
 /// Commits the working tree to a new repository, and gives its URL. Its date is fixed, so that an unchanged tree is
@@ -59,13 +59,17 @@ fn both_crates_work_from_a_git_url() -> Outcome {
     Ok(())
 }
 
-fn add_copies_the_builtin_spec_and_report_only_reads_it() -> Outcome {
+fn add_starts_an_overlay_and_report_only_reads_the_builtin_spec() -> Outcome {
     let project = Project::new()?;
     let report = project.untouched(&mut project.command(&["report"]), 0)?;
     assert!(report.says(&["built-in spec"]).stdout.contains("| `hipStreamQuery` | safe |"));
     project.link("rocm", &needs::sdk("hip-7.1")?)?;
-    project.run(&["add", "hip", "rocm"])?.says(&["copying the built-in spec"]);
-    assert!(project.files("spec")? == project.files(&needs::repository().join("spec").to_string_lossy())?);
+    project.run(&["add", "hip", "rocm"])?.says(&["built-in spec", "hip 7.1: already recorded"]);
+    assert_eq!(Vec::from_iter(project.files("spec")?.into_keys()), [Path::new("gpubind.toml")]);
+    assert!(
+        project.files("generated/src")?
+            == project.files(&needs::repository().join("generated/src").to_string_lossy())?
+    );
     assert!(project.read("generated/Cargo.toml")?.contains("[workspace]"));
 
     project.write("Cargo.toml", "[workspace]\nmembers = [\"generated\"]\n")?;

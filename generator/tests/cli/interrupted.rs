@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
 use gpubind_tests::cc::Cc;
-use gpubind_tests::needs::{self, Outcome};
+use gpubind_tests::needs::Outcome;
 
 use crate::harness::{Project, fixtures};
 use crate::releases::dial;
@@ -14,8 +14,8 @@ trials! {
     a_killed_add_is_repaired
     a_killed_accept_is_repaired
     a_killed_init_is_repaired
+    a_killed_start_of_an_overlay_is_repaired
     a_lock_without_its_facts_is_repaired
-    a_half_copied_builtin_spec_is_never_used
 }
 
 const ADD: &[&str] = &["add", "dial", "new"];
@@ -23,7 +23,7 @@ const ADD: &[&str] = &["add", "dial", "new"];
 type Tree = BTreeMap<PathBuf, Vec<u8>>;
 
 /// Runs the command until its `step`, and tells whether it got so far.
-fn is_killed(project: &Project, args: &[&str], step: usize) -> Outcome<bool> {
+pub fn is_killed(project: &Project, args: &[&str], step: usize) -> Outcome<bool> {
     let killer = Cc::new(fixtures::path("killer.c")).shared("libkiller.so")?;
     let output = project.command(args).env("LD_PRELOAD", killer).env("KILL_AT_STEP", step.to_string()).output()?;
     assert!(output.status.success() || output.status.signal() == Some(9), "{output:?}");
@@ -79,6 +79,27 @@ fn a_killed_init_is_repaired() -> Outcome {
     kill_at_each_step(&dial()?, &["init", "knob", "new/include/dial.h", "--lib", "libknob.so"])
 }
 
+fn a_killed_start_of_an_overlay_is_repaired() -> Outcome {
+    let upstream = dial()?;
+    let start = || -> Outcome<Project> {
+        let project = Project::new()?.over(&upstream);
+        project.copy(&upstream.path("new"), "new")?;
+        Ok(project)
+    };
+    let whole = start()?;
+    whole.run(ADD)?;
+    for step in 1.. {
+        let project = start()?;
+        if !is_killed(&project, ADD, step)? {
+            assert!(step > 6, "the spec's three files take six steps");
+            break;
+        }
+        project.run(ADD)?;
+        assert!(project.files("")? == whole.files("")?, "step {step} was not repaired");
+    }
+    Ok(())
+}
+
 fn a_lock_without_its_facts_is_repaired() -> Outcome {
     let project = dial()?;
     let old = project.files("generated")?;
@@ -89,16 +110,5 @@ fn a_lock_without_its_facts_is_repaired() -> Outcome {
     assert!(project.files("generated")? == old);
     project.run(ADD)?.says(&["warning: `dial_read`"]);
     assert!(project.files("")? == new);
-    Ok(())
-}
-
-fn a_half_copied_builtin_spec_is_never_used() -> Outcome {
-    let (project, args) = (Project::new()?, ["accept", "absent"]);
-    let builtin = project.files(&needs::repository().join("spec").to_string_lossy())?;
-    // Each file is written and then renamed, so by this step half of them are in place.
-    assert!(is_killed(&project, &args, builtin.len() * 3 / 2)?);
-    assert!(!project.path("spec").exists() && !project.files("")?.is_empty());
-    assert_eq!(project.command(&args).output()?.status.code(), Some(1));
-    assert!(project.files("spec")? == builtin && !project.files("")?.keys().any(|path| is_staged(path)));
     Ok(())
 }

@@ -21,7 +21,9 @@ mod headers;
 mod init;
 mod installed;
 mod interrupted;
+mod migration;
 mod output;
+mod overlay;
 mod promises;
 mod releases;
 mod replay;
@@ -32,6 +34,7 @@ mod stale;
 mod upgrades;
 
 fn main() {
+    harness::generator::run_if_asked();
     let modules = [
         advice::trials,
         calls::trials,
@@ -42,7 +45,9 @@ fn main() {
         init::trials,
         installed::trials,
         interrupted::trials,
+        migration::trials,
         output::trials,
+        overlay::trials,
         promises::trials,
         releases::trials,
         replay::trials,

@@ -2,7 +2,8 @@
 
 mod build;
 pub mod fixtures;
+pub mod generator;
 mod project;
 
 pub use build::Build;
-pub use project::Project;
+pub use project::{Project, Run};

@@ -10,8 +10,10 @@ use gpubind_tests::needs::{self, Outcome};
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
+use super::generator;
+
 /// The paths that its methods take are relative to its folder.
-pub struct Project(TempDir);
+pub struct Project(TempDir, Option<PathBuf>);
 
 /// What a run printed.
 pub struct Run {
@@ -44,9 +46,14 @@ impl Project {
 
     /// The same in a folder whose name starts with `prefix`.
     pub fn named(prefix: &str) -> Outcome<Self> {
-        let project = Self(TempDir::with_prefix(prefix)?);
+        let project = Self(TempDir::with_prefix(prefix)?, None);
         project.link(".sdk/libclang-22", &needs::sdk("libclang-22")?)?;
         Ok(project)
+    }
+
+    /// From now on its generator is one that has the spec of `upstream` built in, as that is at each run.
+    pub fn over(self, upstream: &Self) -> Self {
+        Self(self.0, Some(upstream.path("spec")))
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
@@ -92,7 +99,7 @@ impl Project {
     /// Lists a release without any item, which `generate` then fills from its pinned headers.
     pub fn expect_release(&self, library: &str, release: &str) -> Outcome {
         let mut facts =
-            serde_json::json!({ "format": generator::facts::FORMAT, "library": library, "release": release });
+            serde_json::json!({ "format": ::generator::facts::FORMAT, "library": library, "release": release });
         for section in ["headers", "functions", "types", "constants", "data", "skipped"] {
             facts[section] = serde_json::json!({});
         }
@@ -101,7 +108,7 @@ impl Project {
 
     /// `gpubind-gen` with these arguments, for a test that changes its environment or folder.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_gpubind-gen"));
+        let mut command = self.1.as_deref().map_or(Command::new(env!("CARGO_BIN_EXE_gpubind-gen")), generator::command);
         command.args(args).current_dir(self.0.path()).env_remove("LIBCLANG_PATH");
         command
     }
