@@ -11,7 +11,7 @@ use crate::facts::Facts;
 use crate::merge::Api;
 use crate::output::{self, Change};
 use crate::resolve::plan::Plan;
-use crate::spec::{KEPT_FOLDER, LOCK_FILE, LibrarySpec, Lock, Spec, overlay};
+use crate::spec::{KEPT_FOLDER, LOCK_FILE, LibrarySpec, Lock, Spec, is_builtin, overlay};
 use crate::{merge, parallel, resolve};
 
 /// What to do with the pinned headers in `.sdk/`.
@@ -69,6 +69,12 @@ impl Project {
             // They may be the cause.
             eprint!("{}", spec.unused.as_warnings());
         }
+        if errors.places().flatten().any(is_builtin) {
+            eprintln!(
+                "note: the built-in spec does not fit what is added to it; leave that out, or replace the entry or \
+                 file (`explain LIBRARY/FILE` prints it)"
+            );
+        }
         errors.finish(Planned { spec, apis: apis.into_iter().flatten().collect(), plan, changes })
     }
 
@@ -120,13 +126,21 @@ impl Project {
                     }
                     errors.keep(records::some(library, records::lay(library, builtin, own, true)))
                 });
-                apis.push(releases.map(|it| merge::merge(it, &library.settings, &library.lock.published, errors)));
+                apis.push(releases.map(|releases| merged(library, releases, errors)));
                 // An error leaves some, which the next library must not get.
                 scans.for_each(drop);
             }
             apis
         })
     }
+}
+
+fn merged(library: &LibrarySpec, releases: Vec<Facts>, errors: &mut Diagnostics) -> Api {
+    let mut api = merge::merge(releases, &library.settings, &library.lock.published, errors);
+    let Some(layers) = &library.layers else { return api };
+    let is_added = |&at: &usize| !layers.builtin.published.iter().flatten().any(|it| *it == api.releases[at].release);
+    api.added = api.all().iter().filter(is_added).collect();
+    api
 }
 
 /// The functions that the user has reviewed.

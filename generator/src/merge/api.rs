@@ -20,6 +20,8 @@ pub struct Api {
     pub data: BTreeMap<String, Item>,
     /// What was no change.
     pub rules: Rules,
+    /// The releases that an overlay adds to those of the built-in spec.
+    pub added: Span,
     /// The releases that were first published together, earliest batch first.
     pub(super) batches: Vec<Span>,
     /// The same as a user's lock has them, where that differs. Only names follow it.

@@ -7,6 +7,7 @@ use std::ops::Range;
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::facts::Release;
 use crate::merge::{Api, Span};
+use crate::spec::is_builtin;
 
 /// What some releases have in place of an item.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +54,10 @@ impl Gap<'_> {
     pub fn report(&self, api: &Api, site: impl FnOnce() -> Site, has: &str, mend: &str) -> Option<Diagnostic> {
         let open: Span = self.span.iter().filter(|&release| !self.is_settled(api, release)).collect();
         let site = (!open.is_empty()).then(site)?;
-        let open = open - self.excused(api, &site.place.source.text[site.scope]);
+        let mut open = open - self.excused(api, &site.place.source.text[site.scope]);
+        if is_builtin(&site.place) {
+            open = open - (open & api.added).iter().filter(|&release| self.is_trusted(api, release)).collect();
+        }
         let (name, releases) = (self.names[0], api.describe(open));
         let is_rust = site.place.source.path.extension().is_some_and(|it| it == "rs");
         let (mark, scope) = if is_rust { ("//", "function") } else { ("#", "file") };
@@ -72,9 +76,7 @@ impl Gap<'_> {
     /// Whether the review saw `release`, or it only repeats the releases beside it, which are reported or excused.
     fn is_settled(&self, api: &Api, release: usize) -> bool {
         let earlier = api.published_before(release);
-        let beside = [earlier.iter().rfind(|&other| other < release), earlier.iter().find(|&other| other > release)];
-        let is_alike = |other| self.forms.iter().all(|form| form.contains(other) == form.contains(release));
-        let mut alike = beside.into_iter().flatten().map(|other| self.span.contains(other) && is_alike(other));
+        let mut alike = self.beside(earlier, release).map(|(_, is_alike)| is_alike);
         match self.cause {
             Cause::Missing => earlier.is_empty() || alike.any(|same| same),
             Cause::Changed(named) | Cause::Unknown(named) if earlier.is_empty() => {
@@ -83,6 +85,21 @@ impl Gap<'_> {
             Cause::Renumbered if earlier.is_empty() => false,
             _ => alike.all(|same| same),
         }
+    }
+
+    /// Whether a `release` that a user added is like a built-in one of its major beside it.
+    ///
+    /// No comment of the built-in spec can name it, and the loader would trust it as far if it were not recorded.
+    fn is_trusted(&self, api: &Api, release: usize) -> bool {
+        let major = |index: usize| api.releases[index].release.major;
+        self.beside(api.all() - api.added, release).any(|(other, is_alike)| is_alike && major(other) == major(release))
+    }
+
+    /// The nearest of `others` on each side of `release`, and whether it has the same in place of the item.
+    fn beside(&self, others: Span, release: usize) -> impl Iterator<Item = (usize, bool)> {
+        let beside = [others.iter().rfind(|&other| other < release), others.iter().find(|&other| other > release)];
+        let is_alike = move |other| self.forms.iter().all(|form| form.contains(other) == form.contains(release));
+        beside.into_iter().flatten().map(move |other| (other, self.span.contains(other) && is_alike(other)))
     }
 
     /// The releases that the comments in `text` excuse.

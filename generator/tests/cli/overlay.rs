@@ -9,6 +9,7 @@ trials! {
     an_overlay_holds_only_what_was_added_and_gets_later_fixes
     a_release_that_is_shipped_later_is_not_there_twice
     other_headers_of_a_shipped_release_win
+    builtin_code_serves_a_release_that_is_like_one_beside_it
     names_that_the_user_published_keep_their_meaning
     a_review_of_the_same_function_stays_beside_the_builtin_one
     an_entry_that_clashes_gives_way_and_is_named
@@ -95,6 +96,23 @@ fn other_headers_of_a_shipped_release_win() -> Outcome {
     assert!(user.read("generated/src/dial/sys/constants.rs")?.contains("DIAL_STEP: c_int = 5"));
     assert!(user.read("generated/src/dial/reviewed/turns.rs")?.contains("fn turn("));
     is_clean(&user)
+}
+
+fn builtin_code_serves_a_release_that_is_like_one_beside_it() -> Outcome {
+    let upstream = dial()?;
+    upstream.edit("spec/dial/library.toml", r#"minor = "0""#, r#"minor = "DIAL_MINOR""#)?;
+    let header = |minor: u32, more: &str| format!("#define DIAL_MINOR {minor}\nvoid dial_read(int *value);\n{more}");
+    add(&upstream, 1, &header(9, "#define DIAL_FAST 1\n"))?;
+    let code =
+        "// Without `DIAL_FAST` on 1.0: it is not asked for there.\npub const FAST: i32 = super::sys::DIAL_FAST;\n";
+    upstream.write("spec/dial/manual/fast.rs", code)?;
+
+    let user = Project::new()?.over(&upstream);
+    add(&user, 1, &header(3, ""))?;
+    is_clean(&user)?;
+    user.write("sdk/include/dial.h", format!("#define DIAL_MAJOR 1\n{}", header(5, "#define DIAL_FAST 2\n")))?;
+    user.refuses(&["add", "dial", "sdk"])?.says(&["another value", "on dial 1.5", "replace the entry or file"]);
+    Ok(())
 }
 
 fn names_that_the_user_published_keep_their_meaning() -> Outcome {
