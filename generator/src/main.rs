@@ -64,7 +64,7 @@ enum Command {
     },
     /// Print what became of a C name, and the lines of the spec that decided it
     Explain {
-        /// A function, symbol, type, constant or variable
+        /// A function, symbol, type, constant or variable; or a built-in file, such as `hip/stream.toml`
         c_name: String,
     },
     /// Renew the reviews of functions whose ABI changed, and regenerate

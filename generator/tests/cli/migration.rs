@@ -113,7 +113,7 @@ fn a_copy_keeps_what_the_user_added_and_its_output_compiles() -> Outcome {
     );
 
     fs::write(package.join("lib.rs"), PROGRAM)?;
-    // The versions that the workspace has fetched, and has mostly checked in its target folder.
+    // The versions that the workspace has fetched.
     fs::copy(needs::repository().join("Cargo.lock"), package.join("Cargo.lock"))?;
     let mut cargo = Command::new(env!("CARGO"));
     stdout_of(cargo.args(["check", "--offline", "--quiet", "--target-dir", "target"]).current_dir(&package)).map(drop)
@@ -153,7 +153,9 @@ fn a_changed_entry_or_item_replaces_ours_only_while_ours_is_as_it_was() -> Outco
             upstream.edit("spec/occa/pool.toml", "doc = \"", "doc = \"Mended. ")?;
             upstream.edit("spec/occa/manual/pools.rs", "/// ", "/// Mended. ")?;
         }
+        user.remove("spec/occa/manual/views.rs")?;
         let run = user.run(&[])?;
+        run.says(&["brings back what you had deleted: occa/manual/views.rs\n"]);
         run.says(&["spec/occa/pool.toml was changed", "spec/occa/manual/pools.rs was changed"]);
         let output = String::from_utf8(user.files("generated")?.into_values().flatten().collect())?;
         let counts = ["Mine. ", "Mended. "].map(|doc| output.matches(doc).count());

@@ -78,6 +78,8 @@ pub fn plan(own: &Files, builtin: &Files) -> Result<Option<Migration>> {
     let migration = Migration { changes: Vec::new(), report: String::new() };
     let mut migrator = Migrator { own, builtin, known, kept, migration, replace, entries };
     migrator.run()?;
+    let is_back = |path: &&Path| !own.has(path) && builtin.has(path) && !without.iter().any(|it| path.starts_with(it));
+    let back = Vec::from_iter(migrator.known.files().filter(|_| base.is_none()).filter(is_back).map(key_of));
 
     let Migrator { kept, migration: Migration { changes, mut report }, replace, .. } = migrator;
     let text = match base {
@@ -85,6 +87,9 @@ pub fn plan(own: &Files, builtin: &Files) -> Result<Option<Migration>> {
         None => Base::text(&without, &replace),
     };
     let [start, end] = [format!("{UNFINISHED}{text}"), text].map(|text| vec![(BASE_FILE.into(), Some(text))]);
+    if !back.is_empty() {
+        report += &format!("note: the built-in spec brings back what you had deleted: {}\n", back.join(", "));
+    }
     report += &format!("{}: migrated; it now holds only what you added\n", own.shown("").display());
     Ok(Some(Migration { changes: [start, kept, changes, end].concat(), report }))
 }

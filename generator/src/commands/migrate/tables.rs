@@ -95,6 +95,8 @@ fn remove(table: &mut dyn TableLike, steps: &[&str], index: Option<usize>) {
     let Some((item, below)) = steps.split_first().and_then(|(key, below)| Some((table.get_mut(key)?, below))) else {
         return;
     };
+    // A header that is left without keys of its own is not printed.
+    item.as_table_mut().into_iter().for_each(|table| table.set_implicit(true));
     let mut is_left = false;
     if let Some(inner) = item.as_table_like_mut().filter(|_| !below.is_empty()) {
         remove(inner, below, index);
