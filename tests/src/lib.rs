@@ -3,6 +3,7 @@
 pub mod bridge;
 pub mod cc;
 pub mod delay;
+pub mod large;
 pub mod needs;
 pub mod scenarios;
 pub mod scratch;

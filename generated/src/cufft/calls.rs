@@ -11,9 +11,13 @@ pub(crate) struct Vendor;
 pub(crate) const CALLS: Vendor = Vendor;
 
 impl Calls for Vendor {
-    fn create(&self, shape: &mut [i32], transform: Transform, batch: usize) -> Result<(usize, Destructor)> {
-        // SAFETY: the core calls a destructor once, after the plan's work.
-        Ok((c::create(shape, transform, batch)?, |_, plan| unsafe { c::destroy(plan) }))
+    fn create(&self, shape: &mut [i64], transform: Transform, batch: usize) -> Result<(usize, Destructor)> {
+        let plan = c::create()?;
+        // SAFETY: the plan is new, and the core calls a destructor once, after the plan's work.
+        unsafe {
+            c::prepare(plan, shape, transform, batch).inspect_err(|_| drop(c::destroy(plan)))?;
+            Ok((plan, |_, plan| c::destroy(plan)))
+        }
     }
 
     unsafe fn set_stream(&self, plan: usize, stream: usize) -> Result<()> {

@@ -3,6 +3,7 @@
 //! A seeded generator, and its distributions.
 
 use gpubind_support::attached::{Attached, Operand, Precision, Scratch, library_for, require};
+use gpubind_support::split::{cuts, most};
 use gpubind_support::{AsViewMut, Handle, Queue, Result, ViewMut, convert};
 
 use super::backend::Stream;
@@ -103,11 +104,12 @@ impl Generator {
     #[inline]
     fn fill<T: Real, K>(&self, output: ViewMut<'_, T, K>, from: Distribution) -> Result<()> {
         let output = Operand::write(output);
-        // SAFETY: the call writes exactly the elements of the view, on the handle's stream.
+        // SAFETY: the calls write exactly the elements of the view, on the handle's stream.
         unsafe {
-            self.handle.enqueue(&[output], |calls, raw, _| match output.count() {
-                0 => Ok(()),
-                len => calls.fill(raw, Precision::of::<T>(), output.address(), len, from),
+            self.handle.enqueue(&[output], |calls, raw, _| {
+                cuts(output.count(), most()).try_for_each(|(start, len)| {
+                    calls.fill(raw, Precision::of::<T>(), output.address() + start * size_of::<T>(), len, from)
+                })
             })
         }
     }

@@ -319,6 +319,7 @@ unsafe impl Driver for Hip {
     }
 
     unsafe fn check_block(&self, function: usize, config: &LaunchConfig) -> Result<()> {
+        super::launches::check_grid(config)?;
         let (mut most, block) = (0, config.block);
         let attribute = sys::hipFunction_attribute::HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
         sys::hipFuncGetAttribute(&mut most, attribute, function as _)?;
@@ -337,6 +338,7 @@ unsafe impl Driver for Hip {
         config: &LaunchConfig,
         values: &mut [*mut c_void],
     ) -> Result<()> {
+        super::launches::check_grid(config)?;
         let (g, b, shared) = (config.grid, config.block, config.shared_memory);
         let values = values.as_mut_ptr();
         sys::hipModuleLaunchKernel(function as _, g.x, g.y, g.z, b.x, b.y, b.z, shared, stream as _, values, null_mut())

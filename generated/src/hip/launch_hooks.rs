@@ -5,7 +5,7 @@
 
 use gpubind_support::{Dim3, Handle, KernelArgs, LaunchConfig, Queue, Result, Use};
 
-use super::launches::with_raw_config;
+use super::launches::{check_grid, with_raw_config};
 use super::{Function, LaunchOptions, Stream};
 
 impl Stream {
@@ -17,6 +17,26 @@ impl Stream {
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn launch_spread<'a>(
+        &self,
+        function: &Function,
+        config: LaunchConfig,
+        args: impl KernelArgs,
+        uses: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce(usize, usize, u32, u32, u32, u32, u32, u32, u32, usize) -> Result<()>,
+    ) -> Result<()> {
+        check_grid(&config)?;
+        // SAFETY: the caller owes the same.
+        unsafe { self.launch_as_given(function, config, args, uses, work) }
+    }
+
+    /// The same, for a grid that may count threads.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::launch_by`].
+    #[track_caller]
+    #[inline]
+    pub(crate) unsafe fn launch_as_given<'a>(
         &self,
         function: &Function,
         config: LaunchConfig,

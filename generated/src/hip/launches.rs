@@ -6,6 +6,19 @@ use gpubind_support::{Error, ErrorKind, KernelArgs, LaunchConfig, Result};
 
 use super::{Event, Function, LaunchOptions, Stream, sys};
 
+/// HIP counts the threads along an axis in 32 bits, and from 7.0 to 7.2 runs only what is left of a larger count.
+#[inline]
+#[track_caller]
+pub(super) fn check_grid(&LaunchConfig { grid, block, .. }: &LaunchConfig) -> Result<()> {
+    // A count of blocks that did not fit has become the largest.
+    let fits = |blocks: u32, size: u32| blocks < u32::MAX && blocks.checked_mul(size).is_some();
+    if fits(grid.x, block.x) && fits(grid.y, block.y) && fits(grid.z, block.z) {
+        return Ok(());
+    }
+    let message = "HIP launches fewer than 2^32 threads along an axis; let each thread take several elements";
+    Err(Error::new(ErrorKind::InvalidValue, message))
+}
+
 /// Lends `work` the address of the driver's struct for a launch.
 #[inline]
 pub(super) fn with_raw_config(
@@ -17,6 +30,7 @@ pub(super) fn with_raw_config(
     if *options != (LaunchOptions { cooperative: options.cooperative, ..LaunchOptions::new() }) {
         return Err(Error::new(ErrorKind::Unsupported, "on HIP, gpubind has no launch option but `cooperative`"));
     }
+    check_grid(&config)?;
     let mut attribute = sys::hipLaunchAttribute::default();
     (attribute.id, attribute.anon0.value.cooperative) = (sys::hipLaunchAttributeID::hipLaunchAttributeCooperative, 1);
     let LaunchConfig { grid, block, shared_memory, .. } = config;

@@ -107,9 +107,9 @@ impl Calls for Vendor {
         super::products::check(device)
     }
 
-    unsafe fn set_stream(&self, handle: usize, stream: usize) -> Result<()> {
+    unsafe fn start(&self, handle: usize, stream: usize) -> Result<()> {
         // SAFETY: the caller owes the same.
-        unsafe { c::set_stream(handle, stream) }
+        unsafe { c::set_stream(handle, stream).and_then(|()| super::products::keep_sums_wide(handle)) }
     }
 
     unsafe fn queue(&self, handle: usize, precision: Precision, call: Call) -> Result<()> {

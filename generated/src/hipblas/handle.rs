@@ -2,13 +2,15 @@
 
 //! The handle, and the routines.
 
-use gpubind_support::attached::{Attached, Operand, Precision, Scratch, library_for, require};
+use gpubind_support::attached::{Attached, Operand, Precision, Scratch, library_for, one, require};
 use gpubind_support::{AsView, AsViewMut, Handle, Result, ViewMut};
 
 use super::MEMBERS;
 use super::backend::Stream;
 use super::family::calls::{Call, Calls};
-use super::family::operands::Product;
+use super::family::copies::{Packed, repeat};
+use super::family::operands::{Elements, Lend, Product, Stored};
+use super::family::tiles::{pairs, strips};
 
 pub use gpubind_support::attached::Real;
 
@@ -17,7 +19,7 @@ pub use super::family::{Half, HalfProduct, Matrix, Strided, Vector, VectorMut};
 /// Queues BLAS routines on one stream. Threads can share it.
 ///
 /// Each call is ordered against other work on its buffers. Sizes that do not fit each other or their memory are an
-/// `InvalidValue` error, and nothing is queued. Dropping it blocks until its work has ended.
+/// `InvalidValue` error, and nothing is queued. Any size that fits will do. Dropping it blocks until its work has ended.
 #[derive(Debug)]
 pub struct Blas {
     handle: Attached<dyn Calls>,
@@ -39,11 +41,11 @@ impl Blas {
         // SAFETY: the handle is new, and was made on the stream's device.
         let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };
         // SAFETY: it touches no buffer, and the handle keeps the stream.
-        unsafe { handle.enqueue(&[], |calls, raw, stream| calls.set_stream(raw, stream))? };
+        unsafe { handle.enqueue(&[], |calls, raw, stream| calls.start(raw, stream))? };
         Ok(Self { handle, scratch: Scratch::new(&stream.0)?, products: calls.check_products(stream.0.device()) })
     }
 
-    /// Queues `y += alpha * x`.
+    /// Queues `y += alpha * x`. If `alpha` is 0, `x` is not read.
     ///
     /// Calls `hipblasDaxpy`, `hipblasSaxpy`, on 2.4 to 3.2.
     #[track_caller]
@@ -52,11 +54,13 @@ impl Blas {
     pub fn axpy<T: Real>(&self, alpha: T, mut x: impl Vector<T>, mut y: impl VectorMut<T>) -> Result<()> {
         let ((read, x), (written, y)) = (x.checked("x")?, y.checked("y")?);
         y.require_len("y", x.len)?;
-        // SAFETY: both vectors lie in their memory, and have the one length that the call uses.
-        unsafe { self.queue::<T>(&[read, written], Call::Axpy { alpha: alpha.into(), x, y }) }
+        let alpha = alpha.into();
+        let calls = pairs(x, y).filter(|_| alpha != 0.0).map(|(x, y)| Call::Axpy { alpha, x, y });
+        // SAFETY: both vectors lie in their memory, and have the one length that the calls use.
+        unsafe { self.queue::<T>(&[read, written], calls) }
     }
 
-    /// Queues `x *= alpha`.
+    /// Queues `x *= alpha`. That leaves a NaN even if `alpha` is 0; [`Stream::fill`] clears one.
     ///
     /// Calls `hipblasDscal`, `hipblasSscal`, on 2.4 to 3.2.
     #[track_caller]
@@ -65,7 +69,7 @@ impl Blas {
     pub fn scal<T: Real>(&self, alpha: T, mut x: impl VectorMut<T>) -> Result<()> {
         let (written, x) = x.checked("x")?;
         // SAFETY: the vector lies in its memory.
-        unsafe { self.queue::<T>(&[written], Call::Scal { alpha: alpha.into(), x }) }
+        unsafe { self.queue::<T>(&[written], scaling(alpha.into(), x)) }
     }
 
     /// The dot product. It blocks until that is known.
@@ -92,8 +96,23 @@ impl Blas {
     ) -> Result<()> {
         let ((first, x), (second, y), result) = (x.checked("x")?, y.checked("y")?, scalar(result)?);
         y.require_len("y", x.len)?;
-        // SAFETY: both vectors lie in their memory and have one length, and the result has room.
-        unsafe { self.queue::<T>(&[first, second, result], Call::Dot { x, y, result: result.address() }) }
+        let parts = pairs(x, y);
+        // SAFETY: both vectors lie in their memory and have one length, and each result has room.
+        unsafe {
+            match parts.clone().count() {
+                0 => self.handle.zero(result, 1),
+                1 => self.queue::<T>(&[first, second, result], at_each(parts, result, dot)),
+                count => {
+                    let (mut sums, ones) = (self.handle.stream().zeros::<T>(count)?, vec![one::<T>(); count]);
+                    let each = Operand::write(sums.view_mut());
+                    self.queue::<T>(&[first, second, each], at_each(parts, each, dot))?;
+                    let (mut sums, ones) = (&sums, self.handle.stream().upload(&ones)?);
+                    let mut ones = &ones;
+                    let ((first, x), (second, y)) = (sums.checked("x")?, ones.checked("y")?);
+                    self.queue::<T>(&[first, second, result], [dot(x, y, result.address())])
+                }
+            }
+        }
     }
 
     /// The Euclidean norm. It blocks until that is known.
@@ -114,12 +133,27 @@ impl Blas {
     #[inline]
     pub fn nrm2_into<T: Real>(&self, mut x: impl Vector<T>, result: &mut impl AsViewMut<T>) -> Result<()> {
         let ((read, x), result) = (x.checked("x")?, scalar(result)?);
-        // SAFETY: the vector lies in its memory, and the result has room.
-        unsafe { self.queue::<T>(&[read, result], Call::Nrm2 { x, result: result.address() }) }
+        let (parts, norm) = (pairs(x, x), |x, _, result| Call::Nrm2 { x, result });
+        // SAFETY: the vector lies in its memory, and each result has room.
+        unsafe {
+            match parts.clone().count() {
+                0 => self.handle.zero(result, 1),
+                1 => self.queue::<T>(&[read, result], at_each(parts, result, norm)),
+                count => {
+                    let mut norms = self.handle.stream().zeros::<T>(count)?;
+                    let each = Operand::write(norms.view_mut());
+                    self.queue::<T>(&[read, each], at_each(parts, each, norm))?;
+                    let mut norms = &norms;
+                    let (read, x) = norms.checked("x")?;
+                    self.queue::<T>(&[read, result], [norm(x, x, result.address())])
+                }
+            }
+        }
     }
 
-    /// Queues `y = alpha * a * x + beta * y`, for a single matrix. If that has no columns, `y` is only scaled, so a NaN
-    /// in it may stay even when `beta` is 0.
+    /// Queues `y = alpha * a * x + beta * y`, for a single matrix.
+    ///
+    /// If `beta` is 0, `y` is not read, and if `alpha` is 0, `a` and `x` are not. So a NaN there has no effect.
     ///
     /// Calls `hipblasDgemv`, `hipblasSgemv`, on 2.4 to 3.2.
     #[track_caller]
@@ -138,13 +172,19 @@ impl Blas {
         x.require_len("x", a.shape().1)?;
         y.require_len("y", a.shape().0)?;
         let (alpha, beta) = (alpha.into(), beta.into());
-        // Without columns, the libraries would leave `y` as it is.
-        let call = if x.len == 0 { Call::Scal { alpha: beta, x: y } } else { Call::Gemv { alpha, a, x, beta, y } };
+        let call = |(a, x, y, first)| Call::Gemv { alpha, a, x, beta: if first { beta } else { 1.0 }, y };
         // SAFETY: all three lie in their memory, and the vectors have the matrix's lengths.
-        unsafe { self.queue::<T>(&[matrix, read, written], call) }
+        unsafe {
+            // Without columns, the libraries would leave `y` as it is.
+            match (x.len == 0 || alpha == 0.0, beta == 0.0) {
+                (true, true) => self.handle.zero(written, y.stride),
+                (true, false) => self.queue::<T>(&[written], scaling(beta, y)),
+                (false, _) => self.queue::<T>(&[matrix, read, written], strips(a, x, y).map(call)),
+            }
+        }
     }
 
-    /// Queues `c = alpha * a * b + beta * c`.
+    /// Queues `c = alpha * a * b + beta * c`. If `beta` is 0, `c` is not read, and if `alpha` is 0, `a` and `b` are not.
     ///
     /// If `c` is [`batched`](Matrix::batched), `a` and `b` each have as many matrices, or one that serves for all.
     /// It is `Unsupported` on a GPU that the installed rocBLAS was not built for.
@@ -161,15 +201,15 @@ impl Blas {
         beta: T,
         mut c: Matrix<&mut impl AsViewMut<T>>,
     ) -> Result<()> {
-        let ((left, a), (right, b), (written, c)) = (a.checked("a")?, b.checked("b")?, c.checked("c")?);
-        let Some(product) = Product::new(a, b, c)? else { return Ok(()) };
-        gpubind_support::convert::here(self.products.clone())?;
-        let call = Call::Gemm { alpha: alpha.into(), product, beta: beta.into() };
-        // SAFETY: all three lie in their memory and fit each other.
-        unsafe { self.queue::<T>(&[left, right, written], call) }
+        let sides = [a.checked("a")?, b.checked("b")?, c.checked("c")?];
+        let (alpha, beta) = (alpha.into(), beta.into());
+        let call = |product, first| Call::Gemm { alpha, product, beta: if first { beta } else { 1.0 } };
+        // SAFETY: all three lie in their memory.
+        unsafe { self.multiply::<T>(sides, alpha == 0.0, call) }
     }
 
-    /// As [`gemm`](Self::gemm), for factors of `f16` or `bf16`. It computes in `f32`.
+    /// As [`gemm`](Self::gemm), for factors of `f16` or `bf16`. It computes in `f32`, and rounds a sum to the type of `c`
+    /// once for each 2^30 terms. For a result of 16 bits, a factor past 4 GiB may pass through 512 MiB of new memory.
     ///
     /// Calls `hipblasGemmStridedBatchedEx`, on 2.4 to 3.2.
     #[track_caller]
@@ -183,12 +223,11 @@ impl Blas {
         beta: f32,
         mut c: Matrix<&mut impl AsViewMut<T>>,
     ) -> Result<()> {
-        let ((left, a), (right, b), (written, c)) = (a.checked("a")?, b.checked("b")?, c.checked("c")?);
-        let Some(product) = Product::new(a, b, c)? else { return Ok(()) };
-        gpubind_support::convert::here(self.products.clone())?;
-        let call = Call::Mixed { alpha, product, beta, input: H::TYPE, output: T::TYPE };
-        // SAFETY: all three lie in their memory and fit each other, and the call names their types.
-        unsafe { self.queue::<f32>(&[left, right, written], call) }
+        let sides = [a.checked("a")?, b.checked("b")?, c.checked("c")?];
+        let (input, output) = (H::TYPE, T::TYPE);
+        let call = |product, first| Call::Mixed { alpha, product, beta: if first { beta } else { 1.0 }, input, output };
+        // SAFETY: all three lie in their memory, and the call names their types.
+        unsafe { self.multiply::<f32>(sides, alpha == 0.0, call) }
     }
 
     /// Waits for its work and ends it, and reports the error that dropping it would ignore.
@@ -201,14 +240,56 @@ impl Blas {
         self.handle.close()
     }
 
+    /// Queues the `call` for each part of a product, given whether it is the first to write its part of the result.
+    ///
     /// # Safety
     ///
-    /// The call stays within `operands`, whose elements are `T` unless it names other types.
+    /// Each of `sides` lies in its memory, whose elements are `T` unless the call names other types.
     #[track_caller]
     #[inline]
-    unsafe fn queue<T: Real>(&self, operands: &[Operand<'_>], call: Call) -> Result<()> {
+    unsafe fn multiply<T: Real>(
+        &self,
+        [(left, a), (right, b), (written, c)]: [(Operand<'_>, Stored); 3],
+        ignores_factors: bool,
+        call: impl Fn(Product, bool) -> Call,
+    ) -> Result<()> {
+        let Some(product) = Product::new(a, b, c)? else { return Ok(()) };
+        gpubind_support::convert::here(self.products.clone())?;
+        let (mut product, mut copies) = (product.simplified(ignores_factors), [None, None]);
+        // The factors of a transposed result have changed places.
+        let memory = if c.operation == product.c.operation { [left, right] } else { [right, left] };
+        for ((side, memory), copies) in [&mut product.a, &mut product.b].into_iter().zip(memory).zip(&mut copies) {
+            *copies = repeat(self.handle.stream(), memory, side, product.c.count)?;
+        }
+        let memory = [0, 1].map(|at| copies[at].as_ref().map_or(memory[at], |it| Operand::read(it.view())));
+        let (mut parts, mut packed) =
+            (product.tiles(c.size < size_of::<f32>()), [Packed::default(), Packed::default()]);
+        if !product.a.needs_packing() && !product.b.needs_packing() {
+            let calls = parts.map(|(part, first)| call(part, first));
+            // SAFETY: the parts fit each other, and lie in their memory or in its copies.
+            return unsafe { self.queue::<T>(&[memory[0], memory[1], written], calls) };
+        }
+        gpubind_support::convert::here(parts.try_for_each(|(mut part, first)| {
+            let [left, right] = &mut packed;
+            let left = left.lend(self.handle.stream(), memory[0], &mut part.a)?;
+            let right = right.lend(self.handle.stream(), memory[1], &mut part.b)?;
+            // SAFETY: the same, where a factor may lie in the memory that it was packed into.
+            unsafe { self.queue::<T>(&[left, right, written], [call(part, first)]) }
+        }))
+    }
+
+    /// # Safety
+    ///
+    /// The calls stay within `operands`, whose elements are `T` unless they name other types.
+    #[track_caller]
+    #[inline]
+    unsafe fn queue<T: Real>(&self, operands: &[Operand<'_>], work: impl IntoIterator<Item = Call>) -> Result<()> {
         // SAFETY: the caller owes the same, and the handle is set to this stream.
-        unsafe { self.handle.enqueue(operands, |calls, raw, _| calls.queue(raw, Precision::of::<T>(), call)) }
+        unsafe {
+            self.handle.enqueue(operands, |calls, raw, _| {
+                work.into_iter().try_for_each(|call| calls.queue(raw, Precision::of::<T>(), call))
+            })
+        }
     }
 
     /// The value that `queue` has written to the device.
@@ -222,6 +303,26 @@ impl Blas {
             Ok(value[0])
         }))
     }
+}
+
+#[inline]
+fn scaling(alpha: f64, x: Elements) -> impl Iterator<Item = Call> {
+    pairs(x, x).map(move |(x, _)| Call::Scal { alpha, x })
+}
+
+#[inline]
+fn dot(x: Elements, y: Elements, result: usize) -> Call {
+    Call::Dot { x, y, result }
+}
+
+/// The `call` for each of `parts`, given the address of its own element of `results`.
+#[inline]
+fn at_each(
+    parts: impl Iterator<Item = (Elements, Elements)>,
+    results: Operand<'_>,
+    call: impl Fn(Elements, Elements, usize) -> Call,
+) -> impl Iterator<Item = Call> {
+    parts.enumerate().map(move |(index, (x, y))| call(x, y, results.address() + index * x.size))
 }
 
 #[track_caller]

@@ -32,6 +32,16 @@ pub(super) fn check(device: &Device) -> Result<()> {
     Err(Error::new(ErrorKind::Unsupported, message))
 }
 
+/// rocBLAS sums in the type that a call names.
+///
+/// # Safety
+///
+/// The handle is alive.
+#[inline]
+pub(super) unsafe fn keep_sums_wide(_: usize) -> Result<()> {
+    Ok(())
+}
+
 /// The folders beside the loaded rocBLAS that hold catalogues.
 #[inline]
 fn installed() -> Vec<PathBuf> {

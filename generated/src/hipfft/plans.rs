@@ -29,14 +29,14 @@ impl<T: Real> ComplexPlan<T> {
     /// Plans `batch` transforms whose data lie one after another. `shape` has 1 to 3 sizes, of which the last varies
     /// fastest.
     ///
-    /// Calls `hipfftPlanMany`, `hipfftSetStream`, on 1.0.
-    /// Does the job of `hipfftPlan1d`, `hipfftPlan2d`, `hipfftPlan3d`, on 1.0.
+    /// Calls `hipfftCreate`, `hipfftMakePlanMany64`, `hipfftSetStream`, on 1.0.
+    /// Does the job of `hipfftPlan1d`, `hipfftPlan2d`, `hipfftPlan3d`, `hipfftPlanMany`, on 1.0.
     #[track_caller]
-    #[doc(alias("hipfftPlan1d", "hipfftPlan2d", "hipfftPlan3d", "hipfftPlanMany", "hipfftSetStream"))]
+    #[doc(alias("hipfftCreate", "hipfftMakePlanMany64", "hipfftPlan1d", "hipfftPlan2d", "hipfftPlan3d", "hipfftPlanMany", "hipfftSetStream"))]
     #[inline]
     pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
         let transform = pick::<T>(Transform::C2C, Transform::Z2Z);
-        Ok(Self { plan: Plan::new(MEMBERS, &stream.0, (shape, batch), transform)?, element: PhantomData })
+        Ok(Self { plan: plan(stream, shape, batch, transform)?, element: PhantomData })
     }
 
     /// The number of elements that each buffer must have.
@@ -115,8 +115,8 @@ impl<T: Real> RealPlan<T> {
     #[track_caller]
     #[inline]
     pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
-        let forward = Plan::new(MEMBERS, &stream.0, (shape, batch), pick::<T>(Transform::R2C, Transform::D2Z))?;
-        let inverse = Plan::new(MEMBERS, &stream.0, (shape, batch), pick::<T>(Transform::C2R, Transform::Z2D))?;
+        let forward = plan(stream, shape, batch, pick::<T>(Transform::R2C, Transform::D2Z))?;
+        let inverse = plan(stream, shape, batch, pick::<T>(Transform::C2R, Transform::Z2D))?;
         Ok(Self { forward, inverse, element: PhantomData })
     }
 
@@ -162,6 +162,12 @@ impl<T: Real> RealPlan<T> {
     pub fn close(self) -> Result<()> {
         self.forward.close().and(self.inverse.close())
     }
+}
+
+#[track_caller]
+#[inline]
+fn plan(stream: &Stream, shape: &[usize], batch: usize, transform: Transform) -> Result<Plan> {
+    Plan::new(MEMBERS, (&stream.0, stream.device().total_memory()?), (shape, batch), transform)
 }
 
 #[inline]

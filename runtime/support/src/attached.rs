@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use crate::memory::Span;
 use crate::process::lock;
+use crate::spatial::{Region, RegionMut};
 use crate::{
     Buffer, Current, Destructor, Device, Error, ErrorKind, Handle, Queue, Resource, Result, Stream, View, ViewMut,
 };
@@ -55,6 +56,27 @@ impl<'a> Operand<'a> {
     /// The device that it belongs to.
     pub fn device(&self) -> &'a Device {
         self.span.addressed(self.written).resource.device()
+    }
+
+    /// Its size.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.span.bytes
+    }
+
+    /// Queues a copy of `height` rows of `width` bytes, which start `pitch` apart from the address `at`, to the start
+    /// of `to` without gaps. They are not empty.
+    #[track_caller]
+    pub fn gather(
+        &self,
+        stream: &Stream,
+        at: usize,
+        [width, height]: [usize; 2],
+        pitch: usize,
+        to: &mut Buffer<u8>,
+    ) -> Result<()> {
+        let from = Region::rows(self.span, at.wrapping_sub(self.address()), [width, height], pitch)?;
+        stream.copy_region(from, RegionMut::new(&mut to.slice_mut(..width * height)?, [width, height])?)
     }
 
     /// The number of elements.
@@ -110,6 +132,15 @@ impl<C: ?Sized> Attached<C> {
         let uses = operands.iter().map(|it| it.span.addressed(it.written)).chain([self.resource.writing()]);
         // SAFETY: the caller owes the same.
         unsafe { self.stream.enqueue(uses, |stream| work(self.calls, self.resource.raw(), stream)) }
+    }
+
+    /// Queues the zeroing of every `stride`-th element of an operand that is written. `stride` is not 0.
+    #[track_caller]
+    pub fn zero(&self, operand: Operand<'_>, stride: usize) -> Result<()> {
+        require(operand.written, || "the memory is only lent for reading".to_owned())?;
+        let Some(element) = operand.span.bytes.checked_div(operand.len) else { return Ok(()) };
+        // SAFETY: the operand borrows the memory mutably.
+        unsafe { self.stream.zero_every(operand.span, element, stride) }
     }
 
     /// Waits for its work and destroys it, and reports the error that dropping it would ignore.
@@ -173,6 +204,14 @@ mod sealed {
 
 impl Real for f32 {}
 impl Real for f64 {}
+
+/// The number 1.
+pub fn one<T: Real>() -> T {
+    match Precision::of::<T>() {
+        Precision::Single => bytemuck::pod_read_unaligned(&1f32.to_ne_bytes()),
+        Precision::Double => bytemuck::pod_read_unaligned(&1f64.to_ne_bytes()),
+    }
+}
 
 /// Which [`Real`] type a call is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,8 +29,10 @@ mod owned;
 mod process;
 mod sealed;
 pub mod spatial;
+pub mod split;
 mod stream;
 mod tunable;
+pub mod watched;
 
 pub use bitflags;
 pub use bytemuck::{Pod, Zeroable};

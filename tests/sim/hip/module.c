@@ -20,10 +20,13 @@ hipError_t hipFuncGetAttribute(int *out, hipFunction_attribute attribute, hipFun
     CALL(STICKY_FAULT ?: function_attribute(out, attribute, function));
 }
 
-/* HIP counts the threads along an axis in 32 bits. */
-static int check_total(const struct launch *launch) {
-    for (int axis = 0; axis < 3; axis++)
-        if ((uint64_t)launch->grid[axis] * launch->block[axis] > UINT32_MAX) return BAD_VALUE;
+/* HIP counts the threads along an axis in 32 bits. Some releases let that count wrap. */
+static int check_total(struct launch *launch) {
+    for (int axis = 0; axis < 3; axis++) {
+        if ((uint64_t)launch->grid[axis] * launch->block[axis] <= UINT32_MAX) continue;
+        if (!SINCE(7, 0) || SINCE(7, 14)) return BAD_VALUE;
+        launch->grid[axis] = launch->grid[axis] * launch->block[axis] / launch->block[axis];
+    }
     return OK;
 }
 

@@ -19,6 +19,8 @@ struct matrix {
 #define EXTENT(matrix, rows, columns) (rows && columns ? AT(matrix, rows - 1, columns - 1, count - 1) + 1 : 0)
 #define COLUMN(at, element, step) (struct matrix){at, element, step, 0, 0}
 #define ROW(at, element, step) (struct matrix){at, element, 0, step, 0}
+/* cuBLAS's manual asks for this. */
+#define NEED_STRIDES if (!sa || !sb || !sc) return HIPBLAS_STATUS_INVALID_VALUE
 #define NEED_MODE(wanted) if (((struct blas *)h)->mode != HIPBLAS_POINTER_MODE_##wanted) return HIPBLAS_STATUS_INVALID_VALUE
 
 static struct matrix stored(const void *at, enum element element, hipblasOperation_t op, int leading, size_t stride) {
@@ -35,13 +37,17 @@ static void need_catalogue(void) {
 /* A `b` without an address is 1. */
 static int product(void *h, int m, int n, int k, double alpha, struct matrix a, struct matrix b, double beta,
                    struct matrix c, int count) {
+    size_t factors = EXTENT(a, m, k) > EXTENT(b, k, n) ? EXTENT(a, m, k) : EXTENT(b, k, n);
+    /* Real libraries have twice the room that the bound leaves them, and a sum of halves may use it. */
+    size_t room = width(c.element) == 2 ? 2 * most() : most();
+    if (factors > room || EXTENT(c, m, n) > most() || count > 65535) return HIPBLAS_STATUS_EXECUTION_FAILED;
     double *x = load(h, a.at, EXTENT(a, m, k), a.element), *y = load(h, b.at, b.at ? EXTENT(b, k, n) : 0, b.element);
     double *z = load(h, c.at, EXTENT(c, m, n), c.element);
     for (int index = 0; index < m * n * count; index++) {
         int i = index % m, j = index / m % n, batch = index / m / n;
         double sum = 0, *result = &z[AT(c, i, j, batch)];
         for (int l = 0; l < k; l++) sum += x[AT(a, i, l, batch)] * (b.at ? y[AT(b, l, j, batch)] : 1);
-        *result = alpha * sum + (beta ? beta * *result : 0);
+        *result = (k ? alpha * sum : 0) + (beta ? beta * *result : 0);
     }
     free(x), free(y);
     return store(h, (void *)c.at, EXTENT(c, m, n), c.element, z);
@@ -83,6 +89,7 @@ hipblasStatus_t hipblasSetPointerMode(hipblasHandle_t h, hipblasPointerMode_t mo
         const T *a, int lda, long long sa, const T *b, int ldb, long long sb, const T *beta, T *c, int ldc, \
         long long sc, int count) { \
         NEED_MODE(HOST); \
+        NEED_STRIDES; \
         need_catalogue(); \
         return product(h, m, n, k, *alpha, stored(a, E, opa, lda, sa), stored(b, E, opb, ldb, sb), *beta, \
                        stored(c, E, HIPBLAS_OP_N, ldc, sc), count); \
@@ -90,7 +97,7 @@ hipblasStatus_t hipblasSetPointerMode(hipblasHandle_t h, hipblasPointerMode_t mo
     hipblasStatus_t hipblas##P##gemm(hipblasHandle_t h, hipblasOperation_t opa, hipblasOperation_t opb, int m, int n, \
                                      int k, const T *alpha, const T *a, int lda, const T *b, int ldb, const T *beta, \
                                      T *c, int ldc) { \
-        return hipblas##P##gemmStridedBatched(h, opa, opb, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1); \
+        return hipblas##P##gemmStridedBatched(h, opa, opb, m, n, k, alpha, a, lda, 1, b, ldb, 1, beta, c, ldc, 1, 1); \
     }
 ROUTINES(S, float, F32)
 ROUTINES(D, double, F64)
@@ -103,6 +110,7 @@ hipblasStatus_t hipblasGemmStridedBatchedEx(
     const void *beta, void *c, hipDataType tc, int ldc, hipblasStride sc, int count, hipblasComputeType_t compute,
     hipblasGemmAlgo_t algorithm) {
     NEED_MODE(HOST);
+    NEED_STRIDES;
     need_catalogue();
     if (compute != HIPBLAS_COMPUTE_32F || algorithm != HIPBLAS_GEMM_DEFAULT) return HIPBLAS_STATUS_INVALID_ENUM;
     return product(h, m, n, k, *(float *)alpha, stored(a, element(ta), opa, lda, sa), stored(b, element(tb), opb, ldb, sb),

@@ -1,56 +1,88 @@
-/* RCCL for a single rank, for which every collective is a copy. Nothing is queued until the group ends. */
+/* RCCL for a single rank, for which every collective is a copy. Nothing is queued until the group ends.
+ *
+ * The first of two ranks has a peer that does nothing. A send to it never connects, and a receive from it stalls the
+ * stream until an abort. If that has 13 elements, the library soon reports that the peer has gone. */
 #define HIP_INCLUDE_HIP_HIP_FP16_H
 #include <rccl/rccl.h>
+#include <stdatomic.h>
+#include <threads.h>
 
 #include "library.h"
 
+/* A send lacks `to`, and a receive `from`. */
+struct transfer { const void *from; void *to; size_t size; };
 struct ncclComm {
     struct handle handle;
-    int ranks;
+    int ranks, blocking, grouped, polls, polls_to_live;
+    atomic_int aborted, stalls;
+    struct transfer group[16];
 };
-/* A send lacks `to`, and a receive `from`. */
-static _Thread_local struct transfer { const void *from; void *to; size_t size; ncclComm_t comm; } group[16];
-static _Thread_local int grouped, depth, polls;
+static _Thread_local int depth;
+static _Thread_local ncclComm_t open;
 static const ncclUniqueId ID = {"simulated"};
 
 ncclResult_t ncclGetVersion(int *version) { return *version = NCCL_VERSION_CODE, 0; }
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id) { return *id = ID, 0; }
-ncclResult_t ncclCommDestroy(ncclComm_t comm) { return handle_free(comm); }
-ncclResult_t ncclCommInitRank(ncclComm_t *comm, int ranks, ncclUniqueId id, int rank) {
-    if (memcmp(&id, &ID, sizeof id) || rank >= ranks) return ncclInvalidArgument;
-    *comm = calloc(1, sizeof **comm);
-    return (*comm)->ranks = ranks, 0;
+ncclResult_t ncclCommDestroy(ncclComm_t comm) { return comm->stalls ? abort(), 0 : handle_free(comm); }
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+    comm->aborted = 1;
+    if (comm->handle.stream) (void)hipStreamSynchronize(comm->handle.stream);
+    return handle_free(comm);
 }
 
-static ncclResult_t launch(void) {
+ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int ranks, ncclUniqueId id, int rank, ncclConfig_t *config) {
+    if (memcmp(&id, &ID, sizeof id) || rank >= ranks || config->magic != 0xcafebeef) return ncclInvalidArgument;
+    *comm = calloc(1, sizeof **comm);
+    (*comm)->ranks = ranks, (*comm)->blocking = config->blocking;
+    return config->blocking ? ncclSuccess : ((*comm)->polls = 2, ncclInProgress);
+}
+
+static void stall(hipStream_t, hipError_t, void *pointer) {
+    ncclComm_t comm = pointer;
+    while (!comm->aborted) thrd_sleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static ncclResult_t launch(ncclComm_t comm) {
+    struct transfer *group = comm->group, *end = group + comm->grouped;
     void *sent[16];
     int sends = 0, receives = 0;
-    for (struct transfer *it = group; it < group + grouped; it++) {
+    if (comm->ranks == 2 && comm->grouped) {
+        if (group->from) return comm->polls = 1, ncclInProgress;
+        comm->stalls = 1;
+        comm->grouped = 0, comm->polls_to_live = group->size == 13 * 4 ? 3 : 0;
+        return (void)hipStreamAddCallback(comm->handle.stream, stall, comm, 0), 0;
+    }
+    for (struct transfer *it = group; it < end; it++) {
         if (!it->from) continue;
-        void *staged = block(&it->comm->handle, it->size);
-        copy(&it->comm->handle, staged, it->from, it->size);
-        if (it->to) copy(&it->comm->handle, it->to, staged, it->size);
+        void *staged = block(&comm->handle, it->size);
+        copy(&comm->handle, staged, it->from, it->size);
+        if (it->to) copy(&comm->handle, it->to, staged, it->size);
         else sent[sends++] = staged;
     }
-    for (struct transfer *it = group; it < group + grouped; it++)
-        if (!it->from && receives < sends) copy(&it->comm->handle, it->to, sent[receives++], it->size);
-    return depth--, 0;
+    for (struct transfer *it = group; it < end; it++)
+        if (!it->from && receives < sends) copy(&comm->handle, it->to, sent[receives++], it->size);
+    return comm->grouped = 0;
 }
 
-/* A group of several calls ends as with NCCL_COMM_BLOCKING=0: it is queued later, here by the third poll. */
-ncclResult_t ncclGroupStart(void) { return depth++ ? ncclInvalidUsage : (grouped = 0); }
-ncclResult_t ncclGroupEnd(void) { return grouped > 1 ? (polls = 3, ncclInProgress) : launch(); }
-ncclResult_t ncclCommGetAsyncError(ncclComm_t, ncclResult_t *status) {
-    return *status = !polls ? ncclSuccess : --polls ? ncclInProgress : launch(), 0;
+/* Unless the communicator blocks, the library's own thread queues a group. Here the third poll does. */
+ncclResult_t ncclGroupStart(void) { return depth++ ? ncclInvalidUsage : (open = NULL, ncclSuccess); }
+ncclResult_t ncclGroupEnd(void) {
+    return depth--, !open ? ncclSuccess : open->blocking ? launch(open) : (open->polls = 3, ncclInProgress);
+}
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *status) {
+    if (comm->polls) return *status = --comm->polls ? ncclInProgress : launch(comm), 0;
+    if (comm->polls_to_live > 1) comm->polls_to_live--;
+    return *status = comm->polls_to_live == 1 ? ncclRemoteError : ncclSuccess, 0;
 }
 
 static int add(const void *from, void *to, size_t count, ncclDataType_t type, int rank, ncclComm_t comm, hipStream_t stream) {
     static const size_t widths[ncclNumTypes] = {
         [ncclInt8] = 1, [ncclUint8] = 1, [ncclInt32] = 4, [ncclUint32] = 4, [ncclInt64] = 8, [ncclUint64] = 8,
         [ncclFloat16] = 2, [ncclFloat32] = 4, [ncclFloat64] = 8, [ncclBfloat16] = 2};
-    if (!depth || grouped == 16 || rank || comm->ranks != 1) return ncclInvalidUsage;
-    comm->handle.stream = stream;
-    if (count) group[grouped++] = (struct transfer){from, to, count * widths[type], comm};
+    if (!depth || comm->polls || comm->grouped == 16 || rank != comm->ranks - 1) return ncclInvalidUsage;
+    open = comm, comm->handle.stream = stream;
+    if (count) comm->group[comm->grouped++] = (struct transfer){from, to, count * widths[type]};
     return 0;
 }
 

@@ -9,12 +9,14 @@ struct hipfftHandle_t {
     hipfftType type;
 };
 
-hipfftResult hipfftPlanMany(hipfftHandle *out, int rank, int *n, int *in_layout, int, int, int *out_layout, int, int,
-                            hipfftType type, int batch) {
+hipfftResult hipfftCreate(hipfftHandle *out) { return *out = calloc(1, sizeof **out), 0; }
+hipfftResult hipfftMakePlanMany64(hipfftHandle plan, int rank, long long *n, long long *in_layout, long long, long long,
+                                  long long *out_layout, long long, long long, hipfftType type, long long batch,
+                                  size_t *workspace) {
     if (in_layout || out_layout) return HIPFFT_NOT_SUPPORTED;
-    *out = malloc(sizeof **out);
-    **out = (struct hipfftHandle_t){.size = {1, 1, 1}, .batch = batch, .type = type};
-    return memcpy((*out)->size + 3 - rank, n, rank * sizeof *n), 0;
+    for (int axis = 0; axis < 3; axis++) plan->size[axis] = axis < 3 - rank ? 1 : n[axis - 3 + rank];
+    if (batch > 2 && (size_t)batch * plan->size[0] * plan->size[1] * plan->size[2] > 2 * most()) return HIPFFT_INVALID_SIZE;
+    return plan->batch = batch, plan->type = type, *workspace = 0, 0;
 }
 hipfftResult hipfftDestroy(hipfftHandle plan) { return handle_free(plan); }
 hipfftResult hipfftSetStream(hipfftHandle plan, hipStream_t stream) { return plan->handle.stream = stream, 0; }
@@ -23,6 +25,7 @@ hipfftResult hipfftSetStream(hipfftHandle plan, hipStream_t stream) { return pla
 static int run(hipfftHandle plan, hipfftType type, enum element element, void *from, int in_parts, void *to,
                int out_parts, int sign) {
     if (type != plan->type) return HIPFFT_INVALID_TYPE;
+    if (((size_t)from | (size_t)to) % (2 * width(element))) return HIPFFT_INVALID_VALUE;
     int *size = plan->size, last = size[2], rows = size[0] * size[1];
     int in_row = out_parts == 1 ? last / 2 + 1 : last, out_row = in_parts == 1 ? last / 2 + 1 : last;
     int in_count = plan->batch * rows * in_row * in_parts, out_count = plan->batch * rows * out_row * out_parts;

@@ -8,12 +8,18 @@
 #include <string.h>
 
 enum element { F32, F64, F16, BF16 };
-enum { MAX_BLOCKS = 256 };
+enum { MAX_BLOCKS = 4096 };
 struct handle {
     hipStream_t stream;
     void *workspace[MAX_BLOCKS];
     int blocks;
 };
+
+/* The most elements that one call may span. Real libraries go wrong near 2^31; a test names a bound that it can reach. */
+static inline size_t most(void) {
+    const char *text = getenv("GPUBIND_SIM_MOST");
+    return text ? strtoul(text, NULL, 10) : 1ul << 30;
+}
 
 static inline size_t width(enum element element) { return element == F64 ? 8 : element == F32 ? 4 : 2; }
 

@@ -15,6 +15,7 @@ enum distribution { UNIFORM, NORMAL, LOG_NORMAL };
 
 static int fill(void *g, void *to, size_t n, enum element element, enum distribution from, double mean, double deviation) {
     if (from != UNIFORM && (n % 2 || (size_t)to % (2 * width(element)))) return HIPRAND_STATUS_LENGTH_NOT_MULTIPLE;
+    if (n > most()) n = most(); /* as Philox does, without a word */
     double *values = calloc(n + 1, sizeof *values);
     for (size_t i = 0; i < n; i++) {
         values[i] = 1 - erand48(SELF->state);

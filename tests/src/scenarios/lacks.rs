@@ -10,8 +10,8 @@ use gpubind::portable::{Device, DeviceAttribute as Attribute};
 use gpubind::{cuda, cudart, hip};
 
 use super::rig::Rig;
-use crate::bridge;
 use crate::needs::Outcome;
+use crate::{bridge, large};
 
 type Release = (u32, u32);
 
@@ -57,6 +57,8 @@ macro_rules! list {
 list! {
     SECOND_DEVICE "two-devices": Asks(has_second_device, "this machine has one");
     PEER_ACCESS "peers": Asks(|rig| Ok(has_second_device(rig)? && rig.device.can_access_peer(&Device::new(1)?)?), NO_PEER);
+    /// Room for sizes past 32 bits.
+    LARGE_MEMORY "large-memory": Asks(|rig| large::fits(&rig.device), large::TOO_LITTLE);
     /// Arrays, textures and surfaces.
     IMAGES "images": Asks(has_images, NO_IMAGES);
     MIPMAPS "mipmaps": Asks(has_images, NO_IMAGES), AmdSince((7, 14)),

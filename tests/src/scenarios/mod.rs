@@ -45,6 +45,7 @@ topics! {
     interop_cuda,
     interop_hip,
     kernels,
+    large,
     later_hip,
     launches,
     leaks,

@@ -6,7 +6,7 @@ use gpubind::ErrorKind::Unsupported;
 use gpubind::portable::Pod;
 use gpubind::portable::blas::{Blas, Half, Matrix, Strided};
 use gpubind_tests::cc::Cc;
-use gpubind_tests::needs::{Missing, Outcome};
+use gpubind_tests::needs::Outcome;
 use gpubind_tests::scenarios::rig::refused;
 use half::{bf16, f16};
 
@@ -17,16 +17,18 @@ crate::cases![
     products_match_the_host_in_every_layout,
     mixed_products_match_the_host,
     empty_operands_give_the_empty_sum,
+    a_factor_of_zero_hides_what_it_multiplies,
+    one_matrix_serves_a_long_batch,
     sizes_that_do_not_fit_are_refused,
     work_outlives_its_handle_and_stream,
-    a_product_without_kernels_for_the_device_is_refused,
+    simulated_products_without_kernels_for_the_device_are_refused,
 ];
 
 fn vector_routines_match_the_host(rig: &Rig) -> Outcome {
     vectors::<f32>(rig).and_then(|()| vectors::<f64>(rig))
 }
 
-fn vectors<T: Number>(rig: &Rig) -> Outcome {
+pub fn vectors<T: Number>(rig: &Rig) -> Outcome {
     let (blas, host_x, mut host_y) = (Blas::new(&rig.stream)?, noise(100, 1), noise(299, 2));
     let (x, mut y) = (rig.other.upload(&narrow::<T>(&host_x))?, rig.other.upload(&narrow::<T>(&host_y))?);
     blas.axpy(T::of(0.5), &x, Strided::new(&mut y, 3))?;
@@ -92,7 +94,7 @@ fn products_match_the_host_in_every_layout(rig: &Rig) -> Outcome {
     products::<f32>(rig).and_then(|()| products::<f64>(rig))
 }
 
-fn products<T: Number>(rig: &Rig) -> Outcome {
+pub fn products<T: Number>(rig: &Rig) -> Outcome {
     let (blas, upload) = (Blas::new(&rig.stream)?, |values: &[f64]| rig.other.upload(&narrow::<T>(values)));
     let (alpha, beta) = (T::of(2.0), T::of(-1.0));
     for (order, counts) in (0..8).flat_map(|order| [[1, 1, 1], [4, 4, 4], [1, 4, 4]].map(|counts| (order, counts))) {
@@ -120,7 +122,7 @@ fn mixed_products_match_the_host(rig: &Rig) -> Outcome {
 }
 
 /// The elements are small whole numbers, so that every type holds the results exactly.
-fn mixed<H: Half + Pod + Into<f64>>(rig: &Rig, convert: fn(f64) -> H) -> Outcome {
+pub fn mixed<H: Half + Pod + Into<f64>>(rig: &Rig, convert: fn(f64) -> H) -> Outcome {
     let blas = Blas::new(&rig.stream)?;
     let upload = |values: &[f64]| rig.other.upload(&Vec::from_iter(values.iter().copied().map(convert)));
     for all @ [left, right, result] in [layouts(0, [1, 1, 1]), layouts(5, [3, 1, 3])] {
@@ -152,6 +154,67 @@ fn empty_operands_give_the_empty_sum(rig: &Rig) -> Outcome {
     Ok(())
 }
 
+fn a_factor_of_zero_hides_what_it_multiplies(rig: &Rig) -> Outcome {
+    zeros::<f32>(rig).and_then(|()| zeros::<f64>(rig))?;
+    let blas = Blas::new(&rig.stream)?;
+    for (alpha, depth, factor, expected) in [(1.0, 2, f16::ONE, 2.0), (0.0, 2, f16::NAN, 0.0), (1.0, 0, f16::NAN, 0.0)]
+    {
+        let (a, mut c) = (rig.other.upload(&[factor; 4])?, rig.other.upload(&[f16::NAN; 8])?);
+        let (a, b) = (Matrix::column_major(&a, 2, depth), Matrix::row_major(&a, depth, 2));
+        blas.gemm_mixed(alpha, a, b, 0.0, Matrix::column_major(&mut c, 2, 2).batched(2, 4))?;
+        assert_eq!(rig.other.download(&c)?, [f16::from_f32(expected); 8]);
+    }
+    Ok(())
+}
+
+fn zeros<T: Number>(rig: &Rig) -> Outcome {
+    let (blas, upload) = (Blas::new(&rig.stream)?, |values: &[f64]| rig.other.upload(&narrow::<T>(values)));
+    let (ones, spoilt) = (upload(&[1.0; 8])?, upload(&[f64::NAN, f64::INFINITY].repeat(4))?);
+    for (alpha, depth, beta) in [(1.0, 2, 0.0), (0.0, 2, 0.0), (0.0, 2, 2.0), (1.0, 0, 0.0), (f64::NAN, 0, 2.0)] {
+        let (factor, old) = (if alpha == 0.0 { &spoilt } else { &ones }, if beta == 0.0 { f64::NAN } else { 3.0 });
+        let new = if alpha == 1.0 { depth as f64 } else { 3.0 * beta };
+        let (alpha, beta, right) = (T::of(alpha), T::of(beta), Matrix::column_major(factor, depth, 2));
+        for left in [Matrix::column_major(factor, 2, depth), Matrix::row_major(factor, 2, depth)] {
+            let mut y = upload(&[old, 7.0, old])?;
+            blas.gemv(alpha, left, &factor.slice(..depth)?, beta, Strided::new(&mut y, 2))?;
+            assert_close(&rig.other.download(&y)?, &[new, 7.0, new]);
+            for count in [1, 2] {
+                let (mut c, stride) = (upload(&[old, old, 7.0].repeat(2 * count))?, 2 * depth);
+                let result = Matrix::column_major(&mut c, 2, 2).with_leading_dimension(3).batched(count, 6);
+                blas.gemm(alpha, left.batched(count, stride), right.batched(count, stride), beta, result)?;
+                assert_close(&rig.other.download(&c)?, &[new, new, 7.0].repeat(2 * count));
+            }
+        }
+    }
+    let mut y = upload(&[1.0, f64::NAN])?;
+    blas.axpy(T::of(0.0), &spoilt.slice(..2)?, &mut y)?;
+    assert_close(&rig.other.download(&y.slice(..1)?)?, &[1.0]);
+    blas.scal(T::of(0.0), &mut y)?;
+    let scaled = rig.other.download(&y)?;
+    assert!(scaled[0] == T::of(0.0) && scaled[1].into().is_nan(), "{scaled:?}");
+    Ok(())
+}
+
+/// The simulated library refuses the batch stride of 0 that cuBLAS's manual rules out.
+fn one_matrix_serves_a_long_batch(rig: &Rig) -> Outcome {
+    let (blas, upload) = (Blas::new(&rig.stream)?, |values: &[f64]| rig.other.upload(&narrow::<f32>(values)));
+    for (order, counts) in [(0, [1, 11, 11]), (3, [11, 1, 11]), (4, [1, 11, 11]), (6, [1, 1, 11])] {
+        let all @ [left, right, result] = layouts(order, counts);
+        let (a, b, mut expected) = (left.noise(1), right.noise(2), result.noise(3));
+        let mut c = upload(&expected)?;
+        blas.gemm(2.0, left.of(&upload(&a)?), right.of(&upload(&b)?), -1.0, result.of(&mut c))?;
+        multiply(all, &a, &b, &mut expected);
+        assert_close(&rig.other.download(&c)?, &expected);
+    }
+    // Matrices without gaps, and a stride of 0 that the caller wrote.
+    let (swap, values) = (upload(&[0.0, 1.0, 1.0, 0.0])?, Vec::from_iter((0..12).map(f64::from)));
+    let (b, mut c) = (upload(&values)?, upload(&[f64::NAN; 12])?);
+    let (swap, b) = (Matrix::column_major(&swap, 2, 2).batched(3, 0), Matrix::column_major(&b, 2, 2).batched(3, 4));
+    blas.gemm(1.0, swap, b, 0.0, Matrix::column_major(&mut c, 2, 2).batched(3, 4))?;
+    assert_close(&rig.other.download(&c)?, &Vec::from_iter((0..12).map(|at| f64::from(at ^ 1))));
+    Ok(())
+}
+
 fn sizes_that_do_not_fit_are_refused(rig: &Rig) -> Outcome {
     let (blas, x, mut y) = (Blas::new(&rig.stream)?, rig.other.upload(&[1f32; 12])?, rig.other.upload(&[7f32; 12])?);
     invalid(blas.axpy(1.0, &x, Strided::new(&mut y, 2)), "`y` has 6 elements, and needs 12");
@@ -165,7 +228,7 @@ fn sizes_that_do_not_fit_are_refused(rig: &Rig) -> Outcome {
     for (a, words) in [
         (square.with_leading_dimension(1), "the leading dimension of `a` is 1"),
         (square.with_leading_dimension(11), "`a` needs 13 elements, and has 12"),
-        (square.with_leading_dimension(usize::MAX), "the limit is"),
+        (square.with_leading_dimension(usize::MAX), "`a` needs 18446744073709551617 elements"),
         (square.batched(2, 9), "`a` needs 13 elements"),
         (square.batched(2, usize::MAX), "`a` needs 18446744073709551619 elements"),
         (square.batched(3, 4), "`a` has 3 matrices, and `c` 2"),
@@ -194,11 +257,8 @@ fn work_outlives_its_handle_and_stream(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn a_product_without_kernels_for_the_device_is_refused(rig: &Rig) -> Outcome {
+fn simulated_products_without_kernels_for_the_device_are_refused(rig: &Rig) -> Outcome {
     const VARIABLE: &str = "ROCBLAS_TENSILE_LIBPATH";
-    if !rig.simulated {
-        return Err(Missing::new("simulator", "it stands in for rocBLAS").into());
-    }
     let (a, half) = (rig.stream.upload(&[3f32])?, rig.stream.upload(&[f16::ONE])?);
     let check = |works: bool| -> Outcome {
         let (blas, mut c) = (Blas::new(&rig.stream)?, rig.stream.upload(&[1f32])?);

@@ -7,9 +7,14 @@ use gpubind::portable::{Device, Pod};
 use gpubind_tests::needs::Outcome;
 use half::{bf16, f16};
 
-use crate::{Rig, invalid};
+use crate::{G2, G4, Rig, invalid};
 
-crate::cases![one_rank_runs_each_collective, a_group_is_ordered_when_it_ends, lengths_and_ranks_are_checked];
+crate::cases![
+    one_rank_runs_each_collective,
+    a_group_is_ordered_when_it_ends,
+    lengths_and_ranks_are_checked,
+    large_collectives_reach_the_last_element,
+];
 
 fn join(rig: &Rig, rank: usize, ranks: usize) -> gpubind::Result<Communicator> {
     let id = Id::from_bytes(Id::generate(&rig.stream.device())?.to_bytes());
@@ -45,6 +50,28 @@ fn each<T: Element + Pod + PartialEq + Debug>(rig: &Rig, alone: &Communicator, v
     alone.all_gather(&c, &mut d)?;
     alone.reduce_scatter(&d, &mut e, Reduction::Product)?;
     assert_eq!(rig.other.download(&e)?, values);
+    Ok(())
+}
+
+fn large_collectives_reach_the_last_element(rig: &Rig) -> Outcome {
+    let (_turn, alone) = (rig.large()?, join(rig, 0, 1)?);
+    for (len, operation) in [G2 + 5, G4 + 5].into_iter().flat_map(|len| (0..6).map(move |operation| (len, operation))) {
+        let (mut from, mut to) = (rig.other.zeros::<u8>(len)?, rig.other.zeros::<u8>(len)?);
+        rig.other.fill(&mut from, 7)?;
+        let mut group = alone.group();
+        match operation {
+            0 => group.all_reduce(&from, &mut to, Reduction::Sum)?,
+            1 => group.all_reduce(&from, &mut to, Reduction::Average)?,
+            2 => group.reduce(&from, &mut to, Reduction::Max, 0)?,
+            3 => group.all_gather(&from, &mut to)?,
+            4 => group.reduce_scatter(&from, &mut to, Reduction::Sum)?,
+            _ => group.send(&from, 0).and_then(|()| group.receive(&mut to, 0))?,
+        }
+        group.submit()?;
+        for at in [0, G2 - 1, G2, len - 6, len - 1] {
+            assert_eq!(rig.other.download(&to.slice(at..=at)?)?, [7], "operation {operation}, at {at} of {len}");
+        }
+    }
     Ok(())
 }
 

@@ -2,13 +2,21 @@
 
 use std::f64::consts::TAU;
 
+use gpubind::ErrorKind::OutOfMemory;
 use gpubind::portable::Buffer;
 use gpubind::portable::fft::{Complex, ComplexPlan, RealPlan};
 use gpubind_tests::needs::Outcome;
+use gpubind_tests::scenarios::rig::refused;
 
-use crate::{Number, Rig, assert_close, invalid, narrow, noise};
+use crate::{G2, G4, Number, Rig, assert_close, invalid, narrow, noise};
 
-crate::cases![transforms_match_the_host, sizes_that_do_not_fit_the_plan_are_refused];
+crate::cases![
+    transforms_match_the_host,
+    a_batch_is_right_however_it_is_cut,
+    sizes_that_do_not_fit_the_plan_are_refused,
+    large_complex_transforms_are_right,
+    large_real_transforms_are_right,
+];
 
 /// The forward transform, one axis after another.
 fn transform(shape: &[usize], mut data: Vec<Complex<f64>>) -> Vec<Complex<f64>> {
@@ -34,6 +42,46 @@ fn transforms_match_the_host(rig: &Rig) -> Outcome {
     for (shape, batch) in shapes {
         compare::<f32>(rig, shape, batch)?;
         compare::<f64>(rig, shape, batch)?;
+    }
+    Ok(())
+}
+
+fn a_batch_is_right_however_it_is_cut(rig: &Rig) -> Outcome {
+    rig.with_most(16, || compare::<f32>(rig, &[5], 7).and_then(|()| compare::<f64>(rig, &[2, 4], 5)))
+}
+
+/// The last transform of the batch gets a pulse, whose spectrum is 1 at frequency 0 and has that size everywhere.
+fn large_complex_transforms_are_right(rig: &Rig) -> Outcome {
+    let _turn = rig.large()?;
+    let shapes: [(&[usize], usize); 3] =
+        [(&[64], G4 / 64 + 3), (&[131], G2 / 131 + 3), (&[1 << 10, 1 << 10, 1 << 11], 1)];
+    for (shape, batch) in shapes {
+        let (plan, size) = (ComplexPlan::<f32>::new(&rig.stream, shape, batch)?, shape.iter().product::<usize>());
+        let (mut data, len) = (rig.other.zeros::<Complex<f32>>(size * batch)?, size * batch);
+        rig.other.upload_into(&[[1.0, 0.0]], &mut data.slice_mut(len - 1..)?)?;
+        plan.forward_in_place(&mut data)?;
+        let sizes = rig.other.download(&data.slice(len - 64..)?)?.into_iter().map(|[a, b]| a.hypot(b));
+        assert_close(&Vec::from_iter(sizes), &[1.0; 64]);
+        assert_close(&rig.other.download(&data.slice(len - size..=len - size)?)?[0], &[1.0, 0.0]);
+        plan.inverse_in_place(&mut data)?;
+        assert_close(&[rig.other.download(&data.slice(len - 1..)?)?[0][0] / size as f32], &[1.0]);
+    }
+    Ok(())
+}
+
+fn large_real_transforms_are_right(rig: &Rig) -> Outcome {
+    let _turn = rig.large()?;
+    let shapes: [(&[usize], usize); 2] = [(&[63], G4 / 63 + 3), (&[1 << 10, 1 << 10, 1 << 11], 1)];
+    for (shape, batch) in shapes {
+        let (plan, size) = (RealPlan::<f32>::new(&rig.stream, shape, batch)?, shape.iter().product::<usize>());
+        let (mut data, mut spectrum) = (rig.other.zeros(plan.real_len())?, rig.other.zeros(plan.complex_len())?);
+        let last = size * batch - 1;
+        rig.other.upload_into(&[1.0], &mut data.slice_mut(last..)?)?;
+        plan.forward(&mut data, &mut spectrum)?;
+        let [a, b] = rig.other.download(&spectrum.slice(plan.complex_len() - 1..)?)?[0];
+        plan.inverse(&mut spectrum, &mut data)?;
+        let ends = rig.other.download(&data.slice(last - 1..)?)?;
+        assert_close(&[a.hypot(b), ends[0] / size as f32, ends[1] / size as f32], &[1.0, 0.0, 1.0]);
     }
     Ok(())
 }
@@ -75,9 +123,10 @@ fn sizes_that_do_not_fit_the_plan_are_refused(rig: &Rig) -> Outcome {
     let plan = |shape: &[usize], batch| ComplexPlan::<f32>::new(&rig.stream, shape, batch);
     invalid(plan(&[], 1), "1 to 3 sizes, not 0");
     invalid(plan(&[2; 4], 1), "1 to 3 sizes, not 4");
-    for (shape, batch) in [([4, 0], 1), ([4, 4], 0), ([1 << 16, 1 << 15], 1), ([usize::MAX, 2], usize::MAX)] {
-        invalid(plan(&shape, batch), "a plan has 1 to 2147483647 elements");
+    for (shape, batch) in [([4, 0], 1), ([4, 4], 0), ([usize::MAX, 2], usize::MAX)] {
+        invalid(plan(&shape, batch), "a plan has 1 to");
     }
+    refused(plan(&[1 << 25, 1 << 25], 1), OutOfMemory, &["larger than the device"]);
     let (mut real, mut complex) = (rig.other.zeros::<f32>(9)?, rig.other.zeros::<Complex<f32>>(5)?);
     invalid(plan(&[4], 2)?.forward_in_place(&mut complex), "the input has 5 elements, and the plan needs 8");
     let plan = RealPlan::new(&rig.stream, &[8], 1)?;

@@ -1,15 +1,19 @@
 //! BLAS, random numbers, FFTs and collectives through `portable`: on simulated AMD libraries, and on the first GPU.
 //!
-//! Each case runs in a process of its own, and reads its results on another stream than the library's.
+//! Each case runs in a process of its own, and reads its results on another stream than the library's. One whose name
+//! starts with `large` runs only on a GPU with room for it, and one that starts with `simulated` on none.
 
 mod blas;
 mod collectives;
 #[path = "../../../runtime/examples/conjugate_gradient.rs"]
 mod conjugate_gradient;
 mod fft;
+mod peers;
 mod random;
+mod sizes;
 
 use std::env;
+use std::fs::File;
 use std::process::Command;
 
 use gpubind::portable::blas::Real;
@@ -19,13 +23,17 @@ use gpubind_tests::cc::Cc;
 use gpubind_tests::needs::{self, Missing, Outcome, TimeLimit, trial};
 use gpubind_tests::scenarios::rig::refused;
 use gpubind_tests::sim::Simulator;
-use gpubind_tests::tuning;
+use gpubind_tests::{large, tuning};
 
 /// Names the case that a child runs.
 const CASE: &str = "GPUBIND_MATH_CASE";
 /// The case that is the example.
 const EXAMPLE: &str = "the_example_solves_its_system";
 const RUNTIME: &str = "hip-7.1";
+/// The simulated libraries refuse an operand that spans more elements than this says.
+const SIMULATED_MOST: &str = "GPUBIND_SIM_MOST";
+const G2: usize = 1 << 31;
+const G4: usize = 1 << 32;
 
 type Case = (&'static str, fn(&Rig) -> Outcome);
 
@@ -36,7 +44,7 @@ use cases;
 
 struct Family {
     name: &'static str,
-    cases: &'static [Case],
+    cases: Vec<Case>,
     /// The headers of AMD's library, and the name of its file.
     simulated: (&'static str, &'static str),
     /// AMD's and NVIDIA's.
@@ -45,12 +53,23 @@ struct Family {
 
 fn families() -> [Family; 4] {
     use gpubind::{cublas, cufft, curand, hipblas, hipfft, hiprand, nccl, rccl};
-    let family = |name, cases, simulated, libraries| Family { name, cases, simulated, libraries };
+    let family =
+        |name, cases: &[&[Case]], simulated, libraries| Family { name, cases: cases.concat(), simulated, libraries };
     [
-        family("blas", blas::CASES, ("hipblas-3.2", "libhipblas.so.3.2"), [hipblas::library(), cublas::library()]),
-        family("random", random::CASES, ("hiprand-3.1", "libhiprand.so.1"), [hiprand::library(), curand::library()]),
-        family("fft", fft::CASES, ("hipfft-1.0", "libhipfft.so.0"), [hipfft::library(), cufft::library()]),
-        family("collectives", collectives::CASES, ("rccl-2.27", "librccl.so.1"), [rccl::library(), nccl::library()]),
+        family(
+            "blas",
+            &[blas::CASES, sizes::CASES],
+            ("hipblas-3.2", "libhipblas.so.3.2"),
+            [hipblas::library(), cublas::library()],
+        ),
+        family("random", &[random::CASES], ("hiprand-3.1", "libhiprand.so.1"), [hiprand::library(), curand::library()]),
+        family("fft", &[fft::CASES], ("hipfft-1.0", "libhipfft.so.0"), [hipfft::library(), cufft::library()]),
+        family(
+            "collectives",
+            &[collectives::CASES, peers::CASES],
+            ("rccl-2.27", "librccl.so.1"),
+            [rccl::library(), nccl::library()],
+        ),
     ]
 }
 
@@ -60,6 +79,23 @@ struct Rig {
     /// The stream of uploads and downloads.
     other: Stream,
     simulated: bool,
+}
+
+impl Rig {
+    /// Makes room for sizes past 32 bits.
+    fn large(&self) -> Outcome<File> {
+        large::take_turn(&self.stream.device())
+    }
+
+    /// Runs `work` as if one call could span only `most` elements.
+    fn with_most(&self, most: usize, work: impl FnOnce() -> Outcome) -> Outcome {
+        // SAFETY: the case has the process to itself, and no other thread reads the environment.
+        unsafe { env::set_var(SIMULATED_MOST, most.to_string()) };
+        let outcome = gpubind_support::split::with_most(most, work);
+        // SAFETY: likewise.
+        unsafe { env::remove_var(SIMULATED_MOST) };
+        outcome
+    }
 }
 
 /// A precision, for cases that run in both.
@@ -116,7 +152,10 @@ impl Family {
         Ok(())
     }
 
-    fn need_gpu(&self) -> Outcome {
+    fn need_gpu(&self, case: &str) -> Outcome {
+        if case.starts_with("large") && !large::fits(needs::gpu()?)? {
+            return Err(Missing::new("large-memory", large::TOO_LITTLE).into());
+        }
         let library = self.libraries[usize::from(needs::gpu()?.as_cuda().is_some())];
         Ok(library.is_available().then_some(()).ok_or_else(|| Missing::new(library.name(), "it is not installed"))?)
     }
@@ -124,7 +163,7 @@ impl Family {
 
 /// On the simulator a case runs under both of its schedules, and must break no rule and leak nothing.
 fn serve(name: &str, simulated: bool) -> Outcome {
-    let (_, body) = families().iter().flat_map(|it| it.cases).find(|case| case.0 == name).ok_or("no such case")?;
+    let (_, body) = families().into_iter().flat_map(|it| it.cases).find(|case| case.0 == name).ok_or("no such case")?;
     let run = || {
         let device = Device::new(0)?;
         body(&Rig { stream: device.stream()?, other: device.stream()?, simulated })
@@ -150,18 +189,25 @@ fn ask(mut child: Command, place: &str, name: &str) -> Outcome {
 fn main() -> Outcome {
     if let Some((place, name)) = env::var(CASE).ok().as_deref().and_then(|case| case.split_once(' ')) {
         TimeLimit::until_exit()?;
-        return if name == EXAMPLE { Ok(conjugate_gradient::main()?) } else { serve(name, place == "simulated") };
+        return match name {
+            EXAMPLE => Ok(conjugate_gradient::main()?),
+            peers::PEER => peers::peer(),
+            _ => serve(name, place == "simulated"),
+        };
     }
     let mut trials = vec![trial(format!("gpu::blas::{EXAMPLE}"), || {
-        families()[0].need_gpu()?;
+        families()[0].need_gpu(EXAMPLE)?;
         ask(Command::new(env::current_exe()?), "gpu", EXAMPLE)
     })];
     for (index, family) in families().iter().enumerate() {
-        for (place, (name, _)) in family.cases.iter().flat_map(|case| [("simulated", case), ("gpu", case)]) {
+        for (place, &(name, _)) in family.cases.iter().flat_map(|case| [("simulated", case), ("gpu", case)]) {
+            if name.starts_with(if place == "gpu" { "simulated" } else { "large" }) {
+                continue;
+            }
             trials.push(trial(format!("{place}::{}::{name}", family.name), move || {
                 let (family, mut child) = (&families()[index], Command::new(env::current_exe()?));
                 if place == "gpu" {
-                    family.need_gpu()?
+                    family.need_gpu(name)?
                 } else {
                     family.simulate(&mut child)?
                 }

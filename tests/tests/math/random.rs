@@ -3,9 +3,16 @@
 use gpubind::portable::random::{Algorithm, Generator};
 use gpubind_tests::needs::Outcome;
 
-use crate::{Number, Rig, invalid};
+use crate::{G2, G4, Number, Rig, invalid};
 
-crate::cases![means_and_variances_are_right, a_seed_decides_the_numbers, any_range_is_filled_and_no_more];
+crate::cases![
+    means_and_variances_are_right,
+    a_seed_decides_the_numbers,
+    any_range_is_filled_and_no_more,
+    a_range_is_filled_however_it_is_cut,
+    large_ranges_of_singles_are_filled,
+    large_ranges_of_doubles_are_filled,
+];
 
 const LEN: usize = 100_000;
 
@@ -54,6 +61,45 @@ fn a_seed_decides_the_numbers(rig: &Rig) -> Outcome {
 
 fn any_range_is_filled_and_no_more(rig: &Rig) -> Outcome {
     Algorithm::ALL.iter().try_for_each(|it| ranges::<f32>(rig, *it).and_then(|()| ranges::<f64>(rig, *it)))
+}
+
+fn a_range_is_filled_however_it_is_cut(rig: &Rig) -> Outcome {
+    rig.with_most(32, || ranges::<f32>(rig, Algorithm::Philox).and_then(|()| ranges::<f64>(rig, Algorithm::Xorwow)))
+}
+
+fn large_ranges_of_singles_are_filled(rig: &Rig) -> Outcome {
+    large::<f32>(rig, &[G2 - 2, G2 + 4097, G4 + 4096])
+}
+
+fn large_ranges_of_doubles_are_filled(rig: &Rig) -> Outcome {
+    large::<f64>(rig, &[G2 - 1, G4 + 4096])
+}
+
+/// Every window of numbers is written, and differs from the others.
+fn large<T: Number>(rig: &Rig, lens: &[usize]) -> Outcome {
+    const WINDOW: usize = 64;
+    let _turn = rig.large()?;
+    let mut numbers = rig.other.zeros::<T>(G4 + 4098)?;
+    for (&algorithm, case) in Algorithm::ALL.iter().flat_map(|it| (0..3 * lens.len()).map(move |case| (it, case))) {
+        let (generator, start, len) = (Generator::new(&rig.stream, algorithm, 1)?, case % 2, lens[case / 3]);
+        generator.uniform(&mut numbers.slice_mut(..case)?)?;
+        rig.other.fill(&mut numbers, T::of(0.0))?;
+        let mut part = numbers.slice_mut(start..start + len)?;
+        match case % 3 {
+            0 => generator.uniform(&mut part)?,
+            1 => generator.normal(&mut part, T::of(100.0), T::of(1.0))?,
+            _ => generator.log_normal(&mut part, T::of(0.0), T::of(1.0))?,
+        }
+        let mut seen = Vec::new();
+        for at in (0..len - WINDOW).step_by(1 << 27).chain([len - WINDOW]) {
+            let window = rig.other.download(&part.slice(at..at + WINDOW)?)?;
+            let is_new = window.iter().all(|&value| value.into() > 0.0) && !seen.contains(&window);
+            assert!(is_new, "{algorithm:?}, case {case}, at {at}: {window:?}");
+            seen.push(window);
+        }
+        assert_eq!(rig.other.download(&numbers.slice(start + len..=start + len)?)?, [T::of(0.0)]);
+    }
+    Ok(())
 }
 
 fn ranges<T: Number>(rig: &Rig, algorithm: Algorithm) -> Outcome {

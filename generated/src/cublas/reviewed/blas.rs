@@ -51,6 +51,30 @@ pub(crate) unsafe fn set_pointer_mode(handle: usize, mode: PointerMode) -> Resul
 
 /// # Safety
 ///
+/// The handle is alive.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn forbid_narrow_sums(handle: usize) -> Result<()> {
+    let handle = handle as _;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cublasSetMathMode(
+            handle,
+            sys::cublasMath_t(
+                convert::Constant::new(
+                        "CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION",
+                        &[0b11],
+                        &[16],
+                    )
+                    .value(&sys::LIBRARY)?,
+            ),
+        )
+    }?;
+    Ok(())
+}
+
+/// # Safety
+///
 /// As for `Calls`.
 #[track_caller]
 #[inline]

@@ -173,7 +173,8 @@ impl Graph {
         convert::here(result)
     }
 
-    /// Adds a [`Capture::copy_region`] that is not empty after the nodes `after`.
+    /// Adds a [`Capture::copy_region`] that is not empty after the nodes `after`. On CUDA a pitch or a size from 2^31 is
+    /// `Unsupported`; capture that copy and [add it](Self::add_child).
     ///
     /// To the check for races, a region is all of a buffer from its first byte to its last, or all of an array.
     ///

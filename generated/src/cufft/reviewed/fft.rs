@@ -3,15 +3,34 @@
 use super::*;
 #[track_caller]
 #[inline]
-pub(crate) fn create(n: &mut [i32], type_: Transform, batch: usize) -> Result<usize> {
+pub(crate) fn create() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
-    let mut out_plan: sys::cufftHandle = unsafe { core::mem::zeroed() };
+    let mut out_handle: sys::cufftHandle = unsafe { core::mem::zeroed() };
+    // SAFETY: each argument has the role that its review gave it.
+    unsafe { sys::cufftCreate(&raw mut out_handle as _) }?;
+    Ok(out_handle as usize)
+}
+
+/// # Safety
+///
+/// The handle is alive, and has not been prepared.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn prepare(
+    plan: usize,
+    n: &mut [i64],
+    type_: Transform,
+    batch: usize,
+) -> Result<usize> {
+    let plan = plan as _;
     let type_ = sys::cufftType_t(TRANSFORM.variant(type_ as usize)?);
     let batch = convert::number(batch)?;
-    // SAFETY: each argument has the role that its review gave it.
+    // SAFETY: zero bytes are a value of every C type.
+    let mut out_work_size: usize = unsafe { core::mem::zeroed() };
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
-        sys::cufftPlanMany(
-            &raw mut out_plan as _,
+        sys::cufftMakePlanMany64(
+            plan,
             convert::count(&[("n", n.len())])?,
             n.as_mut_ptr() as _,
             Default::default(),
@@ -22,9 +41,10 @@ pub(crate) fn create(n: &mut [i32], type_: Transform, batch: usize) -> Result<us
             0,
             type_,
             batch,
+            &raw mut out_work_size as _,
         )
     }?;
-    Ok(out_plan as usize)
+    Ok(out_work_size)
 }
 
 /// # Safety

@@ -3,7 +3,9 @@
 //! Dense linear algebra, with the library of the stream's backend.
 
 pub(crate) mod calls;
+pub(crate) mod copies;
 pub(crate) mod operands;
+pub(crate) mod tiles;
 mod reviewed;
 pub use operands::{Vector, VectorMut, Strided, Matrix, Half, HalfProduct};
 #[allow(unused_imports)]

@@ -8,9 +8,6 @@ use gpubind_support::{AsView, AsViewMut, Pod, Result};
 
 use super::{DataType, Operation};
 
-/// The libraries count in `int`.
-const LIMIT: usize = i32::MAX as usize;
-
 /// A vector to read: `&buffer`, `&view`, or a [`Strided`] of one.
 pub trait Vector<T>: Lend<T, false> {}
 impl<T, V: Lend<T, false>> Vector<T> for V {}
@@ -41,10 +38,9 @@ pub(crate) trait Lend<T, const WRITTEN: bool> {
     #[track_caller]
     fn checked(&mut self, name: &str) -> Result<(Operand<'_>, Elements)> {
         let (memory, stride) = self.lend();
-        let count = memory.count();
-        require((1..=LIMIT).contains(&stride), || format!("the stride of `{name}` is {stride}, not 1 to {LIMIT}"))?;
-        require(count <= LIMIT, || format!("`{name}` spans {count} elements, and the limit is {LIMIT}"))?;
-        Ok((memory, Elements { at: memory.address(), len: count.div_ceil(stride), stride }))
+        require(stride > 0, || format!("the stride of `{name}` is 0"))?;
+        let len = memory.count().div_ceil(stride);
+        Ok((memory, Elements { at: memory.address(), size: size_of::<T>(), len, stride }))
     }
 }
 
@@ -71,6 +67,8 @@ impl<T, D: Lend<T, WRITTEN>, const WRITTEN: bool> Lend<T, WRITTEN> for Strided<D
 #[derive(Clone, Copy)]
 pub(crate) struct Elements {
     pub at: usize,
+    /// The bytes of one element.
+    pub size: usize,
     pub len: usize,
     pub stride: usize,
 }
@@ -95,7 +93,8 @@ impl<D> Matrix<D> {
     #[inline]
     pub fn column_major(data: D, rows: usize, columns: usize) -> Self {
         let (operation, leading) = (Operation::Plain, rows.max(1));
-        Self { data, layout: Stored { at: 0, operation, rows, columns, leading, count: 1, stride: 0 } }
+        let layout = Stored { at: 0, size: 0, operation, rows, columns, leading, count: 1, stride: 0, shared: true };
+        Self { data, layout }
     }
 
     /// A matrix whose rows lie one after another.
@@ -132,7 +131,7 @@ impl<D> Matrix<D> {
         let (memory, _) = self.data.lend();
         self.layout.check(name, memory.count(), WRITTEN)?;
         let stride = if self.layout.count > 1 { self.layout.stride } else { 0 };
-        Ok((memory, Stored { at: memory.address(), stride, ..self.layout }))
+        Ok((memory, Stored { at: memory.address(), size: size_of::<T>(), stride, shared: stride == 0, ..self.layout }))
     }
 }
 
@@ -140,12 +139,16 @@ impl<D> Matrix<D> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stored {
     pub at: usize,
+    /// The bytes of one element.
+    pub size: usize,
     pub operation: Operation,
     pub rows: usize,
     pub columns: usize,
     pub leading: usize,
     pub count: usize,
     pub stride: usize,
+    /// Whether all its matrices are the same, so that any of them serves any place in a batch.
+    pub shared: bool,
 }
 
 impl Stored {
@@ -165,23 +168,22 @@ impl Stored {
     #[inline]
     fn check(&self, name: &str, len: usize, written: bool) -> Result<()> {
         let Self { rows, columns, leading, count, stride, .. } = *self;
-        let largest = rows.max(columns).max(leading).max(count);
-        require(largest <= LIMIT, || format!("`{name}` has a size of {largest}, and the limit is {LIMIT}"))?;
         let least = rows.max(1);
         require(leading >= least, || format!("the leading dimension of `{name}` is {leading}, less than {least}"))?;
         if rows == 0 || columns == 0 || count == 0 {
             return Ok(());
         }
-        // Each product has a factor below 2^31, so nothing overflows.
         let [rows, columns, leading, count, stride] = [rows, columns, leading, count, stride].map(|it| it as u128);
         let (one, last) = ((columns - 1) * leading + rows, (count - 1) * stride);
-        require(last + one <= len as u128, || format!("`{name}` needs {} elements, and has {len}", last + one))?;
+        let needed = last.saturating_add(one);
+        require(needed <= len as u128, || format!("`{name}` needs {needed} elements, and has {len}"))?;
         let apart = count == 1 || stride >= one || stride >= rows && last + rows <= leading;
         require(apart || !written, || format!("the matrices of `{name}` must follow each other, or lie side by side"))
     }
 }
 
 /// The operands of `c = a b`, which fit each other. `c` is not transposed.
+#[derive(Clone, Copy)]
 pub(crate) struct Product {
     pub a: Stored,
     pub b: Stored,
@@ -201,6 +203,7 @@ impl Product {
         for (name, count) in [("a", a.count), ("b", b.count)] {
             require(count == 1 || count == c.count, || format!("`{name}` has {count} matrices, and `c` {}", c.count))?;
         }
+        let [a, b] = [a, b].map(|side| if side.shared { Stored { count: 1, ..side } } else { side });
         Ok((m > 0 && n > 0 && c.count > 0).then(|| match c.operation {
             Operation::Plain => Self { a, b, c, depth },
             Operation::Transposed => Self { a: b.transposed(), b: a.transposed(), c: c.transposed(), depth },

@@ -3,7 +3,8 @@
 //! What a library of collectives must do.
 #![expect(private_bounds, reason = "the private supertrait seals the public one")]
 
-use gpubind_support::{Destructor, Pod, Result};
+use gpubind_support::watched::Controls;
+use gpubind_support::{Pod, Result};
 
 use super::{DataType, RawId, Reduction};
 
@@ -55,6 +56,8 @@ pub(crate) struct Call {
 /// its device current, and memory for each call that stays alive and ordered until the work has ended.
 pub(crate) trait Calls: Sync {
     fn id(&self) -> Result<RawId>;
-    unsafe fn create(&self, id: &RawId, rank: usize, ranks: usize) -> Result<(usize, Destructor)>;
+    /// The library may go on joining the ranks after it has returned.
+    unsafe fn create(&self, id: &RawId, rank: usize, ranks: usize) -> Result<(usize, Controls)>;
+    /// It is `NotReady` if the library's own thread is to queue the calls.
     unsafe fn queue(&self, handle: usize, stream: usize, group: &[Call]) -> Result<()>;
 }

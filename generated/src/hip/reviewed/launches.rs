@@ -225,7 +225,7 @@ impl Stream {
             }
         };
         // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.launch_spread(function, config, args, uses, work) };
+        let result = unsafe { self.launch_as_given(function, config, args, uses, work) };
         convert::here(result)
     }
 }

@@ -33,6 +33,56 @@ pub(crate) unsafe fn create(
 
 /// # Safety
 ///
+/// As for `Communicator::new`. `comm` has room for a handle, and `config` is in a layout that the library takes.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn create_with(
+    comm: usize,
+    nranks: usize,
+    comm_id: &RawId,
+    rank: usize,
+    config: usize,
+) -> Result<()> {
+    match sys::LIBRARY.select("ncclCommInitRankConfig", &[0b10, 0b1])? {
+        0 => {
+            let comm = comm as _;
+            let nranks = convert::number(nranks)?;
+            let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
+            let rank = convert::number(rank)?;
+            let config = config as _;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::ncclCommInitRankConfig(comm, nranks, comm_id, rank, config) }?;
+            Ok(())
+        }
+        _ => {
+            let comm = comm as _;
+            let nranks = convert::number(nranks)?;
+            let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
+            let rank = convert::number(rank)?;
+            let config = config as _;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::ncclCommInitRankConfig_r2_28(comm, nranks, comm_id, rank, config)
+            }?;
+            Ok(())
+        }
+    }
+}
+
+/// # Safety
+///
+/// The handle is alive, no thread is in a call of it, and it is not used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn abort(comm: usize) -> Result<()> {
+    let comm = comm as _;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::ncclCommAbort(comm) }?;
+    Ok(())
+}
+
+/// # Safety
+///
 /// The handle is alive, and its work has ended.
 #[track_caller]
 #[inline]

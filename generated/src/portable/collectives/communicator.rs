@@ -2,7 +2,10 @@
 
 //! A rank's communicator, and the id by which ranks meet.
 
-use gpubind_support::attached::{Attached, library_for, require};
+use std::time::Duration;
+
+use gpubind_support::attached::{library_for, require};
+use gpubind_support::watched::Watched;
 use gpubind_support::{AsView, AsViewMut, Handle, OnDevice, Result, convert};
 
 use super::backend::{Device, Stream};
@@ -47,23 +50,28 @@ impl Id {
 /// One rank's end of a set of devices that work together. It queues its operations on one stream.
 ///
 /// Each is ordered against other work on its buffers, which must be on the stream's device. A call may block until the
-/// other ranks make theirs, so each rank needs a thread or a process of its own. Dropping it blocks until its work has
-/// ended.
+/// other ranks make theirs, so each rank needs a thread or a process of its own.
+///
+/// If a peer dies, no wait lasts for good: it [aborts](Self::abort) itself when the library reports a failure, or when
+/// an operation passes the [timeout](Self::set_timeout). Dropping it waits for its work too, but gives each operation
+/// at most 10 seconds; [`close`](Self::close) gives each the whole timeout.
 #[derive(Debug)]
 pub struct Communicator {
-    pub(super) handle: Attached<dyn Calls>,
+    pub(super) handle: Watched<dyn Calls>,
     pub(super) rank: usize,
     pub(super) ranks: usize,
 }
 
 impl Communicator {
-    /// Joins as `rank` of `ranks`, and blocks until all have joined. Each has a device of its own.
+    /// Joins as `rank` of `ranks`, and blocks until all have joined, or fails after 10 minutes. Each has a device of
+    /// its own.
     ///
     /// With `nccl`:
-    /// Calls `ncclCommInitRank`, on 2.28 to 2.32.
+    /// Calls `ncclCommInitRank`, `ncclCommInitRankConfig`, on 2.28 to 2.32.
     ///
     /// With `rccl`:
     /// Calls `ncclCommInitRank`, on 2.13 to 2.27.
+    /// Calls `ncclCommInitRankConfig`, on 2.27.
     ///
     /// # Safety
     ///
@@ -75,15 +83,15 @@ impl Communicator {
     ///
     /// No two threads are in calls of different communicators of one device at once, which NCCL does not allow.
     #[track_caller]
-    #[doc(alias("ncclCommInitRank"))]
+    #[doc(alias("ncclCommInitRank", "ncclCommInitRankConfig"))]
     #[inline]
     pub unsafe fn new(stream: &Stream, id: &Id, rank: usize, ranks: usize) -> Result<Self> {
         let rank = checked_rank(rank, ranks)?;
         let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
         // SAFETY: the caller vouches for the id and the ranks.
-        let (raw, destroy) = unsafe { calls.create(&RawId { bytes: id.0 }, rank, ranks)? };
+        let (raw, controls) = unsafe { calls.create(&RawId { bytes: id.0 }, rank, ranks)? };
         // SAFETY: the handle is new, and was made on the stream's device.
-        Ok(Self { handle: unsafe { Attached::new(calls, &stream.0, raw, destroy) }, rank, ranks })
+        Ok(Self { handle: unsafe { Watched::new(calls, &stream.0, raw, controls)? }, rank, ranks })
     }
 
     /// Its own rank, from 0.
@@ -228,7 +236,41 @@ impl Communicator {
         self.alone(|group| group.receive(destination, peer))
     }
 
-    /// Waits for its work and ends it, and reports the error that dropping it would ignore.
+    /// Ends its queued operations, and any call of it that another thread is in. Later operations are errors.
+    ///
+    /// What an operation that was cut short wrote is unspecified. If there was one, then on each stream of the device
+    /// the next `synchronize` or download fails, once. The streams and the buffers stay usable.
+    ///
+    /// With `nccl`:
+    /// Calls `ncclCommAbort`, on 2.28 to 2.32.
+    ///
+    /// With `rccl`:
+    /// Calls `ncclCommAbort`, on 2.13 to 2.27.
+    #[track_caller]
+    #[doc(alias("ncclCommAbort"))]
+    #[inline]
+    pub fn abort(&self) -> Result<()> {
+        self.handle.abort()
+    }
+
+    /// Sets how long one operation may run, or wait for its peers, before it is [aborted](Self::abort). Earlier work on
+    /// the stream does not count. It starts as 10 minutes.
+    ///
+    /// The libraries notice a broken network connection, but only this tells of a dead peer on the same machine.
+    #[track_caller]
+    #[inline]
+    pub fn set_timeout(&self, timeout: Duration) -> Result<()> {
+        self.handle.set_timeout(timeout)
+    }
+
+    /// Fails with the reason if it has been aborted. After any wait, success means that no operation was cut short.
+    #[track_caller]
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.handle.check()
+    }
+
+    /// Waits for its work and ends it, and reports the error that dropping it would ignore, or why it was aborted.
     ///
     /// With `nccl`:
     /// Calls `ncclCommDestroy`, on 2.28 to 2.32.

@@ -30,18 +30,18 @@ impl<T: Real> ComplexPlan<T> {
     /// fastest.
     ///
     /// With `cufft`:
-    /// Calls `cufftPlanMany`, `cufftSetStream`, on 11.4 to 12.0.
-    /// Does the job of `cufftPlan1d`, `cufftPlan2d`, `cufftPlan3d`, on 11.4 to 12.0.
+    /// Calls `cufftCreate`, `cufftMakePlanMany64`, `cufftSetStream`, on 11.4 to 12.0.
+    /// Does the job of `cufftPlan1d`, `cufftPlan2d`, `cufftPlan3d`, `cufftPlanMany`, on 11.4 to 12.0.
     ///
     /// With `hipfft`:
-    /// Calls `hipfftPlanMany`, `hipfftSetStream`, on 1.0.
-    /// Does the job of `hipfftPlan1d`, `hipfftPlan2d`, `hipfftPlan3d`, on 1.0.
+    /// Calls `hipfftCreate`, `hipfftMakePlanMany64`, `hipfftSetStream`, on 1.0.
+    /// Does the job of `hipfftPlan1d`, `hipfftPlan2d`, `hipfftPlan3d`, `hipfftPlanMany`, on 1.0.
     #[track_caller]
-    #[doc(alias("cufftPlan1d", "cufftPlan2d", "cufftPlan3d", "cufftPlanMany", "cufftSetStream", "hipfftPlan1d", "hipfftPlan2d", "hipfftPlan3d", "hipfftPlanMany", "hipfftSetStream"))]
+    #[doc(alias("cufftCreate", "cufftMakePlanMany64", "cufftPlan1d", "cufftPlan2d", "cufftPlan3d", "cufftPlanMany", "cufftSetStream", "hipfftCreate", "hipfftMakePlanMany64", "hipfftPlan1d", "hipfftPlan2d", "hipfftPlan3d", "hipfftPlanMany", "hipfftSetStream"))]
     #[inline]
     pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
         let transform = pick::<T>(Transform::C2C, Transform::Z2Z);
-        Ok(Self { plan: Plan::new(MEMBERS, &stream.0, (shape, batch), transform)?, element: PhantomData })
+        Ok(Self { plan: plan(stream, shape, batch, transform)?, element: PhantomData })
     }
 
     /// The number of elements that each buffer must have.
@@ -128,8 +128,8 @@ impl<T: Real> RealPlan<T> {
     #[track_caller]
     #[inline]
     pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
-        let forward = Plan::new(MEMBERS, &stream.0, (shape, batch), pick::<T>(Transform::R2C, Transform::D2Z))?;
-        let inverse = Plan::new(MEMBERS, &stream.0, (shape, batch), pick::<T>(Transform::C2R, Transform::Z2D))?;
+        let forward = plan(stream, shape, batch, pick::<T>(Transform::R2C, Transform::D2Z))?;
+        let inverse = plan(stream, shape, batch, pick::<T>(Transform::C2R, Transform::Z2D))?;
         Ok(Self { forward, inverse, element: PhantomData })
     }
 
@@ -183,6 +183,12 @@ impl<T: Real> RealPlan<T> {
     pub fn close(self) -> Result<()> {
         self.forward.close().and(self.inverse.close())
     }
+}
+
+#[track_caller]
+#[inline]
+fn plan(stream: &Stream, shape: &[usize], batch: usize, transform: Transform) -> Result<Plan> {
+    Plan::new(MEMBERS, (&stream.0, stream.device().total_memory()?), (shape, batch), transform)
 }
 
 #[inline]

@@ -15,6 +15,9 @@ use crate::{
     ViewMut, Word, launch,
 };
 
+/// Past this, a copy of a region faults.
+const MAX_PITCH: usize = i32::MAX as usize;
+
 /// A launch with copies of its arguments.
 pub(super) struct Launch {
     pub(super) function: usize,
@@ -118,7 +121,7 @@ impl Part {
         source: Region<'_>,
         mut destination: RegionMut<'_>,
     ) -> Result<(RawCopy, Vec<Self>)> {
-        let crosses = source.crosses_mappings() || destination.region().crosses_mappings();
+        let in_parts = needs_parts(device, source) || needs_parts(device, destination.region());
         let (Some(mut copy), uses) = plan_copy(device, source, destination.region_mut())? else {
             return Err(no_work());
         };
@@ -126,9 +129,18 @@ impl Part {
             return Err(Error::new(ErrorKind::Unsupported, "a node cannot copy a region between two devices"));
         }
         let mut parts = Vec::from(uses.map(Self::from));
-        if crosses || strays(device, &uses) {
+        if in_parts || strays(device, &uses) {
             parts.push(substitute(device, |capture| spatial::copy_region(capture, source, destination.region_mut()))?);
             copy.size = [copy.element, 1, 1];
+            for side in [&mut copy.from, &mut copy.to].into_iter().filter(|side| side.pitch > MAX_PITCH) {
+                (side.pitch, side.rows) = (copy.element, 1);
+            }
+        }
+        let largest = [copy.from.pitch, copy.to.pitch, copy.size[1], copy.size[2]].into_iter().max();
+        if largest > Some(MAX_PITCH) {
+            let remedy = "capture the copy, and add that graph as a child";
+            let message = format!("a node's pitches and sizes must each be at most {MAX_PITCH}; {remedy}");
+            return Err(Error::new(ErrorKind::Unsupported, message));
         }
         Ok((copy, parts))
     }
@@ -151,7 +163,7 @@ impl Part {
         let wrong_rows = (faults.wide_fills && !matches!(rows.word, Word::U8(_)))
             || (faults.refills && had_work)
             || destination.region().loses_rows();
-        if (rows.height > 1 && wrong_rows) || destination.region().crosses_mappings() {
+        if (rows.height > 1 && wrong_rows) || needs_parts(device, destination.region()) {
             parts.push(substitute(device, |capture| spatial::fill_region(capture, destination.region_mut(), value))?);
             (rows.width, rows.height, rows.pitch) = (1, 1, rows.word.size());
         }
@@ -171,6 +183,12 @@ impl Part {
 pub(crate) fn strays(device: &Device, uses: &[Use<'_>]) -> bool {
     uses.iter().any(|used| used.resource.device() != device)
         && device.driver().graph_editor().is_some_and(|editor| editor.faults().stray_copies)
+}
+
+/// Whether the work on a region is to be done in several calls. Only a driver with an editor can run a substitute.
+#[inline]
+fn needs_parts(device: &Device, region: Region<'_>) -> bool {
+    region.crosses_mappings() || region.is_large() && device.driver().graph_editor().is_some()
 }
 
 #[track_caller]

@@ -68,7 +68,7 @@ impl LaunchConfig {
     }
 
     /// A thread for each of `len` elements, in blocks of 256. The last block has threads to spare, so the kernel must
-    /// check its index. A length that no grid covers makes the launch fail.
+    /// check its index. A length that no grid covers, which on HIP is one near 2^32 or more, makes the launch fail.
     #[inline]
     pub fn for_len(len: usize) -> Self {
         Self::for_extent([len], 256)

@@ -136,12 +136,12 @@ impl<'a> Region<'a> {
             Memory::Array(array) => (Storage::Array, array.raw()),
         };
         let used = self.copied(write)?;
-        let (address, origin) = match self.minds_mappings() && !self.extent.is_empty() {
-            true => (address + self.row_offset(0, 0), [0; 3]),
-            false => (address, self.in_bytes().origin),
+        let (address, origin, (pitch, rows)) = match self.has_seams() && !self.extent.is_empty() {
+            true => (address + self.row_offset(0, 0), [0; 3], self.least_steps()),
+            false => (address, self.in_bytes().origin, (self.pitch, self.rows)),
         };
         let device = used.resource.device().info();
-        Some((Endpoint { storage, address, origin, pitch: self.pitch, rows: self.rows, device }, used))
+        Some((Endpoint { storage, address, origin, pitch, rows, device }, used))
     }
 
     /// Whether it spans several layers of a 1D array.

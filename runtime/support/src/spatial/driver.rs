@@ -22,7 +22,7 @@ pub struct Endpoint {
     pub storage: Storage,
     /// The array's handle, or the address of the first slice. All the slices up to the copy's last are there in full.
     ///
-    /// Where regions end at mappings, it is instead the first byte that is copied, and the origin is 0.
+    /// In large memory, and where regions end at mappings, it is instead the first byte that is copied, and the origin is 0.
     pub address: usize,
     /// Where the copy starts: a byte in a row, a row and a slice.
     pub origin: [usize; 3],

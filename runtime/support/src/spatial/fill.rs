@@ -6,6 +6,7 @@ use super::seams::in_boxes;
 use super::{Extent, Region, RegionMut, Rows, invalid};
 use crate::graph::strays;
 use crate::memory::Span;
+use crate::split::most;
 use crate::stream::fill::{issue, repeated};
 use crate::{Driver, Error, ErrorKind, Flaws, Queue, Result, Stream, Use};
 
@@ -58,6 +59,19 @@ impl Region<'_> {
 }
 
 impl Stream {
+    /// Queues the zeroing of every `stride`-th element of `memory`, which has at least one, of `element` bytes.
+    ///
+    /// # Safety
+    ///
+    /// The caller must have the right to write `memory`.
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn zero_every(&self, memory: Span<'_>, element: usize, stride: usize) -> Result<()> {
+        let len = (memory.bytes / element).div_ceil(stride);
+        let (width, height, pitch) = if stride == 1 || len == 1 { (len, 1, len) } else { (1, len, stride) };
+        self.zero_region(RegionMut::lent(Region::rows(memory, 0, [width * element, height], pitch * element)?))
+    }
+
     /// Queues the writing of `value` to every element of a region of a buffer or an array.
     #[inline]
     #[track_caller]
@@ -97,9 +111,15 @@ fn in_buffer<'a>(destination: RegionMut<'a>, value: &[u8]) -> Result<(Region<'a>
 /// The first slice of a region that is not empty, if `value` is a repeated word that all its rows are aligned for.
 #[inline]
 fn first_slice(region: &Region<'_>, whole: Span<'_>, value: &[u8]) -> Option<Rows> {
-    let (address, pitch) = (whole.address() + region.row_offset(0, 0), region.pitch);
+    let (address, pitch) = (whole.address() + region.row_offset(0, 0), pitch_of(region));
     let (word, size) = repeated(value, address | pitch)?;
     Some(Rows { address, pitch, word, width: region.row_bytes() / size, height: region.extent.height })
+}
+
+/// The pitch that a driver is told for the first slice.
+#[inline]
+fn pitch_of(region: &Region<'_>) -> usize {
+    if region.pitch > most() && region.extent.height == 1 { region.row_bytes() } else { region.pitch }
 }
 
 /// Writes the first slice, or failing that the first row, and then doubles what is written until that is all.
@@ -154,9 +174,9 @@ unsafe fn fill_slice(
     // Words are aligned, so none lies in two mappings.
     in_boxes([slice], |[part]| {
         let (address, width) = (whole.address() + part.row_offset(0, 0), part.row_bytes() / all.word.size());
+        let rows = Rows { address, pitch: pitch_of(&part), width, height: part.extent.height, ..all };
         // SAFETY: the caller vouches for every part.
-        filled =
-            filled && unsafe { driver.fill_rows(stream, &Rows { address, width, height: part.extent.height, ..all })? };
+        filled = filled && unsafe { driver.fill_rows(stream, &rows)? };
         Ok(())
     })?;
     Ok(filled)

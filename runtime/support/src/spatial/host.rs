@@ -8,6 +8,7 @@ use super::copy::{check_fit, needs_staging};
 use super::region::Memory;
 use super::{Extent, Region, RegionMut, copy_region};
 use crate::memory::Span;
+use crate::split::cuts;
 use crate::stream::MAX_BLOCK;
 use crate::{Handle, Result, Stream, convert};
 
@@ -34,6 +35,7 @@ impl Stream {
                 let packed = packed(piece, &from);
                 copy_region(self, from, RegionMut::lent(packed))?;
                 piece.copied(false).resource.wait_idle()?;
+                self.check_losses()?;
                 // SAFETY: the device has finished writing the piece, and the slice is borrowed mutably.
                 unsafe { copy_rows((piece.copy_address(), packed), (data, to)) };
                 Ok(())
@@ -117,7 +119,6 @@ fn tiles(extent: Extent, room: usize) -> impl Iterator<Item = ([usize; 3], Exten
     let columns = width.clamp(1, room);
     let rows = height.clamp(1, room / columns);
     let slices = room / (columns * rows);
-    let cuts = |len: usize, step: usize| (0..len).step_by(step).map(move |start| (start, step.min(len - start)));
     cuts(depth, slices).flat_map(move |(z, depth)| {
         cuts(height, rows).flat_map(move |(y, height)| {
             cuts(width, columns).map(move |(x, width)| ([x, y, z], Extent { width, height, depth }))

@@ -41,7 +41,14 @@ impl Stream {
         // No driver pads a row by more, and some do not check what the padded rows come to.
         Extent::from([extent.width * element + MAX_PADDING, rows]).volume(1)?;
         let _current = device.enter()?;
-        let (address, pitch) = device.with_room(|| device.driver().alloc_pitched(extent.width * element, rows))?;
+        let (width, driver) = (extent.width * element, device.driver());
+        let (address, pitch) = device.with_room(|| match width.max(rows) > crate::split::most() {
+            true => {
+                let pitch = width.next_multiple_of(ROW_ALIGNMENT);
+                driver.alloc(pitch * rows).map(|address| (address, pitch))
+            }
+            false => driver.alloc_pitched(width, rows),
+        })?;
         // SAFETY: the memory is new, has this size, and gets out only if its zeroing is queued.
         let mut bytes = unsafe { device.buffer_from_raw(address as u64, pitch * rows, true)? };
         if !(address | pitch).is_multiple_of(align) {
@@ -53,6 +60,8 @@ impl Stream {
 }
 
 const MAX_PADDING: usize = 4096;
+/// It suits every device, and serves the sizes that drivers do not pad.
+const ROW_ALIGNMENT: usize = 512;
 
 impl<T: Pod> PitchedBuffer<T> {
     /// Its size, without the padding.

@@ -106,6 +106,19 @@ impl<'a> Region<'a> {
         }
     }
 
+    /// Rows of bytes that start `pitch` apart from `offset`. The last need not be followed by its gap.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn rows(memory: Span<'a>, offset: usize, [width, height]: [usize; 2], pitch: usize) -> Result<Self> {
+        let hull = height.checked_sub(1).and_then(|gaps| gaps.checked_mul(pitch)?.checked_add(width));
+        match hull.filter(|hull| width <= pitch && offset <= memory.bytes && *hull <= memory.bytes - offset) {
+            Some(hull) => {
+                Ok(Self { pitch, ..Self::dense(Memory::Linear(memory.part(offset, hull)), 1, [width, height].into()) })
+            }
+            None => Err(invalid("the rows do not lie in their memory")),
+        }
+    }
+
     /// `memory` has room for all of `extent`.
     #[inline]
     pub(super) fn dense(memory: Memory<'a>, element: usize, extent: Extent) -> Self {

@@ -1,14 +1,21 @@
-//! Regions of virtual memory, for drivers that take only a box within one mapping.
+//! Cutting regions into boxes that drivers take: each within one mapping, and too small to overflow 32 bits.
 
 use super::region::Memory;
 use super::{Axis, Region};
+use crate::split::most;
 use crate::{Error, ErrorKind, Flaws, Result};
 
 impl Region<'_> {
-    /// Whether the driver needs the address of its first byte, and takes it only if it lies in one mapping.
+    /// Whether the driver needs the address of its first byte, and may not take all of it at once.
     #[inline]
-    pub(super) fn minds_mappings(&self) -> bool {
-        self.in_first_mapping().is_some()
+    pub(super) fn has_seams(&self) -> bool {
+        self.in_first_call().is_some()
+    }
+
+    /// Whether one call of the driver's may not span it.
+    #[inline]
+    pub(crate) fn is_large(&self) -> bool {
+        matches!(self.memory, Memory::Linear(whole) if self.hull(whole).bytes > most())
     }
 
     /// Whether it lies in several mappings, and the driver minds that.
@@ -17,24 +24,36 @@ impl Region<'_> {
         matches!(self.memory, Memory::Linear(whole) if self.hull(whole).crosses_mappings(Flaws::REGIONS_END_AT_MAPPINGS))
     }
 
-    /// The bytes from its first to its last, or to the end of the mapping where it starts.
+    /// How many bytes from its first one call may span, if there is a bound to mind.
     #[inline]
-    fn in_first_mapping(&self) -> Option<usize> {
+    fn in_first_call(&self) -> Option<usize> {
         let Memory::Linear(whole) = self.memory else { return None };
-        self.hull(whole).in_first_mapping(Flaws::REGIONS_END_AT_MAPPINGS)
+        let reaches_far = (self.origin[2] + self.extent.depth) * self.rows * self.pitch > most();
+        let mapped = self.hull(whole).in_first_mapping(Flaws::REGIONS_END_AT_MAPPINGS);
+        mapped.into_iter().chain(reaches_far.then(most)).min()
     }
 
-    /// How many of its columns, rows or slices lie in the mapping where it starts, if that matters.
+    /// Its pitch and its rows, where one that nothing steps by is as small as can be: drivers refuse a large one.
     #[inline]
-    fn steps_in_mapping(&self, axis: Axis) -> Result<Option<usize>> {
-        let (Memory::Linear(whole), Some(bytes)) = (self.memory, self.in_first_mapping()) else { return Ok(None) };
+    pub(super) fn least_steps(&self) -> (usize, usize) {
+        match <[usize; 3]>::from(self.extent) {
+            [_, 1, 1] => (self.row_bytes(), 1),
+            [_, height, 1] => (self.pitch, height),
+            _ => (self.pitch, self.rows),
+        }
+    }
+
+    /// How many of its columns, rows or slices one call may take, if there is a bound to mind.
+    #[inline]
+    fn steps_in_call(&self, axis: Axis) -> Result<Option<usize>> {
+        let (Memory::Linear(whole), Some(bytes)) = (self.memory, self.in_first_call()) else { return Ok(None) };
         let first = self.split_at(axis, 1)?.0.hull(whole).bytes;
         let stride = [self.element, self.pitch, self.pitch * self.rows][axis as usize];
         Ok(Some(bytes.checked_sub(first).map_or(0, |spare| spare / stride + 1)))
     }
 }
 
-/// Gives `call` matching boxes that together are `regions`, and that each lie in one mapping. None is empty.
+/// Gives `call` matching boxes that together are `regions`, and that each suit one call. None is empty.
 ///
 /// The regions have one extent. An element that lies in two mappings is an error, before any call.
 #[inline]
@@ -45,7 +64,7 @@ pub(super) fn in_boxes<'a, const N: usize>(
     if regions[0].extent.is_empty() {
         return Ok(());
     }
-    if !regions.iter().any(Region::minds_mappings) {
+    if !regions.iter().any(Region::has_seams) {
         return call(regions);
     }
     let has_array = regions.iter().any(|region| matches!(region.memory, Memory::Array(_)));
@@ -54,7 +73,7 @@ pub(super) fn in_boxes<'a, const N: usize>(
     boxes.into_iter().try_for_each(call)
 }
 
-/// Takes as many steps along the first axis as fit, and cuts one that lies in two mappings along the next.
+/// Takes as many steps along the first axis as fit, and cuts one that does not along the next.
 fn cut<'a, const N: usize>(mut rest: [Region<'a>; N], axes: &[Axis], boxes: &mut Vec<[Region<'a>; N]>) -> Result<()> {
     let Some((&axis, inner)) = axes.split_first() else {
         let message = "an element of this copy to or from an array lies in two mappings; align the view to its size";
@@ -63,7 +82,7 @@ fn cut<'a, const N: usize>(mut rest: [Region<'a>; N], axes: &[Axis], boxes: &mut
     while !rest[0].extent.is_empty() {
         let mut steps = <[usize; 3]>::from(rest[0].extent)[axis as usize];
         for region in &rest {
-            steps = steps.min(region.steps_in_mapping(axis)?.unwrap_or(steps));
+            steps = steps.min(region.steps_in_call(axis)?.unwrap_or(steps));
         }
         let mut head = rest;
         for (head, rest) in head.iter_mut().zip(&mut rest) {

@@ -93,6 +93,11 @@ impl<'a> Region<'a> {
     #[track_caller]
     pub fn texels(&self, element: usize) -> Result<(usize, usize, Use<'a>)> {
         self.check_element(element)?;
+        // Kernels index a texture with an `int`, and drivers keep only 32 bits of its sizes.
+        let pitch = if self.extent.height > 1 { self.pitch } else { self.pitch / element };
+        if self.extent.width.max(self.extent.height).max(pitch) > i32::MAX as usize {
+            return Err(invalid(format!("a texture's width, height and pitch must each be at most {}", i32::MAX)));
+        }
         match self.memory {
             Memory::Linear(whole) if self.hull(whole).crosses_mappings(Flaws::REGIONS_END_AT_MAPPINGS) => {
                 let message = "this vendor's textures must lie in one mapping; grow the buffer to its size in one step";

@@ -3,6 +3,7 @@
 mod callback;
 pub(crate) mod fill;
 mod future;
+mod loss;
 mod queue;
 mod staging;
 mod watch;
@@ -31,6 +32,7 @@ struct State {
     owned: bool,
     staging: Mutex<Staging>,
     timeline: Arc<Timeline>,
+    told: loss::Told,
 }
 
 impl Device {
@@ -67,7 +69,7 @@ impl Stream {
         let release = owned.then_some(<dyn Driver>::stream_destroy as Destructor);
         // SAFETY: the caller vouches for the stream, and the timeline lets go of a borrowed one when this closes.
         let timeline = Timeline::new(unsafe { Resource::new(device, raw, release, kept) });
-        Self(Arc::new(Closing::new(State { raw, owned, staging: Mutex::default(), timeline })))
+        Self(Arc::new(Closing::new(State { raw, owned, staging: Mutex::default(), timeline, told: loss::Told::new() })))
     }
 
     /// Allocates a buffer, and queues its zeroing.
@@ -125,7 +127,8 @@ impl Stream {
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
         process::check()?;
-        self.0.timeline.synchronize()
+        self.0.timeline.synchronize()?;
+        self.check_losses()
     }
 
     /// Lets the user's code queue work on the raw stream, ordered like a launch with the arguments `uses`.

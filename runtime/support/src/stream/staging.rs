@@ -218,7 +218,7 @@ impl Stream {
                 next = Some((piece.copied(true).resource.clone(), piece.host::<u8>(), start, piece.bytes));
             }
             let Some((block, piece, start, bytes)) = std::mem::replace(&mut under_way, next) else {
-                if under_way.is_none() { return Ok(()) } else { continue }
+                if under_way.is_none() { return self.check_losses() } else { continue }
             };
             block.wait_idle()?;
             // SAFETY: the block is held, the device has finished writing the piece, and the caller vouches for `to`.

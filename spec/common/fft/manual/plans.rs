@@ -29,7 +29,7 @@ impl<T: Real> ComplexPlan<T> {
     #[track_caller]
     pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
         let transform = pick::<T>(Transform::C2C, Transform::Z2Z);
-        Ok(Self { plan: Plan::new(MEMBERS, &stream.0, (shape, batch), transform)?, element: PhantomData })
+        Ok(Self { plan: plan(stream, shape, batch, transform)?, element: PhantomData })
     }
 
     /// The number of elements that each buffer must have.
@@ -95,8 +95,8 @@ impl<T: Real> RealPlan<T> {
     /// As [`ComplexPlan::new`]. `shape` is that of the real data.
     #[track_caller]
     pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
-        let forward = Plan::new(MEMBERS, &stream.0, (shape, batch), pick::<T>(Transform::R2C, Transform::D2Z))?;
-        let inverse = Plan::new(MEMBERS, &stream.0, (shape, batch), pick::<T>(Transform::C2R, Transform::Z2D))?;
+        let forward = plan(stream, shape, batch, pick::<T>(Transform::R2C, Transform::D2Z))?;
+        let inverse = plan(stream, shape, batch, pick::<T>(Transform::C2R, Transform::Z2D))?;
         Ok(Self { forward, inverse, element: PhantomData })
     }
 
@@ -131,6 +131,11 @@ impl<T: Real> RealPlan<T> {
     pub fn close(self) -> Result<()> {
         self.forward.close().and(self.inverse.close())
     }
+}
+
+#[track_caller]
+fn plan(stream: &Stream, shape: &[usize], batch: usize, transform: Transform) -> Result<Plan> {
+    Plan::new(MEMBERS, (&stream.0, stream.device().total_memory()?), (shape, batch), transform)
 }
 
 fn pick<T: Real>(single: Transform, double: Transform) -> Transform {

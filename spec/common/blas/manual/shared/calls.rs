@@ -6,7 +6,7 @@ use gpubind_support::{Destructor, Device, Result};
 use super::DataType;
 use super::operands::{Elements, Product, Stored};
 
-/// One call. Scalars are widened, which loses nothing.
+/// One call, whose operands are cut to what the library takes. Scalars are widened, which loses nothing.
 pub(crate) enum Call {
     Axpy { alpha: f64, x: Elements, y: Elements },
     Scal { alpha: f64, x: Elements },
@@ -25,6 +25,7 @@ pub(crate) trait Calls: Sync {
     fn create(&self) -> Result<(usize, Destructor)>;
     /// Refuses a device on which a product of matrices would end the process. The library is loaded.
     fn check_products(&self, device: &Device) -> Result<()>;
-    unsafe fn set_stream(&self, handle: usize, stream: usize) -> Result<()>;
+    /// Prepares a new handle, and gives it its stream.
+    unsafe fn start(&self, handle: usize, stream: usize) -> Result<()>;
     unsafe fn queue(&self, handle: usize, precision: Precision, call: Call) -> Result<()>;
 }
