@@ -149,3 +149,24 @@ impl ArrayDescriptor {
         self.flags
     }
 }
+
+/// The memory that an array needs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArrayMemoryRequirements {
+    pub(crate) size: usize,
+    pub(crate) alignment: usize,
+}
+
+impl ArrayMemoryRequirements {
+    /// Its bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// What its offset in that memory must be a multiple of.
+    #[inline]
+    pub fn alignment(&self) -> usize {
+        self.alignment
+    }
+}

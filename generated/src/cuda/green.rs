@@ -2,36 +2,30 @@
 
 //! Green contexts, and the sets of multiprocessors that they are made of.
 
-use std::fmt;
 use std::sync::Arc;
 
-use gpubind_support::{self as support, AtHome, Error, ErrorKind, Handle, Result, Use, convert};
+use gpubind_support::{self as support, AtHome, Handle, Result, Use, convert};
 
 use super::reviewed::{describe_resources, split_by_count};
-use super::{Device, GreenContext, SplitFlags, Stream, sys};
+use super::{Device, GreenContext, Multiprocessors, SplitFlags, Stream, sys};
 
-/// Some of a device's multiprocessors. It only describes them, and reserves nothing.
+pub(super) const UNITS: &str = "multiprocessors";
+
+/// How the driver knows some multiprocessors.
 #[derive(Clone)]
-#[doc(alias = "CUdevResource")]
-pub struct Multiprocessors {
+pub(super) struct Resources {
     /// The driver's bytes. Every release has this size and the count in this place, and writes no link to another.
     raw: sys::CUdevResource,
-    device: support::Device,
     /// The handle that was asked, to which those bytes may refer.
-    _source: Arc<dyn Send + Sync>,
+    source: Arc<dyn Send + Sync>,
 }
 
-// SAFETY: the bytes are never changed, and the driver takes them on any thread.
-unsafe impl Send for Multiprocessors {}
-// SAFETY: as above.
-unsafe impl Sync for Multiprocessors {}
-
 impl Multiprocessors {
-    /// How many there are.
     #[inline]
-    pub fn count(&self) -> u32 {
+    fn of(device: &support::Device, raw: sys::CUdevResource, source: Arc<dyn Send + Sync>) -> Self {
         // SAFETY: all its bytes are initialised, and the member is a number.
-        unsafe { self.raw.anon0.sm.smCount }
+        let count = unsafe { raw.anon0.sm.smCount };
+        Self { resources: Resources { raw, source }, count, device: device.clone() }
     }
 
     /// Splits off at most `groups` equal groups of at least `at_least` each, and gives them with the rest, if any.
@@ -46,7 +40,7 @@ impl Multiprocessors {
     pub fn split(&self, groups: u32, at_least: u32, flags: SplitFlags) -> Result<(Vec<Self>, Option<Self>)> {
         let mut made = groups.min(self.count());
         let (mut parts, mut rest) = self.room(made as usize)?;
-        let (result, input) = (parts.as_mut_ptr() as usize, &raw const self.raw as usize);
+        let (result, input) = (parts.as_mut_ptr() as usize, &raw const self.resources.raw as usize);
         // SAFETY: `parts` has room for `made` resources.
         unsafe { split_by_count(result, &mut made, input, &raw mut rest as usize, flags, at_least)? };
         parts.truncate(made as usize);
@@ -64,8 +58,9 @@ impl Multiprocessors {
         let (mut parts, mut rest) = self.room(sizes.len())?;
         let group = |&size| sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS { smCount: size, ..Default::default() };
         let (mut groups, count): (Vec<_>, _) = (sizes.iter().map(group).collect(), convert::number(sizes.len())?);
+        let whole = &self.resources.raw;
         // SAFETY: both arrays have `count` elements.
-        unsafe { sys::cuDevSmResourceSplit(parts.as_mut_ptr(), count, &self.raw, &mut rest, 0, groups.as_mut_ptr())? };
+        unsafe { sys::cuDevSmResourceSplit(parts.as_mut_ptr(), count, whole, &mut rest, 0, groups.as_mut_ptr())? };
         Ok(self.divided(parts, rest))
     }
 
@@ -74,16 +69,13 @@ impl Multiprocessors {
     #[inline]
     fn room(&self, groups: usize) -> Result<(Vec<sys::CUdevResource>, sys::CUdevResource)> {
         let _current = self.device.enter()?;
-        if !(1..=self.count() as usize).contains(&groups) {
-            let message = format!("{} multiprocessors cannot make {groups} groups", self.count());
-            return Err(Error::new(ErrorKind::InvalidValue, message));
-        }
+        self.check_groups(groups)?;
         Ok((vec![Default::default(); groups], Default::default()))
     }
 
     #[inline]
     fn divided(&self, parts: Vec<sys::CUdevResource>, rest: sys::CUdevResource) -> (Vec<Self>, Option<Self>) {
-        let part = |raw| Self { raw, ..self.clone() };
+        let part = |raw| Self::of(&self.device, raw, self.resources.source.clone());
         (parts.into_iter().map(part).collect(), Some(part(rest)).filter(|rest| rest.count() > 0))
     }
 
@@ -98,13 +90,7 @@ impl Multiprocessors {
         let _current = device.enter()?;
         let mut raw = sys::CUdevResource::default();
         work(&raw mut raw as usize)?;
-        Ok(Self { raw, device: device.clone(), _source: source })
-    }
-}
-
-impl fmt::Debug for Multiprocessors {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} multiprocessors of {}", self.count(), self.device)
+        Ok(Self::of(device, raw, source))
     }
 }
 
@@ -119,11 +105,8 @@ impl Device {
     #[doc(alias("cuDevResourceGenerateDesc", "cuGreenCtxCreate"))]
     #[inline]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
-        if parts.is_empty() || parts.iter().any(|part| part.device != self.0) {
-            let message = format!("a green context needs multiprocessors of {self}, and no others");
-            return Err(Error::new(ErrorKind::InvalidValue, message));
-        }
-        let mut resources: Vec<_> = parts.iter().map(|part| part.raw).collect();
+        self.check_parts(parts)?;
+        let mut resources: Vec<_> = parts.iter().map(|part| part.resources.raw).collect();
         let count = convert::number(resources.len())?;
         // SAFETY: the driver wrote each of the resources, for this device.
         let create = || unsafe { self.create_green_context(describe_resources(resources.as_mut_ptr() as _, count)?) };
@@ -163,29 +146,6 @@ impl Stream {
 }
 
 impl GreenContext {
-    /// Creates a stream whose kernels run on this context's multiprocessors. A graph that is replayed on it need not
-    /// be confined to them.
-    ///
-    /// Calls `cuGreenCtxStreamCreate`, on 12.9 to 13.5.
-    #[track_caller]
-    #[doc(alias("cuGreenCtxStreamCreate"))]
-    #[inline]
-    pub fn stream(&self) -> Result<Stream> {
-        self.stream_with_priority(0)
-    }
-
-    /// Like [`stream`](Self::stream), with a priority as for [`Device::stream_with_priority`].
-    ///
-    /// Calls `cuGreenCtxStreamCreate`, on 12.9 to 13.5.
-    #[track_caller]
-    #[doc(alias("cuGreenCtxStreamCreate"))]
-    #[inline]
-    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
-        let (device, raw) = (convert::home(self.0.home())?, self.create_stream(priority)?);
-        // SAFETY: the stream is new, needs only this context, and the call that made it entered the device.
-        Ok(Stream(unsafe { support::Stream::keeping(device, raw, true, self.clone()) }))
-    }
-
     /// # Safety
     ///
     /// As for [`Device::describe`].
@@ -197,19 +157,5 @@ impl GreenContext {
         work: impl FnOnce(usize) -> Result<()>,
     ) -> Result<Multiprocessors> {
         Multiprocessors::ask(convert::home(self.0.home())?, Arc::new(self.clone()), work)
-    }
-
-    /// # Safety
-    ///
-    /// As for [`support::Device::outside_captures`].
-    #[track_caller]
-    #[inline]
-    pub(crate) unsafe fn outside_captures<'a>(
-        &self,
-        uses: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        // SAFETY: the caller owes the same.
-        unsafe { convert::home(self.0.home())?.outside_captures(uses, work) }
     }
 }

@@ -21,6 +21,7 @@ pub(crate) mod array_handles;
 pub(crate) mod batch_hooks;
 pub(crate) mod discovery;
 pub(crate) mod graph_hooks;
+pub(crate) mod green_contexts;
 pub(crate) mod interop;
 pub(crate) mod launch_hooks;
 pub(crate) mod library_hooks;
@@ -67,9 +68,9 @@ pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
 pub use source::CompileOptions;
 pub use textures::TextureSource;
+pub use green_contexts::Multiprocessors;
 pub use checkpoint::lock_process;
 pub use coredump::Coredump;
-pub use green::Multiprocessors;
 pub use messages::{DriverLog, Subscription};
 pub use tensor_layout::TensorLayout;
 pub use tensors::TensorMap;
@@ -85,13 +86,13 @@ pub(crate) use crate::common::{
 #[allow(unused_imports)]
 pub use crate::common::{
     AddressMode, AllocationParameters, ArchitectureFeatures, ArrayDescriptor, ArrayFlags,
-    ArrayFormat, Attachment, BankSize, CachePreference, CaptureMode, CaptureStatus,
-    ClusterScheduling, Comparison, ComputeMode, DeviceAttribute, DeviceFlags,
-    DeviceProperties, DotDetails, ExternalMemoryFlags, ExternalMemoryKind,
-    ExternalSemaphoreKind, FillParameters, FilterMode, GraphMemory, InstantiateFlags,
-    LaunchOptions, Limit, LinkerInput, MemoryAccess, MemoryType, NodeKind,
-    PhysicalMemoryProperties, PointerAttributes, PoolOptions, PoolReuse, Sampler,
-    SamplerFlags, TextureView, ViewFormat, WaitPolicy,
+    ArrayFormat, ArrayMemoryRequirements, Attachment, BankSize, CachePreference,
+    CaptureMode, CaptureStatus, ClusterScheduling, Comparison, ComputeMode,
+    DeviceAttribute, DeviceFlags, DeviceProperties, DotDetails, ExternalMemoryFlags,
+    ExternalMemoryKind, ExternalSemaphoreKind, FillParameters, FilterMode, GraphMemory,
+    InstantiateFlags, LaunchOptions, Limit, LinkerInput, MemoryAccess, MemoryType,
+    NodeKind, PhysicalMemoryProperties, PointerAttributes, PoolOptions, PoolReuse,
+    Sampler, SamplerFlags, SplitFlags, TextureView, ViewFormat, WaitPolicy,
 };
 pub mod sys;
 
@@ -189,6 +190,7 @@ pub struct Graph(pub(crate) gpubind_support::Graph);
 pub struct GraphExec(pub(crate) gpubind_support::GraphExec);
 
 /// Code whose kernels reach a device only when they are asked for there. On CUDA one library serves every device.
+/// On HIP a `device` that is given to it or to its kernels must be the one that loaded it.
 ///
 /// It stays loaded while anything that came from it lives, and until its queued launches end.
 #[doc(alias("CUlibrary"))]

@@ -18,6 +18,7 @@ pub(crate) mod streams;
 pub(crate) mod textures;
 pub(crate) mod transfers;
 pub(crate) mod backends;
+pub(crate) mod green;
 mod reviewed;
 pub use arrays::ArrayShape;
 pub use exports::{
@@ -32,6 +33,7 @@ pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
 pub use source::CompileOptions;
 pub use textures::TextureSource;
+pub use green::{Multiprocessors, GreenContext};
 #[allow(unused_imports)]
 pub use reviewed::*;
 #[allow(unused_imports)]
@@ -44,13 +46,13 @@ pub(crate) use crate::common::{
 #[allow(unused_imports)]
 pub use crate::common::{
     AddressMode, AllocationParameters, ArchitectureFeatures, ArrayDescriptor, ArrayFlags,
-    ArrayFormat, Attachment, BankSize, CachePreference, CaptureMode, CaptureStatus,
-    ClusterScheduling, Comparison, ComputeMode, DeviceAttribute, DeviceFlags,
-    DeviceProperties, DotDetails, ExternalMemoryFlags, ExternalMemoryKind,
-    ExternalSemaphoreKind, FillParameters, FilterMode, GraphMemory, InstantiateFlags,
-    LaunchOptions, Limit, LinkerInput, MemoryAccess, MemoryType, NodeKind,
-    PhysicalMemoryProperties, PointerAttributes, PoolOptions, PoolReuse, Sampler,
-    SamplerFlags, TextureView, ViewFormat, WaitPolicy,
+    ArrayFormat, ArrayMemoryRequirements, Attachment, BankSize, CachePreference,
+    CaptureMode, CaptureStatus, ClusterScheduling, Comparison, ComputeMode,
+    DeviceAttribute, DeviceFlags, DeviceProperties, DotDetails, ExternalMemoryFlags,
+    ExternalMemoryKind, ExternalSemaphoreKind, FillParameters, FilterMode, GraphMemory,
+    InstantiateFlags, LaunchOptions, Limit, LinkerInput, MemoryAccess, MemoryType,
+    NodeKind, PhysicalMemoryProperties, PointerAttributes, PoolOptions, PoolReuse,
+    Sampler, SamplerFlags, SplitFlags, TextureView, ViewFormat, WaitPolicy,
 };
 #[cfg(any(feature = "cublas", feature = "hipblas"))]
 pub mod blas;
@@ -139,6 +141,7 @@ pub struct Graph(pub(crate) gpubind_support::Graph);
 pub struct GraphExec(pub(crate) gpubind_support::GraphExec);
 
 /// Code whose kernels reach a device only when they are asked for there. On CUDA one library serves every device.
+/// On HIP a `device` that is given to it or to its kernels must be the one that loaded it.
 ///
 /// It stays loaded while anything that came from it lives, and until its queued launches end.
 #[derive(Clone, Debug)]

@@ -4,26 +4,17 @@ use std::fmt;
 use std::ptr::null_mut;
 use std::sync::{Arc, OnceLock};
 
-use gpubind_support::{self as support, Error, ErrorKind, Handle, Result, Use, convert};
+use gpubind_support::{self as support, Error, ErrorKind, Handle, Result, convert};
 
+use super::green_contexts::invalid;
 use super::reviewed::split_by_count;
 use super::sys::{self, hipDevResource, hipDevResourceType};
-use super::{Device, Event, GreenContext, SplitFlags, Stream};
+use super::{Device, Event, GreenContext, Multiprocessors, SplitFlags, Stream};
 
-/// Some of a device's compute units. It only describes them, and reserves nothing.
-#[derive(Clone)]
-#[doc(alias = "hipDevResource")]
-pub struct Multiprocessors {
-    /// HIP's bytes for each run of units. Those that it gives for a stream do not say which units, and are not kept.
-    runs: Vec<hipDevResource>,
-    count: u32,
-    device: support::Device,
-}
+pub(super) const UNITS: &str = "compute units";
 
-// SAFETY: the bytes are never changed, and their one pointer is null.
-unsafe impl Send for Multiprocessors {}
-// SAFETY: as above.
-unsafe impl Sync for Multiprocessors {}
+/// HIP's bytes for each run of units. Those that it gives for a stream do not say which units, and are not kept.
+pub(super) type Resources = Vec<hipDevResource>;
 
 /// What a green context holds beside its handle.
 #[derive(Clone)]
@@ -38,17 +29,7 @@ fn units_in(run: &hipDevResource) -> u32 {
     unsafe { run.anon0.sm.smCount }
 }
 
-#[track_caller]
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidValue, message)
-}
-
 impl Multiprocessors {
-    /// How many there are. Where a device pairs its units, `MultiprocessorCount` counts pairs and this does not.
-    pub fn count(&self) -> u32 {
-        self.count
-    }
-
     /// Splits off at most `groups` equal groups of at least `at_least` each, and gives them with the rest, if any.
     ///
     /// HIP cannot split those of a stream, or of a context that has several parts. The error is then `Unsupported`.
@@ -85,13 +66,11 @@ impl Multiprocessors {
         groups: usize,
         split: impl FnOnce(&mut [hipDevResource], &hipDevResource, &mut hipDevResource) -> Result<()>,
     ) -> Result<(Vec<Self>, Option<Self>)> {
-        let [whole] = &self.runs[..] else {
+        let [whole] = &self.resources[..] else {
             let message = "HIP cannot split the compute units of a stream, or of a context that has several parts";
             return Err(Error::new(ErrorKind::Unsupported, message));
         };
-        if groups == 0 || groups > self.count as usize {
-            return Err(invalid(format!("{self:?} cannot make {groups} groups")));
-        }
+        self.check_groups(groups)?;
         let _current = self.device.enter()?;
         let (mut parts, mut rest) = (vec![hipDevResource::default(); groups], hipDevResource::default());
         convert::here(split(&mut parts, whole, &mut rest))?;
@@ -104,13 +83,7 @@ impl Multiprocessors {
     }
 
     fn of(device: &support::Device, runs: Vec<hipDevResource>) -> Self {
-        Self { count: runs.iter().map(units_in).sum(), runs, device: device.clone() }
-    }
-}
-
-impl fmt::Debug for Multiprocessors {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} compute units of {}", self.count, self.device)
+        Self { count: runs.iter().map(units_in).sum(), resources: runs, device: device.clone() }
     }
 }
 
@@ -134,10 +107,11 @@ impl Device {
     /// Creates a green context of `parts`, which come from one split of this device's compute units.
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
-        if parts.is_empty() || parts.iter().any(|part| part.device != self.0 || part.runs.is_empty()) {
+        self.check_parts(parts)?;
+        if parts.iter().any(|part| part.resources.is_empty()) {
             return Err(invalid(format!("a green context needs compute units of {self}, and not those of a stream")));
         }
-        let mut runs = Vec::from_iter(parts.iter().flat_map(|part| part.runs.iter().copied()));
+        let mut runs = Vec::from_iter(parts.iter().flat_map(|part| part.resources.iter().copied()));
         // HIP would count a part twice. It tells parts apart by these bytes.
         runs.sort_by_key(|run| run._internal_padding);
         runs.dedup_by_key(|run| run._internal_padding);
@@ -161,7 +135,7 @@ impl Stream {
         let _current = device.enter()?;
         // SAFETY: the stream is held, and it writes one resource.
         unsafe { sys::hipStreamGetDevResource(self.0.raw() as _, &mut own, hipDevResourceType::hipDevResourceTypeSm)? };
-        Ok(Multiprocessors { runs: Vec::new(), count: units_in(&own), device: device.clone() })
+        Ok(Multiprocessors { resources: Vec::new(), count: units_in(&own), device: device.clone() })
     }
 }
 
@@ -176,20 +150,6 @@ impl GreenContext {
         Ok(self.1.units.clone())
     }
 
-    /// A new stream of this context. The branches of a graph that is replayed on it may run on other units.
-    #[track_caller]
-    pub fn stream(&self) -> Result<Stream> {
-        self.stream_with_priority(0)
-    }
-
-    /// The same, with a priority from [`Device::stream_priority_range`].
-    #[track_caller]
-    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
-        let raw = self.create_stream(priority)?;
-        // SAFETY: the stream is new, and needs only the handle. The call that made it entered the device.
-        Ok(Stream(unsafe { support::Stream::keeping(&self.1.units.device, raw, true, self.0.clone()) }))
-    }
-
     /// Records `event` behind the work of all its streams. While a capture is open the error is `InvalidState`.
     #[track_caller]
     pub fn record(&self, event: &Event) -> Result<()> {
@@ -202,18 +162,5 @@ impl GreenContext {
         event.0.attach(anchor)?;
         // SAFETY: the event now keeps that stream, and so the context.
         unsafe { self.record_streams(event) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`support::Device::outside_captures`].
-    #[track_caller]
-    pub(crate) unsafe fn outside_captures<'a>(
-        &self,
-        uses: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        // SAFETY: the caller owes the same.
-        unsafe { self.1.units.device.outside_captures(uses, work) }
     }
 }

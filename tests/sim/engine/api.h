@@ -166,6 +166,7 @@ int module_load(void **module, const void *image);
 int module_unload(void *module);
 int module_function(void **function, void *module, const char *name);
 int module_global(void **pointer, size_t *size, void *module, const char *name);
+int module_managed(void **pointer, size_t *size, void *module, const char *name);
 int function_attribute(int *value, int attribute, void *function);
 int function_parameter(void *function, size_t index, size_t *offset, size_t *size);
 int function_launch(void *function, struct launch *launch, void *stream);

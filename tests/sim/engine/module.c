@@ -1,4 +1,4 @@
-/* Modules and launches. Every image holds all the built-in kernels, and one global. */
+/* Modules and launches. Every image holds all the built-in kernels, one global and one managed variable. */
 #include "code.h"
 #include "engine.h"
 
@@ -12,6 +12,7 @@ struct function {
 struct module {
     struct object object;
     struct region *global; /* every launch holds it, so it also stands for the code */
+    struct region *managed; /* made when it is first asked for */
     LIST(struct function *) functions;
     bool is_library;
 };
@@ -32,6 +33,7 @@ void module_delete(struct object *object) {
     EACH(function, module->functions) object_delete(&(*function)->object);
     CLEAR(module->functions);
     region_free(module->global);
+    if (module->managed) region_free(module->managed);
     object_delete(object);
 }
 
@@ -39,6 +41,7 @@ int module_unload(void *handle) {
     struct module *module;
     TRY(object_find(&module, MODULE, handle, OWN_CONTEXT) ?: capture_check_unsafe_call());
     access_check_idle(module->global);
+    if (module->managed) access_check_idle(module->managed);
     module_delete(&module->object);
     return OK;
 }
@@ -64,6 +67,18 @@ int module_global(void **pointer, size_t *size, void *handle, const char *name) 
     if (pointer) *pointer = (void *)module->global->device_address;
     if (size) *size = module->global->size;
     return OK;
+}
+
+int module_managed(void **pointer, size_t *size, void *handle, const char *name) {
+    static const unsigned pair[] = {6, 7};
+    struct module *module;
+    TRY(object_find(&module, MODULE, handle, OWN_CONTEXT));
+    if (strcmp(name, "pair")) return NOT_FOUND;
+    if (!module->managed) {
+        module->managed = region_new(MODULE_MEMORY, module->object.owner, sizeof pair, 0, NULL);
+        memcpy(module->managed->bytes, pair, sizeof pair);
+    }
+    return PUT(pointer, (void *)module->managed->device_address) ?: PUT(size, sizeof pair);
 }
 
 /* The first attribute is the most threads in a block. Until set, the others give 100 more than their number. */

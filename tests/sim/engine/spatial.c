@@ -81,6 +81,12 @@ int array_describe(struct shape *shape, void *handle) {
     return find(&array, handle, AN_ARRAY, ANY_CONTEXT) ?: PUT(shape, array->shape);
 }
 
+int mipmap_requirements(size_t *size, size_t *alignment, void *handle) {
+    struct spatial *mipmap;
+    TRY(find(&mipmap, handle, A_MIPMAP, ANY_CONTEXT));
+    return PUT(size, shape_bytes(&mipmap->shape)) ?: PUT(alignment, PITCH_ALIGNMENT);
+}
+
 int array_level(void **handle, void *mipmap_handle, unsigned index, bool separate) {
     struct spatial *mipmap, *level;
     TRY(find(&mipmap, mipmap_handle, A_MIPMAP, OWN_CONTEXT));

@@ -31,6 +31,8 @@ int pitched_allocate(void **pointer, size_t *pitch, size_t width, size_t height)
 /* With no levels it is a plain array. */
 int array_create(void **array, struct shape shape, unsigned levels);
 int array_describe(struct shape *shape, void *array);
+/* The size is that of its first level. */
+int mipmap_requirements(size_t *size, size_t *alignment, void *mipmap);
 /* The handle is the caller's to destroy if it is `separate`. */
 int array_level(void **array, void *mipmap, unsigned level, bool separate);
 int texels_create(void **object, enum spatial_sort sort, const struct texels *texels);

@@ -143,8 +143,7 @@ hipError_t hipLibraryGetGlobal(void **out, size_t *size, hipLibrary_t library, c
     CALL(module_global(out, size, library, name));
 }
 
-/* No image has a managed variable. */
 hipError_t hipLibraryGetManaged(void **out, size_t *size, hipLibrary_t library, const char *name) {
-    CALL(module_global(out, size, library, name) ?: NOT_FOUND);
+    CALL(module_managed(out, size, library, name));
 }
 #endif

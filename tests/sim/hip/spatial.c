@@ -31,6 +31,14 @@ hipError_t hipMipmappedArrayGetLevel(hipArray_t *out, hipMipmappedArray_t array,
     CALL(array_level((void **)out, array, level, true));
 }
 
+#if SINCE(7, 14)
+hipError_t hipMipmappedArrayGetMemoryRequirements(hipArrayMemoryRequirements *out, hipMipmappedArray_t array,
+                                                  hipDevice_t device) {
+    (void)device;
+    CALL(mipmap_requirements(&out->size, &out->alignment, array));
+}
+#endif
+
 hipError_t hipMipmappedArrayDestroy(hipMipmappedArray_t array) { CALL(spatial_destroy(array, A_MIPMAP)); }
 
 static hipChannelFormatDesc channels_of(struct shape s) {

@@ -21,6 +21,12 @@ hipError_t hipExtSetLoggingParams(size_t, size_t, size_t);
 hipError_t hipExtEnableLogging(void);
 hipError_t hipExtDisableLogging(void);
 
+typedef struct {
+    size_t alignment, size;
+} hipArrayMemoryRequirements;
+
+hipError_t hipMipmappedArrayGetMemoryRequirements(hipArrayMemoryRequirements *, hipMipmappedArray_t, hipDevice_t);
+
 /* Members that the simulator does not use are only room. */
 typedef enum { hipDevResourceTypeInvalid, hipDevResourceTypeSm } hipDevResourceType;
 typedef struct {

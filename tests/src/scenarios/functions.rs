@@ -9,9 +9,13 @@ use super::rig::{LEN, Rig, refused};
 use crate::needs::Outcome;
 
 scenarios! {
-    Portable: [preferences_leave_results_alone, fewer_blocks_fit_as_they_grow, a_module_counts_its_kernels],
+    Portable: [
+        preferences_leave_results_alone,
+        fewer_blocks_fit_as_they_grow,
+        a_module_counts_its_kernels,
+        a_kernel_describes_its_parameters,
+    ],
     Portable + Simulated: [each_method_asks_for_its_own_attribute],
-    Cuda: [a_kernel_describes_its_parameters],
     Cuda + Hardware: [
         attributes_follow_the_source,
         more_shared_memory_must_be_asked_for,
@@ -83,11 +87,13 @@ fn each_method_asks_for_its_own_attribute(rig: &Rig) -> Outcome {
 
 fn a_kernel_describes_its_parameters(rig: &Rig) -> Outcome {
     rig.need(Need::PARAMETER_INFO)?;
-    let mixed = rig.module.as_cuda().unwrap().function("mixed")?;
+    let mixed = rig.module.function("mixed")?;
     let parameters = (0..4).map(|index| mixed.parameter(index)).collect::<Result<Vec<_>, _>>()?;
     assert_eq!(parameters, [(0, 1), (8, 8), (16, 2), (24, 8)]);
     refused(mixed.parameter(4), InvalidValue, &[]);
-    if cuda::library().supports("cuFuncGetParamCount") {
+    if let Some(mixed) = mixed.as_cuda()
+        && cuda::library().supports("cuFuncGetParamCount")
+    {
         assert_eq!(mixed.parameter_count()?, 4);
     }
     Ok(())

@@ -94,6 +94,8 @@ list! {
     HOST_STUBS "host-stubs": Since((6, 2), NEVER);
     LIBRARIES "libraries": Since((7, 1), (12, 0));
     KERNEL_LISTS "kernel-lists": Since((7, 1), (12, 4));
+    LIBRARY_VARIABLES "library-variables": Since((7, 14), (12, 0));
+    ARRAY_REQUIREMENTS "array-requirements": Since((7, 14), ALWAYS);
     PARAMETER_INFO "parameter-info": Since((7, 14), (12, 4));
     POINTER_SETTINGS "pointer-settings": Since((5, 7), ALWAYS);
     POOL_LIMITS "pool-limits": Since((6, 2), (12, 4));

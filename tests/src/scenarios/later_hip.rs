@@ -1,8 +1,10 @@
 //! What HIP gained with 7.14, but for green contexts.
 
 use gpubind::ErrorKind::{InvalidValue, NotFound, Unsupported};
-use gpubind::hip::{self, Device, KernelLibrary, LaunchConfig, MemoryLocation};
+use gpubind::hip;
+use gpubind::portable::{ArrayFormat, ArrayShape, Device, KernelLibrary, MemoryLocation};
 
+use super::arrays::mipmapped;
 use super::code::image;
 use super::lacks::Need;
 use super::rig::{Rig, refused};
@@ -12,11 +14,16 @@ use crate::sim::KERNELS;
 scenarios! {
     Hip: [
         a_kernel_describes_its_parameters_and_leaves_no_error_behind,
-        a_librarys_variable_follows_its_launches_and_keeps_it,
+        a_librarys_variable_is_found_only_as_what_it_is,
         a_kernel_has_attributes_on_the_second_device,
         a_batch_of_ranges_moves_to_the_streams_device,
     ],
-    Hip + Simulated: [discarding_a_view_spares_its_neighbours, logging_is_switched_with_its_level_and_mask],
+    Hip + Simulated: [
+        a_managed_variable_has_its_values_and_keeps_its_library,
+        a_mipmapped_array_tells_its_size_and_alignment,
+        discarding_a_view_spares_its_neighbours,
+        logging_is_switched_with_its_level_and_mask,
+    ],
 }
 
 fn library_on(rig: &Rig, device: &Device) -> Outcome<KernelLibrary> {
@@ -26,10 +33,10 @@ fn library_on(rig: &Rig, device: &Device) -> Outcome<KernelLibrary> {
 }
 
 fn a_kernel_describes_its_parameters_and_leaves_no_error_behind(rig: &Rig) -> Outcome {
-    let device = rig.device.as_hip().ok_or("it is HIP's")?;
+    let device = &rig.device;
     let kernel = library_on(rig, device)?.kernel("mixed")?;
     drop(hip::take_last_error());
-    let function = rig.module.as_hip().ok_or("it is HIP's")?.function("mixed")?;
+    let function = rig.module.function("mixed")?;
     hip::last_error()?;
     for (index, place) in [(0, 1), (8, 8), (16, 2), (24, 8)].into_iter().enumerate() {
         assert_eq!([kernel.parameter(index)?, function.parameter(index)?], [place; 2]);
@@ -41,24 +48,30 @@ fn a_kernel_describes_its_parameters_and_leaves_no_error_behind(rig: &Rig) -> Ou
     Ok(())
 }
 
-fn a_librarys_variable_follows_its_launches_and_keeps_it(rig: &Rig) -> Outcome {
-    let (device, stream) = rig.device.as_hip().zip(rig.stream.as_hip()).ok_or("they are HIP's")?;
-    let library = library_on(rig, device)?;
-    let (count, mut counter) = (library.kernel("count")?.function(device)?, library.global::<u32>(device, "counter")?);
-    refused(library.global::<u8>(device, "count.kd"), NotFound, &["descriptor"]);
-    refused(library.managed::<u32>(device, "counter"), NotFound, &[]);
-    rig.other.upload_into(&[5], &mut counter)?;
-    rig.delay(&rig.stream)?;
-    // SAFETY: the kernel adds to its library's variable, on one thread.
-    unsafe { stream.launch(&count, LaunchConfig::new(1, 1), (4u32,))? };
-    drop((library, count));
-    assert_eq!(rig.other.download(&counter)?, [9]);
+fn a_librarys_variable_is_found_only_as_what_it_is(rig: &Rig) -> Outcome {
+    let library = library_on(rig, &rig.device)?;
+    refused(library.global::<u8>(&rig.device, "count.kd"), NotFound, &["descriptor"]);
+    refused(library.managed::<u32>(&rig.device, "counter"), NotFound, &[]);
+    Ok(())
+}
+
+fn a_managed_variable_has_its_values_and_keeps_its_library(rig: &Rig) -> Outcome {
+    // Every simulated image has this variable.
+    let pair = library_on(rig, &rig.device)?.managed::<u32>(&rig.device, "pair")?;
+    assert_eq!(rig.stream.download(&pair)?, [6, 7]);
+    Ok(())
+}
+
+fn a_mipmapped_array_tells_its_size_and_alignment(rig: &Rig) -> Outcome {
+    rig.need(Need::ARRAY_REQUIREMENTS)?;
+    let array = mipmapped(rig, ArrayShape::D2 { width: 32, height: 8 }, ArrayFormat::F32, 1)?;
+    let needed = array.memory_requirements(&rig.device)?;
+    assert_eq!((needed.size(), needed.alignment()), (32 * 8 * 4, 256));
     Ok(())
 }
 
 fn a_kernel_has_attributes_on_the_second_device(rig: &Rig) -> Outcome {
-    let second = rig.second_device()?;
-    let (first, second) = rig.device.as_hip().zip(second.as_hip()).ok_or("they are HIP's")?;
+    let (first, second) = (&rig.device, &rig.second_device()?);
     let kernel = library_on(rig, second)?.kernel("mixed")?;
     kernel.set_max_dynamic_shared_memory(second, 4096)?;
     assert_eq!(kernel.max_dynamic_shared_memory(second)?, 4096);
@@ -75,7 +88,7 @@ fn a_batch_of_ranges_moves_to_the_streams_device(rig: &Rig) -> Outcome {
     rig.need(Need::BATCHED_PREFETCH)?;
     rig.need(Need::CONCURRENT_MANAGED)?;
     let buffers = [rig.device.managed::<u32>(1 << 14)?, rig.device.managed(1 << 10)?];
-    rig.stream.as_hip().ok_or("it is HIP's")?.prefetch_batch(&buffers.each_ref().map(|buffer| buffer.view()))?;
+    rig.stream.prefetch_batch(&buffers.each_ref().map(|buffer| buffer.view()))?;
     rig.stream.synchronize()?;
     for buffer in &buffers {
         assert_eq!(rig.device.range_attributes(buffer)?.last_prefetch_location, Some(MemoryLocation::Device(0)));
@@ -86,7 +99,7 @@ fn a_batch_of_ranges_moves_to_the_streams_device(rig: &Rig) -> Outcome {
 fn discarding_a_view_spares_its_neighbours(rig: &Rig) -> Outcome {
     const LEN: usize = 1 << 16;
     rig.need(Need::BATCHED_PREFETCH)?;
-    let (stream, mut data) = (rig.stream.as_hip().ok_or("it is HIP's")?, rig.device.managed::<u32>(LEN)?);
+    let (stream, mut data) = (&rig.stream, rig.device.managed::<u32>(LEN)?);
     for (range, loses_some) in [(3..LEN - 3, true), (3..9, false)] {
         data.write()?.fill(7);
         // SAFETY: on the simulator, a discarded element holds garbage that can be read.

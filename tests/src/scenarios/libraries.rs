@@ -18,12 +18,12 @@ scenarios! {
         a_file_that_holds_no_code_is_an_error_that_says_why,
         a_library_lives_until_its_launches_end,
         a_library_lists_its_kernels,
+        a_librarys_variable_is_ordered_with_its_launches,
         linked_code_outlives_its_linker,
     ],
     Cuda: [
         text_may_have_a_byte_order_mark_and_windows_line_ends,
         bad_code_gives_the_drivers_log,
-        a_librarys_variable_is_ordered_with_its_launches,
     ],
     Cuda + Hardware: [
         options_reach_the_drivers_compiler,
@@ -115,11 +115,14 @@ fn a_hip_library_stays_on_its_device(rig: &Rig) -> Outcome {
 }
 
 fn a_librarys_variable_is_ordered_with_its_launches(rig: &Rig) -> Outcome {
-    let library = library_of(rig, KERNELS)?;
-    let (device, own) = (rig.device.as_cuda().unwrap(), library.as_cuda().unwrap());
-    let count = library.kernel("count")?.function(&rig.device)?;
-    let (mut first, second) = (own.global::<u32>(device, "counter")?, own.module(device)?.global::<u32>("counter")?);
-    refused(own.global::<u64>(device, "counter"), InvalidValue, &["4 bytes"]);
+    rig.need(Need::LIBRARY_VARIABLES)?;
+    let (library, device) = (library_of(rig, KERNELS)?, &rig.device);
+    let (count, mut first) = (library.kernel("count")?.function(device)?, library.global::<u32>(device, "counter")?);
+    let second = match library.as_cuda().zip(device.as_cuda()) {
+        Some((library, device)) => library.module(device)?.global::<u32>("counter")?,
+        None => library.global(device, "counter")?,
+    };
+    refused(library.global::<u64>(device, "counter"), InvalidValue, &["4 bytes"]);
     rig.other.upload_into(&[40], &mut first)?;
     rig.delay(&rig.stream)?;
     // SAFETY: the kernel adds to its library's variable, on one thread.
@@ -150,7 +153,7 @@ fn a_managed_variable_is_a_buffer(rig: &Rig) -> Outcome {
     let source =
         r#"extern "C" { __managed__ unsigned pair[2] = {6, 7}; __global__ void times() { pair[0] *= pair[1]; } }"#;
     let library = library_of(rig, source)?;
-    let pair = library.as_cuda().unwrap().managed::<u32>(rig.device.as_cuda().unwrap(), "pair")?;
+    let pair = library.managed::<u32>(&rig.device, "pair")?;
     let times = library.kernel("times")?.function(&rig.device)?;
     rig.delay(&rig.stream)?;
     // SAFETY: the kernel touches only its library's variable, on one thread.

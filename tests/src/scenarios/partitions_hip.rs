@@ -1,9 +1,9 @@
-//! HIP's green contexts.
+//! HIP's green contexts, through `portable`.
 
 use std::collections::BTreeSet;
 
 use gpubind::ErrorKind::{InvalidValue, Unsupported};
-use gpubind::hip::{Device, GreenContext, Multiprocessors, SplitFlags};
+use gpubind::portable::{Device, GreenContext, Multiprocessors, SplitFlags};
 
 use super::lacks::Need;
 use super::ordering::check_wait;
@@ -23,12 +23,12 @@ scenarios! {
 /// The rig's device, and its first two groups of two units.
 fn pairs(rig: &Rig) -> Outcome<(&Device, Vec<Multiprocessors>)> {
     rig.need(Need::GREEN_CONTEXTS)?;
-    let device = rig.device.as_hip().ok_or("it is HIP's")?;
+    let device = &rig.device;
     Ok((device, device.multiprocessors()?.split(2, 2, SplitFlags::empty())?.0))
 }
 
 fn units_of(context: &GreenContext) -> Outcome<BTreeSet<usize>> {
-    Ok(context.stream()?.compute_units()?.into_iter().collect())
+    Ok(context.stream()?.as_hip().ok_or("it is HIP's")?.compute_units()?.into_iter().collect())
 }
 
 fn each_context_has_the_units_of_its_parts(rig: &Rig) -> Outcome {
@@ -39,7 +39,8 @@ fn each_context_has_the_units_of_its_parts(rig: &Rig) -> Outcome {
     assert_eq!(units_of(&both)?, &units_of(&first)? | &units_of(&second)?);
     assert_eq!((both.multiprocessors()?.count(), both.stream()?.multiprocessors()?.count()), (4, 4));
     assert_ne!(first.id()?, second.id()?);
-    assert_eq!(&first.device(), device);
+    assert_eq!(first.as_hip().map(|own| own.device()).as_ref(), device.as_hip());
+    assert!(first.as_cuda().is_none() && parts[0].as_cuda().is_none());
 
     let (again, rest) = second.multiprocessors()?.split_into(&[0])?;
     assert!(rest.is_none());
@@ -52,12 +53,12 @@ fn each_context_has_the_units_of_its_parts(rig: &Rig) -> Outcome {
 fn a_stream_outlives_its_context_and_is_ordered_like_any(rig: &Rig) -> Outcome {
     let (device, parts) = pairs(rig)?;
     let (context, (_, urgent)) = (device.green_context(&parts)?, device.stream_priority_range()?);
-    let green = gpubind::portable::Stream::from(context.stream_with_priority(urgent)?);
+    let green = context.stream_with_priority(urgent)?;
     assert_eq!(green.priority()?, urgent);
     rig.delay(&green)?;
-    context.synchronize()?;
+    context.as_hip().ok_or("it is HIP's")?.synchronize()?;
     assert!(green.is_idle()?);
-    drop(context);
+    context.close()?;
 
     let mut data = rig.stream.zeros::<u32>(LEN)?;
     rig.delay(&green)?;
@@ -69,9 +70,8 @@ fn a_stream_outlives_its_context_and_is_ordered_like_any(rig: &Rig) -> Outcome {
 fn a_context_waits_for_an_event_and_records_one(rig: &Rig) -> Outcome {
     let (device, parts) = pairs(rig)?;
     let (context, start, end) = (device.green_context(&parts)?, device.event()?, device.event()?);
-    let streams = [context.stream()?.into(), context.stream()?.into()];
-    let plain = rig.stream.as_hip().ok_or("it is HIP's")?;
-    check_wait(rig, &streams[1], || plain.record(&start).and_then(|()| context.wait(&start)))?;
+    let streams = [context.stream()?, context.stream()?];
+    check_wait(rig, &streams[1], || rig.stream.record(&start).and_then(|()| context.wait(&start)))?;
     streams.iter().try_for_each(|stream| rig.delay(stream))?;
     context.record(&end)?;
     end.synchronize()?;

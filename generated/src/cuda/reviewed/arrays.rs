@@ -20,27 +20,6 @@ impl core::fmt::Debug for SparseFlags {
     }
 }
 
-/// The memory that must be mapped into an array.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ArrayMemoryRequirements {
-    pub(crate) size: usize,
-    pub(crate) alignment: usize,
-}
-
-impl ArrayMemoryRequirements {
-    /// Its bytes.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    /// What its offset must be a multiple of.
-    #[inline]
-    pub fn alignment(&self) -> usize {
-        self.alignment
-    }
-}
-
 /// The pieces in which memory is mapped into a sparse array.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseProperties {
@@ -242,7 +221,8 @@ impl Array {
 }
 
 impl MipmappedArray {
-    /// The memory that all its levels need on `device`. It must have [`ArrayFlags::DEFERRED_MAPPING`].
+    /// The size and alignment of its memory on `device`. On CUDA that is of all its levels, and it must have
+    /// [`ArrayFlags::DEFERRED_MAPPING`]. HIP 7.14 and 7.15 count only the first level, and ignore `device`.
     ///
     /// Calls `cuMipmappedArrayGetMemoryRequirements`, on 11.8 to 13.5.
     #[doc(alias("cuMipmappedArrayGetMemoryRequirements"))]

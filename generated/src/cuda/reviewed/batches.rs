@@ -114,10 +114,7 @@ impl Stream {
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub fn prefetch_batch<T: gpubind_support::Pod>(
-        &self,
-        ranges: &[View<'_, T, Managed>],
-    ) -> Result<()> {
+    pub fn prefetch_batch<T: Pod>(&self, ranges: &[View<'_, T, Managed>]) -> Result<()> {
         let uses = core::iter::empty();
         let work = move |
             raw_stream: usize,
@@ -171,7 +168,7 @@ impl Stream {
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub unsafe fn discard_batch<T: gpubind_support::Pod>(
+    pub unsafe fn discard_batch<T: Pod>(
         &self,
         ranges: &mut [ViewMut<'_, T, Managed>],
     ) -> Result<()> {
@@ -202,7 +199,7 @@ impl Stream {
         convert::here(result)
     }
 
-    /// Queues the forgetting of what the ranges hold, and gives them memory on this stream's device.
+    /// Like [`discard_batch`](Self::discard_batch), and gives the ranges memory on this stream's device.
     ///
     /// Calls `cuMemDiscardAndPrefetchBatchAsync`, on 13.0 to 13.5.
     ///
@@ -213,7 +210,7 @@ impl Stream {
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub unsafe fn discard_and_prefetch_batch<T: gpubind_support::Pod>(
+    pub unsafe fn discard_and_prefetch_batch<T: Pod>(
         &self,
         ranges: &mut [ViewMut<'_, T, Managed>],
     ) -> Result<()> {

@@ -540,7 +540,9 @@ impl Kernel {
         Ok(convert::number(out_pi)?)
     }
 
-    /// As [`Function::set_max_dynamic_shared_memory`], on `device`. What is set on the function goes first.
+    /// As [`Function::set_max_dynamic_shared_memory`], on `device`.
+    ///
+    /// What is set on the function goes first.
     ///
     /// Calls `cuKernelSetAttribute`, on 12.0 to 13.5.
     #[doc(alias("cuKernelSetAttribute"))]

@@ -2,27 +2,6 @@
 
 use super::*;
 
-/// What a split of multiprocessors should favour.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct SplitFlags(u64);
-gpubind_support::bitflags::bitflags! {
-    impl SplitFlags: u64 {
-        /// Smaller groups, which may be unable to run large clusters.
-        #[doc(alias("CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING"))]
-        const IGNORE_COSCHEDULING = 1 << 0;
-        /// Groups that can run the largest clusters.
-        #[doc(alias("CU_DEV_SM_RESOURCE_SPLIT_MAX_POTENTIAL_CLUSTER_SIZE"))]
-        const MAX_CLUSTER_SIZE = 1 << 1;
-    }
-}
-
-impl core::fmt::Debug for SplitFlags {
-    #[inline]
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        gpubind_support::convert::debug_flags("SplitFlags", self, f)
-    }
-}
-
 impl Device {
     /// All its multiprocessors, to [`split`](Multiprocessors::split) among green contexts.
     ///

@@ -23,27 +23,6 @@ impl ChannelKind {
     pub const ALL: &'static [Self] = &[Self::Signed, Self::Unsigned, Self::Float];
 }
 
-/// The memory of an array.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ArrayMemoryRequirements {
-    pub(crate) size: usize,
-    pub(crate) alignment: usize,
-}
-
-impl ArrayMemoryRequirements {
-    /// Its bytes.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
-    /// What its address is a multiple of.
-    #[inline]
-    pub fn alignment(&self) -> usize {
-        self.alignment
-    }
-}
-
 /// The channels of an element, as HIP's runtime functions describe them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ChannelDescriptor {
@@ -240,7 +219,8 @@ impl Array {
 }
 
 impl MipmappedArray {
-    /// The size and alignment that HIP gives for it. HIP 7.14 and 7.15 give the same for every `device`.
+    /// The size and alignment of its memory on `device`. On CUDA that is of all its levels, and it must have
+    /// [`ArrayFlags::DEFERRED_MAPPING`]. HIP 7.14 and 7.15 count only the first level, and ignore `device`.
     ///
     /// Calls `hipMipmappedArrayGetMemoryRequirements`, on 7.14 to 7.15.
     #[doc(alias("hipMipmappedArrayGetMemoryRequirements"))]

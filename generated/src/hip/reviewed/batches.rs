@@ -58,17 +58,14 @@ impl Stream {
         convert::here(result)
     }
 
-    /// Queues the migration of many ranges to this stream's device. Every device must be able to migrate pages.
+    /// Queues the migration of many ranges to this stream's device. Every device needs concurrent managed access.
     ///
     /// Calls `hipMemPrefetchBatchAsync`, on 7.14 to 7.15.
     #[doc(alias("hipMemPrefetchBatchAsync"))]
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub fn prefetch_batch<T: gpubind_support::Pod>(
-        &self,
-        ranges: &[View<'_, T, Managed>],
-    ) -> Result<()> {
+    pub fn prefetch_batch<T: Pod>(&self, ranges: &[View<'_, T, Managed>]) -> Result<()> {
         let uses = core::iter::empty();
         let work = move |
             raw_stream: usize,
@@ -111,9 +108,9 @@ impl Stream {
         convert::here(result)
     }
 
-    /// Queues the forgetting of what the ranges hold, so that they are never migrated. It needs XNACK.
+    /// Queues the forgetting of what the ranges hold, so that they are never migrated.
     ///
-    /// Only whole blocks of 64 KiB are forgotten, and the ends of a range migrate as before.
+    /// It needs XNACK. Only whole blocks of 64 KiB are forgotten, and the ends of a range migrate as before.
     ///
     /// Calls `hipMemDiscardBatchAsync`, on 7.14 to 7.15.
     /// Does the job of `hipDrvMemDiscardBatchAsync`, on 7.14 to 7.15.
@@ -125,7 +122,7 @@ impl Stream {
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub unsafe fn discard_batch<T: gpubind_support::Pod>(
+    pub unsafe fn discard_batch<T: Pod>(
         &self,
         ranges: &mut [ViewMut<'_, T, Managed>],
     ) -> Result<()> {

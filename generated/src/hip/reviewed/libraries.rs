@@ -207,7 +207,7 @@ impl KernelLibrary {
         Ok(())
     }
 
-    /// A `__device__` or `__constant__` variable, as [`Module::global`] gives it. `device` must have loaded the library.
+    /// A device's own copy of a `__device__` or `__constant__` variable, as [`Module::global`] gives it.
     ///
     /// Calls `hipLibraryGetGlobal`, on 7.14 to 7.15.
     #[doc(alias("hipLibraryGetGlobal"))]
@@ -239,7 +239,7 @@ impl KernelLibrary {
         convert::here(result)
     }
 
-    /// Like [`global`](Self::global), for a `__managed__` variable.
+    /// A `__managed__` variable, as a buffer for `device`. Work on it is ordered as for [`Module::global`].
     ///
     /// Calls `hipLibraryGetManaged`, on 7.14 to 7.15.
     #[doc(alias("hipLibraryGetManaged"))]

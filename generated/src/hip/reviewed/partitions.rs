@@ -2,27 +2,6 @@
 
 use super::*;
 
-/// What a split of compute units should favour.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct SplitFlags(u64);
-gpubind_support::bitflags::bitflags! {
-    impl SplitFlags: u64 {
-        /// Smaller groups. HIP 7.14 and 7.15 refuse it as `Unsupported`.
-        #[doc(alias("hipDevSmResourceSplitIgnoreSmCoscheduling"))]
-        const IGNORE_COSCHEDULING = 1 << 0;
-        /// Groups that can run the largest clusters. HIP 7.14 and 7.15 split alike with it.
-        #[doc(alias("hipDevSmResourceSplitMaxPotentialClusterSize"))]
-        const MAX_CLUSTER_SIZE = 1 << 1;
-    }
-}
-
-impl core::fmt::Debug for SplitFlags {
-    #[inline]
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        gpubind_support::convert::debug_flags("SplitFlags", self, f)
-    }
-}
-
 /// # Safety
 ///
 /// `result` has room for as many resources as `nb_groups` points to, and the other two point to one each.

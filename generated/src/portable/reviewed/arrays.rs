@@ -97,3 +97,36 @@ impl Device {
         Err(convert::mixed_backends())
     }
 }
+
+impl MipmappedArray {
+    /// The size and alignment of its memory on `device`. On CUDA that is of all its levels, and it must have
+    /// [`ArrayFlags::DEFERRED_MAPPING`]. HIP 7.14 and 7.15 count only the first level, and ignore `device`.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMipmappedArrayGetMemoryRequirements`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipMipmappedArrayGetMemoryRequirements`, on 7.14 to 7.15.
+    #[doc(
+        alias(
+            "cuMipmappedArrayGetMemoryRequirements",
+            "hipMipmappedArrayGetMemoryRequirements"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn memory_requirements(
+        &self,
+        device: &Device,
+    ) -> Result<ArrayMemoryRequirements> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.memory_requirements(device);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.memory_requirements(device);
+        }
+        Err(convert::mixed_backends())
+    }
+}

@@ -350,4 +350,26 @@ impl Function {
         }
         Err(convert::mixed_backends())
     }
+
+    /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
+    ///
+    /// With `cuda`:
+    /// Calls `cuFuncGetParamInfo`, on 12.4 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipKernelGetParamInfo`, on 7.14 to 7.15.
+    #[doc(alias("cuFuncGetParamInfo", "hipKernelGetParamInfo"))]
+    #[track_caller]
+    #[inline]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() {
+            return this.parameter(index);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() {
+            return this.parameter(index);
+        }
+        Err(convert::mixed_backends())
+    }
 }

@@ -136,6 +136,50 @@ impl KernelLibrary {
         }
         Err(convert::mixed_backends())
     }
+
+    /// A device's own copy of a `__device__` or `__constant__` variable, as [`Module::global`] gives it.
+    ///
+    /// With `cuda`:
+    /// Calls `cuLibraryGetGlobal`, on 12.0 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipLibraryGetGlobal`, on 7.14 to 7.15.
+    #[doc(alias("cuLibraryGetGlobal", "hipLibraryGetGlobal"))]
+    #[track_caller]
+    #[inline]
+    pub fn global<T: Pod>(&self, device: &Device, name: &str) -> Result<Buffer<T>> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.global(device, name);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.global(device, name);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// A `__managed__` variable, as a buffer for `device`. Work on it is ordered as for [`Module::global`].
+    ///
+    /// With `cuda`:
+    /// Calls `cuLibraryGetManaged`, on 12.0 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipLibraryGetManaged`, on 7.14 to 7.15.
+    #[doc(alias("cuLibraryGetManaged", "hipLibraryGetManaged"))]
+    #[track_caller]
+    #[inline]
+    pub fn managed<T: Pod>(&self, device: &Device, name: &str) -> Result<Buffer<T>> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.managed(device, name);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.managed(device, name);
+        }
+        Err(convert::mixed_backends())
+    }
 }
 
 impl Kernel {
@@ -157,6 +201,133 @@ impl Kernel {
         #[cfg(feature = "hip")]
         if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
             return this.function(device).map(Into::into);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// As [`Function::parameter`].
+    ///
+    /// With `cuda`:
+    /// Calls `cuKernelGetParamInfo`, on 12.4 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipKernelGetParamInfo`, on 7.14 to 7.15.
+    #[doc(alias("cuKernelGetParamInfo", "hipKernelGetParamInfo"))]
+    #[track_caller]
+    #[inline]
+    pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() {
+            return this.parameter(index);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() {
+            return this.parameter(index);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// As [`Function::max_threads_per_block`], on `device`.
+    ///
+    /// With `cuda`:
+    /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
+    #[doc(alias("cuKernelGetAttribute"))]
+    #[track_caller]
+    #[inline]
+    pub fn max_threads_per_block(&self, device: &Device) -> Result<u32> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.max_threads_per_block(device);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.max_threads_per_block(device);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// As [`Function::registers`], on `device`.
+    ///
+    /// With `cuda`:
+    /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
+    #[doc(alias("cuKernelGetAttribute"))]
+    #[track_caller]
+    #[inline]
+    pub fn registers(&self, device: &Device) -> Result<u32> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.registers(device);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.registers(device);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// As [`Function::static_shared_memory`], on `device`.
+    ///
+    /// With `cuda`:
+    /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
+    #[doc(alias("cuKernelGetAttribute"))]
+    #[track_caller]
+    #[inline]
+    pub fn static_shared_memory(&self, device: &Device) -> Result<u32> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.static_shared_memory(device);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.static_shared_memory(device);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// As [`Function::max_dynamic_shared_memory`], on `device`, unless the function has its own.
+    ///
+    /// With `cuda`:
+    /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipKernelGetAttribute`, on 7.14 to 7.15.
+    #[doc(alias("cuKernelGetAttribute", "hipKernelGetAttribute"))]
+    #[track_caller]
+    #[inline]
+    pub fn max_dynamic_shared_memory(&self, device: &Device) -> Result<u32> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.max_dynamic_shared_memory(device);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.max_dynamic_shared_memory(device);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// As [`Function::set_max_dynamic_shared_memory`], on `device`.
+    ///
+    /// With `cuda`:
+    /// Calls `cuKernelSetAttribute`, on 12.0 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipKernelSetAttribute`, on 7.14 to 7.15.
+    #[doc(alias("cuKernelSetAttribute", "hipKernelSetAttribute"))]
+    #[track_caller]
+    #[inline]
+    pub fn set_max_dynamic_shared_memory(
+        &self,
+        device: &Device,
+        bytes: u32,
+    ) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() && let Some(device) = device.as_cuda() {
+            return this.set_max_dynamic_shared_memory(device, bytes);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() && let Some(device) = device.as_hip() {
+            return this.set_max_dynamic_shared_memory(device, bytes);
         }
         Err(convert::mixed_backends())
     }
