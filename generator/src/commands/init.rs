@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::facts::Release;
 use crate::output::{self, Change};
 use crate::scan::{Scanned, Scanner};
-use crate::spec::{SETTINGS_FILE, SPEC_FORMAT, Spec, check_library_name};
+use crate::spec::{SETTINGS_FILE, SPEC_FORMAT, Settings, Spec, check_library_name};
 
 /// The endings of headers that are tried as C++ first, in any case. `.H` is as often C, saved where case is lost.
 const CXX_ENDINGS: [&str; 6] = ["hpp", "hh", "hxx", "h++", "hp", "cuh"];
@@ -53,7 +53,9 @@ pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
     let languages = if language.is_some() { language.as_slice() } else { &usual };
     let attempt = |language, layout: &str| -> Result<Reading<'_>> {
         let settings = library.settings(layout, language, &args)?;
-        Ok(Reading { scanned: library.scan(&scanner, &settings)?, language, layout: layout.to_owned(), settings })
+        let scanned =
+            scanner.survey(&library.name, &library.read(&settings)?, &[], library.root(), Some(library.release))?;
+        Ok(Reading { scanned, language, layout: layout.to_owned(), settings })
     };
     let in_language = |&language| {
         let first = attempt(language, &layouts[0]);
@@ -62,9 +64,11 @@ pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
     let exports = exports(&library.file, library.root());
     let mut reading = choose(languages.iter().map(in_language), exports.as_ref())?;
     let foreign = exports.as_ref().map(|exports| reading.foreign(library, exports)).unwrap_or_default();
-    if !foreign.is_empty() {
-        let patterns = toml::Value::from(Vec::from_iter(foreign.iter().map(|name| glob::Pattern::escape(name))));
-        reading = attempt(reading.language, &format!("{}foreign = {patterns}\n", reading.layout))?;
+    let mut fickle = scanner.compiler_dependent(&library.name, &library.read(&reading.settings)?, library.root())?;
+    fickle.retain(|name| reading.scanned.facts.constants.contains_key(name));
+    if !foreign.is_empty() || !fickle.is_empty() {
+        let layout = [reading.layout, patterns("foreign", &foreign), patterns("omit", &fickle)].concat();
+        reading = attempt(reading.language, &layout)?;
     }
     let (settings, facts) = (&reading.settings, &reading.scanned.facts);
 
@@ -74,6 +78,9 @@ pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
         std::fs::remove_dir_all(&folder).and_then(|()| std::fs::remove_dir(&project.spec)).ok();
     })?;
     facts.skipped.iter().for_each(|(name, reason)| eprintln!("left out `{name}`: {reason}"));
+    for name in fickle {
+        eprintln!("left out `{name}`: depends on the compiler, and `cc` defines it otherwise (`scan.omit`)");
+    }
     let file = library.file.display();
     for header in foreign {
         eprintln!("left out {header}: {file} exports nothing that it declares (`scan.foreign`)");
@@ -92,6 +99,12 @@ pub fn init(project: &Project, library: &NewLibrary) -> Result<()> {
     let (name, count) = (&library.name, facts.functions.len());
     eprintln!("{name}::sys has {count} functions; `suggest {name}` drafts reviews for a file in {}", folder.display());
     Ok(())
+}
+
+/// The line of TOML in which `key` matches exactly these names, if there are any.
+fn patterns(key: &str, names: &BTreeSet<String>) -> String {
+    let patterns = toml::Value::from(Vec::from_iter(names.iter().map(|name| glob::Pattern::escape(name))));
+    if names.is_empty() { String::new() } else { format!("{key} = {patterns}\n") }
 }
 
 /// One way to read the header, which clang accepted.
@@ -209,14 +222,14 @@ impl NewLibrary {
         Ok(format!("{head}\n[scan]\n{scan}\n[load.{platform}]\n{load}"))
     }
 
-    /// Scans the header under `settings`, which are read back from a spec of their own.
-    fn scan(&self, scanner: &Scanner, settings: &str) -> Result<Scanned> {
+    /// Reads `settings` back from a spec of their own.
+    fn read(&self, settings: &str) -> Result<Settings> {
         let scratch = project::scratch_folder()?;
         let path = scratch.path().join(&self.name).join(SETTINGS_FILE);
         output::apply(&[Change { path, text: Some(settings.to_owned()) }])?;
         let mut errors = Diagnostics::default();
-        let spec = Spec::read(scratch.path(), &mut errors);
+        let mut spec = Spec::read(scratch.path(), &mut errors);
         errors.finish(())?;
-        scanner.survey(&self.name, &spec.libraries[0].settings, &[], self.root(), Some(self.release))
+        Ok(spec.libraries.remove(0).settings)
     }
 }

@@ -133,12 +133,17 @@ pub fn let_read(local: TokenStream, value: TokenStream, in_union: bool) -> Token
 
 /// The statement that sets a member of the local `raw`.
 pub fn write(path: &FieldPath, value: TokenStream) -> TokenStream {
-    let mut names = path.names.clone();
+    write_to("raw", path, value)
+}
+
+/// The statement that sets a member of `local`.
+pub fn write_to(local: &str, path: &FieldPath, value: TokenStream) -> TokenStream {
+    let (local, mut names) = (ident(local), path.names.clone());
     let setter = names.pop_if(|_| path.bitfield).map(|last| format_ident!("set_{}", ident(&last)));
     let steps = names.iter().map(|name| step(name));
     match setter {
-        Some(setter) => quote!(raw #(#steps)* .#setter(#value);),
-        None => quote!(raw #(#steps)* = #value;),
+        Some(setter) => quote!(#local #(#steps)* .#setter(#value);),
+        None => quote!(#local #(#steps)* = #value;),
     }
 }
 

@@ -172,19 +172,21 @@ impl Site<'_> {
                 let write = conversions::write(path, to_c(conversion, quote!(#name)));
                 quote!(let mut #name = { let mut raw = #c_type::default(); #write raw };)
             }
-            ArgKind::Buffer { element, len: BufferLen::Counted(count) } => {
+            ArgKind::Buffer { element, is_number, len: BufferLen::Counted(count) } => {
                 let count = ident(count);
-                quote!(let mut #name = convert::buffer::<#element>(convert::number(#count)?)?;)
+                buffer(label, element, *is_number, quote!(convert::number(#count)?))
             }
-            ArgKind::Out(c_type) => {
+            ArgKind::Out(c_type, presets) => {
                 let safety = tokens::safety("zero bytes are a value of every C type.");
-                quote!(#safety let mut #name: #c_type = unsafe { core::mem::zeroed() };)
+                let set =
+                    presets.iter().map(|(path, value)| conversions::write_to(label, path, conversions::fixed(value)));
+                quote!(#safety let mut #name: #c_type = unsafe { core::mem::zeroed() }; #(#set)*)
             }
-            ArgKind::Buffer { element, len: BufferLen::Fixed(len) } => {
-                let len = Literal::u32_unsuffixed(*len);
-                quote!(let mut #name = convert::buffer::<#element>(#len)?;)
+            ArgKind::Buffer { element, is_number, len: BufferLen::Fixed(len) } => {
+                buffer(label, element, *is_number, Literal::u32_unsuffixed(*len).into_token_stream())
             }
-            ArgKind::Buffer { element, len: BufferLen::Asked { function, count } } => {
+            ArgKind::Buffer { element, is_number, len: BufferLen::Asked { function, count } } => {
+                let buffer = buffer(label, element, *is_number, quote!(convert::number(#name)?));
                 let (function, safety) = (ident(function), self.safety());
                 let args = call
                     .args
@@ -194,7 +196,7 @@ impl Site<'_> {
                     let mut #name: #count = 0;
                     #safety
                     unsafe { sys::#function(#(#args),*) }?;
-                    let mut #name = convert::buffer::<#element>(convert::number(#name)?)?;
+                    #buffer
                 }
             }
             ArgKind::CountAt { of, c_type } => {
@@ -247,13 +249,23 @@ impl Site<'_> {
     }
 }
 
+/// The statement that makes `name` a buffer of `len` zeroed elements.
+fn buffer(name: &str, element: &syn::Type, is_number: bool, len: TokenStream) -> TokenStream {
+    let name = ident(name);
+    if is_number {
+        return quote!(let mut #name = convert::buffer::<#element>(#len)?;);
+    }
+    let safety = tokens::safety("zero bytes are a value of every C type.");
+    quote!(#safety let mut #name = convert::filled::<#element>(#len, unsafe { core::mem::zeroed() })?;)
+}
+
 /// An argument as it stands in the call.
 fn pass(arg: &Arg) -> TokenStream {
     let name = ident(&arg.name);
     match &arg.kind {
         ArgKind::Given { kind, .. } if matches!(**kind, ArgKind::In(..)) => quote!(&raw mut #name as _),
         ArgKind::Value(_) | ArgKind::Ptr | ArgKind::Given { .. } => quote!(#name),
-        ArgKind::In(..) | ArgKind::Out(_) | ArgKind::CountAt { .. } => quote!(&raw mut #name as _),
+        ArgKind::In(..) | ArgKind::Out(..) | ArgKind::CountAt { .. } => quote!(&raw mut #name as _),
         ArgKind::Marker { callback: true, .. } => quote!(convert::callback(#name)),
         ArgKind::Marker { callback: false, .. } => quote!(#name as _),
         ArgKind::Handle { by_value: true, .. } => quote!(#name.as_raw()),

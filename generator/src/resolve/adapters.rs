@@ -4,7 +4,7 @@
 use super::call::{Lowering, Slot};
 use super::plan::{Adapter, ArgKind, Conversion, Direction, Hook, How, OutputKind, Signature};
 use super::shapes::{Declaration, rust_type};
-use super::{common, naming};
+use super::{common, idle, naming};
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Result};
 use crate::spec::{ArgumentSpec, BaseType, Entries, HookSpec, ResultSpec, Takes, Text, Topics, TypeExpr};
 
@@ -28,10 +28,13 @@ pub struct Given {
 
 impl<'a> Adapters<'a> {
     /// These, and those of `topics`.
-    pub fn with(mut self, topics: &'a Topics) -> Self {
+    pub fn with(mut self, topics: &'a Topics, errors: &mut Diagnostics) -> Self {
         self.arguments.extend(topics.all(|topic| &topic.arguments).map(|(_, name, entry)| (name, entry)));
         self.results.extend(topics.all(|topic| &topic.results).map(|(_, name, entry)| (name, entry)));
         self.hooks.extend(topics.all(|topic| &topic.hooks).map(|(_, name, entry)| (name, entry)));
+        idle::once(self.arguments.iter().map(|(name, _)| *name), errors);
+        idle::once(self.results.iter().map(|(name, _)| *name), errors);
+        idle::once(self.hooks.iter().map(|(name, _)| *name), errors);
         self
     }
 }
@@ -74,6 +77,9 @@ impl<'a> Lowering<'_, 'a> {
         let borrowed = matches!(&rust, BaseType::Named(name) if matches!(self.scope.types.get(name.as_str()), Some(Declaration::Struct(_))));
         let by_pointer = slot.ty.pointee().is_some()
             && (!matches!(rust, BaseType::Address(_)) || slot.role.member.is_some() || slot.role.pointee.is_some());
+        if (!by_pointer || is_raw(&rust)) && (slot.role.member.is_some() || slot.role.pointee.is_some()) {
+            return Err(slot.place.error("`as` and `at` would have no effect, since this is passed by value").into());
+        }
         let kind = match by_pointer {
             _ if is_raw(&rust) => ArgKind::Value(Conversion { how: How::Same, newtype: None }),
             true => self.pointer_to(slot, &rust)?,
@@ -103,6 +109,9 @@ impl<'a> Lowering<'_, 'a> {
             (None, None) => None,
         };
         let Signature { owner, name, receiver, args, generics, output, .. } = common::declared(path, &entry.signature)?;
+        if let Some(on) = self.request.on.filter(|on| owner.as_ref() != Some(&on.value)) {
+            return Err(on.error(format!("`on` would have no effect, since `{path}` decides whose method this is")));
+        }
         self.lowered.receiver = owner.map(|owner| (owner, receiver));
         self.lowered.generics.extend(generics);
         let args = args.into_iter().map(|(name, ty)| self.push_input(name, ty)).collect();

@@ -225,6 +225,9 @@ impl<'a> Lowering<'_, 'a> {
             }
             (Some(returns), _) => return Err(self.scope.mismatch(ty, &returns.place).into()),
         };
+        if role.named.is_some() || role.pointee.is_some() || role.member.is_some() {
+            return Err(place.error("`named`, `as` and `at` would have no effect on a result").into());
+        }
         let slot = Slot { index: 0, name: "result".to_owned(), ty, role, place };
         self.lowered.call.result = Some(slot.name.clone());
         match &role.kind {

@@ -86,6 +86,15 @@ impl<'a> Constants<'a> {
                 errors.push(name.error(format!("`{rust}` has no member `{name}`")).suggest(name, members()));
             }
         }
+        let is_found =
+            |prefix: &Text| members().any(|it| self.by_loose_name.contains_key(&loose(&format!("{prefix}{it}"))));
+        // A member that must have a constant reports a wrong prefix by itself, and an optional one would not.
+        let is_sought =
+            |member: &str| binding.c.get(member).is_none() && !binding.lacks.iter().any(|it| it.value == member);
+        let is_silent = !shape.variants.keys().any(is_sought) && shape.optional.keys().any(is_sought);
+        if let Some(prefix) = binding.prefix.as_ref().filter(|prefix| is_silent && !is_found(prefix)) {
+            errors.push(prefix.error(format!("this prefix finds no constant for any member of `{rust}`")));
+        }
         let constant = |member: &str| {
             let lacking = ConstantPlan { name: format!("{rust}::{member}"), values: Vec::new() };
             let wanted = binding.prefix.as_ref().map(|prefix| format!("{prefix}{member}"));

@@ -93,6 +93,18 @@ impl<'a> CType<'a> {
         self.enumeration().is_some() || self.primitive().is_some_and(|it| ![Void, Bool, Float, Double].contains(&it))
     }
 
+    /// Whether it is numbers alone, all of which a Rust value has set. A union may have bytes that are not, and a
+    /// flexible array lies outside its struct.
+    pub fn is_plain_data(self) -> bool {
+        match (self.array(), self.record()) {
+            (Some((element, len)), _) => len > 0 && element.is_plain_data(),
+            (_, Some((record, ty))) => {
+                !record.union && record.size > 0 && record.fields.iter().all(|field| ty.with(&field.ty).is_plain_data())
+            }
+            _ => self.enumeration().is_some() || self.primitive().is_some_and(|it| it != Primitive::Void),
+        }
+    }
+
     /// Whether it is one byte of text or data.
     pub fn is_byte(self) -> bool {
         use Primitive::{Char, I8, SChar, U8, UChar};

@@ -56,7 +56,7 @@ impl<'a> Lowering<'_, 'a> {
                 self.count(&slot, count)
             }
             RoleKind::Slice { count, mutable } => {
-                let element = self.element(&slot, *mutable)?;
+                let (element, _) = self.element(&slot, *mutable)?;
                 let rust = if *mutable { parse_quote!(&mut [#element]) } else { parse_quote!(&[#element]) };
                 self.input(&slot, rust, ArgKind::Slice { mutable: *mutable })?;
                 match count.strip_prefix('*') {
@@ -182,22 +182,26 @@ impl<'a> Lowering<'_, 'a> {
         }
     }
 
-    /// The Rust type of the numbers that a pointer parameter points to; bytes for `void` and `char`, and
-    /// addresses for pointers.
-    pub fn element(&self, slot: &Slot<'_, 'a>, written: bool) -> Result<syn::Type, Diagnostic> {
-        let target = slot.ty.pointee().filter(|(_, constant)| !(written && *constant));
-        if target.is_some_and(|(target, _)| target.pointee().is_some()) {
-            return if written { Ok(()) } else { self.require_unsafe(slot) }
-                .map(|()| rust_type(&BaseType::Number("usize")));
+    /// The Rust type of the elements that a pointer parameter points to, and whether it is a number. It is bytes for
+    /// `void` and `char`, and addresses for pointers.
+    pub fn element(&self, slot: &Slot<'_, 'a>, written: bool) -> Result<(syn::Type, bool), Diagnostic> {
+        let mismatch = || self.scope.mismatch(slot.ty, slot.place);
+        let (target, _) = slot.ty.pointee().filter(|(_, constant)| !(written && *constant)).ok_or_else(mismatch)?;
+        let target = if slot.role.pointee.is_some() { self.target(slot)? } else { target };
+        let number = |number| Ok((rust_type(&BaseType::Number(number)), true));
+        match (target.primitive(), target.rust_number()) {
+            _ if target.pointee().is_some() => {
+                if written { Ok(()) } else { self.require_unsafe(slot) }.and(number("usize"))
+            }
+            _ if self.scope.holds_pointer(target) => Err(mismatch().help("its elements hold a pointer")),
+            (Some(Primitive::Void | Primitive::Char), _) => number("u8"),
+            (_, Some(rust)) => number(rust),
+            (Some(Primitive::Long | Primitive::ULong), _) => {
+                Ok((self.scope.sys_type(target.with(target.canonical())), true))
+            }
+            _ if target.is_plain_data() => Ok((self.scope.sys_type(target), false)),
+            _ => Err(mismatch().help("its elements must be numbers, or structs and arrays of them")),
         }
-        let target = target.filter(|(target, _)| !self.scope.holds_pointer(*target));
-        let number = target.and_then(|(target, _)| match target.primitive()? {
-            Primitive::Void | Primitive::Char => Some("u8"),
-            _ => target.rust_number(),
-        });
-        number
-            .map(|number| rust_type(&BaseType::Number(number)))
-            .ok_or_else(|| self.scope.mismatch(slot.ty, slot.place))
     }
 
     /// The Rust type that the role gives, or the C number's own.

@@ -13,7 +13,7 @@ use super::portable::Shared;
 use super::sys::SysPlan;
 use super::values::Scope;
 use super::wrappers::{self, Entry};
-use super::{common, manual, origins, quirks, review, shapes};
+use super::{common, idle, manual, origins, quirks, review, shapes};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::merge::{Api, Span};
 use crate::spec::{CrateSpec, LibrarySpec, Lock, Manual, Text};
@@ -26,6 +26,7 @@ pub fn plan<'a>(
     shared: &Shared<'a>,
     errors: &mut Diagnostics,
 ) -> LibraryPlan {
+    idle::in_library(spec, api, shared, errors);
     let mut names = shared.names.clone();
     let mut types = shared.declarations.clone();
     let own_types = shapes::declare(&spec.topics, &mut types, &mut names, errors);
@@ -37,8 +38,9 @@ pub fn plan<'a>(
         handles: Handles::of_library(spec, &shared.handles, (api, &sys), &mut names, &mut needs, errors),
         needs,
         releases: Span(0),
-        adapters: shared.adapters.clone().with(&spec.topics),
+        adapters: shared.adapters.clone().with(&spec.topics, errors),
         conversions: Vec::new(),
+        effective: Default::default(),
         sys: &sys,
         spec,
         api,
@@ -75,7 +77,7 @@ pub fn plan<'a>(
         }
         reviews.push((entry, parts, start..wrappers.len()));
     }
-    scope.check_struct_bindings(errors);
+    scope.check_struct_bindings(failed.is_empty(), errors);
     wrappers.extend(lacking(spec, shared, &mut names, errors));
 
     let items = Items::new(files.iter().flat_map(|file| &file.functions).collect(), &wrappers);
@@ -161,11 +163,11 @@ fn entries<'a>(spec: &'a LibrarySpec, api: &Api, errors: &mut Diagnostics) -> Ve
         spec.topics.all(|topic| &topic.functions).filter(|(_, key, _)| !coverage::is_pattern(key))
     {
         if !api.functions.contains_key(function.as_str()) {
-            errors.push(
-                function
-                    .error(format!("no release has a function `{function}`"))
-                    .suggest(function, api.functions.keys()),
-            );
+            let error = function.error(format!("no release has a function `{function}`"));
+            errors.push(match api.releases.iter().find_map(|facts| facts.skipped.get(function.as_str())) {
+                Some(reason) => error.help(format!("it was left out, since it {reason}")),
+                None => error.suggest(function, api.functions.keys()),
+            });
         } else if let Some(other) = seen.insert((function.as_str(), spec.is_builtin), &function.place) {
             errors
                 .push(function.error(format!("`{function}` has two entries")).help(format!("the other is at {other}")));

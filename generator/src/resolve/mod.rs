@@ -9,6 +9,7 @@ pub(crate) mod ctype;
 mod families;
 mod gaps;
 mod handles;
+mod idle;
 mod inputs;
 mod library;
 mod lost;

@@ -4,7 +4,7 @@ use syn::parse_quote;
 
 use super::call::{Lowering, Slot};
 use super::ctype::CType;
-use super::plan::{ArgKind, BufferLen, Direction, Fixed, FixedValue, Output, OutputKind};
+use super::plan::{Arg, ArgKind, BufferLen, Direction, Fixed, FixedValue, Output, OutputKind};
 use super::shapes::rust_type;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::spec::{BaseType, Size, Threads, TypeExpr};
@@ -15,7 +15,13 @@ impl<'a> Lowering<'_, 'a> {
         let (target, value, member) = self.member(slot)?;
         self.out_pointer(slot, target)?;
         self.take(slot, value, rust, parents)?;
-        self.lowered.call.outputs.last_mut().into_iter().for_each(|output| output.member.clone_from(&member));
+        let Some(output) = self.lowered.call.outputs.last_mut() else { return Ok(()) };
+        if let (OutputKind::Value(conversion), Some(Arg { kind: ArgKind::Out(_, presets), .. })) =
+            (&output.kind, &mut self.args[slot.index])
+        {
+            *presets = self.scope.presets(conversion, &member.clone().unwrap_or_default());
+        }
+        output.member = member;
         Ok(())
     }
 
@@ -124,11 +130,11 @@ impl<'a> Lowering<'_, 'a> {
         if slot.ty.pointee().is_some_and(|(_, constant)| constant) {
             return Err(self.scope.mismatch(slot.ty, slot.place).into());
         }
-        self.set(slot.index, slot.place, &local(slot), ArgKind::Out(self.scope.sys_type(target)))
+        self.set(slot.index, slot.place, &local(slot), ArgKind::Out(self.scope.sys_type(target), Vec::new()))
     }
 
     fn buffer(&mut self, slot: &Slot<'_, 'a>, size: &Size) -> Result<syn::Type> {
-        let element = self.element(slot, true)?;
+        let (element, is_number) = self.element(slot, true)?;
         let len = match size {
             Size::Capacity { param, len } => {
                 self.set(
@@ -142,7 +148,7 @@ impl<'a> Lowering<'_, 'a> {
             Size::Counted(param) => self.counter(slot, param)?,
             Size::Function(function) => self.size_function(slot, function)?,
         };
-        self.set(slot.index, slot.place, &local(slot), ArgKind::Buffer { element: element.clone(), len })?;
+        self.set(slot.index, slot.place, &local(slot), ArgKind::Buffer { element: element.clone(), is_number, len })?;
         Ok(element)
     }
 
@@ -168,7 +174,7 @@ impl<'a> Lowering<'_, 'a> {
         const LOCAL: &str = "out_count";
         let (index, count) = self.pointed_count(slot, name)?;
         if self.args[index].as_ref().is_none_or(|arg| arg.name != LOCAL) {
-            self.set(index, slot.place, LOCAL, ArgKind::Out(self.scope.sys_type(count)))?;
+            self.set(index, slot.place, LOCAL, ArgKind::Out(self.scope.sys_type(count), Vec::new()))?;
         }
         Ok(BufferLen::Counted(LOCAL.to_owned()))
     }

@@ -41,9 +41,10 @@ impl<'a> Shared<'a> {
         for key in functions.chain(common.topics.all(|topic| &topic.lacks).map(|(_, key, _)| key)) {
             errors.push(key.error("this belongs in a library's folder"));
         }
+        super::idle::in_common(&common.topics, errors);
         let vendor_manual = common.manual.iter().chain(&common.vendor_manual).collect();
         Self {
-            adapters: Adapters::default().with(&common.topics),
+            adapters: Adapters::default().with(&common.topics, errors),
             declarations,
             types,
             names,

@@ -53,6 +53,7 @@ pub fn declare<'a>(
     errors: &mut Diagnostics,
 ) -> Vec<TypePlan> {
     let (bound, own): (Vec<_>, Vec<_>) = entries(topics).partition(|(_, name, _)| known.contains_key(name.as_str()));
+    super::idle::once(bound.iter().map(|(_, name, _)| *name), errors);
     for (_, name, entry) in bound {
         let redeclares = match entry {
             Declaration::Enum(it) | Declaration::Flags(it) => !(it.variants.0.is_empty() && it.optional.0.is_empty()),

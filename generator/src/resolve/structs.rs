@@ -4,12 +4,12 @@ use heck::ToSnakeCase;
 
 use super::ctype::CType;
 use super::members;
-use super::plan::{Direction, FieldConversion, StructConversion};
+use super::plan::{Conversion, Direction, FieldConversion, FieldPath, Fixed, How, StructConversion};
 use super::values::Scope;
-use crate::diagnostic::{Diagnostic, Diagnostics, Place, Result};
+use crate::diagnostic::{Diagnostics, Place, Result};
 use crate::facts::Field;
 use crate::merge::Span;
-use crate::spec::{StructSpec, Text};
+use crate::spec::{StructSpec, Text, is_builtin};
 
 impl<'a> Scope<'a> {
     /// Plans the conversion between the struct `name` and `ty` unless that is done, and gives its function's name.
@@ -59,10 +59,17 @@ impl<'a> Scope<'a> {
             });
             fields.push(FieldConversion { name: field.value.clone(), optional: spec.ty.optional, c });
         }
-        let mut fixed = Vec::new();
+        let (mut fixed, mut fixed_keys) = (Vec::new(), Vec::new());
         for (path, value) in binding.fixed.iter() {
             let Some(found) = members::find(ty, path) else { continue };
+            if direction == Direction::ToC {
+                if used.contains(&found.dotted) {
+                    errors.push(path.error(format!("`{path}` is also a field of `{name}`, which would overwrite it")));
+                }
+                self.effective.insert((name.to_owned(), "fixed", path.value.clone()));
+            }
             fixed.extend(errors.keep(self.fixed(value, found.ty, &value.place)).map(|value| (found.path, value)));
+            fixed_keys.push(path.value.clone());
             used.push(found.dotted);
         }
         self.releases = callers;
@@ -71,6 +78,9 @@ impl<'a> Scope<'a> {
             let message = format!("`{name}` leaves out `{}` of `{c_name}`", left.join("`, `"));
             errors.push(key.error(message).help("give each a field, or list it under `skip`"));
         }
+        let is_effective = |pattern: &&Text| has_field(ty, "", &super::matcher(pattern));
+        self.effective
+            .extend(binding.skip.iter().filter(is_effective).map(|it| (name.to_owned(), "skip", it.value.clone())));
         errors.finish(())?;
         self.conversions.push(StructConversion {
             function: function.clone(),
@@ -78,13 +88,30 @@ impl<'a> Scope<'a> {
             rust: name.to_owned(),
             c_type,
             fixed,
+            fixed_keys,
             fields,
         });
         Ok(function)
     }
 
+    /// The `fixed` values of a struct that a call is to fill, and of the structs in it. It lies at `start`.
+    pub fn presets(&mut self, conversion: &Conversion, start: &FieldPath) -> Vec<(FieldPath, Fixed)> {
+        let (mut presets, mut pending) = (Vec::new(), vec![(conversion, start.clone())]);
+        while let Some((conversion, start)) = pending.pop() {
+            let How::Struct(function) = &conversion.how else { continue };
+            let Some(plan) = self.conversions.iter().find(|plan| plan.function == *function) else { continue };
+            let below =
+                |path: &FieldPath| FieldPath { names: [&start.names[..], &path.names].concat(), ..path.clone() };
+            presets.extend(plan.fixed.iter().map(|(path, value)| (below(path), value.clone())));
+            pending.extend(plan.fields.iter().flat_map(|field| &field.c).map(|(path, inner)| (inner, below(path))));
+            self.effective.extend(plan.fixed_keys.iter().map(|key| (plan.rust.clone(), "fixed", key.clone())));
+        }
+        presets
+    }
+
     /// Reports what the library's `[struct]` entries say in vain: a name that no layout in use has.
-    pub fn check_struct_bindings(&self, errors: &mut Diagnostics) {
+    /// Unless `all_planned`, a wrapper that failed may be the one that uses it.
+    pub fn check_struct_bindings(&self, all_planned: bool, errors: &mut Diagnostics) {
         for (_, name, binding) in self.spec.topics.all(|topic| &topic.structs) {
             let conversions = || self.conversions.iter().filter(|conversion| conversion.rust == name.value);
             let fields = || conversions().flat_map(|conversion| &conversion.fields);
@@ -99,31 +126,32 @@ impl<'a> Scope<'a> {
                     errors.push(path.error(format!("no release has the C field `{path}`")));
                 }
             }
-            for pattern in binding.skip.iter().chain(binding.fixed.iter().map(|(path, _)| path)) {
-                errors.keep(self.check_skip(pattern));
+            // A user's review may have replaced the built-in one that needed a key.
+            let is_idle = |word, key: &Text| {
+                all_planned
+                    && !is_builtin(&key.place)
+                    && !self.effective.contains(&(name.value.clone(), word, key.value.clone()))
+            };
+            for pattern in binding.skip.iter().filter(|pattern| is_idle("skip", pattern)) {
+                errors.push(pattern.error(format!("the pattern `{pattern}` matches nothing")));
+            }
+            for (path, _) in binding.fixed.iter().filter(|(path, _)| is_idle("fixed", path)) {
+                let error = path.error(format!("`{path}` matches nothing that is passed to the library"));
+                errors
+                    .push(error.help("`fixed` writes a field of a struct that is an argument, or has the role `out`"));
             }
         }
     }
-
-    fn check_skip(&self, pattern: &Text) -> Result<(), Diagnostic> {
-        let fits = super::matcher(pattern.rsplit('.').next().unwrap_or_default());
-        let matches = |(release, facts): (usize, &'a crate::facts::Facts)| {
-            facts.types.keys().any(|name| {
-                let named = crate::facts::Type::Named(name.clone());
-                has_field(CType { api: self.api, release, ty: &named }, &fits)
-            })
-        };
-        if self.api.releases.iter().enumerate().any(matches) {
-            return Ok(());
-        }
-        Err(pattern.error(format!("the pattern `{pattern}` matches nothing")))
-    }
 }
 
-fn has_field(ty: CType<'_>, fits: &impl Fn(&str) -> bool) -> bool {
-    ty.record().is_some_and(|(record, ty)| {
-        let matches = |field: &Field| field.name.as_deref().is_some_and(fits);
-        record.fields.iter().any(|field| matches(field) || has_field(ty.with(&field.ty), fits))
+/// Whether the path of a field below `prefix` `fits`.
+fn has_field(ty: CType<'_>, prefix: &str, fits: &impl Fn(&str) -> bool) -> bool {
+    let Some((record, ty)) = ty.record() else { return false };
+    record.fields.iter().any(|field| match &field.name {
+        None => has_field(ty.with(&field.ty), prefix, fits),
+        Some(name) => {
+            fits(&format!("{prefix}{name}")) || has_field(ty.with(&field.ty), &format!("{prefix}{name}."), fits)
+        }
     })
 }
 

@@ -1,5 +1,7 @@
 //! How a value of the spec's types is converted to or from a C type.
 
+use std::collections::HashSet;
+
 use super::adapters::Adapters;
 use super::constants::Constants;
 use super::ctype::CType;
@@ -34,6 +36,8 @@ pub struct Scope<'a> {
     pub tables: Vec<ConstantTable>,
     /// The struct conversions that wrappers have needed so far.
     pub conversions: Vec<StructConversion>,
+    /// The keys under `skip` and `fixed` that have had an effect, each after its struct and that word.
+    pub effective: HashSet<(String, &'static str, String)>,
     /// What its wrappers have needed of each release so far.
     pub needs: Needs<'a>,
     /// The releases for which a call or a conversion is being planned.

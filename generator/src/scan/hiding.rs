@@ -10,7 +10,7 @@ use crate::clang::{CursorKind, Evaluated, Shape};
 use crate::diagnostic::Result;
 
 /// The reason for leaving such a declaration out.
-pub const HIDDEN: &str = "is hidden by a macro of that name";
+pub const HIDDEN: &str = "is hidden by a macro of that name, which `scan.omit` can set aside";
 
 /// The library's functions, variables, typedefs and enumerators that are hidden after the last header.
 pub fn find(

@@ -177,15 +177,24 @@ impl<'a> Job<'a> {
         self.args.iter().any(|arg| arg.contains("-include") || arg.starts_with('@'))
     }
 
-    fn unit(&self, main: String, has_probes: bool, more_args: &[&str]) -> Result<Unit, Diagnostic> {
-        let language = match self.language {
+    /// The text that includes the headers.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The arguments that pick the language, for any compiler.
+    pub fn language_args(&self) -> [&'static str; 2] {
+        match self.language {
             Language::C => ["-xc", "-std=gnu17"],
             Language::C23 => ["-xc", "-std=gnu2x"],
             Language::Cxx => ["-xc++", "-std=gnu++17"],
-        };
+        }
+    }
+
+    fn unit(&self, main: String, has_probes: bool, more_args: &[&str]) -> Result<Unit, Diagnostic> {
         // Spell checking would mend a bad macro by guessing, and slowly.
         let fixed = [TARGET, "-fno-spell-checking", "-I", EMPTY_DIR];
-        let mut args: Vec<String> = language.into_iter().chain(fixed).map(String::from).collect();
+        let mut args: Vec<String> = self.language_args().into_iter().chain(fixed).map(String::from).collect();
         args.push(format!("-ferror-limit={}", if has_probes { 0 } else { ERRORS_SHOWN }));
         args.push(format!("-fbracket-depth={DEEPEST_BRACKETS}"));
         args.push(format!("-resource-dir={}", self.libclang.resource_dir.display()));

@@ -53,7 +53,8 @@ pub struct Listed {
     pub others: Vec<String>,
 }
 
-fn definitions<'u>(directives: &[Cursor<'u>]) -> BTreeMap<String, Cursor<'u>> {
+/// The last definition of each macro.
+pub fn definitions<'u>(directives: &[Cursor<'u>]) -> BTreeMap<String, Cursor<'u>> {
     let definitions = directives.iter().filter(|cursor| cursor.kind() == CursorKind::Macro);
     definitions.map(|cursor| (cursor.name(), *cursor)).collect()
 }

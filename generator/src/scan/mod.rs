@@ -9,6 +9,7 @@ mod assembly;
 mod attributes;
 mod closure;
 mod collect;
+mod compilers;
 mod constants;
 mod declarations;
 mod depth;
@@ -21,7 +22,7 @@ mod stale;
 mod text;
 mod types;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use self::job::{Job, Sdk};
@@ -109,6 +110,11 @@ impl Scanner {
         let valid = facts::validate(&scanned.facts);
         valid.map_err(|cause| Diagnostic::new(format!("cannot record {name} from {}: {cause}", root.display())))?;
         Ok(scanned)
+    }
+
+    /// The macros of a library that has been scanned which `cc` defines otherwise, directly or through another.
+    pub fn compiler_dependent(&self, name: &str, settings: &Settings, root: &Path) -> Result<BTreeSet<String>> {
+        compilers::differing(&Job::main(&self.libclang, &Sdk::locate(name, settings, &[], root)?))
     }
 }
 

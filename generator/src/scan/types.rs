@@ -312,20 +312,26 @@ impl<'a, 'u> Types<'a, 'u> {
         {
             return Err("is a transparent union whose first member travels in another way".into());
         }
-        let mut fields = Vec::new();
-        // A bitfield without a width only moves the next one, which the offsets show.
-        for field in cursor.ty().fields().into_iter().filter(|field| field.bit_width() != Some(0)) {
+        let (union, mut fields) = (cursor.kind() == CursorKind::Union, Vec::new());
+        for field in cursor.ty().fields() {
+            let width = match field.bit_width() {
+                // GCC passes a union as if such a bitfield filled its type.
+                Some(0) if union && size > 0 => field.ty().size().map(|bytes| 8 * bytes.min(size) as u32),
+                // Elsewhere it only moves the next field, which the offsets show.
+                Some(0) => continue,
+                width => width,
+            };
             self.attributes.check(field)?;
-            if field.bit_width().is_some_and(|width| u64::from(width) > 8 * field.ty().size().unwrap_or(0)) {
+            if width.is_some_and(|width| u64::from(width) > 8 * field.ty().size().unwrap_or(0)) {
                 return Err("has a bitfield that is wider than its type".into());
             }
             let (ty, bit) = (self.convert(field.ty(), field)?, field.bit_offset().ok_or("has no layout")?);
             // Newer versions describe an anonymous member in place of its name.
             let name = Some(field.name()).filter(|name| !name.is_empty() && !name.contains('('));
-            let bits = field.bit_width().map(|width| Bits { shift: (bit % 8) as u8, width: width as u8 });
+            let bits = width.map(|width| Bits { shift: (bit % 8) as u8, width: width as u8 });
             fields.push(Field { name: name.map(identifier).transpose()?, ty, offset: bit / 8, bits });
         }
-        Ok(Record { union: cursor.kind() == CursorKind::Union, size, align, fields })
+        Ok(Record { union, size, align, fields })
     }
 }
 

@@ -66,7 +66,7 @@ pub struct ExceptionSpec {
 #[derive(Clone, Debug, Default)]
 pub struct Naming {
     /// Prefixes to drop; the longest that fits is dropped.
-    pub strip: Vec<String>,
+    pub strip: Vec<Text>,
     /// Runs of letters and digits that are one word whatever their case.
     pub words: Vec<String>,
 }

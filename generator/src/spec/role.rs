@@ -194,8 +194,12 @@ impl Role {
             let at = words.iter().position(|word| word.head == head && !word.args.is_empty())?;
             Some(words.remove(at).args.into_iter().map(str::to_owned).collect::<Vec<_>>())
         };
-        let (named, pointee) = (take("named").map(|args| args.concat()), take("as").map(|args| args.concat()));
-        let (parents, member) = (take("child"), take("at").map(|args| args.concat()));
+        let mut one = |head: &str| match take(head) {
+            Some(args) if args.len() > 1 => Err(place.error(format!("`{head}` takes one name"))),
+            args => Ok(args.map(|args| args.concat())),
+        };
+        let (named, pointee, member) = (one("named")?, one("as")?, one("at")?);
+        let parents = take("child");
         let lent = words.extract_if(.., |word| word.text == "lent").count() > 0;
         let ty = |index: usize| words.get(index).map(|word| TypeExpr::parse(word.text, place)).transpose();
         let size = |args: &[&str]| match args {
@@ -239,6 +243,14 @@ impl Role {
         }
         if member.is_some() && !matches!(kind, RoleKind::In(_) | RoleKind::Out { .. } | RoleKind::From(_)) {
             return Err(place.error("`at` belongs to `in`, `out` and `from`"));
+        }
+        use RoleKind::{From, In, Out, OutStr, OutVec, Path, Ptr, Slice, Str, Strs, Value};
+        if pointee.is_some() && !matches!(kind, In(_) | Out { .. } | From(_) | OutStr(None) | OutVec(_) | Slice { .. })
+        {
+            return Err(place.error("`as` belongs to `in`, `out`, `out vec`, `slice` and `from`"));
+        }
+        if named.is_some() && !matches!(kind, Value(_) | In(_) | Str { .. } | Path | Strs { .. } | Slice { .. } | Ptr) {
+            return Err(place.error("`named` names an argument, and this role makes none"));
         }
         Ok(Self { kind, named, pointee, member, lent })
     }

@@ -119,6 +119,7 @@ impl Spec {
         let mut reader = Reader { own, under, errors };
         let common = reader.common("common".as_ref());
         let names = Vec::from_iter(reader.marked("", SETTINGS_FILE).iter().map(|folder| stem(folder)));
+        super::strays::check(&own.shown(""), &names, reader.errors);
         if names.is_empty() {
             let folder = own.shown("");
             let message = format!("{} holds no library: no folder in it has a {SETTINGS_FILE}", folder.display());

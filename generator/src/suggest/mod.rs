@@ -1,6 +1,7 @@
 //! Draft entries for unreviewed functions. All guessing is here, and a spec refuses a draft until its mark is removed.
 
 mod doxygen;
+mod memory;
 mod roles;
 
 use std::collections::{BTreeMap, HashSet};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::doxygen::{Direction, Directions};
-use super::{key, newest};
+use super::{key, memory, newest};
 use crate::facts::{Param, Primitive};
 use crate::merge::Api;
 use crate::resolve::ctype::CType;
@@ -59,6 +59,9 @@ impl<'a> Guesser<'a> {
             let (ty, direction) = (ctype(&param.ty), self.directions.get(name, &param.name));
             let role = if self.is_handle(ty) {
                 Some(if roles.iter().any(|(_, role)| role == "self") { "value" } else { "self" }.to_owned())
+            } else if self.is_on_device(name, param, ty) {
+                sources.insert(format!("`{}` being device memory", param.name));
+                Some("ptr".to_owned())
             } else if let Some((role, other)) = self.precedents.get(&(param.name.as_str(), param.ty.to_string())) {
                 sources.insert(format!("`{other}`"));
                 Some((*role).to_owned())
@@ -103,6 +106,14 @@ impl<'a> Guesser<'a> {
             _ if written && self.is_handle(target) => "out".to_owned(),
             _ if is_one => format!("{}{number}", if written { "out" } else { "in" }),
             _ => "ptr".to_owned(),
+        })
+    }
+
+    /// Whether the header says that a pointer points into device memory, by its comments or by a name.
+    fn is_on_device(&self, function: &str, param: &Param, ty: CType<'_>) -> bool {
+        let is_said = self.directions.is_on_device(function, &param.name);
+        ty.pointee().is_some_and(|(target, _)| {
+            !self.is_handle(target) && (is_said || ty.names().chain([param.name.as_str()]).any(memory::is_named))
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use gpubind_tests::cc::Cc;
 use gpubind_tests::needs::{self, Missing, Outcome};
@@ -50,7 +51,11 @@ fn a_header_becomes_a_crate_that_calls_the_library() -> Outcome {
         .arg(path("world/versions.map"))
         .shared("libworld.so")?;
     let run = project.run(&["init", "world", "world/world.h", "--lib", &world.to_string_lossy()])?;
-    run.says(&["left out other.h: ", "world::sys has 5 functions"]);
+    run.says(&["left out other.h: ", "world::sys has 8 functions"]);
+    if !needs::stdout_of(Command::new("cc").arg("--version"))?.contains("clang") {
+        run.says(&["left out `WORLD_BUILD`: depends on the compiler", "left out `WORLD_COMPILER`"]);
+        assert!(!project.read("generated/src/world/sys/constants.rs")?.contains("WORLD_BUILD"));
+    }
     project.write("spec/world/calls.toml", project.read("world/calls.toml")?)?;
     let build = Build::new(&project, &[("jar", path("jar/tests.rs")), ("world", path("world/tests.rs"))])?;
     build.test("jar", []).and_then(|()| build.test("world", []))

@@ -21,6 +21,7 @@ mod headers;
 mod init;
 mod installed;
 mod interrupted;
+mod keys;
 mod migration;
 mod output;
 mod overlay;
@@ -45,6 +46,7 @@ fn main() {
         init::trials,
         installed::trials,
         interrupted::trials,
+        keys::trials,
         migration::trials,
         output::trials,
         overlay::trials,

@@ -56,6 +56,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
     ("typedef struct { long a[3]; } s __attribute__((aligned(4))); void bad(s value);", "alignment"),
     ("typedef union { char a; _Bool b; } u __attribute__((transparent_union)); void bad(u value);", "transparent"),
     ("struct s { float a; int : 8; }; struct s bad(void);", "compilers differ"),
+    ("union u { float a; int : 0; }; void bad(union u);", "compilers differ"),
     ("struct s { float a; int b[]; }; typedef void (*bad)(struct s);", "compilers differ"),
     ("int bad(void) __attribute__((visibility(\"hidden\")));", "not exported"),
     ("#pragma GCC visibility push(hidden)\nextern int bad;\n#pragma GCC visibility pop", "not exported"),

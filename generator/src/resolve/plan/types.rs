@@ -205,6 +205,8 @@ pub struct StructConversion {
     pub c_type: syn::Type,
     /// The C fields that are always written with one value.
     pub fixed: Vec<(FieldPath, Fixed)>,
+    /// The spec's keys for those.
+    pub fixed_keys: Vec<String>,
     /// Each field of the Rust struct.
     pub fields: Vec<FieldConversion>,
 }
@@ -220,6 +222,7 @@ pub struct FieldConversion {
 }
 
 /// A number that the spec fixes.
+#[derive(Clone)]
 pub struct Fixed {
     /// The number itself.
     pub value: FixedValue,
@@ -228,6 +231,7 @@ pub struct Fixed {
 }
 
 /// Where a fixed number comes from.
+#[derive(Clone)]
 pub enum FixedValue {
     /// The spec.
     Literal(i128),

@@ -193,12 +193,14 @@ pub enum ArgKind {
         /// Whether `None` passes null.
         optional: bool,
     },
-    /// A pointer to a zeroed local of this C type.
-    Out(syn::Type),
+    /// A pointer to a zeroed local of this C type, in which these members are set first.
+    Out(syn::Type, Vec<(FieldPath, Fixed)>),
     /// A pointer to a zeroed buffer.
     Buffer {
         /// The Rust type of its elements.
         element: syn::Type,
+        /// Whether that is a number, and not a type of `sys`.
+        is_number: bool,
         /// Its length.
         len: BufferLen,
     },

@@ -7,6 +7,7 @@ mod model;
 mod rust;
 
 use std::fs;
+use std::path::Path;
 
 use generator::facts;
 use gpubind_tests::cc::Cc;
@@ -24,7 +25,8 @@ const BATCH: usize = 250;
 fn random_signatures_carry_every_value_both_ways() -> Outcome {
     let count = std::env::var("GPUBIND_SIGNATURES").map_or(Ok(BATCH), |count| count.parse())?;
     let batches = count.div_ceil(BATCH);
-    let left_out = (0..batches).map(|seed| run(seed as u64)).sum::<Outcome<usize>>()?;
+    let outcomes = (0..batches as u64).map(|seed| run(seed).inspect_err(|error| println!("seed {seed}: {error}")));
+    let left_out = Vec::from_iter(outcomes).into_iter().sum::<Outcome<usize>>()?;
     let made = batches * BATCH;
     println!("{made} signatures: {} called and called back, {left_out} left out", made - left_out);
     assert!(left_out * 5 < made, "too few were called");
@@ -51,6 +53,10 @@ fn run(seed: u64) -> Outcome<usize> {
         }
     }
     project.write("random.rs", fs::read_to_string(path("calls/start.rs"))? + &rust::source(&batch, &bound))?;
-    Build::new(&project, &[("random", project.path("random.rs"))])?.test("random", [])?;
+    if let Err(error) = Build::new(&project, &[("random", project.path("random.rs"))])?.test("random", []) {
+        let kept = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{seed}.h"));
+        fs::copy(project.path("random.h"), &kept)?;
+        return Err(format!("{error}\nthe header is {}", kept.display()).into());
+    }
     Ok(BATCH - bound.len())
 }

@@ -73,11 +73,17 @@ pub fn duration(units: impl Into<f64>, per_second: u32) -> Result<Duration> {
 /// `len` zeros, with room for one more: some libraries leave a text's final NUL out of its size.
 #[track_caller]
 pub fn buffer<T: Pod>(len: usize) -> Result<Vec<T>> {
+    filled(len, T::zeroed())
+}
+
+/// Like [`buffer`], for a type that is not `Pod`.
+#[track_caller]
+pub fn filled<T: Copy>(len: usize, zero: T) -> Result<Vec<T>> {
     let (mut buffer, room) = (Vec::new(), len.saturating_add(1));
     if let Err(error) = buffer.try_reserve_exact(room) {
         return Err(Error::new(ErrorKind::OutOfMemory, error.to_string()));
     }
-    buffer.resize(room, T::zeroed());
+    buffer.resize(room, zero);
     buffer.truncate(len);
     Ok(buffer)
 }

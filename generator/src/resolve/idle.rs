@@ -1,0 +1,135 @@
+//! Keys that would have no effect where they stand. Whoever wrote one expects something of it, so each is an error.
+
+use std::collections::HashMap;
+
+use super::portable::Shared;
+use super::shapes::{self, Declaration};
+use crate::diagnostic::Diagnostics;
+use crate::merge::Api;
+use crate::spec::{FunctionSpec, LibrarySpec, Text, Topics, WrapperSpec};
+
+/// Reports those of `keys` that are set.
+fn refuse(entry: &Text, keys: &[(&str, bool)], place: &str, errors: &mut Diagnostics) {
+    let set = Vec::from_iter(keys.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| *key));
+    if !set.is_empty() {
+        errors.push(entry.error(format!("`{}` of `{entry}` would have no effect {place}", set.join("`, `"))));
+    }
+}
+
+/// Checks `common/` or a family's folder.
+pub fn in_common(topics: &Topics, errors: &mut Diagnostics) {
+    anywhere(topics, errors);
+    for (_, name, entry) in shapes::entries(topics) {
+        refuse(name, &c_side(entry), "in common/, which has no C names", errors);
+    }
+}
+
+/// Checks a library, which implements `shared`.
+pub fn in_library(spec: &LibrarySpec, api: &Api, shared: &Shared<'_>, errors: &mut Diagnostics) {
+    const DECLARED: &str = "here, since common/ declares that type";
+    let topics = &spec.topics;
+    anywhere(topics, errors);
+    for (_, name, entry) in
+        shapes::entries(topics).filter(|(_, name, _)| shared.declarations.contains_key(name.as_str()))
+    {
+        let (has_doc, input) = match entry {
+            Declaration::Enum(it) | Declaration::Flags(it) => (it.doc.is_some(), false),
+            Declaration::Struct(it) => (it.doc.is_some(), it.input),
+        };
+        refuse(name, &[("doc", has_doc), ("private", entry.is_private()), ("input", input)], DECLARED, errors);
+    }
+    for (_, c_name, it) in topics.all(|topic| &topic.handles) {
+        let name =
+            it.name.as_ref().map_or_else(|| super::naming::handle(&spec.settings.naming, c_name), Text::to_string);
+        let common = shared.handles.iter().find(|(other, _)| other.value == name);
+        if common.is_some() {
+            let shape =
+                [("doc", it.doc.is_some()), ("core", it.core), ("clone", it.clone), ("threads", it.threads.is_some())];
+            let own = [("by_value", it.by_value), ("lent", it.lent), ("state", it.state.is_some())];
+            refuse(c_name, &[&shape[..], &own].concat(), DECLARED, errors);
+        }
+        let is_core = common.map_or(it.core, |(_, plan)| plan.owned.is_none());
+        refuse(c_name, &[("context", it.context && !is_core)], "on a handle that is not the core's", errors);
+    }
+    topics.all(|topic| &topic.functions).for_each(|(_, name, entry)| function(name, entry, errors));
+
+    let names = || api.functions.keys().chain(api.types.keys());
+    for prefix in &spec.settings.naming.strip {
+        let mut values = api.value_names().chain(api.constants.keys().chain(api.data.keys()).map(String::as_str));
+        if !names().any(|name| name.starts_with(prefix.as_str())) && !values.any(|it| it.starts_with(prefix.as_str())) {
+            errors.push(prefix.error(format!("no name starts with `{prefix}`")));
+        }
+    }
+}
+
+fn anywhere(topics: &Topics, errors: &mut Diagnostics) {
+    once(topics.all(|topic| &topic.handles).map(|(_, name, _)| name), errors);
+    let patterns = topics.all(|topic| &topic.functions).filter(|(_, name, it)| name.contains('*') && !it.is_builtin);
+    once(patterns.map(|(_, name, _)| name), errors);
+    for (_, name, it) in topics.all(|topic| &topic.handles).filter(|(_, _, it)| it.core) {
+        let keys = [
+            ("threads", it.threads.is_some()),
+            ("by_value", it.by_value),
+            ("lent", it.lent),
+            ("state", it.state.is_some()),
+        ];
+        refuse(name, &keys, "beside `core`", errors);
+    }
+    for (_, _, entry) in shapes::entries(topics) {
+        let (Declaration::Enum(it) | Declaration::Flags(it)) = entry else { continue };
+        let named = it.lacks.iter().filter(|member| it.c.get(member).is_some());
+        named.for_each(|member| refuse(member, &[("lacks", true)], "while `c` names its constant", errors));
+    }
+    let arguments = topics.all(|topic| &topic.arguments).map(|(_, _, it)| &it.gives);
+    for (_, ty) in
+        arguments.chain(topics.all(|topic| &topic.hooks).map(|(_, _, it)| &it.gives)).flat_map(|it| it.iter())
+    {
+        if ty.optional {
+            errors.push(ty.error("what is given cannot be optional"));
+        }
+    }
+}
+
+/// Reports each name that comes again, since only its first entry would count.
+pub fn once<'a>(names: impl Iterator<Item = &'a Text>, errors: &mut Diagnostics) {
+    let mut seen = HashMap::new();
+    for name in names {
+        if let Some(other) = seen.insert(name.as_str(), &name.place) {
+            errors.push(name.error(format!("`{name}` has two entries")).help(format!("the other is at {other}")));
+        }
+    }
+}
+
+/// The keys that tie a type to C, and whether each is set.
+fn c_side(entry: Declaration<'_>) -> [(&'static str, bool); 3] {
+    match entry {
+        Declaration::Enum(it) | Declaration::Flags(it) => {
+            [("prefix", it.prefix.is_some()), ("c", !it.c.0.is_empty()), ("lacks", !it.lacks.is_empty())]
+        }
+        Declaration::Struct(it) => {
+            [("c", !it.c.0.is_empty()), ("fixed", !it.fixed.0.is_empty()), ("skip", !it.skip.is_empty())]
+        }
+    }
+}
+
+fn function(name: &Text, entry: &FunctionSpec, errors: &mut Diagnostics) {
+    let WrapperSpec { on, through, args, private, params, returns, doc, safety } = &entry.wrapper;
+    let wrapper = [("name", entry.name.is_some()), ("each", !entry.each.0.is_empty()), ("params", params.is_some())];
+    let own = [("doc", doc.is_some()), ("private", *private)];
+    let inherited = [
+        ("on", on.is_some()),
+        ("through", through.is_some()),
+        ("args", args.is_some()),
+        ("returns", returns.is_some()),
+        ("safety", safety.is_some()),
+    ];
+    if entry.raw.is_some() {
+        let served = [("manual", entry.manual.is_some()), ("covered", entry.covered.is_some())];
+        let served = if name.contains('*') { &served[..] } else { &[] };
+        refuse(name, &[&wrapper[..], &own, &inherited, served].concat(), "beside `raw`", errors);
+    } else if (entry.manual.is_some() || entry.covered.is_some()) && wrapper.iter().all(|(_, is_set)| !is_set) {
+        refuse(name, &[&own[..], &inherited].concat(), "without `params` or a `name`, which make a wrapper", errors);
+    } else if entry.name.is_none() && !entry.each.0.is_empty() {
+        refuse(name, &own, "without a `name`; each wrapper under `each` has its own", errors);
+    }
+}
