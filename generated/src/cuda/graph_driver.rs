@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
-use gpubind_support::{ErrorKind, GraphDriver, Handle, Result};
+use gpubind_support::{ErrorKind, GraphDriver, GraphEditor, Handle, Result};
 
 use super::driver::Cuda;
 use super::graph_hooks::NoUses;
@@ -150,6 +150,10 @@ unsafe impl GraphDriver for Cuda {
 
     fn updates_are_isolated(&self) -> bool {
         true
+    }
+
+    fn graph_editor(&self) -> &'static dyn GraphEditor {
+        &super::driver::DRIVER
     }
 
     unsafe fn object_create(&self, data: *mut c_void, end: unsafe extern "C" fn(*mut c_void)) -> Result<usize> {

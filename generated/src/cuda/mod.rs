@@ -39,6 +39,7 @@ pub(crate) mod compile;
 pub(crate) mod coredump;
 pub(crate) mod driver;
 pub(crate) mod graph_driver;
+pub(crate) mod graph_editor;
 pub(crate) mod green;
 pub(crate) mod headers;
 pub(crate) mod launches;

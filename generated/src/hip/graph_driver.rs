@@ -152,8 +152,8 @@ unsafe impl GraphDriver for Hip {
         false
     }
 
-    fn graph_editor(&self) -> Option<&'static dyn GraphEditor> {
-        Some(&DRIVER)
+    fn graph_editor(&self) -> &'static dyn GraphEditor {
+        &DRIVER
     }
 
     unsafe fn object_create(&self, data: *mut c_void, end: unsafe extern "C" fn(*mut c_void)) -> Result<usize> {

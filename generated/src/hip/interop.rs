@@ -204,7 +204,7 @@ impl Graph {
 impl GraphExec {
     /// The driver's handle, which lasts as long as this graph. A launch through it is not ordered.
     ///
-    /// On HIP it is null for a graph that a replay runs in several pieces, such as one with a child or an event. Ask
+    /// It is null for a graph that a replay runs in several pieces, such as one with a child or an event on HIP. Ask
     /// again after a change, which may have given the work to another handle.
     #[inline]
     pub fn as_raw(&self) -> RawGraphExec {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use gpubind::ErrorKind::{InvalidValue, Unsupported};
+use gpubind::ErrorKind::InvalidValue;
 use gpubind::Result;
 use gpubind::portable::ArrayFormat::U8;
 use gpubind::portable::{
@@ -198,10 +198,6 @@ impl<'a> Bench<'a> {
                 Target::Node(graph) => graph.add_copy_region(&[], from, to).map(drop),
             }
         });
-        if way == Way::Node && self.rig.pick(false, true) && shape.size[0] >= G2 && shape.extent != [55, 1, 1] {
-            refused(outcome, Unsupported, &["capture the copy"]);
-            return Ok(());
-        }
         outcome.map_err(|error| format!("{shape:?} by {way:?}: {error}"))?;
         self.check(&to, shape, Content::CopyOf(source), way)
     }

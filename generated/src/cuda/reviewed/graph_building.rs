@@ -1272,3 +1272,69 @@ impl Graph {
         convert::here(result)
     }
 }
+
+/// # Safety
+///
+/// The graph is locked, and each end points to one of its nodes.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_add_edge(h_graph: usize, from: usize, to: usize) -> Result<()> {
+    match sys::LIBRARY.select("cuGraphAddDependencies", &[0b110000, 0b1111])? {
+        0 => {
+            let h_graph = h_graph as _;
+            let from = from as _;
+            let to = to as _;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuGraphAddDependencies_v2(h_graph, from, to, Default::default(), 1)
+            }?;
+            Ok(())
+        }
+        _ => {
+            let h_graph = h_graph as _;
+            let from = from as _;
+            let to = to as _;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::cuGraphAddDependencies(h_graph, from, to, 1) }?;
+            Ok(())
+        }
+    }
+}
+
+/// # Safety
+///
+/// The graph is locked, and each end points to one of its nodes.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_remove_edge(
+    h_graph: usize,
+    from: usize,
+    to: usize,
+) -> Result<()> {
+    match sys::LIBRARY.select("cuGraphRemoveDependencies", &[0b110000, 0b1111])? {
+        0 => {
+            let h_graph = h_graph as _;
+            let from = from as _;
+            let to = to as _;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuGraphRemoveDependencies_v2(
+                    h_graph,
+                    from,
+                    to,
+                    Default::default(),
+                    1,
+                )
+            }?;
+            Ok(())
+        }
+        _ => {
+            let h_graph = h_graph as _;
+            let from = from as _;
+            let to = to as _;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::cuGraphRemoveDependencies(h_graph, from, to, 1) }?;
+            Ok(())
+        }
+    }
+}

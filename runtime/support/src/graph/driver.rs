@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 
-use crate::{LaunchConfig, Result};
+use crate::{Error, ErrorKind, LaunchConfig, Result};
 
 /// The part of a [`Driver`](crate::Driver) that is about graphs. Its callers also keep other threads off the graph.
 ///
@@ -47,10 +47,8 @@ pub unsafe trait GraphDriver {
     unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>>;
     /// Whether a change to a node leaves earlier launches alone, and has changed nothing if it fails.
     fn updates_are_isolated(&self) -> bool;
-    /// The means to go round the driver's faults, if it has any.
-    fn graph_editor(&self) -> Option<&'static dyn GraphEditor> {
-        None
-    }
+    /// The means to go round what the driver cannot run.
+    fn graph_editor(&self) -> &'static dyn GraphEditor;
 
     /// Makes an executable graph.
     #[track_caller]
@@ -71,7 +69,7 @@ pub unsafe trait GraphDriver {
 }
 
 /// What the loaded release gets wrong about graphs.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct GraphFaults {
     /// It keeps to the edges, and to the stream of a replay, only in a chain that starts with its oldest node.
     pub branches: bool,
@@ -95,7 +93,14 @@ pub struct GraphFaults {
     pub stray_copies: bool,
 }
 
-/// The calls with which the core rewrites a graph into what a driver with faults runs right.
+impl GraphFaults {
+    #[inline]
+    pub(super) fn any(self) -> bool {
+        self != Self::default()
+    }
+}
+
+/// The calls with which the core rewrites a graph into what the driver runs right.
 ///
 /// # Safety
 ///
@@ -103,7 +108,9 @@ pub struct GraphFaults {
 #[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all the methods")]
 pub unsafe trait GraphEditor: Sync {
     /// Those of the loaded release.
-    fn faults(&self) -> GraphFaults;
+    fn faults(&self) -> GraphFaults {
+        GraphFaults::default()
+    }
     /// Adds an edge, or removes it.
     #[track_caller]
     unsafe fn set_edge(&self, graph: usize, from: usize, to: usize, add: bool) -> Result<()>;
@@ -113,13 +120,15 @@ pub unsafe trait GraphEditor: Sync {
     /// Switches a node of an executable graph on or off.
     #[track_caller]
     unsafe fn set_enabled(&self, exec: usize, node: usize, enabled: bool) -> Result<()>;
-    /// Queues a kernel whose blocks are all resident together. `values` is only read.
+    /// Queues a kernel whose blocks are all resident together, for a driver whose nodes cannot. `values` is only read.
     #[track_caller]
     unsafe fn launch_cooperative(
         &self,
-        stream: usize,
-        function: usize,
-        config: &LaunchConfig,
-        values: *mut *mut c_void,
-    ) -> Result<()>;
+        _stream: usize,
+        _function: usize,
+        _config: &LaunchConfig,
+        _values: *mut *mut c_void,
+    ) -> Result<()> {
+        Err(Error::new(ErrorKind::Unsupported, "this driver's own nodes are cooperative"))
+    }
 }

@@ -48,7 +48,8 @@ impl Graph {
         let mut ledger = self.enter()?;
         ledger.check_no_memory("cut")?;
         let raw = ledger.record(node)?.raw;
-        if let Some(editor) = self.device().driver().graph_editor().filter(|editor| editor.faults().dangling_edges) {
+        let editor = self.device().driver().graph_editor();
+        if editor.faults().dangling_edges {
             for (from, to) in ledger.edges_at(node) {
                 // SAFETY: the graph is locked, and has this edge.
                 unsafe { editor.set_edge(self.raw(), ledger.record(from)?.raw, ledger.record(to)?.raw, false)? };

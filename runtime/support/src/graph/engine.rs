@@ -1,6 +1,6 @@
 //! Keeps a program true to the changes that are made to an executable graph.
 //!
-//! A change goes to the driver's executable graph where that works. Where the driver has an editor, each is noted too,
+//! A change goes to the driver's executable graph where that works. Where the graph may be cut, each is noted too,
 //! so that the program can be thrown away at any time and made again from a copy of the graph.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::draft::Draft;
 use super::layout::Piece;
 use super::program::{Builder, Program, Step, check_whole, drafts, layout};
-use super::{Graph, GraphEditor, GraphFaults, GraphNode, Ledger, Part, invalid};
+use super::{Graph, GraphEditor, GraphNode, Ledger, Part, invalid};
 use crate::{Resource, Result};
 
 /// Gives a node other work. It gets the executable graph and the node.
@@ -52,12 +52,15 @@ impl Engine {
     #[inline]
     pub(super) unsafe fn new(builder: Builder, graph: &Graph, ledger: &Ledger) -> Result<Self> {
         let mut engine = Self { builder, program: None, recipe: None, off: BTreeSet::new(), lent: Vec::new() };
-        let graph = Draft::of(&graph.resource, ledger);
+        let (editor, graph) = (graph.resource.device().driver().graph_editor(), Draft::of(&graph.resource, ledger));
+        let faults = editor.faults();
+        let is_cut = faults.any() || ledger.nodes.iter().flatten().any(|record| faults.take(record, &record.parts));
         // SAFETY: the caller has the graph to itself.
         unsafe {
-            match engine.builder.device.driver().graph_editor().filter(|_| !ledger.has_memory_nodes()) {
-                Some(editor) => engine.recipe = Some(Recipe::new(editor, &graph, ledger)?),
-                None => engine.program = Some(engine.builder.whole(&graph, ledger)?),
+            if is_cut && !ledger.has_memory_nodes() {
+                engine.recipe = Some(Recipe::new(editor, &graph, ledger)?);
+            } else {
+                engine.program = Some(engine.builder.whole(&graph, ledger)?);
             }
             engine.program(ledger)?;
         }
@@ -157,14 +160,14 @@ impl Engine {
     unsafe fn set_in_driver(&mut self, ledger: &mut Ledger, node: GraphNode, change: &Change) -> Result<()> {
         let editor = self.builder.device.driver().graph_editor();
         match &self.recipe {
-            None => check_whole(editor.map_or(GraphFaults::default(), |editor| editor.faults()), ledger.record(node)?)?,
+            None => check_whole(editor.faults(), ledger.record(node)?)?,
             Some(_) => drop(self.program.take_if(|program| !program.places.contains_key(&node.index))),
         }
         // SAFETY: the caller owes the same.
         let (exec, raw) = unsafe { self.place(ledger, node)? };
-        let Some(editor) = editor.filter(|editor| editor.faults().off_nodes && self.recipe.is_none()) else {
+        if !editor.faults().off_nodes || self.recipe.is_some() {
             return change(exec, raw);
-        };
+        }
         // No node can be set apart, so none is off during the change.
         let off = self.program.iter().flat_map(|it| self.off.iter().filter_map(|index| it.places.get(index)));
         // SAFETY: each is a node of the executable graph, which is ready for a change.

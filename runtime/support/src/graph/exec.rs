@@ -244,14 +244,10 @@ impl Stream {
                     Step::Calls(calls) => calls(driver, stream),
                     Step::Record(event) => event.record_on(stream),
                     Step::Wait(event) => event.wait_on(stream),
-                    Step::Cooperative(it) => driver.graph_editor().map_or(Ok(()), |editor| {
-                        editor.launch_cooperative(
-                            stream,
-                            it.function,
-                            &it.config,
-                            it.pointers.as_ptr().cast_mut().cast(),
-                        )
-                    }),
+                    Step::Cooperative(it) => {
+                        let values = it.pointers.as_ptr().cast_mut().cast();
+                        driver.graph_editor().launch_cooperative(stream, it.function, &it.config, values)
+                    }
                 })
             })?;
         }

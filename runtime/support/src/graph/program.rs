@@ -78,11 +78,11 @@ impl Builder {
     #[inline]
     pub(super) unsafe fn whole(&self, graph: &Draft, ledger: &Ledger) -> Result<Program> {
         let mut program = Program::default();
-        let Some(editor) = self.device.driver().graph_editor().filter(|editor| editor.faults().branches) else {
-            ledger.nodes.iter().flatten().try_for_each(|record| check_whole(GraphFaults::default(), record))?;
-            return self.add_run(&mut program, None, graph, ledger).map(|()| program);
-        };
+        let editor = self.device.driver().graph_editor();
         ledger.nodes.iter().flatten().try_for_each(|record| check_whole(editor.faults(), record))?;
+        if !editor.faults().branches {
+            return self.add_run(&mut program, None, graph, ledger).map(|()| program);
+        }
         let [Piece::Run(run)] = &cut(ledger, true, |_, _| false)[..] else {
             return Err(not_beside_memory("a first node that waits for another"));
         };
@@ -153,7 +153,7 @@ impl Builder {
     #[inline]
     fn add_run(&self, program: &mut Program, node: Option<usize>, draft: &Draft, ledger: &Ledger) -> Result<()> {
         let make = || self.device.enter().and_then(|_current| self.device.with_room(|| (self.make)(draft.graph.raw())));
-        let recurses = self.device.driver().graph_editor().is_some_and(|editor| editor.faults().recursion);
+        let recurses = self.device.driver().graph_editor().faults().recursion;
         let raw = match recurses.then(|| draft.nodes.keys().map(|&index| ledger.size_of(index)).sum::<usize>()) {
             Some(nodes) if nodes > SHORT_GRAPH => with_stack((1 << 20) + nodes * STACK_PER_NODE, make)?,
             _ => make()?,

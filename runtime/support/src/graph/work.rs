@@ -7,7 +7,7 @@ use std::any::type_name;
 
 use bytemuck::Pod;
 
-use super::{Capture, GraphFaults, Part, invalid};
+use super::{Capture, Part, invalid};
 use crate::memory::check_lengths;
 use crate::spatial::{self, RawCopy, Region, RegionMut, Rows, plan_copy, plan_rows};
 use crate::{
@@ -129,18 +129,13 @@ impl Part {
             return Err(Error::new(ErrorKind::Unsupported, "a node cannot copy a region between two devices"));
         }
         let mut parts = Vec::from(uses.map(Self::from));
-        if in_parts || strays(device, &uses) {
+        let largest = [copy.from.pitch, copy.to.pitch, copy.size[1], copy.size[2]].into_iter().max();
+        if in_parts || largest > Some(MAX_PITCH) || strays(device, &uses) {
             parts.push(substitute(device, |capture| spatial::copy_region(capture, source, destination.region_mut()))?);
             copy.size = [copy.element, 1, 1];
             for side in [&mut copy.from, &mut copy.to].into_iter().filter(|side| side.pitch > MAX_PITCH) {
-                (side.pitch, side.rows) = (copy.element, 1);
+                (side.pitch, side.rows, side.origin) = (copy.element, 1, [0; 3]);
             }
-        }
-        let largest = [copy.from.pitch, copy.to.pitch, copy.size[1], copy.size[2]].into_iter().max();
-        if largest > Some(MAX_PITCH) {
-            let remedy = "capture the copy, and add that graph as a child";
-            let message = format!("a node's pitches and sizes must each be at most {MAX_PITCH}; {remedy}");
-            return Err(Error::new(ErrorKind::Unsupported, message));
         }
         Ok((copy, parts))
     }
@@ -159,7 +154,7 @@ impl Part {
         if rows.width * rows.word.size() == rows.pitch {
             (rows.width, rows.pitch, rows.height) = (rows.width * rows.height, rows.pitch * rows.height, 1);
         }
-        let faults = device.driver().graph_editor().map_or(GraphFaults::default(), |editor| editor.faults());
+        let faults = device.driver().graph_editor().faults();
         let wrong_rows = (faults.wide_fills && !matches!(rows.word, Word::U8(_)))
             || (faults.refills && had_work)
             || destination.region().loses_rows();
@@ -181,14 +176,13 @@ impl Part {
 /// Whether a node of `device` that copies with these uses would run on another device.
 #[inline]
 pub(crate) fn strays(device: &Device, uses: &[Use<'_>]) -> bool {
-    uses.iter().any(|used| used.resource.device() != device)
-        && device.driver().graph_editor().is_some_and(|editor| editor.faults().stray_copies)
+    uses.iter().any(|used| used.resource.device() != device) && device.driver().graph_editor().faults().stray_copies
 }
 
-/// Whether the work on a region is to be done in several calls. Only a driver with an editor can run a substitute.
+/// Whether the work on a region is to be done in several calls. A driver without faults takes any that fits its fields.
 #[inline]
 fn needs_parts(device: &Device, region: Region<'_>) -> bool {
-    region.crosses_mappings() || region.is_large() && device.driver().graph_editor().is_some()
+    region.crosses_mappings() || region.is_large() && device.driver().graph_editor().faults().any()
 }
 
 #[track_caller]
