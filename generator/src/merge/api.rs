@@ -115,6 +115,11 @@ impl Api {
         }
     }
 
+    /// Splits `span` into variants by a `value` that each release has.
+    pub fn group_equal<T: PartialEq>(&self, span: Span, value: impl Fn(usize) -> T) -> Item {
+        self.group(span, |shown, member, release| member != shown || value(shown) == value(release))
+    }
+
     /// Splits `span` into variants. A release joins the first variant with all of whose releases it agrees;
     /// `agree` is given the variant's shown release, one of its releases, and the newcomer.
     pub fn group(&self, span: Span, mut agree: impl FnMut(usize, usize, usize) -> bool) -> Item {

@@ -321,6 +321,11 @@ impl<'a> Comparison<'a> {
 
     fn enums(&self, old: &Enum, new: &Enum) -> Verdict {
         equal("the size", scalar::width(old.repr), scalar::width(new.repr))?;
+        if old.values.starts_with(&new.values) && !new.values.is_empty()
+            || new.values.starts_with(&old.values) && !old.values.is_empty()
+        {
+            return Ok(());
+        }
         let before: HashMap<_, _> = old.values.iter().map(|(name, value)| (name, value)).collect();
         let mut shared =
             new.values.iter().filter_map(|(name, value)| Some((name, before.get(name)?, value))).peekable();

@@ -2,12 +2,14 @@
 
 mod api;
 mod compare;
+mod history;
 mod span;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 pub use api::{Api, Item, Variant};
 pub use compare::{Comparison, Difference, Member, Rules, Verdict, members};
+use history::History;
 pub use span::Span;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
@@ -32,13 +34,18 @@ pub fn merge(
     }
     let rules = rules(&Vec::from_iter(&releases), settings, errors);
     let api = Api { batches: batches(&releases, published), releases, rules, ..Api::default() };
-    let mut judge = Judge::new(&api);
-    let functions = judge.items(|facts| &facts.functions, |comparison, name| comparison.function(name, name));
-    let types = judge.items(|facts| &facts.types, Comparison::definition);
-    let data = judge.items(|facts| &facts.data, |comparison, name| comparison.data(name, name));
+    let (mut judge, history) = (Judge::new(&api), History::new(&api));
+    let functions = judge.items(
+        |facts| &facts.functions,
+        |release, name| history.keeps_function(release, name),
+        |comparison, name| comparison.function(name, name),
+    );
+    let types =
+        judge.items(|facts| &facts.types, |release, name| history.keeps_type(release, name), Comparison::definition);
+    let data = judge.items(|facts| &facts.data, |_, _| false, |comparison, name| comparison.data(name, name));
     let constants = spans(&api, |facts| &facts.constants).into_iter().map(|(name, span)| {
         let value = |release: usize| &api.releases[release].constants[name].value;
-        (name.to_owned(), api.group(span, |_, a, b| value(a) == value(b)))
+        (name.to_owned(), api.group_equal(span, value))
     });
     Api { functions, types, data, constants: constants.collect(), values: values(&api), ..api }
 }
@@ -72,21 +79,34 @@ impl<'a> Judge<'a> {
 
     /// Splits `span` into variants by what `compare` says of each two releases.
     pub fn group(&mut self, span: Span, compare: impl Fn(&mut Comparison<'a>, usize, usize) -> Verdict) -> Item {
-        let Api { releases, rules, .. } = self.api;
-        self.api.group(span, |shown, a, b| {
-            let start = || Comparison::new(&releases[a], &releases[b], rules).seen_from(&releases[shown]);
-            compare(self.comparisons.entry((shown, a, b)).or_insert_with(start), a, b).is_ok()
-        })
+        self.api.group(span, |shown, a, b| compare(self.comparison(shown, a, b), a, b).is_ok())
     }
 
+    fn comparison(&mut self, shown: usize, a: usize, b: usize) -> &mut Comparison<'a> {
+        let Api { releases, rules, .. } = self.api;
+        let start = || Comparison::new(&releases[a], &releases[b], rules).seen_from(&releases[shown]);
+        self.comparisons.entry((shown, a, b)).or_insert_with(start)
+    }
+
+    /// `is_kept` says that a release has an item just as the one before it does.
     fn items<T: 'a>(
         &mut self,
         table: fn(&Facts) -> &BTreeMap<String, T>,
+        is_kept: impl Fn(usize, &str) -> bool,
         compare: fn(&mut Comparison<'a>, &'a str) -> Verdict,
     ) -> BTreeMap<String, Item> {
-        (spans(self.api, table).into_iter())
-            .map(|(name, span)| (name.to_owned(), self.group(span, |comparison, _, _| compare(comparison, name))))
-            .collect()
+        let api = self.api;
+        let group = |(name, span): (&'a str, Span)| {
+            // The first release of the unchanged run that each is in.
+            let mut runs = Vec::from_iter(0..api.releases.len());
+            for release in span.iter().filter(|&it| it > 0 && span.contains(it - 1) && is_kept(it, name)) {
+                runs[release] = runs[release - 1];
+            }
+            let agree =
+                |shown, a: usize, b: usize| runs[a] == runs[b] || compare(self.comparison(shown, a, b), name).is_ok();
+            (name.to_owned(), api.group(span, agree))
+        };
+        spans(api, table).into_iter().map(group).collect()
     }
 }
 
@@ -118,7 +138,7 @@ fn enumerators(facts: &Facts) -> impl Iterator<Item = (&String, i128)> {
 }
 
 fn values(api: &Api) -> BTreeMap<String, Vec<(i128, Span)>> {
-    let mut values = BTreeMap::<String, Vec<(i128, Span)>>::new();
+    let mut values = HashMap::<&String, Vec<(i128, Span)>>::new();
     for release in api.by_priority(api.all()) {
         let facts = &api.releases[release];
         let constants = facts.constants.iter().filter_map(|(name, constant)| match constant.value {
@@ -127,14 +147,14 @@ fn values(api: &Api) -> BTreeMap<String, Vec<(i128, Span)>> {
         });
         // A macro hides an enumerator of the same name.
         for (name, value) in enumerators(facts).chain(constants).collect::<HashMap<_, _>>() {
-            let known = values.entry(name.clone()).or_default();
+            let known = values.entry(name).or_default();
             match known.iter_mut().find(|(old, _)| *old == value) {
                 Some((_, span)) => *span |= Span::of(release),
                 None => known.push((value, Span::of(release))),
             }
         }
     }
-    values
+    values.into_iter().map(|(name, values)| (name.clone(), values)).collect()
 }
 
 /// Those of `names` that fit one of `patterns`. `what` they are is for the error about a pattern that fits none.

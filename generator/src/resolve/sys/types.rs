@@ -1,6 +1,6 @@
 //! Plans the types: one for each variant, with the enumerators and union members of all its releases.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use quote::{format_ident, quote};
 
@@ -190,12 +190,12 @@ fn merge_members<'a>(peers: &Peers<'a, Record>) -> Vec<(String, Peers<'a, Field>
 }
 
 fn enumeration(api: &Api, shown: &Enum, peers: &Peers<'_, Enum>) -> SysType {
-    let (mut order, mut values) = (Vec::new(), HashMap::<&str, HashMap<usize, i128>>::new());
+    let (mut order, mut values) = (Vec::new(), HashMap::<&str, BTreeMap<usize, i128>>::new());
     for &(release, definition) in peers {
         for (name, value) in &definition.values {
             let by_release = values.entry(name).or_insert_with(|| {
                 order.push(name.as_str());
-                HashMap::new()
+                BTreeMap::new()
             });
             by_release.insert(release, value.get());
         }
@@ -203,7 +203,7 @@ fn enumeration(api: &Api, shown: &Enum, peers: &Peers<'_, Enum>) -> SysType {
     let mut planned = Vec::new();
     for name in order {
         let by_release = &values[name];
-        let item = api.group(by_release.keys().copied().collect(), |_, a, b| by_release[&a] == by_release[&b]);
+        let item = api.group_equal(by_release.keys().copied().collect(), |release| by_release[&release]);
         planned.extend(item.variants.iter().enumerate().map(|(index, variant)| Declared {
             ident: field_ident(&api.variant_name(name, &item, index)),
             doc: note(api, variant.span, |_| false),
