@@ -90,7 +90,7 @@ impl Unit {
         self.reports(true)
     }
 
-    /// The warnings, in order. One that a pragma has made an error is still a warning.
+    /// The warnings, in order. One that a pragma has made an error is still a warning, but for an implicit `int`.
     pub fn warnings(&self) -> Vec<ParseError<'_>> {
         self.reports(false)
     }
@@ -101,9 +101,9 @@ impl Unit {
         unsafe {
             let set = call!(api, clang_getDiagnosticSetFromTU(self.raw));
             let is_error = |report| {
+                let option = || take_string(api, call!(api, clang_getDiagnosticOption(report, ptr::null_mut())));
                 call!(api, clang_getDiagnosticSeverity(report)) >= CXDiagnostic_Error
-                    && !take_string(api, call!(api, clang_getDiagnosticOption(report, ptr::null_mut())))
-                        .starts_with("-W")
+                    && option().strip_prefix("-W").is_none_or(|warning| warning == "implicit-int")
             };
             let found = (0..call!(api, clang_getNumDiagnosticsInSet(set)))
                 .map(|index| call!(api, clang_getDiagnosticInSet(set, index)))

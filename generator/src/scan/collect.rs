@@ -244,7 +244,9 @@ impl<'u> Collector<'_, 'u> {
         // `#define A A` only lets a program test for an enumerator, and Rust has one name for both.
         let is_enumerator =
             self.declarations.enumerators.contains_key(name) && !self.declarations.hidden.contains(name);
-        let Some(variable) = probes.value(index).filter(|_| !is_enumerator) else { return };
+        let Some(variable) = probes.value(index).filter(|_| !is_enumerator && !macros::is_unstable(expansion)) else {
+            return;
+        };
         let address = || probes.address(index);
         if let Some(constant) = constants::of_macro(&mut self.types, self.declarations, variable, expansion, address) {
             self.constant(name, constant);

@@ -18,7 +18,7 @@ const EMPTY_DIR: &str = "/gpubind-scan/empty";
 const TARGET: &str = "--target=x86_64-unknown-linux-gnu";
 
 /// Clang only tells by a warning that it has dropped an attribute or a pragma.
-const WARNINGS: [&str; 4] = ["-Wno-everything", "-Wunknown-attributes", "-Wunknown-pragmas", "-Wsystem-headers"];
+const WARNINGS: [&str; 4] = ["-Wno-error", "-Wunknown-attributes", "-Wunknown-pragmas", "-Wsystem-headers"];
 
 /// How many of clang's errors are shown. Later ones mostly follow from the first.
 const ERRORS_SHOWN: usize = 5;
@@ -193,7 +193,8 @@ impl<'a> Job<'a> {
 
     fn unit(&self, main: String, has_probes: bool, more_args: &[&str]) -> Result<Unit, Diagnostic> {
         // Spell checking would mend a bad macro by guessing, and slowly.
-        let fixed = [TARGET, "-fno-spell-checking", "-I", EMPTY_DIR];
+        // A type whose header is missing would be taken for `int` in `f(const uint64_t)`.
+        let fixed = [TARGET, "-Wno-everything", "-Werror=implicit-int", "-fno-spell-checking", "-I", EMPTY_DIR];
         let mut args: Vec<String> = self.language_args().into_iter().chain(fixed).map(String::from).collect();
         args.push(format!("-ferror-limit={}", if has_probes { 0 } else { ERRORS_SHOWN }));
         args.push(format!("-fbracket-depth={DEEPEST_BRACKETS}"));

@@ -243,6 +243,11 @@ pub fn evaluate(job: &Job<'_>, expressions: &[String]) -> Result<Vec<Option<i128
     Ok((0..expressions.len()).map(|index| probes.integer(&index.to_string())).collect())
 }
 
+/// Whether an expansion names a macro that differs between runs. Made into a string, that would still have a value.
+pub fn is_unstable(expansion: &str) -> bool {
+    expansion.contains("__") && UNSTABLE.split(' ').any(|name| expansion.contains(name))
+}
+
 /// The probes that clang took without an error.
 pub struct Probes<'u> {
     variables: HashMap<String, Cursor<'u>>,

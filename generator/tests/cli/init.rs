@@ -120,11 +120,13 @@ fn a_failed_init_leaves_nothing() -> Outcome {
     let project = Project::new()?;
     project.write("good.h", "void good(void);")?;
     project.write("bad.h", "void good(void);\nitn bad(void);")?;
+    project.write("untyped.h", "void good(const uint64_t);")?;
     project.write("lost.h", "#include <gone.h>")?;
     for (args, cause) in [
         ("api absent.h --lib libapi.so", "cannot read absent.h"),
         ("api .sdk --lib libapi.so", "Is a directory"),
         ("api bad.h --lib libapi.so", "bad.h:2: unknown type name 'itn'"),
+        ("api untyped.h --lib libapi.so", "untyped.h:1: type specifier missing"),
         ("api lost.h --lib libapi.so", "lost.h:1: 'gone.h' file not found"),
         ("api good.h --lib absent/libapi.so", "cannot open absent"),
         ("api good.h --lib libapi.so -- --absent", "--absent"),

@@ -141,6 +141,9 @@ fn a_name_has_the_value_that_c_sees(version: &str) -> Outcome {
         static const int STATIC = 1;
         #define STATIC 3
         const int DEFINED = 4;
+        #define QUOTE(x) #x
+        #define TEXT(x) QUOTE(x)
+        #define COMPILER TEXT(__GNUC__)
         typedef int int64_t;
         extern int64_t narrow;
         #include <other.h>";
