@@ -120,12 +120,6 @@ pub fn header(name: &str, header: &str) -> Result<PathBuf, Missing> {
     root.join("include").join(header).exists().then_some(root).ok_or_else(absent)
 }
 
-/// The C++ runtime that an SDK brings, or an empty path, for `LD_PRELOAD`. Without it a test gets the system's, which
-/// OCCA's trampolines link, and which may be too old for that SDK.
-pub fn cxx_runtime(name: &str) -> Result<PathBuf, Missing> {
-    Ok(Some(sdk(name)?.join("lib/libstdc++.so.6")).filter(|file| file.exists()).unwrap_or_default())
-}
-
 /// The first GPU. It stays open, since a driver is slow to start a GPU that no process holds.
 pub fn gpu() -> Outcome<&'static Device> {
     static GPU: LazyLock<gpubind::Result<Device>> = LazyLock::new(|| Device::new(0));

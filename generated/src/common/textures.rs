@@ -249,7 +249,7 @@ gpubind_support::bitflags::bitflags! {
             alias("CU_TRSF_NORMALIZED_COORDINATES", "HIP_TRSF_NORMALIZED_COORDINATES")
         )]
         const NORMALIZED_COORDINATES = 1 << 1;
-        /// Colors are converted from sRGB to linear.
+        /// Colors are converted from sRGB to linear. HIP takes it only for four channels.
         #[doc(alias("CU_TRSF_SRGB", "HIP_TRSF_SRGB"))]
         const SRGB = 1 << 2;
         /// Filtering between levels is never approximated. CUDA only.
@@ -392,7 +392,7 @@ impl Sampler {
         self
     }
 
-    /// What lies beyond the ends of a row. HIP applies it to all three axes.
+    /// What lies beyond the ends of a row. Before HIP 6.4 the other axes must have the same.
     #[inline]
     pub fn address_x(&self) -> Option<AddressMode> {
         self.address_x
@@ -440,26 +440,26 @@ impl Sampler {
         self.mipmap_level_bias
     }
 
-    /// The first level that is read.
+    /// The first level that is read. HIP on Linux takes only 0.
     #[inline]
     pub fn min_mipmap_level(&self) -> Option<f32> {
         self.min_mipmap_level
     }
 
-    /// The last level that is read. Set it, or only the first is.
+    /// The last level that is read. Set it, or only the first is. HIP on Linux takes only the array's last.
     #[inline]
     pub fn max_mipmap_level(&self) -> Option<f32> {
         self.max_mipmap_level
     }
 
-    /// What [`AddressMode::Border`] gives. HIP ignores it.
+    /// What [`AddressMode::Border`] gives. HIP takes only zeros.
     #[inline]
     pub fn border_color(&self) -> Option<[f32; 4]> {
         self.border_color
     }
 }
 
-/// Another format for an array's elements, and a part of its levels and layers. What is not set is 0.
+/// Another format for an array's elements, and a part of its levels and layers. What is not set is 0. HIP takes only all of them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TextureView {
     pub(crate) format: ViewFormat,

@@ -4,7 +4,7 @@
 
 use std::ptr::null_mut;
 
-use gpubind_support::{self as support, Buffer, Log, Pod, Result, Use, convert};
+use gpubind_support::{self as support, Buffer, Handle, Log, Pod, Result, Use, convert, on_deep_stack};
 
 use super::sys::{self, CUjit_option};
 use super::{Device, Function, JitOptions, Kernel, KernelLibrary, Linker, Module, function_name};
@@ -133,6 +133,17 @@ impl Function {
 }
 
 impl KernelLibrary {
+    /// Runs a call for which the driver may first compile its PTX.
+    #[track_caller]
+    #[inline]
+    pub(crate) unsafe fn compiling<'a, R>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        self.0.device().enter().and_then(|_current| on_deep_stack(work))
+    }
+
     /// The library as a module of `device`, which keeps it loaded.
     ///
     /// Calls `cuLibraryGetModule`, on 12.0 to 13.5.
@@ -166,6 +177,17 @@ impl KernelLibrary {
 }
 
 impl Kernel {
+    /// Runs a call for which the driver may first compile the library's PTX.
+    #[track_caller]
+    #[inline]
+    pub(crate) unsafe fn compiling<'a, R>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        self.0.device().enter().and_then(|_current| on_deep_stack(work))
+    }
+
     /// Loads it on a device, ready to launch.
     ///
     /// Calls `cuKernelGetFunction`, on 12.0 to 13.5.
@@ -177,7 +199,7 @@ impl Kernel {
         let _current = device.0.enter()?;
         // SAFETY: the kernel is held, and `device` is current, so the function is in that module.
         unsafe {
-            sys::cuKernelGetFunction(&mut function, self.as_raw())?;
+            on_deep_stack(|| sys::cuKernelGetFunction(&mut function, self.as_raw()))?;
             module.0.wrap_function(function as usize, self.name()).map(Function)
         }
     }

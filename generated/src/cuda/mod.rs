@@ -31,6 +31,7 @@ pub(crate) mod node_work;
 pub(crate) mod pointer_hooks;
 pub(crate) mod pool_hooks;
 pub(crate) mod queue;
+pub(crate) mod samplers;
 pub(crate) mod sharing_hooks;
 pub(crate) mod signal_hooks;
 pub(crate) mod checkpoint;

@@ -6,8 +6,8 @@ use gpubind_support::{self as support, Arg, AsView, Error, ErrorKind, Handle, Ke
 
 use super::arrays::element_size;
 use super::{
-    Array, ArrayFormat, AsRegion, Device, MipmappedArray, Region, Sampler, Surface, TexelKind, TexelMemory, Texture,
-    TextureView,
+    Array, ArrayFormat, ArrayShape, AsRegion, Device, MipmappedArray, Region, Sampler, Surface, TexelKind, TexelMemory,
+    Texture, TextureView,
 };
 
 /// The memory that a [`Texture`] reads, as its driver describes it.
@@ -103,8 +103,10 @@ impl Device {
         sampler: &Sampler,
     ) -> Result<Texture> {
         let region = Region::new(memory, [memory.as_view().len()])?;
-        let (address, bytes, used) = region.texels(element_size(format, channels)?)?;
+        let element = element_size(format, channels)?;
+        let (address, bytes, used) = region.texels(element)?;
         let source = TextureSource::Linear { address: address as u64, format, channels, bytes };
+        self.check_sampler(sampler, 0, 1, element)?;
         // SAFETY: the source is the memory of the use.
         unsafe { self.texture(source, used, sampler, None) }
     }
@@ -122,11 +124,34 @@ impl Device {
         sampler: &Sampler,
     ) -> Result<Texture> {
         let region = memory.as_region();
-        let (address, pitch, used) = region.texels(element_size(format, channels)?)?;
+        let element = element_size(format, channels)?;
+        let (address, pitch, used) = region.texels(element)?;
         let [width, height, _] = region.extent().into();
         let source = TextureSource::Pitched { address: address as u64, format, channels, width, height, pitch };
+        self.check_sampler(sampler, 2, 1, element)?;
         // SAFETY: the source is the memory of the use.
         unsafe { self.texture(source, used, sampler, None) }
+    }
+
+    /// Refuses what the driver would ignore for an array of this shape, number of levels and size of element.
+    #[track_caller]
+    #[inline]
+    fn check_sampling(
+        &self,
+        sampler: &Sampler,
+        view: Option<&TextureView>,
+        array: (ArrayShape, u32, usize),
+    ) -> Result<()> {
+        let (shape, levels, element) = array;
+        let (axes, layers) = match shape {
+            ArrayShape::D1 { .. } => (1, 1),
+            ArrayShape::D3 { .. } => (3, 1),
+            ArrayShape::Layered1D { layers, .. } => (1, layers),
+            ArrayShape::Layered2D { layers, .. } => (2, layers),
+            _ => (2, 1),
+        };
+        self.check_sampler(sampler, axes, levels, element)?;
+        view.map_or(Ok(()), |view| self.check_view(view, levels, layers))
     }
 
     /// # Safety
@@ -154,13 +179,14 @@ impl Device {
 }
 
 impl Array {
-    /// A texture over it.
+    /// A texture over it. A setting that the driver would ignore is `Unsupported`.
     ///
     /// Calls `cuTexObjectCreate`, on 11.8 to 13.5.
     #[track_caller]
     #[doc(alias("cuTexObjectCreate"))]
     #[inline]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture> {
+        self.device().check_sampling(sampler, None, (self.shape(), 1, self.0.element_size()))?;
         // SAFETY: the source is this array.
         unsafe { self.device().texture(TextureSource::Array(self.0.raw()), self.0.used(false), sampler, None) }
     }
@@ -178,6 +204,7 @@ impl Array {
     #[doc(alias("cuTexObjectCreate"))]
     #[inline]
     pub unsafe fn texture_with_view(&self, sampler: &Sampler, view: &TextureView) -> Result<Texture> {
+        self.device().check_sampling(sampler, Some(view), (self.shape(), 1, self.0.element_size()))?;
         // SAFETY: the source is this array, and the caller vouches for the view.
         unsafe { self.device().texture(TextureSource::Array(self.0.raw()), self.0.used(false), sampler, Some(view)) }
     }
@@ -199,6 +226,7 @@ impl MipmappedArray {
     #[track_caller]
     #[inline]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture> {
+        self.device().check_sampling(sampler, None, (self.shape(), self.levels(), self.0.element_size()))?;
         // SAFETY: the source is this array.
         unsafe { self.device().texture(TextureSource::MipmappedArray(self.0.raw()), self.0.reading(), sampler, None) }
     }
@@ -211,6 +239,7 @@ impl MipmappedArray {
     #[track_caller]
     #[inline]
     pub unsafe fn texture_with_view(&self, sampler: &Sampler, view: &TextureView) -> Result<Texture> {
+        self.device().check_sampling(sampler, Some(view), (self.shape(), self.levels(), self.0.element_size()))?;
         let source = TextureSource::MipmappedArray(self.0.raw());
         // SAFETY: the source is this array, and the caller vouches for the view.
         unsafe { self.device().texture(source, self.0.reading(), sampler, Some(view)) }

@@ -2,13 +2,29 @@
 
 //! Compiling for a device with hiprtc.
 
+use std::path::Path;
+
 use gpubind_support::{CompileOptions, Compiler, Error, ErrorKind, Result};
 
 use super::{Device, Module};
 use crate::hiprtc::{Program, library};
 
+/// hiprtc, the libraries that it compiles with, and the bitcode of the device's own libraries.
+const PARTS: [&str; 6] = ["hiprtc", "comgr", "libLLVM", "libclang-cpp", "liblld", ".bc"];
+/// What those read. The variables that only lead to headers show in the preprocessor's output.
+const VARIABLES: [&str; 9] = [
+    "HIPRTC_",
+    "HIP_DEVICE_LIB_PATH",
+    "HIP_PATH",
+    "ROCM_PATH",
+    "GPU_ENABLE_WGP_MODE",
+    "AMD_COMGR_",
+    "CLANG_",
+    "LLVM_",
+    "LLD_",
+];
 /// What adds to the options of hiprtc, or of the tools behind it.
-const VARIABLES: [&str; 3] =
+const OVERRIDES: [&str; 3] =
     ["HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND"];
 
 /// The kernels that the compiler makes of constructors and destructors. Loading and unloading a module runs them.
@@ -39,9 +55,11 @@ impl Device {
         let architecture = format!("--offload-arch={}", properties.architecture());
         let warp_size = if options.has_option("-mwavefrontsize64") { 64 } else { properties.warp_size() };
         let options = options.for_device(warp_size, &STAND_INS);
-        let compiler = Compiler { library: library(), helpers: "comgr", variables: &VARIABLES, system_headers: true };
-        let code = compiler.cached(source, &options, &architecture, |arguments| {
-            let mut program = Program::new(source, options.source_name(), &options.headers())?;
+        let compiler = Compiler { library: library(), parts: &PARTS, variables: &VARIABLES, overrides: &OVERRIDES };
+        let program = || Program::new(source, options.source_name(), &options.headers());
+        let preprocess = |arguments: &[&str], _: &Path| program().ok()?.preprocess(arguments);
+        let code = compiler.cached(source, &options, &architecture, preprocess, |arguments| {
+            let mut program = program()?;
             program.compile(arguments)?;
             program.code()
         })?;

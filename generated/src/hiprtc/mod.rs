@@ -9,6 +9,7 @@
 pub(crate) mod architecture;
 pub(crate) mod linker;
 pub(crate) mod options;
+pub(crate) mod preprocessor;
 pub(crate) mod program;
 mod reviewed;
 pub use architecture::supported_architectures;

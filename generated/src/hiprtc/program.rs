@@ -2,7 +2,7 @@
 
 //! Making and compiling a program, without the inputs on which hiprtc crashes.
 
-use gpubind_support::{Error, ErrorKind, Result};
+use gpubind_support::{Error, ErrorKind, Result, on_deep_stack};
 
 use super::{Program, architecture, options};
 
@@ -70,7 +70,7 @@ impl Program {
         let version = target.contains("-generic").then_some("-mcode-object-version=6");
         let options: Vec<&str> = std::iter::once(first.as_str()).chain(version).chain(others).collect();
         // SAFETY: the compiler knows the architecture, and the caller vouches for the other options.
-        unsafe { self.run(&options) }.map_err(|error| error.with_log(self.log().unwrap_or_default()))
+        deeply(|| unsafe { self.run(&options) }).map_err(|error| error.with_log(self.log().unwrap_or_default()))
     }
 
     /// Asks, before compiling, for the symbol of a kernel or variable. One such as `scale<float>` is instantiated.
@@ -96,6 +96,13 @@ impl Program {
         // SAFETY: it was just checked.
         unsafe { self.lowered(expression) }
     }
+}
+
+/// Runs a call that compiles. A thread's first call can assert that it is on the thread's own stack, so this is not it.
+#[track_caller]
+#[inline]
+pub(super) fn deeply(work: impl FnOnce() -> Result<()>) -> Result<()> {
+    super::version().and_then(|_| on_deep_stack(work))
 }
 
 /// hiprtc refuses an empty text, which NVRTC takes.

@@ -2,6 +2,7 @@
 
 //! NVIDIA's run-time compiler.
 
+pub(crate) mod preprocessor;
 pub(crate) mod program;
 mod reviewed;
 #[allow(unused_imports)]

@@ -119,7 +119,8 @@ impl Device {
     /// # Safety
     ///
     /// `pointer` is the mode's own handle or address of `len` initialised elements. They stay alive for `'a`, and
-    /// nothing else touches them while this view or a slice of it is being used.
+    /// nothing else touches them while this view or a slice of it is being used. A launch uses them until it is waited
+    /// for, or the last of those is dropped.
     #[track_caller]
     #[inline]
     pub unsafe fn wrap_raw<'a, T: Element>(&self, pointer: *mut T, len: usize) -> Result<View<'a, T>> {
@@ -150,7 +151,7 @@ impl Device {
     /// The caller initialises the buffer before anyone can read it.
     #[track_caller]
     #[inline]
-    fn allocate<T: Pod>(&self, layout: Layout, len: usize, properties: &Json) -> Result<Buffer<T>> {
+    pub(crate) fn allocate<T: Pod>(&self, layout: Layout, len: usize, properties: &Json) -> Result<Buffer<T>> {
         self.check_room(bytes::<T>(len)?)?;
         Ok(View::whole(self.uninitialised(properties, len * layout.entries, &layout.dtype)?, layout, len))
     }

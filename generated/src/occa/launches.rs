@@ -20,6 +20,12 @@ use super::{Device, Kernel, View, sys};
 pub unsafe trait KernelArg {
     #[doc(hidden)]
     fn boxed(&self, device: &Device) -> Result<sys::occaType>;
+
+    /// The allocation that it points into.
+    #[doc(hidden)]
+    fn allocation(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// All the arguments of a kernel: a tuple of up to 16 [`KernelArg`]s, or a slice of `&dyn KernelArg`.
@@ -65,6 +71,10 @@ unsafe impl<T: Pod> KernelArg for View<'_, T> {
         // SAFETY: the variable is a constant.
         if self.is_empty() { Ok(unsafe { *sys::occaNull()? }) } else { Ok(self.as_raw()) }
     }
+
+    fn allocation(&self) -> Option<usize> {
+        Some(self.whole.id())
+    }
 }
 
 macro_rules! references {
@@ -73,6 +83,10 @@ macro_rules! references {
         unsafe impl<A: KernelArg + ?Sized> KernelArg for $reference {
             fn boxed(&self, device: &Device) -> Result<sys::occaType> {
                 A::boxed(self, device)
+            }
+
+            fn allocation(&self) -> Option<usize> {
+                A::allocation(self)
             }
         }
     )*};
@@ -107,6 +121,9 @@ tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15
 impl Kernel {
     /// Runs it on the current stream of its device. In the CPU's modes it has ended when this returns.
     ///
+    /// If another stream has work on one of its buffers, or on another slice of that, this first waits for that stream.
+    /// A later copy or drop of a buffer waits in the same way, and the kernel is kept alive.
+    ///
     /// For an OKL kernel, a wrong number of arguments, or a buffer of the wrong dtype, is an error, unless its
     /// property `type_validation` is false or it was loaded from a binary without its `build.json`.
     ///
@@ -118,15 +135,14 @@ impl Kernel {
     /// - Where that is not checked, there is one argument for each parameter, and each buffer has its parameter's type.
     /// - Each number and struct has exactly the type of its parameter, which OCCA does not check.
     /// - The kernel stays inside its buffers, and has no data race.
-    /// - On a GPU, until the kernel has ended, it and its buffers are not dropped, no other stream uses those buffers,
-    ///   and their pool is not resized or reserved from on another stream. Copies do not wait for a `nonblocking`
-    ///   stream, nor for any if the buffer has the property `host`, so such a buffer is not copied until then either.
     #[track_caller]
     #[doc(alias("occaChar", "occaDouble", "occaFloat", "occaInt", "occaInt16", "occaInt32", "occaInt64", "occaInt8", "occaKernelClearArgs", "occaKernelPushArg", "occaKernelRunFromArgs", "occaKernelRunN", "occaKernelRunWithArgs", "occaLong", "occaShort", "occaStruct", "occaUChar", "occaUInt", "occaUInt16", "occaUInt32", "occaUInt64", "occaUInt8", "occaULong", "occaUShort"))]
     #[inline]
     pub unsafe fn launch(&self, args: impl KernelArgs) -> Result<()> {
         let boxed: Result<Vec<_>> = args.list().as_ref().iter().map(|arg| arg.boxed(self.device())).collect();
         let mut boxed = convert::here(boxed)?;
+        let allocations: Vec<_> = args.list().as_ref().iter().filter_map(|arg| arg.allocation()).collect();
+        self.device().begin_work(&allocations, Some(self))?;
         // SAFETY: `args` keeps alive what the values point to, and the caller vouches for the kernel. OCCA would keep
         // the pointers, so they are cleared.
         unsafe {

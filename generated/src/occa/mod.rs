@@ -32,6 +32,7 @@ pub(crate) mod kernels;
 pub(crate) mod launches;
 pub(crate) mod loading;
 pub(crate) mod options;
+pub(crate) mod order;
 pub(crate) mod pools;
 pub(crate) mod properties;
 pub(crate) mod serde_values;
@@ -61,7 +62,7 @@ pub fn library() -> &'static crate::Library {
 #[derive(Clone, Debug)]
 pub struct Device(
     pub(crate) gpubind_support::Owned<gpubind_support::OneThread>,
-    pub(crate) streams::CurrentStream,
+    pub(crate) devices::State,
 );
 
 impl Device {
@@ -72,39 +73,13 @@ impl Device {
         raw: sys::occaDevice,
         home: Option<&gpubind_support::Device>,
         parents: Vec<Box<dyn core::any::Any>>,
-        state: streams::CurrentStream,
+        state: devices::State,
     ) -> Self {
         const DESTROY: fn(usize) -> crate::Result<()> = |raw| {
             // SAFETY: `Owned` calls this once, with the handle that it was given, after its last use.
             let mut raw = *unsafe { Box::from_raw(raw as *mut sys::occaDevice) };
             // SAFETY: `Owned` calls this once, with the handle that it was given, after its last use.
             unsafe { sys::occaFree(&raw mut raw) }?;
-            Ok(())
-        };
-        // SAFETY: the caller hands over a live handle, with the parents that it needs.
-        let owned = unsafe {
-            gpubind_support::Owned::new(
-                Box::into_raw(Box::new(raw)) as usize,
-                (DESTROY, |_, raw| DESTROY(raw)),
-                home,
-                parents,
-            )
-        };
-        Self(owned, state)
-    }
-
-    /// Stands for `raw` and never destroys it. It must live as long as `parents` do, or for good.
-    #[allow(dead_code)]
-    #[inline]
-    pub(crate) unsafe fn from_lent(
-        raw: sys::occaDevice,
-        home: Option<&gpubind_support::Device>,
-        parents: Vec<Box<dyn core::any::Any>>,
-        state: streams::CurrentStream,
-    ) -> Self {
-        const DESTROY: fn(usize) -> crate::Result<()> = |raw| {
-            // SAFETY: `Owned` calls this once, with the handle that it was given, after its last use.
-            let _boxed = unsafe { Box::from_raw(raw as *mut sys::occaDevice) };
             Ok(())
         };
         // SAFETY: the caller hands over a live handle, with the parents that it needs.

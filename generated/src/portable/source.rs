@@ -14,8 +14,8 @@ impl Device {
     /// on either, and the macro `GPUBIND_WARP_SIZE` is the device's warp size. On CUDA half precision needs NVIDIA's
     /// headers; without them the error is `NotFound`, and says what to install.
     ///
-    /// The result is kept on disk, within [`Tunable::KernelCacheBytes`](gpubind_support::Tunable), so the same source is
-    /// compiled only once.
+    /// The result is kept on disk, within [`Tunable::KernelCacheBytes`](gpubind_support::Tunable), so the same source with
+    /// the same headers is compiled only once.
     ///
     /// If the source is wrong, the error's kind is `Compilation` and it carries the compiler's log.
     /// The compiler runs inside this process and reads the files that the source includes, so it is no sandbox.

@@ -5,9 +5,29 @@ use std::path::Path;
 use super::{Files, manifest};
 use crate::resolve::sys::{CxxRecord, Exceptions, Trampoline};
 
-const BUILD_SCRIPT: &str = r#"fn main() {
+const BUILD_SCRIPT: &str = r#"use std::path::PathBuf;
+
+fn main() {
     println!("cargo::rerun-if-changed=catch.cpp");
-    cc::Build::new().cpp(true).std("c++14").flag_if_supported("/EHs").file("catch.cpp").compile(env!("CARGO_PKG_NAME"));
+    let mut build = cc::Build::new();
+    build.cpp(true).std("c++14").flag_if_supported("/EHs").file("catch.cpp");
+    let archive = exception_support(&build);
+    if archive.is_some() {
+        build.cpp_link_stdlib(None);
+    }
+    build.compile(env!("CARGO_PKG_NAME"));
+    if let Some(folder) = archive.as_ref().and_then(|archive| archive.parent()) {
+        println!("cargo::rustc-link-search=native={}", folder.display());
+        println!("cargo::rustc-link-lib=static:-bundle=supc++");
+    }
+}
+
+/// The part of GCC's C++ runtime that catching needs. A process holds one shared runtime, so linking that would keep
+/// out each library that brings a newer one.
+fn exception_support(build: &cc::Build) -> Option<PathBuf> {
+    std::env::var("TARGET").ok().filter(|target| target.contains("linux-gnu"))?;
+    let output = build.get_compiler().to_command().arg("-print-file-name=libsupc++.a").output().ok()?;
+    Some(PathBuf::from(String::from_utf8(output.stdout).ok()?.trim())).filter(|archive| archive.is_absolute())
 }
 "#;
 

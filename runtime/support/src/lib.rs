@@ -30,6 +30,7 @@ mod process;
 mod sealed;
 pub mod spatial;
 pub mod split;
+mod stack;
 mod stream;
 mod tunable;
 pub mod watched;
@@ -46,7 +47,7 @@ pub use graph::{
     Capture, Edge, Fill, Form, Graph, GraphDriver, GraphEditor, GraphExec, GraphFaults, GraphNode, Part, UserObject,
 };
 pub use image::{Image, Log};
-pub use kernel_cache::Compiler;
+pub use kernel_cache::{Compiler, Preprocessed};
 pub use launch::{Arg, Args, Described, Dim3, Indirect, KernelArg, KernelArgs, LaunchConfig};
 pub use library::{Kernel, KernelLibrary};
 pub use linker::Linker;
@@ -66,5 +67,7 @@ pub use owned::{AnyThread, AtHome, OneThread, OneThreadAtATime, Owned, Threads};
 #[doc(hidden)]
 pub use sealed::Sealed;
 pub use spatial::{Array, MipmappedArray, Surface, Texture};
+#[doc(hidden)]
+pub use stack::on_deep_stack;
 pub use stream::{Completion, Queue, Stream, run_callback};
 pub use tunable::Tunable;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::device::resource_handle;
 use crate::module::symbol;
 use crate::process::lock;
-use crate::{Destructor, Device, Handle, Image, Module, Resource, Result, Use};
+use crate::{Destructor, Device, Handle, Image, Module, Resource, Result, Use, on_deep_stack};
 
 /// A library of kernels. Work uses the module of its device, and each module holds the library.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl KernelLibrary {
     ) -> Result<Self> {
         let image = Image::new(code)?;
         let _current = device.enter()?;
-        let raw = device.with_room(|| load(image.address()))?;
+        let raw = device.with_room(|| on_deep_stack(|| load(image.address())))?;
         // SAFETY: the caller vouches for the library, which keeps the image since drivers read that as late as they can.
         Ok(Self { resource: unsafe { Resource::new(device, raw, Some(unload), image) }, modules: Arc::default() })
     }
@@ -51,7 +51,7 @@ impl KernelLibrary {
     pub fn look_up<R>(&self, find: impl FnOnce() -> Result<R>) -> Result<R> {
         let _current = self.device().enter()?;
         let _alone = lock(&self.modules);
-        find()
+        on_deep_stack(find)
     }
 
     /// The kernel that `find` gives for the address of `name` as a C string.
@@ -80,7 +80,7 @@ impl KernelLibrary {
             return Ok(known.clone());
         }
         // SAFETY: the caller vouches for the module, which lasts as long as the library that it keeps.
-        let module = Module::over(unsafe { Resource::new(device, place()?, None, self.resource.clone()) });
+        let module = Module::over(unsafe { Resource::new(device, on_deep_stack(place)?, None, self.resource.clone()) });
         modules.push(module.clone());
         Ok(module)
     }

@@ -8,7 +8,9 @@ use bytemuck::Pod;
 
 use crate::device::resource_handle;
 use crate::memory::Allocation;
-use crate::{Buffer, Destructor, Device, Driver, Error, ErrorKind, Handle, Image, Resource, Result, Use, convert};
+use crate::{
+    Buffer, Destructor, Device, Driver, Error, ErrorKind, Handle, Image, Resource, Result, Use, on_deep_stack,
+};
 
 /// Loaded code. Launches read its resource and copies of its globals write it, so each waits for the other.
 #[derive(Clone)]
@@ -51,7 +53,7 @@ impl Device {
     pub unsafe fn load_module_by(&self, code: &[u8], mut load: impl FnMut(usize) -> Result<usize>) -> Result<Module> {
         let image = Image::new(code)?;
         let _current = self.enter()?;
-        let raw = self.with_room(|| load(image.address()))?;
+        let raw = self.with_room(|| on_deep_stack(|| load(image.address())))?;
         // SAFETY: the caller vouches for the module.
         Ok(Module::over(unsafe { Resource::new(self, raw, Some(UNLOAD), image) }))
     }
@@ -83,7 +85,9 @@ impl Module {
         let symbol = symbol(name)?;
         let _current = self.device().enter()?;
         // SAFETY: the module is held, and the kernel is one of its own.
-        unsafe { self.wrap_function(self.device().driver().module_function(self.raw(), &symbol)?, name) }
+        on_deep_stack(|| unsafe {
+            self.wrap_function(self.device().driver().module_function(self.raw(), &symbol)?, name)
+        })
     }
 
     /// Wraps a kernel, and learns its parameters if the driver can tell.
@@ -119,7 +123,7 @@ impl Module {
     ) -> Result<Buffer<T>> {
         let symbol = symbol(name)?;
         let _current = self.device().enter()?;
-        let (address, bytes) = convert::here(find(&symbol))?;
+        let (address, bytes) = on_deep_stack(|| find(&symbol))?;
         match bytes.checked_div(size_of::<T>()) {
             Some(len) if bytes.is_multiple_of(size_of::<T>()) && address.is_multiple_of(align_of::<T>()) => {
                 // SAFETY: the variable has `len` elements, loading initialised them, and they live with the module.

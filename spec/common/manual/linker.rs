@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpubind_support::{Image, Result};
+use gpubind_support::{Image, Result, on_deep_stack};
 
 use super::{Linker, LinkerInput};
 
@@ -17,7 +17,8 @@ impl Linker {
         let (image, name) = (Image::new(data)?, self.0.name_input());
         let size = image.size() + usize::from(kind == LinkerInput::Ptx);
         // SAFETY: the image has a NUL after its `size`, and the caller vouches for what it holds.
-        unsafe { self.add_image(kind, image.address(), size, &name) }.map_err(|error| self.0.log().explain(error))
+        on_deep_stack(|| unsafe { self.add_image(kind, image.address(), size, &name) })
+            .map_err(|error| self.0.log().explain(error))
     }
 
     /// Adds what a file holds now as an input.
@@ -34,7 +35,7 @@ impl Linker {
     /// Links the inputs into an image for [`Device::load_module`](super::Device::load_module).
     #[track_caller]
     pub fn link(mut self) -> Result<Vec<u8>> {
-        let (address, size) = self.complete().map_err(|error| self.0.log().explain(error))?;
+        let (address, size) = on_deep_stack(|| self.complete()).map_err(|error| self.0.log().explain(error))?;
         if address == 0 {
             return Ok(Vec::new());
         }

@@ -4,8 +4,8 @@ use gpubind_support::{self as support, Arg, AsView, Error, ErrorKind, Handle, Ke
 
 use super::arrays::element_size;
 use super::{
-    Array, ArrayFormat, AsRegion, Device, MipmappedArray, Region, Sampler, Surface, TexelKind, TexelMemory, Texture,
-    TextureView,
+    Array, ArrayFormat, ArrayShape, AsRegion, Device, MipmappedArray, Region, Sampler, Surface, TexelKind, TexelMemory,
+    Texture, TextureView,
 };
 
 /// The memory that a [`Texture`] reads, as its driver describes it.
@@ -98,8 +98,10 @@ impl Device {
         sampler: &Sampler,
     ) -> Result<Texture> {
         let region = Region::new(memory, [memory.as_view().len()])?;
-        let (address, bytes, used) = region.texels(element_size(format, channels)?)?;
+        let element = element_size(format, channels)?;
+        let (address, bytes, used) = region.texels(element)?;
         let source = TextureSource::Linear { address: address as u64, format, channels, bytes };
+        self.check_sampler(sampler, 0, 1, element)?;
         // SAFETY: the source is the memory of the use.
         unsafe { self.texture(source, used, sampler, None) }
     }
@@ -116,11 +118,33 @@ impl Device {
         sampler: &Sampler,
     ) -> Result<Texture> {
         let region = memory.as_region();
-        let (address, pitch, used) = region.texels(element_size(format, channels)?)?;
+        let element = element_size(format, channels)?;
+        let (address, pitch, used) = region.texels(element)?;
         let [width, height, _] = region.extent().into();
         let source = TextureSource::Pitched { address: address as u64, format, channels, width, height, pitch };
+        self.check_sampler(sampler, 2, 1, element)?;
         // SAFETY: the source is the memory of the use.
         unsafe { self.texture(source, used, sampler, None) }
+    }
+
+    /// Refuses what the driver would ignore for an array of this shape, number of levels and size of element.
+    #[track_caller]
+    fn check_sampling(
+        &self,
+        sampler: &Sampler,
+        view: Option<&TextureView>,
+        array: (ArrayShape, u32, usize),
+    ) -> Result<()> {
+        let (shape, levels, element) = array;
+        let (axes, layers) = match shape {
+            ArrayShape::D1 { .. } => (1, 1),
+            ArrayShape::D3 { .. } => (3, 1),
+            ArrayShape::Layered1D { layers, .. } => (1, layers),
+            ArrayShape::Layered2D { layers, .. } => (2, layers),
+            _ => (2, 1),
+        };
+        self.check_sampler(sampler, axes, levels, element)?;
+        view.map_or(Ok(()), |view| self.check_view(view, levels, layers))
     }
 
     /// # Safety
@@ -147,9 +171,10 @@ impl Device {
 }
 
 impl Array {
-    /// A texture over it.
+    /// A texture over it. A setting that the driver would ignore is `Unsupported`.
     #[track_caller]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture> {
+        self.device().check_sampling(sampler, None, (self.shape(), 1, self.0.element_size()))?;
         // SAFETY: the source is this array.
         unsafe { self.device().texture(TextureSource::Array(self.0.raw()), self.0.used(false), sampler, None) }
     }
@@ -163,6 +188,7 @@ impl Array {
     /// that.
     #[track_caller]
     pub unsafe fn texture_with_view(&self, sampler: &Sampler, view: &TextureView) -> Result<Texture> {
+        self.device().check_sampling(sampler, Some(view), (self.shape(), 1, self.0.element_size()))?;
         // SAFETY: the source is this array, and the caller vouches for the view.
         unsafe { self.device().texture(TextureSource::Array(self.0.raw()), self.0.used(false), sampler, Some(view)) }
     }
@@ -179,6 +205,7 @@ impl MipmappedArray {
     /// A texture over all its levels. `sampler` needs normalized coordinates, and a last level.
     #[track_caller]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture> {
+        self.device().check_sampling(sampler, None, (self.shape(), self.levels(), self.0.element_size()))?;
         // SAFETY: the source is this array.
         unsafe { self.device().texture(TextureSource::MipmappedArray(self.0.raw()), self.0.reading(), sampler, None) }
     }
@@ -190,6 +217,7 @@ impl MipmappedArray {
     /// As for [`Array::texture_with_view`].
     #[track_caller]
     pub unsafe fn texture_with_view(&self, sampler: &Sampler, view: &TextureView) -> Result<Texture> {
+        self.device().check_sampling(sampler, Some(view), (self.shape(), self.levels(), self.0.element_size()))?;
         let source = TextureSource::MipmappedArray(self.0.raw());
         // SAFETY: the source is this array, and the caller vouches for the view.
         unsafe { self.device().texture(source, self.0.reading(), sampler, Some(view)) }

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use gpubind_support::{self as support, Buffer, Log, Pod, Result, Use, convert};
+use gpubind_support::{self as support, Buffer, Handle, Log, Pod, Result, Use, convert, on_deep_stack};
 
 use super::sys::{self, CUjit_option};
 use super::{Device, Function, JitOptions, Kernel, KernelLibrary, Linker, Module, function_name};
@@ -109,6 +109,16 @@ impl Function {
 }
 
 impl KernelLibrary {
+    /// Runs a call for which the driver may first compile its PTX.
+    #[track_caller]
+    pub(crate) unsafe fn compiling<'a, R>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        self.0.device().enter().and_then(|_current| on_deep_stack(work))
+    }
+
     /// The library as a module of `device`, which keeps it loaded.
     #[track_caller]
     pub fn module(&self, device: &Device) -> Result<Module> {
@@ -137,6 +147,16 @@ impl KernelLibrary {
 }
 
 impl Kernel {
+    /// Runs a call for which the driver may first compile the library's PTX.
+    #[track_caller]
+    pub(crate) unsafe fn compiling<'a, R>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        self.0.device().enter().and_then(|_current| on_deep_stack(work))
+    }
+
     /// Loads it on a device, ready to launch.
     #[track_caller]
     pub fn function(&self, device: &Device) -> Result<Function> {
@@ -144,7 +164,7 @@ impl Kernel {
         let _current = device.0.enter()?;
         // SAFETY: the kernel is held, and `device` is current, so the function is in that module.
         unsafe {
-            sys::cuKernelGetFunction(&mut function, self.as_raw())?;
+            on_deep_stack(|| sys::cuKernelGetFunction(&mut function, self.as_raw()))?;
             module.0.wrap_function(function as usize, self.name()).map(Function)
         }
     }

@@ -1,5 +1,7 @@
 //! Compiling for a device with NVRTC.
 
+use std::path::Path;
+
 use gpubind_support::{CompileOptions, Compiler, Error, ErrorKind, Result};
 
 use super::{Device, Module, headers};
@@ -7,6 +9,12 @@ use crate::nvrtc::{self, Program};
 
 /// PTX fixes it for every architecture.
 const WARP_SIZE: u32 = 32;
+
+/// NVRTC, and the library of its built-in functions.
+const PARTS: [&str; 1] = ["nvrtc"];
+/// What NVRTC and the front end, optimiser and assembler inside it read.
+const VARIABLES: [&str; 7] = ["NVRTC", "NVVM_", "LIBNVVM_", "EDG_", "LLVM_", "CAN_FINALIZE", "DUMP_KNOBS"];
+const OVERRIDES: [&str; 2] = ["NVRTC_APPEND_FLAGS", "NV_NVVM_VERSION"];
 
 impl Device {
     /// Like [`compile`](Self::compile), with headers, macros and compiler options.
@@ -25,10 +33,12 @@ impl Device {
         let options = headers::folder()?
             .iter()
             .fold(options.for_device(WARP_SIZE, &headers::STAND_INS), CompileOptions::with_include_dir);
-        let variables = &["NVRTC_APPEND_FLAGS", "NV_NVVM_VERSION"];
-        let compiler = Compiler { library: nvrtc::library(), helpers: "nvrtc", variables, system_headers: false };
-        let image = compiler.cached(source, &options, &architecture, |arguments| {
-            let mut program = Program::new(source, options.source_name(), &options.headers())?;
+        let compiler =
+            Compiler { library: nvrtc::library(), parts: &PARTS, variables: &VARIABLES, overrides: &OVERRIDES };
+        let program = || Program::new(source, options.source_name(), &options.headers());
+        let preprocess = |arguments: &[&str], file: &Path| program().ok()?.preprocess(arguments, file);
+        let image = compiler.cached(source, &options, &architecture, preprocess, |arguments| {
+            let mut program = program()?;
             program.compile(arguments).map_err(headers::explain)?;
             if native { program.cubin() } else { program.ptx().map(String::into_bytes) }
         })?;

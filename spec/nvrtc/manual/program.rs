@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use gpubind_support::{Error, ErrorKind, Result};
+use gpubind_support::{Error, ErrorKind, Result, on_deep_stack};
 
 use super::{Program, sys};
 
@@ -42,7 +42,7 @@ impl Program {
     #[track_caller]
     pub unsafe fn compile_unchecked(&mut self, options: &[&str]) -> Result<()> {
         // SAFETY: the caller owes the same.
-        unsafe { self.run(options) }.map_err(|error| error.with_log(self.log().unwrap_or_default()))
+        on_deep_stack(|| unsafe { self.run(options) }).map_err(|error| error.with_log(self.log().unwrap_or_default()))
     }
 
     /// Like [`compile`](Self::compile), but it gives up with an error soon after any thread sets `cancel`.
@@ -82,7 +82,7 @@ unsafe extern "C" fn is_cancelled(payload: *mut c_void, _: *mut c_void) -> c_int
 }
 
 /// NVRTC refuses the options that it does not know, so only those that it knows need sorting out.
-fn is_harmless(option: &str) -> bool {
+pub(super) fn is_harmless(option: &str) -> bool {
     let Some(option) = option.trim().strip_prefix('-') else { return true };
     let (name, value) = option.split_once(['=', ' ']).unwrap_or((option, ""));
     match name.trim_start_matches('-') {

@@ -1,11 +1,26 @@
 //! Making devices, and the two that OCCA keeps for each thread.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
-use gpubind_support::{Error, ErrorKind, Result, convert};
+use gpubind_support::{Error, ErrorKind, OneThread, Owned, Result, convert};
 
 use super::errors::{self, invalid};
+use super::order::Pending;
 use super::{Device, Json, loading, sys};
+
+/// What the clones of a device share. It holds no [`Device`] or child of one, which would keep this very value alive.
+#[derive(Debug, Default)]
+pub(crate) struct Shared {
+    pub(crate) pending: Pending,
+    /// None while it is OCCA's first.
+    pub(crate) current_stream: RefCell<Option<Owned<OneThread>>>,
+    /// In a GPU's mode each kernel has a launcher on the thread's host device, which must outlive it.
+    host: OnceCell<Owned<OneThread>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct State(pub(crate) Rc<Shared>);
 
 /// The device of a handle. It also keeps the device's current stream alive.
 #[derive(Clone, Debug)]
@@ -31,7 +46,8 @@ impl ThreadDevices {
     /// OCCA's variables for the thread are made in here, so they outlive this one.
     fn new() -> Result<Self> {
         loading::live_settings()?;
-        let host = Device::lent_host()?;
+        // SAFETY: a thread makes this value once.
+        let host = unsafe { Device::take_host() }?;
         // SAFETY: it only lends a handle.
         unsafe { sys::occaGetDevice() }?;
         Ok(Self { current: RefCell::new(host.clone()), host })
@@ -54,12 +70,14 @@ impl Device {
         let Some(mode) = properties.get("mode")? else { return Err(invalid("the properties name no `mode`")) };
         let mode = mode.to_text()?;
         loading::live_settings()?;
+        let host = Self::host()?;
         let (device, _) = errors::collecting::<{ errors::STDERR }, _>(|| Self::in_any_mode(properties))?;
         let device = convert::here(device)?;
         if !device.mode()?.eq_ignore_ascii_case(&mode) {
             let message = format!("the mode {mode:?} is not available in this OCCA; `mode_info` lists those that are");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
+        device.1.0.host.get_or_init(|| host.0);
         Ok(device)
     }
 
@@ -69,7 +87,7 @@ impl Device {
         Self::new(&Json::parse(properties)?)
     }
 
-    /// The `Serial` device that OCCA keeps for this thread. It is only borrowed, and never freed.
+    /// The `Serial` device that OCCA keeps for this thread. It is freed when the thread has ended and no handle is left.
     #[track_caller]
     pub fn host() -> Result<Self> {
         ThreadDevices::with(|devices| Ok(devices.host.clone()))

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::path::{self, Path};
 
 pub use gpubind_support::Dim3;
-use gpubind_support::{Error, ErrorKind, Result, Use, convert};
+use gpubind_support::{Error, ErrorKind, Result, Use, convert, on_deep_stack};
 
 use super::documents::{self, TextArgument, text_argument};
 use super::errors::{self, invalid};
@@ -41,7 +41,7 @@ impl Device {
     ) -> Result<Kernel> {
         check_folders()?;
         loading::live_settings()?;
-        let (built, printed) = errors::collecting::<{ errors::STDERR }, _>(work)?;
+        let (built, printed) = errors::collecting::<{ errors::STDERR }, _>(|| on_deep_stack(work))?;
         let error = match built {
             // SAFETY: it only reads the handle.
             Ok(kernel) if unsafe { sys::occaKernelIsInitialized(kernel.as_raw()) }? => return Ok(kernel),

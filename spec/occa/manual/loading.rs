@@ -17,8 +17,15 @@ pub(crate) fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// What comes before any of OCCA's files is opened.
+pub(crate) fn prepare() -> Result<(), String> {
+    #[cfg(feature = "hip")]
+    gpubind_support::loader::prefer_cxx_runtime_of(crate::hip::library());
+    check_config()
+}
+
 /// OCCA reads its configuration in a static initialiser, where an exception aborts the process.
-pub(crate) fn check_config() -> Result<(), String> {
+fn check_config() -> Result<(), String> {
     if matches!(env::var("OCCA_MEM_BYTE_ALIGN").as_deref().map(str::trim), Ok("1" | "2" | "4")) {
         return Err("OCCA_MEM_BYTE_ALIGN is below 8, and OCCA would not notice that no allocation succeeds".to_owned());
     }

@@ -80,6 +80,7 @@ impl MemoryPool {
 #[track_caller]
 pub(crate) fn size(pool: &MemoryPool, bytes: usize) -> Result<((usize,), ())> {
     pool.device().check_room(allocation::bytes::<u8>(bytes)?.next_multiple_of(pool.alignment()?))?;
+    pool.device().begin_move()?;
     Ok(((bytes,), ()))
 }
 

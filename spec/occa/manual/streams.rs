@@ -3,23 +3,16 @@
 //! OCCA destroys a device's first stream when another is set, and crashes if the current one is freed. So the first
 //! is never handed out, and the device keeps the current one alive.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
-use gpubind_support::{OneThread, Owned, Result, Use};
+use gpubind_support::{Result, Use};
 
 use super::devices::address;
 use super::{Device, Stream, Tag, sys};
-
-/// None while it is OCCA's first. It is no [`Stream`], which would keep this very value alive.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct CurrentStream(Rc<RefCell<Option<Owned<OneThread>>>>);
 
 impl Device {
     /// The stream on which kernels run and tags are made.
     #[track_caller]
     pub fn current_stream(&self) -> Result<Stream> {
-        if let Some(current) = self.1.0.borrow().clone() {
+        if let Some(current) = self.1.0.current_stream.borrow().clone() {
             return Ok(Stream(current, self.into()));
         }
         let stream = self.stream()?;
@@ -32,7 +25,9 @@ impl Device {
     pub fn synchronize(&self) -> Result<()> {
         self.finish()?;
         // SAFETY: the device is alive.
-        unsafe { sys::occaDeviceFinishAll(self.as_raw()) }
+        unsafe { sys::occaDeviceFinishAll(self.as_raw()) }?;
+        self.1.0.pending.forget_all();
+        Ok(())
     }
 }
 
@@ -47,9 +42,12 @@ impl Stream {
     /// On OCCA 1.6, which cannot wait for any other, this first waits for the stream that was current.
     #[track_caller]
     pub fn make_current(&self) -> Result<()> {
-        let (device, CurrentStream(current)) = (self.device(), &self.device().1);
+        let (device, current) = (self.device(), &self.device().1.0.current_stream);
+        if current.borrow().as_ref().is_some_and(|current| current.raw() == self.0.raw()) {
+            return Ok(());
+        }
         if current.borrow().is_none() || super::library().release()?.is_some_and(|release| release.major < 2) {
-            device.finish()?;
+            device.finish_current()?;
         }
         // SAFETY: the stream is the device's, and is kept for as long as it is current.
         unsafe { sys::occaDeviceSetStream(device.as_raw(), self.as_raw()) }?;
@@ -60,9 +58,7 @@ impl Stream {
     /// Blocks until its work has ended.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        let current = self.device().current_stream()?;
-        self.make_current()?;
-        self.device().finish().and(current.make_current())
+        self.device().finish_stream(&self.0)
     }
 }
 

@@ -9,7 +9,9 @@ use gpubind_support::{Pod, Result, convert};
 use super::allocation::Layout;
 use super::devices::Home;
 use super::errors::invalid;
-use super::{Device, Dtype, Memory, sys};
+use super::order::Allocation;
+use super::properties::screened;
+use super::{Device, Dtype, Json, Memory, sys};
 
 /// Elements in a device's memory. `'a` is the borrow of the host's memory that [`Device::wrap`] was given.
 ///
@@ -19,7 +21,7 @@ use super::{Device, Dtype, Memory, sys};
 pub struct View<'a, T> {
     memory: Rc<Memory>,
     /// The allocation that it is part of, and the index there of its first element.
-    whole: Rc<Memory>,
+    pub(crate) whole: Rc<Allocation>,
     start: usize,
     len: usize,
     layout: Layout,
@@ -83,7 +85,7 @@ impl<'a, T: Pod> View<'a, T> {
             Rc::new(unsafe { Memory::from_parts(*sys::occaUndefined()?, None, Vec::new(), self.1.clone()) })
         } else {
             // SAFETY: the range is inside this view, and shorter.
-            Rc::new(unsafe { self.whole.slice_entries(start * entries, len * entries) }?)
+            Rc::new(unsafe { self.whole.0.slice_entries(start * entries, len * entries) }?)
         };
         Ok(Self { memory, whole: Rc::clone(&self.whole), start, len, layout: self.layout.clone(), data: PhantomData })
     }
@@ -91,8 +93,8 @@ impl<'a, T: Pod> View<'a, T> {
     /// Overwrites it with `data`, which has the same length.
     #[track_caller]
     pub fn upload(&self, data: &[T]) -> Result<()> {
-        // SAFETY: the sizes are equal.
-        if self.has_elements_for(data.len())? { unsafe { self.write_all(data.as_ptr().cast()) } } else { Ok(()) }
+        // SAFETY: the sizes are equal, and the copy ends before this returns.
+        self.copying(data.len(), self, |queued| unsafe { self.write_all(queued, data.as_ptr().cast()) })
     }
 
     /// A copy of its elements.
@@ -106,8 +108,8 @@ impl<'a, T: Pod> View<'a, T> {
     /// Copies its elements into `data`, which has the same length.
     #[track_caller]
     pub fn download_into(&self, data: &mut [T]) -> Result<()> {
-        // SAFETY: the sizes are equal, and any bytes are a `T`.
-        if self.has_elements_for(data.len())? { unsafe { self.read_all(data.as_mut_ptr().cast()) } } else { Ok(()) }
+        // SAFETY: the sizes are equal, any bytes are a `T`, and the copy ends before this returns.
+        self.copying(data.len(), self, |queued| unsafe { self.read_all(queued, data.as_mut_ptr().cast()) })
     }
 
     /// Overwrites it with `source`, which has the same length and device, and shares no element with it.
@@ -121,26 +123,22 @@ impl<'a, T: Pod> View<'a, T> {
             return Err(invalid("the source and the destination overlap"));
         }
         // SAFETY: each condition was just checked.
-        unsafe { self.copy_all(source) }
+        self.copying(source.len, source, |queued| unsafe { self.copy_all(queued, source) })
     }
 
     /// A new buffer on the same device, with a copy of its elements.
     #[track_caller]
     pub fn try_clone(&self) -> Result<Buffer<T>> {
-        let (device, layout) = (self.device(), self.layout.clone());
-        device.check_room(self.len * size_of::<T>())?;
-        let parents = vec![Box::new(device.0.clone()) as _, Box::new(layout.dtype.0.clone()) as _];
-        // SAFETY: the clone is new, and needs only the device and the dtype. OCCA cannot clone wrapped memory of size 0.
-        let memory = unsafe {
-            let raw = if self.is_empty() { *sys::occaUndefined()? } else { sys::occaMemoryClone(self.as_raw())? };
-            Memory::from_parts(raw, None, parents, device.into())
-        };
-        Ok(View::whole(memory, layout, self.len))
+        // Wrapped memory has properties that an allocation cannot have, and empty memory has none.
+        let own = if self.is_empty() { None } else { Some(self.properties()?) };
+        let properties = own.filter(|own| screened(own).is_ok()).map_or_else(Json::object, Ok)?;
+        let clone = self.device().allocate(self.layout.clone(), self.len, &properties)?;
+        clone.copy_from(self).map(|()| clone)
     }
 
     pub(crate) fn whole(memory: Memory, layout: Layout, len: usize) -> Self {
-        let whole = Rc::new(memory);
-        Self { memory: Rc::clone(&whole), whole, start: 0, len, layout, data: PhantomData }
+        let memory = Rc::new(memory);
+        Self { whole: Rc::new(Allocation(Rc::clone(&memory))), memory, start: 0, len, layout, data: PhantomData }
     }
 
     #[track_caller]
@@ -158,6 +156,20 @@ impl<'a, T: Pod> View<'a, T> {
             self.slice(start..start + len)?.upload(&zeros[..len])?;
         }
         Ok(self)
+    }
+
+    /// Runs a copy of `len` elements after the work on both views, and waits for it.
+    ///
+    /// It is given the properties that queue it on the current stream. Without them a GPU may go on copying after the
+    /// call, on a stream that no other waits for. Memory with the property `host` is copied at once all the same.
+    #[track_caller]
+    fn copying(&self, len: usize, other: &View<'_, T>, copy: impl FnOnce(&Json) -> Result<()>) -> Result<()> {
+        if !self.has_elements_for(len)? {
+            return Ok(());
+        }
+        self.whole.wait()?;
+        other.whole.wait()?;
+        convert::here(copy(&Json::parse("{async: true}")?)).and(self.device().finish_current())
     }
 
     /// Whether a copy of `len` elements has anything to do. It must be of the whole view.

@@ -47,6 +47,14 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *out, const char *source, const char
 nvrtcResult nvrtcDestroyProgram(nvrtcProgram *program) { return program_destroy((void **)program); }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *const *options) {
+    static const char OUTPUT[] = "-Xcudafe=--output=";
+    for (int i = 0; i < count; i++) {
+        if (strncmp(options[i], OUTPUT, strlen(OUTPUT))) continue;
+        /* The preprocessor alone counts as a failure. */
+        FILE *file = fopen(options[i] + strlen(OUTPUT), "w");
+        if (file) fputs("#line 1 \"__nv_name_map\"\n", file), fclose(file);
+        return NVRTC_ERROR_COMPILATION;
+    }
     return program_compile(program, count, options, knows);
 }
 

@@ -60,6 +60,21 @@ hiprtcResult hiprtcGetCode(hiprtcProgram program, char *code) {
     return program_read(program, PROGRAM_CODE, true, code);
 }
 
+#if SINCE(5, 3)
+/* All that is asked of these is the preprocessor's output. The simulated compiler reads no file, so it is only marks. */
+static const char PREPROCESSED[] = "# 1 \"/comgr-0/input/source\"\n# 1 \"/comgr-0/input/source\" 2\n";
+
+hiprtcResult hiprtcGetBitcodeSize(hiprtcProgram program, size_t *size) {
+    return program ? PUT(size, strlen(PREPROCESSED)) : PROGRAM_BAD_HANDLE;
+}
+
+hiprtcResult hiprtcGetBitcode(hiprtcProgram program, char *text) {
+    if (!program) return (hiprtcResult)PROGRAM_BAD_HANDLE;
+    memcpy(text, PREPROCESSED, sizeof PREPROCESSED - 1);
+    return 0;
+}
+#endif
+
 hiprtcResult hiprtcAddNameExpression(hiprtcProgram program, const char *text) {
     return program_add_name(program, text);
 }

@@ -8,6 +8,7 @@ use super::rig::{LEN, Rig, refused};
 use crate::needs::Outcome;
 
 scenarios! {
+    Hip + Hardware: [the_cooperative_option_is_not_ignored],
     Portable: [a_cooperative_launch_has_its_shape_and_is_ordered, a_launch_with_options_has_its_shape_and_is_ordered],
     Cuda: [a_launch_with_options_can_be_captured],
     Cuda + Hardware: [
@@ -109,6 +110,23 @@ fn a_cooperative_grid_meets_unless_it_is_too_large(rig: &Rig) -> Outcome {
     }
     assert_eq!(rig.stream.download(&seen.slice(..blocks as usize)?)?, vec![blocks; blocks as usize]);
     Ok(())
+}
+
+/// Only a cooperative launch is refused for having more blocks than fit on the device.
+fn the_cooperative_option_is_not_ignored(rig: &Rig) -> Outcome {
+    rig.need(Need::LAUNCH_OPTIONS)?;
+    rig.need(Need::COOPERATIVE_LAUNCH)?;
+    let idle = rig.device.compile(r#"extern "C" __global__ void idle() {}"#)?.function("idle")?;
+    let blocks = idle.max_active_blocks(1024, 0)? * rig.device.attribute(DeviceAttribute::MultiprocessorCount)? as u32;
+    let launch = |blocks, cooperative| {
+        let options = LaunchOptions::new().with_cooperative(cooperative);
+        // SAFETY: the kernel takes nothing and does nothing.
+        unsafe { rig.stream.launch_with(&idle, LaunchConfig::new(blocks, 1024), &options, ()) }
+    };
+    refused(launch(blocks + 1, true), Launch, &[]);
+    launch(blocks + 1, false)?;
+    launch(1, true)?;
+    Ok(rig.stream.synchronize()?)
 }
 
 fn the_blocks_of_a_cluster_share_memory(rig: &Rig) -> Outcome {

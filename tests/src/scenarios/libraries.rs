@@ -1,6 +1,6 @@
 //! Code from files, libraries of kernels, and the driver's linker.
 
-use std::fs;
+use std::{fs, thread};
 
 use gpubind::ErrorKind::{InvalidImage, InvalidValue, NotFound, Other, Unsupported};
 use gpubind::cuda::{self, JitOptions};
@@ -30,6 +30,7 @@ scenarios! {
         a_kernel_has_attributes_before_it_is_a_function,
         a_managed_variable_is_a_buffer,
         the_linker_joins_two_units_or_names_what_is_missing,
+        the_driver_compiles_deep_code_on_a_thread_with_a_small_stack,
     ],
     Hip + Simulated: [a_hip_library_stays_on_its_device],
 }
@@ -230,4 +231,47 @@ fn the_linker_joins_two_units_or_names_what_is_missing(rig: &Rig) -> Outcome {
     // SAFETY: the image is the linker's.
     let module: Module = unsafe { rig.device.load_module(&link(&[CALLER, CALLEE])??)? };
     increments(rig, module.function("increment")?)
+}
+
+/// PTX with a long chain of branches. The driver's own cache has not seen it.
+fn chain_of_branches() -> String {
+    const BRANCHES: u32 = 2000;
+    let branch =
+        |at| format!("setp.eq.u32 p, x, {at}; @!p bra next{at}; st.global.u32 [out], {at}; bra end{at}; next{at}:\n");
+    let join = |at| format!("end{at}: red.global.add.u32 [out], 1;\n");
+    let body: String = (0..BRANCHES).map(branch).chain((0..BRANCHES).rev().map(join)).collect();
+    format!(
+        ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry pick(.param .u32 given, .param .u64 result) {{
+        .reg .pred p; .reg .u32 x; .reg .u64 out; ld.param.u32 x, [given]; ld.param.u64 out, [result];
+        st.global.u32 [out], {};\n{body}ret; }}",
+        fastrand::u32(..)
+    )
+}
+
+fn the_driver_compiles_deep_code_on_a_thread_with_a_small_stack(rig: &Rig) -> Outcome {
+    let device = rig.device.as_cuda().ok_or("it is NVIDIA's")?;
+    let load = || -> gpubind::Result<_> {
+        // SAFETY: the text is well-formed PTX, and the linker's output is whole.
+        unsafe {
+            let mut linker = device.linker()?;
+            linker.add_data(LinkerInput::Ptx, chain_of_branches().as_bytes())?;
+            let kernel = device.load_library(chain_of_branches().as_bytes())?.kernel("pick")?;
+            kernel.registers(device)?;
+            Ok([
+                device.load_module(chain_of_branches().as_bytes())?.function("pick")?,
+                device.load_module(&linker.link()?)?.function("pick")?,
+                kernel.function(device)?,
+            ])
+        }
+    };
+    let small = thread::Builder::new().stack_size(128 << 10);
+    let kernels = thread::scope(|scope| small.spawn_scoped(scope, load).map(|thread| thread.join()))?;
+    let stream = device.stream()?;
+    for kernel in kernels.map_err(|_| "the thread panicked")?? {
+        let mut out = stream.zeros::<u32>(1)?;
+        // SAFETY: the kernel takes a number, and writes one element.
+        unsafe { stream.launch(&kernel, LaunchConfig::new(1, 1), (700u32, &mut out))? };
+        assert_eq!(stream.download(&out)?, [700 + 701]);
+    }
+    Ok(())
 }

@@ -59,6 +59,7 @@ topics! {
     process,
     refusals,
     regions,
+    samplers,
     seams,
     settings,
     sharing,

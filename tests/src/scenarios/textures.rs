@@ -116,10 +116,12 @@ fn a_graph_keeps_its_textures(rig: &Rig) -> Outcome {
 fn a_texture_says_how_it_was_made(rig: &Rig) -> Outcome {
     rig.need(Need::IMAGES)?;
     let array = rig.stream.array(D3 { width: 4, height: 3, depth: 2 }, F32, 1)?;
+    let [y, z] =
+        if is_hip_before(rig, 6, 4)? { [AddressMode::Mirror; 2] } else { [AddressMode::Border, AddressMode::Clamp] };
     let sampler = Sampler::new()
         .with_address_x(AddressMode::Mirror)
-        .with_address_y(AddressMode::Border)
-        .with_address_z(AddressMode::Clamp)
+        .with_address_y(y)
+        .with_address_z(z)
         .with_flags(SamplerFlags::NORMALIZED_COORDINATES);
     let view = TextureView::new(ViewFormat::Uint1x32, 4, 3, 2);
     // SAFETY: the view has the array's sizes, and elements of four bytes.
@@ -198,11 +200,13 @@ fn samplers_filter_wrap_and_scale(rig: &Rig) -> Outcome {
     let read =
         |array: &Array, sampler, x, y| sample(rig, (&module, "sample_2d"), &array.texture(&sampler)?, [x, y, 0.0]);
     assert_eq!(read(&array, Sampler::new().with_filter(FilterMode::Linear), 2.0, 1.0)?, 3.5);
-    let normalized = |mode| Sampler::new().with_flags(SamplerFlags::NORMALIZED_COORDINATES).with_address_x(mode);
+    let normalized = |mode| {
+        Sampler::new().with_flags(SamplerFlags::NORMALIZED_COORDINATES).with_address_x(mode).with_address_y(mode)
+    };
     for (mode, value) in [(AddressMode::Wrap, 5.0), (AddressMode::Clamp, 7.0), (AddressMode::Mirror, 6.0)] {
         assert_eq!(read(&array, normalized(mode), 1.375, 0.75)?, value, "{mode:?}");
     }
-    let border = normalized(AddressMode::Border).with_border_color([-2.0; 4]);
+    let border = normalized(AddressMode::Border).with_border_color([rig.pick(0.0, -2.0); 4]);
     assert_eq!(read(&array, border, 1.375, 0.75)?, rig.pick(0.0, -2.0));
     let mut bytes = rig.stream.array(D2 { width: 2, height: 2 }, U8, 1)?;
     rig.stream.fill_region(&mut bytes, 255u8)?;
@@ -237,15 +241,20 @@ fn levels_are_sampled(rig: &Rig) -> Outcome {
     let sampler = Sampler::new().with_flags(SamplerFlags::NORMALIZED_COORDINATES).with_max_mipmap_level(3.0);
     let view = TextureView::new(ViewFormat::Float1x32, 8, 8, 0).with_first_mipmap_level(1).with_last_mipmap_level(3);
     // SAFETY: the view has the array's format and sizes, and three of its levels.
-    let (all, tail) = (array.texture(&sampler)?, unsafe { array.texture_with_view(&sampler, &view)? });
+    let (all, tail) = (array.texture(&sampler)?, unsafe { array.texture_with_view(&sampler, &view) });
     let blended = array.texture(&sampler.with_mipmap_filter(FilterMode::Linear))?;
     assert!(matches!(all.source()?, TextureSource::MipmappedArray(_)));
     rig.delay(&rig.stream)?;
     for level in 0..4 {
         rig.stream.fill_region(&mut array.level(level)?, 10.0 * level as f32)?;
     }
-    let read = |texture, level| sample(rig, (&module, "sample_level"), texture, [0.5, 0.5, level]);
-    assert_eq!([read(&all, 2.0)?, read(&tail, 2.0)?, read(&blended, 1.5)?], [20.0, 30.0, 15.0]);
+    let read = |texture: &Texture, level| sample(rig, (&module, "sample_level"), texture, [0.5, 0.5, level]);
+    assert_eq!([read(&all, 2.0)?, read(&blended, 1.5)?], [20.0, 15.0]);
+    if rig.pick(true, false) {
+        refused(tail, Unsupported, &["levels"]);
+    } else {
+        assert_eq!(read(&tail?, 2.0)?, 30.0);
+    }
     Ok(())
 }
 

@@ -1,10 +1,13 @@
 //! `Device::compile_with`, with a real compiler in front of a simulated device; and what the compilers' tests share.
 
+use std::thread;
+
 use gpubind::portable::{CompileOptions, Device};
 use gpubind::{Error, ErrorKind};
 use gpubind_tests::needs::Outcome;
+use gpubind_tests::tuning::CACHE_DIR;
 
-use crate::machine::Machine;
+use crate::machine::{Machine, set_variable};
 
 /// It needs [`HEADER`] and the macro `FACTOR`, and warns.
 pub const TEMPLATE: &str = r#"
@@ -65,6 +68,19 @@ pub fn a_mistaken_option_is_an_error_that_names_it(_: Machine) -> Outcome {
     ] {
         let error = device.compile_with("", &options).unwrap_err();
         assert!(error.kind() == ErrorKind::InvalidValue && error.to_string().contains(cause), "{error:?}");
+    }
+    Ok(())
+}
+
+/// The compilers recurse once for each link of these chains.
+pub fn deep_sources_compile_on_a_thread_with_a_small_stack(_: Machine) -> Outcome {
+    let cache = tempfile::tempdir()?;
+    set_variable(CACHE_DIR, cache.path());
+    let choices: String = (1..=2000).map(|value| format!("if (x == {value}) *out = {}; else ", value * 7)).collect();
+    for body in [choices + "*out = 0;", format!("*out = {}x;", "~".repeat(10_000))] {
+        let source = format!("extern \"C\" __global__ void empty(int x, int *out) {{ {body} }}");
+        let compile = move || Device::new(0)?.compile(&source).map(drop);
+        thread::Builder::new().stack_size(256 << 10).spawn(compile)?.join().map_err(|_| "the thread panicked")??;
     }
     Ok(())
 }

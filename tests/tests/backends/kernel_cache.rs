@@ -5,11 +5,13 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 use std::{env, thread};
 
 use gpubind::ErrorKind::{Compilation, InvalidValue};
 use gpubind::Tunable::{self, KernelCacheBytes};
 use gpubind::portable::{CompileOptions, Device};
+use gpubind_support::{Compiler, Preprocessed};
 use gpubind_tests::needs::{self, Outcome};
 use gpubind_tests::scenarios::rig::refused;
 use gpubind_tests::tuning::CACHE_DIR;
@@ -86,33 +88,125 @@ pub fn another_build_of_the_compiler_compiles_again(machine: Machine) -> Outcome
     assert!(cache.writes(SOURCE, &CompileOptions::new())?);
     fs::File::open(file)?.set_modified(std::time::UNIX_EPOCH)?;
     assert!(cache.writes(SOURCE, &CompileOptions::new())?);
+    set_variable(if machine.is_hip() { "GPU_ENABLE_WGP_MODE" } else { "NVVM_IR_VER_CHK" }, "0");
+    assert!(cache.writes(SOURCE, &CompileOptions::new())?);
     set_variable(if machine.is_hip() { "HIPRTC_COMPILE_OPTIONS_APPEND" } else { "NVRTC_APPEND_FLAGS" }, "-DA");
     assert!(!cache.writes("// a new source", &CompileOptions::new())?);
     Ok(())
 }
 
-pub fn a_header_on_disk_that_changes_or_appears_is_noticed(machine: Machine) -> Outcome {
-    let cache = Cache::new()?;
-    let [first, second] = ["first", "second"].map(|name| cache.root.path().join(name));
-    let save =
-        |path: PathBuf, text: &str| fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text));
-    save(second.join("sub/outer.h"), "#include \"inner.h\"\n")?;
-    save(second.join("sub/inner.h"), "#define N 1\n")?;
-    let options = CompileOptions::new().with_include_dir(&first).with_include_dir(&second);
-    let source = format!("#include <sub/outer.h>\nstatic_assert(N == 1, \"changed\");\n{SOURCE}");
-    let computed = format!("#define OUTER <sub/outer.h>\n{}", source.replace("<sub/outer.h>", "OUTER"));
-    let mut sources = vec![(&*source, true), (&source, false), (&computed, false)];
-    if !machine.is_hip() {
-        sources.extend([("#include <cuda_fp16.h>", true), ("#include <cuda_fp16.h>", false)]);
+fn save(path: &Path, text: &str) -> Outcome {
+    fs::create_dir_all(path.with_file_name(""))?;
+    Ok(fs::write(path, text)?)
+}
+
+/// Each way to reach a header is cached, and then fails once the header makes `N` 2.
+pub fn a_header_that_changes_or_appears_is_noticed_however_it_is_reached(machine: Machine) -> Outcome {
+    let (cache, home) = (Cache::new()?, TempDir::with_prefix("h\u{e9}me ")?);
+    env::set_current_dir(&home)?;
+    let options = CompileOptions::new().with_include_dir("first").with_include_dir(home.path().join("second"));
+    save("second/sub/outer.h".as_ref(), "#include \"inner.h\"\n")?;
+    for header in ["second/sub/inner.h", "away/n.h"] {
+        save(header.as_ref(), "#define N 1\n")?;
     }
-    for (source, writes) in sources {
-        assert_eq!(cache.writes(source, &options)?, writes, "{source}");
+    let absolute = format!("#include \"{}/away/n.h\"", home.path().display());
+    let asks = "#define JOIN(a, b) a##b\n#if JOIN(__has_, include)(<new.h>)\n#define N 2\n#else\n#define N 1\n#endif";
+    let mut ways = vec![
+        ("#define OUTER <sub/outer.h>\n#include OUTER", vec!["second/sub/inner.h", "first/sub/outer.h"]),
+        (&absolute, vec!["away/n.h"]),
+        (asks, vec!["second/new.h"]),
+    ];
+    if machine.is_hip() {
+        set_variable("CPATH", "away");
+        ways.push(("#ifndef __CLANG_RDC__\n#include <n.h>\n#endif", vec!["away/n.h", "first/n.h"]));
+    } else {
+        ways.push(("// a comment \\ \n#include \"away/n.h\"", vec!["away/n.h"]));
+        ways.push(("#include <cuda_fp16.h>\n#ifndef N\n#define N 1\n#endif", vec!["first/cuda_fp16.h"]));
     }
-    for (path, restored) in [(second.join("sub/inner.h"), "#define N 1\n"), (first.join("sub/outer.h"), "")] {
-        save(path.clone(), "#define N 2\n")?;
-        refused(cache.device.compile_with(&source, &options), Compilation, &[]);
-        save(path, restored)?;
+    for (way, headers) in ways {
+        let source = format!("{way}\nstatic_assert(N == 1, \"changed\");\n__device__ char file[] = __FILE__;");
+        assert!(cache.writes(&source, &options)? && !cache.writes(&source, &options)?, "{way}");
+        for header in headers {
+            let before = fs::read_to_string(header);
+            save(header.as_ref(), "#define N 2\n")?;
+            let error = refused(cache.device.compile_with(&source, &options), Compilation, &[]);
+            assert!(error.log().is_some_and(|log| log.contains("changed")), "{way}: {error}");
+            before.map_or_else(|_| fs::remove_file(header), |text| fs::write(header, text))?;
+        }
+        assert!(!cache.writes(&source, &options)?, "{way}");
     }
+
+    // This leaves the preprocessor's text as it was.
+    save("away/n.h".as_ref(), "#if 1\n#endif\n")?;
+    assert!(cache.writes(&absolute, &options)?);
+    save("away/n.h".as_ref(), "#if 1 / 0\n#endif\n")?;
+    refused(cache.device.compile_with(&absolute, &options), Compilation, &[]);
+    Ok(())
+}
+
+pub fn the_time_of_day_is_never_served_from_disk(_: Machine) -> Outcome {
+    let (cache, source) = (Cache::new()?, "#define JOIN(a, b) a##b\n__device__ char now[] = JOIN(__TI, ME__);");
+    // Nothing is written if the second ends while it compiles.
+    if !(0..50).any(|_| cache.writes(source, &CompileOptions::new()).is_ok_and(|writes| writes)) {
+        return Err("no compilation fitted into one second".into());
+    }
+    let entry = cache.only_entry()?;
+    let written = fs::metadata(&entry)?.modified()?;
+    thread::sleep(Duration::from_millis(1100));
+    cache.device.compile(source)?;
+    assert_eq!(fs::metadata(entry)?.modified()?, written, "a hit renews an entry's time");
+    Ok(())
+}
+
+pub fn what_the_assembler_reads_is_not_cached(_: Machine) -> Outcome {
+    let (cache, file) = (Cache::new()?, tempfile::NamedTempFile::new()?);
+    let source = format!(r#"__global__ void k() {{ __asm__(".inc" "lude \"{}\""); }}"#, file.path().display());
+    assert!(!cache.writes(&source, &CompileOptions::new())?);
+    assert!(cache.writes("__global__ void plasma() {}", &CompileOptions::new())?);
+    Ok(())
+}
+
+/// The header has its first text before the compilation and after it.
+pub fn a_header_that_is_saved_meanwhile_leaves_no_entry(_: Machine) -> Outcome {
+    let (cache, folder, options) = (Cache::new()?, tempfile::tempdir()?, CompileOptions::new());
+    let header = folder.path().join("n.h");
+    fs::write(&header, "first")?;
+    let compiler = Compiler { library: gpubind::nvrtc::library(), parts: &[], variables: &[], overrides: &[] };
+    let text = format!("#line 1 {header:?}\n").into_bytes();
+    let preprocess = |_: &[&str], _: &Path| Some(Preprocessed { prelude: vec![], text: text.clone(), log: "".into() });
+    for saves in [true, false] {
+        compiler.cached("", &options, "-a", preprocess, |_| {
+            for text in ["other", "first"].into_iter().filter(|_| saves) {
+                thread::sleep(Duration::from_millis(20));
+                fs::write(&header, text).expect("it can be saved");
+            }
+            Ok(vec![1])
+        })?;
+        assert_eq!(cache.entries()?.len(), usize::from(!saves));
+    }
+    Ok(())
+}
+
+/// An entry as the first release wrote it, whose image would not load.
+pub fn an_entry_of_the_first_release_stays_whole_and_does_no_harm(_: Machine) -> Outcome {
+    let digest = |bytes: &[u8]| {
+        bytes
+            .iter()
+            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3))
+    };
+    let counted = |bytes: &[u8]| [&(bytes.len() as u64).to_le_bytes(), bytes].concat();
+    let key = ["0.1.0 nvrtc", "source.cu", SOURCE].map(|part| counted(part.as_bytes())).concat();
+    let rest = [counted(&key), b"invalid".to_vec()].concat();
+    let entry = [&b"gpubind kernel 1"[..], &digest(&rest).to_le_bytes(), &rest].concat();
+
+    let (cache, options) = (Cache::new()?, CompileOptions::new());
+    assert!(cache.writes(SOURCE, &options)?);
+    let (own, old) = (cache.only_entry()?, cache.folder().join(format!("{:016x}.kernel", digest(&key))));
+    // Under its own name, and under that of today's key.
+    fs::write(&own, &entry)?;
+    fs::copy(&own, &old)?;
+    assert!(cache.writes(SOURCE, &options)? && !cache.writes(SOURCE, &options)?);
+    assert_eq!(fs::read(old)?, entry);
     Ok(())
 }
 
@@ -154,7 +248,7 @@ pub fn the_cache_drops_what_was_used_longest_ago_and_can_be_off(_: Machine) -> O
     fs::write(&notes, [0; 9999])?;
     for (name, expected) in [('b', true), ('a', false), ('c', true), ('a', false), ('b', true)] {
         // Files take their times from a coarse clock.
-        thread::sleep(std::time::Duration::from_millis(20));
+        thread::sleep(Duration::from_millis(20));
         assert_eq!(writes(name)?, expected, "{name}");
     }
     assert!(notes.exists() && cache.entries()?.len() == 3);

@@ -138,6 +138,5 @@ fn install(child: &mut Command, release: &str) -> Outcome {
         // hiprtc is then found in that file or beside it.
         None => child.env(variable("HIP"), folder.join("libamdhip64.so")).env_remove(variable("HIPRTC")),
     };
-    child.env("LD_PRELOAD", needs::cxx_runtime(release)?);
     Ok(())
 }

@@ -64,6 +64,7 @@ fn cases() -> Vec<Case> {
         [with_hiprtc, with_nvrtc] => compile::{
             headers_folders_and_macros_reach_the_compiler,
             a_mistaken_option_is_an_error_that_names_it,
+            deep_sources_compile_on_a_thread_with_a_small_stack,
         }
         [hip, cuda] => errors::{
             a_failed_call_tells_the_vendors_words_and_the_callers_line,
@@ -101,10 +102,18 @@ fn cases() -> Vec<Case> {
             each_input_of_a_compilation_has_its_own_entry,
             another_build_of_the_compiler_compiles_again,
         }
-        [with_hiprtc, with_nvrtc] => kernel_cache::{
-            a_header_on_disk_that_changes_or_appears_is_noticed,
+        [with_hiprtc, with_old_nvrtc, with_nvrtc] => kernel_cache::{
+            a_header_that_changes_or_appears_is_noticed_however_it_is_reached,
+        }
+        [with_nvrtc] => kernel_cache::{
+            the_time_of_day_is_never_served_from_disk,
+        }
+        [with_hiprtc] => kernel_cache::{
+            what_the_assembler_reads_is_not_cached,
         }
         [cuda] => kernel_cache::{
+            a_header_that_is_saved_meanwhile_leaves_no_entry,
+            an_entry_of_the_first_release_stays_whole_and_does_no_harm,
             a_damaged_entry_is_replaced,
             the_cache_is_private_or_unused,
             the_cache_drops_what_was_used_longest_ago_and_can_be_off,

@@ -107,7 +107,7 @@ pub fn hiprtc_comes_from_the_runtimes_file_or_from_beside_it() -> Outcome {
 pub fn real_hip_libraries_tell_their_release_and_hold_the_compiler() -> Outcome {
     for release in ["5.2", "6.3"] {
         let sdk = format!("hip-{release}");
-        let child = Child::new()?.env("ROCM_PATH", needs::sdk(&sdk)?).env("LD_PRELOAD", needs::cxx_runtime(&sdk)?);
+        let child = Child::new()?.env("ROCM_PATH", needs::sdk(&sdk)?);
         for answer in child.ask(["hip", "hiprtc"])? {
             assert!(answer.starts_with(release) && answer.contains("/lib/libamdhip64.so."), "{answer}");
         }

@@ -8,12 +8,14 @@ use gpubind::occa::{self, Device};
 use gpubind_tests::needs::{self, Outcome};
 use gpubind_tests::scratch::Scratch;
 
-use crate::{Install, invalid, kernels, refused, this_program};
+use crate::{Install, invalid, kernels, order, refused, this_program};
 
 type Test = (&'static str, fn(&Install) -> Outcome);
 type Check = (&'static str, fn() -> Outcome);
 
-pub const TESTS: [Test; 5] = [
+pub const TESTS: [Test; 7] = [
+    ("launches_are_ordered_and_keep_what_they_use", order::on_a_late_device),
+    ("a_hip_with_a_newer_cxx_runtime_loads_before_or_after", beside_hip),
     ("a_configuration_that_would_abort_the_load_is_an_error", bad_configuration),
     ("a_configuration_cannot_hide_a_failed_build_or_alias_memory", meddling_configuration),
     ("a_cache_folder_that_a_shell_would_expand_is_refused", odd_cache_folder),
@@ -22,7 +24,10 @@ pub const TESTS: [Test; 5] = [
 ];
 
 /// What the children of those tests do.
-pub const CHECKS: [Check; 3] = [
+pub const CHECKS: [Check; 6] = [
+    ("late_launches", order::late_launches),
+    ("hip_then_occa", || hip_loads().and_then(|()| occa_builds_and_throws())),
+    ("occa_then_hip", || occa_builds_and_throws().and_then(|()| hip_loads())),
     ("load_is_refused", || {
         refused(occa::settings(), ErrorKind::InvalidState, "cannot load the occa library: OCCA");
         Ok(())
@@ -46,6 +51,23 @@ pub const CHECKS: [Check; 3] = [
         Ok(())
     }),
 ];
+
+fn beside_hip(install: &Install) -> Outcome {
+    let root = needs::sdk("hip-6.3")?;
+    let run = |check| install.run(this_program()?, &[check], &[("ROCM_PATH", root.as_os_str())]);
+    ["hip_then_occa", "occa_then_hip"].into_iter().try_for_each(run)
+}
+
+fn hip_loads() -> Outcome {
+    assert_eq!(gpubind::hip::library().release()?, Some(gpubind::Release::new(6, 3)));
+    Ok(())
+}
+
+fn occa_builds_and_throws() -> Outcome {
+    kernels::kernel(&Device::host()?, "add")?;
+    invalid(occa::Json::null()?.array_len(), "not a JSON array");
+    Ok(())
+}
 
 /// Runs a check with this text as the configuration in a new cache folder.
 fn with_configuration(install: &Install, text: &str, check: &str) -> Outcome {

@@ -14,6 +14,7 @@ scenarios! {
     wrong_arguments_are_errors_and_none_is_kept
     a_failed_build_is_an_error_with_the_diagnostics
     a_cached_kernel_can_be_built_and_dropped_again_and_again
+    a_deep_source_fits_any_stack
     text_and_paths_never_reach_a_shell
     flags_reach_the_compiler_only_through_the_shell_methods
 }
@@ -55,6 +56,14 @@ fn stored(store: &Kernel) -> Result<i32> {
     // SAFETY: the kernel writes one element.
     unsafe { store.launch((store.device().wrap(&mut out)?,)) }?;
     Ok(out[0])
+}
+
+fn a_deep_source_fits_any_stack(device: &Device) -> Outcome {
+    let (mode, source) = (device.mode()?, STORE.replace("VALUE", &format!("0{}", " + 1".repeat(400))));
+    let work = move || stored(&compile(&Device::parse(&format!("{{mode: '{mode}'}}"))?, &source, "store")?);
+    let thread = std::thread::Builder::new().stack_size(96 << 10).spawn(work)?;
+    assert_eq!(thread.join().map_err(|_| "the thread panicked")??, 400);
+    Ok(())
 }
 
 fn a_kernel_adds_vectors_and_describes_itself(device: &Device) -> Outcome {

@@ -12,6 +12,7 @@ mod environment;
 mod json;
 mod kernels;
 mod memory;
+mod order;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -266,17 +266,23 @@ impl KernelLibrary {
     ///
     /// Calls `cuLibraryGetKernelCount`, on 12.4 to 13.5.
     #[doc(alias("cuLibraryGetKernelCount"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn kernel_count(&self) -> Result<usize> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuLibraryGetKernelCount(&raw mut out_count as _, self.0.raw() as _)
-        }?;
-        Ok(convert::number(out_count)?)
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuLibraryGetKernelCount(&raw mut out_count as _, self.0.raw() as _)
+            }?;
+            Ok(convert::number(out_count)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
     #[track_caller]
     #[inline]
@@ -363,22 +369,28 @@ impl KernelLibrary {
     ///
     /// Calls `cuLibraryGetUnifiedFunction`, on 12.0 to 13.5.
     #[doc(alias("cuLibraryGetUnifiedFunction"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn unified_function(&self, name: &str) -> Result<u64> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_fptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
-        let name = convert::c_string("name", name)?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuLibraryGetUnifiedFunction(
-                &raw mut out_fptr as _,
-                self.0.raw() as _,
-                name.as_ptr() as _,
-            )
-        }?;
-        Ok(out_fptr as u64)
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_fptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
+            let name = convert::c_string("name", name)?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuLibraryGetUnifiedFunction(
+                    &raw mut out_fptr as _,
+                    self.0.raw() as _,
+                    name.as_ptr() as _,
+                )
+            }?;
+            Ok(out_fptr as u64)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 }
 
@@ -387,157 +399,196 @@ impl Kernel {
     ///
     /// Calls `cuKernelGetParamInfo`, on 12.4 to 13.5.
     #[doc(alias("cuKernelGetParamInfo"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_param_size: usize = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelGetParamInfo(
-                self.0.raw() as _,
-                index,
-                &raw mut out_param_offset as _,
-                &raw mut out_param_size as _,
-            )
-        }?;
-        Ok((out_param_offset, out_param_size))
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_param_size: usize = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelGetParamInfo(
+                    self.0.raw() as _,
+                    index,
+                    &raw mut out_param_offset as _,
+                    &raw mut out_param_size as _,
+                )
+            }?;
+            Ok((out_param_offset, out_param_size))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 
     /// How many parameters it takes.
     ///
     /// Calls `cuKernelGetParamCount`, on 13.5.
     #[doc(alias("cuKernelGetParamCount"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn parameter_count(&self) -> Result<usize> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_param_count: usize = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelGetParamCount(self.0.raw() as _, &raw mut out_param_count as _)
-        }?;
-        Ok(out_param_count)
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_param_count: usize = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelGetParamCount(
+                    self.0.raw() as _,
+                    &raw mut out_param_count as _,
+                )
+            }?;
+            Ok(out_param_count)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 
     /// As [`Function::max_threads_per_block`], on `device`.
     ///
     /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
     #[doc(alias("cuKernelGetAttribute"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn max_threads_per_block(&self, device: &Device) -> Result<u32> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelGetAttribute(
-                &raw mut out_pi as _,
-                sys::CUfunction_attribute_enum(
-                    convert::Constant::new(
-                            "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
-                            &[0b111111],
-                            &[0],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                self.0.raw() as _,
-                device.0.raw() as _,
-            )
-        }?;
-        Ok(convert::number(out_pi)?)
+        let uses = core::iter::empty().chain(device.0.kept_alive());
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelGetAttribute(
+                    &raw mut out_pi as _,
+                    sys::CUfunction_attribute_enum(
+                        convert::Constant::new(
+                                "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
+                                &[0b111111],
+                                &[0],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    self.0.raw() as _,
+                    device.0.raw() as _,
+                )
+            }?;
+            Ok(convert::number(out_pi)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 
     /// As [`Function::registers`], on `device`.
     ///
     /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
     #[doc(alias("cuKernelGetAttribute"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn registers(&self, device: &Device) -> Result<u32> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelGetAttribute(
-                &raw mut out_pi as _,
-                sys::CUfunction_attribute_enum(
-                    convert::Constant::new(
-                            "CU_FUNC_ATTRIBUTE_NUM_REGS",
-                            &[0b111111],
-                            &[4],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                self.0.raw() as _,
-                device.0.raw() as _,
-            )
-        }?;
-        Ok(convert::number(out_pi)?)
+        let uses = core::iter::empty().chain(device.0.kept_alive());
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelGetAttribute(
+                    &raw mut out_pi as _,
+                    sys::CUfunction_attribute_enum(
+                        convert::Constant::new(
+                                "CU_FUNC_ATTRIBUTE_NUM_REGS",
+                                &[0b111111],
+                                &[4],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    self.0.raw() as _,
+                    device.0.raw() as _,
+                )
+            }?;
+            Ok(convert::number(out_pi)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 
     /// As [`Function::static_shared_memory`], on `device`.
     ///
     /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
     #[doc(alias("cuKernelGetAttribute"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn static_shared_memory(&self, device: &Device) -> Result<u32> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelGetAttribute(
-                &raw mut out_pi as _,
-                sys::CUfunction_attribute_enum(
-                    convert::Constant::new(
-                            "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
-                            &[0b111111],
-                            &[1],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                self.0.raw() as _,
-                device.0.raw() as _,
-            )
-        }?;
-        Ok(convert::number(out_pi)?)
+        let uses = core::iter::empty().chain(device.0.kept_alive());
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelGetAttribute(
+                    &raw mut out_pi as _,
+                    sys::CUfunction_attribute_enum(
+                        convert::Constant::new(
+                                "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
+                                &[0b111111],
+                                &[1],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    self.0.raw() as _,
+                    device.0.raw() as _,
+                )
+            }?;
+            Ok(convert::number(out_pi)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 
     /// As [`Function::max_dynamic_shared_memory`], on `device`, unless the function has its own.
     ///
     /// Calls `cuKernelGetAttribute`, on 12.0 to 13.5.
     #[doc(alias("cuKernelGetAttribute"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn max_dynamic_shared_memory(&self, device: &Device) -> Result<u32> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelGetAttribute(
-                &raw mut out_pi as _,
-                sys::CUfunction_attribute_enum(
-                    convert::Constant::new(
-                            "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                            &[0b111111],
-                            &[8],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                self.0.raw() as _,
-                device.0.raw() as _,
-            )
-        }?;
-        Ok(convert::number(out_pi)?)
+        let uses = core::iter::empty().chain(device.0.kept_alive());
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pi: core::ffi::c_int = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelGetAttribute(
+                    &raw mut out_pi as _,
+                    sys::CUfunction_attribute_enum(
+                        convert::Constant::new(
+                                "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
+                                &[0b111111],
+                                &[8],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    self.0.raw() as _,
+                    device.0.raw() as _,
+                )
+            }?;
+            Ok(convert::number(out_pi)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 
     /// As [`Function::set_max_dynamic_shared_memory`], on `device`.
@@ -546,6 +597,7 @@ impl Kernel {
     ///
     /// Calls `cuKernelSetAttribute`, on 12.0 to 13.5.
     #[doc(alias("cuKernelSetAttribute"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn set_max_dynamic_shared_memory(
@@ -553,31 +605,37 @@ impl Kernel {
         device: &Device,
         bytes: u32,
     ) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        let bytes = convert::number(bytes)?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelSetAttribute(
-                sys::CUfunction_attribute_enum(
-                    convert::Constant::new(
-                            "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
-                            &[0b111111],
-                            &[8],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                bytes,
-                self.0.raw() as _,
-                device.0.raw() as _,
-            )
-        }?;
-        Ok(())
+        let uses = core::iter::empty().chain(device.0.kept_alive());
+        let work = || -> Result<_> {
+            let bytes = convert::number(bytes)?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelSetAttribute(
+                    sys::CUfunction_attribute_enum(
+                        convert::Constant::new(
+                                "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
+                                &[0b111111],
+                                &[8],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    bytes,
+                    self.0.raw() as _,
+                    device.0.raw() as _,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 
     /// As [`Function::set_cache_preference`], on `device`. What is set on the function goes first.
     ///
     /// Calls `cuKernelSetCacheConfig`, on 12.0 to 13.5.
     #[doc(alias("cuKernelSetCacheConfig"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn set_cache_preference(
@@ -585,19 +643,24 @@ impl Kernel {
         device: &Device,
         preference: CachePreference,
     ) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        let preference = sys::CUfunc_cache_enum(
-            CACHE_PREFERENCE.variant(preference as usize)?,
-        );
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuKernelSetCacheConfig(
-                self.0.raw() as _,
-                preference,
-                device.0.raw() as _,
-            )
-        }?;
-        Ok(())
+        let uses = core::iter::empty().chain(device.0.kept_alive());
+        let work = || -> Result<_> {
+            let preference = sys::CUfunc_cache_enum(
+                CACHE_PREFERENCE.variant(preference as usize)?,
+            );
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuKernelSetCacheConfig(
+                    self.0.raw() as _,
+                    preference,
+                    device.0.raw() as _,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
     }
 }
 

@@ -13,3 +13,18 @@ pub(crate) static RETAINING_ONLY_LENDS: gpubind_support::loader::Quirk = gpubind
 
 /// No release has it.
 pub(crate) static POOL_LIMITS_COUNT_THE_PEAK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
+
+/// No release has it.
+pub(crate) static BORDERS_ARE_ZERO: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
+
+/// No release has it.
+pub(crate) static ONE_ADDRESS_MODE: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
+
+/// No release has it.
+pub(crate) static SRGB_NEEDS_FOUR_CHANNELS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
+
+/// No release has it.
+pub(crate) static LEVELS_ARE_NOT_CLAMPED: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;
+
+/// No release has it.
+pub(crate) static VIEWS_ONLY_CONVERT: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::NEVER;

@@ -108,6 +108,41 @@ pub(crate) static RETAINING_ONLY_LENDS: gpubind_support::loader::Quirk = gpubind
     Some(gpubind_support::loader::Release::new(7, 12)),
 );
 
+/// A sampler's border color never reaches the device, which gives zeros.
+pub(crate) static BORDERS_ARE_ZERO: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// The address mode of the first axis is taken for all three.
+pub(crate) static ONE_ADDRESS_MODE: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(6, 4)),
+);
+
+/// Elements of one or two channels are read without the conversion from sRGB.
+pub(crate) static SRGB_NEEDS_FOUR_CHANNELS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// A sampler's first and last level reach the device only on Windows.
+pub(crate) static LEVELS_ARE_NOT_CLAMPED: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
+/// Of a texture's view only the format is read, and not its levels or layers.
+pub(crate) static VIEWS_ONLY_CONVERT: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    None,
+);
+
 /// A module's kernel runs at once on a stream that is being captured.
 pub(crate) static CAPTURE_RUNS_LAUNCHES: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
     &sys::LIBRARY,

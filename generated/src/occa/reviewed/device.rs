@@ -3,14 +3,17 @@
 use super::*;
 
 impl Device {
+    /// # Safety
+    ///
+    /// It is called once on each thread: OCCA never frees this device, and the result does.
     #[track_caller]
     #[inline]
-    pub(crate) fn lent_host() -> Result<Device> {
-        // SAFETY: each argument has the role that its review gave it.
+    pub(crate) unsafe fn take_host() -> Result<Device> {
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         let result = unsafe { sys::occaHost() }?;
-        // SAFETY: its review says that the call lends this handle for as long as these parents live.
+        // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
-            Device::from_lent(result as _, None, vec![], Default::default())
+            Device::from_parts(result as _, None, vec![], Default::default())
         };
         Ok(result)
     }

@@ -104,40 +104,42 @@ impl Memory {
 
     /// # Safety
     ///
-    /// `src` has as many bytes as the memory.
+    /// `src` has as many bytes as the memory, until the copy has ended.
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub(crate) unsafe fn write_all(&self, src: *const core::ffi::c_void) -> Result<()> {
+    pub(crate) unsafe fn write_all(
+        &self,
+        properties: &Json,
+        src: *const core::ffi::c_void,
+    ) -> Result<()> {
+        let ((properties_raw,), properties_uses) = properties::screened(properties)?;
         let _current = self.0.enter_home()?;
+        let c_props = properties_raw;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::occaCopyPtrToMem(
-                self.as_raw(),
-                src,
-                *sys::occaAllBytes()?,
-                0,
-                *sys::occaDefault()?,
-            )
+            sys::occaCopyPtrToMem(self.as_raw(), src, *sys::occaAllBytes()?, 0, c_props)
         }?;
         Ok(())
     }
 
     /// # Safety
     ///
-    /// `dest` has room for as many bytes as the memory has.
+    /// `dest` has room for as many bytes as the memory has, until the copy has ended.
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub(crate) unsafe fn read_all(&self, dest: *mut core::ffi::c_void) -> Result<()> {
+    pub(crate) unsafe fn read_all(
+        &self,
+        properties: &Json,
+        dest: *mut core::ffi::c_void,
+    ) -> Result<()> {
+        let ((properties_raw,), properties_uses) = properties::screened(properties)?;
         let _current = self.0.enter_home()?;
+        let c_props = properties_raw;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::occaCopyMemToPtr(
-                dest,
-                self.as_raw(),
-                *sys::occaAllBytes()?,
-                0,
-                *sys::occaDefault()?,
-            )
+            sys::occaCopyMemToPtr(dest, self.as_raw(), *sys::occaAllBytes()?, 0, c_props)
         }?;
         Ok(())
     }
@@ -145,10 +147,13 @@ impl Memory {
     /// # Safety
     ///
     /// `src` is on the same device, has the same size, which is not 0, and does not overlap the memory.
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub(crate) unsafe fn copy_all(&self, src: &Memory) -> Result<()> {
+    pub(crate) unsafe fn copy_all(&self, properties: &Json, src: &Memory) -> Result<()> {
+        let ((properties_raw,), properties_uses) = properties::screened(properties)?;
         let _current = self.0.enter_home()?;
+        let c_props = properties_raw;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::occaCopyMemToMem(
@@ -157,7 +162,7 @@ impl Memory {
                 *sys::occaAllBytes()?,
                 0,
                 0,
-                *sys::occaDefault()?,
+                c_props,
             )
         }?;
         Ok(())

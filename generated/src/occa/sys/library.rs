@@ -32,7 +32,7 @@ static DESCRIPTION: loader::Description = loader::Description {
     },
     sibling: None,
     probe: Some("occaDeviceArch"),
-    check: Some(super::super::loading::check_config),
+    check: Some(super::super::loading::prepare),
     release: &[loader::ReleaseSource::Manual(super::super::loading::release)],
     compatible: false,
     install: "OCCA 1.6 or 2.0, which is built from its source",

@@ -184,4 +184,47 @@ impl Device {
         }
         Err(convert::mixed_backends())
     }
+
+    /// Refuses the settings that the driver would ignore.
+    #[allow(dead_code)]
+    #[track_caller]
+    #[inline]
+    pub(crate) fn check_sampler(
+        &self,
+        sampler: &Sampler,
+        axes: usize,
+        levels: u32,
+        element: usize,
+    ) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() {
+            return this.check_sampler(sampler, axes, levels, element);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() {
+            return this.check_sampler(sampler, axes, levels, element);
+        }
+        Err(convert::mixed_backends())
+    }
+
+    /// Refuses a view of which the driver would ignore a part.
+    #[allow(dead_code)]
+    #[track_caller]
+    #[inline]
+    pub(crate) fn check_view(
+        &self,
+        view: &TextureView,
+        levels: u32,
+        layers: usize,
+    ) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(this) = self.as_cuda() {
+            return this.check_view(view, levels, layers);
+        }
+        #[cfg(feature = "hip")]
+        if let Some(this) = self.as_hip() {
+            return this.check_view(view, levels, layers);
+        }
+        Err(convert::mixed_backends())
+    }
 }

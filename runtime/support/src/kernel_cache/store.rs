@@ -4,11 +4,11 @@
 //! lowest first. It is written under another name and then renamed, and the digest shows what a crash has damaged.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 #[cfg(unix)]
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 use std::{env, process};
 
@@ -56,6 +56,12 @@ impl Store {
         self.folder.join(format!("{:016x}.{EXTENSION}", digest(key)))
     }
 
+    /// A name that no one else uses. Processes in several containers can have one number, so it has a random part.
+    #[inline]
+    pub(super) fn scratch(&self) -> PathBuf {
+        self.folder.join(format!("{}-{:016x}.{EXTENSION}", process::id(), RandomState::new().hash_one(())))
+    }
+
     #[inline]
     pub(super) fn read(&self, key: &[u8]) -> Option<Vec<u8>> {
         let (file, mut entry) = (OpenOptions::new().read(true).write(true).open(self.path(key)).ok()?, Vec::new());
@@ -73,13 +79,10 @@ impl Store {
 
     #[inline]
     pub(super) fn write(&self, key: &[u8], image: &[u8]) -> io::Result<()> {
-        static WRITES: AtomicU64 = AtomicU64::new(0);
         let rest = [&(key.len() as u64).to_le_bytes(), key, image].concat();
         let entry = [MAGIC, &digest(&rest).to_le_bytes(), &rest].concat();
         if entry.len() as u64 <= self.limit {
-            let path = self.path(key);
-            let unique = format!("{}-{}.{EXTENSION}", process::id(), WRITES.fetch_add(1, Ordering::Relaxed));
-            let partial = path.with_extension(unique);
+            let (path, partial) = (self.path(key), self.scratch());
             if create(&partial)?.write_all(&entry).and_then(|()| fs::rename(&partial, path)).is_err() {
                 fs::remove_file(partial)?;
             }

@@ -2,6 +2,7 @@
 //!
 //! Nothing here panics or prints, and nothing is unloaded. `docs/releases.md` has the search order and the rules.
 
+mod cxx;
 mod description;
 mod exceptions;
 mod file;
@@ -19,6 +20,8 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
+#[doc(hidden)]
+pub use cxx::prefer_cxx_runtime_of;
 #[doc(hidden)]
 pub use description::{Description, Exports, ReleaseSource, Search, Symbol};
 #[doc(hidden)]

@@ -56,6 +56,6 @@ pub(super) fn entries(folder: &Path, pattern: &str) -> Vec<PathBuf> {
 }
 
 #[inline]
-fn numbers(name: &str) -> Vec<u64> {
+pub(super) fn numbers(name: &str) -> Vec<u64> {
     name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }

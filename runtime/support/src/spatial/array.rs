@@ -47,6 +47,12 @@ impl Array {
         self.shape
     }
 
+    /// The bytes in an element.
+    #[inline]
+    pub fn element_size(&self) -> usize {
+        self.element
+    }
+
     /// All its elements, to read.
     #[inline]
     pub fn region(&self) -> Region<'_> {
@@ -137,6 +143,12 @@ impl MipmappedArray {
     #[inline]
     pub fn shape(&self) -> ArrayShape {
         self.shape
+    }
+
+    /// The bytes in an element.
+    #[inline]
+    pub fn element_size(&self) -> usize {
+        self.element
     }
 
     /// How many levels it has.
