@@ -1,6 +1,6 @@
 //! Launches on a device that runs them late, which `deferred.c` makes of the `Serial` mode.
 
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::path::Path;
 
 use gpubind::Result;
@@ -33,7 +33,7 @@ fn queued() -> Outcome<c_int> {
     let file = occa::library().path()?.to_str().ok_or("the path is Unicode")?;
     let symbol = resident_symbol(file, "deferred_launches").ok_or("the stand-in is not loaded")?;
     // SAFETY: that is the function's type.
-    Ok(unsafe { std::mem::transmute::<_, extern "C" fn() -> c_int>(symbol) }())
+    Ok(unsafe { std::mem::transmute::<*mut c_void, extern "C" fn() -> c_int>(symbol.as_ptr()) }())
 }
 
 fn append(kernel: &Kernel, stream: &Stream, digit: i32, number: &View<'_, i32>) -> Result<()> {
