@@ -280,6 +280,11 @@ impl Simulator {
         control!(self.sim_set_device_count(count as c_int => c_int));
     }
 
+    /// Makes a call that finds this much work on its stream block until that has run, as a full queue does.
+    pub fn set_queue_depth(&self, depth: usize) {
+        control!(self.sim_set_queue_depth(depth => usize));
+    }
+
     /// Limits each device's memory, 1 GiB at first. Pinned and managed memory each get as much again.
     pub fn set_device_memory(&self, bytes: usize) {
         control!(self.sim_set_device_memory(bytes => usize));

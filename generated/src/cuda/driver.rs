@@ -261,6 +261,10 @@ unsafe impl Driver for Cuda {
         sys::cuStreamSynchronize(stream as _)
     }
 
+    unsafe fn stream_query(&self, stream: usize) -> Result<()> {
+        sys::cuStreamQuery(stream as _)
+    }
+
     unsafe fn stream_wait(&self, stream: usize, event: usize) -> Result<()> {
         sys::cuStreamWaitEvent(stream as _, event as _, 0)
     }

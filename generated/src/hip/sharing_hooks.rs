@@ -220,7 +220,7 @@ impl Stream {
         let list = [semaphore.0.raw()];
         // SAFETY: the work queues something for that semaphore alone, and reads the list before it returns.
         unsafe {
-            self.queue(semaphore.0.kept_alive().into_iter(), |stream| work(stream, list.as_ptr().expose_provenance()))
+            self.0.watch(semaphore.0.kept_alive().into_iter(), |stream| work(stream, list.as_ptr().expose_provenance()))
         }
     }
 }

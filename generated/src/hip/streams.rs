@@ -52,7 +52,7 @@ impl Stream {
 
     /// Points `event`, which must be this device's, at the end of the work queued so far.
     ///
-    /// On HIP, which reaches from an event to its stream, the driver's stream then lasts as long as the event.
+    /// On HIP, which reaches from an event to its stream, the event then keeps the driver's stream until a later record.
     /// From HIP 5.4 to 6.4, recording an event that another process sees blocks until that work has ended.
     ///
     /// Calls `hipEventRecord`, on 5.2 to 7.15.

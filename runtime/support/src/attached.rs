@@ -1,11 +1,9 @@
 //! The handles of libraries that work on the core's streams and buffers, such as a BLAS.
 
-use std::sync::Mutex;
-
 use bytemuck::Pod;
 
 use crate::memory::Span;
-use crate::process::lock;
+use crate::process::Shelf;
 use crate::spatial::{Region, RegionMut};
 use crate::{
     Buffer, Current, Destructor, Device, Error, ErrorKind, Handle, Queue, Resource, Result, Stream, View, ViewMut,
@@ -158,22 +156,28 @@ impl<C: ?Sized> std::fmt::Debug for Attached<C> {
 
 /// Two elements of each [`Real`] type on a device, through which a library passes single values.
 #[derive(Debug)]
-pub struct Scratch(Mutex<(Buffer<f32>, Buffer<f64>)>);
+pub struct Scratch {
+    pairs: Shelf<Option<(Buffer<f32>, Buffer<f64>)>>,
+    stream: Stream,
+}
 
 impl Scratch {
     /// Allocates them.
     #[inline]
     #[track_caller]
     pub fn new(stream: &Stream) -> Result<Self> {
-        Ok(Self(Mutex::new((stream.zeros(2)?, stream.zeros(2)?))))
+        let scratch = Self { pairs: Shelf::default(), stream: stream.clone() };
+        crate::convert::here(scratch.lend::<f32, _>(|_| Ok(()))).map(|()| scratch)
     }
 
-    /// Lends the two of one type, to one thread at a time.
+    /// Lends two of one type. Threads that call at once each get their own.
     #[track_caller]
     pub fn lend<T: Real, R>(&self, work: impl FnOnce(&mut Buffer<T>) -> Result<R>) -> Result<R> {
-        // A callback must not wait for a thread that holds the lock and is waiting for the stream.
         crate::process::check()?;
-        work(T::pick(&mut lock(&self.0)))
+        work(T::pick(match &mut *self.pairs.take() {
+            Some(both) => both,
+            none => none.insert((self.stream.zeros(2)?, self.stream.zeros(2)?)),
+        }))
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::memory::Pools;
-use crate::order::{BlockCache, Timeline};
+use crate::order::{BlockCache, Progress, Timeline};
 use crate::process::{self, Captures, Close, Closing, lock};
 use crate::{Current, Driver, Error, ErrorKind, Flaws, RawDevice, Result, Tunable};
 
@@ -25,14 +25,11 @@ type Shared = Closing<State>;
 /// Every device that was ever opened, by vendor and ordinal, so that each has one live state.
 static OPENED: Mutex<Vec<(&'static str, usize, Weak<Shared>)>> = Mutex::new(Vec::new());
 
-/// Whether exit must wait for a stream of any device. It takes no lock that it would have to wait for.
+/// Whether a stream of any device has work left.
 #[inline]
-fn holds_up_exit() -> bool {
-    let Some(opened) = process::try_lock(&OPENED) else { return true };
-    opened.iter().filter_map(|slot| slot.2.upgrade()).any(|shared| {
-        let timelines = process::try_lock(&shared.timelines);
-        timelines.is_none_or(|all| all.iter().filter_map(Weak::upgrade).any(|timeline| timeline.holds_up_exit()))
-    })
+fn work_remains() -> bool {
+    let devices: Vec<_> = lock(&OPENED).iter().filter_map(|slot| slot.2.upgrade()).map(Device).collect();
+    devices.iter().flat_map(Device::timelines).any(|timeline| timeline.is_busy())
 }
 
 /// A device, whose primary context stays retained while any clone or child lives.
@@ -93,21 +90,25 @@ impl Device {
             Ok(number) if ordinal < count => number,
             _ => return Err(Self::missing(ordinal, count)),
         };
-        let mut opened = lock(&OPENED);
-        let slot = opened.iter_mut().find(|slot| (slot.0, slot.1) == (driver.name(), ordinal));
-        if let Some(shared) = slot.as_ref().and_then(|slot| slot.2.upgrade()) {
+        let is_ours = |slot: &(&str, usize, _)| (slot.0, slot.1) == (driver.name(), ordinal);
+        let known = |opened: &[_]| opened.iter().find(|slot| is_ours(slot)).and_then(|slot| Weak::upgrade(&slot.2));
+        if let Some(shared) = known(&lock(&OPENED)) {
             return Ok(Self(shared));
         }
         Tunable::check_environment()?;
         let raw = driver.open(number)?;
         let (peers, pools, blocks, timelines) = Default::default();
-        let state = State { driver, ordinal, raw, peers, pools, blocks, timelines };
-        let shared = Arc::new(Closing::new(state));
-        if let Some(slot) = slot {
+        let shared = Arc::new(Closing::new(State { driver, ordinal, raw, peers, pools, blocks, timelines }));
+        let mut opened = lock(&OPENED);
+        if let Some(first) = known(&opened) {
+            // Another thread was quicker. Ours is closed after the lock is let go.
+            return Ok(Self(first));
+        }
+        if let Some(slot) = opened.iter_mut().find(|slot| is_ours(slot)) {
             slot.2 = Arc::downgrade(&shared);
         } else {
             opened.push((driver.name(), ordinal, Arc::downgrade(&shared)));
-            process::WORK_REMAINS.get_or_init(|| holds_up_exit);
+            process::WORK_REMAINS.get_or_init(|| work_remains);
             process::watch_exit();
         }
         Ok(Self(shared))
@@ -167,8 +168,7 @@ impl Device {
             return unsafe { self.driver().synchronize() };
         }
         drop(captures);
-        let timelines: Vec<_> = lock(&self.0.timelines).iter().filter_map(Weak::upgrade).collect();
-        for timeline in timelines {
+        for timeline in self.timelines() {
             timeline.synchronize()?;
         }
         Ok(())
@@ -267,6 +267,17 @@ impl Device {
     #[inline]
     pub(crate) fn blocks(&self) -> &BlockCache {
         &self.0.blocks
+    }
+
+    #[inline]
+    fn timelines(&self) -> Vec<Arc<Timeline>> {
+        lock(&self.0.timelines).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Whether one of its streams may be waiting for a write, which a wait for the whole device would keep back.
+    #[inline]
+    pub(crate) fn is_held(&self) -> bool {
+        self.timelines().iter().any(|timeline| timeline.is_held())
     }
 
     #[inline]

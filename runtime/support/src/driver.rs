@@ -166,11 +166,8 @@ pub unsafe trait Driver: crate::GraphDriver + crate::spatial::SpatialDriver + Sy
     /// Waits for all work on a stream, its callbacks included.
     #[track_caller]
     unsafe fn stream_synchronize(&self, stream: usize) -> Result<()>;
-    /// Whether a stream has work left that the driver's exit handlers would free memory under. It does not block, and
-    /// any device may be current.
-    unsafe fn holds_up_exit(&self, _device: RawDevice, _stream: usize) -> bool {
-        false
-    }
+    /// Asks about a stream without blocking. Work that is left is a `NotReady` error.
+    unsafe fn stream_query(&self, stream: usize) -> Result<()>;
     /// Makes later work on a stream wait for an event, which may be another device's.
     #[track_caller]
     unsafe fn stream_wait(&self, stream: usize, event: usize) -> Result<()>;

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::device::resource_handle;
+use crate::order::{Progress, Timeline};
 use crate::process::{Pause, lock};
 use crate::{Completion, Destructor, Device, Driver, Error, ErrorKind, Flaws, Handle, Resource, Result, Stream};
 
@@ -30,15 +31,17 @@ pub struct Event {
 
 #[derive(Default)]
 struct State {
-    /// Where the driver needs them, all the streams that it was recorded on: another thread may still be in a call that
+    /// Where the driver needs them, the streams that it was recorded on: another thread may still be in a call that
     /// found an earlier one.
-    streams: Mutex<Vec<Resource>>,
+    streams: Mutex<Vec<(Resource, Weak<Timeline>)>>,
     /// Held by the threads that poll it. Before it is recorded again, they get a stream that waits for its old place.
     pollers: Mutex<Weak<OnceLock<Stream>>>,
     /// Where shared events order nothing, a plain one that is recorded with it, and stands for it in this process.
     twin: Option<Event>,
     /// Whether other code can record it, which the twin does not learn of.
     exposed: AtomicBool,
+    /// Whether it was recorded on a stream that may be waiting for a word of memory.
+    held: AtomicBool,
     blocking: bool,
 }
 
@@ -162,10 +165,11 @@ impl Event {
     pub fn attach(&self, stream: &Stream) -> Result<()> {
         self.resource.reading().check(stream.device())?;
         crate::process::check()?;
+        self.state.held.store(stream.timeline().is_held(), Ordering::SeqCst);
         if self.device().info().events_need_streams {
             let mut streams = lock(&self.state.streams);
-            let new = stream.resource().filter(|stream| !streams.contains(stream));
-            streams.extend(new);
+            let new = stream.resource().filter(|stream| streams.iter().all(|(known, _)| known != stream));
+            streams.extend(new.map(|new| (new, Arc::downgrade(stream.timeline()))));
         }
         if self.device().has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
             self.divert_pollers()?;
@@ -193,9 +197,31 @@ impl Event {
     pub fn record(&self, stream: &Stream) -> Result<()> {
         self.prepare_record(stream)?;
         let _current = self.device().enter()?;
+        // These can get no later record, so this one is sure to replace theirs.
+        let closed = self.closed_streams();
         // SAFETY: it is prepared.
         unsafe { self.record_on(stream.raw())? };
+        if !closed.is_empty() && !crate::process::any_inside() {
+            for event in [self].into_iter().chain(&self.state.twin) {
+                lock(&event.state.streams).retain(|(known, _)| !closed.contains(known));
+            }
+        }
+        // Another thread may have queued a wait meanwhile.
+        self.state.held.fetch_or(stream.timeline().is_held(), Ordering::SeqCst);
         self.settle_for_others()
+    }
+
+    /// The streams that it keeps though they have been dropped. Calls that we cannot see may need any of them.
+    #[inline]
+    fn closed_streams(&self) -> Vec<Resource> {
+        if !self.device().info().events_need_streams || self.state.exposed.load(Ordering::SeqCst) {
+            return Vec::new();
+        }
+        let streams = lock(&self.state.streams).clone().into_iter();
+        streams
+            .filter(|(_, known)| known.upgrade().is_none_or(|it| it.is_closing()))
+            .map(|(stream, _)| stream)
+            .collect()
     }
 
     #[inline]
@@ -223,10 +249,19 @@ impl Event {
     #[inline]
     #[track_caller]
     pub(crate) fn hold_back(&self, stream: &Stream) -> Result<()> {
-        self.wait_for_outside_records()?;
+        self.prepare_wait(stream)?;
         let _current = stream.device().enter()?;
         // SAFETY: both are held, and of one vendor.
         unsafe { self.wait_on(stream.raw()) }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn prepare_wait(&self, stream: &Stream) -> Result<()> {
+        if self.state.held.load(Ordering::SeqCst) {
+            stream.timeline().watch([].into_iter(), || Ok(()))?;
+        }
+        self.wait_for_outside_records()
     }
 
     /// The driver's part of a stream's wait, which takes no lock.
@@ -243,7 +278,7 @@ impl Event {
 
     #[inline]
     #[track_caller]
-    pub(crate) fn wait_for_outside_records(&self) -> Result<()> {
+    fn wait_for_outside_records(&self) -> Result<()> {
         if !self.has_outside_records() {
             return Ok(());
         }

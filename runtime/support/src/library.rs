@@ -14,6 +14,8 @@ pub struct KernelLibrary {
     resource: Resource,
     /// At most one for each device, so that all work on a variable is tracked in one place.
     modules: Arc<Mutex<Vec<Module>>>,
+    /// Taken for a look-up, which may load code. A module that is known does not wait for that.
+    turn: Arc<Mutex<()>>,
 }
 
 resource_handle!(KernelLibrary);
@@ -43,14 +45,15 @@ impl KernelLibrary {
         let _current = device.enter()?;
         let raw = device.with_room(|| on_deep_stack(|| load(image.address())))?;
         // SAFETY: the caller vouches for the library, which keeps the image since drivers read that as late as they can.
-        Ok(Self { resource: unsafe { Resource::new(device, raw, Some(unload), image) }, modules: Arc::default() })
+        let resource = unsafe { Resource::new(device, raw, Some(unload), image) };
+        Ok(Self { resource, modules: Arc::default(), turn: Arc::default() })
     }
 
     /// Runs a look-up with the library's device current, and no other under way: not every driver locks for itself.
     #[track_caller]
     pub fn look_up<R>(&self, find: impl FnOnce() -> Result<R>) -> Result<R> {
         let _current = self.device().enter()?;
-        let _alone = lock(&self.modules);
+        let _alone = lock(&self.turn);
         on_deep_stack(find)
     }
 
@@ -75,13 +78,14 @@ impl KernelLibrary {
     pub unsafe fn module(&self, device: &Device, place: impl FnOnce() -> Result<usize>) -> Result<Module> {
         self.device().check_vendor(device)?;
         let _current = device.enter()?;
-        let mut modules = lock(&self.modules);
-        if let Some(known) = modules.iter().find(|module| module.device() == device) {
-            return Ok(known.clone());
+        let known = || lock(&self.modules).iter().find(|module| module.device() == device).cloned();
+        let _alone = known().is_none().then(|| lock(&self.turn));
+        if let Some(known) = known() {
+            return Ok(known);
         }
         // SAFETY: the caller vouches for the module, which lasts as long as the library that it keeps.
         let module = Module::over(unsafe { Resource::new(device, on_deep_stack(place)?, None, self.resource.clone()) });
-        modules.push(module.clone());
+        lock(&self.modules).push(module.clone());
         Ok(module)
     }
 }

@@ -224,9 +224,8 @@ unsafe impl Driver for Hip {
         sys::hipStreamSynchronize(stream as _)
     }
 
-    unsafe fn holds_up_exit(&self, device: RawDevice, stream: usize) -> bool {
-        let query = || self.make_current(device).and_then(|()| sys::hipStreamQuery(stream as _));
-        super::EXIT_FREES_UNDER_WORK.applies() && query().is_err_and(|error| error.kind() == ErrorKind::NotReady)
+    unsafe fn stream_query(&self, stream: usize) -> Result<()> {
+        sys::hipStreamQuery(stream as _)
     }
 
     unsafe fn stream_wait(&self, stream: usize, event: usize) -> Result<()> {

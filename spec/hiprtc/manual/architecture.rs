@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute;
 use std::ptr::NonNull;
 
-use gpubind_support::loader::resident_symbol;
+use gpubind_support::loader::{UnderWay, resident_symbol};
 use gpubind_support::{Error, ErrorKind, Result, convert};
 
 use super::Program;
@@ -23,6 +23,7 @@ const LAST_MAJOR: u32 = 9;
 #[track_caller]
 pub fn supported_architectures() -> Result<Vec<String>> {
     drop(Program::new("", "empty", &[])?);
+    let _call = UnderWay::new()?;
     match Comgr::find() {
         Some(comgr) => Ok(comgr.names()),
         None => Err(Error::new(ErrorKind::Unsupported, "this hiprtc does not tell which architectures it knows")),
@@ -32,6 +33,7 @@ pub fn supported_architectures() -> Result<Vec<String>> {
 /// Refuses an architecture that would crash the compiler. A program or a linker must have been made.
 #[track_caller]
 pub(super) fn check(architecture: &str) -> Result<()> {
+    let _call = UnderWay::new()?;
     let Some(comgr) = Comgr::find() else { return check_against_devices(architecture) };
     if comgr.knows(&convert::c_string("architecture", &format!("{TRIPLE}{architecture}"))?) {
         return Ok(());

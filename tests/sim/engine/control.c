@@ -105,6 +105,11 @@ void sim_set_device_count(int devices) {
     settings.device_count = devices;
 }
 
+void sim_set_queue_depth(size_t depth) {
+    LOCKED;
+    settings.queue_depth = depth;
+}
+
 void sim_set_device_memory(size_t bytes) {
     LOCKED;
     settings.device_memory = bytes;

@@ -31,6 +31,7 @@ struct settings {
     uint64_t seed;
     int version, device_count;
     size_t device_memory;
+    size_t queue_depth; /* 0 for no bound */
     bool images, no_concurrent_access[MAX_DEVICES];
 };
 struct failure {
@@ -111,6 +112,7 @@ struct clock {
 struct timeline {
     struct context *context;
     struct op *first, *last;
+    size_t length;
     uint64_t issued, done;
     uint64_t seen; /* the last tick that the host has been told is done */
     struct clock before; /* what its last piece of work waits for */

@@ -69,6 +69,7 @@ static bool step(const struct clock *goal, bool on_driver_thread) {
     timeline->first = op->next;
     EACH(entry, busy)
         if (!(*entry)->first) *entry = busy.items[--busy.count];
+    timeline->length--;
     pending_ops--;
     op_release(op);
     clock_clear(&op->after);
@@ -107,12 +108,15 @@ void schedule(const struct op *template, struct timeline *timeline, struct clock
     if (!timeline->first) PUSH(busy, timeline);
     *(timeline->first ? &timeline->last->next : &timeline->first) = op;
     timeline->last = op;
+    timeline->length++;
     pending_ops++;
     clock_spend(clock, 1000 + op->nanoseconds);
     clock_join(&timeline->before, clock);
     clock_add(clock, op->mark);
 
     if (op->on_host) call_back_soon(clock);
+    /* It may be the write that another thread is blocked for. */
+    if (blocked_threads) pthread_cond_broadcast(&changed);
     /* Running early is what hurts a host that still reads memory which it has handed over. */
     if (settings.seed % 8 >= 6)
         while (random_below(3) && step(NULL, false)) continue;

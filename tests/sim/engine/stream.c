@@ -69,6 +69,12 @@ int stream_submit(struct stream *stream, struct op *op) {
     op->owner = stream->object.owner;
     op->name = op->name ?: current_call;
     if (stream->capture) return capture_add(stream, op);
+    if (settings.queue_depth && stream->timeline->length >= settings.queue_depth) {
+        struct clock queued = {0};
+        clock_join(&queued, &stream->clock);
+        schedule_finish(&queued);
+        clock_clear(&queued);
+    }
     stream_order_with_null(stream);
     schedule(op, stream->timeline, &stream->clock);
     return OK;

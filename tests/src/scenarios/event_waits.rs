@@ -11,6 +11,8 @@ use super::waits::{Gate, block_on};
 use crate::needs::Outcome;
 
 scenarios! {
+    Portable + Simulated: [an_event_lets_go_of_the_streams_of_earlier_records],
+    Portable: [a_callback_holds_back_no_use_of_what_came_before_it],
     Portable: [
         an_interprocess_event_that_was_never_recorded_is_complete,
         an_interprocess_event_orders_streams_any_number_of_times,
@@ -195,5 +197,26 @@ fn two_threads_time_two_events_in_opposite_orders(rig: &Rig) -> Outcome {
         scope.spawn(|| (0..100).for_each(|_| assert!(end.elapsed(&start).is_err())));
         (0..100).try_for_each(|_| start.elapsed(&end).map(|time| assert!(!time.is_zero())))
     })?;
+    Ok(())
+}
+
+fn an_event_lets_go_of_the_streams_of_earlier_records(rig: &Rig) -> Outcome {
+    let (sim, event) = (rig.simulator()?, rig.device.event()?);
+    let before = sim.live().streams;
+    for _ in 0..20 {
+        rig.device.stream()?.record(&event)?;
+        event.synchronize()?;
+    }
+    assert!(sim.live().streams <= before + 1);
+    Ok(())
+}
+
+fn a_callback_holds_back_no_use_of_what_came_before_it(rig: &Rig) -> Outcome {
+    let (data, mut copy) = (rig.stream.upload(&[6u32; LEN])?, rig.other.upload(&[0u32; LEN])?);
+    rig.other.copy(&rig.other.zeros::<u32>(LEN)?, &mut copy)?;
+    let gate = Gate::shut(&rig.stream)?;
+    rig.other.copy(&data, &mut copy)?;
+    assert_eq!(rig.other.download(&copy)?, [6; LEN]);
+    gate.open();
     Ok(())
 }

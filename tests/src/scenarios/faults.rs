@@ -5,6 +5,7 @@ use std::sync::mpsc::channel;
 use gpubind::ErrorKind::DeviceFault;
 use gpubind::portable::LaunchConfig;
 
+use super::contexts::Neighbour;
 use super::lacks::Need;
 use super::rig::{LEN, Rig, refused};
 use super::waits::{PATIENCE, block_on};
@@ -15,6 +16,7 @@ scenarios! {
         everything_drops_quietly_after_a_fault,
         a_future_and_a_callback_learn_of_a_fault,
     ],
+    Cuda + Messy: [a_fault_leaves_the_context_of_foreign_code_current],
 }
 
 /// Queues a fault that comes late enough for more to be queued behind it.
@@ -51,5 +53,15 @@ fn a_future_and_a_callback_learn_of_a_fault(rig: &Rig) -> Outcome {
     rig.sim.inspect(|sim| sim.release());
     refused(block_on(future), DeviceFault, &[]);
     refused(told.recv_timeout(PATIENCE)?, DeviceFault, &[]);
+    Ok(())
+}
+
+fn a_fault_leaves_the_context_of_foreign_code_current(rig: &Rig) -> Outcome {
+    let neighbour = Neighbour::arrive()?;
+    trap(rig)?;
+    for _ in 0..2 {
+        refused(rig.stream.synchronize(), DeviceFault, &[]);
+        neighbour.check()?;
+    }
     Ok(())
 }

@@ -8,11 +8,12 @@ use std::{process, thread};
 
 use gpubind::ErrorKind::InvalidState;
 use gpubind::Result;
-use gpubind::portable::{Buffer, Device};
+use gpubind::portable::{Buffer, Comparison, Device};
 
 use super::child::AT_EXIT;
 use super::code::image;
 use super::rig::{LEN, Rig, add_one, refused};
+use super::signals::need_signals;
 use super::waits::{PATIENCE, becomes};
 use crate::needs::Outcome;
 use crate::sim::KERNELS;
@@ -22,9 +23,20 @@ scenarios! {
         calls_fail_and_drops_leak_once_exit_has_begun,
         calls_fail_and_drops_leak_in_a_forked_child,
         exit_is_clean_while_threads_and_the_device_are_busy,
+        exit_is_clean_while_a_thread_waits_for_a_callback_that_never_returns,
+        exit_is_clean_behind_a_wait_that_never_ends,
+        a_callback_can_exit,
+        a_thread_that_an_exit_handler_waits_for_gets_an_error,
     ],
-    Hardware + Messy: [exit_is_clean_during_a_threads_first_compilation, a_thread_exits_cleanly_while_another_compiles],
-    Simulated + Messy: [exit_waits_for_a_thread_that_is_inside_the_driver_and_then_keeps_it_out, exit_waits_for_the_work_that_the_driver_would_free_memory_under],
+    Hardware + Messy: [
+        exit_is_clean_during_a_threads_first_compilation,
+        a_thread_exits_cleanly_during_anothers_first_compilation,
+        a_thread_exits_cleanly_while_another_compiles,
+    ],
+    Simulated + Messy: [
+        exit_waits_for_a_thread_that_is_inside_the_driver,
+        exit_waits_for_the_work_that_the_driver_would_free_memory_under,
+    ],
 }
 
 /// Makes handles with work under way. The result checks that calls are refused with `word`, and drops them all.
@@ -96,10 +108,19 @@ fn exit_is_clean_during_a_threads_first_compilation(rig: &Rig) -> Outcome {
     process::exit(0)
 }
 
-fn a_thread_exits_cleanly_while_another_compiles(rig: &Rig) -> Outcome {
-    keep_compiling(rig, 1);
+fn a_thread_exits_cleanly_during_anothers_first_compilation(rig: &Rig) -> Outcome {
+    keep_compiling(rig, 0);
+    exit_on_a_new_thread()
+}
+
+fn exit_on_a_new_thread() -> Outcome {
     let _ = thread::spawn(|| process::exit(0)).join();
     Err("the process has outlived its exit".into())
+}
+
+fn a_thread_exits_cleanly_while_another_compiles(rig: &Rig) -> Outcome {
+    keep_compiling(rig, 1);
+    exit_on_a_new_thread()
 }
 
 fn exit_waits_for_the_work_that_the_driver_would_free_memory_under(rig: &Rig) -> Outcome {
@@ -109,25 +130,65 @@ fn exit_waits_for_the_work_that_the_driver_would_free_memory_under(rig: &Rig) ->
     process::exit(0)
 }
 
-fn exit_waits_for_a_thread_that_is_inside_the_driver_and_then_keeps_it_out(rig: &Rig) -> Outcome {
-    let (sim, stream, (report, reports)) = (rig.simulator()?, rig.stream.clone(), channel());
-    let raw_call = rig.pick(gpubind::hip::sys::hipInit as unsafe fn(_) -> _, gpubind::cuda::sys::cuInit);
+fn exit_waits_for_a_thread_that_is_inside_the_driver(rig: &Rig) -> Outcome {
+    let (sim, stream) = (rig.simulator()?, rig.stream.clone());
     sim.hold();
     rig.delay(&stream)?;
-    // SAFETY: starting a driver again does nothing.
-    thread::spawn(move || report.send((stream.synchronize(), unsafe { raw_call(0) })));
+    thread::spawn(move || stream.synchronize());
     assert!(becomes(|| sim.blocked_threads() == 1));
     thread::spawn(move || {
-        becomes(|| Device::count().is_err());
         // An exit that did not wait would be over by now.
         thread::sleep(Duration::from_millis(50));
         sim.release();
     });
     *AT_EXIT.lock().unwrap() = Some(Box::new(move || {
-        let (waited, called) = reports.recv_timeout(PATIENCE).unwrap();
+        assert_eq!(sim.pending_work(), 0);
         sim.assert_clean();
-        waited.unwrap();
-        refused(called, InvalidState, &["exit"]);
     }));
     process::exit(0)
+}
+
+/// Has the last exit handler check that the simulator was not torn down under anything.
+fn check_at_exit(rig: &Rig) {
+    let sim = rig.sim;
+    *AT_EXIT.lock().unwrap() = Some(Box::new(move || sim.into_iter().for_each(|sim| sim.assert_clean())));
+}
+
+fn exit_is_clean_while_a_thread_waits_for_a_callback_that_never_returns(rig: &Rig) -> Outcome {
+    let (stream, (running, started)) = (rig.stream.clone(), channel());
+    stream.callback(move |_| {
+        running.send(()).unwrap();
+        thread::sleep(Duration::MAX);
+    })?;
+    thread::spawn(move || stream.synchronize());
+    started.recv_timeout(PATIENCE)?;
+    assert!(becomes(|| rig.sim.is_none_or(|sim| sim.blocked_threads() == 1)));
+    check_at_exit(rig);
+    exit_on_a_new_thread()
+}
+
+fn exit_is_clean_behind_a_wait_that_never_ends(rig: &Rig) -> Outcome {
+    need_signals(rig)?;
+    let word = rig.stream.zeros::<u32>(1)?;
+    rig.stream.wait_u32(&word, Comparison::Equal, 1)?;
+    check_at_exit(rig);
+    process::exit(0)
+}
+
+fn a_callback_can_exit(rig: &Rig) -> Outcome {
+    check_at_exit(rig);
+    rig.stream.callback(|_| process::exit(0))?;
+    rig.stream.synchronize()?;
+    Err("the process has outlived its exit".into())
+}
+
+fn a_thread_that_an_exit_handler_waits_for_gets_an_error(rig: &Rig) -> Outcome {
+    let (raw_call, (report, reports)) =
+        (rig.pick(gpubind::hip::sys::hipInit as unsafe fn(_) -> _, gpubind::cuda::sys::cuInit), channel());
+    *AT_EXIT.lock().unwrap() = Some(Box::new(move || {
+        // SAFETY: starting a driver again does nothing.
+        thread::spawn(move || report.send(unsafe { raw_call(0) }));
+        refused(reports.recv_timeout(PATIENCE).unwrap(), InvalidState, &["exit"]);
+    }));
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::{env, fs};
 
 use gpubind_tests::cc::Cc;
@@ -73,6 +73,10 @@ impl Child {
     pub fn release(self, release: &str) -> Self {
         let parts = ["FAKE_MAJOR", "FAKE_MINOR", "FAKE_PATCH"].into_iter().zip(release.split('.'));
         parts.fold(self, |child, (variable, number)| child.env(variable, number))
+    }
+
+    pub fn output(mut self) -> Outcome<Output> {
+        Ok(self.command.output()?)
     }
 
     /// Runs the child, which must succeed and print nothing but its answers. In them, `~` is its working folder.

@@ -1,6 +1,7 @@
-//! Finding a library, the release rules and status codes, all in one binary.
+//! Finding a library, the release rules, status codes and exit, all in one binary.
 
 mod child;
+mod exit;
 mod other;
 mod probe;
 mod releases;
@@ -18,6 +19,9 @@ macro_rules! trials {
 }
 
 fn main() {
+    if let Ok(how) = std::env::var(exit::ENDING) {
+        return exit::end(&how);
+    }
     if std::env::var_os(child::MARK).is_some() {
         return probe::main();
     }
@@ -45,6 +49,12 @@ fn main() {
             a_newer_cuda_driver_keeps_every_symbol_but_an_older_one_gains_none,
             a_failing_version_function_leaves_the_file_name_or_an_error,
             without_a_release_only_what_never_changed_is_usable,
+        ],
+        exit: [
+            a_short_call_ends_first_and_every_handler_runs,
+            under_an_endless_call_only_the_programs_handlers_run,
+            under_an_endless_load_only_the_programs_handlers_run,
+            a_library_that_exits_inside_a_call_gives_its_status,
         ],
         other: [
             variables_and_variadic_functions_of_any_library_are_reached,

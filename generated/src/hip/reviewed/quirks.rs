@@ -2,13 +2,6 @@
 
 use super::*;
 
-/// Exit frees the signals of queued work without waiting for it, so the device faults and the process aborts.
-pub(crate) static EXIT_FREES_UNDER_WORK: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
-    &sys::LIBRARY,
-    Some(gpubind_support::loader::Release::new(6, 1)),
-    None,
-);
-
 /// A write of a word, or a wait for one, goes to the start of the allocation.
 pub(crate) static WORDS_IGNORE_OFFSETS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
     &sys::LIBRARY,

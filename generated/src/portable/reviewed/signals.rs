@@ -65,11 +65,12 @@ impl Stream {
     /// Holds later work back until a view of one element compares with `value` in that way.
     ///
     /// The wait follows the writes of the word that were queued before it. Unlike all other work, it holds no later write
-    /// back, so another stream or the host can end it. Keep the word in a small buffer of its own.
+    /// back, so another stream or the host can end it.
     ///
-    /// Until then, whatever waits for the whole device blocks, as dropping a buffer or first running a kernel may. The driver
-    /// may also put the write behind the wait in a shared queue, so prefer an [`Event`] between streams. HIP may refuse all but
-    /// its signal memory.
+    /// The work behind it is ordered as usual: what conflicts with that, and is queued later, runs later. So queue a write of
+    /// what that work uses first, be it the word or data. Until the wait ends, whatever waits for the whole device blocks, as
+    /// freeing memory or first running a kernel may. The driver may also put the write behind the wait in a shared queue, so
+    /// prefer an [`Event`] between streams. HIP may refuse all but its signal memory.
     ///
     /// With `cuda`:
     /// Calls `cuStreamWaitValue32`, on 11.8 to 13.5.

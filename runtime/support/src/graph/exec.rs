@@ -67,9 +67,11 @@ impl GraphExec {
     #[inline]
     fn enter_to_change(&self) -> Result<WithCurrent<MutexGuard<'_, State>>> {
         process::check()?;
-        let state = lock(&self.state);
-        if !self.device().driver().updates_are_isolated() {
+        let mut state = lock(&self.state);
+        while !self.device().driver().updates_are_isolated() && !self.resource.is_idle() {
+            drop(state);
             self.resource.wait_idle()?;
+            state = lock(&self.state);
         }
         Ok(self.device().enter()?.with(state))
     }
@@ -233,7 +235,7 @@ impl Stream {
         let (steps, uses) = state.plan(graph)?;
         steps.clone().try_for_each(|step| match step {
             Step::Record(event) => event.prepare_record(self),
-            Step::Wait(event) => event.wait_for_outside_records(),
+            Step::Wait(event) => event.prepare_wait(self),
             Step::Launch(_) | Step::Cooperative(_) | Step::Calls(_) => Ok(()),
         })?;
         // SAFETY: the steps touch only what the ledger lists, and the lock keeps updates away.

@@ -57,10 +57,7 @@ impl Exceptions {
     #[track_caller]
     fn enter(&self) -> Result<Option<MutexGuard<'_, ()>>> {
         process::check()?;
-        self.watching.call_once(|| {
-            process::watch_fork();
-            process::watch_exit();
-        });
+        self.watching.call_once(process::watch_fork);
         Ok(self.turn.as_ref().map(process::lock))
     }
 

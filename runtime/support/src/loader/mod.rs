@@ -38,7 +38,8 @@ pub use status::OBSERVER;
 #[doc(hidden)]
 pub use status::{Message, Status, succeeded};
 
-use crate::process::UnderWay;
+#[doc(hidden)]
+pub use crate::process::UnderWay;
 use crate::{Error, ErrorKind, Result};
 
 /// A C library. It is loaded by the first call that needs it, and the outcome holds for the rest of the process.
@@ -123,8 +124,10 @@ impl Library {
     #[cold]
     #[track_caller]
     fn load(&self) -> Result<&Loaded> {
+        let _call = UnderWay::new()?;
         // SAFETY: the caller of `new` vouched for the description.
-        match self.state.get_or_init(|| unsafe { search::load(self.description) }) {
+        let load = || unsafe { search::load(self.description) }.inspect(|_| crate::process::watch_exit());
+        match self.state.get_or_init(load) {
             Ok(loaded) => Ok(loaded),
             Err(error) => Err(error.clone().at(Location::caller())),
         }
@@ -209,10 +212,21 @@ impl Library {
     #[inline]
     #[track_caller]
     pub fn enter(&self, index: usize) -> Result<Entry> {
-        let (mut call, symbol) = (UnderWay::new()?, &self.symbols[index]);
-        let address = symbol.address.load(Ordering::Acquire);
-        call.first = address.is_null();
-        Ok(Entry { address: if call.first { self.resolve(symbol)? } else { address }, _call: call })
+        let address = self.symbols[index].address.load(Ordering::Acquire);
+        if !address.is_null()
+            && let Some(_call) = UnderWay::usual()
+        {
+            return Ok(Entry { address, _call });
+        }
+        self.enter_slowly(index)
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn enter_slowly(&self, index: usize) -> Result<Entry> {
+        let _call = UnderWay::new()?;
+        Ok(Entry { address: self.address(index)?, _call })
     }
 
     /// Which of the spans of `what` applies to the loaded release.

@@ -241,7 +241,7 @@ impl<'a> Span<'a> {
     pub(super) fn access(self, write: bool) -> Access {
         match self.allocation.site {
             // Any kernel of the module may write it, and launches count as reads so that they can overlap.
-            Site::Global => Access::whole(true),
+            Site::Global => Access::CONTENTS,
             _ => Access { start: self.offset, end: self.offset + self.bytes, write },
         }
     }

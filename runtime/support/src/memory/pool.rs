@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use bytemuck::Pod;
 
@@ -74,11 +74,20 @@ resource_handle!(MemoryPool);
 #[derive(Default)]
 pub(crate) struct Pools {
     default_grants: Arc<DeviceSet>,
-    /// `None` for the default one. It is locked while the driver is told of it, or looks it up.
-    current: Mutex<Option<MemoryPool>>,
-    /// Where pools reuse blocks early, the place in a stream at which the block at each address is freed. It is locked
-    /// while a free is queued, so whoever gets that block next finds it here.
+    /// It is locked while the driver is told of it, or is asked for it.
+    current: Mutex<Arc<Selection>>,
+    /// Where pools reuse blocks early, the place in a stream at which the block at each address is freed. It is noted
+    /// before the free is queued, so whoever gets that block next finds it here.
     frees: Mutex<HashMap<usize, (Weak<Timeline>, u64)>>,
+}
+
+/// The current pool at some time.
+#[derive(Default)]
+struct Selection {
+    /// `None` for the default one.
+    pool: Option<MemoryPool>,
+    /// Whoever has this one so keeps every later pool too.
+    next: OnceLock<Arc<Selection>>,
 }
 
 /// Marks memory that a stream can free, and holds its pool unless that is the default one.
@@ -179,12 +188,13 @@ impl Device {
     /// Keeps `pool` as the current one, once `select` has told the driver.
     #[track_caller]
     pub fn select_pool(&self, pool: &MemoryPool, select: impl FnOnce() -> Result<()>) -> Result<()> {
-        let mut pool = pool.for_allocation(self)?.cloned();
+        let mut selection = Arc::new(Selection { pool: pool.for_allocation(self)?.cloned(), next: OnceLock::new() });
         let _current = self.enter()?;
         let mut current = lock(&self.pools().current);
         select()?;
+        current.next.get_or_init(|| Arc::clone(&selection));
         // The old one is dropped after the lock, since that waits for its work.
-        std::mem::swap(&mut *current, &mut pool);
+        std::mem::swap(&mut *current, &mut selection);
         Ok(())
     }
 
@@ -194,7 +204,7 @@ impl Device {
         let _current = self.enter()?;
         let current = lock(&self.pools().current);
         let raw = ask()?;
-        match current.iter().chain([&default]).find(|pool| pool.raw() == raw) {
+        match current.pool.iter().chain([&default]).find(|pool| pool.raw() == raw) {
             Some(pool) => Ok(pool.clone()),
             None => Err(Error::new(ErrorKind::InvalidState, "the current pool was set outside gpubind")),
         }
@@ -216,13 +226,35 @@ impl Stream {
         release: Destructor,
         mut allocate: impl FnMut(usize, usize) -> Result<usize>,
     ) -> Result<Buffer<T>> {
+        let (device, _current) = (self.device(), self.device().enter()?);
+        if let Some(pool) = pool {
+            // SAFETY: the caller owes the same.
+            return unsafe { self.uninit_from(pool.for_allocation(device)?, len, release, &mut allocate) };
+        }
+        // The driver picks the pool, and may block. So the choice is not locked meanwhile, but checked afterwards.
+        loop {
+            let selection = Arc::clone(&lock(&device.pools().current));
+            // SAFETY: the caller owes the same. A buffer that may be another pool's is freed while that is kept.
+            let buffer = unsafe { self.uninit_from(selection.pool.as_ref(), len, release, &mut allocate)? };
+            if Arc::ptr_eq(&selection, &lock(&device.pools().current)) {
+                return Ok(buffer);
+            }
+            buffer.close()?;
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`uninit_in`](Self::uninit_in), where `None` is the default pool.
+    #[track_caller]
+    unsafe fn uninit_from<T: Pod>(
+        &self,
+        pool: Option<&MemoryPool>,
+        len: usize,
+        release: Destructor,
+        allocate: &mut dyn FnMut(usize, usize) -> Result<usize>,
+    ) -> Result<Buffer<T>> {
         let device = self.device();
-        let _current = device.enter()?;
-        let current = pool.is_none().then(|| lock(&device.pools().current));
-        let pool = match pool {
-            Some(pool) => pool.for_allocation(device)?,
-            None => current.as_ref().and_then(|current| current.as_ref()),
-        };
         let grants = Arc::clone(pool.map_or(&device.pools().default_grants, |pool| &pool.grants));
         let limited = pool.and_then(|pool| pool.limit.clone().map(|limit| (pool.clone(), limit)));
         let share = match &limited {
@@ -239,7 +271,6 @@ impl Stream {
         let queue = |bytes| device.with_room(|| queue(bytes));
         // SAFETY: the memory is new, and the caller initialises it.
         let buffer: Buffer<T> = unsafe { Buffer::obtain((device, Site::Granted), len, (release, backing), queue)? };
-        drop(current);
         let freed = lock(&device.pools().frees).remove(&buffer.allocation.resource.raw());
         // A timeline that is gone has been waited for.
         if let Some((timeline, number)) = freed
@@ -268,19 +299,19 @@ impl Stream {
         let Some(Pooled(pool, _)) = pool_of(&memory).filter(|_| alone) else {
             return memory.close();
         };
-        // A forked child must not reach the lock.
-        crate::process::check()?;
-        let mut frees = self.device().info().pools_reuse_early.then(|| lock(&self.device().pools().frees));
+        let work = |stream| {
+            if self.device().info().pools_reuse_early {
+                let mut frees = lock(&self.device().pools().frees);
+                if frees.len() == frees.capacity() {
+                    frees.retain(|_, (timeline, number)| timeline.upgrade().is_some_and(|it| it.completed() < *number));
+                }
+                frees.insert(memory.raw(), (Arc::downgrade(self.timeline()), self.timeline().end() + 1));
+            }
+            free(stream, memory.raw())
+        };
         let uses = [memory.writing()].into_iter().chain(pool.as_ref().map(Resource::reading));
         // SAFETY: the release follows every use, and nothing else holds the memory to make another.
-        unsafe { self.enqueue(uses, |stream| free(stream, memory.raw()))? };
-        if let Some(frees) = &mut frees {
-            if frees.len() == frees.capacity() {
-                frees.retain(|_, (timeline, number)| timeline.upgrade().is_some_and(|it| it.completed() < *number));
-            }
-            frees.insert(memory.raw(), (Arc::downgrade(self.timeline()), self.timeline().end()));
-        }
-        drop(frees);
+        unsafe { self.enqueue(uses, work)? };
         memory.surrender();
         Ok(())
     }

@@ -4,16 +4,18 @@
 //! the work that last wrote and read it. Later work that conflicts waits for those: not at all on the same stream,
 //! through an event on another, and by blocking on the host. The state lives in the resource, so no guard has to run.
 //!
-//! Locks are taken in this order: a stream's staging blocks, one timeline, one resource's tracker. No thread holds the
-//! state of two timelines or two trackers, and no tracker is held while the driver waits. Nothing is locked under a
-//! device's cache of blocks.
+//! Any driver call that queues work can block, when the stream is full. Only the stream's turn is held across one, and
+//! only what goes onto that stream needs the turn. Under it come the stream's marks or one resource's tracker, which are
+//! held briefly. No thread has the turns of two streams, and nothing is locked under a device's cache of blocks.
 
 mod lease;
+mod marks;
 mod recycle;
 mod resource;
 mod spin;
 mod timeline;
 mod tracker;
+mod turn;
 mod uses;
 
 pub(crate) use recycle::BlockCache;

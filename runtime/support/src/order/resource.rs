@@ -185,6 +185,12 @@ impl Resource {
         self.0.wait_for(Access::whole(true))
     }
 
+    /// Whether all the work that uses it is known to have finished.
+    #[inline]
+    pub(crate) fn is_idle(&self) -> bool {
+        self.tracker().conflicts(Access::whole(true)).is_empty()
+    }
+
     /// Gives the host an access that the borrow checker allowed. Conflicting replays fail until [`Self::unguard`].
     #[inline]
     #[track_caller]

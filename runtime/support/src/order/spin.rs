@@ -30,16 +30,31 @@ impl<T> SpinLock<T> {
 
     #[inline]
     pub(super) fn lock(&self) -> SpinGuard<'_, T> {
-        if self.locked.swap(true, Ordering::Acquire) {
+        if !self.acquire() {
             self.wait();
         }
+        // SAFETY: either call has acquired it.
+        unsafe { self.guard() }
+    }
+
+    /// Takes it if it is free.
+    #[inline]
+    pub(super) fn acquire(&self) -> bool {
+        !self.locked.swap(true, Ordering::Acquire)
+    }
+
+    /// # Safety
+    ///
+    /// This thread has acquired it, and has no guard yet.
+    #[inline]
+    pub(super) unsafe fn guard(&self) -> SpinGuard<'_, T> {
         SpinGuard { locked: &self.locked, value: &self.value }
     }
 
     #[cold]
     fn wait(&self) {
         let mut yields = 0..YIELDS;
-        while self.locked.load(Ordering::Relaxed) || self.locked.swap(true, Ordering::Acquire) {
+        while self.locked.load(Ordering::Relaxed) || !self.acquire() {
             if yields.next().is_some() { thread::yield_now() } else { thread::sleep(NAP) }
         }
     }

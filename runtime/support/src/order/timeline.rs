@@ -1,20 +1,19 @@
 //! The numbered work of one stream, and the events that let others wait for it.
 
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::lease::Leases;
+use super::marks::{Mark, Marks};
 use super::tracker::{Claim, Progress};
+use super::turn::Turns;
 use super::{Access, Resource, Use, Uses};
 use crate::convert::here;
-use crate::process::{self, Pause, lock};
+use crate::process::{self, Pause, lock, try_lock};
 use crate::{Device, Error, ErrorKind, EventFlags, Flaws, Result};
 
-/// The driver is asked whether old events can be reused each time this many more have piled up.
-const MARKS_PER_QUERY: usize = 16;
-
-/// Taken by work that lost a race for its resources, so that two threads cannot keep undoing each other's waits.
+/// Taken by work that lost a race for its resources. The other losers pause, so that two threads cannot keep undoing each
+/// other's waits. None waits for it, since its holder may be blocked.
 static CONTENDED: Mutex<()> = Mutex::new(());
 
 /// [`Uses::each`], without its types.
@@ -23,30 +22,23 @@ type Visit<'call, 'a> = &'call dyn Fn(&mut dyn FnMut(Use<'a>));
 /// What resources know of a stream. It outlives the stream, and is told apart from others by its `Arc`.
 pub(crate) struct Timeline {
     completed: AtomicU64,
+    /// The latest work that may wait for something that is queued later: for a word of memory, for the user's callback or
+    /// for a stream that does.
+    hold: AtomicU64,
     closing: AtomicBool,
-    state: Mutex<State>,
-    /// `None` once closed. It is read-locked while it or one of its events is used, since some drivers reach from an
-    /// event to its stream, so that closing cannot end it under another thread's wait.
-    stream: RwLock<Option<Resource>>,
+    turns: Turns<State>,
+    marks: Marks,
+    /// `None` once closed. A thread has a clone while it uses the stream or one of its events, since some drivers reach
+    /// from an event to its stream.
+    stream: Mutex<Option<Arc<Resource>>>,
     device: Device,
 }
 
 #[derive(Default)]
 struct State {
-    /// Whoever holds the lock finds all work up to this number handed to the driver, or given up.
-    submitted: u64,
-    /// In the order of their numbers.
-    marks: VecDeque<Mark>,
     /// How far into other timelines this stream has been made to wait.
     waited: Vec<(Weak<Timeline>, u64)>,
     leases: Leases,
-}
-
-/// An event that was recorded after work `number`.
-#[derive(Clone)]
-struct Mark {
-    number: u64,
-    event: Resource,
 }
 
 impl State {
@@ -54,17 +46,19 @@ impl State {
     fn has_waited(&self, other: &Arc<Timeline>, number: u64) -> bool {
         self.waited.iter().any(|(known, reached)| known.as_ptr() == Arc::as_ptr(other) && *reached >= number)
     }
-
-    #[inline]
-    fn first_mark_from(&self, number: u64) -> Option<Mark> {
-        self.marks.get(self.marks.partition_point(|mark| mark.number < number)).cloned()
-    }
 }
+
+type Turn<'a> = super::turn::Turn<'a, State>;
 
 impl Progress for Timeline {
     #[inline]
     fn completed(&self) -> u64 {
         self.completed.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    fn is_held(&self) -> bool {
+        self.hold.load(Ordering::Acquire) > self.completed()
     }
 }
 
@@ -72,9 +66,9 @@ impl Timeline {
     #[inline]
     pub(crate) fn new(stream: Resource) -> Arc<Self> {
         let device = stream.device().clone();
-        let stream = RwLock::new(Some(stream));
-        let (completed, closing, state) = Default::default();
-        let timeline = Arc::new(Self { completed, closing, state, stream, device });
+        let stream = Mutex::new(Some(Arc::new(stream)));
+        let ((completed, hold, closing, marks), turns) = (Default::default(), Turns::new(State::default()));
+        let timeline = Arc::new(Self { completed, hold, closing, turns, marks, stream, device });
         timeline.device.add_timeline(&timeline);
         timeline
     }
@@ -86,20 +80,20 @@ impl Timeline {
 
     /// Whether its last handle has been dropped.
     #[inline]
-    pub(super) fn is_closing(&self) -> bool {
+    pub(crate) fn is_closing(&self) -> bool {
         self.closing.load(Ordering::Acquire)
     }
 
     /// Calls `work`, which queues something on this stream, after every conflicting use and with the device current.
     ///
     /// Each use is noted before the work is queued, so a failure half way leaves nothing untracked. Other threads
-    /// cannot act on the note too early, since they need this timeline's lock to wait for it.
+    /// cannot act on the note too early, since they wait until the work has been handed over.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn submit<'a>(self: &Arc<Self>, uses: impl Uses<'a>, work: impl FnOnce() -> Result<()>) -> Result<()> {
         process::check()?;
-        let (mut state, mut repeated, mut mark) = (lock(&self.state), true, false);
-        state.submitted += 1;
+        let (mut state, mut repeated, mut mark) = (self.turns.take(), true, false);
+        state.advance();
         // A driver's call leaves the processor's first caches cold, so repeated work touches as few lines as it can.
         uses.each(
             #[inline(always)]
@@ -114,34 +108,67 @@ impl Timeline {
         work()?;
         if mark {
             // The work is queued, and whoever needs an event can still record one.
-            let _ = self.mark_end(&mut state);
+            let _ = self.record_mark(&state, state.number());
         }
+        Ok(())
+    }
+
+    /// Like [`submit`](Self::submit), for work that holds the stream until something that is queued later has run. It
+    /// follows the conflicts of its uses, but is noted only as a reason to keep their resources.
+    #[track_caller]
+    pub(crate) fn watch<'a>(
+        self: &Arc<Self>,
+        uses: impl Iterator<Item = Use<'a>> + Clone,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        process::check()?;
+        for used in uses.clone() {
+            used.check(&self.device)?;
+            here(self.wait_for_conflicts(used))?;
+        }
+        let kept = uses.map(|used| Use { access: Access::PRESENCE, borrowed: false, ..used });
+        let (turn, _) = self.claim_all(&|visit| kept.each(visit))?;
+        let _current = self.device.current()?;
+        self.begin_hold(&turn)?;
+        work()
+    }
+
+    /// Readies the stream for the work of this turn to hold it. A mark that was recorded later, for any earlier work,
+    /// would lie behind that.
+    #[inline]
+    #[track_caller]
+    fn begin_hold(&self, turn: &Turn<'_>) -> Result<()> {
+        let before = turn.number() - 1;
+        if before > self.completed() && self.marks.first_from(before).is_none() {
+            self.record_mark(turn, before)?;
+        }
+        self.hold.store(turn.number(), Ordering::Release);
         Ok(())
     }
 
     /// Notes a use that needs no check, wait or event, because this stream has made it before.
     #[inline(always)]
-    fn repeat(self: &Arc<Self>, state: &State, used: Use<'_>) -> bool {
+    fn repeat(self: &Arc<Self>, state: &Turn<'_>, used: Use<'_>) -> bool {
         used.is_local(&self.device)
             && match used.access == Access::whole(false) {
-                true => state.leases.renew(used.resource.serial(), state.submitted),
-                false => used.resource.tracker().repeat(used.access, self, state.submitted),
+                true => state.leases.renew(used.resource.serial(), state.number()),
+                false => used.resource.tracker().repeat(used.access, self, state.number()),
             }
     }
 
     /// Notes every use as the next work, after waits for its conflicts. Says whether an event should follow it.
     #[track_caller]
-    fn claim_all<'a>(self: &Arc<Self>, uses: Visit<'_, 'a>) -> Result<(MutexGuard<'_, State>, bool)> {
+    fn claim_all<'a>(self: &Arc<Self>, uses: Visit<'_, 'a>) -> Result<(Turn<'_>, bool)> {
         let try_each = |step: &mut dyn FnMut(Use<'a>) -> Result<()>| {
             let mut outcome = Ok(());
             uses(&mut |used| outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| step(used)));
             outcome
         };
         here(try_each(&mut |used| used.check(&self.device)))?;
-        let (mut retried, mut turn) = (false, None);
+        let (mut losing, mut ahead) = (None, None);
         loop {
-            let mut state = lock(&self.state);
-            state.submitted += 1;
+            let mut state = self.turns.take();
+            state.advance();
             let (mut blocked, mut mark) = (false, false);
             here(try_each(&mut |used| {
                 self.claim(&mut state, used).map(|claim| match claim {
@@ -154,18 +181,23 @@ impl Timeline {
             }
             // The claims that were granted stay: they name a real place in this stream, at which nothing happens.
             drop(state);
-            if std::mem::replace(&mut retried, true) {
-                turn.get_or_insert_with(|| lock(&CONTENDED));
+            match &losing {
+                None => losing = Some(Pause::new(true)),
+                Some(pause) if ahead.is_none() => {
+                    pause.take();
+                    ahead = try_lock(&CONTENDED);
+                }
+                Some(_) => {}
             }
             here(try_each(&mut |used| self.wait_for_conflicts(used)))?;
         }
     }
 
     #[inline]
-    fn claim(self: &Arc<Self>, state: &mut State, used: Use<'_>) -> Result<Claim> {
+    fn claim(self: &Arc<Self>, state: &mut Turn<'_>, used: Use<'_>) -> Result<Claim> {
         const LAZY: Claim = Claim::Granted { eager: false };
         let leasable = used.access == Access::whole(false);
-        if leasable && state.leases.renew(used.resource.serial(), state.submitted) {
+        if leasable && state.leases.renew(used.resource.serial(), state.number()) {
             return Ok(LAZY);
         }
         let mut tracker = used.resource.tracker();
@@ -176,10 +208,11 @@ impl Timeline {
                 "the work would touch memory that the host is using; drop its `HostRead` or `HostWrite` first";
             return Err(Error::new(ErrorKind::InvalidState, message));
         }
-        let claim = tracker.claim(used.access, self, state.submitted, |other, number| state.has_waited(other, number));
+        let claim = tracker.claim(used.access, self, state.number(), |other, number| state.has_waited(other, number));
+        let number = state.number();
         if leasable
             && claim == LAZY
-            && let Some(lease) = state.leases.start(used.resource.lease_serial(), state.submitted)
+            && let Some(lease) = state.leases.start(used.resource.lease_serial(), number)
         {
             tracker.lend(self, lease);
         }
@@ -199,9 +232,9 @@ impl Timeline {
     #[inline]
     #[track_caller]
     pub(crate) fn wait_for_end(self: &Arc<Self>, other: &Arc<Self>) -> Result<()> {
-        let mut state = lock(&other.state);
-        state.submitted += 1;
-        let end = state.submitted;
+        let mut state = other.turns.take();
+        state.advance();
+        let end = state.number();
         drop(state);
         self.wait_for(other, end)
     }
@@ -210,12 +243,21 @@ impl Timeline {
     #[inline]
     #[track_caller]
     pub(crate) fn wait_for(self: &Arc<Self>, other: &Arc<Self>, number: u64) -> Result<()> {
-        if Arc::ptr_eq(self, other) || lock(&self.state).has_waited(other, number) {
+        if Arc::ptr_eq(self, other) || self.turns.take().has_waited(other, number) {
             return Ok(());
         }
         let Some(mark) = other.mark_after(number)? else { return Ok(()) };
-        let Some(_open) = other.stream_before(number)? else { return Ok(()) };
-        let mut state = lock(&self.state);
+        // Declared before the turn, since the last clone of a closed stream destroys it.
+        let open;
+        let mut state = self.turns.take();
+        open = other.stream_before(number)?;
+        if open.is_none() {
+            return Ok(());
+        }
+        if other.is_held() {
+            state.advance();
+            self.begin_hold(&state)?;
+        }
         let stream = self.stream();
         let _current = self.device.current()?;
         // SAFETY: the stream and the event are held, and resources only ever meet streams of their own vendor.
@@ -231,24 +273,23 @@ impl Timeline {
     #[inline]
     #[track_caller]
     fn mark_after(&self, number: u64) -> Result<Option<Mark>> {
-        let mut state = lock(&self.state);
-        if number <= self.completed() {
-            return Ok(None);
-        }
-        if state.first_mark_from(number).is_none()
-            && let Err(error) = self.mark_end(&mut state)
+        // Whoever has the turn may record the mark, and then be blocked by what it queues next.
+        let needless = || number <= self.completed() || self.marks.first_from(number).is_some();
+        if let Some(turn) = self.turns.take_unless(&needless)
+            && !needless()
+            && let Err(error) = self.record_mark(&turn, turn.number())
             // Another thread may have waited for the stream and closed it meanwhile.
             && number > self.completed()
         {
             return Err(error);
         }
-        Ok(state.first_mark_from(number))
+        Ok(self.marks.first_from(number).filter(|_| number > self.completed()))
     }
 
-    /// The number of the latest work.
+    /// The number of the latest work that has been handed to the driver. That of a `work` under way is the next.
     #[inline]
     pub(crate) fn end(&self) -> u64 {
-        lock(&self.state).submitted
+        self.turns.handed()
     }
 
     /// Records an event now, so that a later wait for the work so far does not take in what follows.
@@ -258,36 +299,26 @@ impl Timeline {
         self.mark_after(self.end()).map(drop)
     }
 
+    /// Records an event, which all work up to `number` has been queued before.
     #[inline]
     #[track_caller]
-    fn mark_end(&self, state: &mut State) -> Result<()> {
-        let event = match self.reusable_event(state) {
+    fn record_mark(&self, _turn: &Turn<'_>, number: u64) -> Result<()> {
+        let (_current, driver) = (self.device.current()?, self.device.driver());
+        if let Some(probe) = self.marks.probe(self.completed())
+            // SAFETY: the event is held.
+            && unsafe { driver.event_is_complete(probe.event.raw()) }.is_ok_and(|complete| complete)
+        {
+            self.completed.fetch_max(probe.number, Ordering::AcqRel);
+        }
+        let event = match self.marks.reuse(self.completed()) {
             Some(event) => event,
             None => self.device.event(EventFlags::DISABLE_TIMING)?.into_resource(),
         };
         let stream = self.stream();
-        let _current = self.device.current()?;
         // SAFETY: the stream and the event are held, and are this device's.
-        unsafe { self.device.driver().event_record(event.raw(), raw(&stream)?)? };
-        drop(stream);
-        state.marks.push_back(Mark { number: state.submitted, event });
+        unsafe { driver.event_record(event.raw(), raw(&stream)?)? };
+        self.marks.push(Mark { number, event });
         Ok(())
-    }
-
-    /// An event that has completed, and that no other thread is about to wait for.
-    #[inline]
-    fn reusable_event(&self, state: &mut State) -> Option<Resource> {
-        let count = state.marks.len();
-        if state.marks.front()?.number > self.completed() && count.is_multiple_of(MARKS_PER_QUERY) {
-            let middle = &state.marks[count / 2];
-            let _current = self.device.current().ok()?;
-            // SAFETY: the event is held.
-            if unsafe { self.device.driver().event_is_complete(middle.event.raw()) }.ok()? {
-                self.completed.fetch_max(middle.number, Ordering::AcqRel);
-            }
-        }
-        let oldest = state.marks.pop_front_if(|mark| mark.number <= self.completed() && mark.event.is_unique())?;
-        Some(oldest.event)
     }
 
     /// Blocks until work `number` has finished.
@@ -297,13 +328,19 @@ impl Timeline {
         if number <= self.completed() {
             return Ok(());
         }
-        let Some(mark) = lock(&self.state).first_mark_from(number) else { return self.synchronize() };
+        let pause = Pause::new(false);
+        // A use is noted before its work is queued, which another thread may be doing.
+        while self.end() < number {
+            pause.take();
+        }
+        // While a thread waits for a whole stream, HIP 7.2 blocks those that queue on it, and one of them may end a hold.
+        let mark = if self.is_held() { self.mark_after(number)? } else { self.marks.first_from(number) };
+        let Some(mark) = mark else { return if number <= self.completed() { Ok(()) } else { self.synchronize() } };
         let Some(_open) = self.stream_before(number)? else { return Ok(()) };
         let _current = self.device.current()?;
         let (driver, event) = (self.device.driver(), mark.event.raw());
         if self.device.has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
-            // Another stream may need this event meanwhile, and would block with its own lock held.
-            let pause = Pause::new(false);
+            // Another stream may need this event meanwhile, and would block in its turn.
             // SAFETY: the event is held.
             while !unsafe { driver.event_is_complete(event)? } {
                 pause.take();
@@ -335,54 +372,60 @@ impl Timeline {
     #[inline]
     pub(crate) fn close(self: &Arc<Self>, owned: bool) -> Result<()> {
         self.closing.store(true, Ordering::Release);
-        lock(&self.state).leases = Leases::default();
+        self.turns.take().leases = Leases::default();
         let waited = self.synchronize();
         self.device.forget_stream(self);
         if waited.is_err() && owned {
             // The resources that were used on it can try again, and the last of them destroys it.
             return waited;
         }
-        let stream = self.stream.write().unwrap_or_else(PoisonError::into_inner).take();
-        let marks = std::mem::take(&mut lock(&self.state).marks);
-        drop(marks);
-        waited.and(stream.map_or(Ok(()), Resource::close))
+        let stream = lock(&self.stream).take();
+        let pause = Pause::new(true);
+        // The owner may destroy a borrowed stream as soon as this returns. One of ours goes with its last clone.
+        while !owned && stream.as_ref().is_some_and(|stream| Arc::strong_count(stream) > 1) {
+            pause.take();
+        }
+        self.marks.clear();
+        waited.and(stream.and_then(Arc::into_inner).map_or(Ok(()), Resource::close))
     }
 
-    /// Whether exit must wait for its work, or for the thread that is closing it.
+    /// Whether the stream has work left. It does not block, and is for the thread that runs exit.
     #[inline]
-    pub(crate) fn holds_up_exit(&self) -> bool {
-        let Ok(stream) = self.stream.try_read() else { return true };
-        // SAFETY: the stream is held, and is that device's.
-        stream.as_ref().is_some_and(|it| unsafe { self.device.driver().holds_up_exit(self.device.info(), it.raw()) })
+    pub(crate) fn is_busy(&self) -> bool {
+        let Some(stream) = self.stream() else { return false };
+        // SAFETY: the stream is held, and its device is current.
+        let asked =
+            self.device.current().and_then(|_current| unsafe { self.device.driver().stream_query(stream.raw()) });
+        asked.is_err_and(|error| error.kind() == ErrorKind::NotReady)
     }
 
     /// The driver's stream, unless it is closed.
     #[inline]
     pub(crate) fn resource(&self) -> Option<Resource> {
-        self.stream().clone()
+        self.stream().as_deref().cloned()
     }
 
     /// Keeps the stream open for a wait for work `number`. `None` if that work has finished.
     #[inline]
     #[track_caller]
-    fn stream_before(&self, number: u64) -> Result<Option<RwLockReadGuard<'_, Option<Resource>>>> {
-        let stream = self.stream();
+    fn stream_before(&self, number: u64) -> Result<Option<Arc<Resource>>> {
+        let stream = lock(&self.stream);
         if number <= self.completed() {
             return Ok(None);
         }
         raw(&stream)?;
-        Ok(Some(stream))
+        Ok(stream.clone())
     }
 
     #[inline]
-    fn stream(&self) -> RwLockReadGuard<'_, Option<Resource>> {
-        self.stream.read().unwrap_or_else(PoisonError::into_inner)
+    fn stream(&self) -> Option<Arc<Resource>> {
+        lock(&self.stream).clone()
     }
 }
 
 #[inline]
 #[track_caller]
-fn raw(stream: &Option<Resource>) -> Result<usize> {
+fn raw(stream: &Option<Arc<Resource>>) -> Result<usize> {
     match stream {
         Some(stream) => Ok(stream.raw()),
         None => Err(Error::new(ErrorKind::InvalidState, "a borrowed stream was given back before its work had ended")),

@@ -7,7 +7,7 @@ use super::lease::Lease;
 /// For how many uses a resource has an event recorded at once, after it changed streams or the host touched it.
 /// An event recorded only at the next hand-over would wait for everything queued in between.
 const EAGER_USES: u8 = 8;
-/// Past this many entries the older half are merged, which only ever adds waits.
+/// Past this many entries the older half are merged, which only ever adds waits. Those of a held queue are not.
 const MAX_ENTRIES: usize = 64;
 const NOTHING_USUAL: [usize; 2] = [usize::MAX; 2];
 
@@ -20,6 +20,11 @@ pub(crate) struct Access {
 }
 
 impl Access {
+    /// A read of a byte that no view has. So only what is about the whole resource, such as its release, waits for it.
+    pub(crate) const PRESENCE: Self = Self { start: usize::MAX - 1, end: usize::MAX, write: false };
+    /// A write of all the other bytes.
+    pub(crate) const CONTENTS: Self = Self { start: 0, end: Self::PRESENCE.start, write: true };
+
     #[inline]
     pub(crate) const fn whole(write: bool) -> Self {
         Self { start: 0, end: usize::MAX, write }
@@ -40,6 +45,11 @@ impl Access {
 pub(crate) trait Progress {
     /// The number up to which the work is known to have finished.
     fn completed(&self) -> u64;
+
+    /// Whether it may be waiting for a write that has not been queued yet, so that a needless wait for it is a deadlock.
+    fn is_held(&self) -> bool {
+        false
+    }
 }
 
 /// What became of an attempt to use a resource on a stream.
@@ -208,7 +218,7 @@ impl<Q: Progress> Tracker<Q> {
             let alike = |other: &&mut Entry<Q>| {
                 Arc::ptr_eq(&other.queue, &entry.queue) && other.access.write == entry.access.write
             };
-            match self.entries.iter_mut().find(alike) {
+            match (!entry.queue.is_held()).then(|| self.entries.iter_mut().find(alike)).flatten() {
                 Some(merged) => {
                     merged.access.start = merged.access.start.min(entry.access.start);
                     merged.access.end = merged.access.end.max(entry.access.end);

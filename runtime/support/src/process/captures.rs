@@ -1,30 +1,65 @@
 //! Keeps frees and device-wide waits apart from captures, which they would break on any thread.
 
-use std::sync::{Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Condvar, Mutex};
+use std::time::Duration;
 
 use super::{is_abandoned, lock};
 
-static OPEN: RwLock<usize> = RwLock::new(0);
-static PUT_OFF: Mutex<Vec<Box<dyn Send>>> = Mutex::new(Vec::new());
+/// Drivers look for open captures as a call begins. One that has lasted this long is past that, and is waiting for the
+/// device, perhaps for work that the capture is about to record.
+const PATIENCE: Duration = Duration::from_secs(1);
 
-/// While this lives, no capture begins or ends. A thread that holds one must drop no resource, which would take
-/// another.
-pub(crate) struct Captures(RwLockReadGuard<'static, usize>);
+static STATE: Mutex<State> = Mutex::new(State { open: 0, frozen: 0, put_off: Vec::new() });
+static THAWED: Condvar = Condvar::new();
+
+struct State {
+    /// Those that are about to begin count too.
+    open: usize,
+    /// How many [`Captures`] found none open.
+    frozen: usize,
+    put_off: Vec<Box<dyn Send>>,
+}
+
+/// Whether a capture is open. If none is, the next waits for this to be dropped. Getting one never waits.
+pub(crate) struct Captures {
+    any_open: bool,
+}
 
 impl Captures {
     #[inline]
     pub(crate) fn freeze() -> Self {
-        Self(OPEN.read().unwrap_or_else(PoisonError::into_inner))
+        let mut state = lock(&STATE);
+        let any_open = state.open > 0;
+        state.frozen += usize::from(!any_open);
+        Self { any_open }
     }
 
     #[inline]
     pub(crate) fn any_open(&self) -> bool {
-        *self.0 > 0
+        self.any_open
     }
 
-    /// Drops `value` when the last open capture ends.
+    /// Drops `value` when the last open capture has ended.
     pub(crate) fn put_off(self, value: impl Send + 'static) {
-        lock(&PUT_OFF).push(Box::new(value));
+        let mut state = lock(&STATE);
+        if state.open > 0 {
+            return state.put_off.push(Box::new(value));
+        }
+        drop(state);
+        drop(value);
+    }
+}
+
+impl Drop for Captures {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.any_open {
+            let mut state = lock(&STATE);
+            state.frozen -= 1;
+            if state.open > 0 {
+                THAWED.notify_all();
+            }
+        }
     }
 }
 
@@ -35,7 +70,9 @@ impl OpenCapture {
     /// Waits for the frees that are under way.
     #[inline]
     pub(crate) fn new() -> Self {
-        *OPEN.write().unwrap_or_else(PoisonError::into_inner) += 1;
+        let mut state = lock(&STATE);
+        state.open += 1;
+        drop(THAWED.wait_timeout_while(state, PATIENCE, |state| state.frozen > 0));
         Self(())
     }
 }
@@ -46,10 +83,10 @@ impl Drop for OpenCapture {
         if is_abandoned() {
             return;
         }
-        let mut open = OPEN.write().unwrap_or_else(PoisonError::into_inner);
-        *open -= 1;
-        let due = if *open == 0 { std::mem::take(&mut *lock(&PUT_OFF)) } else { Vec::new() };
-        drop(open);
+        let mut state = lock(&STATE);
+        state.open -= 1;
+        let due = if state.open == 0 { std::mem::take(&mut state.put_off) } else { Vec::new() };
+        drop(state);
         drop(due);
     }
 }

@@ -64,6 +64,8 @@ impl Job {
 /// As for [`std::ptr::copy_nonoverlapping`]. The caller has passed [`check`](super::check).
 #[inline]
 pub(crate) unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, streamed: bool) {
+    // One side is a driver's memory, which exit must not unmap meanwhile.
+    let _call = super::UnderWay::regardless();
     if bytes < if streamed { MIN_SHARED_STREAMED } else { MIN_SHARED } || Tunable::CopyThreads.get() < 2 {
         // SAFETY: the caller owes the same.
         return unsafe { copy_alone(from, to, bytes, streamed) };

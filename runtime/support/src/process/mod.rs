@@ -1,10 +1,14 @@
 //! When the driver may be called: not inside its callbacks, not in a forked child, and not once exit has begun.
 
+mod calls;
 mod captures;
 mod closing;
 pub(crate) mod copier;
 mod exit;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod glibc;
 mod pause;
+mod shelf;
 mod tokens;
 mod worker;
 
@@ -13,10 +17,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
+pub use calls::UnderWay;
+pub(crate) use calls::any_inside;
 pub(crate) use captures::{Captures, OpenCapture};
 pub(crate) use closing::{Close, Closing};
-pub(crate) use exit::{UnderWay, WORK_REMAINS, watch_exit};
+pub(crate) use exit::{WORK_REMAINS, watch_exit};
 pub(crate) use pause::Pause;
+pub(crate) use shelf::Shelf;
 pub(crate) use tokens::Tokens;
 pub(crate) use worker::{TIMER, WAKER};
 
@@ -74,6 +81,7 @@ pub(crate) fn refusal() -> Error {
     let reason = if FORKED.load(Ordering::SeqCst) {
         "the GPU cannot be used in a forked child process"
     } else if EXITING.load(Ordering::SeqCst) {
+        exit::stand_back();
         "the GPU cannot be used once the process has begun to exit"
     } else {
         "the GPU cannot be used inside a host callback or `enqueue_raw`"
@@ -81,7 +89,7 @@ pub(crate) fn refusal() -> Error {
     Error::new(ErrorKind::InvalidState, reason)
 }
 
-/// Runs the user's code where calls must be refused and drops handed to another thread.
+/// Runs the user's code where calls must be refused and drops handed to another thread. It is inside a driver.
 pub(crate) fn restricted<R>(code: impl FnOnce() -> R) -> R {
     struct Restore(bool);
     impl Drop for Restore {
@@ -90,6 +98,7 @@ pub(crate) fn restricted<R>(code: impl FnOnce() -> R) -> R {
             RESTRICTED.set(self.0);
         }
     }
+    let _call = UnderWay::regardless();
     let _restore = Restore(RESTRICTED.replace(true));
     code()
 }

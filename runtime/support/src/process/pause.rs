@@ -17,8 +17,13 @@ impl Pause {
     }
 
     #[inline]
+    pub(crate) fn waited(&self) -> Duration {
+        self.start.elapsed()
+    }
+
+    #[inline]
     pub(crate) fn take(&self) {
-        match self.start.elapsed() {
+        match self.waited() {
             waited if waited < self.spin => thread::yield_now(),
             waited => thread::sleep((waited / 64).min(Duration::from_millis(1))),
         }

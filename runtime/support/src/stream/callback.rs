@@ -20,6 +20,14 @@ impl Stream {
     /// Queues a closure, which learns whether the work before it succeeded.
     #[track_caller]
     pub fn callback(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        // It may wait for a thread that first needs the work before it.
+        self.0.timeline.watch([].into_iter(), || Ok(()))?;
+        self.prompt_callback(callback)
+    }
+
+    /// The same, for a closure that never blocks.
+    #[track_caller]
+    pub(super) fn prompt_callback(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         let location = Location::caller();
         self.add_callback(Box::new(move |status| {
             callback(match status {

@@ -69,7 +69,7 @@ impl Completion {
     fn arm(stream: &Stream, notify: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         process::check()?;
         WAKER.start()?;
-        stream.callback(notify)
+        stream.prompt_callback(notify)
     }
 
     #[inline]

@@ -10,7 +10,7 @@ mod watch;
 
 use std::fmt;
 use std::panic::Location;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 pub use callback::run_callback;
@@ -20,7 +20,7 @@ pub(crate) use staging::MAX_BLOCK;
 use staging::Staging;
 
 use crate::order::Timeline;
-use crate::process::{self, Close, Closing};
+use crate::process::{self, Close, Closing, Shelf};
 use crate::{Buffer, Destructor, Device, Driver, Event, Handle, KernelArgs, Managed, Resource, Result, Uses, View};
 
 /// A queue of work on one device. Its last clone waits for that work.
@@ -30,7 +30,7 @@ pub struct Stream(Arc<Closing<State>>);
 struct State {
     raw: usize,
     owned: bool,
-    staging: Mutex<Staging>,
+    staging: Shelf<Staging>,
     timeline: Arc<Timeline>,
     told: loss::Told,
 }
@@ -69,7 +69,7 @@ impl Stream {
         let release = owned.then_some(<dyn Driver>::stream_destroy as Destructor);
         // SAFETY: the caller vouches for the stream, and the timeline lets go of a borrowed one when this closes.
         let timeline = Timeline::new(unsafe { Resource::new(device, raw, release, kept) });
-        Self(Arc::new(Closing::new(State { raw, owned, staging: Mutex::default(), timeline, told: loss::Told::new() })))
+        Self(Arc::new(Closing::new(State { raw, owned, staging: Shelf::default(), timeline, told: loss::Told::new() })))
     }
 
     /// Allocates a buffer, and queues its zeroing.

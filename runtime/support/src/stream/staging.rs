@@ -9,7 +9,7 @@ use bytemuck::Pod;
 
 use super::Stream;
 use crate::memory::{Allocation, Span, check_lengths};
-use crate::process::{self, copier, lock};
+use crate::process::{self, copier};
 use crate::{Buffer, Error, ErrorKind, Handle, PinnedFlags, Queue, Result, Tunable, View, ViewMut};
 
 const MIN_BLOCK: usize = 64 << 10;
@@ -39,6 +39,8 @@ pub(super) struct Staging {
 struct Pair {
     current: Option<Block>,
     other: Option<Block>,
+    /// Blocks that no longer do. Freeing pinned memory waits for the whole device, so they stay while that may never end.
+    retired: Vec<Block>,
 }
 
 struct Block {
@@ -110,10 +112,13 @@ impl Pair {
         if let Some(block) = &self.other {
             block.memory.resource.wait_idle()?;
         }
-        // One that does not do is freed before the next is allocated, which keeps the bound.
-        if let Some(block) = std::mem::replace(&mut self.other, self.current.take()).filter(|block| plan.allows(block))
-        {
-            return Ok(Block { used: 0, ..block });
+        match std::mem::replace(&mut self.other, self.current.take()) {
+            Some(block) if plan.allows(&block) => return Ok(Block { used: 0, ..block }),
+            unfit => self.retired.extend(unfit),
+        }
+        // They are freed before the next is allocated, which keeps the bound.
+        if !self.retired.is_empty() && !stream.device().is_held() {
+            self.retired.clear();
         }
         let memory = match plan.pinned {
             true => Allocation::pinned(stream.device(), plan.room, PinnedFlags::empty())?,
@@ -144,7 +149,7 @@ impl Stream {
     #[track_caller]
     fn upload_bytes(&self, data: &[u8], to: Span<'_>) -> Result<()> {
         self.check_staged(to)?;
-        let (mut staging, plan) = (lock(&self.0.staging), Plan::chunked(data.len()));
+        let (mut staging, plan) = (self.0.staging.take(), Plan::chunked(data.len()));
         let (blocks, plan) = match data.len() <= self.device().info().inline_upload_bytes && to.is_on_device() {
             true => (&mut staging.inline, Plan { pinned: false, ..plan }),
             false => (&mut staging.blocks, plan),
@@ -205,7 +210,7 @@ impl Stream {
     #[track_caller]
     unsafe fn download_bytes(&self, from: Span<'_>, to: *mut u8) -> Result<()> {
         self.check_staged(from)?;
-        let (mut staging, plan) = (lock(&self.0.staging), Plan::chunked(from.bytes));
+        let (mut staging, plan) = (self.0.staging.take(), Plan::chunked(from.bytes));
         let mut starts = (0..from.bytes).step_by(plan.chunk);
         let mut under_way = None;
         loop {
@@ -234,13 +239,13 @@ impl Stream {
     #[track_caller]
     pub(crate) fn with_staging(&self, bytes: usize, work: &mut dyn FnMut(Span<'_>) -> Result<()>) -> Result<()> {
         process::check()?;
-        let mut staging = lock(&self.0.staging);
+        let mut staging = self.0.staging.take();
         // The drivers' copies of regions are given only memory that they know.
         let plan = Plan { pinned: true, ..Plan::whole(bytes) };
         crate::convert::here(work(staging.blocks.piece(self, bytes, plan)?))
     }
 
-    /// Refuses before the staging lock is taken or a block allocated.
+    /// Refuses before a block is taken or allocated.
     #[inline]
     #[track_caller]
     fn check_staged(&self, span: Span<'_>) -> Result<()> {
