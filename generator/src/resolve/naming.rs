@@ -103,7 +103,10 @@ mod tests {
     use super::*;
 
     fn naming() -> Naming {
-        Naming { strip: vec!["x".into(), "xrt".into()], words: vec!["PCI".into(), "HtoD".into(), "2D".into()] }
+        let source =
+            std::sync::Arc::new(crate::diagnostic::Source { path: "library.toml".into(), text: String::new() });
+        let text = |value: &str| Text { value: value.to_owned(), place: Place { source: source.clone(), range: 0..0 } };
+        Naming { strip: vec![text("x"), text("xrt")], words: vec!["PCI".into(), "HtoD".into(), "2D".into()] }
     }
 
     #[test]
