@@ -22,6 +22,8 @@ static hiprtcResult outcome(nvrtcResult result) {
     }
 }
 
+hiprtcResult hiprtcVersion(int *major, int *minor) { return outcome(nvrtcVersion(major, minor)); }
+
 const char *hiprtcGetErrorString(hiprtcResult result) { return result ? "NVRTC failed" : "success"; }
 
 /* hiprtc has HIP's device headers built in, so gpubind gives it empty ones. These are the parts that the tests use. */

@@ -14,6 +14,13 @@ hipError_t hipStreamSynchronize(hipStream_t stream) { FORWARD(cuStreamSynchroniz
 hipError_t hipStreamGetPriority(hipStream_t stream, int *priority) { FORWARD(cuStreamGetPriority(STREAM, priority)); }
 hipError_t hipDeviceGetStreamPriorityRange(int *least, int *most) { FORWARD(cuCtxGetStreamPriorityRange(least, most)); }
 
+hipError_t hipStreamWaitValue32(hipStream_t stream, void *word, uint32_t value, unsigned flags, uint32_t mask) {
+    _Static_assert(SAME(hipStreamWaitValueGte, CU_STREAM_WAIT_VALUE_GEQ) &&
+                   SAME(hipStreamWaitValueEq, CU_STREAM_WAIT_VALUE_EQ), "comparisons");
+    if (flags > hipStreamWaitValueEq || ~mask) return hipErrorNotSupported;
+    FORWARD(cuStreamWaitValue32(STREAM, ADDRESS(word), value, flags));
+}
+
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
     FORWARD(cuStreamWaitEvent(STREAM, (CUevent)event, flags));
 }

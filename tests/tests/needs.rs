@@ -15,7 +15,7 @@ fn main() {
         trial("an_absent_sdk_is_ignored_with_the_reason", || {
             let output = run_child("hip-0,gpu")?;
             assert!(output.status.success());
-            assert!(String::from_utf8(output.stdout)?.contains("ignored (needs hip-0.0: run `scripts/sdks hip-0.0`)"));
+            assert!(String::from_utf8(output.stdout)?.contains("ignored (needs hip-0.0: put it in .sdk/hip-0.0)"));
             Ok(())
         }),
         trial("an_absent_sdk_fails_when_it_is_required", || {

@@ -110,6 +110,9 @@ impl Device {
             opened.push((driver.name(), ordinal, Arc::downgrade(&shared)));
             process::WORK_REMAINS.get_or_init(|| work_remains);
             process::watch_exit();
+            if raw.flaws.contains(Flaws::EXIT_NEEDS_THE_MAIN_THREAD) {
+                process::keep_handlers_to_the_main_thread();
+            }
         }
         Ok(Self(shared))
     }

@@ -26,7 +26,7 @@ pub struct RawDevice {
 bitflags::bitflags! {
     /// Ways in which a driver's calls on streams and memory fall short of what [`Driver`] says.
     #[derive(Clone, Copy, Debug)]
-    pub struct Flaws: u8 {
+    pub struct Flaws: u16 {
         /// While a thread waits for an event, every other call on that event blocks.
         const EVENT_WAITS_HOLD_A_LOCK = 1;
         /// A stream cannot be trusted to wait for an `INTERPROCESS` event.
@@ -43,6 +43,8 @@ bitflags::bitflags! {
         const REFUSED_LAUNCHES_LOOK_LIKE_FAULTS = 64;
         /// To another process an event is always complete.
         const RECORDS_STAY_IN_THE_PROCESS = 128;
+        /// Its exit handler crashes on any thread but the main one.
+        const EXIT_NEEDS_THE_MAIN_THREAD = 256;
     }
 }
 

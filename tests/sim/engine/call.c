@@ -1,5 +1,7 @@
 /* What happens around every call: the lock, the log, injected failures and the record of violations. */
 #include <stdarg.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "engine.h"
 
@@ -43,6 +45,7 @@ static void at_exit(void) {
     pthread_mutex_lock(&lock);
     exiting = true;
     if (blocked_threads) violation(OK, "process", "exit tore the driver down under a thread that was inside it");
+    if (vendor.frees_at_exit && driver_version() < 70000000 && syscall(SYS_gettid) != getpid()) abort();
     if (pending_ops && vendor.frees_at_exit) violation(OK, "process", "exit tore the driver down under queued work");
     pthread_mutex_unlock(&lock);
 }

@@ -20,6 +20,7 @@ use crate::sim::KERNELS;
 
 scenarios! {
     Portable + Messy: [
+        any_thread_can_exit,
         calls_fail_and_drops_leak_once_exit_has_begun,
         calls_fail_and_drops_leak_in_a_forked_child,
         exit_is_clean_while_threads_and_the_device_are_busy,
@@ -110,6 +111,10 @@ fn exit_is_clean_during_a_threads_first_compilation(rig: &Rig) -> Outcome {
 
 fn a_thread_exits_cleanly_during_anothers_first_compilation(rig: &Rig) -> Outcome {
     keep_compiling(rig, 0);
+    exit_on_a_new_thread()
+}
+
+fn any_thread_can_exit(_: &Rig) -> Outcome {
     exit_on_a_new_thread()
 }
 

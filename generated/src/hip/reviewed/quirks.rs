@@ -45,6 +45,13 @@ pub(crate) static CALLBACKS_MISS_FAULTS: gpubind_support::loader::Quirk = gpubin
     None,
 );
 
+/// HIP's exit handler crashes on a thread that has called HIP and is not the main one.
+pub(crate) static EXIT_NEEDS_THE_MAIN_THREAD: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
+    &sys::LIBRARY,
+    None,
+    Some(gpubind_support::loader::Release::new(7, 2)),
+);
+
 /// A block beyond a kernel's bounds, or a cooperative launch on a device without them, is `hipErrorLaunchFailure`.
 pub(crate) static REFUSED_LAUNCHES_LOOK_LIKE_FAULTS: gpubind_support::loader::Quirk = gpubind_support::loader::Quirk::new(
     &sys::LIBRARY,

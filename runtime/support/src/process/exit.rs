@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,6 +16,8 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Whether a device has work under way. It is set when the first one is opened.
 pub(crate) static WORK_REMAINS: OnceLock<fn() -> bool> = OnceLock::new();
+
+static MAIN_THREAD_ONLY: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static RUNS_EXIT: Cell<bool> = const { Cell::new(false) };
@@ -31,6 +33,12 @@ unsafe extern "C" {
 #[inline]
 pub(crate) fn watch_exit() {
     atexit(begin);
+}
+
+/// Has an exit on any other thread end without the libraries' handlers.
+#[inline]
+pub(crate) fn keep_handlers_to_the_main_thread() {
+    MAIN_THREAD_ONLY.store(true, Ordering::SeqCst);
 }
 
 #[inline]
@@ -55,8 +63,9 @@ pub(super) extern "C" fn begin() {
         return stand_back();
     }
     RUNS_EXIT.set(true);
-    if !settles() {
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    let _settled = settles();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    if !_settled || (MAIN_THREAD_ONLY.load(Ordering::SeqCst) && !super::glibc::is_main_thread()) {
         super::glibc::skip_libraries();
     }
 }

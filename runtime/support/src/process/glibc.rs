@@ -38,10 +38,15 @@ fn watch_main_thread() {
         }
     }
     thread_local!(static WATCH: Watch = const { Watch });
-    // Another thread may be loading us. The link is "process/task/thread"; older C libraries lack `gettid`.
-    if std::fs::read_link("/proc/thread-self").is_ok_and(|link| link.iter().next() == link.file_name()) {
+    // Another thread may be loading us.
+    if is_main_thread() {
         let _ = WATCH.try_with(|_| ());
     }
+}
+
+pub(super) fn is_main_thread() -> bool {
+    // The link is "process/task/thread"; older C libraries lack `gettid`.
+    std::fs::read_link("/proc/thread-self").is_ok_and(|link| link.iter().next() == link.file_name())
 }
 
 // Any thread can call `exit`, and the linker binds those calls to this. It is weak, so the program's own would win.

@@ -21,7 +21,7 @@ pub use calls::UnderWay;
 pub(crate) use calls::any_inside;
 pub(crate) use captures::{Captures, OpenCapture};
 pub(crate) use closing::{Close, Closing};
-pub(crate) use exit::{WORK_REMAINS, watch_exit};
+pub(crate) use exit::{WORK_REMAINS, keep_handlers_to_the_main_thread, watch_exit};
 pub(crate) use pause::Pause;
 pub(crate) use shelf::Shelf;
 pub(crate) use tokens::Tokens;
