@@ -59,9 +59,9 @@ impl Claim {
         Self::new(&[(counter, 1)])
     }
 
-    /// With its two staging blocks.
+    /// With two staging blocks for each of the two threads that can copy on it at once.
     pub fn stream() -> Self {
-        Self::new(&[(STREAMS, 1), (PINNED_MEMORY, 2), (EVENTS, EVENTS_OF_A_STREAM)])
+        Self::new(&[(STREAMS, 1), (PINNED_MEMORY, 4), (EVENTS, EVENTS_OF_A_STREAM)])
     }
 
     pub fn module() -> Self {
