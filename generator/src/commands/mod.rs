@@ -7,6 +7,7 @@ mod exports;
 mod generate;
 mod init;
 mod layouts;
+mod membership;
 mod migrate;
 mod names;
 mod planning;

@@ -122,15 +122,10 @@ impl Project {
 
     /// Where the generated crate gets `gpubind-support` from, and whether it is a workspace of its own.
     pub fn surroundings(&self) -> Surroundings {
-        let out = std::path::absolute(&self.out).unwrap_or_default();
-        let names_out = |folder: &Path| {
-            let manifest = std::fs::read_to_string(folder.join("Cargo.toml")).unwrap_or_default();
-            out.strip_prefix(folder).is_ok_and(|below| manifest.contains(&format!("{}\"", below.display())))
-        };
         let in_checkout = beside(&self.out, SUPPORT_MANIFEST).is_file();
         Surroundings {
             support: (!in_checkout).then_some(self.builtin.support),
-            is_member: in_checkout || out.ancestors().skip(1).any(names_out),
+            is_member: in_checkout || super::membership::is_member(&self.out),
         }
     }
 }
