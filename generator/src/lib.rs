@@ -12,6 +12,7 @@ pub mod facts;
 pub mod merge;
 mod output;
 mod parallel;
+mod release;
 mod report;
 pub mod resolve;
 pub mod scan;

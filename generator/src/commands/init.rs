@@ -7,7 +7,7 @@ use super::exports::exports;
 use super::generate::write;
 use super::layouts::{layouts, name_of};
 use super::planning::{Edits, Headers};
-use super::project::{self, Project};
+use super::project::Project;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::facts::Release;
 use crate::output::{self, Change};
@@ -224,7 +224,8 @@ impl NewLibrary {
 
     /// Reads `settings` back from a spec of their own.
     fn read(&self, settings: &str) -> Result<Settings> {
-        let scratch = project::scratch_folder()?;
+        let scratch =
+            tempfile::tempdir().map_err(|cause| Diagnostic::io("make a folder in", &std::env::temp_dir(), cause))?;
         let path = scratch.path().join(&self.name).join(SETTINGS_FILE);
         output::apply(&[Change { path, text: Some(settings.to_owned()) }])?;
         let mut errors = Diagnostics::default();

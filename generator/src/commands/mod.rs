@@ -12,10 +12,12 @@ mod migrate;
 mod names;
 mod planning;
 mod project;
+mod reading;
 mod records;
 mod releases;
 mod rescan;
 mod suggest;
+mod surroundings;
 
 pub use accept::accept;
 pub use builtin::Builtin;

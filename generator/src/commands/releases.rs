@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::generate::write;
 use super::planning::{Edits, Headers, Planned};
-use super::project::{self, Project};
+use super::project::Project;
+use super::rescan;
 use super::{doubts, records};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::facts::{Facts, Release};
@@ -64,7 +65,7 @@ pub fn add(
                 .help("one may be left from another release; remove it, or name the other's folder")
                 .into());
         }
-        let new = Facts { snapshot: snapshot.clone(), ..project::scan(&scanner, &spec, library, root, release)? };
+        let new = Facts { snapshot: snapshot.clone(), ..rescan::scan(&scanner, &spec, library, root, release)? };
         release = Some(new.release);
         let recorded = records::all(project, library)?;
         doubts::check_number(&library.settings, &recorded, &new)?;
@@ -112,7 +113,7 @@ pub fn point_out_newer(project: &Project, Planned { spec, plan, .. }: &Planned) 
     }));
     let scanner = installed.first().and_then(|_| Scanner::new(&project.sdks()).ok())?;
     for (library, lock, root) in installed {
-        let Ok(Facts { release, .. }) = project::scan(&scanner, spec, library, &root, None) else { continue };
+        let Ok(Facts { release, .. }) = rescan::scan(&scanner, spec, library, &root, None) else { continue };
         if lock.published.iter().flatten().all(|recorded| *recorded < release) {
             let (name, root) = (&library.name, root.display());
             eprintln!(

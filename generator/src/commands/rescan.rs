@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::project::dependencies;
 use super::records::record;
 use crate::diagnostic::Result;
 use crate::facts::{Facts, Release};
@@ -75,4 +74,21 @@ pub fn replace(
         changes.extend(record(&folder, old)?);
     }
     Ok(changes)
+}
+
+/// Scans a library's headers in the SDK at `root`, which need not be a pinned one.
+pub fn scan(
+    scanner: &Scanner,
+    spec: &Spec,
+    library: &LibrarySpec,
+    root: &Path,
+    release: Option<Release>,
+) -> Result<Facts> {
+    scanner.scan(&library.name, &library.settings, &dependencies(spec, library), root, release)
+}
+
+/// The libraries that `library` depends on, directly or not.
+fn dependencies<'a>(spec: &'a Spec, library: &LibrarySpec) -> Vec<(&'a str, &'a Settings)> {
+    let direct = library.settings.depends.iter().filter_map(|name| spec.library(name));
+    direct.flat_map(|it| std::iter::once((it.name.as_str(), &it.settings)).chain(dependencies(spec, it))).collect()
 }

@@ -5,7 +5,6 @@
 
 mod model;
 mod parts;
-mod release;
 pub mod scalar;
 mod spell;
 mod store;
@@ -14,6 +13,7 @@ mod validate;
 
 pub use model::*;
 pub use parts::{Held, Part};
-pub use release::Release;
 pub use store::{FORMAT, parse, read, read_all, read_named};
 pub use validate::{is_identifier, is_symbol, validate};
+
+pub use crate::release::Release;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::reader::{Entries, Node, Read, ReadTable, Table};
-use crate::facts::Release;
+use crate::release::Release;
 
 /// The version of the lock's format that this generator reads and writes.
 const LOCK_FORMAT: u32 = 1;

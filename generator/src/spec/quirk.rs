@@ -1,7 +1,7 @@
 //! `[quirk]`: what some releases of a library do otherwise than their manual says.
 
 use super::reader::{Node, Read, ReadTable, Table, Text};
-use crate::facts::Release;
+use crate::release::Release;
 
 /// A behaviour that hand-written code must go round.
 #[derive(Clone, Debug)]
