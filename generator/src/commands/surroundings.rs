@@ -22,7 +22,7 @@ impl Project {
         let in_checkout = is_in_checkout(&self.out);
         Surroundings {
             support: (!in_checkout).then_some(self.builtin.support),
-            is_member: in_checkout || super::membership::is_member(&self.out),
+            is_member: in_checkout || membership::is_member(&self.out),
         }
     }
 }
