@@ -13,6 +13,11 @@ fn the_generator_keeps_to_its_map() {
     check(&checkout().join("generator/src"), &map("## The generator"));
 }
 
+#[test]
+fn the_core_keeps_to_its_map() {
+    check(&checkout().join("runtime/support/src"), &map("## The ownership core"));
+}
+
 fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }

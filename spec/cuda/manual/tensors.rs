@@ -1,6 +1,6 @@
 //! Tensor maps, through which kernels copy tiles between global and shared memory.
 
-use gpubind_support::{Arg, AsView, Described, KernelArg, OnDevice, Pod, Result, View, convert};
+use gpubind_support::{Arg, AsView, Described, Handle, KernelArg, OnDevice, Pod, Result, View, convert};
 
 use super::tensor_layout::{Footprint, check_length, invalid};
 use super::{TensorLayout, WideMode, encode_im2col, encode_im2col_wide, encode_tiled, replace_tensor_address};

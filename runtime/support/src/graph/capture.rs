@@ -9,7 +9,7 @@ use super::work::Launch;
 use super::{Form, Graph, Ledger, Part};
 use crate::process::{OpenCapture, lock};
 use crate::{
-    Device, Driver, Function, Handle, KernelArgs, LaunchConfig, Queue, Resource, Result, Use, Uses, View, ViewMut,
+    Context, Driver, Function, KernelArgs, LaunchConfig, Object, Queue, Resource, Result, Use, Uses, View, ViewMut,
 };
 
 /// An open capture on a stream that nothing else knows. It only lists what its work uses; a replay orders that.
@@ -37,14 +37,14 @@ impl Capture {
     /// Opens a capture.
     #[inline]
     #[track_caller]
-    pub fn begin(device: &Device) -> Result<Self> {
-        let _current = device.enter()?;
-        let raw = device.driver().stream_create(0)?;
+    pub fn begin(context: &Context) -> Result<Self> {
+        let _current = context.enter()?;
+        let raw = context.driver().stream_create(0)?;
         // SAFETY: the stream is new.
-        let stream = unsafe { Resource::new(device, raw, Some(<dyn Driver>::stream_destroy), ()) };
+        let stream = unsafe { Resource::new(context, raw, Some(<dyn Driver>::stream_destroy), ()) };
         let open = OpenCapture::new();
         // SAFETY: the stream is held, and frees now wait.
-        unsafe { device.driver().capture_begin(raw)? };
+        unsafe { context.driver().capture_begin(raw)? };
         Ok(Self { calls: Mutex::default(), ended: false, stream, _open: open })
     }
 
@@ -53,10 +53,10 @@ impl Capture {
     #[track_caller]
     pub fn finish(mut self) -> Result<Graph> {
         let graph = self.end()?;
-        let _current = self.device().enter()?;
+        let _current = self.context().enter()?;
         let mut ledger = lock(&graph.ledger);
         for call in lock(&self.calls).iter() {
-            crate::convert::here(call.enter_nodes(&mut ledger, self.device().driver()))?;
+            crate::base::here(call.enter_nodes(&mut ledger, self.context().driver()))?;
         }
         drop(ledger);
         Ok(graph)
@@ -66,12 +66,12 @@ impl Capture {
     #[inline]
     #[track_caller]
     fn end(&mut self) -> Result<Graph> {
-        let device = self.stream.device();
-        let _current = device.enter()?;
+        let context = self.stream.context();
+        let _current = context.enter()?;
         // The driver ends the capture even when it reports an error.
         self.ended = true;
         // SAFETY: the stream is held. The graph is new, and only `finish` lets it out.
-        unsafe { Ok(Graph::adopt(device, device.driver().capture_end(self.stream.raw())?, Ledger::new())) }
+        unsafe { Ok(Graph::adopt(context, context.driver().capture_end(self.stream.raw())?, Ledger::new())) }
     }
 
     /// Asks about the capture. `work` gets the stream.
@@ -84,7 +84,7 @@ impl Capture {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce(usize) -> Result<R>,
     ) -> Result<R> {
-        let _current = self.device().enter()?;
+        let _current = self.context().enter()?;
         let _calls = lock(&self.calls);
         work(self.raw())
     }
@@ -132,27 +132,27 @@ impl Drop for Capture {
     }
 }
 
-impl Handle for Capture {
+impl Object for Capture {
     #[inline]
     fn raw(&self) -> usize {
         self.stream.raw()
     }
 
     #[inline]
-    fn device(&self) -> &Device {
-        self.stream.device()
+    fn context(&self) -> &Context {
+        self.stream.context()
     }
 }
 
-impl Handle for Tagged<'_> {
+impl Object for Tagged<'_> {
     #[inline]
     fn raw(&self) -> usize {
         self.0.raw()
     }
 
     #[inline]
-    fn device(&self) -> &Device {
-        self.0.device()
+    fn context(&self) -> &Context {
+        self.0.context()
     }
 }
 
@@ -170,15 +170,15 @@ unsafe impl Queue for Tagged<'_> {
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         let (location, parts) = (
             Location::caller(),
-            Part::gather(self.device(), uses.listed().into_iter().map(Part::from).chain(self.2.clone()))?,
+            Part::gather(self.context(), uses.listed().into_iter().map(Part::from).chain(self.2.clone()))?,
         );
-        let _current = self.device().enter()?;
+        let _current = self.context().enter()?;
         let mut calls = lock(&self.0.calls);
         let outcome = work(self.raw());
         // Work that failed half way may have left nodes of any kind.
         let form = if outcome.is_ok() { self.1 } else { Form::Captured };
         // SAFETY: the stream is held, and locked.
-        calls.push(Call { form, parts, tail: unsafe { self.device().driver().capture_tail(self.raw()) } });
+        calls.push(Call { form, parts, tail: unsafe { self.context().driver().capture_tail(self.raw()) } });
         outcome.map_err(|error| error.at(location))
     }
 
@@ -225,7 +225,7 @@ unsafe impl Queue for Capture {
     unsafe fn launch(&self, function: &Function, config: LaunchConfig, args: impl KernelArgs) -> Result<()> {
         // An editor may come to launch it in place of the node.
         let copy = self
-            .device()
+            .context()
             .driver()
             .graph_editor()
             .faults()

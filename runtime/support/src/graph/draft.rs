@@ -43,12 +43,12 @@ impl Draft {
     /// The device is current, and no other thread is in a call on the graph. That holds for each method here.
     #[inline]
     pub(super) unsafe fn copy(&self) -> Result<Self> {
-        let device = self.graph.device();
+        let context = self.graph.context();
         // SAFETY: the graph is held, and the clone is new.
         let (graph, twins) = unsafe {
-            let raw = device.driver().graph_clone(self.graph.raw())?;
-            let graph = Resource::new(device, raw, Some(<dyn Driver>::graph_destroy), ());
-            (graph, device.driver().twins(self.graph.raw(), raw, &mut self.nodes.values().copied())?)
+            let raw = context.driver().graph_clone(self.graph.raw())?;
+            let graph = Resource::new(context, raw, Some(<dyn Driver>::graph_destroy), ());
+            (graph, context.driver().twins(self.graph.raw(), raw, &mut self.nodes.values().copied())?)
         };
         let nodes = self.nodes.iter().map(|(&index, raw)| Ok((index, *twins.get(raw).ok_or_else(tampered)?)));
         Ok(Self { graph, nodes: nodes.collect::<Result<_>>()? })

@@ -2,7 +2,7 @@
 #![expect(clippy::missing_safety_doc, reason = "`Graph` states one contract for all its hooks")]
 
 use super::{Form, Graph, GraphNode, Part};
-use crate::{Buffer, Handle, Pod, Result, Use};
+use crate::{Buffer, Object, Pod, Result, Use};
 
 impl Graph {
     /// Adds a node of `form` that touches only `parts`. `work` gets the context and the array of the nodes before it,
@@ -14,11 +14,11 @@ impl Graph {
         parts: impl Iterator<Item = Part>,
         work: impl FnOnce(usize, usize, usize) -> Result<usize>,
     ) -> Result<GraphNode> {
-        let parts = Part::gather(self.device(), parts)?;
+        let parts = Part::gather(self.context(), parts)?;
         let mut ledger = self.enter()?;
         let (after, before) = ledger.distinct(after)?;
         let array = if before.is_empty() { 0 } else { before.as_ptr() as usize };
-        let raw = work(self.device().context(), array, before.len())?;
+        let raw = work(self.context().primary(), array, before.len())?;
         Ok(ledger.add(raw, form, &after, parts))
     }
 
@@ -30,11 +30,11 @@ impl Graph {
         parts: impl Iterator<Item = Part>,
         work: impl FnOnce(usize, usize) -> Result<()>,
     ) -> Result<()> {
-        let mut parts = Part::gather(self.device(), parts)?;
+        let mut parts = Part::gather(self.context(), parts)?;
         let mut ledger = self.enter()?;
         let record = ledger.record_of(form, node)?;
-        let outcome = work(self.device().context(), record.raw);
-        record.settle(&mut parts, &outcome, self.device().driver().updates_are_isolated());
+        let outcome = work(self.context().primary(), record.raw);
+        record.settle(&mut parts, &outcome, self.context().driver().updates_are_isolated());
         outcome
     }
 
@@ -48,7 +48,7 @@ impl Graph {
         let mut ledger = self.enter()?;
         ledger.check_no_memory("cut")?;
         let raw = ledger.record(node)?.raw;
-        let editor = self.device().driver().graph_editor();
+        let editor = self.context().driver().graph_editor();
         if editor.faults().dangling_edges {
             for (from, to) in ledger.edges_at(node) {
                 // SAFETY: the graph is locked, and has this edge.
@@ -88,7 +88,7 @@ impl Graph {
     #[track_caller]
     pub unsafe fn allocated<T: Pod>(&self, node: GraphNode, address: u64, len: usize) -> Result<Buffer<T>> {
         // SAFETY: the caller vouches for the memory whenever it is used, and the buffer does not free it.
-        let mut buffer = unsafe { self.device().buffer_from_raw(address, len, false)? };
+        let mut buffer = unsafe { Buffer::from_raw(self.context(), address, len, false)? };
         self.enter()?.record_of(Form::Allocation, node)?.parts.push(buffer.view_mut().writing().into());
         Ok(buffer)
     }

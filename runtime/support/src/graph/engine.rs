@@ -52,7 +52,7 @@ impl Engine {
     #[inline]
     pub(super) unsafe fn new(builder: Builder, graph: &Graph, ledger: &Ledger) -> Result<Self> {
         let mut engine = Self { builder, program: None, recipe: None, off: BTreeSet::new(), lent: Vec::new() };
-        let (editor, graph) = (graph.resource.device().driver().graph_editor(), Draft::of(&graph.resource, ledger));
+        let (editor, graph) = (graph.resource.context().driver().graph_editor(), Draft::of(&graph.resource, ledger));
         let faults = editor.faults();
         let is_cut = faults.any() || ledger.nodes.iter().flatten().any(|record| faults.take(record, &record.parts));
         // SAFETY: the caller has the graph to itself.
@@ -70,7 +70,7 @@ impl Engine {
     /// Whether a change that fails has changed nothing.
     #[inline]
     pub(super) fn is_atomic(&self) -> bool {
-        self.recipe.is_some() || self.builder.device.driver().updates_are_isolated()
+        self.recipe.is_some() || self.builder.context.driver().updates_are_isolated()
     }
 
     /// The program, which is made now if there is none.
@@ -101,7 +101,7 @@ impl Engine {
             if let Some(exec) = self.program(ledger)?.steps().find_map(Step::executable) {
                 return ask(exec.raw());
             }
-            let empty = self.builder.device.graph()?;
+            let empty = Graph::new(&self.builder.context)?;
             let ledger = empty.snapshot();
             Self::new(self.builder.clone(), &empty, &ledger)?.ask_first(ask)
         }
@@ -158,7 +158,7 @@ impl Engine {
 
     #[inline]
     unsafe fn set_in_driver(&mut self, ledger: &mut Ledger, node: GraphNode, change: &Change) -> Result<()> {
-        let editor = self.builder.device.driver().graph_editor();
+        let editor = self.builder.context.driver().graph_editor();
         match &self.recipe {
             None => check_whole(editor.faults(), ledger.record(node)?)?,
             Some(_) => drop(self.program.take_if(|program| !program.places.contains_key(&node.index))),
@@ -302,7 +302,7 @@ impl Recipe {
     /// `ledger` has the parts of each change.
     #[inline]
     unsafe fn follow(&mut self, builder: &Builder, ledger: &Ledger, off: &BTreeSet<usize>) -> Result<Program> {
-        let _current = builder.device.enter()?;
+        let _current = builder.context.enter()?;
         // SAFETY: the graph is private, and so is the program until it is returned.
         unsafe {
             let program = builder.pieces(self.editor, &self.graph, ledger, &self.apart)?;

@@ -7,10 +7,10 @@ use super::engine::Engine;
 use super::ledger::check_update;
 use super::program::{Builder, Step};
 use super::{Form, Graph, GraphNode, Ledger, Part};
-use crate::current::WithCurrent;
+use crate::context::WithCurrent;
 use crate::order::Held;
 use crate::process::{self, lock};
-use crate::{Device, Handle, Queue, Resource, Result, Stream, Use, Uses};
+use crate::{Context, Object, Queue, Resource, Result, Stream, Use, Uses};
 
 /// A graph that is ready to run. Each replay writes its resource, so replays never overlap, on the device or in the
 /// driver. Its hooks have the contract of [`Graph`]'s, but their work gets the driver's executable graph, and may be
@@ -38,9 +38,9 @@ impl Graph {
     #[inline]
     #[track_caller]
     pub fn instantiate(&self) -> Result<GraphExec> {
-        let driver = self.device().driver();
+        let driver = self.context().driver();
         // SAFETY: the call instantiates the graph that it gets.
-        crate::convert::here(unsafe { self.executable(move |graph| driver.graph_instantiate(graph)) })
+        crate::base::here(unsafe { self.executable(move |graph| driver.graph_instantiate(graph)) })
     }
 
     /// Makes an executable graph. `work` instantiates the graph that it gets, on any thread.
@@ -53,11 +53,11 @@ impl Graph {
         ledger.check_races()?;
         // SAFETY: the graph is locked.
         let engine =
-            unsafe { Engine::new(Builder { device: self.device().clone(), make: Arc::new(work) }, self, &ledger)? };
+            unsafe { Engine::new(Builder { context: self.context().clone(), make: Arc::new(work) }, self, &ledger)? };
         let state = Arc::new(Mutex::new(State { engine, ledger: ledger.clone(), uses: Some(ledger.uses()) }));
         let kept = (Arc::clone(&state), self.resource.clone());
         // SAFETY: it has nothing to release but what it keeps.
-        let resource = unsafe { Resource::new(self.device(), Arc::as_ptr(&state).addr(), None, kept) };
+        let resource = unsafe { Resource::new(self.context(), Arc::as_ptr(&state).addr(), None, kept) };
         Ok(GraphExec { resource, state, source: Arc::clone(&self.ledger) })
     }
 }
@@ -68,12 +68,12 @@ impl GraphExec {
     fn enter_to_change(&self) -> Result<WithCurrent<MutexGuard<'_, State>>> {
         process::check()?;
         let mut state = lock(&self.state);
-        while !self.device().driver().updates_are_isolated() && !self.resource.is_idle() {
+        while !self.context().driver().updates_are_isolated() && !self.resource.is_idle() {
             drop(state);
             self.resource.wait_idle()?;
             state = lock(&self.state);
         }
-        Ok(self.device().enter()?.with(state))
+        Ok(self.context().enter()?.with(state))
     }
 
     /// The driver's executable graph, unless a replay is more than one launch of that.
@@ -91,7 +91,7 @@ impl GraphExec {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce(usize) -> Result<R>,
     ) -> Result<R> {
-        let _current = self.device().enter()?;
+        let _current = self.context().enter()?;
         let State { engine, ledger, .. } = &mut *lock(&self.state);
         // SAFETY: the device is current.
         unsafe { engine.ask(ledger, work) }
@@ -136,7 +136,7 @@ impl GraphExec {
         parts: impl Iterator<Item = Part>,
         work: impl Fn(usize, usize, usize) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let (mut parts, mut _stale) = (Part::gather(self.device(), parts)?, None);
+        let (mut parts, mut _stale) = (Part::gather(self.context(), parts)?, None);
         let State { engine, ledger, uses } = &mut *self.enter_to_change()?;
         let old = &mut ledger.record_of(form, node)?.parts;
         if let (Some(old), Some(new)) = (Part::history(old), Part::history(&parts)) {
@@ -149,11 +149,11 @@ impl GraphExec {
             checked?;
             _stale = uses.take();
         }
-        let (mut source, context) = (lock(&self.source), self.device().context());
+        let (mut source, primary) = (lock(&self.source), self.context().primary());
         source.record(node)?;
         // SAFETY: it is ready for a change, and the node keeps the parts for as long as it has this work.
         let outcome =
-            unsafe { engine.set(ledger, node, &mut parts, Box::new(move |exec, node| work(context, exec, node))) };
+            unsafe { engine.set(ledger, node, &mut parts, Box::new(move |exec, node| work(primary, exec, node))) };
         ledger.record(node)?.settle(&mut parts, &outcome, engine.is_atomic());
         outcome
     }
@@ -161,7 +161,7 @@ impl GraphExec {
     /// Gives every node the work of the one with its number in `graph`. `work` does that to the executable graph and
     /// the graph that it gets.
     pub unsafe fn update(&self, graph: &Graph, work: impl FnOnce(usize, usize) -> Result<()>) -> Result<()> {
-        graph.resource.reading().check(self.device())?;
+        graph.resource.reading().check(self.context())?;
         let (mut other, _stale, _replaced);
         let State { engine, ledger, uses } = &mut *self.enter_to_change()?;
         let new = lock(&graph.ledger);
@@ -195,11 +195,11 @@ impl GraphExec {
         };
         drop(state);
         let destroyed = executables.and_then(|all| all.into_iter().try_for_each(Resource::close));
-        crate::convert::here(destroyed.and(resource.close()))
+        crate::base::here(destroyed.and(resource.close()))
     }
 }
 
-impl Handle for GraphExec {
+impl Object for GraphExec {
     /// What tells it from others. The driver's handle is [lent](Self::lend).
     #[inline]
     fn raw(&self) -> usize {
@@ -207,8 +207,8 @@ impl Handle for GraphExec {
     }
 
     #[inline]
-    fn device(&self) -> &Device {
-        self.resource.device()
+    fn context(&self) -> &Context {
+        self.resource.context()
     }
 
     #[inline]
@@ -229,7 +229,7 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn replay(&self, graph: &GraphExec) -> Result<()> {
-        let driver = self.device().driver();
+        let driver = self.context().driver();
         process::check()?;
         let mut state = lock(&graph.state);
         let (steps, uses) = state.plan(graph)?;

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::{Fill, Form, Graph, GraphNode, Ledger, Part};
-use crate::{Error, ErrorKind, Event, Handle, Result, Use};
+use crate::{Error, ErrorKind, Event, Object, Result, Use};
 
 impl Graph {
     /// Makes a call on the whole graph.

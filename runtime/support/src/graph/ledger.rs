@@ -84,9 +84,9 @@ impl Form {
 /// One change to the shape of a graph. Drivers pair the nodes of two graphs by the order of their nodes and edges, so
 /// equal histories are what tells that they pair each node with the one of its own number.
 #[derive(Clone, PartialEq)]
-pub(super) enum Step {
+pub(super) enum Edit {
     /// With the history of an embedded graph.
-    Add(Form, Option<Arc<[Step]>>),
+    Add(Form, Option<Arc<[Edit]>>),
     Remove(usize),
     Link(usize, usize),
     Unlink(usize, usize),
@@ -122,7 +122,7 @@ pub(super) struct Ledger {
     /// By number. A removed node leaves a gap, so no number is used twice.
     pub(super) nodes: Vec<Option<Record>>,
     numbers: HashMap<usize, usize>,
-    pub(super) history: Vec<Step>,
+    pub(super) history: Vec<Edit>,
     /// Each with whether this graph took the reference itself, and did not inherit it.
     pub(super) objects: Vec<(UserObject, bool)>,
 }
@@ -204,8 +204,8 @@ impl Ledger {
     #[inline]
     pub(super) fn add(&mut self, raw: usize, form: Form, after: &[GraphNode], parts: Vec<Part>) -> GraphNode {
         let node = GraphNode { graph: self.id, index: self.nodes.len() };
-        self.history.push(Step::Add(form, Part::history(&parts).cloned()));
-        self.history.extend(after.iter().map(|from| Step::Link(from.index, node.index)));
+        self.history.push(Edit::Add(form, Part::history(&parts).cloned()));
+        self.history.extend(after.iter().map(|from| Edit::Link(from.index, node.index)));
         self.nodes.push(Some(Record {
             raw,
             form,
@@ -223,7 +223,7 @@ impl Ledger {
         let record = self.nodes[node.index].take()?;
         self.numbers.remove(&record.raw);
         self.nodes.iter_mut().flatten().for_each(|other| other.before.retain(|&from| from != node.index));
-        self.history.push(Step::Remove(node.index));
+        self.history.push(Edit::Remove(node.index));
         Some(record)
     }
 
@@ -246,7 +246,7 @@ impl Ledger {
         let Some(record) = &mut self.nodes[to.index] else { return };
         record.before.retain(|&other| other != from.index);
         record.before.extend(add.then_some(from.index));
-        self.history.push(if add { Step::Link } else { Step::Unlink }(from.index, to.index));
+        self.history.push(if add { Edit::Link } else { Edit::Unlink }(from.index, to.index));
     }
 
     #[inline]
@@ -261,10 +261,10 @@ impl Ledger {
     /// How many nodes one stands for, with those that it embeds.
     #[inline]
     pub(super) fn size_of(&self, index: usize) -> usize {
-        fn size(history: &[Step]) -> usize {
+        fn size(history: &[Edit]) -> usize {
             history
                 .iter()
-                .map(|step| if let Step::Add(_, child) = step { 1 + child.as_deref().map_or(0, size) } else { 0 })
+                .map(|edit| if let Edit::Add(_, child) = edit { 1 + child.as_deref().map_or(0, size) } else { 0 })
                 .sum()
         }
         1 + self.nodes[index]
@@ -324,15 +324,15 @@ impl Ledger {
 /// Refuses to update what was built by `old` from what was built by `new`.
 #[inline]
 #[track_caller]
-pub(super) fn check_update(old: &[Step], new: &[Step]) -> Result<()> {
+pub(super) fn check_update(old: &[Edit], new: &[Edit]) -> Result<()> {
     if old != new {
         let rule = "an update needs a graph whose nodes and edges were made by the same steps, in the same order";
         return Err(invalid(rule.to_owned()));
     }
-    for step in new {
-        match step {
-            Step::Add(_, Some(child)) => check_update(child, child)?,
-            Step::Add(form, None) if !form.updates() => {
+    for edit in new {
+        match edit {
+            Edit::Add(_, Some(child)) => check_update(child, child)?,
+            Edit::Add(form, None) if !form.updates() => {
                 let message = format!("a graph with a node of the kind `{form:?}` cannot be updated as a whole");
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }

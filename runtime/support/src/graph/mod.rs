@@ -1,4 +1,4 @@
-//! Graphs: captured or built node by node, and replayed.
+//! Graphs: captured or built node by node, and replayed. It knows no math library.
 //!
 //! Beside each graph of the driver's lies a [`Ledger`] of its nodes, its edges and what each node holds. The driver is
 //! only ever given nodes that the ledger has, of the form that the call expects, since not every driver checks either.
@@ -12,7 +12,6 @@
 
 mod capture;
 mod draft;
-mod driver;
 mod edit;
 mod engine;
 mod exec;
@@ -29,7 +28,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use capture::Capture;
 use draft::Draft;
-pub use driver::{GraphDriver, GraphEditor, GraphFaults};
 pub use edit::Edge;
 pub use exec::GraphExec;
 use ledger::Ledger;
@@ -37,12 +35,13 @@ pub use ledger::{Form, GraphNode};
 pub use object::UserObject;
 pub use part::Part;
 pub use work::Fill;
-pub(crate) use work::strays;
 
-use crate::current::WithCurrent;
-use crate::device::resource_handle;
+use crate::base::invalid;
+use crate::context::WithCurrent;
+use crate::driver::{GraphEditor, GraphFaults};
+use crate::order::resource_object;
 use crate::process::lock;
-use crate::{Device, Driver, Error, ErrorKind, Handle, Resource, Result};
+use crate::{Context, Driver, Object, Resource, Result};
 
 /// Nodes of work, and the edges that order them.
 ///
@@ -54,36 +53,33 @@ pub struct Graph {
     ledger: Arc<Mutex<Ledger>>,
 }
 
-resource_handle!(Graph);
-
-impl Device {
-    /// Creates a graph with no nodes.
-    #[inline]
-    #[track_caller]
-    pub fn graph(&self) -> Result<Graph> {
-        let _current = self.enter()?;
-        let raw = self.driver().graph_create()?;
-        // SAFETY: the graph is new, and empty.
-        Ok(unsafe { Graph::adopt(self, raw, Ledger::new()) })
-    }
-}
+resource_object!(Graph);
 
 impl Graph {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn new(context: &Context) -> Result<Self> {
+        let _current = context.enter()?;
+        let raw = context.driver().graph_create()?;
+        // SAFETY: the graph is new, and empty.
+        Ok(unsafe { Self::adopt(context, raw, Ledger::new()) })
+    }
+
     /// # Safety
     ///
     /// `raw` is a graph that nothing else owns. `ledger` describes it before the result is handed out.
     #[inline]
-    unsafe fn adopt(device: &Device, raw: usize, ledger: Ledger) -> Self {
+    unsafe fn adopt(context: &Context, raw: usize, ledger: Ledger) -> Self {
         let ledger = Arc::new(Mutex::new(ledger));
         // SAFETY: the caller hands the graph over.
-        let resource = unsafe { Resource::new(device, raw, Some(<dyn Driver>::graph_destroy), Arc::clone(&ledger)) };
+        let resource = unsafe { Resource::new(context, raw, Some(<dyn Driver>::graph_destroy), Arc::clone(&ledger)) };
         Self { resource, ledger }
     }
 
     #[inline]
     #[track_caller]
     fn enter(&self) -> Result<WithCurrent<MutexGuard<'_, Ledger>>> {
-        Ok(self.device().enter()?.with(lock(&self.ledger)))
+        Ok(self.context().enter()?.with(lock(&self.ledger)))
     }
 
     /// Its ledger as it is now.
@@ -104,7 +100,7 @@ impl Graph {
     #[inline]
     #[track_caller]
     pub fn try_clone(&self) -> Result<Self> {
-        let driver = self.device().driver();
+        let driver = self.context().driver();
         // Declared before the lock, so that after an error it is dropped outside it.
         let copy;
         let ledger = self.enter()?;
@@ -112,16 +108,10 @@ impl Graph {
         // SAFETY: the graph is held and locked. The copy is new, and its ledger is given its nodes before it gets out.
         unsafe {
             let raw = driver.graph_clone(self.raw())?;
-            copy = Self::adopt(self.device(), raw, ledger.for_clone());
+            copy = Self::adopt(self.context(), raw, ledger.for_clone());
             let twins = driver.twins(self.raw(), raw, &mut ledger.nodes.iter().flatten().map(|record| record.raw))?;
             lock(&copy.ledger).rename(|node| twins.get(&node).copied().ok_or_else(inspect::tampered))?;
         }
         Ok(copy)
     }
-}
-
-#[cold]
-#[track_caller]
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::InvalidValue, message)
 }

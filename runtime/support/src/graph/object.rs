@@ -5,9 +5,9 @@ use std::any::Any;
 use std::ffi::c_void;
 
 use super::{Graph, invalid};
-use crate::device::resource_handle;
 use crate::order::Held;
-use crate::{Device, Driver, Handle, Resource, Result, process};
+use crate::order::resource_object;
+use crate::{Context, Driver, Object, Resource, Result, process};
 
 type Value = Box<dyn Any + Send>;
 
@@ -17,25 +17,25 @@ pub struct UserObject {
     resource: Resource,
 }
 
-resource_handle!(UserObject);
+resource_object!(UserObject);
 
 impl UserObject {
     /// Hands `value` to the driver.
     #[inline]
     #[track_caller]
-    pub fn new(device: &Device, value: Value) -> Result<Self> {
+    pub fn new(context: &Context, value: Value) -> Result<Self> {
         #[inline]
         unsafe extern "C" fn end(value: *mut c_void) {
             // SAFETY: the driver passes the pointer that it was given, once.
             let value = unsafe { Box::from_raw(value.cast::<Value>()) };
             process::restricted(|| process::contained(|| drop(value)));
         }
-        let _current = device.enter()?;
+        let _current = context.enter()?;
         let value = Box::into_raw(Box::new(value));
         // SAFETY: `end` fits the pointer. The new object has one reference, and after a failure the box is still ours.
         unsafe {
-            let raw = device.driver().object_create(value.cast(), end).inspect_err(|_| drop(Box::from_raw(value)))?;
-            Ok(Self { resource: Resource::new(device, raw, Some(<dyn Driver>::object_release), ()) })
+            let raw = context.driver().object_create(value.cast(), end).inspect_err(|_| drop(Box::from_raw(value)))?;
+            Ok(Self { resource: Resource::new(context, raw, Some(<dyn Driver>::object_release), ()) })
         }
     }
 
@@ -48,7 +48,7 @@ impl UserObject {
 impl Graph {
     /// Holds `object`, unless it did before. `work` may give the driver's graph one reference to it too.
     pub unsafe fn retain(&self, object: &UserObject, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        object.resource.reading().check(self.device())?;
+        object.resource.reading().check(self.context())?;
         let mut ledger = self.enter()?;
         if !ledger.objects.iter().any(|(known, own)| *own && known.resource == object.resource) {
             work()?;

@@ -5,10 +5,10 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
 use super::Graph;
-use super::ledger::Step;
+use super::ledger::Edit;
 use crate::order::{Access, Held};
 use crate::process::{self, lock};
-use crate::{Device, Driver, Event, Handle, Resource, Result, Use};
+use crate::{Context, Driver, Event, Object, Resource, Result, Use};
 
 /// One thing that a node keeps alive.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ enum Kind {
     Use(Held),
     Event(Event, Held),
     /// A private copy of an embedded graph, and its history.
-    Child(Arc<Graph>, Arc<[Step]>),
+    Child(Arc<Graph>, Arc<[Edit]>),
     /// A graph that does what the node should, and runs in its place.
     Substitute(Arc<Graph>),
     /// Calls that do what the node should, and are made in its place.
@@ -62,7 +62,7 @@ impl Part {
 
     /// A closure: the address of a C function, and that of its argument.
     #[inline]
-    pub fn closure(device: &Device, closure: Box<dyn FnMut() + Send>) -> ([usize; 2], Self) {
+    pub fn closure(context: &Context, closure: Box<dyn FnMut() + Send>) -> ([usize; 2], Self) {
         #[inline]
         unsafe extern "C" fn run(closure: *mut c_void) {
             // SAFETY: every launch of the node uses the resource that keeps the closure.
@@ -72,7 +72,7 @@ impl Part {
         let closure: Arc<Closure> = Arc::new(Mutex::new(closure));
         let address = Arc::as_ptr(&closure) as usize;
         // SAFETY: it has nothing to release.
-        let resource = unsafe { Resource::new(device, address, None, closure) };
+        let resource = unsafe { Resource::new(context, address, None, closure) };
         ([run as *const () as usize, address], resource.reading().into())
     }
 
@@ -94,11 +94,11 @@ impl Part {
 
     /// Refuses what `device` cannot reach.
     #[track_caller]
-    pub(super) fn gather(device: &Device, parts: impl Iterator<Item = Self>) -> Result<Vec<Self>> {
+    pub(super) fn gather(context: &Context, parts: impl Iterator<Item = Self>) -> Result<Vec<Self>> {
         let parts: Vec<Self> = parts.collect();
         process::check()?;
         for held in parts.iter().filter_map(Self::held) {
-            held.as_use().check(device)?;
+            held.as_use().check(context)?;
         }
         Ok(parts)
     }
@@ -117,7 +117,7 @@ impl Part {
     }
 
     #[inline]
-    pub(super) fn as_child(&self) -> Option<(&Arc<Graph>, &Arc<[Step]>)> {
+    pub(super) fn as_child(&self) -> Option<(&Arc<Graph>, &Arc<[Edit]>)> {
         if let Kind::Child(graph, history) = &self.0 { Some((graph, history)) } else { None }
     }
 
@@ -146,7 +146,7 @@ impl Part {
 
     /// The history of the graph that a node embeds.
     #[inline]
-    pub(super) fn history(parts: &[Self]) -> Option<&Arc<[Step]>> {
+    pub(super) fn history(parts: &[Self]) -> Option<&Arc<[Edit]>> {
         parts.iter().find_map(Self::as_child).map(|(_, history)| history)
     }
 

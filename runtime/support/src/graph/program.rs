@@ -10,7 +10,8 @@ use super::ledger::Record;
 use super::part::Calls;
 use super::work::Launch;
 use super::{Form, GraphEditor, GraphFaults, Ledger, Part};
-use crate::{Device, Driver, Error, ErrorKind, Event, Resource, Result};
+use crate::memory::with_room;
+use crate::{Context, Driver, Error, ErrorKind, Event, Resource, Result};
 
 /// Instantiates the graph that it gets.
 pub(super) type Make = Arc<dyn Fn(usize) -> Result<usize> + Send + Sync>;
@@ -41,7 +42,7 @@ pub(super) struct Program {
 /// Makes programs.
 #[derive(Clone)]
 pub(super) struct Builder {
-    pub(super) device: Device,
+    pub(super) context: Context,
     pub(super) make: Make,
 }
 
@@ -78,7 +79,7 @@ impl Builder {
     #[inline]
     pub(super) unsafe fn whole(&self, graph: &Draft, ledger: &Ledger) -> Result<Program> {
         let mut program = Program::default();
-        let editor = self.device.driver().graph_editor();
+        let editor = self.context.driver().graph_editor();
         ledger.nodes.iter().flatten().try_for_each(|record| check_whole(editor.faults(), record))?;
         if !editor.faults().branches {
             return self.add_run(&mut program, None, graph, ledger).map(|()| program);
@@ -152,14 +153,15 @@ impl Builder {
 
     #[inline]
     fn add_run(&self, program: &mut Program, node: Option<usize>, draft: &Draft, ledger: &Ledger) -> Result<()> {
-        let make = || self.device.enter().and_then(|_current| self.device.with_room(|| (self.make)(draft.graph.raw())));
-        let recurses = self.device.driver().graph_editor().faults().recursion;
+        let make =
+            || self.context.enter().and_then(|_current| with_room(&self.context, || (self.make)(draft.graph.raw())));
+        let recurses = self.context.driver().graph_editor().faults().recursion;
         let raw = match recurses.then(|| draft.nodes.keys().map(|&index| ledger.size_of(index)).sum::<usize>()) {
             Some(nodes) if nodes > SHORT_GRAPH => with_stack((1 << 20) + nodes * STACK_PER_NODE, make)?,
             _ => make()?,
         };
         // SAFETY: the executable graph is new. Some drivers go on using the graph's nodes, so it keeps those.
-        let exec = unsafe { Resource::new(&self.device, raw, Some(<dyn Driver>::exec_destroy), draft.graph.clone()) };
+        let exec = unsafe { Resource::new(&self.context, raw, Some(<dyn Driver>::exec_destroy), draft.graph.clone()) };
         program.places.extend(draft.nodes.iter().map(|(&index, &node)| (index, (raw, node))));
         program.pieces.push((node, vec![Step::Launch(exec)]));
         Ok(())

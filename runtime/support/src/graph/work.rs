@@ -8,11 +8,13 @@ use std::any::type_name;
 use bytemuck::Pod;
 
 use super::{Capture, Part, invalid};
+use crate::driver::{RawCopy, Rows};
 use crate::memory::check_lengths;
-use crate::spatial::{self, RawCopy, Region, RegionMut, Rows, plan_copy, plan_rows};
+use crate::shaped::{Region, RegionMut};
+use crate::stream::{copy_region, fill_region, launch, plan_copy, plan_rows, strays};
 use crate::{
-    Device, Error, ErrorKind, Flaws, Function, Handle, KernelArgs, LaunchConfig, Queue, Result, Use, Uses, View,
-    ViewMut, Word, launch,
+    Context, Error, ErrorKind, Flaws, Function, KernelArgs, LaunchConfig, Object, Queue, Result, Uses, View, ViewMut,
+    Word,
 };
 
 /// Past this, a copy of a region faults.
@@ -28,7 +30,7 @@ pub(super) struct Launch {
 
 impl Launch {
     pub(super) fn new(function: &Function, config: LaunchConfig, args: &impl KernelArgs) -> Self {
-        let values = launch::copies(args);
+        let values = crate::kernel::copies(args);
         let pointers = values.iter().map(|value| value.as_ptr() as usize).chain([0]).collect();
         Self { function: function.raw(), config, pointers, _values: Box::new(values) }
     }
@@ -53,10 +55,10 @@ impl Part {
     pub fn launch(function: &Function, config: &LaunchConfig, args: &impl KernelArgs) -> Result<(usize, Vec<Self>)> {
         launch::check(function, args)?;
         Self::check_work(config.grid.x.min(config.grid.y).min(config.grid.z) as usize)?;
-        let _current = function.device().enter()?;
-        function.device().driver().check_launch_capture()?;
+        let _current = function.context().enter()?;
+        function.context().driver().check_launch_capture()?;
         // SAFETY: the kernel is held, and its device is current.
-        unsafe { function.device().driver().check_block(function.raw(), config)? };
+        unsafe { function.context().driver().check_block(function.raw(), config)? };
         let launch = Launch::new(function, *config, args);
         let (address, uses) =
             (launch.pointers.as_ptr() as usize, launch::Lent(Some(function.running()), args).listed());
@@ -66,7 +68,7 @@ impl Part {
     /// A copy: the address of the source, that of the destination, and the bytes.
     #[track_caller]
     pub fn copy<T: Pod, A, B>(
-        device: &Device,
+        context: &Context,
         source: View<'_, T, A>,
         destination: ViewMut<'_, T, B>,
     ) -> Result<([usize; 3], Vec<Self>)> {
@@ -79,11 +81,12 @@ impl Part {
         let uses = [from.copied(false), to.copied(true)];
         let (mut bytes, mut parts) = (to.bytes, Vec::from(uses.map(Self::from)));
         // A copy between two devices' own memory is of another kind, which stays with its graph.
-        let peers = from.is_on_device() && to.is_on_device() && uses[0].resource.device() != uses[1].resource.device();
-        if (strays(device, &uses) && !peers)
+        let peers =
+            from.is_on_device() && to.is_on_device() && uses[0].resource.context() != uses[1].resource.context();
+        if (strays(context, &uses) && !peers)
             || [from, to].iter().any(|span| span.crosses_mappings(Flaws::RANGES_END_AT_MAPPINGS))
         {
-            parts.push(substitute(device, |capture| capture.copy(source, destination))?);
+            parts.push(substitute(context, |capture| capture.copy(source, destination))?);
             bytes = 1;
         }
         Ok(([from.copy_address(), to.copy_address(), bytes], parts))
@@ -91,7 +94,7 @@ impl Part {
 
     /// A fill, as the driver's node is to have it.
     #[track_caller]
-    pub fn fill<T: Pod, K>(device: &Device, destination: ViewMut<'_, T, K>, value: T) -> Result<(Fill, Vec<Self>)> {
+    pub fn fill<T: Pod, K>(context: &Context, destination: ViewMut<'_, T, K>, value: T) -> Result<(Fill, Vec<Self>)> {
         let (span, bytes) = (destination.span(), bytemuck::bytes_of(&value));
         Self::check_work(span.bytes)?;
         // The widest word, so that an update to another value is least likely to change the node's shape.
@@ -107,7 +110,7 @@ impl Part {
         let mut parts = vec![span.addressed(true).into()];
         // A node is checked as a region is, even if it has one row.
         if span.crosses_mappings(Flaws::REGIONS_END_AT_MAPPINGS) {
-            parts.extend([substitute(device, |capture| capture.fill(destination, value))?, Self::data(fill)]);
+            parts.extend([substitute(context, |capture| capture.fill(destination, value))?, Self::data(fill)]);
             fill.count = 1;
         }
         Ok((fill, parts))
@@ -117,12 +120,12 @@ impl Part {
     #[inline]
     #[track_caller]
     pub fn copy_region(
-        device: &Device,
+        context: &Context,
         source: Region<'_>,
         mut destination: RegionMut<'_>,
     ) -> Result<(RawCopy, Vec<Self>)> {
-        let in_parts = needs_parts(device, source) || needs_parts(device, destination.region());
-        let (Some(mut copy), uses) = plan_copy(device, source, destination.region_mut())? else {
+        let in_parts = needs_parts(context, source) || needs_parts(context, destination.region());
+        let (Some(mut copy), uses) = plan_copy(context, source, destination.region_mut())? else {
             return Err(no_work());
         };
         if copy.peers {
@@ -130,8 +133,8 @@ impl Part {
         }
         let mut parts = Vec::from(uses.map(Self::from));
         let largest = [copy.from.pitch, copy.to.pitch, copy.size[1], copy.size[2]].into_iter().max();
-        if in_parts || largest > Some(MAX_PITCH) || strays(device, &uses) {
-            parts.push(substitute(device, |capture| spatial::copy_region(capture, source, destination.region_mut()))?);
+        if in_parts || largest > Some(MAX_PITCH) || strays(context, &uses) {
+            parts.push(substitute(context, |capture| copy_region(capture, source, destination.region_mut()))?);
             copy.size = [copy.element, 1, 1];
             for side in [&mut copy.from, &mut copy.to].into_iter().filter(|side| side.pitch > MAX_PITCH) {
                 (side.pitch, side.rows, side.origin) = (copy.element, 1, [0; 3]);
@@ -144,7 +147,7 @@ impl Part {
     #[inline]
     #[track_caller]
     pub fn fill_region(
-        device: &Device,
+        context: &Context,
         mut destination: RegionMut<'_>,
         value: &[u8],
         had_work: bool,
@@ -154,12 +157,12 @@ impl Part {
         if rows.width * rows.word.size() == rows.pitch {
             (rows.width, rows.pitch, rows.height) = (rows.width * rows.height, rows.pitch * rows.height, 1);
         }
-        let faults = device.driver().graph_editor().faults();
+        let faults = context.driver().graph_editor().faults();
         let wrong_rows = (faults.wide_fills && !matches!(rows.word, Word::U8(_)))
             || (faults.refills && had_work)
             || destination.region().loses_rows();
-        if (rows.height > 1 && wrong_rows) || needs_parts(device, destination.region()) {
-            parts.push(substitute(device, |capture| spatial::fill_region(capture, destination.region_mut(), value))?);
+        if (rows.height > 1 && wrong_rows) || needs_parts(context, destination.region()) {
+            parts.push(substitute(context, |capture| fill_region(capture, destination.region_mut(), value))?);
             (rows.width, rows.height, rows.pitch) = (1, 1, rows.word.size());
         }
         Ok((rows, parts))
@@ -173,22 +176,16 @@ impl Part {
     }
 }
 
-/// Whether a node of `device` that copies with these uses would run on another device.
-#[inline]
-pub(crate) fn strays(device: &Device, uses: &[Use<'_>]) -> bool {
-    uses.iter().any(|used| used.resource.device() != device) && device.driver().graph_editor().faults().stray_copies
-}
-
 /// Whether the work on a region is to be done in several calls. A driver without faults takes any that fits its fields.
 #[inline]
-fn needs_parts(device: &Device, region: Region<'_>) -> bool {
-    region.crosses_mappings() || region.is_large() && device.driver().graph_editor().faults().any()
+fn needs_parts(context: &Context, region: Region<'_>) -> bool {
+    region.crosses_mappings() || region.is_large() && context.driver().graph_editor().faults().any()
 }
 
 #[track_caller]
-fn substitute(device: &Device, work: impl FnOnce(&Capture) -> Result<()>) -> Result<Part> {
-    let capture = Capture::begin(device)?;
-    crate::convert::here(work(&capture))?;
+fn substitute(context: &Context, work: impl FnOnce(&Capture) -> Result<()>) -> Result<Part> {
+    let capture = Capture::begin(context)?;
+    crate::base::here(work(&capture))?;
     capture.finish().map(Part::substitute)
 }
 

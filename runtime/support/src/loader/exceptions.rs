@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::panic::Location;
 use std::sync::{Mutex, MutexGuard, Once};
 
-use crate::{Error, ErrorKind, Result, convert, process};
+use crate::{Error, ErrorKind, Result, base, process};
 
 /// How one library throws.
 pub struct Exceptions {
@@ -24,7 +24,7 @@ struct Thrown {
 #[inline]
 unsafe extern "C" fn keep(thrown: *mut Thrown, text: *const c_char) {
     // SAFETY: the trampoline passes the `Thrown` that it was given, and the text of an exception that is still alive.
-    unsafe { (*thrown).text = Some(convert::lent_text(text)) };
+    unsafe { (*thrown).text = Some(base::lent_text(text)) };
 }
 
 impl Exceptions {

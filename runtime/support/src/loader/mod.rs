@@ -1,4 +1,5 @@
 //! Finds a library on first use, learns its release, and resolves each symbol when it is first called.
+//! It knows libraries only by their descriptions, and no device.
 //!
 //! Nothing here panics or prints, and nothing is unloaded. `docs/releases.md` has the search order and the rules.
 

@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::device::DeviceSet;
-use crate::order::{Access, Reach, Timeline};
-use crate::{Destructor, Device, Driver, Error, ErrorKind, PinnedFlags, Resource, Result, Tunable, Use};
+use super::recycle::{keep_block, reuse_block, with_room};
+use crate::order::{Access, Reach, Timeline, Tracker};
+use crate::{Context, Destructor, Driver, Error, ErrorKind, PinnedFlags, Resource, Result, Tunable, Use};
 
+/// Where memory lives. The kinds of `Buffer` are these, with the first three as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Site {
+pub(crate) enum Kind {
     Device,
     /// A variable in a module, whose resource it shares.
     Global,
@@ -18,7 +19,7 @@ pub(super) enum Site {
     Host(PinnedFlags),
 }
 
-impl Site {
+impl Kind {
     /// The devices whose copies may use it.
     #[inline]
     fn reach(self) -> Reach {
@@ -37,19 +38,11 @@ impl Site {
     }
 }
 
-/// What stands behind memory that peer access does not reach.
-pub(crate) struct Backing {
-    /// The other devices that may use it.
-    pub(crate) grants: Arc<DeviceSet>,
-    /// What must outlive it.
-    pub(super) owner: Box<dyn Any + Send + Sync>,
-}
-
 /// A block of memory. An empty one has null addresses and nothing to release.
 #[derive(Clone, Debug)]
 pub(crate) struct Allocation {
     pub(crate) resource: Resource,
-    pub(super) site: Site,
+    pub(crate) kind: Kind,
     /// Where copies and the host find it.
     start: usize,
     /// Where kernels find it.
@@ -62,48 +55,48 @@ impl Allocation {
     /// # Safety
     ///
     /// As for [`Resource::new`], unless `start` is null.
-    pub(super) unsafe fn new(
-        device: &Device,
-        site: Site,
+    pub(crate) unsafe fn new(
+        context: &Context,
+        kind: Kind,
         start: usize,
         release: Option<Destructor>,
         kept: impl Any + Send + Sync,
     ) -> Self {
         // SAFETY: the caller vouches for the memory.
-        let resource = unsafe { Resource::new(device, start, release.filter(|_| start != 0), kept) };
-        Self::at(resource, site, start)
+        let resource = unsafe { Resource::new(context, start, release.filter(|_| start != 0), kept) };
+        Self::at(resource, kind, start)
     }
 
     #[inline]
-    fn at(resource: Resource, site: Site, start: usize) -> Self {
-        let reach = if site.is_mapped() { site.reach() } else { Reach::Unmapped };
-        Self { resource, site, start, address: start, reach }
+    fn at(resource: Resource, kind: Kind, start: usize) -> Self {
+        let reach = if kind.is_mapped() { kind.reach() } else { Reach::Unmapped };
+        Self { resource, kind, start, address: start, reach }
     }
 
     #[inline]
     pub(crate) fn global(module: Resource, address: usize) -> Self {
-        Self::at(module, Site::Global, address)
+        Self::at(module, Kind::Global, address)
     }
 
     /// Uninitialised memory at `site`.
     #[inline]
     #[track_caller]
-    pub(super) fn allocate(device: &Device, site: Site, bytes: usize) -> Result<Self> {
-        let _current = device.enter()?;
-        let driver = device.driver();
-        let (start, release): (_, Destructor) = match site {
+    pub(crate) fn allocate(context: &Context, kind: Kind, bytes: usize) -> Result<Self> {
+        let _current = context.enter()?;
+        let driver = context.driver();
+        let (start, release): (_, Destructor) = match kind {
             _ if bytes == 0 => (0, <dyn Driver>::free),
-            Site::Device | Site::Global | Site::Granted => {
-                (device.with_room(|| driver.alloc(bytes))?, <dyn Driver>::free)
+            Kind::Device | Kind::Global | Kind::Granted => {
+                (with_room(context, || driver.alloc(bytes))?, <dyn Driver>::free)
             }
-            Site::Managed => (device.with_room(|| driver.alloc_managed(bytes))?, <dyn Driver>::free),
-            Site::Host(flags) => (driver.alloc_pinned(bytes, flags)?, <dyn Driver>::free_pinned),
+            Kind::Managed => (with_room(context, || driver.alloc_managed(bytes))?, <dyn Driver>::free),
+            Kind::Host(flags) => (driver.alloc_pinned(bytes, flags)?, <dyn Driver>::free_pinned),
         };
         if bytes != 0 && start == 0 {
             return Err(Error::new(ErrorKind::OutOfMemory, "the driver allocated no memory"));
         }
         // SAFETY: the memory is new, and `release` goes with the call that made it.
-        let mut allocation = unsafe { Self::new(device, site, start, Some(release), ()) };
+        let mut allocation = unsafe { Self::new(context, kind, start, Some(release), ()) };
         allocation.map()?;
         Ok(allocation)
     }
@@ -111,21 +104,28 @@ impl Allocation {
     /// Uninitialised device memory, from the cache or for it. Its first use will be on `stream`, if that is known.
     #[inline]
     #[track_caller]
-    pub(super) fn cached(device: &Device, bytes: usize, stream: Option<&Arc<Timeline>>) -> Result<Self> {
+    pub(crate) fn cached(context: &Context, bytes: usize, stream: Option<&Arc<Timeline>>) -> Result<Self> {
         crate::process::check()?;
         if (1..=Tunable::BlockCacheBytes.get()).contains(&bytes)
-            && let Some(resource) = device.reuse_block(bytes, stream)
+            && let Some(resource) = reuse_block(context, bytes, stream)
         {
             let start = resource.raw();
-            return Ok(Self::at(resource, Site::Device, start));
+            return Ok(Self::at(resource, Kind::Device, start));
         }
-        Self::allocate(device, Site::Device, bytes).inspect(|new| new.resource.set_reusable(bytes))
+        let mut new = Self::allocate(context, Kind::Device, bytes)?;
+        if bytes != 0 {
+            new.resource.surrender();
+            // SAFETY: the memory is new, and its first resource has let go of it.
+            new.resource = unsafe { Resource::block(context, new.start, Tracker::new(), keep_block) };
+            new.resource.set_reusable(bytes);
+        }
+        Ok(new)
     }
 
     /// Uninitialised host memory that is not pinned, which only copies can use.
     #[inline]
     #[track_caller]
-    pub(crate) fn pageable(device: &Device, bytes: usize) -> Result<Self> {
+    pub(crate) fn pageable(context: &Context, bytes: usize) -> Result<Self> {
         /// Whole pages of any size, since a driver pins by the page and a neighbour on the heap may be registered.
         #[repr(align(65536))]
         struct Pages(#[expect(dead_code, reason = "it gives the size")] u8);
@@ -135,23 +135,23 @@ impl Allocation {
         }
         let start = memory.as_mut_ptr().expose_provenance();
         // SAFETY: the resource keeps the vector, which nothing else uses.
-        Ok(unsafe { Self::new(device, Site::Host(PinnedFlags::empty()), start, None, memory) })
+        Ok(unsafe { Self::new(context, Kind::Host(PinnedFlags::empty()), start, None, memory) })
     }
 
     /// Uninitialised pinned memory.
     #[inline]
     #[track_caller]
-    pub(crate) fn pinned(device: &Device, bytes: usize, flags: PinnedFlags) -> Result<Self> {
-        Self::allocate(device, Site::Host(flags), bytes)
+    pub(crate) fn pinned(context: &Context, bytes: usize, flags: PinnedFlags) -> Result<Self> {
+        Self::allocate(context, Kind::Host(flags), bytes)
     }
 
     /// Learns where kernels find mapped host memory. The device is current.
     #[inline]
     #[track_caller]
-    pub(super) fn map(&mut self) -> Result<()> {
-        if self.start != 0 && matches!(self.site, Site::Host(flags) if flags.contains(PinnedFlags::MAPPED)) {
+    pub(crate) fn map(&mut self) -> Result<()> {
+        if self.start != 0 && matches!(self.kind, Kind::Host(flags) if flags.contains(PinnedFlags::MAPPED)) {
             // SAFETY: the memory is held, and is mapped.
-            self.address = unsafe { self.resource.device().driver().mapped_address(self.start)? };
+            self.address = unsafe { self.resource.context().driver().mapped_address(self.start)? };
             if self.address != self.start {
                 // The address is not a unified one, so it means nothing to other devices.
                 self.reach = Reach::Owner;
@@ -170,7 +170,7 @@ impl Allocation {
 /// A range of bytes within an allocation.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Span<'a> {
-    pub(super) allocation: &'a Allocation,
+    pub(crate) allocation: &'a Allocation,
     offset: usize,
     pub(crate) bytes: usize,
 }
@@ -217,17 +217,17 @@ impl<'a> Span<'a> {
 
     #[inline]
     pub(crate) fn is_on_device(self) -> bool {
-        matches!(self.allocation.site, Site::Device | Site::Global | Site::Granted)
+        matches!(self.allocation.kind, Kind::Device | Kind::Global | Kind::Granted)
     }
 
     #[inline]
     pub(crate) fn is_managed(self) -> bool {
-        self.allocation.site == Site::Managed
+        self.allocation.kind == Kind::Managed
     }
 
     #[inline]
-    pub(super) fn is_mapped(self) -> bool {
-        self.allocation.site.is_mapped()
+    pub(crate) fn is_mapped(self) -> bool {
+        self.allocation.kind.is_mapped()
     }
 
     /// Whether two spans share bytes, as two buffers of one global variable can.
@@ -238,10 +238,10 @@ impl<'a> Span<'a> {
     }
 
     #[inline]
-    pub(super) fn access(self, write: bool) -> Access {
-        match self.allocation.site {
+    pub(crate) fn access(self, write: bool) -> Access {
+        match self.allocation.kind {
             // Any kernel of the module may write it, and launches count as reads so that they can overlap.
-            Site::Global => Access::CONTENTS,
+            Kind::Global => Access::CONTENTS,
             _ => Access { start: self.offset, end: self.offset + self.bytes, write },
         }
     }
@@ -249,7 +249,7 @@ impl<'a> Span<'a> {
     /// Its use by a copy. The caller has borrowed it, mutably for a `write`.
     #[inline]
     pub(crate) fn copied(self, write: bool) -> Use<'a> {
-        Use { reach: self.allocation.site.reach(), ..self.addressed(write) }
+        Use { reach: self.allocation.kind.reach(), ..self.addressed(write) }
     }
 
     /// Its use through [`address`](Self::address). The caller has borrowed it, mutably for a `write`.

@@ -16,7 +16,7 @@ use crate::{Managed, OnDevice, Pinned, Registered, Result};
 /// can block** until the work that uses it has ended. It does not if the device's cache takes the memory; see
 /// [`Tunable::BlockCacheBytes`](crate::Tunable). A graph that uses a buffer keeps its memory alive.
 pub struct Buffer<T, K = OnDevice> {
-    pub(super) allocation: Allocation,
+    pub(crate) allocation: Allocation,
     len: usize,
     marker: PhantomData<(T, K)>,
 }
@@ -133,3 +133,5 @@ impl<T: Pod, K> fmt::Debug for Buffer<T, K> {
         self.view().describe("Buffer", f)
     }
 }
+
+impl<T, K> crate::Sealed for Buffer<T, K> {}

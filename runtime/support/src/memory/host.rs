@@ -7,7 +7,7 @@ use std::ptr::NonNull;
 
 use bytemuck::Pod;
 
-use super::allocation::Site;
+use super::allocation::Kind;
 use super::{HostVisible, Span, View, ViewMut};
 use crate::{Error, ErrorKind, Result};
 
@@ -29,9 +29,9 @@ impl<'a, T: Pod> Guard<'a, T> {
     #[track_caller]
     fn new(span: Span<'a>, len: usize, write: bool) -> Result<Self> {
         let resource = &span.allocation.resource;
-        if span.allocation.site == Site::Managed && !resource.device().info().concurrent_managed {
-            let device = resource.device();
-            let message = format!("{device} lacks concurrent managed access, so copy managed memory with a stream");
+        if span.allocation.kind == Kind::Managed && !resource.context().info().concurrent_managed {
+            let context = resource.context();
+            let message = format!("{context} lacks concurrent managed access, so copy managed memory with a stream");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         if !span.host::<T>().is_aligned() {

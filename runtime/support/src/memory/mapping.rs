@@ -7,15 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 
-use super::allocate::size;
-use super::allocation::{Allocation, Backing, Site};
-use super::{AsView, AsViewMut, Span, View, ViewMut, invalid};
-use crate::device::{DeviceSet, resource_handle};
-use crate::order::Held;
+use super::{Allocation, AsView, AsViewMut, Kind, PhysicalMemory, Span, View, ViewMut, size};
+use crate::base::invalid;
+use crate::context::ContextSet;
+use crate::order::Backing;
 use crate::process::lock;
-use crate::{
-    Destructor, Device, ErrorKind, Flaws, Handle, OnDevice, Queue, RangeDestructor, Resource, Result, Stream, Use,
-};
+use crate::{Context, ErrorKind, Flaws, Object, OnDevice, RangeDestructor, Resource, Result};
 
 /// One vendor's calls on a range of addresses, which each takes as its start and size.
 pub struct Mapper {
@@ -27,57 +24,6 @@ pub struct Mapper {
     pub unmap: RangeDestructor,
     /// Ends the reservation.
     pub free: RangeDestructor,
-}
-
-/// Device memory without an address. It is not `Clone`, so that safe code can map it in one place only.
-pub struct PhysicalMemory {
-    resource: Resource,
-    bytes: usize,
-}
-
-resource_handle!(PhysicalMemory);
-
-impl PhysicalMemory {
-    /// Takes over a handle.
-    ///
-    /// # Safety
-    ///
-    /// `raw` must be a handle of `bytes` of memory, which `release` ends.
-    #[inline]
-    pub unsafe fn from_raw(device: &Device, raw: usize, bytes: usize, release: Destructor) -> Self {
-        // SAFETY: the caller vouches for the handle.
-        Self { resource: unsafe { Resource::new(device, raw, Some(release), Mutex::<Vec<Held>>::default()) }, bytes }
-    }
-
-    /// Its size in bytes.
-    #[inline]
-    pub fn size(&self) -> usize {
-        self.bytes
-    }
-
-    /// Keeps all that `uses` names until it is released, once `bind` has succeeded.
-    ///
-    /// # Safety
-    ///
-    /// What `bind` does may rely on no other memory.
-    #[track_caller]
-    pub unsafe fn keeping<'a>(
-        &self,
-        uses: impl Iterator<Item = Use<'a>>,
-        bind: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
-        let _current = self.device().enter()?;
-        bind()?;
-        if let Some(kept) = self.resource.kept::<Mutex<Vec<Held>>>() {
-            lock(kept).extend(uses.map(Use::hold));
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn alias(&self) -> Self {
-        Self { resource: self.resource.clone(), bytes: self.bytes }
-    }
 }
 
 /// A device array that grows in place, as physical memory is mapped behind its reserved addresses.
@@ -94,14 +40,14 @@ pub struct VirtualBuffer<T> {
 
 /// The untyped part. In bytes, the elements end by `initialised`, that by `mapped`, and that by `reserved`.
 struct Range {
-    /// Its resource is what work uses and graphs hold, and keeps `pieces`.
+    /// Its resource is what work uses and graphs hold, and keeps `mappings`.
     allocation: Allocation,
     /// In the order of their addresses, without gaps. Each keeps its memory and `reservation`.
-    pieces: Arc<Mutex<Vec<Piece>>>,
-    /// A mapping after the last piece that got no access, and could not be undone at once.
+    mappings: Arc<Mutex<Vec<Mapping>>>,
+    /// A mapping after the last one that got no access, and could not be undone at once.
     stray: Option<Resource>,
     reservation: Resource,
-    grants: Arc<DeviceSet>,
+    grants: Arc<ContextSet>,
     mapper: &'static Mapper,
     granularity: usize,
     initialised: usize,
@@ -109,8 +55,8 @@ struct Range {
     reserved: usize,
 }
 
-struct Piece {
-    mapping: Resource,
+struct Mapping {
+    resource: Resource,
     memory: PhysicalMemory,
 }
 
@@ -118,13 +64,13 @@ impl Span<'_> {
     /// How many of its bytes lie in the mapping where it starts. `None` unless it is virtual, and its driver has `flaw`.
     #[inline]
     pub(crate) fn in_first_mapping(self, flaw: Flaws) -> Option<usize> {
-        let Allocation { resource, site, .. } = self.allocation;
-        if *site != Site::Granted || !resource.device().has(flaw) {
+        let Allocation { resource, kind, .. } = self.allocation;
+        if *kind != Kind::Granted || !resource.context().has(flaw) {
             return None;
         }
-        let pieces = lock(resource.kept::<Backing>()?.owner.downcast_ref::<Arc<Mutex<Vec<Piece>>>>()?);
-        let next = pieces.get(pieces.partition_point(|piece| piece.mapping.raw() <= self.address()));
-        Some(next.map_or(self.bytes, |next| self.bytes.min(next.mapping.raw() - self.address())))
+        let mappings = lock(resource.kept::<Backing>()?.owner.downcast_ref::<Arc<Mutex<Vec<Mapping>>>>()?);
+        let next = mappings.get(mappings.partition_point(|mapping| mapping.resource.raw() <= self.address()));
+        Some(next.map_or(self.bytes, |next| self.bytes.min(next.resource.raw() - self.address())))
     }
 
     /// Whether it lies in several mappings, and its driver has `flaw`.
@@ -153,8 +99,8 @@ pub(crate) fn in_ranges<'a, const N: usize>(
 
 impl Range {
     #[inline]
-    fn device(&self) -> &Device {
-        self.reservation.device()
+    fn context(&self) -> &Context {
+        self.reservation.context()
     }
 
     /// Maps `memory` at the end, for every device that has access.
@@ -162,17 +108,17 @@ impl Range {
     #[track_caller]
     fn push(&mut self, memory: PhysicalMemory) -> Result<()> {
         self.clear_tail()?;
-        let (device, start, bytes) = (self.device(), self.reservation.raw() + self.mapped, memory.bytes);
-        device.check_vendor(memory.device())?;
+        let (context, start, bytes) = (self.context(), self.reservation.raw() + self.mapped, memory.size());
+        context.check_vendor(memory.context())?;
         let left = self.reserved - self.mapped;
         if bytes > left {
             return Err(invalid(format!("the memory has {bytes} bytes, but only {left} reserved ones are unmapped")));
         }
-        let _current = device.enter()?;
+        let _current = context.enter()?;
         // SAFETY: the addresses are reserved and unmapped, and the mapping keeps them and the memory until it is undone.
         let mapping = unsafe {
             (self.mapper.map)(start, bytes, memory.raw())?;
-            Resource::range(device, (start, bytes), self.mapper.unmap, (memory.alias(), self.reservation.clone()))
+            Resource::range(context, (start, bytes), self.mapper.unmap, (memory.alias(), self.reservation.clone()))
         };
         if let Err(error) = self.grant_tail(bytes) {
             self.stray = Some(mapping);
@@ -180,7 +126,7 @@ impl Range {
             let _ = self.clear_tail();
             return Err(error);
         }
-        lock(&self.pieces).push(Piece { mapping, memory });
+        lock(&self.mappings).push(Mapping { resource: mapping, memory });
         self.mapped += bytes;
         Ok(())
     }
@@ -189,8 +135,8 @@ impl Range {
     #[inline]
     #[track_caller]
     fn grant_tail(&self, bytes: usize) -> Result<()> {
-        let (device, start) = (self.device(), self.reservation.raw() + self.mapped);
-        for user in [device].into_iter().chain(&self.grants.members()) {
+        let (context, start) = (self.context(), self.reservation.raw() + self.mapped);
+        for user in [context].into_iter().chain(&self.grants.members()) {
             let grant = |start, bytes| {
                 // SAFETY: the range is whole mappings, and no device loses any access.
                 unsafe { (self.mapper.grant)(start, bytes, user.raw()) }
@@ -217,29 +163,19 @@ impl Range {
         Ok(())
     }
 
-    /// Queues the zeroing of what is mapped and not initialised.
-    #[inline]
-    #[track_caller]
-    fn initialise(&mut self, stream: &Stream) -> Result<()> {
-        let bytes = self.mapped - self.initialised;
-        stream.fill(ViewMut::<u8>::new(View::new(self.allocation.span(self.initialised, bytes), bytes)), 0)?;
-        self.initialised = self.mapped;
-        Ok(())
-    }
-
     #[inline]
     #[track_caller]
     fn pop(&mut self, element: usize) -> Result<Option<PhysicalMemory>> {
         // The resource has nothing to release, so this only makes sure that no work uses it, now or from a graph.
         self.allocation.resource.disown()?;
         self.clear_tail()?;
-        let mut pieces = lock(&self.pieces);
-        let Some(last) = pieces.last_mut() else { return Ok(None) };
-        last.mapping.reclaim()?;
-        self.mapped -= last.memory.bytes;
+        let mut mappings = lock(&self.mappings);
+        let Some(last) = mappings.last_mut() else { return Ok(None) };
+        last.resource.reclaim()?;
+        self.mapped -= last.memory.size();
         // An element that lay across the cut is zeroed whole if it comes back.
         self.initialised = self.initialised.min(self.mapped / element * element);
-        Ok(pieces.pop().map(|piece| piece.memory))
+        Ok(mappings.pop().map(|mapping| mapping.memory))
     }
 
     #[inline]
@@ -247,8 +183,8 @@ impl Range {
     fn close(self) -> Result<()> {
         self.allocation.resource.close()?;
         self.stray.map_or(Ok(()), Resource::close)?;
-        if let Some(pieces) = Arc::into_inner(self.pieces) {
-            for Piece { mapping, memory } in std::mem::take(&mut *lock(&pieces)) {
+        if let Some(mappings) = Arc::into_inner(self.mappings) {
+            for Mapping { resource: mapping, memory } in std::mem::take(&mut *lock(&mappings)) {
                 mapping.close()?;
                 memory.close()?;
             }
@@ -312,21 +248,17 @@ impl<T: Pod> VirtualBuffer<T> {
     pub fn close(self) -> Result<()> {
         self.range.close()
     }
-
-    fn take_in_all(&mut self) {
-        self.len = self.capacity.min(self.range.initialised / size_of::<T>());
-    }
 }
 
-impl Device {
+impl<T: Pod> VirtualBuffer<T> {
     /// An empty buffer at the addresses that `reserve` gives for a size in bytes.
     ///
     /// # Safety
     ///
     /// `reserve` must reserve that many for this vendor, whose calls `mapper` has.
     #[track_caller]
-    pub unsafe fn reserve<T: Pod>(
-        &self,
+    pub(crate) unsafe fn reserve(
+        context: &Context,
         capacity: usize,
         (mapper, granularity): (&'static Mapper, usize),
         reserve: impl FnOnce(usize) -> Result<usize>,
@@ -335,19 +267,19 @@ impl Device {
         else {
             return Err(invalid("a reservation cannot be empty"));
         };
-        let _current = self.enter()?;
-        let (start, pieces, grants) = (reserve(reserved)?, Arc::default(), Arc::default());
-        let backing = Backing { grants: Arc::clone(&grants), owner: Box::new(Arc::clone(&pieces)) };
+        let _current = context.enter()?;
+        let (start, mappings, grants) = (reserve(reserved)?, Arc::default(), Arc::default());
+        let backing = Backing { grants: Arc::clone(&grants), owner: Box::new(Arc::clone(&mappings)) };
         // SAFETY: the reservation is new. Views of the allocation never pass its mappings, which it keeps.
         let (reservation, allocation) = unsafe {
             (
-                Resource::range(self, (start, reserved), mapper.free, ()),
-                Allocation::new(self, Site::Granted, start, None, backing),
+                Resource::range(context, (start, reserved), mapper.free, ()),
+                Allocation::new(context, Kind::Granted, start, None, backing),
             )
         };
         let range = Range {
             allocation,
-            pieces,
+            mappings,
             stray: None,
             reservation,
             grants,
@@ -360,82 +292,71 @@ impl Device {
         Ok(VirtualBuffer { range, len: 0, capacity, marker: PhantomData })
     }
 
-    /// Lets work on this device use `buffer`, and all that it grows by.
+    /// Lets work on a device use it, and all that it grows by.
     #[track_caller]
-    pub fn enable_access<T>(&self, buffer: &mut VirtualBuffer<T>) -> Result<()> {
-        let range = &buffer.range;
-        self.check_vendor(range.device())?;
-        let _current = range.device().enter()?;
-        if self != range.device() {
+    pub(crate) fn grant(&mut self, context: &Context) -> Result<()> {
+        let range = &self.range;
+        context.check_vendor(range.context())?;
+        let _current = range.context().enter()?;
+        if context != range.context() {
             if range.mapped > 0 {
                 // SAFETY: the range is whole mappings, and no device loses any access.
-                unsafe { (range.mapper.grant)(range.reservation.raw(), range.mapped, self.raw())? };
+                unsafe { (range.mapper.grant)(range.reservation.raw(), range.mapped, context.raw())? };
             }
-            range.grants.set(self, true);
+            range.grants.set(context, true);
         }
         Ok(())
     }
 
-    /// Waits for the work on `buffer`, and takes out the memory that was mapped last.
+    /// Waits for its work, and takes out the memory that was mapped last.
     #[track_caller]
-    pub fn unmap<T: Pod>(&self, buffer: &mut VirtualBuffer<T>) -> Result<Option<PhysicalMemory>> {
-        buffer.range.reservation.reading().check(self)?;
-        let memory = buffer.range.pop(size_of::<T>())?;
-        buffer.len = buffer.len.min(buffer.range.mapped / size_of::<T>());
+    pub(crate) fn unmap(&mut self, context: &Context) -> Result<Option<PhysicalMemory>> {
+        self.range.reservation.reading().check(context)?;
+        let memory = self.range.pop(size_of::<T>())?;
+        self.len = self.len.min(self.range.mapped / size_of::<T>());
         Ok(memory)
     }
-}
 
-impl Stream {
-    /// Lengthens `buffer` with zeros, in memory that `create` makes for a size in bytes.
+    /// Maps `memory` at the end. It is not initialised yet, unless it is `shared`.
     #[track_caller]
-    pub fn grow<T: Pod>(
-        &self,
-        buffer: &mut VirtualBuffer<T>,
-        len: usize,
-        create: impl FnOnce(usize) -> Result<PhysicalMemory>,
-    ) -> Result<()> {
-        let range = &mut buffer.range;
-        range.reservation.reading().check(self.device())?;
-        if len > buffer.capacity {
-            return Err(invalid(format!("{len} elements are more than the {} that are reserved", buffer.capacity)));
+    pub(crate) fn push(&mut self, memory: &PhysicalMemory, shared: bool) -> Result<()> {
+        self.range.push(memory.alias())?;
+        if shared {
+            self.range.initialised = self.range.mapped;
         }
-        let missing = (len * size_of::<T>()).saturating_sub(range.mapped);
-        if missing > 0 {
-            range.push(create(missing.next_multiple_of(range.granularity).min(range.reserved - range.mapped))?)?;
-        }
-        range.initialise(self)?;
-        // `create` is safe code, and could give less than it was asked for.
-        buffer.len = buffer.len.max(len).min(range.initialised / size_of::<T>());
         Ok(())
     }
 
-    /// Maps `memory` at the end of `buffer`, and zeroes it.
+    /// Refuses another device than its own.
     #[track_caller]
-    pub fn map<T: Pod>(&self, buffer: &mut VirtualBuffer<T>, memory: PhysicalMemory) -> Result<()> {
-        buffer.range.reservation.reading().check(self.device())?;
-        buffer.range.push(memory)?;
-        buffer.range.initialise(self)?;
-        buffer.take_in_all();
-        Ok(())
+    pub(crate) fn check(&self, context: &Context) -> Result<()> {
+        self.range.reservation.reading().check(context)
     }
 
-    /// Maps `memory` at the end of `buffer`, as it is.
-    ///
-    /// # Safety
-    ///
-    /// Its bytes must be initialised before they are read, and nothing may race over them through another address.
+    /// The bytes to map for `len` elements.
     #[track_caller]
-    pub unsafe fn map_shared<T: Pod>(&self, buffer: &mut VirtualBuffer<T>, memory: &PhysicalMemory) -> Result<()> {
-        let range = &mut buffer.range;
-        range.reservation.reading().check(self.device())?;
-        range.initialise(self)?;
-        range.push(memory.alias())?;
+    pub(crate) fn missing(&self, len: usize) -> Result<usize> {
+        let Range { mapped, reserved, granularity, .. } = self.range;
+        if len > self.capacity {
+            return Err(invalid(format!("{len} elements are more than the {} that are reserved", self.capacity)));
+        }
+        Ok((len * size_of::<T>()).saturating_sub(mapped).next_multiple_of(granularity).min(reserved - mapped))
+    }
+
+    /// Has `zero` queue the zeroing of what is mapped and not initialised, and then grows towards `len` elements.
+    pub(crate) fn initialise(&mut self, len: usize, zero: impl FnOnce(ViewMut<'_, u8>) -> Result<()>) -> Result<()> {
+        let range = &mut self.range;
+        let bytes = range.mapped - range.initialised;
+        if bytes > 0 {
+            zero(ViewMut::new(View::new(range.allocation.span(range.initialised, bytes), bytes)))?;
+        }
         range.initialised = range.mapped;
-        buffer.take_in_all();
+        self.len = self.len.max(len).min(self.capacity).min(range.mapped / size_of::<T>());
         Ok(())
     }
 }
+
+impl<T> crate::Sealed for VirtualBuffer<T> {}
 
 impl<T: Pod> AsView<T> for VirtualBuffer<T> {
     type Kind = OnDevice;

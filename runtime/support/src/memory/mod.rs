@@ -1,39 +1,33 @@
-//! Typed memory of every kind, and views of it.
+//! Typed memory of every kind, views of it, and where it comes from. It queues no work, and knows a stream only as a timeline.
 
 mod allocate;
 mod allocation;
-mod attributes;
-mod batch;
 mod buffer;
+mod external;
 mod host;
+mod ipc;
 mod kind;
 mod mapping;
-mod pool;
-mod sharing;
+mod physical;
+mod recycle;
 mod view;
 
 pub use allocate::Refused;
-pub(crate) use allocation::{Allocation, Backing, KeptSpan, Span};
-pub use attributes::{MemoryLocation, RangeAttributes};
-pub use batch::{BatchCopy, Ranges};
+pub(crate) use allocate::size;
+pub(crate) use allocation::{Allocation, KeptSpan, Kind, Span};
 pub use buffer::{Buffer, ManagedBuffer, PinnedBuffer, RegisteredBuffer};
+pub use external::{ExternalMemory, OsHandle};
 pub use host::{HostRead, HostWrite};
-pub use kind::{Advice, HostVisible, Managed, OnDevice, Pinned, PinnedFlags, Registered, Resident};
+pub use ipc::{IpcHandle, IpcKind};
+pub use kind::{HostVisible, Managed, OnDevice, Pinned, Registered, Resident};
 pub(crate) use mapping::in_ranges;
-pub use mapping::{Mapper, PhysicalMemory, VirtualBuffer};
-pub(crate) use pool::Pools;
-pub use pool::{MemoryPool, PoolOrigin};
-pub use sharing::{ExternalMemory, IpcHandle, IpcKind, OsHandle};
+pub use mapping::{Mapper, VirtualBuffer};
+pub use physical::PhysicalMemory;
+pub(crate) use recycle::{forget_stream, trim, with_room};
 pub(crate) use view::bounded;
 pub use view::{AsView, AsViewMut, View, ViewMut};
 
 use crate::{Error, ErrorKind, Result};
-
-#[cold]
-#[track_caller]
-fn invalid(message: impl Into<std::borrow::Cow<'static, str>>) -> Error {
-    Error::new(ErrorKind::InvalidValue, message)
-}
 
 /// Refuses a copy between two lengths.
 #[inline]

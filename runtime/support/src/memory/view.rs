@@ -85,8 +85,8 @@ impl<'a, T: Pod, K> View<'a, T, K> {
     }
 
     pub(super) fn describe(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (element, device) = (std::any::type_name::<T>(), self.span.allocation.resource.device());
-        write!(f, "{name}([{element}; {}] at {:#x} on {device})", self.len, self.span.copy_address())
+        let (element, context) = (std::any::type_name::<T>(), self.span.allocation.resource.context());
+        write!(f, "{name}([{element}; {}] at {:#x} on {context})", self.len, self.span.copy_address())
     }
 }
 
@@ -251,6 +251,9 @@ impl<T, K> AsViewMut<T> for ViewMut<'_, T, K> {
         ViewMut(self.0)
     }
 }
+
+impl<T, K> crate::Sealed for View<'_, T, K> {}
+impl<T, K> crate::Sealed for ViewMut<'_, T, K> {}
 
 #[cfg(test)]
 mod tests {

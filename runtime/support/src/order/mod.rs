@@ -1,4 +1,4 @@
-//! Orders all work that touches the same memory, on streams and on the host.
+//! Orders all work that touches the same memory, on streams and on the host. It does not know what a resource is.
 //!
 //! A [`Timeline`] numbers the work on one stream. A [`Resource`] remembers, for each range of its bytes, the numbers of
 //! the work that last wrote and read it. Later work that conflicts waits for those: not at all on the same stream,
@@ -10,17 +10,20 @@
 
 mod lease;
 mod marks;
-mod recycle;
+mod object;
 mod resource;
 mod spin;
 mod timeline;
+mod timelines;
 mod tracker;
 mod turn;
 mod uses;
 
-pub(crate) use recycle::BlockCache;
+pub use object::Object;
+pub(crate) use object::resource_object;
 pub use resource::{RangeDestructor, Resource};
 pub(crate) use timeline::Timeline;
-pub(crate) use tracker::{Access, Progress};
-pub(crate) use uses::{Held, Reach};
+pub(crate) use timelines::{any_held, synchronize};
+pub(crate) use tracker::{Access, Progress, Tracker};
+pub(crate) use uses::{Backing, Held, Reach};
 pub use uses::{Use, Uses};

@@ -10,7 +10,7 @@ use super::spin::{SpinGuard, SpinLock};
 use super::tracker::Tracker;
 use super::{Access, Reach, Timeline, Use};
 use crate::process::{self, Captures, Close, Closing};
-use crate::{Destructor, Device, Error, ErrorKind, Result};
+use crate::{Context, Destructor, Error, ErrorKind, Result};
 
 /// A shared handle or allocation. Its last clone waits for every [`Use`] and releases it, or leaks it if the wait
 /// fails.
@@ -20,10 +20,15 @@ pub struct Resource(Arc<Closing<State>>);
 /// Gives a range of addresses back to its driver, by its start and its size.
 pub type RangeDestructor = unsafe fn(usize, usize) -> Result<()>;
 
+/// Takes over memory by its address, size and tracker, or declines.
+type Cache = fn(&Context, usize, usize, &mut Tracker<Timeline>) -> bool;
+
 #[derive(Clone, Copy)]
 enum Release {
     Handle(Destructor),
     Range(RangeDestructor, usize),
+    /// Memory that [`Driver::free`](crate::Driver::free) ends, unless a cache takes it.
+    Block(Cache),
 }
 
 struct State {
@@ -35,7 +40,7 @@ struct State {
     reusable: AtomicUsize,
     tracker: SpinLock<Tracker<Timeline>>,
     kept: Box<dyn Any + Send + Sync>,
-    device: Device,
+    context: Context,
 }
 
 impl Resource {
@@ -44,8 +49,13 @@ impl Resource {
     /// # Safety
     ///
     /// `raw` must be live on `device` for as long as the resource, and `release` must be the right way to end it.
-    pub unsafe fn new(device: &Device, raw: usize, release: Option<Destructor>, kept: impl Any + Send + Sync) -> Self {
-        Self::of(device, raw, release.map(Release::Handle), Box::new(kept))
+    pub unsafe fn new(
+        context: &Context,
+        raw: usize,
+        release: Option<Destructor>,
+        kept: impl Any + Send + Sync,
+    ) -> Self {
+        Self::of(context, raw, release.map(Release::Handle), Box::new(kept))
     }
 
     /// Owns `bytes` addresses from `start`.
@@ -54,17 +64,17 @@ impl Resource {
     ///
     /// As for [`new`](Self::new).
     pub(crate) unsafe fn range(
-        device: &Device,
+        context: &Context,
         (start, bytes): (usize, usize),
         release: RangeDestructor,
         kept: impl Any + Send + Sync,
     ) -> Self {
-        Self::of(device, start, Some(Release::Range(release, bytes)), Box::new(kept))
+        Self::of(context, start, Some(Release::Range(release, bytes)), Box::new(kept))
     }
 
     #[inline]
-    fn of(device: &Device, raw: usize, release: Option<Release>, kept: Box<dyn Any + Send + Sync>) -> Self {
-        Self::tracked(device, raw, release, kept, Tracker::new())
+    fn of(context: &Context, raw: usize, release: Option<Release>, kept: Box<dyn Any + Send + Sync>) -> Self {
+        Self::tracked(context, raw, release, kept, Tracker::new())
     }
 
     /// Owns memory whose earlier uses `tracker` knows.
@@ -73,20 +83,20 @@ impl Resource {
     ///
     /// As for [`new`](Self::new), with [`Driver::free`](crate::Driver::free).
     #[inline]
-    pub(super) unsafe fn block(device: &Device, address: usize, tracker: Tracker<Timeline>) -> Self {
-        Self::tracked(device, address, Some(Release::Handle(<dyn crate::Driver>::free)), Box::new(()), tracker)
+    pub(crate) unsafe fn block(context: &Context, address: usize, tracker: Tracker<Timeline>, cache: Cache) -> Self {
+        Self::tracked(context, address, Some(Release::Block(cache)), Box::new(()), tracker)
     }
 
     #[inline]
     fn tracked(
-        device: &Device,
+        context: &Context,
         raw: usize,
         release: Option<Release>,
         kept: Box<dyn Any + Send + Sync>,
         tracker: Tracker<Timeline>,
     ) -> Self {
         let ((serial, reusable), tracker) = (Default::default(), SpinLock::new(tracker));
-        Self(Arc::new(Closing::new(State { raw, serial, release, reusable, tracker, kept, device: device.clone() })))
+        Self(Arc::new(Closing::new(State { raw, serial, release, reusable, tracker, kept, context: context.clone() })))
     }
 
     /// Offers it to the device's cache in the end, as `bytes` that came from [`Driver::alloc`](crate::Driver::alloc)
@@ -133,8 +143,8 @@ impl Resource {
 
     /// The device that it belongs to.
     #[inline]
-    pub fn device(&self) -> &Device {
-        &self.0.device
+    pub fn context(&self) -> &Context {
+        &self.0.context
     }
 
     /// A read of all of it, on its own device.
@@ -257,12 +267,13 @@ impl State {
     #[track_caller]
     fn release(&mut self) -> Result<()> {
         let Some(release) = self.release else { return Ok(()) };
-        let _current = self.device.current()?;
+        let _current = self.context.current()?;
         let location = Location::caller();
         // SAFETY: `Resource::new` vouches for the pair, no work uses it, and `release` is cleared or `self` forgotten.
         let released = unsafe {
             match release {
-                Release::Handle(release) => release(self.device.driver(), self.raw),
+                Release::Handle(release) => release(self.context.driver(), self.raw),
+                Release::Block(_) => self.context.driver().free(self.raw),
                 Release::Range(release, bytes) => release(self.raw, bytes),
             }
         };
@@ -276,7 +287,10 @@ impl Close for State {
     #[inline]
     fn close(mut self) -> Result<()> {
         let (bytes, tracker) = (*self.reusable.get_mut(), self.tracker.get_mut());
-        if bytes != 0 && self.release.is_some() && self.device.keep_block(self.raw, bytes, tracker) {
+        if bytes != 0
+            && let Some(Release::Block(cache)) = self.release
+            && cache(&self.context, self.raw, bytes, tracker)
+        {
             return Ok(());
         }
         let mut outcome = self.wait_for(Access::whole(true));
@@ -306,6 +320,6 @@ impl PartialEq for Resource {
 impl fmt::Debug for Resource {
     #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#x} on {}", self.raw(), self.device())
+        write!(f, "{:#x} on {}", self.raw(), self.context())
     }
 }

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::lease::Leases;
 use super::marks::{Mark, Marks};
-use super::tracker::{Claim, Progress};
+use super::tracker::{Note, Progress};
 use super::turn::Turns;
 use super::{Access, Resource, Use, Uses};
-use crate::convert::here;
+use crate::base::here;
 use crate::process::{self, Pause, lock, try_lock};
-use crate::{Device, Error, ErrorKind, EventFlags, Flaws, Result};
+use crate::{Context, Driver, Error, ErrorKind, EventFlags, Flaws, Result};
 
 /// Taken by work that lost a race for its resources. The other losers pause, so that two threads cannot keep undoing each
 /// other's waits. None waits for it, since its holder may be blocked.
@@ -31,7 +31,7 @@ pub(crate) struct Timeline {
     /// `None` once closed. A thread has a clone while it uses the stream or one of its events, since some drivers reach
     /// from an event to its stream.
     stream: Mutex<Option<Arc<Resource>>>,
-    device: Device,
+    context: Context,
 }
 
 #[derive(Default)]
@@ -65,17 +65,17 @@ impl Progress for Timeline {
 impl Timeline {
     #[inline]
     pub(crate) fn new(stream: Resource) -> Arc<Self> {
-        let device = stream.device().clone();
+        let context = stream.context().clone();
         let stream = Mutex::new(Some(Arc::new(stream)));
         let ((completed, hold, closing, marks), turns) = (Default::default(), Turns::new(State::default()));
-        let timeline = Arc::new(Self { completed, hold, closing, turns, marks, stream, device });
-        timeline.device.add_timeline(&timeline);
+        let timeline = Arc::new(Self { completed, hold, closing, turns, marks, stream, context });
+        super::timelines::enlist(&timeline);
         timeline
     }
 
     #[inline]
-    pub(crate) fn device(&self) -> &Device {
-        &self.device
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
     }
 
     /// Whether its last handle has been dropped.
@@ -102,9 +102,9 @@ impl Timeline {
         if !repeated {
             std::hint::cold_path();
             drop(state);
-            (state, mark) = self.claim_all(&|visit| uses.each(visit))?;
+            (state, mark) = self.note_all(&|visit| uses.each(visit))?;
         }
-        let _current = self.device.current()?;
+        let _current = self.context.current()?;
         work()?;
         if mark {
             // The work is queued, and whoever needs an event can still record one.
@@ -123,12 +123,12 @@ impl Timeline {
     ) -> Result<()> {
         process::check()?;
         for used in uses.clone() {
-            used.check(&self.device)?;
+            used.check(&self.context)?;
             here(self.wait_for_conflicts(used))?;
         }
         let kept = uses.map(|used| Use { access: Access::PRESENCE, borrowed: false, ..used });
-        let (turn, _) = self.claim_all(&|visit| kept.each(visit))?;
-        let _current = self.device.current()?;
+        let (turn, _) = self.note_all(&|visit| kept.each(visit))?;
+        let _current = self.context.current()?;
         self.begin_hold(&turn)?;
         work()
     }
@@ -149,7 +149,7 @@ impl Timeline {
     /// Notes a use that needs no check, wait or event, because this stream has made it before.
     #[inline(always)]
     fn repeat(self: &Arc<Self>, state: &Turn<'_>, used: Use<'_>) -> bool {
-        used.is_local(&self.device)
+        used.is_local(&self.context)
             && match used.access == Access::whole(false) {
                 true => state.leases.renew(used.resource.serial(), state.number()),
                 false => used.resource.tracker().repeat(used.access, self, state.number()),
@@ -158,28 +158,28 @@ impl Timeline {
 
     /// Notes every use as the next work, after waits for its conflicts. Says whether an event should follow it.
     #[track_caller]
-    fn claim_all<'a>(self: &Arc<Self>, uses: Visit<'_, 'a>) -> Result<(Turn<'_>, bool)> {
+    fn note_all<'a>(self: &Arc<Self>, uses: Visit<'_, 'a>) -> Result<(Turn<'_>, bool)> {
         let try_each = |step: &mut dyn FnMut(Use<'a>) -> Result<()>| {
             let mut outcome = Ok(());
             uses(&mut |used| outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| step(used)));
             outcome
         };
-        here(try_each(&mut |used| used.check(&self.device)))?;
+        here(try_each(&mut |used| used.check(&self.context)))?;
         let (mut losing, mut ahead) = (None, None);
         loop {
             let mut state = self.turns.take();
             state.advance();
             let (mut blocked, mut mark) = (false, false);
             here(try_each(&mut |used| {
-                self.claim(&mut state, used).map(|claim| match claim {
-                    Claim::Granted { eager } => mark |= eager,
-                    Claim::Blocked => blocked = true,
+                self.note(&mut state, used).map(|note| match note {
+                    Note::Taken { eager } => mark |= eager,
+                    Note::Blocked => blocked = true,
                 })
             }))?;
             if !blocked {
                 return Ok((state, mark));
             }
-            // The claims that were granted stay: they name a real place in this stream, at which nothing happens.
+            // The notes that were taken stay: they name a real place in this stream, at which nothing happens.
             drop(state);
             match &losing {
                 None => losing = Some(Pause::new(true)),
@@ -194,8 +194,8 @@ impl Timeline {
     }
 
     #[inline]
-    fn claim(self: &Arc<Self>, state: &mut Turn<'_>, used: Use<'_>) -> Result<Claim> {
-        const LAZY: Claim = Claim::Granted { eager: false };
+    fn note(self: &Arc<Self>, state: &mut Turn<'_>, used: Use<'_>) -> Result<Note> {
+        const LAZY: Note = Note::Taken { eager: false };
         let leasable = used.access == Access::whole(false);
         if leasable && state.leases.renew(used.resource.serial(), state.number()) {
             return Ok(LAZY);
@@ -208,15 +208,15 @@ impl Timeline {
                 "the work would touch memory that the host is using; drop its `HostRead` or `HostWrite` first";
             return Err(Error::new(ErrorKind::InvalidState, message));
         }
-        let claim = tracker.claim(used.access, self, state.number(), |other, number| state.has_waited(other, number));
+        let note = tracker.note(used.access, self, state.number(), |other, number| state.has_waited(other, number));
         let number = state.number();
         if leasable
-            && claim == LAZY
+            && note == LAZY
             && let Some(lease) = state.leases.start(used.resource.lease_serial(), number)
         {
             tracker.lend(self, lease);
         }
-        Ok(claim)
+        Ok(note)
     }
 
     #[inline]
@@ -259,9 +259,9 @@ impl Timeline {
             self.begin_hold(&state)?;
         }
         let stream = self.stream();
-        let _current = self.device.current()?;
+        let _current = self.context.current()?;
         // SAFETY: the stream and the event are held, and resources only ever meet streams of their own vendor.
-        unsafe { self.device.driver().stream_wait(raw(&stream)?, mark.event.raw())? };
+        unsafe { self.context.driver().stream_wait(raw(&stream)?, mark.event.raw())? };
         state.waited.retain(|(known, reached)| {
             known.strong_count() > 0 && (known.as_ptr() != Arc::as_ptr(other) || *reached > mark.number)
         });
@@ -303,7 +303,7 @@ impl Timeline {
     #[inline]
     #[track_caller]
     fn record_mark(&self, _turn: &Turn<'_>, number: u64) -> Result<()> {
-        let (_current, driver) = (self.device.current()?, self.device.driver());
+        let (_current, driver) = (self.context.current()?, self.context.driver());
         if let Some(probe) = self.marks.probe(self.completed())
             // SAFETY: the event is held.
             && unsafe { driver.event_is_complete(probe.event.raw()) }.is_ok_and(|complete| complete)
@@ -312,7 +312,11 @@ impl Timeline {
         }
         let event = match self.marks.reuse(self.completed()) {
             Some(event) => event,
-            None => self.device.event(EventFlags::DISABLE_TIMING)?.into_resource(),
+            None => {
+                let (raw, destroy) = (driver.event_create(EventFlags::DISABLE_TIMING)?, <dyn Driver>::event_destroy);
+                // SAFETY: the event is new.
+                unsafe { Resource::new(&self.context, raw, Some(destroy), ()) }
+            }
         };
         let stream = self.stream();
         // SAFETY: the stream and the event are held, and are this device's.
@@ -337,9 +341,9 @@ impl Timeline {
         let mark = if self.is_held() { self.mark_after(number)? } else { self.marks.first_from(number) };
         let Some(mark) = mark else { return if number <= self.completed() { Ok(()) } else { self.synchronize() } };
         let Some(_open) = self.stream_before(number)? else { return Ok(()) };
-        let _current = self.device.current()?;
-        let (driver, event) = (self.device.driver(), mark.event.raw());
-        if self.device.has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
+        let _current = self.context.current()?;
+        let (driver, event) = (self.context.driver(), mark.event.raw());
+        if self.context.has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
             // Another stream may need this event meanwhile, and would block in its turn.
             // SAFETY: the event is held.
             while !unsafe { driver.event_is_complete(event)? } {
@@ -361,20 +365,20 @@ impl Timeline {
         if stream.is_none() && end <= self.completed() {
             return Ok(());
         }
-        let _current = self.device.current()?;
+        let _current = self.context.current()?;
         // SAFETY: the stream is held.
-        unsafe { self.device.driver().stream_synchronize(raw(&stream)?)? };
+        unsafe { self.context.driver().stream_synchronize(raw(&stream)?)? };
         self.completed.fetch_max(end, Ordering::AcqRel);
         Ok(())
     }
 
     /// Waits for the stream and lets go of it. Nothing more may be submitted.
     #[inline]
-    pub(crate) fn close(self: &Arc<Self>, owned: bool) -> Result<()> {
+    pub(crate) fn close(self: &Arc<Self>, owned: bool, forget: fn(&Arc<Self>)) -> Result<()> {
         self.closing.store(true, Ordering::Release);
         self.turns.take().leases = Leases::default();
         let waited = self.synchronize();
-        self.device.forget_stream(self);
+        forget(self);
         if waited.is_err() && owned {
             // The resources that were used on it can try again, and the last of them destroys it.
             return waited;
@@ -395,7 +399,7 @@ impl Timeline {
         let Some(stream) = self.stream() else { return false };
         // SAFETY: the stream is held, and its device is current.
         let asked =
-            self.device.current().and_then(|_current| unsafe { self.device.driver().stream_query(stream.raw()) });
+            self.context.current().and_then(|_current| unsafe { self.context.driver().stream_query(stream.raw()) });
         asked.is_err_and(|error| error.kind() == ErrorKind::NotReady)
     }
 

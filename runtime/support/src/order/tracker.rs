@@ -54,9 +54,9 @@ pub(crate) trait Progress {
 
 /// What became of an attempt to use a resource on a stream.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Claim {
+pub(super) enum Note {
     /// The use is noted. If `eager`, an event should follow it.
-    Granted { eager: bool },
+    Taken { eager: bool },
     /// The stream must first wait for [`Tracker::conflicts`].
     Blocked,
 }
@@ -77,22 +77,22 @@ impl<Q: Progress> Entry<Q> {
 }
 
 /// Every unfinished use of a resource is an entry or a lease here, or is ordered before one that covers it.
-pub(super) struct Tracker<Q> {
+pub(crate) struct Tracker<Q> {
     entries: Vec<Entry<Q>>,
     leases: Vec<(Arc<Q>, Arc<Lease>)>,
     guards: Vec<Access>,
     eager_uses: u8,
-    /// The entries of the read and of the write that were last granted without an event. Whatever could change that
+    /// The entries of the read and of the write that were last noted without an event. Whatever could change that
     /// answer, or move an entry, clears them.
     usual: [usize; 2],
 }
 
 impl<Q: Progress> Tracker<Q> {
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self { entries: Vec::new(), leases: Vec::new(), guards: Vec::new(), eager_uses: 0, usual: NOTHING_USUAL }
     }
 
-    /// Notes `access` as work `number` of `queue`, if it repeats a claim and nothing else has happened since.
+    /// Notes `access` as work `number` of `queue`, if it repeats a note and nothing else has happened since.
     #[inline(always)]
     pub(super) fn repeat(&mut self, access: Access, queue: &Arc<Q>, number: u64) -> bool {
         let usual = self.entries.get_mut(self.usual[usize::from(access.write)]);
@@ -104,13 +104,13 @@ impl<Q: Progress> Tracker<Q> {
     }
 
     /// Notes `access` as work `number` of `queue`, if every conflict is finished or has been `waited` for.
-    pub(super) fn claim(
+    pub(super) fn note(
         &mut self,
         access: Access,
         queue: &Arc<Q>,
         number: u64,
         waited: impl Fn(&Arc<Q>, u64) -> bool,
-    ) -> Claim {
+    ) -> Note {
         self.end_leases_before(access);
         // No entry is dropped for an earlier use of a resource that no other queue has, so reads and writes that
         // take turns both stay usual.
@@ -120,7 +120,7 @@ impl<Q: Progress> Tracker<Q> {
         {
             (self.entries[index].number, self.entries[index].handed_over) = (number, false);
             self.usual[usize::from(access.write)] = index;
-            return Claim::Granted { eager: false };
+            return Note::Taken { eager: false };
         }
         self.usual = NOTHING_USUAL;
         let mut blocked = false;
@@ -133,22 +133,22 @@ impl<Q: Progress> Tracker<Q> {
             }
         }
         if blocked {
-            return Claim::Blocked;
+            return Note::Blocked;
         }
-        self.note(access, queue, number);
+        self.enter(access, queue, number);
         let eager = self.eager_uses > 0;
         self.eager_uses -= u8::from(eager);
         if !eager && let Some(index) = self.find(access, queue) {
             self.usual[usize::from(access.write)] = index;
         }
-        Claim::Granted { eager }
+        Note::Taken { eager }
     }
 
     fn find(&self, access: Access, queue: &Arc<Q>) -> Option<usize> {
         self.entries.iter().position(|entry| entry.access == access && Arc::ptr_eq(&entry.queue, queue))
     }
 
-    fn note(&mut self, access: Access, queue: &Arc<Q>, number: u64) {
+    fn enter(&mut self, access: Access, queue: &Arc<Q>, number: u64) {
         let mut renewed = false;
         self.entries.retain_mut(|entry| {
             let own = Arc::ptr_eq(&entry.queue, queue);
@@ -167,7 +167,7 @@ impl<Q: Progress> Tracker<Q> {
         }
     }
 
-    /// Takes the lease of a queue whose read of the whole resource has just been granted.
+    /// Takes the lease of a queue whose read of the whole resource has just been noted.
     pub(super) fn lend(&mut self, queue: &Arc<Q>, lease: Arc<Lease>) {
         // A closed queue has dropped its end.
         self.end_leases(|lease| Arc::strong_count(lease) == 1);
@@ -195,19 +195,19 @@ impl<Q: Progress> Tracker<Q> {
     }
 
     /// Keeps only the unfinished uses, for the next owner of the memory.
-    pub(super) fn forget_finished(&mut self) {
+    pub(crate) fn forget_finished(&mut self) {
         self.end_leases_before(Access::whole(true));
         self.entries.retain(|entry| !entry.is_done());
         (self.eager_uses, self.usual) = (0, NOTHING_USUAL);
     }
 
     /// The queue of each entry.
-    pub(super) fn queues(&self) -> impl Iterator<Item = &Arc<Q>> {
+    pub(crate) fn queues(&self) -> impl Iterator<Item = &Arc<Q>> {
         self.entries.iter().map(|entry| &entry.queue)
     }
 
     /// The queue of each entry that is not known to have finished.
-    pub(super) fn busy_queues(&self) -> impl Iterator<Item = &Arc<Q>> {
+    pub(crate) fn busy_queues(&self) -> impl Iterator<Item = &Arc<Q>> {
         self.entries.iter().filter(|entry| !entry.is_done()).map(|entry| &entry.queue)
     }
 
@@ -282,8 +282,8 @@ mod tests {
         }
     }
 
-    const LAZY: Claim = Claim::Granted { eager: false };
-    const EAGER: Claim = Claim::Granted { eager: true };
+    const LAZY: Note = Note::Taken { eager: false };
+    const EAGER: Note = Note::Taken { eager: true };
 
     fn setup() -> (Tracker<Queue>, Arc<Queue>, Arc<Queue>) {
         (Tracker::new(), Arc::default(), Arc::default())
@@ -300,29 +300,29 @@ mod tests {
     #[test]
     fn only_overlapping_accesses_with_a_write_block_another_queue() {
         let (mut tracker, a, b) = setup();
-        assert_eq!(tracker.claim(write(0, 4), &a, 1, |_, _| false), LAZY);
-        assert_eq!(tracker.claim(read(4, 8), &a, 2, |_, _| false), LAZY);
-        assert_eq!(tracker.claim(read(4, 8), &b, 1, |_, _| false), LAZY);
-        assert_eq!(tracker.claim(write(8, 9), &b, 2, |_, _| false), LAZY);
-        assert_eq!(tracker.claim(read(3, 4), &b, 3, |_, _| false), Claim::Blocked);
-        assert_eq!(tracker.claim(write(7, 8), &b, 4, |_, _| false), Claim::Blocked);
+        assert_eq!(tracker.note(write(0, 4), &a, 1, |_, _| false), LAZY);
+        assert_eq!(tracker.note(read(4, 8), &a, 2, |_, _| false), LAZY);
+        assert_eq!(tracker.note(read(4, 8), &b, 1, |_, _| false), LAZY);
+        assert_eq!(tracker.note(write(8, 9), &b, 2, |_, _| false), LAZY);
+        assert_eq!(tracker.note(read(3, 4), &b, 3, |_, _| false), Note::Blocked);
+        assert_eq!(tracker.note(write(7, 8), &b, 4, |_, _| false), Note::Blocked);
         a.set(2);
-        assert_eq!(tracker.claim(write(0, 8), &b, 5, |_, _| false), EAGER);
+        assert_eq!(tracker.note(write(0, 8), &b, 5, |_, _| false), EAGER);
     }
 
     #[test]
     fn a_read_does_not_hide_the_write_before_it() {
         let (mut tracker, a, b) = setup();
-        tracker.claim(write(0, 4), &a, 1, |_, _| false);
-        tracker.claim(read(0, 8), &a, 2, |_, _| false);
-        assert_eq!(tracker.claim(read(0, 4), &b, 1, |_, _| false), Claim::Blocked);
+        tracker.note(write(0, 4), &a, 1, |_, _| false);
+        tracker.note(read(0, 8), &a, 2, |_, _| false);
+        assert_eq!(tracker.note(read(0, 4), &b, 1, |_, _| false), Note::Blocked);
     }
 
     #[test]
     fn eager_events_stop_once_a_resource_stays_on_one_queue() {
         let (mut tracker, a, b) = setup();
-        tracker.claim(write(0, 4), &a, 1, |_, _| false);
-        let eager = (1..100).filter(|&number| tracker.claim(read(0, 4), &b, number, |_, _| true) == EAGER);
+        tracker.note(write(0, 4), &a, 1, |_, _| false);
+        let eager = (1..100).filter(|&number| tracker.note(read(0, 4), &b, number, |_, _| true) == EAGER);
         assert_eq!(eager.count(), usize::from(EAGER_USES));
     }
 
@@ -330,15 +330,15 @@ mod tests {
     fn a_use_is_repeated_only_while_nothing_else_has_happened() {
         type Happening = fn(&mut Tracker<Queue>, &Arc<Queue>);
         let others: [Happening; 5] = [
-            |tracker, other| assert_eq!(tracker.claim(read(0, 4), other, 1, |_, _| true), EAGER),
-            |tracker, other| assert_eq!(tracker.claim(read(0, 4), other, 1, |_, _| false), Claim::Blocked),
+            |tracker, other| assert_eq!(tracker.note(read(0, 4), other, 1, |_, _| true), EAGER),
+            |tracker, other| assert_eq!(tracker.note(read(0, 4), other, 1, |_, _| false), Note::Blocked),
             |tracker, other| tracker.lend(other, Arc::default()),
             |tracker, _| tracker.add_guard(read(0, 4)),
             |tracker, _| tracker.forget_finished(),
         ];
         for happen in others {
             let (mut tracker, a, b) = setup();
-            tracker.claim(write(0, 4), &a, 1, |_, _| false);
+            tracker.note(write(0, 4), &a, 1, |_, _| false);
             assert!(!tracker.repeat(write(0, 4), &b, 2) && !tracker.repeat(write(0, 8), &a, 2));
             assert!(tracker.repeat(write(0, 4), &a, 7));
             assert_eq!(tracker.conflicts(read(0, 1))[0].1, 7);
@@ -351,7 +351,7 @@ mod tests {
     fn merging_bounds_the_entries_and_forgets_no_use() {
         let (mut tracker, a, _) = setup();
         for index in 0..1000 {
-            tracker.claim(write(index, index + 1), &a, index as u64 + 1, |_, _| false);
+            tracker.note(write(index, index + 1), &a, index as u64 + 1, |_, _| false);
         }
         assert!(tracker.entries.len() <= MAX_ENTRIES);
         for index in 0..1000 {

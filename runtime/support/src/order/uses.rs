@@ -1,8 +1,11 @@
 //! What a piece of queued work declares about each resource that it touches.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use super::{Access, Resource};
-use crate::memory::Backing;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::context::ContextSet;
+use crate::{Context, Error, ErrorKind, Result};
 
 /// The devices whose streams may use a resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +24,14 @@ pub(crate) enum Reach {
     Vendor,
 }
 
+/// What stands behind memory that peer access does not reach.
+pub(crate) struct Backing {
+    /// The other devices that may use it.
+    pub(crate) grants: Arc<ContextSet>,
+    /// What must outlive it.
+    pub(crate) owner: Box<dyn Any + Send + Sync>,
+}
+
 /// A read or a write of a resource by queued work.
 #[derive(Clone, Copy, Debug)]
 pub struct Use<'a> {
@@ -34,32 +45,32 @@ pub struct Use<'a> {
 impl Use<'_> {
     /// Whether it is one that `device` can always make.
     #[inline]
-    pub(crate) fn is_local(&self, device: &Device) -> bool {
-        (self.resource.device() == device) & (self.reach != Reach::Unmapped)
+    pub(crate) fn is_local(&self, context: &Context) -> bool {
+        (self.resource.context() == context) & (self.reach != Reach::Unmapped)
     }
 
     /// Refuses a resource that `device` cannot reach.
     #[inline]
     #[track_caller]
-    pub(crate) fn check(&self, device: &Device) -> Result<()> {
-        if self.is_local(device) {
+    pub(crate) fn check(&self, context: &Context) -> Result<()> {
+        if self.is_local(context) {
             return Ok(());
         }
-        self.check_foreign(device)
+        self.check_foreign(context)
     }
 
     #[inline]
     #[track_caller]
-    fn check_foreign(&self, device: &Device) -> Result<()> {
-        let owner = self.resource.device();
-        device.check_vendor(owner)?;
+    fn check_foreign(&self, context: &Context) -> Result<()> {
+        let owner = self.resource.context();
+        context.check_vendor(owner)?;
         let remedy = match self.reach {
             Reach::Vendor => return Ok(()),
-            Reach::Peers if device.has_peer_access(owner) => return Ok(()),
-            Reach::Granted if self.resource.kept::<Backing>().is_some_and(|it| it.grants.contains(device)) => {
+            Reach::Peers if context.has_peer_access(owner) => return Ok(()),
+            Reach::Granted if self.resource.kept::<Backing>().is_some_and(|it| it.grants.contains(context)) => {
                 return Ok(());
             }
-            Reach::Managed if device.info().concurrent_managed && owner.info().concurrent_managed => return Ok(()),
+            Reach::Managed if context.info().concurrent_managed && owner.info().concurrent_managed => return Ok(()),
             Reach::Unmapped => {
                 let message = "pinned memory needs `PinnedFlags::MAPPED` for a kernel or a fill to reach it";
                 return Err(Error::new(ErrorKind::InvalidValue, message));
@@ -69,7 +80,7 @@ impl Use<'_> {
             Reach::Managed => " without concurrent managed access",
             Reach::Owner => "",
         };
-        Err(Error::new(ErrorKind::InvalidValue, format!("what belongs to {owner} cannot be used on {device}{remedy}")))
+        Err(Error::new(ErrorKind::InvalidValue, format!("what belongs to {owner} cannot be used on {context}{remedy}")))
     }
 
     /// The same use, for work that runs after the user's borrow has ended.

@@ -1,4 +1,5 @@
-//! When the driver may be called: not inside its callbacks, not in a forked child, and not once exit has begun.
+//! What belongs to the whole process: threads, stacks, and when a library may be called. That is not inside its callbacks,
+//! not in a forked child, and not once exit has begun. It knows no library and no device.
 
 mod calls;
 mod captures;
@@ -7,8 +8,10 @@ pub(crate) mod copier;
 mod exit;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod glibc;
+mod listener;
 mod pause;
 mod shelf;
+mod stack;
 mod tokens;
 mod worker;
 
@@ -22,8 +25,10 @@ pub(crate) use calls::any_inside;
 pub(crate) use captures::{Captures, OpenCapture};
 pub(crate) use closing::{Close, Closing};
 pub(crate) use exit::{WORK_REMAINS, keep_handlers_to_the_main_thread, watch_exit};
+pub use listener::Listener;
 pub(crate) use pause::Pause;
 pub(crate) use shelf::Shelf;
+pub use stack::on_deep_stack;
 pub(crate) use tokens::Tokens;
 pub(crate) use worker::{TIMER, WAKER};
 

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::{Queue, Stream};
 use crate::process::{self, TIMER, Tokens, WAKER};
-use crate::{Device, Error, ErrorKind, Flaws, Handle, Result};
+use crate::{Context, Error, ErrorKind, Flaws, Object, Result};
 
 type Callback = Box<dyn FnOnce(i64) + Send>;
 
 /// A closure is taken exactly once, whatever a failed call has queued. With it is its device, if that is watched.
-static PENDING: Tokens<(Callback, Option<Device>)> = Tokens::new();
+static PENDING: Tokens<(Callback, Option<Context>)> = Tokens::new();
 /// Whether [`look_for_faults`] is going to run again.
 static WATCHING: AtomicBool = AtomicBool::new(false);
 const WATCH_PERIOD: Duration = Duration::from_millis(250);
@@ -44,14 +44,14 @@ impl Stream {
     #[track_caller]
     fn add_callback(&self, callback: Callback) -> Result<()> {
         process::check()?;
-        let watched = self.device().has(Flaws::CALLBACKS_MISS_FAULTS);
+        let watched = self.context().has(Flaws::CALLBACKS_MISS_FAULTS);
         if watched {
             TIMER.start()?;
             WAKER.start()?;
         }
-        let token = PENDING.add((callback, watched.then(|| self.device().clone())));
+        let token = PENDING.add((callback, watched.then(|| self.context().clone())));
         // SAFETY: a callback is lent no resource.
-        let queued = unsafe { self.enqueue([], |stream| self.device().driver().stream_callback(stream, token)) };
+        let queued = unsafe { self.enqueue([], |stream| self.context().driver().stream_callback(stream, token)) };
         queued.inspect_err(|_| drop(PENDING.take(token)))?;
         if watched {
             watch(token);
@@ -64,8 +64,8 @@ impl Stream {
 #[inline]
 pub fn run_callback(token: usize, status: i64) {
     process::restricted(|| {
-        if let Some((callback, device)) = PENDING.take(token) {
-            drop(device);
+        if let Some((callback, context)) = PENDING.take(token) {
+            drop(context);
             process::contained(|| callback(status));
         }
     });
@@ -85,19 +85,19 @@ fn watch(newest: usize) {
 /// Runs the callbacks of each faulted device that has one up to `overdue`, since its driver never will.
 #[inline]
 fn look_for_faults(overdue: usize) {
-    let mut devices = PENDING.select(|token, (_, device)| device.as_ref().filter(|_| token <= overdue).cloned());
-    while let Some(device) = devices.pop() {
-        devices.retain(|other| *other != device);
+    let mut devices = PENDING.select(|token, (_, context)| context.as_ref().filter(|_| token <= overdue).cloned());
+    while let Some(context) = devices.pop() {
+        devices.retain(|other| *other != context);
         // A fault stays, which tells it from a call that failed once.
-        if let Err(error) = device.current().or_else(|_| device.current()).map(drop)
+        if let Err(error) = context.current().or_else(|_| context.current()).map(drop)
             && let Some(code) = error.code()
         {
-            let stuck = PENDING.select(|token, (_, own)| (own.as_ref() == Some(&device)).then_some(token));
+            let stuck = PENDING.select(|token, (_, own)| (own.as_ref() == Some(&context)).then_some(token));
             stuck.into_iter().for_each(|token| run_callback(token, code));
         }
     }
     WATCHING.store(false, Ordering::SeqCst);
-    if let Some(newest) = PENDING.select(|token, (_, device)| device.as_ref().map(|_| token)).pop() {
+    if let Some(newest) = PENDING.select(|token, (_, context)| context.as_ref().map(|_| token)).pop() {
         watch(newest);
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Queue;
 use super::queue::issue_copy;
-use crate::graph::strays;
 use crate::memory::{Span, in_ranges};
+use crate::stream::strays;
 use crate::{Driver, Result, Word};
 
 /// One driver call. Offsets are in bytes from the start of the fill.
@@ -26,16 +26,16 @@ enum Step {
 /// The caller must have the right to write `span`, whose size is a multiple of `value`'s.
 #[track_caller]
 pub(super) unsafe fn fill<Q: Queue>(queue: &Q, span: Span<'_>, value: &[u8]) -> Result<()> {
-    let (device, uses) = (queue.device(), [span.addressed(true)]);
+    let (context, uses) = (queue.context(), [span.addressed(true)]);
     // SAFETY: the work touches only the span, and so does its stand-in.
     unsafe {
-        if Q::CAPTURES && span.bytes > 0 && repeated(value, span.address()).is_none() && strays(device, &uses) {
+        if Q::CAPTURES && span.bytes > 0 && repeated(value, span.address()).is_none() && strays(context, &uses) {
             let (kept, value) = (span.keep(), value.to_vec());
-            let stand_in = |stream| issue(device.driver(), stream, span.part(0, 1), &[0]);
+            let stand_in = |stream| issue(context.driver(), stream, span.part(0, 1), &[0]);
             return queue
                 .enqueue_apart(uses, stand_in, move |driver, stream| issue(driver, stream, kept.span(), &value));
         }
-        queue.enqueue(uses, |stream| issue(device.driver(), stream, span, value))
+        queue.enqueue(uses, |stream| issue(context.driver(), stream, span, value))
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Stream;
 use crate::process::lock;
-use crate::{Device, Error, Handle, Result};
+use crate::{Context, Error, Object, Result};
 
 /// Each loss so far, with the backend and the number of its device.
 static LOSSES: Mutex<Vec<((&str, i32), Error)>> = Mutex::new(Vec::new());
@@ -21,14 +21,12 @@ impl Told {
     }
 }
 
-impl Device {
-    /// Makes the next wait or download on each of its streams fail, since any may depend on the lost work.
-    #[inline]
-    pub(crate) fn report_loss(&self, error: Error) {
-        let mut losses = lock(&LOSSES);
-        losses.push((place(self), error));
-        COUNT.store(losses.len(), Ordering::Release);
-    }
+/// Makes the next wait or download on each of a device's streams fail, since any may depend on the lost work.
+#[inline]
+pub(crate) fn report_loss(context: &Context, error: Error) {
+    let mut losses = lock(&LOSSES);
+    losses.push((place(context), error));
+    COUNT.store(losses.len(), Ordering::Release);
 }
 
 impl Stream {
@@ -40,13 +38,13 @@ impl Stream {
         if count == told.load(Ordering::Relaxed) {
             return Ok(());
         }
-        let (first, here) = (told.fetch_max(count, Ordering::Relaxed).min(count), place(self.device()));
+        let (first, here) = (told.fetch_max(count, Ordering::Relaxed).min(count), place(self.context()));
         let loss = lock(&LOSSES)[first..count].iter().find(|(place, _)| *place == here).map(|(_, error)| error.clone());
-        crate::convert::here(loss.map_or(Ok(()), Err))
+        crate::base::here(loss.map_or(Ok(()), Err))
     }
 }
 
 #[inline]
-fn place(device: &Device) -> (&'static str, i32) {
-    (device.driver().name(), device.info().id)
+fn place(context: &Context) -> (&'static str, i32) {
+    (context.driver().name(), context.info().id)
 }

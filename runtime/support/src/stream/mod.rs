@@ -1,10 +1,17 @@
-//! Streams, and the work that can be queued on them.
+//! Streams and events, and all the work that can be queued: launches, copies, fills, callbacks and allocations from pools.
+//! It knows a capture only as another [`Queue`].
 
+mod batch;
 mod callback;
-pub(crate) mod fill;
+mod event;
+mod fill;
 mod future;
+pub(crate) mod launch;
 mod loss;
+mod mapping;
+mod pool;
 mod queue;
+mod regions;
 mod staging;
 mod watch;
 
@@ -12,16 +19,21 @@ use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
+pub use batch::{BatchCopy, Ranges};
 use bytemuck::Pod;
 pub use callback::run_callback;
+pub use event::Event;
 pub use future::Completion;
+pub(crate) use loss::report_loss;
+pub use pool::{MemoryPool, PoolOrigin};
 pub use queue::Queue;
-pub(crate) use staging::MAX_BLOCK;
-use staging::Staging;
+pub(crate) use queue::strays;
+pub use regions::{copy_region, fill_region, plan_copy, plan_rows};
+use staging::{MAX_BLOCK, Staging};
 
 use crate::order::Timeline;
 use crate::process::{self, Close, Closing, Shelf};
-use crate::{Buffer, Destructor, Device, Driver, Event, Handle, KernelArgs, Managed, Resource, Result, Uses, View};
+use crate::{Buffer, Context, Destructor, Driver, KernelArgs, Managed, Object, Resource, Result, Uses, View};
 
 /// A queue of work on one device. Its last clone waits for that work.
 #[derive(Clone)]
@@ -35,29 +47,26 @@ struct State {
     told: loss::Told,
 }
 
-impl Device {
-    /// Creates a stream.
+impl Stream {
     #[inline]
     #[track_caller]
-    pub fn stream(&self, priority: i32) -> Result<Stream> {
-        let _current = self.enter()?;
-        let raw = self.driver().stream_create(priority)?;
+    pub(crate) fn new(context: &Context, priority: i32) -> Result<Self> {
+        let _current = context.enter()?;
+        let raw = context.driver().stream_create(priority)?;
         // SAFETY: the stream is new.
-        Ok(unsafe { Stream::from_raw(self, raw, true) })
+        Ok(unsafe { Self::from_raw(context, raw, true) })
     }
-}
 
-impl Stream {
     /// Wraps a stream, and destroys it in the end if it is `owned`.
     ///
     /// # Safety
     ///
     /// `raw` must name the same stream of `device` on every thread, live as long as the result, and not be captured.
-    /// The caller has passed [`Device::enter`].
+    /// The caller has passed [`Context::enter`].
     #[inline]
-    pub unsafe fn from_raw(device: &Device, raw: usize, owned: bool) -> Self {
+    pub unsafe fn from_raw(context: &Context, raw: usize, owned: bool) -> Self {
         // SAFETY: the caller owes the same.
-        unsafe { Self::keeping(device, raw, owned, ()) }
+        unsafe { Self::keeping(context, raw, owned, ()) }
     }
 
     /// The same for a stream that needs `kept` for as long as it exists.
@@ -65,10 +74,10 @@ impl Stream {
     /// # Safety
     ///
     /// As for [`from_raw`](Self::from_raw).
-    pub unsafe fn keeping(device: &Device, raw: usize, owned: bool, kept: impl Send + Sync + 'static) -> Self {
+    pub unsafe fn keeping(context: &Context, raw: usize, owned: bool, kept: impl Send + Sync + 'static) -> Self {
         let release = owned.then_some(<dyn Driver>::stream_destroy as Destructor);
         // SAFETY: the caller vouches for the stream, and the timeline lets go of a borrowed one when this closes.
-        let timeline = Timeline::new(unsafe { Resource::new(device, raw, release, kept) });
+        let timeline = Timeline::new(unsafe { Resource::new(context, raw, release, kept) });
         Self(Arc::new(Closing::new(State { raw, owned, staging: Shelf::default(), timeline, told: loss::Told::new() })))
     }
 
@@ -76,7 +85,7 @@ impl Stream {
     #[track_caller]
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         // SAFETY: the buffer gets out only if the fill is queued, and every later use waits for that.
-        let mut buffer = unsafe { self.device().uninit_for(Some(&self.0.timeline), len)? };
+        let mut buffer = unsafe { Buffer::uninit(self.context(), Some(&self.0.timeline), len)? };
         self.fill(buffer.view_mut(), T::zeroed())?;
         Ok(buffer)
     }
@@ -84,13 +93,13 @@ impl Stream {
     /// Queues the migration of managed memory to this stream's device, or to the host.
     #[track_caller]
     pub fn prefetch<T: Pod>(&self, memory: View<'_, T, Managed>, to_host: bool) -> Result<()> {
-        let (span, device) = (memory.span(), self.device());
-        let to = (!to_host).then(|| device.info());
+        let (span, context) = (memory.span(), self.context());
+        let to = (!to_host).then(|| context.info());
         // SAFETY: the range is in bounds, and a migration changes none of its bytes.
         unsafe {
             self.enqueue([span.addressed(false)], |stream| match span.bytes {
                 0 => Ok(()),
-                bytes => device.driver().prefetch(stream, span.address(), bytes, to),
+                bytes => context.driver().prefetch(stream, span.address(), bytes, to),
             })
         }
     }
@@ -109,7 +118,7 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn wait(&self, event: &Event) -> Result<()> {
-        self.device().check_vendor(event.device())?;
+        self.context().check_vendor(event.context())?;
         event.hold_back(self)
     }
 
@@ -117,7 +126,7 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn wait_for(&self, other: &Self) -> Result<()> {
-        self.device().check_vendor(other.device())?;
+        self.context().check_vendor(other.context())?;
         process::check()?;
         self.0.timeline.wait_for_end(&other.0.timeline)
     }
@@ -145,7 +154,7 @@ impl Stream {
             Ok(())
         };
         // SAFETY: the caller vouches for the work.
-        unsafe { self.enqueue(crate::launch::Lent(None, &uses), work)? };
+        unsafe { self.enqueue(crate::stream::launch::Lent(None, &uses), work)? };
         Ok(output.expect("`enqueue` succeeds only by calling the work"))
     }
 
@@ -171,25 +180,25 @@ unsafe impl Queue for Stream {
 impl Close for State {
     #[inline]
     fn close(self) -> Result<()> {
-        self.timeline.close(self.owned)
+        self.timeline.close(self.owned, crate::memory::forget_stream)
     }
 }
 
-impl Handle for Stream {
+impl Object for Stream {
     #[inline]
     fn raw(&self) -> usize {
         self.0.raw
     }
 
     #[inline]
-    fn device(&self) -> &Device {
-        self.0.timeline.device()
+    fn context(&self) -> &Context {
+        self.0.timeline.context()
     }
 }
 
 impl fmt::Debug for Stream {
     #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#x} on {}", self.raw(), self.device())
+        write!(f, "{:#x} on {}", self.raw(), self.context())
     }
 }

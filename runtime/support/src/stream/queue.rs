@@ -5,10 +5,11 @@ use std::ffi::c_void;
 use bytemuck::Pod;
 
 use super::fill;
-use crate::graph::strays;
 use crate::memory::{Span, check_lengths, in_ranges};
 use crate::order::Reach;
-use crate::{Driver, Error, ErrorKind, Function, Handle, KernelArgs, LaunchConfig, Result, Use, Uses, View, ViewMut};
+use crate::{
+    Context, Driver, Error, ErrorKind, Function, KernelArgs, LaunchConfig, Object, Result, Use, Uses, View, ViewMut,
+};
 
 /// A stream or a capture.
 ///
@@ -16,7 +17,7 @@ use crate::{Driver, Error, ErrorKind, Function, Handle, KernelArgs, LaunchConfig
 ///
 /// [`enqueue`](Self::enqueue) must keep each resource alive, and ordered against its other uses, for as long as the
 /// work may run. It succeeds only if it called the work and that succeeded.
-pub unsafe trait Queue: Handle + Sized {
+pub unsafe trait Queue: Object + Sized {
     /// Whether the work is recorded for later, and not run.
     const CAPTURES: bool;
 
@@ -45,7 +46,7 @@ pub unsafe trait Queue: Handle + Sized {
         work: impl Fn(&dyn Driver, usize) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         // SAFETY: the caller owes the same.
-        unsafe { self.enqueue(uses, |stream| work(self.device().driver(), stream)) }
+        unsafe { self.enqueue(uses, |stream| work(self.context().driver(), stream)) }
     }
 
     /// Queues a copy between views of one length.
@@ -71,7 +72,7 @@ pub unsafe trait Queue: Handle + Sized {
     #[inline]
     #[track_caller]
     unsafe fn launch(&self, function: &Function, config: LaunchConfig, args: impl KernelArgs) -> Result<()> {
-        let driver = self.device().driver();
+        let driver = self.context().driver();
         // SAFETY: the caller vouches for the kernel, and the driver queues nothing else.
         unsafe {
             self.launch_by(function, &config, args, |stream, values| {
@@ -95,7 +96,7 @@ pub unsafe trait Queue: Handle + Sized {
         start: impl FnOnce(usize, &mut [*mut c_void]) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller owes the same.
-        unsafe { crate::launch::launch(self, function, config, args, start) }
+        unsafe { crate::stream::launch::launch(self, function, config, args, start) }
     }
 }
 
@@ -108,8 +109,8 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
         return Err(Error::new(ErrorKind::InvalidValue, "the source and the destination of a copy overlap"));
     }
     let mut uses = [from.copied(false), to.copied(true)];
-    let (device, owners) = (queue.device(), uses.map(|used| used.resource.device()));
-    let peers = from.is_on_device() && to.is_on_device() && owners[0] != owners[1] && owners.contains(&device);
+    let (context, owners) = (queue.context(), uses.map(|used| used.resource.context()));
+    let peers = from.is_on_device() && to.is_on_device() && owners[0] != owners[1] && owners.contains(&context);
     if peers {
         if Q::CAPTURES {
             return Err(Error::new(ErrorKind::Unsupported, "a copy between two devices cannot be captured"));
@@ -118,8 +119,8 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
     }
     // SAFETY: the copy reads the first span and writes the second, which do not overlap. So does its stand-in.
     unsafe {
-        if Q::CAPTURES && from.bytes > 0 && strays(device, &uses) {
-            let stand_in = |stream| issue_copy(device.driver(), stream, from.part(0, 1), to.part(0, 1));
+        if Q::CAPTURES && from.bytes > 0 && strays(context, &uses) {
+            let stand_in = |stream| issue_copy(context.driver(), stream, from.part(0, 1), to.part(0, 1));
             let (from, to) = (from.keep(), to.keep());
             return queue.enqueue_apart(uses, stand_in, move |driver, stream| {
                 issue_copy(driver, stream, from.span(), to.span())
@@ -127,14 +128,20 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
         }
         queue.enqueue(uses, |stream| {
             if !peers {
-                return issue_copy(device.driver(), stream, from, to);
+                return issue_copy(context.driver(), stream, from, to);
             }
             in_ranges([from, to], |[from, to]| {
                 let (source, target) = ((owners[0].info(), from.copy_address()), (owners[1].info(), to.copy_address()));
-                device.driver().copy_peer(stream, source, target, from.bytes)
+                context.driver().copy_peer(stream, source, target, from.bytes)
             })
         })
     }
+}
+
+/// Whether a node of `context` that copies with these uses would run on another device.
+#[inline]
+pub(crate) fn strays(context: &Context, uses: &[Use<'_>]) -> bool {
+    uses.iter().any(|used| used.resource.context() != context) && context.driver().graph_editor().faults().stray_copies
 }
 
 /// Makes the driver calls of a copy.

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::Stream;
 use crate::memory::{Allocation, Span, check_lengths};
 use crate::process::{self, copier};
-use crate::{Buffer, Error, ErrorKind, Handle, PinnedFlags, Queue, Result, Tunable, View, ViewMut};
+use crate::{Buffer, Error, ErrorKind, Object, PinnedFlags, Queue, Result, Tunable, View, ViewMut};
 
 const MIN_BLOCK: usize = 64 << 10;
 /// A block can always be this large, pinned or not. Only the chunks of a long copy make one larger.
@@ -117,12 +117,12 @@ impl Pair {
             unfit => self.retired.extend(unfit),
         }
         // They are freed before the next is allocated, which keeps the bound.
-        if !self.retired.is_empty() && !stream.device().is_held() {
+        if !self.retired.is_empty() && !crate::order::any_held(stream.context()) {
             self.retired.clear();
         }
         let memory = match plan.pinned {
-            true => Allocation::pinned(stream.device(), plan.room, PinnedFlags::empty())?,
-            false => Allocation::pageable(stream.device(), plan.room)?,
+            true => Allocation::pinned(stream.context(), plan.room, PinnedFlags::empty())?,
+            false => Allocation::pageable(stream.context(), plan.room)?,
         };
         Ok(Block { memory, size: plan.room, pinned: plan.pinned, used: 0 })
     }
@@ -133,7 +133,7 @@ impl Stream {
     #[track_caller]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
         // SAFETY: the buffer gets out only if the whole copy is queued, and every later use waits for that.
-        let mut buffer = unsafe { self.device().uninit_for(Some(&self.0.timeline), data.len())? };
+        let mut buffer = unsafe { Buffer::uninit(self.context(), Some(&self.0.timeline), data.len())? };
         self.upload_into(data, buffer.view_mut())?;
         Ok(buffer)
     }
@@ -150,7 +150,7 @@ impl Stream {
     fn upload_bytes(&self, data: &[u8], to: Span<'_>) -> Result<()> {
         self.check_staged(to)?;
         let (mut staging, plan) = (self.0.staging.take(), Plan::chunked(data.len()));
-        let (blocks, plan) = match data.len() <= self.device().info().inline_upload_bytes && to.is_on_device() {
+        let (blocks, plan) = match data.len() <= self.context().info().inline_upload_bytes && to.is_on_device() {
             true => (&mut staging.inline, Plan { pinned: false, ..plan }),
             false => (&mut staging.blocks, plan),
         };
@@ -177,7 +177,7 @@ impl Stream {
         let uses = [piece.copied(true).resource.writing(), memory.copied(upload)];
         let [from, to] = if upload { [piece, memory] } else { [memory, piece] };
         // SAFETY: the copy touches only the two spans, which are of two allocations.
-        unsafe { self.enqueue(uses, |stream| super::queue::issue_copy(self.device().driver(), stream, from, to)) }
+        unsafe { self.enqueue(uses, |stream| super::queue::issue_copy(self.context().driver(), stream, from, to)) }
     }
 
     /// Copies `source` into a new vector, after the work that writes it.
@@ -242,7 +242,7 @@ impl Stream {
         let mut staging = self.0.staging.take();
         // The drivers' copies of regions are given only memory that they know.
         let plan = Plan { pinned: true, ..Plan::whole(bytes) };
-        crate::convert::here(work(staging.blocks.piece(self, bytes, plan)?))
+        crate::base::here(work(staging.blocks.piece(self, bytes, plan)?))
     }
 
     /// Refuses before a block is taken or allocated.
@@ -250,6 +250,6 @@ impl Stream {
     #[track_caller]
     fn check_staged(&self, span: Span<'_>) -> Result<()> {
         process::check()?;
-        span.copied(false).check(self.device())
+        span.copied(false).check(self.context())
     }
 }

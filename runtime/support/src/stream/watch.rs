@@ -1,7 +1,7 @@
 //! Work that waits for memory to change, and so must not keep the change back.
 
 use super::Stream;
-use crate::{Handle, Result, Use};
+use crate::{Object, Result, Use};
 
 impl Stream {
     /// Like [`enqueue`](super::Queue::enqueue), but later work does not wait for these uses. The resources still outlast them.

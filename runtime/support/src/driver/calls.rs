@@ -1,0 +1,230 @@
+//! The operations that the ownership core asks of a vendor.
+
+use std::ffi::{CStr, c_void};
+
+use crate::{Advice, EventFlags, LaunchConfig, PinnedFlags, Result};
+
+/// A device as its driver knows it.
+#[derive(Clone, Copy, Debug)]
+pub struct RawDevice {
+    /// The vendor's number for the device.
+    pub id: i32,
+    /// The retained primary context, or 0 for a vendor that needs none.
+    pub context: usize,
+    /// Whether the host may touch managed memory while the device is busy with other memory.
+    pub concurrent_managed: bool,
+    /// Whether the driver reaches from an event to the stream that it was recorded on, without checking that it lives.
+    pub events_need_streams: bool,
+    /// Whether a pool can give one stream a block whose free, on another stream, has not been reached.
+    pub pools_reuse_early: bool,
+    /// Up to this size, an upload from ordinary memory does not block, and is quicker than one from pinned memory.
+    pub inline_upload_bytes: usize,
+    /// What the core must go round on the loaded release.
+    pub flaws: Flaws,
+}
+
+bitflags::bitflags! {
+    /// Ways in which a driver's calls on streams and memory fall short of what [`Driver`] says.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Flaws: u16 {
+        /// While a thread waits for an event, every other call on that event blocks.
+        const EVENT_WAITS_HOLD_A_LOCK = 1;
+        /// A stream cannot be trusted to wait for an `INTERPROCESS` event.
+        const SHARED_EVENTS_ORDER_NOTHING = 2;
+        /// A callback behind a device fault never runs. From then on [`Driver::enter`] fails.
+        const CALLBACKS_MISS_FAULTS = 4;
+        /// A copy or a fill of one range must stay within one mapping of virtual memory.
+        const RANGES_END_AT_MAPPINGS = 8;
+        /// A region or a texture must stay within the mapping that holds the address which the driver is given.
+        const REGIONS_END_AT_MAPPINGS = 16;
+        /// A fill of several rows of host memory writes only the first.
+        const HOST_FILLS_ONE_ROW = 32;
+        /// A launch that is turned down has the status of a device fault.
+        const REFUSED_LAUNCHES_LOOK_LIKE_FAULTS = 64;
+        /// To another process an event is always complete.
+        const RECORDS_STAY_IN_THE_PROCESS = 128;
+        /// Its exit handler crashes on any thread but the main one.
+        const EXIT_NEEDS_THE_MAIN_THREAD = 256;
+    }
+}
+
+/// A value that a driver can write repeatedly in one call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    /// One byte.
+    U8(u8),
+    /// Two bytes, at an even address.
+    U16(u16),
+    /// Four bytes, at a multiple of four.
+    U32(u32),
+}
+
+impl Word {
+    #[inline]
+    pub(crate) fn size(self) -> usize {
+        match self {
+            Self::U8(_) => 1,
+            Self::U16(_) => 2,
+            Self::U32(_) => 4,
+        }
+    }
+}
+
+/// Gives a handle or an allocation back to its driver.
+pub type Destructor = unsafe fn(&'static dyn Driver, usize) -> Result<()>;
+
+/// One vendor's C calls, with handles and addresses as integers. It holds no ordering or lifetime logic.
+///
+/// Every method acts on the current device. The callers of the `unsafe` ones owe the same throughout: handles and
+/// address ranges are live and this driver's, they stay so until queued work is done with them, that work races with
+/// nothing, and what is released is never used again.
+///
+/// # Safety
+///
+/// Each method must do what it says, and must have created nothing when it fails. Memory is aligned to 256 bytes on the
+/// device. Work queued on one stream runs in order. No two implementations may have the same [`name`](Self::name).
+#[expect(clippy::missing_safety_doc, reason = "the trait states one contract for all its methods")]
+pub unsafe trait Driver: super::GraphDriver + super::SpatialDriver + Sync + 'static {
+    /// The name of the vendor's library.
+    fn name(&self) -> &'static str;
+
+    /// Starts the driver, and counts its devices.
+    #[track_caller]
+    fn device_count(&self) -> Result<usize>;
+    /// Looks a device up, and retains its primary context.
+    #[track_caller]
+    fn open(&self, ordinal: i32) -> Result<RawDevice>;
+    /// Undoes [`open`](Self::open).
+    #[track_caller]
+    unsafe fn close(&self, device: RawDevice) -> Result<()>;
+    /// Makes the device current on this thread, and leaves it so.
+    #[track_caller]
+    unsafe fn make_current(&self, device: RawDevice) -> Result<()>;
+    /// Makes the device current for one call. If that displaces another, it gives a token for [`leave`](Self::leave).
+    #[track_caller]
+    unsafe fn enter(&self, device: &RawDevice) -> Result<Option<i32>>;
+    /// Puts back what this thread's latest [`enter`](Self::enter) displaced.
+    unsafe fn leave(&self, token: i32) -> Result<()>;
+    /// Waits for all work on the device.
+    #[track_caller]
+    unsafe fn synchronize(&self) -> Result<()>;
+    /// Lets the device reach `peer`'s memory. That it already can is not an error.
+    #[track_caller]
+    unsafe fn enable_peer(&self, peer: RawDevice) -> Result<()>;
+
+    /// Allocates device memory.
+    #[track_caller]
+    fn alloc(&self, bytes: usize) -> Result<usize>;
+    /// Allocates managed memory.
+    #[track_caller]
+    fn alloc_managed(&self, bytes: usize) -> Result<usize>;
+    /// Frees device or managed memory.
+    #[track_caller]
+    unsafe fn free(&self, address: usize) -> Result<()>;
+    /// Allocates page-locked host memory.
+    #[track_caller]
+    fn alloc_pinned(&self, bytes: usize, flags: PinnedFlags) -> Result<usize>;
+    /// Frees page-locked host memory.
+    #[track_caller]
+    unsafe fn free_pinned(&self, host: usize) -> Result<()>;
+    /// Page-locks and maps host memory, for every device.
+    #[track_caller]
+    unsafe fn register(&self, host: usize, bytes: usize) -> Result<()>;
+    /// Undoes [`register`](Self::register).
+    #[track_caller]
+    unsafe fn unregister(&self, host: usize) -> Result<()>;
+    /// The address at which the device sees mapped host memory.
+    #[track_caller]
+    unsafe fn mapped_address(&self, host: usize) -> Result<usize>;
+
+    /// Queues a copy between any two kinds of memory that the driver knows.
+    #[track_caller]
+    unsafe fn copy(&self, stream: usize, from: usize, to: usize, bytes: usize) -> Result<()>;
+    /// Queues a copy between the memory of two devices.
+    #[track_caller]
+    unsafe fn copy_peer(
+        &self,
+        stream: usize,
+        from: (RawDevice, usize),
+        to: (RawDevice, usize),
+        bytes: usize,
+    ) -> Result<()>;
+    /// Queues `count` writes of `word`, one after another.
+    #[track_caller]
+    unsafe fn fill(&self, stream: usize, address: usize, word: Word, count: usize) -> Result<()>;
+    /// Queues the migration of managed memory to a device, or to the host for `None`.
+    #[track_caller]
+    unsafe fn prefetch(&self, stream: usize, address: usize, bytes: usize, to: Option<RawDevice>) -> Result<()>;
+    /// Says how `device` will use managed memory.
+    #[track_caller]
+    unsafe fn advise(&self, address: usize, bytes: usize, advice: Advice, device: RawDevice) -> Result<()>;
+
+    /// Creates a stream that does not synchronize with the null stream.
+    #[track_caller]
+    fn stream_create(&self, priority: i32) -> Result<usize>;
+    /// Destroys a stream.
+    #[track_caller]
+    unsafe fn stream_destroy(&self, stream: usize) -> Result<()>;
+    /// Waits for all work on a stream, its callbacks included.
+    #[track_caller]
+    unsafe fn stream_synchronize(&self, stream: usize) -> Result<()>;
+    /// Asks about a stream without blocking. Work that is left is a `NotReady` error.
+    unsafe fn stream_query(&self, stream: usize) -> Result<()>;
+    /// Makes later work on a stream wait for an event, which may be another device's.
+    #[track_caller]
+    unsafe fn stream_wait(&self, stream: usize, event: usize) -> Result<()>;
+    /// Queues a call of [`run_callback`](crate::run_callback) with `token`, which happens after a device fault too.
+    #[track_caller]
+    unsafe fn stream_callback(&self, stream: usize, token: usize) -> Result<()>;
+
+    /// Creates an event.
+    #[track_caller]
+    fn event_create(&self, flags: EventFlags) -> Result<usize>;
+    /// Destroys an event, which may still be pending.
+    #[track_caller]
+    unsafe fn event_destroy(&self, event: usize) -> Result<()>;
+    /// Points an event at the present end of a stream.
+    #[track_caller]
+    unsafe fn event_record(&self, event: usize, stream: usize) -> Result<()>;
+    /// Whether the work before an event has finished.
+    #[track_caller]
+    unsafe fn event_is_complete(&self, event: usize) -> Result<bool>;
+    /// Waits for the work before an event.
+    #[track_caller]
+    unsafe fn event_synchronize(&self, event: usize) -> Result<()>;
+
+    /// Loads a well-formed code object, which ends in a NUL and stays in place until the module is unloaded.
+    #[track_caller]
+    unsafe fn module_load(&self, image: *const c_void) -> Result<usize>;
+    /// Unloads a module.
+    #[track_caller]
+    unsafe fn module_unload(&self, module: usize) -> Result<()>;
+    /// Looks a kernel up.
+    #[track_caller]
+    unsafe fn module_function(&self, module: usize, name: &CStr) -> Result<usize>;
+    /// The address and size of a global variable.
+    #[track_caller]
+    unsafe fn module_global(&self, module: usize, name: &CStr) -> Result<(usize, usize)>;
+    /// The size of each parameter of a kernel, or `None` if the driver cannot tell.
+    #[track_caller]
+    unsafe fn parameter_sizes(&self, function: usize) -> Result<Option<Vec<usize>>>;
+    /// Refuses, as a `Launch` error, a block that is too large for a kernel, if the driver itself would not say so.
+    #[track_caller]
+    unsafe fn check_block(&self, _function: usize, _config: &LaunchConfig) -> Result<()> {
+        Ok(())
+    }
+    /// Queues a kernel. `values` points at each argument, and is read before the call returns.
+    #[track_caller]
+    unsafe fn launch(
+        &self,
+        stream: usize,
+        function: usize,
+        config: &LaunchConfig,
+        values: &mut [*mut c_void],
+    ) -> Result<()>;
+}
+
+/// A vendor's bits for `flags`, given the bit that has each one's meaning.
+pub fn translate_flags<F: bitflags::Flags + Copy>(flags: F, meanings: &[(F, u32)]) -> u32 {
+    meanings.iter().filter(|(flag, _)| flags.contains(*flag)).fold(0, |bits, (_, bit)| bits | bit)
+}

@@ -1,0 +1,134 @@
+//! The operations on graphs that the ownership core asks of a vendor.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+
+use crate::{Error, ErrorKind, LaunchConfig, Result};
+
+/// The part of a [`Driver`](crate::Driver) that is about graphs. Its callers also keep other threads off the graph.
+///
+/// # Safety
+///
+/// As for [`Driver`](crate::Driver).
+#[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all the methods")]
+pub unsafe trait GraphDriver {
+    /// Starts to capture a stream, in the mode that forbids nothing on other streams and threads.
+    #[track_caller]
+    unsafe fn capture_begin(&self, stream: usize) -> Result<()>;
+    /// Fails if a module's kernel cannot be a node: a launch on a stream that is being captured would run it.
+    #[track_caller]
+    fn check_launch_capture(&self) -> Result<()>;
+    /// The nodes that the next captured work will follow.
+    #[track_caller]
+    unsafe fn capture_tail(&self, stream: usize) -> Result<Vec<usize>>;
+    /// Ends a capture, and gives its graph.
+    #[track_caller]
+    unsafe fn capture_end(&self, stream: usize) -> Result<usize>;
+
+    /// Creates an empty graph.
+    #[track_caller]
+    fn graph_create(&self) -> Result<usize>;
+    /// Copies a graph.
+    #[track_caller]
+    unsafe fn graph_clone(&self, graph: usize) -> Result<usize>;
+    /// Destroys a graph.
+    #[track_caller]
+    unsafe fn graph_destroy(&self, graph: usize) -> Result<()>;
+    /// The copy of at least each of a graph's `nodes` in a clone that has not been changed.
+    #[track_caller]
+    unsafe fn twins(
+        &self,
+        graph: usize,
+        clone: usize,
+        nodes: &mut dyn Iterator<Item = usize>,
+    ) -> Result<HashMap<usize, usize>>;
+    /// The nodes from which an edge leads to this one.
+    #[track_caller]
+    unsafe fn node_dependencies(&self, node: usize) -> Result<Vec<usize>>;
+    /// Whether a change to a node leaves earlier launches alone, and has changed nothing if it fails.
+    fn updates_are_isolated(&self) -> bool;
+    /// The means to go round what the driver cannot run.
+    fn graph_editor(&self) -> &'static dyn GraphEditor;
+
+    /// Makes an executable graph.
+    #[track_caller]
+    unsafe fn graph_instantiate(&self, graph: usize) -> Result<usize>;
+    /// Destroys an executable graph.
+    #[track_caller]
+    unsafe fn exec_destroy(&self, exec: usize) -> Result<()>;
+    /// Queues an executable graph.
+    #[track_caller]
+    unsafe fn exec_launch(&self, exec: usize, stream: usize) -> Result<()>;
+
+    /// Creates a user object with one reference. After the last, `end` is called with `data`, on any thread.
+    #[track_caller]
+    unsafe fn object_create(&self, data: *mut c_void, end: unsafe extern "C" fn(*mut c_void)) -> Result<usize>;
+    /// Gives up one reference to a user object.
+    #[track_caller]
+    unsafe fn object_release(&self, object: usize) -> Result<()>;
+}
+
+/// What the loaded release gets wrong about graphs.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct GraphFaults {
+    /// It keeps to the edges, and to the stream of a replay, only in a chain that starts with its oldest node.
+    pub branches: bool,
+    /// It loses changes to embedded graphs.
+    pub children: bool,
+    /// Its nodes that record and wait for events are not as sound as the calls.
+    pub events: bool,
+    /// It loses changes that are made while a node is switched off.
+    pub off_nodes: bool,
+    /// Each change to an executable graph takes memory until that is destroyed.
+    pub changes_leak: bool,
+    /// Instantiating takes stack for each node.
+    pub recursion: bool,
+    /// A node that is destroyed leaves some of its edges behind.
+    pub dangling_edges: bool,
+    /// A node that fills several rows does that right only with bytes.
+    pub wide_fills: bool,
+    /// A node cannot be given a fill of several rows later.
+    pub refills: bool,
+    /// A node that copies another device's memory runs on that device, out of order or not at all.
+    pub stray_copies: bool,
+}
+
+impl GraphFaults {
+    #[inline]
+    pub(crate) fn any(self) -> bool {
+        self != Self::default()
+    }
+}
+
+/// The calls with which the core rewrites a graph into what the driver runs right.
+///
+/// # Safety
+///
+/// As for [`GraphDriver`].
+#[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all the methods")]
+pub unsafe trait GraphEditor: Sync {
+    /// Those of the loaded release.
+    fn faults(&self) -> GraphFaults {
+        GraphFaults::default()
+    }
+    /// Adds an edge, or removes it.
+    #[track_caller]
+    unsafe fn set_edge(&self, graph: usize, from: usize, to: usize, add: bool) -> Result<()>;
+    /// Destroys a node that has no edges.
+    #[track_caller]
+    unsafe fn node_destroy(&self, node: usize) -> Result<()>;
+    /// Switches a node of an executable graph on or off.
+    #[track_caller]
+    unsafe fn set_enabled(&self, exec: usize, node: usize, enabled: bool) -> Result<()>;
+    /// Queues a kernel whose blocks are all resident together, for a driver whose nodes cannot. `values` is only read.
+    #[track_caller]
+    unsafe fn launch_cooperative(
+        &self,
+        _stream: usize,
+        _function: usize,
+        _config: &LaunchConfig,
+        _values: *mut *mut c_void,
+    ) -> Result<()> {
+        Err(Error::new(ErrorKind::Unsupported, "this driver's own nodes are cooperative"))
+    }
+}

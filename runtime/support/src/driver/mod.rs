@@ -1,0 +1,17 @@
+//! What the core asks of a vendor: traits, and the plain data of their calls. It holds no state and no logic of ordering.
+
+mod attributes;
+mod calls;
+mod graphs;
+mod launch;
+mod options;
+mod regions;
+mod shape;
+
+pub use attributes::{MemoryLocation, RangeAttributes};
+pub use calls::{Destructor, Driver, Flaws, RawDevice, Word, translate_flags};
+pub use graphs::{GraphDriver, GraphEditor, GraphFaults};
+pub use launch::{Dim3, LaunchConfig};
+pub use options::{Advice, EventFlags, PinnedFlags};
+pub use regions::{Endpoint, RawCopy, Rows, SpatialDriver, Storage};
+pub use shape::{ArrayShape, Axis, Extent};

@@ -1,0 +1,82 @@
+//! What generated wrappers call to convert values to and from C. Every conversion is checked, and none panics.
+
+mod constants;
+mod descriptors;
+mod memory;
+
+use std::fmt::{self, Display};
+
+pub use bytemuck::bytes_of;
+pub use constants::{Constant, Integer, Table};
+pub use descriptors::{descriptor, hand_over, own_descriptor};
+pub use memory::{locate, read, read_one, write, write_one};
+
+use crate::base::invalid;
+pub use crate::base::{here, numbers::*, text::*};
+use crate::{Device, Dim3, Error, ErrorKind, Result};
+
+/// Writes a set of flags for `Debug`, as in `Ways(UP | DOWN)`.
+pub fn debug_flags<F>(name: &str, flags: &F, f: &mut fmt::Formatter<'_>) -> fmt::Result
+where
+    F: bitflags::Flags<Bits: bitflags::parser::WriteHex>,
+{
+    write!(f, "{name}({})", fmt::from_fn(|f| bitflags::parser::to_writer(flags, f)))
+}
+
+/// Three numbers as a size.
+#[track_caller]
+pub fn dim3<A: Copy + Display>(values: [A; 3]) -> Result<Dim3>
+where
+    u32: TryFrom<A>,
+{
+    numbers::<A, u32, 3>(values).map(Dim3::from)
+}
+
+/// Refuses the null that `function` gave in place of a new handle.
+#[inline]
+#[track_caller]
+pub fn non_null(function: &'static str, handle: usize) -> Result<()> {
+    if handle == 0 { Err(Error::new(ErrorKind::Other, "it gave a null handle").in_function(function)) } else { Ok(()) }
+}
+
+/// The function at `address`, or null, as the C type `F`.
+///
+/// # Safety
+///
+/// `F` is an `Option` of a function pointer, and `address` is 0, that of such a function, or one that nobody calls.
+pub unsafe fn callback<F>(address: usize) -> F {
+    const { assert!(size_of::<F>() == size_of::<usize>()) };
+    // SAFETY: the caller vouches for the type and the value.
+    unsafe { std::mem::transmute_copy(&std::ptr::with_exposed_provenance::<()>(address)) }
+}
+
+/// The device of a handle that must have one.
+#[inline]
+#[track_caller]
+pub fn home(device: Option<&Device>) -> Result<&Device> {
+    match device {
+        Some(device) => Ok(device),
+        None => Err(invalid("the handle belongs to no device".to_owned())),
+    }
+}
+
+/// The error for a field that is set, but that the loaded release's struct lacks.
+#[inline]
+#[track_caller]
+pub fn no_such_field(field: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("`{field}` is set, but the loaded library has no such field"))
+}
+
+/// The error for a function whose every ABI changed since its review.
+#[inline]
+#[track_caller]
+pub fn unreviewed(function: &'static str) -> Error {
+    Error::new(ErrorKind::Unsupported, "no recorded release has the ABI that was reviewed").in_function(function)
+}
+
+/// The error for arguments that belong to different backends.
+#[inline]
+#[track_caller]
+pub fn mixed_backends() -> Error {
+    invalid("vendors cannot be mixed: the arguments belong to different backends".to_owned())
+}

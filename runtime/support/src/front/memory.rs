@@ -1,0 +1,210 @@
+//! The memory that a device makes, takes over and shares.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use crate::base::invalid;
+use crate::memory::{self, Allocation, Kind, size, with_room};
+use crate::order::Backing;
+use crate::{
+    Advice, Buffer, Destructor, Device, Driver, IpcHandle, IpcKind, Managed, ManagedBuffer, Mapper, MemoryPool,
+    PhysicalMemory, PinnedBuffer, PinnedFlags, Queue, Refused, RegisteredBuffer, Result, View, VirtualBuffer,
+};
+
+impl Device {
+    /// Device memory as it comes from `allocate`, which is given a size in bytes.
+    ///
+    /// # Safety
+    ///
+    /// `allocate` must give new memory that [`Driver::free`] ends. No element may be read before it is written.
+    #[track_caller]
+    pub unsafe fn uninit_by<T: Pod>(
+        &self,
+        len: usize,
+        mut allocate: impl FnMut(usize) -> Result<usize>,
+    ) -> Result<Buffer<T>> {
+        let allocate = |bytes| with_room(self, || allocate(bytes));
+        // SAFETY: the caller owes the same.
+        unsafe { Buffer::obtain((&self.0, Kind::Device), len, (<dyn Driver>::free, ()), allocate) }
+    }
+
+    /// Allocates device memory as it comes.
+    ///
+    /// # Safety
+    ///
+    /// No element may be read before it is written.
+    #[track_caller]
+    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { Buffer::uninit(self, None, len) }
+    }
+
+    /// Allocates zeroed pinned memory.
+    #[track_caller]
+    pub fn pinned<T: Pod>(&self, len: usize, flags: PinnedFlags) -> Result<PinnedBuffer<T>> {
+        let bytes = size::<T>(len)?;
+        let allocation = Allocation::pinned(self, bytes, flags)?;
+        allocation.resource.expect_host_access();
+        // SAFETY: the memory is new host memory of this size, and zeros make a `T`.
+        unsafe {
+            allocation.span(0, bytes).host::<u8>().write_bytes(0, bytes);
+            Ok(Buffer::new(allocation, len))
+        }
+    }
+
+    /// Allocates zeroed managed memory.
+    #[track_caller]
+    pub fn managed<T: Pod>(&self, len: usize) -> Result<ManagedBuffer<T>> {
+        // SAFETY: it has room for `len` elements, and gets out only once they are zeroed.
+        let mut buffer = unsafe { Buffer::new(Allocation::allocate(self, Kind::Managed, size::<T>(len)?)?, len) };
+        // The device does it, because on some the host may not touch managed memory while any kernel runs.
+        let stream = self.stream(0)?;
+        stream.fill(buffer.view_mut(), T::zeroed())?;
+        stream.close()?;
+        buffer.allocation.resource.expect_host_access();
+        Ok(buffer)
+    }
+
+    /// Pins and maps a vector in place.
+    #[track_caller]
+    pub fn register<T: Pod + Send + Sync>(&self, mut data: Vec<T>) -> Result<RegisteredBuffer<T>, Refused<Vec<T>>> {
+        let (len, bytes) = (data.len(), size_of_val(data.as_slice()));
+        let start = if bytes == 0 { 0 } else { data.as_mut_ptr().expose_provenance() };
+        // SAFETY: from here on the vector is kept, unused, until the memory is unregistered.
+        if let Err(error) = unsafe { self.pin(start, bytes) } {
+            return Err(Refused { error, value: data });
+        }
+        let kind = Kind::Host(PinnedFlags::default());
+        // SAFETY: the memory is registered, and holds `len` elements for as long as the resource keeps the vector.
+        let mut buffer: RegisteredBuffer<T> =
+            unsafe { Buffer::new(Allocation::new(self, kind, start, Some(<dyn Driver>::unregister), data), len) };
+        buffer.allocation.resource.expect_host_access();
+        let Err(error) = self.enter().and_then(|_current| buffer.allocation.map()) else { return Ok(buffer) };
+        let value = buffer.into_vec().unwrap_or_else(|refused| {
+            // SAFETY: the buffer still keeps the vector, which is not empty, and no work has been given it.
+            unsafe { std::slice::from_raw_parts(refused.value.view().span().host(), len) }.to_vec()
+        });
+        Err(Refused { error, value })
+    }
+
+    /// # Safety
+    ///
+    /// The range must be live until it is unregistered.
+    #[inline]
+    #[track_caller]
+    unsafe fn pin(&self, start: usize, bytes: usize) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the caller vouches for the range.
+        if bytes == 0 { Ok(()) } else { unsafe { self.driver().register(start, bytes) } }
+    }
+
+    /// Says how this device will use managed memory.
+    #[track_caller]
+    pub fn advise<T: Pod>(&self, memory: View<'_, T, Managed>, advice: Advice) -> Result<()> {
+        let span = memory.span();
+        span.addressed(false).check(self)?;
+        let _current = self.enter()?;
+        if span.bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the range is managed memory that the view holds.
+        unsafe { self.driver().advise(span.address(), span.bytes, advice, self.info()) }
+    }
+
+    /// Wraps device memory, and frees it in the end if it is `owned`.
+    ///
+    /// # Safety
+    ///
+    /// `address` must hold `len` initialised elements on this device, which nothing else touches or frees for as long
+    /// as the buffer, or a graph that uses it, lives.
+    #[track_caller]
+    pub unsafe fn buffer_from_raw<T: Pod>(&self, address: u64, len: usize, owned: bool) -> Result<Buffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { Buffer::from_raw(self, address, len, owned) }
+    }
+
+    /// Waits for the work on the blocks that it keeps, and frees them.
+    #[inline]
+    #[track_caller]
+    pub fn trim_cache(&self) -> Result<()> {
+        memory::trim(self)
+    }
+
+    /// Calls `allocate`. If memory has run out, it frees the blocks that it keeps, and calls that again.
+    #[track_caller]
+    pub fn with_room<R>(&self, allocate: impl FnMut() -> Result<R>) -> Result<R> {
+        with_room(self, allocate)
+    }
+
+    /// Keeps `pool` as the current one, once `select` has told the driver.
+    #[track_caller]
+    pub fn select_pool(&self, pool: &MemoryPool, select: impl FnOnce() -> Result<()>) -> Result<()> {
+        pool.select(self, select)
+    }
+
+    /// The current pool, whose handle `ask` gives.
+    #[track_caller]
+    pub fn current_pool(&self, default: MemoryPool, ask: impl FnOnce() -> Result<usize>) -> Result<MemoryPool> {
+        default.or_current(self, ask)
+    }
+
+    /// An empty buffer at the addresses that `reserve` gives for a size in bytes.
+    ///
+    /// # Safety
+    ///
+    /// `reserve` must reserve that many for this vendor, whose calls `mapper` has.
+    #[track_caller]
+    pub unsafe fn reserve<T: Pod>(
+        &self,
+        capacity: usize,
+        mapper: (&'static Mapper, usize),
+        reserve: impl FnOnce(usize) -> Result<usize>,
+    ) -> Result<VirtualBuffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { VirtualBuffer::reserve(self, capacity, mapper, reserve) }
+    }
+
+    /// Lets work on this device use `buffer`, and all that it grows by.
+    #[track_caller]
+    pub fn enable_access<T: Pod>(&self, buffer: &mut VirtualBuffer<T>) -> Result<()> {
+        buffer.grant(self)
+    }
+
+    /// Waits for the work on `buffer`, and takes out the memory that was mapped last.
+    #[track_caller]
+    pub fn unmap<T: Pod>(&self, buffer: &mut VirtualBuffer<T>) -> Result<Option<PhysicalMemory>> {
+        buffer.unmap(self)
+    }
+
+    /// Waits for the work on one of its ordinary buffers, and has `export` describe the memory at its address.
+    #[track_caller]
+    pub fn export<T: Pod>(
+        &self,
+        buffer: &Buffer<T>,
+        export: impl FnOnce(usize) -> Result<[u8; 64]>,
+    ) -> Result<IpcHandle> {
+        buffer.allocation.resource.reading().check(self)?;
+        if buffer.allocation.kind != Kind::Device {
+            return Err(invalid("the buffer is pooled, imported or a module's variable, and so not an ordinary one"));
+        }
+        IpcHandle::of(IpcKind::Buffer, buffer.view().span(), export)
+    }
+
+    /// The buffer that `open` finds from the driver's part of `handle`.
+    ///
+    /// # Safety
+    ///
+    /// `open` must give the initialised memory that `handle` names, which `close` ends.
+    #[track_caller]
+    pub unsafe fn import<T: Pod>(
+        &self,
+        handle: &IpcHandle,
+        close: Destructor,
+        open: impl FnOnce([u8; 64]) -> Result<usize>,
+    ) -> Result<Buffer<T>> {
+        let backing = Backing { grants: Arc::default(), owner: Box::new(()) };
+        // SAFETY: the caller owes the same.
+        unsafe { handle.buffer(self, IpcKind::Buffer, (close, backing), open) }
+    }
+}

@@ -1,0 +1,326 @@
+//! The handles of libraries whose work waits for other processes, and so may never end by itself.
+//!
+//! A thread watches each. Only it ends the handle, which can block, and it takes no lock that a stuck stream holds.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::attached::{Attached, Operand};
+use crate::base::here;
+use crate::process::{self, Close, Closing, Pause, lock};
+use crate::{Destructor, Error, ErrorKind, Event, EventFlags, Object, Resource, Result, Stream};
+
+/// How long one piece of work may wait for its peers, unless the user says otherwise.
+const TIMEOUT: Duration = Duration::from_secs(600);
+/// How long a drop lets one piece of work run, and how long anyone waits for the library to end a handle.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// What the watch asks of the library. Each takes a live handle that no other thread is in a call of.
+#[derive(Clone, Copy)]
+pub struct Controls {
+    /// `NotReady` while the library's own thread is finishing a call, and another error once the handle has failed.
+    pub status: unsafe fn(usize) -> Result<()>,
+    /// Makes its queued work end, and then ends it.
+    pub abort: unsafe fn(usize) -> Result<()>,
+    /// Ends it after its work.
+    pub destroy: Destructor,
+}
+
+/// As [`Attached`], for a handle that is aborted when it fails or its work takes too long.
+pub struct Watched<C: ?Sized + 'static> {
+    /// It is dropped first, since `handle` waits for the work.
+    owner: Arc<Closing<Owner>>,
+    handle: Attached<C>,
+}
+
+struct Owner(Arc<Watch>);
+
+struct Watch {
+    raw: usize,
+    controls: Controls,
+    /// Whether the handle is alive. It is held during each call of the library, and taken before `state`.
+    alive: Mutex<bool>,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// The events before and after each piece of work that is not known to have ended, oldest first.
+    pending: VecDeque<[Event; 2]>,
+    spare: Vec<[Event; 2]>,
+    /// When the oldest work was first seen to be running.
+    since: Option<Instant>,
+    timeout: Duration,
+    /// Why it is to be aborted.
+    failure: Option<Error>,
+    closing: bool,
+    /// What ending the handle gave.
+    ended: Option<Result<()>>,
+}
+
+impl<C: ?Sized> Watched<C> {
+    /// Takes over `raw`, and waits until the library has finished making it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Attached::new`], where `controls` are those of the library.
+    #[track_caller]
+    pub unsafe fn new(calls: &'static C, stream: &Stream, raw: usize, controls: Controls) -> Result<Self> {
+        let state = Mutex::new(State { timeout: TIMEOUT, ..State::default() });
+        let watch = Arc::new(Watch { raw, controls, alive: Mutex::new(true), state, changed: Condvar::new() });
+        let (shared, kept) = (watch.clone(), stream.clone());
+        if let Err(error) = process::spawn("gpubind-watch", Box::new(move || shared.serve(kept))) {
+            // SAFETY: nothing else has the handle.
+            drop(unsafe { (controls.abort)(raw) });
+            return Err(Error::new(ErrorKind::Other, format!("cannot start a thread: {error}")));
+        }
+        // SAFETY: the caller vouches for the handle, which is called only while it is alive.
+        let handle = unsafe { Attached::new(calls, stream, raw, |_, _| Ok(())) };
+        let watched = Self { owner: Arc::new(Closing::new(Owner(watch))), handle };
+        here(watched.owner.0.settle()).map(|()| watched)
+    }
+
+    /// Its stream.
+    pub fn stream(&self) -> &Stream {
+        self.handle.stream()
+    }
+
+    /// As [`Attached::enqueue`]. If `work` is `NotReady` this waits for the library, and any other error aborts.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Attached::enqueue`].
+    #[track_caller]
+    pub unsafe fn enqueue(
+        &self,
+        operands: &[Operand<'_>],
+        work: impl FnOnce(&C, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        process::check()?;
+        let (watch, context) = (&*self.owner.0, self.stream().context());
+        here(watch.check())?;
+        let spare = lock(&watch.state).spare.pop();
+        let events = match spare {
+            Some(events) => events,
+            None => {
+                [Event::new(context, EventFlags::DISABLE_TIMING)?, Event::new(context, EventFlags::DISABLE_TIMING)?]
+            }
+        };
+        let queue = |calls: &C, raw, stream| {
+            // SAFETY: the events are ours alone, and the watch keeps the stream for longer than them.
+            let record = |event: &Event| unsafe { context.driver().event_record(event.raw(), stream) };
+            record(&events[0])?;
+            // The library's thread may queue the work, which must happen while it is ordered.
+            let queued = match watch.call(|| work(calls, raw, stream)) {
+                Err(error) if error.kind() == ErrorKind::NotReady => watch.settle(),
+                queued => queued,
+            };
+            queued.and_then(|()| record(&events[1])).inspect_err(|error| watch.fail(error.clone()))?;
+            let mut state = lock(&watch.state);
+            state.failure.clone().map_or(Ok(()), Err)?;
+            state.pending.push_back(events.clone());
+            if state.pending.len() == 1 {
+                watch.changed.notify_all();
+            }
+            Ok(())
+        };
+        // SAFETY: the caller owes the same.
+        unsafe { self.handle.enqueue(operands, queue) }
+    }
+
+    /// Sets how long one piece of work may take, once the stream has reached it.
+    #[track_caller]
+    pub fn set_timeout(&self, timeout: Duration) -> Result<()> {
+        process::check().map(|()| lock(&self.owner.0.state).timeout = timeout)
+    }
+
+    /// The reason, if it has been aborted.
+    #[track_caller]
+    pub fn check(&self) -> Result<()> {
+        process::check()?;
+        here(self.owner.0.check())
+    }
+
+    /// Ends its queued work, and any call that another thread is in.
+    #[track_caller]
+    pub fn abort(&self) -> Result<()> {
+        process::check()?;
+        self.owner.0.fail(Error::new(ErrorKind::InvalidState, "the communicator was aborted"));
+        here(self.owner.0.wait_for_end())
+    }
+
+    /// Waits for its work, within the timeout, and ends it. It reports why it was aborted, if it was.
+    #[track_caller]
+    pub fn close(self) -> Result<()> {
+        if process::check().is_ok() {
+            drop(self.owner.0.drain());
+        }
+        Closing::close(self.owner).and(self.handle.close())
+    }
+}
+
+impl<C: ?Sized> std::fmt::Debug for Watched<C> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.handle.fmt(f)
+    }
+}
+
+impl Close for Owner {
+    #[inline]
+    fn close(self) -> Result<()> {
+        let mut state = lock(&self.0.state);
+        (state.timeout, state.since) = (state.timeout.min(GRACE), None);
+        drop(state);
+        drop(self.0.drain());
+        let ended = self.0.wait_for_end();
+        self.0.check().and(ended)
+    }
+}
+
+impl Watch {
+    #[inline]
+    fn check(&self) -> Result<()> {
+        lock(&self.state).failure.clone().map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    fn fail(&self, error: Error) {
+        lock(&self.state).failure.get_or_insert(error);
+        self.changed.notify_all();
+    }
+
+    /// Calls the library, unless the handle has been aborted.
+    fn call(&self, call: impl FnOnce() -> Result<()>) -> Result<()> {
+        let alive = lock(&self.alive);
+        if *alive { call() } else { self.check() }
+    }
+
+    #[inline]
+    fn status(&self) -> Result<()> {
+        // SAFETY: the handle is alive, and the lock keeps other threads out.
+        self.call(|| unsafe { (self.controls.status)(self.raw) })
+    }
+
+    /// Waits until the library's own thread has finished a call, or has been stopped by an abort.
+    #[inline]
+    fn settle(&self) -> Result<()> {
+        let (start, pause) = (Instant::now(), Pause::new(false));
+        loop {
+            match self.status() {
+                Err(error) if error.kind() == ErrorKind::NotReady => pause.take(),
+                outcome => return outcome.inspect_err(|error| self.fail(error.clone())),
+            }
+            let timeout = lock(&self.state).timeout;
+            if start.elapsed() > timeout {
+                self.fail(overdue(timeout));
+            }
+        }
+    }
+
+    /// Has the handle ended after its work, and waits until that work has ended or failed.
+    #[inline]
+    fn drain(&self) -> MutexGuard<'_, State> {
+        let mut state = lock(&self.state);
+        state.closing = true;
+        self.changed.notify_all();
+        let busy = |state: &mut State| !state.pending.is_empty() && state.failure.is_none();
+        self.changed.wait_while(state, busy).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[inline]
+    fn wait_for_end(&self) -> Result<()> {
+        let waited = self.changed.wait_timeout_while(lock(&self.state), GRACE, |state| state.ended.is_none());
+        let ended = waited.unwrap_or_else(PoisonError::into_inner).0.ended.clone();
+        ended.unwrap_or_else(|| Err(Error::new(ErrorKind::NotReady, "the library is still ending the communicator")))
+    }
+
+    /// The thread's whole work.
+    #[inline]
+    fn serve(&self, stream: Stream) {
+        while self.await_work() {
+            let outcome = self.advance(&stream).and_then(|()| match self.status() {
+                Err(error) if error.kind() == ErrorKind::NotReady => Ok(()),
+                outcome => outcome,
+            });
+            outcome.unwrap_or_else(|error| self.fail(error));
+        }
+        if process::is_abandoned() {
+            return;
+        }
+        let ended = self.end(&stream);
+        let mut state = lock(&self.state);
+        let events = (std::mem::take(&mut state.pending), std::mem::take(&mut state.spare));
+        drop(state);
+        drop((events, stream));
+        lock(&self.state).ended = Some(ended);
+        self.changed.notify_all();
+    }
+
+    /// Sleeps until there is work to look at again. It gives `false` if the handle is to be ended.
+    #[inline]
+    fn await_work(&self) -> bool {
+        let is_over = |state: &State| state.failure.is_some() || state.closing && state.pending.is_empty();
+        let idle = |state: &mut State| state.pending.is_empty() && !is_over(state);
+        let mut state = self.changed.wait_while(lock(&self.state), idle).unwrap_or_else(PoisonError::into_inner);
+        if !is_over(&state) {
+            let period = Duration::from_millis(if state.closing { 1 } else { 20 });
+            state = self.changed.wait_timeout(state, period).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        !is_over(&state)
+    }
+
+    /// Forgets the work that has ended. It fails if the oldest that remains has run for too long.
+    #[inline]
+    fn advance(&self, stream: &Stream) -> Result<()> {
+        let context = stream.context();
+        let _current = context.enter()?;
+        // SAFETY: only this thread takes events from the list, and none there is recorded again.
+        let reached = |event| unsafe { context.driver().event_is_complete(event) };
+        loop {
+            let oldest = lock(&self.state).pending.front().map(|events| events.each_ref().map(Event::raw));
+            let Some([start, end]) = oldest else {
+                self.changed.notify_all();
+                return Ok(());
+            };
+            if reached(end)? {
+                let mut state = lock(&self.state);
+                let events = state.pending.pop_front();
+                state.spare.extend(events);
+                state.since = None;
+            } else if reached(start)? {
+                let mut state = lock(&self.state);
+                let late = state.since.get_or_insert_with(Instant::now).elapsed() > state.timeout;
+                return if late { Err(overdue(state.timeout)) } else { Ok(()) };
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    #[inline]
+    fn end(&self, stream: &Stream) -> Result<()> {
+        let (context, mut alive) = (stream.context(), lock(&self.alive));
+        let Err(failure) = self.check() else {
+            // SAFETY: the handle's work has ended, and its owner has gone.
+            return unsafe { Resource::new(context, self.raw, Some(self.controls.destroy), ()) }.close();
+        };
+        // Waits end as soon as the abort begins, so they must know of the loss before.
+        drop(self.advance(stream));
+        if !lock(&self.state).pending.is_empty() {
+            let message = format!("a collective was cut short, so what it wrote is unspecified: {}", failure.message());
+            crate::stream::report_loss(context, Error::new(ErrorKind::InvalidState, message));
+        }
+        *alive = false;
+        // The work must end even if the device has failed.
+        let _current = context.enter();
+        // SAFETY: the handle was alive, no thread is in a call of it, and none makes another.
+        unsafe { (self.controls.abort)(self.raw) }
+    }
+}
+
+#[inline]
+fn overdue(timeout: Duration) -> Error {
+    Error::new(ErrorKind::InvalidState, format!("the communicator was aborted after waiting {timeout:?} for its peers"))
+}

@@ -1,0 +1,58 @@
+//! Device memory without an address.
+
+use std::sync::Mutex;
+
+use crate::order::{Held, resource_object};
+use crate::process::lock;
+use crate::{Context, Destructor, Object, Resource, Result, Use};
+
+/// Device memory without an address. It is not `Clone`, so that safe code can map it in one place only.
+pub struct PhysicalMemory {
+    resource: Resource,
+    bytes: usize,
+}
+
+resource_object!(PhysicalMemory);
+
+impl PhysicalMemory {
+    /// Takes over a handle.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be a handle of `bytes` of memory, which `release` ends.
+    #[inline]
+    pub unsafe fn from_raw(context: &Context, raw: usize, bytes: usize, release: Destructor) -> Self {
+        // SAFETY: the caller vouches for the handle.
+        Self { resource: unsafe { Resource::new(context, raw, Some(release), Mutex::<Vec<Held>>::default()) }, bytes }
+    }
+
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.bytes
+    }
+
+    /// Keeps all that `uses` names until it is released, once `bind` has succeeded.
+    ///
+    /// # Safety
+    ///
+    /// What `bind` does may rely on no other memory.
+    #[track_caller]
+    pub unsafe fn keeping<'a>(
+        &self,
+        uses: impl Iterator<Item = Use<'a>>,
+        bind: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let _current = self.context().enter()?;
+        bind()?;
+        if let Some(kept) = self.resource.kept::<Mutex<Vec<Held>>>() {
+            lock(kept).extend(uses.map(Use::hold));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn alias(&self) -> Self {
+        Self { resource: self.resource.clone(), bytes: self.bytes }
+    }
+}

@@ -1,0 +1,137 @@
+//! Launching kernels.
+
+use std::ffi::c_void;
+
+use crate::{Arg, Dim3, Error, ErrorKind, Flaws, Function, KernelArgs, LaunchConfig, Object, Queue, Result, Use, Uses};
+
+/// # Safety
+///
+/// As for [`Queue::launch_by`].
+#[inline]
+#[track_caller]
+pub(crate) unsafe fn launch<Q: Queue>(
+    queue: &Q,
+    function: &Function,
+    config: &LaunchConfig,
+    args: impl KernelArgs,
+    start: impl FnOnce(usize, &mut [*mut c_void]) -> Result<()>,
+) -> Result<()> {
+    check(function, &args)?;
+    if Q::CAPTURES {
+        crate::process::check()?;
+        queue.context().driver().check_launch_capture()?;
+    }
+    let Dim3 { x, y, z } = config.grid;
+    // SAFETY: the caller vouches that the kernel takes these values, and touches only its module and what they lend.
+    unsafe {
+        queue.enqueue(Lent(Some(function.running()), &args), |stream| match x.min(y).min(z) {
+            0 => Ok(()),
+            _ => args.pass(|values| start(stream, values)).map_err(|error| explain(error, function, config)),
+        })
+    }
+}
+
+/// Tells a launch that was turned down from a device fault, where both have one status. The device is current.
+#[cold]
+#[inline]
+fn explain(error: Error, function: &Function, config: &LaunchConfig) -> Error {
+    let context = function.context();
+    if error.kind() != ErrorKind::DeviceFault || !context.has(Flaws::REFUSED_LAUNCHES_LOOK_LIKE_FAULTS) {
+        return error;
+    }
+    // SAFETY: the kernel is held.
+    let refusal = match unsafe { context.driver().check_block(function.raw(), config) } {
+        Ok(()) => Error::new(ErrorKind::Launch, "the device makes no such launch; it may have no cooperative ones"),
+        Err(refusal) if refusal.kind() == ErrorKind::Launch => refusal,
+        // After a real fault every call fails.
+        Err(_) => return error,
+    };
+    match error.code().zip(error.function()) {
+        Some((code, function)) => refusal.with_status(code, error.name()).in_function(function),
+        None => refusal,
+    }
+}
+
+/// The use of a kernel's module, if there is one, and everything that the arguments lend.
+pub(crate) struct Lent<'a, A>(pub(crate) Option<Use<'a>>, pub(crate) &'a A);
+
+impl<'a, A: KernelArgs> Uses<'a> for Lent<'a, A> {
+    #[inline(always)]
+    fn each(&self, mut visit: impl FnMut(Use<'a>)) {
+        if let Some(module) = self.0 {
+            visit(module);
+        }
+        self.1.each(
+            #[inline(always)]
+            |Arg { uses: [first, second], .. }| {
+                if let Some(first) = first {
+                    visit(first);
+                }
+                if let Some(second) = second {
+                    visit(second);
+                }
+            },
+        );
+    }
+}
+
+/// Compares the arguments with the sizes of a kernel's parameters, if its driver tells them.
+#[inline]
+#[track_caller]
+pub(crate) fn check(function: &Function, args: &impl KernelArgs) -> Result<()> {
+    match function.parameter_sizes() {
+        Some(sizes) if !fits(sizes, args) => Err(mismatch(function.name(), sizes, args)),
+        _ => Ok(()),
+    }
+}
+
+#[inline]
+fn fits(sizes: &[usize], args: &impl KernelArgs) -> bool {
+    let (mut count, mut fits) = (0, true);
+    args.each(|arg| {
+        if let Some(bytes) = arg.value.bytes() {
+            fits = fits && sizes.get(count) == Some(&bytes.len());
+            count += 1;
+        }
+    });
+    fits && count == sizes.len()
+}
+
+#[cold]
+#[track_caller]
+fn mismatch(kernel: &str, sizes: &[usize], args: &impl KernelArgs) -> Error {
+    let mut given = Vec::new();
+    args.each(|arg| given.extend(arg.value.bytes().map(|bytes| (bytes.len(), arg.type_name))));
+    let (count, takes) = (given.len(), sizes.len());
+    let message = match given.into_iter().zip(sizes).zip(1..).find(|(((size, _), wanted), _)| size != *wanted) {
+        Some((((size, name), wanted), position)) if count == takes => {
+            format!("argument {position} of `{kernel}` has {size} bytes (`{name}`), but the kernel takes {wanted}")
+        }
+        _ => {
+            let (position, fault) = (count.min(takes) + 1, if count < takes { "missing" } else { "extra" });
+            format!("`{kernel}` takes {takes} arguments, but got {count}: argument {position} is {fault}")
+        }
+    };
+    Error::new(ErrorKind::InvalidValue, message)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Indirect;
+
+    fn complaint(args: impl KernelArgs) -> Option<String> {
+        (!fits(&[4, 8], &args)).then(|| mismatch("scale", &[4, 8], &args).message().to_owned())
+    }
+
+    #[test]
+    fn a_wrong_argument_is_named() {
+        assert_eq!(complaint((1f32, Indirect(0u8), 2u64)), None);
+        assert_eq!(
+            complaint((1f32, 2u32)).unwrap(),
+            "argument 2 of `scale` has 4 bytes (`u32`), but the kernel takes 8"
+        );
+        assert_eq!(complaint((1f32,)).unwrap(), "`scale` takes 2 arguments, but got 1: argument 2 is missing");
+        assert_eq!(complaint((1f32, 2u64, 3u8)).unwrap(), "`scale` takes 2 arguments, but got 3: argument 3 is extra");
+    }
+}

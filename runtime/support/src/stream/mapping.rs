@@ -1,0 +1,45 @@
+//! Lengthening virtual buffers.
+
+use bytemuck::Pod;
+
+use crate::base::here;
+use crate::{Object, PhysicalMemory, Queue, Result, Stream, VirtualBuffer};
+
+impl Stream {
+    /// Lengthens `buffer` with zeros, in memory that `create` makes for a size in bytes.
+    #[track_caller]
+    pub fn grow<T: Pod>(
+        &self,
+        buffer: &mut VirtualBuffer<T>,
+        len: usize,
+        create: impl FnOnce(usize) -> Result<PhysicalMemory>,
+    ) -> Result<()> {
+        buffer.check(self.context())?;
+        let missing = buffer.missing(len)?;
+        if missing > 0 {
+            buffer.push(&create(missing)?, false)?;
+        }
+        here(buffer.initialise(len, |tail| self.fill(tail, 0)))
+    }
+
+    /// Maps `memory` at the end of `buffer`, and zeroes it.
+    #[track_caller]
+    pub fn map<T: Pod>(&self, buffer: &mut VirtualBuffer<T>, memory: PhysicalMemory) -> Result<()> {
+        buffer.check(self.context())?;
+        buffer.push(&memory, false)?;
+        here(buffer.initialise(usize::MAX, |tail| self.fill(tail, 0)))
+    }
+
+    /// Maps `memory` at the end of `buffer`, as it is.
+    ///
+    /// # Safety
+    ///
+    /// Its bytes must be initialised before they are read, and nothing may race over them through another address.
+    #[track_caller]
+    pub unsafe fn map_shared<T: Pod>(&self, buffer: &mut VirtualBuffer<T>, memory: &PhysicalMemory) -> Result<()> {
+        buffer.check(self.context())?;
+        here(buffer.initialise(0, |tail| self.fill(tail, 0)))?;
+        buffer.push(memory, true)?;
+        buffer.initialise(usize::MAX, |_| Ok(()))
+    }
+}
