@@ -272,7 +272,7 @@ impl ExternalSemaphore {
     /// The C handle. It stays valid while this value lives, and must not be destroyed.
     #[inline]
     pub fn as_raw(&self) -> sys::CUexternalSemaphore {
-        self.0.raw() as _
+        self.0.raw() as sys::CUexternalSemaphore
     }
 
     /// Drops the handle, and reports the error that dropping it would ignore.
@@ -344,7 +344,7 @@ impl GreenContext {
     /// The C handle. It stays valid while this value lives, and must not be destroyed.
     #[inline]
     pub fn as_raw(&self) -> sys::CUgreenCtx {
-        self.0.raw() as _
+        self.0.raw() as sys::CUgreenCtx
     }
 
     /// Drops the handle, and reports the error that dropping it would ignore.

@@ -264,7 +264,7 @@ impl ExternalSemaphore {
     /// The C handle. It stays valid while this value lives, and must not be destroyed.
     #[inline]
     pub fn as_raw(&self) -> sys::hipExternalSemaphore_t {
-        self.0.raw() as _
+        self.0.raw() as sys::hipExternalSemaphore_t
     }
 
     /// Drops the handle, and reports the error that dropping it would ignore.
@@ -340,7 +340,7 @@ impl GreenContext {
     /// The C handle. It stays valid while this value lives, and must not be destroyed.
     #[inline]
     pub fn as_raw(&self) -> sys::hipExecutionCtx_t {
-        self.0.raw() as _
+        self.0.raw() as sys::hipExecutionCtx_t
     }
 
     /// Drops the handle, and reports the error that dropping it would ignore.

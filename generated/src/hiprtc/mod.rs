@@ -61,7 +61,7 @@ impl Linker {
     /// The C handle. It stays valid while this value lives, and must not be destroyed.
     #[inline]
     pub fn as_raw(&self) -> sys::hiprtcLinkState {
-        self.0.raw() as _
+        self.0.raw() as sys::hiprtcLinkState
     }
 
     /// Drops the handle, and reports the error that dropping it would ignore.
@@ -113,7 +113,7 @@ impl Program {
     /// The C handle. It stays valid while this value lives, and must not be destroyed.
     #[inline]
     pub fn as_raw(&self) -> sys::hiprtcProgram {
-        self.0.raw() as _
+        self.0.raw() as sys::hiprtcProgram
     }
 
     /// Drops the handle, and reports the error that dropping it would ignore.

@@ -51,7 +51,7 @@ impl Program {
     /// The C handle. It stays valid while this value lives, and must not be destroyed.
     #[inline]
     pub fn as_raw(&self) -> sys::nvrtcProgram {
-        self.0.raw() as _
+        self.0.raw() as sys::nvrtcProgram
     }
 
     /// Drops the handle, and reports the error that dropping it would ignore.

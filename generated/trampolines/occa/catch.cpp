@@ -21,7 +21,13 @@ static void report(thrown *sink) noexcept {
 
 template <class T, std::size_t N> using array = T[N];
 
-union record_167ef2c52c96e751 {
+#pragma pack(push, 1)
+template <class T> struct unaligned {
+    T value;
+};
+#pragma pack(pop)
+
+union record_bd5426009cee2a05 {
     unsigned char field0;
     unsigned short field1;
     unsigned field2;
@@ -34,25 +40,65 @@ union record_167ef2c52c96e751 {
     double field9;
     void * field10;
 };
-static_assert(sizeof(record_167ef2c52c96e751) == 8 && alignof(record_167ef2c52c96e751) == 8, "the layout is not the library's");
+static_assert(sizeof(record_bd5426009cee2a05) == 8 && alignof(record_bd5426009cee2a05) == 8, "the layout is not the library's");
 
-struct record_23bdb650ad9224b0 {
+struct record_5ca19da75e91759f {
     int field0;
     int field1;
     unsigned long long field2;
     bool field3;
-    record_167ef2c52c96e751 field4;
+    record_bd5426009cee2a05 field4;
 };
-static_assert(sizeof(record_23bdb650ad9224b0) == 32 && alignof(record_23bdb650ad9224b0) == 8, "the layout is not the library's");
+static_assert(sizeof(record_5ca19da75e91759f) == 32 && alignof(record_5ca19da75e91759f) == 8, "the layout is not the library's");
 
-struct record_0de652506c4a97bc {
+struct record_f63a410f22434cf2 {
     unsigned long long field0;
     unsigned long long field1;
     unsigned long long field2;
 };
-static_assert(sizeof(record_0de652506c4a97bc) == 24 && alignof(record_0de652506c4a97bc) == 8, "the layout is not the library's");
+static_assert(sizeof(record_f63a410f22434cf2) == 24 && alignof(record_f63a410f22434cf2) == 8, "the layout is not the library's");
 
-extern "C" void gpubind_catch_10b9a71433b3e459(record_23bdb650ad9224b0 (*call)(unsigned short), thrown *sink, record_23bdb650ad9224b0 *result, unsigned short arg0) noexcept {
+extern "C" void gpubind_catch_040ea547c6a810ba(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, void *, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, void * arg1, record_5ca19da75e91759f arg2) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_0628e0891020fc35(bool (*call)(record_5ca19da75e91759f), thrown *sink, bool *result, record_5ca19da75e91759f arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_08f062fb5c4a5e6e(record_5ca19da75e91759f (*call)(unsigned), thrown *sink, record_5ca19da75e91759f *result, unsigned arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_090a6362045b29db(void (*call)(record_5ca19da75e91759f, record_5ca19da75e91759f), thrown *sink, void *, record_5ca19da75e91759f arg0, record_5ca19da75e91759f arg1) noexcept {
+    try {
+        call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_0ed21ab92d433a8e(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, int), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, int arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_0f6a1297ca24dc94(record_5ca19da75e91759f (*call)(long), thrown *sink, record_5ca19da75e91759f *result, long arg0) noexcept {
     try {
         *result = call(arg0);
     } catch (...) {
@@ -68,223 +114,7 @@ extern "C" void gpubind_catch_115829389816f48e(void (*call)(void *), thrown *sin
     }
 }
 
-extern "C" void gpubind_catch_170985d9b2d9bd0a(void (*call)(record_23bdb650ad9224b0, void *, record_23bdb650ad9224b0), thrown *sink, void *, record_23bdb650ad9224b0 arg0, void * arg1, record_23bdb650ad9224b0 arg2) noexcept {
-    try {
-        call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_1c9f2faba8f087e3(bool (*call)(record_23bdb650ad9224b0, void *), thrown *sink, bool *result, record_23bdb650ad9224b0 arg0, void * arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_2262fa22029baf55(record_23bdb650ad9224b0 (*call)(void *, void *, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, void * arg0, void * arg1, record_23bdb650ad9224b0 arg2) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_239cec8e174d341e(record_23bdb650ad9224b0 (*call)(unsigned long long, void *, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, unsigned long long arg0, void * arg1, record_23bdb650ad9224b0 arg2) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_24fff81de7ba534e(record_23bdb650ad9224b0 (*call)(unsigned long), thrown *sink, record_23bdb650ad9224b0 *result, unsigned long arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_2829c8ff2e6ccf24(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, unsigned long long), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, unsigned long long arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_3013fa01ead53faa(void (*call)(record_23bdb650ad9224b0, int, void *), thrown *sink, void *, record_23bdb650ad9224b0 arg0, int arg1, void * arg2) noexcept {
-    try {
-        call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_33526fe8e92e9356(record_23bdb650ad9224b0 (*call)(void *, unsigned long long, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, void * arg0, unsigned long long arg1, record_23bdb650ad9224b0 arg2) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_374a657d93553052(record_23bdb650ad9224b0 (*call)(short), thrown *sink, record_23bdb650ad9224b0 *result, short arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_3917af070cc91712(void (*call)(record_23bdb650ad9224b0, unsigned long long), thrown *sink, void *, record_23bdb650ad9224b0 arg0, unsigned long long arg1) noexcept {
-    try {
-        call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_40c83c92ca07598b(record_23bdb650ad9224b0 (*call)(void *, int), thrown *sink, record_23bdb650ad9224b0 *result, void * arg0, int arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_45e35a9bc9dabc7b(double (*call)(record_23bdb650ad9224b0, record_23bdb650ad9224b0, record_23bdb650ad9224b0), thrown *sink, double *result, record_23bdb650ad9224b0 arg0, record_23bdb650ad9224b0 arg1, record_23bdb650ad9224b0 arg2) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_485a714b758b1ad8(bool (*call)(record_23bdb650ad9224b0, record_23bdb650ad9224b0), thrown *sink, bool *result, record_23bdb650ad9224b0 arg0, record_23bdb650ad9224b0 arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_4b806bf9f89648de(record_23bdb650ad9224b0 (*call)(void *, unsigned long long, record_23bdb650ad9224b0, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, void * arg0, unsigned long long arg1, record_23bdb650ad9224b0 arg2, record_23bdb650ad9224b0 arg3) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2, arg3);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_4f03839c1bc2863b(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, unsigned long long, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, unsigned long long arg1, record_23bdb650ad9224b0 arg2) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_4f29eb7e1b1fb56f(bool (*call)(record_23bdb650ad9224b0), thrown *sink, bool *result, record_23bdb650ad9224b0 arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_58f25f1ff9573c11(record_23bdb650ad9224b0 (*call)(float), thrown *sink, record_23bdb650ad9224b0 *result, float arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_5b190562af672c80(record_23bdb650ad9224b0 (*call)(int), thrown *sink, record_23bdb650ad9224b0 *result, int arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_5c4545257ae90d52(record_23bdb650ad9224b0 (*call)(), thrown *sink, record_23bdb650ad9224b0 *result) noexcept {
-    try {
-        *result = call();
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_6124af19b8061066(int (*call)(record_23bdb650ad9224b0), thrown *sink, int *result, record_23bdb650ad9224b0 arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_6e3378cf2918ac47(record_23bdb650ad9224b0 (*call)(long), thrown *sink, record_23bdb650ad9224b0 *result, long arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_70b7faf84c3c5d96(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, void *, unsigned long long, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, void * arg1, unsigned long long arg2, record_23bdb650ad9224b0 arg3) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2, arg3);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_7b57c8476646ce20(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, void *, void *, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, void * arg1, void * arg2, record_23bdb650ad9224b0 arg3) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2, arg3);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_7dcd827b5226b9cc(record_23bdb650ad9224b0 (*call)(unsigned char), thrown *sink, record_23bdb650ad9224b0 *result, unsigned char arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_7fadb9b948b65dce(void (*call)(record_23bdb650ad9224b0, void *, unsigned long long, unsigned long long, record_23bdb650ad9224b0), thrown *sink, void *, record_23bdb650ad9224b0 arg0, void * arg1, unsigned long long arg2, unsigned long long arg3, record_23bdb650ad9224b0 arg4) noexcept {
-    try {
-        call(arg0, arg1, arg2, arg3, arg4);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_7fee69ac757da879(record_23bdb650ad9224b0 (*call)(unsigned long long), thrown *sink, record_23bdb650ad9224b0 *result, unsigned long long arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_847c0e4c2ece154a(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, unsigned long long, void *, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, unsigned long long arg1, void * arg2, record_23bdb650ad9224b0 arg3) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2, arg3);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_89a9f541956ca810(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, void *, unsigned long long, record_23bdb650ad9224b0, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, void * arg1, unsigned long long arg2, record_23bdb650ad9224b0 arg3, record_23bdb650ad9224b0 arg4) noexcept {
+extern "C" void gpubind_catch_155c4b50cb2c0f09(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, unsigned long long, record_5ca19da75e91759f, void *, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, unsigned long long arg1, record_5ca19da75e91759f arg2, void * arg3, record_5ca19da75e91759f arg4) noexcept {
     try {
         *result = call(arg0, arg1, arg2, arg3, arg4);
     } catch (...) {
@@ -292,7 +122,7 @@ extern "C" void gpubind_catch_89a9f541956ca810(record_23bdb650ad9224b0 (*call)(r
     }
 }
 
-extern "C" void gpubind_catch_8d368ce5f40baac1(record_23bdb650ad9224b0 (*call)(unsigned), thrown *sink, record_23bdb650ad9224b0 *result, unsigned arg0) noexcept {
+extern "C" void gpubind_catch_165051a4bd338e09(record_5ca19da75e91759f (*call)(int), thrown *sink, record_5ca19da75e91759f *result, int arg0) noexcept {
     try {
         *result = call(arg0);
     } catch (...) {
@@ -300,7 +130,15 @@ extern "C" void gpubind_catch_8d368ce5f40baac1(record_23bdb650ad9224b0 (*call)(u
     }
 }
 
-extern "C" void gpubind_catch_93fd3e61a023e5d1(void (*call)(record_23bdb650ad9224b0, record_0de652506c4a97bc, record_0de652506c4a97bc), thrown *sink, void *, record_23bdb650ad9224b0 arg0, record_0de652506c4a97bc arg1, record_0de652506c4a97bc arg2) noexcept {
+extern "C" void gpubind_catch_1bf3232f1126b1df(double (*call)(record_5ca19da75e91759f, record_5ca19da75e91759f), thrown *sink, double *result, record_5ca19da75e91759f arg0, record_5ca19da75e91759f arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_1c0b91d0b2b01a97(void (*call)(record_5ca19da75e91759f, int, record_5ca19da75e91759f), thrown *sink, void *, record_5ca19da75e91759f arg0, int arg1, record_5ca19da75e91759f arg2) noexcept {
     try {
         call(arg0, arg1, arg2);
     } catch (...) {
@@ -308,7 +146,47 @@ extern "C" void gpubind_catch_93fd3e61a023e5d1(void (*call)(record_23bdb650ad922
     }
 }
 
-extern "C" void gpubind_catch_9a04033a1020567c(void (*call)(record_23bdb650ad9224b0, record_23bdb650ad9224b0, unsigned long long, unsigned long long, unsigned long long, record_23bdb650ad9224b0), thrown *sink, void *, record_23bdb650ad9224b0 arg0, record_23bdb650ad9224b0 arg1, unsigned long long arg2, unsigned long long arg3, unsigned long long arg4, record_23bdb650ad9224b0 arg5) noexcept {
+extern "C" void gpubind_catch_2138ab3f44158cc0(void (*call)(record_5ca19da75e91759f, void *, record_5ca19da75e91759f), thrown *sink, void *, record_5ca19da75e91759f arg0, void * arg1, record_5ca19da75e91759f arg2) noexcept {
+    try {
+        call(arg0, arg1, arg2);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_28242500a5965026(record_5ca19da75e91759f (*call)(void *, void *, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, void * arg0, void * arg1, record_5ca19da75e91759f arg2) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_2c6cf88a638a7b41(record_5ca19da75e91759f (*call)(double), thrown *sink, record_5ca19da75e91759f *result, double arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_35acad496f9da424(bool (*call)(record_5ca19da75e91759f, record_5ca19da75e91759f), thrown *sink, bool *result, record_5ca19da75e91759f arg0, record_5ca19da75e91759f arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_36478cfd84b2da5a(record_5ca19da75e91759f (*call)(long long), thrown *sink, record_5ca19da75e91759f *result, long long arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_369ab6897202e1c5(void (*call)(record_5ca19da75e91759f, record_5ca19da75e91759f, unsigned long long, unsigned long long, unsigned long long, record_5ca19da75e91759f), thrown *sink, void *, record_5ca19da75e91759f arg0, record_5ca19da75e91759f arg1, unsigned long long arg2, unsigned long long arg3, unsigned long long arg4, record_5ca19da75e91759f arg5) noexcept {
     try {
         call(arg0, arg1, arg2, arg3, arg4, arg5);
     } catch (...) {
@@ -316,15 +194,7 @@ extern "C" void gpubind_catch_9a04033a1020567c(void (*call)(record_23bdb650ad922
     }
 }
 
-extern "C" void gpubind_catch_9d463edd1ad8756e(record_23bdb650ad9224b0 (*call)(unsigned long long, record_23bdb650ad9224b0, void *, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, unsigned long long arg0, record_23bdb650ad9224b0 arg1, void * arg2, record_23bdb650ad9224b0 arg3) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2, arg3);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_9e4c4e9d703f7f06(record_23bdb650ad9224b0 (*call)(signed char), thrown *sink, record_23bdb650ad9224b0 *result, signed char arg0) noexcept {
+extern "C" void gpubind_catch_3d416a1df94c305e(record_5ca19da75e91759f (*call)(unsigned long), thrown *sink, record_5ca19da75e91759f *result, unsigned long arg0) noexcept {
     try {
         *result = call(arg0);
     } catch (...) {
@@ -332,47 +202,7 @@ extern "C" void gpubind_catch_9e4c4e9d703f7f06(record_23bdb650ad9224b0 (*call)(s
     }
 }
 
-extern "C" void gpubind_catch_a02a74edc8bd17f0(record_23bdb650ad9224b0 (*call)(void *, unsigned long long), thrown *sink, record_23bdb650ad9224b0 *result, void * arg0, unsigned long long arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_a21e21a668d4b579(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, record_23bdb650ad9224b0 arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_a4fb534bd961a2ce(double (*call)(record_23bdb650ad9224b0, record_23bdb650ad9224b0), thrown *sink, double *result, record_23bdb650ad9224b0 arg0, record_23bdb650ad9224b0 arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_a82221729af380a4(void (*call)(record_23bdb650ad9224b0), thrown *sink, void *, record_23bdb650ad9224b0 arg0) noexcept {
-    try {
-        call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_ae2aa17a5578cbdb(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, long long, long long), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, long long arg1, long long arg2) noexcept {
-    try {
-        *result = call(arg0, arg1, arg2);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_b0207f08c92652cd(void (*call)(record_23bdb650ad9224b0, int, record_23bdb650ad9224b0), thrown *sink, void *, record_23bdb650ad9224b0 arg0, int arg1, record_23bdb650ad9224b0 arg2) noexcept {
+extern "C" void gpubind_catch_3f36a289785e33b1(void (*call)(record_5ca19da75e91759f, record_f63a410f22434cf2, record_f63a410f22434cf2), thrown *sink, void *, record_5ca19da75e91759f arg0, record_f63a410f22434cf2 arg1, record_f63a410f22434cf2 arg2) noexcept {
     try {
         call(arg0, arg1, arg2);
     } catch (...) {
@@ -380,63 +210,15 @@ extern "C" void gpubind_catch_b0207f08c92652cd(void (*call)(record_23bdb650ad922
     }
 }
 
-extern "C" void gpubind_catch_b22af6723f730d4d(void * (*call)(record_23bdb650ad9224b0), thrown *sink, void * *result, record_23bdb650ad9224b0 arg0) noexcept {
+extern "C" void gpubind_catch_5bb3e6cd55943ef4(record_5ca19da75e91759f (*call)(unsigned long long, record_5ca19da75e91759f, void *, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, unsigned long long arg0, record_5ca19da75e91759f arg1, void * arg2, record_5ca19da75e91759f arg3) noexcept {
     try {
-        *result = call(arg0);
+        *result = call(arg0, arg1, arg2, arg3);
     } catch (...) {
         report(sink);
     }
 }
 
-extern "C" void gpubind_catch_b6aa2ab45524e12d(void (*call)(record_23bdb650ad9224b0, record_23bdb650ad9224b0), thrown *sink, void *, record_23bdb650ad9224b0 arg0, record_23bdb650ad9224b0 arg1) noexcept {
-    try {
-        call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_ba0fd2ac992547f4(void (*call)(void *, record_23bdb650ad9224b0, unsigned long long, unsigned long long, record_23bdb650ad9224b0), thrown *sink, void *, void * arg0, record_23bdb650ad9224b0 arg1, unsigned long long arg2, unsigned long long arg3, record_23bdb650ad9224b0 arg4) noexcept {
-    try {
-        call(arg0, arg1, arg2, arg3, arg4);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_bdbd08998b97cd0e(void * (*call)(record_23bdb650ad9224b0, int), thrown *sink, void * *result, record_23bdb650ad9224b0 arg0, int arg1) noexcept {
-    try {
-        *result = call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_bfd07eb5fb9375cd(void (*call)(record_23bdb650ad9224b0, void *), thrown *sink, void *, record_23bdb650ad9224b0 arg0, void * arg1) noexcept {
-    try {
-        call(arg0, arg1);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_c1b6f1f8a991f0ab(record_23bdb650ad9224b0 (*call)(double), thrown *sink, record_23bdb650ad9224b0 *result, double arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_cbd48a3ce8ee00ce(record_23bdb650ad9224b0 (*call)(void *), thrown *sink, record_23bdb650ad9224b0 *result, void * arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_ce5624b0ceda32f0(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, unsigned long long, record_23bdb650ad9224b0, void *, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, unsigned long long arg1, record_23bdb650ad9224b0 arg2, void * arg3, record_23bdb650ad9224b0 arg4) noexcept {
+extern "C" void gpubind_catch_5f64d748205c4385(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, void *, unsigned long long, record_5ca19da75e91759f, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, void * arg1, unsigned long long arg2, record_5ca19da75e91759f arg3, record_5ca19da75e91759f arg4) noexcept {
     try {
         *result = call(arg0, arg1, arg2, arg3, arg4);
     } catch (...) {
@@ -444,9 +226,177 @@ extern "C" void gpubind_catch_ce5624b0ceda32f0(record_23bdb650ad9224b0 (*call)(r
     }
 }
 
-extern "C" void gpubind_catch_d4ac196ff11b3d21(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0) noexcept {
+extern "C" void gpubind_catch_6442450ba6d72f90(record_5ca19da75e91759f (*call)(void *, int), thrown *sink, record_5ca19da75e91759f *result, void * arg0, int arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_6449eeae2acd2f13(void * (*call)(record_5ca19da75e91759f, int), thrown *sink, void * *result, record_5ca19da75e91759f arg0, int arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_662e59dd38dd68eb(record_5ca19da75e91759f (*call)(void *, unsigned long long), thrown *sink, record_5ca19da75e91759f *result, void * arg0, unsigned long long arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_670f370e98171539(record_5ca19da75e91759f (*call)(unsigned short), thrown *sink, record_5ca19da75e91759f *result, unsigned short arg0) noexcept {
     try {
         *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_6a72240092619acc(record_5ca19da75e91759f (*call)(void *, unsigned long long, record_5ca19da75e91759f, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, void * arg0, unsigned long long arg1, record_5ca19da75e91759f arg2, record_5ca19da75e91759f arg3) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2, arg3);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_6c8567db257acb5d(record_5ca19da75e91759f (*call)(float), thrown *sink, record_5ca19da75e91759f *result, float arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_6cf246dd380b2dcf(record_5ca19da75e91759f (*call)(unsigned long long), thrown *sink, record_5ca19da75e91759f *result, unsigned long long arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_6d32a086e99e3f84(void (*call)(void *, record_5ca19da75e91759f, unsigned long long, unsigned long long, record_5ca19da75e91759f), thrown *sink, void *, void * arg0, record_5ca19da75e91759f arg1, unsigned long long arg2, unsigned long long arg3, record_5ca19da75e91759f arg4) noexcept {
+    try {
+        call(arg0, arg1, arg2, arg3, arg4);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_6e4c5d26970f5be4(record_f63a410f22434cf2 (*call)(record_5ca19da75e91759f), thrown *sink, record_f63a410f22434cf2 *result, record_5ca19da75e91759f arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_6ee4787a60f02a68(double (*call)(record_5ca19da75e91759f, record_5ca19da75e91759f, record_5ca19da75e91759f), thrown *sink, double *result, record_5ca19da75e91759f arg0, record_5ca19da75e91759f arg1, record_5ca19da75e91759f arg2) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_7328dc3377dccd33(int (*call)(record_5ca19da75e91759f), thrown *sink, int *result, record_5ca19da75e91759f arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_76403253b1402b28(void * (*call)(record_5ca19da75e91759f), thrown *sink, void * *result, record_5ca19da75e91759f arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_76ad614d4012a3b0(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, long long, long long), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, long long arg1, long long arg2) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_7825499aa24e74a2(record_5ca19da75e91759f (*call)(void *), thrown *sink, record_5ca19da75e91759f *result, void * arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_8a75e1d3674fa536(record_5ca19da75e91759f (*call)(char), thrown *sink, record_5ca19da75e91759f *result, char arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_9b57275700239fc6(record_5ca19da75e91759f (*call)(short), thrown *sink, record_5ca19da75e91759f *result, short arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_ae74e45ac10e1309(record_5ca19da75e91759f (*call)(bool), thrown *sink, record_5ca19da75e91759f *result, bool arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_b9fdc7fa4f4da928(void (*call)(record_5ca19da75e91759f, unsigned long long), thrown *sink, void *, record_5ca19da75e91759f arg0, unsigned long long arg1) noexcept {
+    try {
+        call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_ba6f5e758824ca5a(void (*call)(record_5ca19da75e91759f), thrown *sink, void *, record_5ca19da75e91759f arg0) noexcept {
+    try {
+        call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_c47be954e4946cb3(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, record_5ca19da75e91759f arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_c672fd7768a57cb9(record_5ca19da75e91759f (*call)(unsigned char), thrown *sink, record_5ca19da75e91759f *result, unsigned char arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_c785e1c3eb97fac4(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, unsigned long long, void *, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, unsigned long long arg1, void * arg2, record_5ca19da75e91759f arg3) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2, arg3);
     } catch (...) {
         report(sink);
     }
@@ -460,7 +410,15 @@ extern "C" void gpubind_catch_d91124798b67d4c9(void (*call)(), thrown *sink, voi
     }
 }
 
-extern "C" void gpubind_catch_d9b788f8cb7fa024(unsigned long long (*call)(record_23bdb650ad9224b0), thrown *sink, unsigned long long *result, record_23bdb650ad9224b0 arg0) noexcept {
+extern "C" void gpubind_catch_dbaade561480c724(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, unsigned long long), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, unsigned long long arg1) noexcept {
+    try {
+        *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_dece68807ecdbfd3(record_5ca19da75e91759f (*call)(signed char), thrown *sink, record_5ca19da75e91759f *result, signed char arg0) noexcept {
     try {
         *result = call(arg0);
     } catch (...) {
@@ -468,7 +426,39 @@ extern "C" void gpubind_catch_d9b788f8cb7fa024(unsigned long long (*call)(record
     }
 }
 
-extern "C" void gpubind_catch_e6286047c85cb64a(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, void *, record_23bdb650ad9224b0), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, void * arg1, record_23bdb650ad9224b0 arg2) noexcept {
+extern "C" void gpubind_catch_e2fa810361b52e86(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, void *, unsigned long long, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, void * arg1, unsigned long long arg2, record_5ca19da75e91759f arg3) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2, arg3);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_e3b8b6fb01e90817(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, void *, void *, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, void * arg1, void * arg2, record_5ca19da75e91759f arg3) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2, arg3);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_e5214c81b64d0881(void (*call)(record_5ca19da75e91759f, int, void *), thrown *sink, void *, record_5ca19da75e91759f arg0, int arg1, void * arg2) noexcept {
+    try {
+        call(arg0, arg1, arg2);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_e54a105bca437675(void (*call)(record_5ca19da75e91759f, void *, unsigned long long, unsigned long long, record_5ca19da75e91759f), thrown *sink, void *, record_5ca19da75e91759f arg0, void * arg1, unsigned long long arg2, unsigned long long arg3, record_5ca19da75e91759f arg4) noexcept {
+    try {
+        call(arg0, arg1, arg2, arg3, arg4);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_e56d867cc8e263ef(record_5ca19da75e91759f (*call)(unsigned long long, void *, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, unsigned long long arg0, void * arg1, record_5ca19da75e91759f arg2) noexcept {
     try {
         *result = call(arg0, arg1, arg2);
     } catch (...) {
@@ -476,7 +466,7 @@ extern "C" void gpubind_catch_e6286047c85cb64a(record_23bdb650ad9224b0 (*call)(r
     }
 }
 
-extern "C" void gpubind_catch_e648573a6ef4e036(record_23bdb650ad9224b0 (*call)(long long), thrown *sink, record_23bdb650ad9224b0 *result, long long arg0) noexcept {
+extern "C" void gpubind_catch_e8db5a5641247e25(unsigned long long (*call)(record_5ca19da75e91759f), thrown *sink, unsigned long long *result, record_5ca19da75e91759f arg0) noexcept {
     try {
         *result = call(arg0);
     } catch (...) {
@@ -484,33 +474,49 @@ extern "C" void gpubind_catch_e648573a6ef4e036(record_23bdb650ad9224b0 (*call)(l
     }
 }
 
-extern "C" void gpubind_catch_e75f76eb9dfde9dc(record_0de652506c4a97bc (*call)(record_23bdb650ad9224b0), thrown *sink, record_0de652506c4a97bc *result, record_23bdb650ad9224b0 arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_f04ca72317ae68f6(record_23bdb650ad9224b0 (*call)(char), thrown *sink, record_23bdb650ad9224b0 *result, char arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_fa7032057c144f0d(record_23bdb650ad9224b0 (*call)(bool), thrown *sink, record_23bdb650ad9224b0 *result, bool arg0) noexcept {
-    try {
-        *result = call(arg0);
-    } catch (...) {
-        report(sink);
-    }
-}
-
-extern "C" void gpubind_catch_fdb1530d55a40cb0(record_23bdb650ad9224b0 (*call)(record_23bdb650ad9224b0, int), thrown *sink, record_23bdb650ad9224b0 *result, record_23bdb650ad9224b0 arg0, int arg1) noexcept {
+extern "C" void gpubind_catch_ecbfa58b57924927(bool (*call)(record_5ca19da75e91759f, void *), thrown *sink, bool *result, record_5ca19da75e91759f arg0, void * arg1) noexcept {
     try {
         *result = call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_f485c5e4e38bed3c(record_5ca19da75e91759f (*call)(), thrown *sink, record_5ca19da75e91759f *result) noexcept {
+    try {
+        *result = call();
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_f5fd10906c27c37e(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0) noexcept {
+    try {
+        *result = call(arg0);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_fd572093ae13f7a8(record_5ca19da75e91759f (*call)(record_5ca19da75e91759f, unsigned long long, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, record_5ca19da75e91759f arg0, unsigned long long arg1, record_5ca19da75e91759f arg2) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_fe165a22a3966765(void (*call)(record_5ca19da75e91759f, void *), thrown *sink, void *, record_5ca19da75e91759f arg0, void * arg1) noexcept {
+    try {
+        call(arg0, arg1);
+    } catch (...) {
+        report(sink);
+    }
+}
+
+extern "C" void gpubind_catch_ffa9f0584b995847(record_5ca19da75e91759f (*call)(void *, unsigned long long, record_5ca19da75e91759f), thrown *sink, record_5ca19da75e91759f *result, void * arg0, unsigned long long arg1, record_5ca19da75e91759f arg2) noexcept {
+    try {
+        *result = call(arg0, arg1, arg2);
     } catch (...) {
         report(sink);
     }

@@ -35,7 +35,7 @@ pub fn from_c(conversion: &Conversion, raw: TokenStream) -> Converted {
     let (tokens, fallible) = match &conversion.how {
         How::Same => (raw, false),
         How::Number => (quote!(convert::number(#raw)), true),
-        How::Address(number) => {
+        How::Address(number, _) => {
             let number = ident(number);
             (quote!(#raw as #number), false)
         }
@@ -70,7 +70,7 @@ pub fn to_c(conversion: &Conversion, value: TokenStream) -> TokenStream {
     let raw = match &conversion.how {
         How::Same => value,
         How::Number => quote!(convert::number(#value)?),
-        How::Address(_) => quote!(#value as _),
+        How::Address(_, c_type) => quote!(#value as #c_type),
         How::Callback => {
             let safety = safety("whoever gives an address vouches for it, and this one is null or such a function.");
             quote!({ #safety let callback = unsafe { convert::callback(#value) }; callback })
@@ -188,7 +188,7 @@ pub fn structure(plan: &StructConversion) -> TokenStream {
             let fields = plan.fixed.iter().map(|(path, value)| write(path, fixed(value))).chain(fields);
             quote! {
                 #[track_caller]
-                                pub(super) fn #function(value: &#rust) -> Result<#c_type> {
+                pub(super) fn #function(value: &#rust) -> Result<#c_type> {
                     let mut raw = #c_type::default();
                     #(#fields)*
                     Ok(raw)

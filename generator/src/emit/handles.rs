@@ -43,7 +43,7 @@ fn methods(owned: &Ownership) -> TokenStream {
                 let safety = safety("the constructor boxed the struct, and the box lives as long as the handle.");
                 quote!(let boxed = self.0.raw() as *const #c_type; #safety let raw = unsafe { *boxed }; raw)
             }
-            false => quote!(self.0.raw() as _),
+            false => quote!(self.0.raw() as #c_type),
         };
         let allow = owned.by_value.then(|| quote!(#[allow(clippy::let_and_return)]));
         quote! {
@@ -106,10 +106,9 @@ fn destroyer(destroy: Option<&Destroy>, c_type: &syn::Type, by_value: bool) -> T
         return if by_value { quote!(|raw| { #safety let _boxed = #unbox; Ok(()) }) } else { quote!(|_| Ok(())) };
     };
     let (function, spans) = (&destroy.function, destroy.calls.iter().map(|(releases, ..)| span(*releases)));
-    let mut calls = Vec::from_iter(destroy.calls.iter().enumerate().map(|(index, (_, name, by_pointer))| {
+    let mut calls = Vec::from_iter(destroy.calls.iter().map(|(_, name, word, by_pointer)| {
         let (mutable, arg) = if *by_pointer { (quote!(mut), quote!(&raw mut raw)) } else { (quote!(), quote!(raw)) };
-        // Only the plain ABI has the type by which the handle is known.
-        let (name, word) = (ident(name), if index == 0 { quote!(#c_type) } else { quote!(_) });
+        let name = ident(name);
         let take = if by_value {
             quote!(#safety let #mutable raw = *#unbox;)
         } else {

@@ -98,7 +98,7 @@ fn library_doc(plan: &LibraryPlan) -> String {
 /// The files of a library's `sys`.
 pub fn raw(plan: &SysPlan) -> Files {
     let folder = Path::new("src").join(&plan.load.name);
-    sys::files(plan).into_iter().map(|(path, tokens)| (folder.join(path), format::rust(tokens))).collect()
+    sys::files(plan).into_iter().map(|(path, text)| (folder.join(path), text)).collect()
 }
 
 /// The root of a module, which has the submodule `reviewed`, and its hand-written files. `common` has its shared types.
@@ -139,7 +139,7 @@ pub fn topics<'a>(folder: &Path, items: impl Iterator<Item = (&'a str, TokenStre
     let names: Vec<_> = topics.iter().map(|(topic, _)| ident(topic)).collect();
     let root = quote! {
         //! What the spec's topics describe, a file for each.
-        #![allow(unused_imports, clippy::field_reassign_with_default, clippy::let_and_return, clippy::needless_question_mark, clippy::too_many_arguments)]
+        #![allow(unused_imports, clippy::field_reassign_with_default, clippy::let_and_return, clippy::needless_question_mark, clippy::too_many_arguments, clippy::unnecessary_cast)]
 
         #(mod #names;)*
 

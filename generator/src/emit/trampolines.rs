@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Files, manifest};
-use crate::resolve::sys::{CxxRecord, Exceptions, Trampoline};
+use crate::resolve::sys::{CxxRecord, Exceptions, Repr, Trampoline};
 
 const BUILD_SCRIPT: &str = r#"use std::path::PathBuf;
 
@@ -51,6 +51,12 @@ static void report(thrown *sink) noexcept {
 }
 
 template <class T, std::size_t N> using array = T[N];
+
+#pragma pack(push, 1)
+template <class T> struct unaligned {
+    T value;
+};
+#pragma pack(pop)
 "#;
 
 /// The name of the package.
@@ -78,15 +84,20 @@ pub fn files(library: &str, plan: &Exceptions) -> Files {
     files.into_iter().map(|(name, text)| (Path::new(&folder(library)).join(name), text)).collect()
 }
 
-fn record(CxxRecord { name, union, layout: (size, align), fields }: &CxxRecord) -> String {
-    let field = |(index, (ty, width)): (usize, &(String, Option<u8>))| match width {
-        Some(width) => format!("    {ty} field{index} : {width};\n"),
+fn record(CxxRecord { name, union, layout: (size, align), repr, fields }: &CxxRecord) -> String {
+    let field = |(index, (ty, gap)): (usize, &(String, Option<u64>))| match gap {
+        Some(gap) => format!("    alignas({gap}) {ty} field{index};\n"),
         None => format!("    {ty} field{index};\n"),
     };
     let fields: String = fields.iter().enumerate().map(field).collect();
     let keyword = if *union { "union" } else { "struct" };
+    let definition = match repr {
+        Repr::Natural => format!("{keyword} {name} {{\n{fields}}};"),
+        Repr::Aligned => format!("{keyword} alignas({align}) {name} {{\n{fields}}};"),
+        Repr::Packed => format!("#pragma pack(push, {align})\n{keyword} {name} {{\n{fields}}};\n#pragma pack(pop)"),
+    };
     format!(
-        "{keyword} {name} {{\n{fields}}};\n\
+        "{definition}\n\
         static_assert(sizeof({name}) == {size} && alignof({name}) == {align}, \"the layout is not the library's\");\n"
     )
 }

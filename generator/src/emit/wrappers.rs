@@ -185,13 +185,13 @@ impl Site<'_> {
             ArgKind::Buffer { element, is_number, len: BufferLen::Fixed(len) } => {
                 buffer(label, element, *is_number, Literal::u32_unsuffixed(*len).into_token_stream())
             }
-            ArgKind::Buffer { element, is_number, len: BufferLen::Asked { function, count } } => {
+            ArgKind::Buffer { element, is_number, len: BufferLen::Asked { function, count, params } } => {
                 let buffer = buffer(label, element, *is_number, quote!(convert::number(#name)?));
                 let (function, safety) = (ident(function), self.safety());
-                let args = call
-                    .args
-                    .iter()
-                    .map(|other| if other.name == label { quote!(&raw mut #name) } else { pass(other) });
+                let args = call.args.iter().zip(params).map(|(other, ty)| match other.name == label {
+                    true => quote!(&raw mut #name),
+                    false => cast(uncast(other), other.cast.as_ref().map(|_| ty)),
+                });
                 quote! {
                     let mut #name: #count = 0;
                     #safety
@@ -227,14 +227,16 @@ impl Site<'_> {
             let safety = tokens::safety("its review says that this function takes what the call returns.");
             return quote!(#safety let #local = unsafe { #function(#local) }?;);
         }
-        let OutputKind::Handle { rust, parents, pointer, lent, state } = &output.kind else { return quote!() };
+        let OutputKind::Handle { rust, cast: c_type, parents, pointer, lent, state } = &output.kind else {
+            return quote!();
+        };
         let state = state.then(|| match parents.first().map(|parent| ident(parent)) {
             Some(parent) => quote!(, From::from(#parent)),
             None => quote!(, Default::default()),
         });
         let constructor = ident(if *lent { "from_lent" } else { "from_parts" });
         let (rust, parents) = (ident(rust), parents.iter().map(|parent| ident(parent)));
-        let function = self.function;
+        let (function, raw) = (self.function, cast(quote!(#local), c_type.as_ref()));
         let check = pointer.then(|| quote!(convert::non_null(#function, #local as usize)?;));
         let home = self.home.map(ident).map_or(quote!(None), |home| quote!(#home.0.home()));
         let safety = tokens::safety(match lent {
@@ -244,7 +246,7 @@ impl Site<'_> {
         quote! {
             #check
             #safety
-            let #local = unsafe { #rust::#constructor(#local as _, #home, vec![#(Box::new(#parents.0.clone())),*] #state) };
+            let #local = unsafe { #rust::#constructor(#raw, #home, vec![#(Box::new(#parents.0.clone())),*] #state) };
         }
     }
 }
@@ -261,23 +263,31 @@ fn buffer(name: &str, element: &syn::Type, is_number: bool, len: TokenStream) ->
 
 /// An argument as it stands in the call.
 fn pass(arg: &Arg) -> TokenStream {
+    cast(uncast(arg), arg.cast.as_ref())
+}
+
+fn cast(value: TokenStream, ty: Option<&syn::Type>) -> TokenStream {
+    if ty.is_some() { quote!(#value as #ty) } else { value }
+}
+
+fn uncast(arg: &Arg) -> TokenStream {
     let name = ident(&arg.name);
     match &arg.kind {
-        ArgKind::Given { kind, .. } if matches!(**kind, ArgKind::In(..)) => quote!(&raw mut #name as _),
+        ArgKind::Given { kind, .. } if matches!(**kind, ArgKind::In(..)) => quote!(&raw mut #name),
         ArgKind::Value(_) | ArgKind::Ptr | ArgKind::Given { .. } => quote!(#name),
-        ArgKind::In(..) | ArgKind::Out(..) | ArgKind::CountAt { .. } => quote!(&raw mut #name as _),
+        ArgKind::In(..) | ArgKind::Out(..) | ArgKind::CountAt { .. } => quote!(&raw mut #name),
         ArgKind::Marker { callback: true, .. } => quote!(convert::callback(#name)),
-        ArgKind::Marker { callback: false, .. } => quote!(#name as _),
+        ArgKind::Marker { callback: false, .. } => quote!(#name),
         ArgKind::Handle { by_value: true, .. } => quote!(#name.as_raw()),
         ArgKind::Handle { context, optional, .. } => {
             let raw = if *context { quote!(#name.0.context()) } else { quote!(#name.0.raw()) };
-            if *optional { quote!(#name.map_or(0, |#name| #raw) as _) } else { quote!(#raw as _) }
+            if *optional { quote!(#name.map_or(0, |#name| #raw)) } else { quote!(#raw) }
         }
-        ArgKind::Buffer { .. } | ArgKind::Slice { mutable: true } | ArgKind::Strs => quote!(#name.as_mut_ptr() as _),
+        ArgKind::Buffer { .. } | ArgKind::Slice { mutable: true } | ArgKind::Strs => quote!(#name.as_mut_ptr()),
         ArgKind::Str { optional: false } | ArgKind::Path | ArgKind::Slice { mutable: false } => {
-            quote!(#name.as_ptr() as _)
+            quote!(#name.as_ptr())
         }
-        ArgKind::Str { optional: true } => quote!(convert::text_or_null(#name.as_deref()) as _),
+        ArgKind::Str { optional: true } => quote!(convert::text_or_null(#name.as_deref())),
         ArgKind::Count(of) => {
             let names = of.iter().map(|name| ident(name));
             quote!(convert::count(&[#((#of, #names.len())),*])?)

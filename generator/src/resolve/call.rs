@@ -279,7 +279,7 @@ impl<'a> Lowering<'_, 'a> {
             let OutputKind::Handle { rust, parents, .. } = &mut output.kind else { continue };
             for parent in parents {
                 let arg = self.position(parent).and_then(|index| Some((index, self.args[index].as_ref()?)));
-                let Some((index, Arg { name, kind: ArgKind::Handle { optional: false, .. } })) = arg else {
+                let Some((index, Arg { name, kind: ArgKind::Handle { optional: false, .. }, .. })) = arg else {
                     let error = function.error(format!("`child({parent})` must name a parameter that is a handle"));
                     return Err(self.suggest_param(error, parent).into());
                 };

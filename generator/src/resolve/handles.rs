@@ -180,7 +180,9 @@ fn bind(
         match param.filter(|it| is_handle(*it) || it.pointee().is_some_and(|(target, _)| is_handle(target))) {
             Some(param) => {
                 parts.push(Part { variant, span, shown });
-                calls.push((span, sys.function(destroy, variant).ident.clone(), !is_handle(param)));
+                let taken = param.pointee().filter(|_| !is_handle(param)).map_or(param, |(target, _)| target);
+                let c_type = sys.rust_type(api, shown, taken.ty);
+                calls.push((span, sys.function(destroy, variant).ident.clone(), c_type, !is_handle(param)));
             }
             None if variant == 0 => {
                 return Err(destroy.error(format!("`{destroy}` must take one `{c_name}`, or a pointer to one")));

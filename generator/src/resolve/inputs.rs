@@ -88,7 +88,9 @@ impl<'a> Lowering<'_, 'a> {
 
     /// Settles the C argument at `index`.
     pub fn set(&mut self, index: usize, place: &Place, name: &str, kind: ArgKind) -> Result<()> {
-        match self.args[index].replace(Arg { name: name.to_owned(), kind }) {
+        let ty = self.param_type(index);
+        let cast = needs_cast(&kind, ty).then(|| self.scope.sys_type(ty));
+        match self.args[index].replace(Arg { name: name.to_owned(), kind, cast }) {
             Some(_) => Err(place.error("this gives a parameter a second role").into()),
             None => Ok(()),
         }
@@ -301,5 +303,25 @@ impl<'a> Lowering<'_, 'a> {
         }
         let name = format!("{}_len", counted.as_deref().unwrap_or_default().trim_end_matches('_'));
         self.set(index, slot.place, &name, ArgKind::Count(counted.into_iter().collect()))
+    }
+}
+
+/// Whether an argument of this `kind` may be of another Rust type than the parameter's `ty`.
+fn needs_cast(kind: &ArgKind, ty: CType<'_>) -> bool {
+    match kind {
+        ArgKind::Given { kind, .. } => needs_cast(kind, ty),
+        // The local has the type that is pointed to, unless a role names another or an alias has another spelling.
+        ArgKind::In(..) | ArgKind::Out(..) | ArgKind::CountAt { .. } => match ty.ty {
+            Type::Ptr(target) | Type::ConstPtr(target) => ty.with(target).primitive() == Some(Primitive::Void),
+            _ => true,
+        },
+        ArgKind::Str { .. } | ArgKind::Path => {
+            !matches!(ty.ty, Type::ConstPtr(target) if **target == Type::Primitive(Primitive::Char))
+        }
+        ArgKind::Handle { by_value, .. } => !by_value,
+        ArgKind::Marker { callback, .. } => !callback,
+        ArgKind::Buffer { .. } | ArgKind::Slice { .. } | ArgKind::Strs => true,
+        ArgKind::Value(_) | ArgKind::Count(_) | ArgKind::Null | ArgKind::Fixed(_) | ArgKind::Ptr => false,
+        ArgKind::Variable(_) | ArgKind::Address(_) => false,
     }
 }

@@ -85,6 +85,7 @@ impl<'a> Lowering<'_, 'a> {
         }
         let kind = OutputKind::Handle {
             rust: handle.name.clone(),
+            cast: owned.c_type.clone().filter(|c_type| !owned.by_value && *c_type != self.scope.sys_type(ty)),
             parents: parents.to_vec(),
             pointer: ty.pointee().is_some(),
             lent: slot.role.lent,
@@ -199,9 +200,12 @@ impl<'a> Lowering<'_, 'a> {
             .pointee()
             .filter(|(count, _)| count.is_integer())
             .ok_or_else(wrong)?;
+        let sys = self.scope.sys.function(name, variant);
+        let shown = api.releases[sys.shown].functions[&sys.source].signature.params.iter();
         Ok(BufferLen::Asked {
-            function: self.scope.sys.function(name, variant).ident.clone(),
+            function: sys.ident.clone(),
             count: self.scope.sys_type(count),
+            params: shown.map(|param| self.scope.sys_type(CType { api, release: sys.shown, ty: &param.ty })).collect(),
         })
     }
 }

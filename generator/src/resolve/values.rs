@@ -99,7 +99,10 @@ impl<'a> Scope<'a> {
             BaseType::Named(name) => self.named(name, ty, direction, place)?,
             BaseType::Address("usize") if ty.is_callback() => (direction == Direction::ToC).then_some(How::Callback),
             BaseType::Address(number) if ty.rust_number() == Some(number) => Some(How::Same),
-            BaseType::Address(number) => (ty.pointee().is_some() || ty.is_integer()).then_some(How::Address(number)),
+            BaseType::Address(number) => (ty.pointee().is_some() || ty.is_integer()).then(|| {
+                let repr = ty.enumeration().map(|it| Type::Primitive(it.repr));
+                How::Address(number, Box::new(self.sys.rust_type(self.api, ty.release, repr.as_ref().unwrap_or(ty.ty))))
+            }),
             _ if self.holds_pointer(ty) => None,
             BaseType::Number(number) if ty.rust_number() == Some(number) => Some(How::Same),
             BaseType::Number(number) => (ty.is_integer() && !number.starts_with('f')).then_some(How::Number),

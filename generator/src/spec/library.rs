@@ -1,6 +1,6 @@
 //! `library.toml`: what holds for a whole library.
 
-use super::reader::{Entries, ReadTable, Table, Text};
+use super::reader::{Entries, Node, Read, ReadTable, Table, Text};
 use super::{LoadSpec, ScanSpec};
 
 /// The version of the spec's format that this generator reads.
@@ -14,6 +14,8 @@ pub const PLAIN_STATUS: &str = "int";
 pub struct Settings {
     /// One sentence on the library, for its module's page.
     pub doc: Text,
+    /// Where the vendor documents a function.
+    pub reference: Option<Reference>,
     /// The libraries whose headers and types it uses.
     pub depends: Vec<Text>,
     /// The libraries that its Cargo feature also switches on.
@@ -42,6 +44,17 @@ pub struct Settings {
     pub exceptions: Option<ExceptionSpec>,
     /// The optional crates of its hand-written code.
     pub crates: Entries<CrateSpec>,
+}
+
+/// A web address, in which `{name}` stands for a function's name.
+#[derive(Clone, Debug)]
+pub struct Reference(String);
+
+impl Reference {
+    /// The address for the function `name`.
+    pub fn of(&self, name: &str) -> String {
+        self.0.replace("{name}", name)
+    }
 }
 
 /// A crate that hand-written code can use.
@@ -91,6 +104,7 @@ impl ReadTable for Settings {
         table.format("spec", SPEC_FORMAT);
         let (doc, scan, load) = (table.required("doc"), table.required("scan"), table.required("load"));
         Some(Self {
+            reference: table.optional("reference"),
             depends: table.or_default("depends"),
             brings: table.or_default("brings"),
             default: table.or_default("default"),
@@ -107,6 +121,18 @@ impl ReadTable for Settings {
             scan: scan?,
             load: load?,
         })
+    }
+}
+
+impl Read for Reference {
+    fn read(node: Node<'_>) -> Option<Self> {
+        // Any other character could end the link, or the comment that holds it.
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~:/?#@!$&'*+,;=%".contains(c);
+        let is_address = |it: &Self| {
+            it.of("name").chars().all(is_plain) && ["https://", "http://"].iter().any(|start| it.0.starts_with(start))
+        };
+        let reference = node.value.as_str().map(|text| Self(text.to_owned())).filter(is_address);
+        reference.or_else(|| node.expected("a percent-encoded address such as \"https://example.org/api#{name}\""))
     }
 }
 

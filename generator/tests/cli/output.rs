@@ -18,6 +18,8 @@ trials! {
     a_file_that_is_in_the_way_is_kept
     check_names_each_stale_file_and_writes_none
     check_fails_while_a_review_is_outdated
+    a_raw_function_is_short_and_links_to_its_reference
+    reviewed_wrappers_name_the_types_in_their_casts
 }
 
 const CHECK: &[&str] = &["generate", "--check"];
@@ -141,5 +143,38 @@ fn check_fails_while_a_review_is_outdated() -> Outcome {
     let cause = "`toyAdd` has an ABI on 2.0 that its review did not see";
     project.run(&[])?.says(&[&format!("warning: {cause}")]);
     assert_eq!(project.refuses(CHECK)?.says(&[cause, "spec/toy/values.toml:2:"]).errors().len(), 1);
+    Ok(())
+}
+
+fn a_raw_function_is_short_and_links_to_its_reference() -> Outcome {
+    let project = Project::new()?;
+    let params = Vec::from_iter((0..127).map(|at| format!("const double *parameter{at}"))).join(", ");
+    project.write("api.h", format!("int many({params}), few_v2(int a);\n#define few few_v2\n"))?;
+    project.run(&["init", "api", "api.h", "--lib", "libapi.so"])?;
+    let functions = || project.read("generated/src/api/sys/functions.rs");
+    let lengths =
+        Vec::from_iter(functions()?.split("\n\n").filter(|it| it.contains(" fn ")).map(|it| it.lines().count()));
+    assert_eq!(lengths, [6, 11]);
+    assert!(!functions()?.contains("]("));
+
+    project.edit("spec/api/library.toml", "[scan]", "reference = 'https://example.org/?q={name}'\n[scan]")?;
+    project.run(&[])?;
+    assert!(functions()?.contains(" [Reference](https://example.org/?q=few)\n"));
+    let good = project.read("spec/api/library.toml")?;
+    for bad in ["example.org", "https://a.org/{symbol}", "https://a.org/) text", "https://a.org/\\nfn f() {}"] {
+        project
+            .write("spec/api/library.toml", good.replace("'https://example.org/?q={name}'", &format!("\"{bad}\"")))?;
+        project.refuses(&[])?.says(&["a percent-encoded address", "library.toml:"]);
+    }
+    Ok(())
+}
+
+fn reviewed_wrappers_name_the_types_in_their_casts() -> Outcome {
+    let pattern = needs::repository().join("generated/src/*/reviewed/*.rs");
+    let files = glob::glob(pattern.to_str().ok_or("the checkout's path is not UTF-8")?)?;
+    let text: String = files.map(|file| Ok(std::fs::read_to_string(file?)?)).collect::<Outcome<_>>()?;
+    let mut code = text.lines().filter(|line| !line.contains("AtHome as _") && !line.contains("Handle as _"));
+    assert!(text.contains(" as sys::"));
+    assert_eq!(code.find(|line| line.contains("as _")), None);
     Ok(())
 }

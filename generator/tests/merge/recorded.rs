@@ -86,8 +86,8 @@ fn the_known_changes_of_the_cuda_runtime_give_variants() {
 /// A line for everything that a program could rely on.
 fn promises(plan: &SysPlan) -> BTreeSet<String> {
     let functions = plan.functions.iter().map(|it| {
-        let params: Vec<_> = it.params.iter().map(|(_, ty)| ty.to_string()).collect();
-        format!("fn {} {} {params:?} {:?}", it.ident, it.symbol, it.returns.as_ref().map(ToString::to_string))
+        let params: Vec<_> = it.params.iter().map(|(_, ty)| ty).collect();
+        format!("fn {} {} {params:?} {:?}", it.ident, it.symbol, it.returns)
     });
     let constants = plan.constants.iter().map(|it| format!("const {}: {} = {}", it.ident, it.item.ty, it.item.value));
     let types = plan.types.iter().flat_map(|ty| {

@@ -127,15 +127,13 @@ impl<'a> Asker<'a> {
         'a: 'p,
     {
         match &plan.types.iter().find(|ty| ty.ident == ident)?.item {
-            SysType::Alias(target) | SysType::Reexport(target) => {
-                match target.to_string().split(" :: ").collect::<Vec<_>>()[..] {
-                    ["crate", library, "sys", ident] => {
-                        self.definition(self.deps.iter().find(|dep| dep.0 == library)?.2, ident)
-                    }
-                    [.., ident] => self.definition(plan, ident),
-                    [] => None,
+            SysType::Alias(target) | SysType::Reexport(target) => match target.split("::").collect::<Vec<_>>()[..] {
+                ["crate", library, "sys", ident] => {
+                    self.definition(self.deps.iter().find(|dep| dep.0 == library)?.2, ident)
                 }
-            }
+                [.., ident] => self.definition(plan, ident),
+                [] => None,
+            },
             definition => Some((plan, definition)),
         }
     }

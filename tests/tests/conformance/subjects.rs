@@ -86,11 +86,10 @@ fn fixture(header: &Path, errors: &mut Diagnostics) -> Outcome<Subject> {
     let facts = facts::read(&header.with_extension("json")).map_err(|error| error.to_string())?;
     let api = merge::merge(vec![facts], &settings, &[], errors);
     let plan = sys::plan(&name, &settings, &api, &[], errors);
-    let files = generator::emit::sys::files(&plan).into_iter();
     Ok(Subject {
         headers: Headers { text: fs::read_to_string(header)?, ..Headers::default() },
         questions: questions::about(&format!("{name}::sys"), &api, 0, &plan, &[]),
-        files: files.map(|(path, tokens)| (path, tokens.to_string())).collect(),
+        files: generator::emit::sys::files(&plan),
         name,
     })
 }

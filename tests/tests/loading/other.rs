@@ -58,8 +58,8 @@ pub fn variables_and_variadic_functions_of_any_library_are_reached() -> Outcome 
     let settings = spec::reader::read_file(&scratch.write("library.toml", SPEC)?, &mut errors).ok_or("a bad spec")?;
     let api = merge::merge(vec![facts], &settings, &[], &mut errors);
     let plan = resolve::sys::plan("other", &settings, &api, &[], &mut errors);
-    for (path, tokens) in emit::sys::files(&errors.finish(plan).map_err(|errors| errors.to_string())?) {
-        scratch.write(Path::new("src").join(path), &tokens.to_string())?;
+    for (path, text) in emit::sys::files(&errors.finish(plan).map_err(|errors| errors.to_string())?) {
+        scratch.write(Path::new("src").join(path), &text)?;
     }
     scratch.write("src/main.rs", PROGRAM)?;
 

@@ -7,7 +7,7 @@ pub(crate) fn create() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_handle: sys::cublasHandle_t = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cublasCreate_v2(&raw mut out_handle as _) }?;
+    unsafe { sys::cublasCreate_v2(&raw mut out_handle) }?;
     Ok(out_handle as usize)
 }
 
@@ -17,7 +17,7 @@ pub(crate) fn create() -> Result<usize> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(handle: usize) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cublasDestroy_v2(handle) }?;
     Ok(())
@@ -29,8 +29,8 @@ pub(crate) unsafe fn destroy(handle: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_stream(handle: usize, stream_id: usize) -> Result<()> {
-    let handle = handle as _;
-    let stream_id = stream_id as _;
+    let handle = handle as sys::cublasHandle_t;
+    let stream_id = stream_id as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cublasSetStream_v2(handle, stream_id) }?;
     Ok(())
@@ -42,7 +42,7 @@ pub(crate) unsafe fn set_stream(handle: usize, stream_id: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_pointer_mode(handle: usize, mode: PointerMode) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let mode = sys::cublasPointerMode_t(POINTER_MODE.variant(mode as usize)?);
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cublasSetPointerMode_v2(handle, mode) }?;
@@ -55,7 +55,7 @@ pub(crate) unsafe fn set_pointer_mode(handle: usize, mode: PointerMode) -> Resul
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn forbid_narrow_sums(handle: usize) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::cublasSetMathMode(
@@ -87,15 +87,15 @@ pub(crate) unsafe fn saxpy(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f32 = alpha;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *mut f32;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cublasSaxpy_v2(handle, n, &raw mut alpha as _, x, incx, y, incy) }?;
+    unsafe { sys::cublasSaxpy_v2(handle, n, &raw mut alpha, x, incx, y, incy) }?;
     Ok(())
 }
 
@@ -113,15 +113,15 @@ pub(crate) unsafe fn daxpy(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f64 = alpha;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *mut f64;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cublasDaxpy_v2(handle, n, &raw mut alpha as _, x, incx, y, incy) }?;
+    unsafe { sys::cublasDaxpy_v2(handle, n, &raw mut alpha, x, incx, y, incy) }?;
     Ok(())
 }
 
@@ -137,13 +137,13 @@ pub(crate) unsafe fn sscal(
     x: usize,
     incx: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f32 = alpha;
-    let x = x as _;
+    let x = x as *mut f32;
     let incx = convert::number(incx)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cublasSscal_v2(handle, n, &raw mut alpha as _, x, incx) }?;
+    unsafe { sys::cublasSscal_v2(handle, n, &raw mut alpha, x, incx) }?;
     Ok(())
 }
 
@@ -159,13 +159,13 @@ pub(crate) unsafe fn dscal(
     x: usize,
     incx: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f64 = alpha;
-    let x = x as _;
+    let x = x as *mut f64;
     let incx = convert::number(incx)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cublasDscal_v2(handle, n, &raw mut alpha as _, x, incx) }?;
+    unsafe { sys::cublasDscal_v2(handle, n, &raw mut alpha, x, incx) }?;
     Ok(())
 }
 
@@ -183,13 +183,13 @@ pub(crate) unsafe fn sdot(
     incy: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *const f32;
     let incy = convert::number(incy)?;
-    let result = result as _;
+    let result = result as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cublasSdot_v2(handle, n, x, incx, y, incy, result) }?;
     Ok(())
@@ -209,13 +209,13 @@ pub(crate) unsafe fn ddot(
     incy: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *const f64;
     let incy = convert::number(incy)?;
-    let result = result as _;
+    let result = result as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cublasDdot_v2(handle, n, x, incx, y, incy, result) }?;
     Ok(())
@@ -233,11 +233,11 @@ pub(crate) unsafe fn snrm2(
     incx: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
-    let result = result as _;
+    let result = result as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cublasSnrm2_v2(handle, n, x, incx, result) }?;
     Ok(())
@@ -255,11 +255,11 @@ pub(crate) unsafe fn dnrm2(
     incx: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
-    let result = result as _;
+    let result = result as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cublasDnrm2_v2(handle, n, x, incx, result) }?;
     Ok(())
@@ -284,17 +284,17 @@ pub(crate) unsafe fn sgemv(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let trans = sys::cublasOperation_t(OPERATION.variant(trans as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let mut alpha: f32 = alpha;
-    let a = a as _;
+    let a = a as *const f32;
     let lda = convert::number(lda)?;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
     let mut beta: f32 = beta;
-    let y = y as _;
+    let y = y as *mut f32;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -303,12 +303,12 @@ pub(crate) unsafe fn sgemv(
             trans,
             m,
             n,
-            &raw mut alpha as _,
+            &raw mut alpha,
             a,
             lda,
             x,
             incx,
-            &raw mut beta as _,
+            &raw mut beta,
             y,
             incy,
         )
@@ -335,17 +335,17 @@ pub(crate) unsafe fn dgemv(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let trans = sys::cublasOperation_t(OPERATION.variant(trans as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let mut alpha: f64 = alpha;
-    let a = a as _;
+    let a = a as *const f64;
     let lda = convert::number(lda)?;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
     let mut beta: f64 = beta;
-    let y = y as _;
+    let y = y as *mut f64;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -354,12 +354,12 @@ pub(crate) unsafe fn dgemv(
             trans,
             m,
             n,
-            &raw mut alpha as _,
+            &raw mut alpha,
             a,
             lda,
             x,
             incx,
-            &raw mut beta as _,
+            &raw mut beta,
             y,
             incy,
         )
@@ -388,19 +388,19 @@ pub(crate) unsafe fn sgemm(
     c: usize,
     ldc: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let transa = sys::cublasOperation_t(OPERATION.variant(transa as usize)?);
     let transb = sys::cublasOperation_t(OPERATION.variant(transb as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f32 = alpha;
-    let a = a as _;
+    let a = a as *const f32;
     let lda = convert::number(lda)?;
-    let b = b as _;
+    let b = b as *const f32;
     let ldb = convert::number(ldb)?;
     let mut beta: f32 = beta;
-    let c = c as _;
+    let c = c as *mut f32;
     let ldc = convert::number(ldc)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -411,12 +411,12 @@ pub(crate) unsafe fn sgemm(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             a,
             lda,
             b,
             ldb,
-            &raw mut beta as _,
+            &raw mut beta,
             c,
             ldc,
         )
@@ -445,19 +445,19 @@ pub(crate) unsafe fn dgemm(
     c: usize,
     ldc: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let transa = sys::cublasOperation_t(OPERATION.variant(transa as usize)?);
     let transb = sys::cublasOperation_t(OPERATION.variant(transb as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f64 = alpha;
-    let a = a as _;
+    let a = a as *const f64;
     let lda = convert::number(lda)?;
-    let b = b as _;
+    let b = b as *const f64;
     let ldb = convert::number(ldb)?;
     let mut beta: f64 = beta;
-    let c = c as _;
+    let c = c as *mut f64;
     let ldc = convert::number(ldc)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -468,12 +468,12 @@ pub(crate) unsafe fn dgemm(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             a,
             lda,
             b,
             ldb,
-            &raw mut beta as _,
+            &raw mut beta,
             c,
             ldc,
         )
@@ -506,21 +506,21 @@ pub(crate) unsafe fn sgemm_batched(
     stride_c: usize,
     batch_count: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let transa = sys::cublasOperation_t(OPERATION.variant(transa as usize)?);
     let transb = sys::cublasOperation_t(OPERATION.variant(transb as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f32 = alpha;
-    let a = a as _;
+    let a = a as *const f32;
     let lda = convert::number(lda)?;
     let stride_a = convert::number(stride_a)?;
-    let b = b as _;
+    let b = b as *const f32;
     let ldb = convert::number(ldb)?;
     let stride_b = convert::number(stride_b)?;
     let mut beta: f32 = beta;
-    let c = c as _;
+    let c = c as *mut f32;
     let ldc = convert::number(ldc)?;
     let stride_c = convert::number(stride_c)?;
     let batch_count = convert::number(batch_count)?;
@@ -533,14 +533,14 @@ pub(crate) unsafe fn sgemm_batched(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             a,
             lda,
             stride_a,
             b,
             ldb,
             stride_b,
-            &raw mut beta as _,
+            &raw mut beta,
             c,
             ldc,
             stride_c,
@@ -575,21 +575,21 @@ pub(crate) unsafe fn dgemm_batched(
     stride_c: usize,
     batch_count: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let transa = sys::cublasOperation_t(OPERATION.variant(transa as usize)?);
     let transb = sys::cublasOperation_t(OPERATION.variant(transb as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f64 = alpha;
-    let a = a as _;
+    let a = a as *const f64;
     let lda = convert::number(lda)?;
     let stride_a = convert::number(stride_a)?;
-    let b = b as _;
+    let b = b as *const f64;
     let ldb = convert::number(ldb)?;
     let stride_b = convert::number(stride_b)?;
     let mut beta: f64 = beta;
-    let c = c as _;
+    let c = c as *mut f64;
     let ldc = convert::number(ldc)?;
     let stride_c = convert::number(stride_c)?;
     let batch_count = convert::number(batch_count)?;
@@ -602,14 +602,14 @@ pub(crate) unsafe fn dgemm_batched(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             a,
             lda,
             stride_a,
             b,
             ldb,
             stride_b,
-            &raw mut beta as _,
+            &raw mut beta,
             c,
             ldc,
             stride_c,
@@ -647,23 +647,23 @@ pub(crate) unsafe fn gemm_mixed(
     stride_c: usize,
     batch_count: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::cublasHandle_t;
     let transa = sys::cublasOperation_t(OPERATION.variant(transa as usize)?);
     let transb = sys::cublasOperation_t(OPERATION.variant(transb as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f32 = alpha;
-    let a = a as _;
+    let a = a as *const core::ffi::c_void;
     let atype = sys::cudaDataType_t(DATA_TYPE.variant(atype as usize)?);
     let lda = convert::number(lda)?;
     let stride_a = convert::number(stride_a)?;
-    let b = b as _;
+    let b = b as *const core::ffi::c_void;
     let btype = sys::cudaDataType_t(DATA_TYPE.variant(btype as usize)?);
     let ldb = convert::number(ldb)?;
     let stride_b = convert::number(stride_b)?;
     let mut beta: f32 = beta;
-    let c = c as _;
+    let c = c as *mut core::ffi::c_void;
     let ctype = sys::cudaDataType_t(DATA_TYPE.variant(ctype as usize)?);
     let ldc = convert::number(ldc)?;
     let stride_c = convert::number(stride_c)?;
@@ -677,7 +677,7 @@ pub(crate) unsafe fn gemm_mixed(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha as *const core::ffi::c_void,
             a,
             atype,
             lda,
@@ -686,7 +686,7 @@ pub(crate) unsafe fn gemm_mixed(
             btype,
             ldb,
             stride_b,
-            &raw mut beta as _,
+            &raw mut beta as *const core::ffi::c_void,
             c,
             ctype,
             ldc,

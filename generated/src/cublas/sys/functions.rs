@@ -6,17953 +6,5194 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasAsumEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasAsumEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType,
+    incx: c_int, result: *mut c_void, resultType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasAsumEx",
-        call(handle, n, x, xType, incx, result, resultType, executiontype) as i64,
-    )
+    library::call_8_cublasStatus_t(0, handle, n, x, xType, incx, result, resultType, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasAsumEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasAsumEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType,
+    incx: i64, result: *mut c_void, resultType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasAsumEx_64",
-        call(handle, n, x, xType, incx, result, resultType, executiontype) as i64,
-    )
+    library::call_8_cublasStatus_t(1, handle, n, x, xType, incx, result, resultType, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasAxpyEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasAxpyEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const c_void,
-    alphaType: cudaDataType,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: c_int,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: c_int, alpha: *const c_void, alphaType: cudaDataType,
+    x: *const c_void, xType: cudaDataType, incx: c_int, y: *mut c_void,
+    yType: cudaDataType, incy: c_int, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasAxpyEx",
-        call(handle, n, alpha, alphaType, x, xType, incx, y, yType, incy, executiontype)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(2, handle, n, alpha, alphaType, x, xType, incx, y, yType, incy, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasAxpyEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasAxpyEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const c_void,
-    alphaType: cudaDataType,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: i64,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: i64, alpha: *const c_void, alphaType: cudaDataType,
+    x: *const c_void, xType: cudaDataType, incx: i64, y: *mut c_void,
+    yType: cudaDataType, incy: i64, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasAxpyEx_64",
-        call(handle, n, alpha, alphaType, x, xType, incx, y, yType, incy, executiontype)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(3, handle, n, alpha, alphaType, x, xType, incx, y, yType, incy, executiontype)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCaxpy`.
+/// In 12.9 to 13.1. C source calls it `cublasCaxpy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCaxpy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCaxpy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const cuComplex, x: *const cuComplex,
+    incx: c_int, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCaxpy_v2",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(4, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCaxpy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCaxpy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCaxpy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCaxpy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const cuComplex, x: *const cuComplex,
+    incx: i64, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCaxpy_v2_64",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(5, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCcopy`.
+/// In 12.9 to 13.1. C source calls it `cublasCcopy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCcopy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCcopy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *const cuComplex, incx: c_int, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCcopy_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(6, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCcopy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCcopy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCcopy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCcopy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuComplex,
-    incx: i64,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *const cuComplex, incx: i64, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCcopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(7, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCdgmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCdgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: c_int, n: c_int, A: *const cuComplex,
+    lda: c_int, x: *const cuComplex, incx: c_int, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCdgmm",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(8, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCdgmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCdgmm_64(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: i64,
-    n: i64,
-    A: *const cuComplex,
-    lda: i64,
-    x: *const cuComplex,
-    incx: i64,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: i64, n: i64, A: *const cuComplex,
+    lda: i64, x: *const cuComplex, incx: i64, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        i64,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCdgmm_64",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(9, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCdotc`.
+/// In 12.9 to 13.1. C source calls it `cublasCdotc`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCdotc)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCdotc_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    result: *mut cuComplex,
+    handle: cublasHandle_t, n: c_int, x: *const cuComplex, incx: c_int,
+    y: *const cuComplex, incy: c_int, result: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCdotc_v2",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(10, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCdotc_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCdotc_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCdotc_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCdotc_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuComplex,
-    incx: i64,
-    y: *const cuComplex,
-    incy: i64,
-    result: *mut cuComplex,
+    handle: cublasHandle_t, n: i64, x: *const cuComplex, incx: i64,
+    y: *const cuComplex, incy: i64, result: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCdotc_v2_64",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(11, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCdotu`.
+/// In 12.9 to 13.1. C source calls it `cublasCdotu`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCdotu)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCdotu_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    result: *mut cuComplex,
+    handle: cublasHandle_t, n: c_int, x: *const cuComplex, incx: c_int,
+    y: *const cuComplex, incy: c_int, result: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCdotu_v2",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(12, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCdotu_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCdotu_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCdotu_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCdotu_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuComplex,
-    incx: i64,
-    y: *const cuComplex,
-    incy: i64,
-    result: *mut cuComplex,
+    handle: cublasHandle_t, n: i64, x: *const cuComplex, incx: i64,
+    y: *const cuComplex, incy: i64, result: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCdotu_v2_64",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(13, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasCgbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgbmv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, kl: c_int,
+    ku: c_int, alpha: *const cuComplex, A: *const cuComplex, lda: c_int, x: *const cuComplex,
+    incx: c_int, beta: *const cuComplex, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgbmv_v2",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(14, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCgbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgbmv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    kl: i64,
-    ku: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    x: *const cuComplex,
-    incx: i64,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, kl: i64, ku: i64, alpha: *const cuComplex,
+    A: *const cuComplex, lda: i64, x: *const cuComplex, incx: i64, beta: *const cuComplex, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgbmv_v2_64",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(15, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgeam)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    beta: *const cuComplex,
-    B: *const cuComplex,
-    ldb: c_int,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, beta: *const cuComplex, B: *const cuComplex,
+    ldb: c_int, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgeam",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(16, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgeam_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgeam_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    beta: *const cuComplex,
-    B: *const cuComplex,
-    ldb: i64,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, beta: *const cuComplex, B: *const cuComplex,
+    ldb: i64, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgeam_64",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(17, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgelsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgelsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *mut cuComplex,
-    lda: c_int,
-    Carray: *const *mut cuComplex,
-    ldc: c_int,
-    info: *mut c_int,
-    devInfoArray: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, nrhs: c_int, Aarray: *const *mut cuComplex,
+    lda: c_int, Carray: *const *mut cuComplex, ldc: c_int, info: *mut c_int, devInfoArray: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const *mut cuComplex,
-        c_int,
-        *const *mut cuComplex,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgelsBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            nrhs,
-            Aarray,
-            lda,
-            Carray,
-            ldc,
-            info,
-            devInfoArray,
-            batchSize,
-        ) as i64,
-    )
+    library::call_12_cublasStatus_t(18, handle, trans, m, n, nrhs, Aarray, lda, Carray, ldc, info, devInfoArray, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3m)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3m(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex,
+    ldb: c_int, beta: *const cuComplex, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3m",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(19, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3mBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3mBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    Aarray: *const *const cuComplex,
-    lda: c_int,
-    Barray: *const *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    Carray: *const *mut cuComplex,
-    ldc: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const cuComplex, Aarray: *const *const cuComplex, lda: c_int, Barray: *const *const cuComplex,
+    ldb: c_int, beta: *const cuComplex, Carray: *const *mut cuComplex, ldc: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const *const cuComplex,
-        c_int,
-        *const *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *const *mut cuComplex,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3mBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(20, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3mBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3mBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    Aarray: *const *const cuComplex,
-    lda: i64,
-    Barray: *const *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    Carray: *const *mut cuComplex,
-    ldc: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const cuComplex, Aarray: *const *const cuComplex, lda: i64, Barray: *const *const cuComplex,
+    ldb: i64, beta: *const cuComplex, Carray: *const *mut cuComplex, ldc: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const *const cuComplex,
-        i64,
-        *const *const cuComplex,
-        i64,
-        *const cuComplex,
-        *const *mut cuComplex,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3mBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(21, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3mEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3mEx(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: c_int, B: *const c_void, Btype: cudaDataType,
+    ldb: c_int, beta: *const cuComplex, C: *mut c_void, Ctype: cudaDataType, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3mEx",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-        ) as i64,
-    )
+    library::call_17_cublasStatus_t(22, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3mEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3mEx_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: i64, B: *const c_void, Btype: cudaDataType,
+    ldb: i64, beta: *const cuComplex, C: *mut c_void, Ctype: cudaDataType, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3mEx_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-        ) as i64,
-    )
+    library::call_17_cublasStatus_t(23, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3mStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3mStridedBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    strideA: c_longlong,
-    B: *const cuComplex,
-    ldb: c_int,
-    strideB: c_longlong,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
-    strideC: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, strideA: c_longlong, B: *const cuComplex, ldb: c_int,
+    strideB: c_longlong, beta: *const cuComplex, C: *mut cuComplex, ldc: c_int, strideC: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        c_longlong,
-        *const cuComplex,
-        c_int,
-        c_longlong,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3mStridedBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(24, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3mStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3mStridedBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    strideA: c_longlong,
-    B: *const cuComplex,
-    ldb: i64,
-    strideB: c_longlong,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
-    strideC: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, strideA: c_longlong, B: *const cuComplex, ldb: i64,
+    strideB: c_longlong, beta: *const cuComplex, C: *mut cuComplex, ldc: i64, strideC: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        c_longlong,
-        *const cuComplex,
-        i64,
-        c_longlong,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3mStridedBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(25, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm3m_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm3m_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex,
+    ldb: i64, beta: *const cuComplex, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm3m_64",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(26, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemmBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    Aarray: *const *const cuComplex,
-    lda: c_int,
-    Barray: *const *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    Carray: *const *mut cuComplex,
-    ldc: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const cuComplex, Aarray: *const *const cuComplex, lda: c_int, Barray: *const *const cuComplex,
+    ldb: c_int, beta: *const cuComplex, Carray: *const *mut cuComplex, ldc: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const *const cuComplex,
-        c_int,
-        *const *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *const *mut cuComplex,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemmBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(27, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemmBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    Aarray: *const *const cuComplex,
-    lda: i64,
-    Barray: *const *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    Carray: *const *mut cuComplex,
-    ldc: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const cuComplex, Aarray: *const *const cuComplex, lda: i64, Barray: *const *const cuComplex,
+    ldb: i64, beta: *const cuComplex, Carray: *const *mut cuComplex, ldc: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const *const cuComplex,
-        i64,
-        *const *const cuComplex,
-        i64,
-        *const cuComplex,
-        *const *mut cuComplex,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemmBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(28, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemmEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemmEx(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: c_int, B: *const c_void, Btype: cudaDataType,
+    ldb: c_int, beta: *const cuComplex, C: *mut c_void, Ctype: cudaDataType, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemmEx",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-        ) as i64,
-    )
+    library::call_17_cublasStatus_t(29, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemmEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemmEx_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: i64, B: *const c_void, Btype: cudaDataType,
+    ldb: i64, beta: *const cuComplex, C: *mut c_void, Ctype: cudaDataType, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemmEx_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-        ) as i64,
-    )
+    library::call_17_cublasStatus_t(30, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemmStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemmStridedBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    strideA: c_longlong,
-    B: *const cuComplex,
-    ldb: c_int,
-    strideB: c_longlong,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
-    strideC: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, strideA: c_longlong, B: *const cuComplex, ldb: c_int,
+    strideB: c_longlong, beta: *const cuComplex, C: *mut cuComplex, ldc: c_int, strideC: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        c_longlong,
-        *const cuComplex,
-        c_int,
-        c_longlong,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemmStridedBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(31, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemmStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemmStridedBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    strideA: c_longlong,
-    B: *const cuComplex,
-    ldb: i64,
-    strideB: c_longlong,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
-    strideC: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, strideA: c_longlong, B: *const cuComplex, ldb: i64,
+    strideB: c_longlong, beta: *const cuComplex, C: *mut cuComplex, ldc: i64, strideC: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        c_longlong,
-        *const cuComplex,
-        i64,
-        c_longlong,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemmStridedBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(32, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgemm`.
+/// In 12.9 to 13.1. C source calls it `cublasCgemm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm_v2(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex,
+    ldb: c_int, beta: *const cuComplex, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(33)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm_v2",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(33, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgemm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCgemm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemm_v2_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex,
+    ldb: i64, beta: *const cuComplex, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(34)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemm_v2_64",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(34, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemvBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    Aarray: *const *const cuComplex,
-    lda: c_int,
-    xarray: *const *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    yarray: *const *mut cuComplex,
-    incy: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const cuComplex,
+    Aarray: *const *const cuComplex, lda: c_int, xarray: *const *const cuComplex, incx: c_int, beta: *const cuComplex,
+    yarray: *const *mut cuComplex, incy: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(35)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const *const cuComplex,
-        c_int,
-        *const *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *const *mut cuComplex,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemvBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(35, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemvBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemvBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    Aarray: *const *const cuComplex,
-    lda: i64,
-    xarray: *const *const cuComplex,
-    incx: i64,
-    beta: *const cuComplex,
-    yarray: *const *mut cuComplex,
-    incy: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const cuComplex,
+    Aarray: *const *const cuComplex, lda: i64, xarray: *const *const cuComplex, incx: i64, beta: *const cuComplex,
+    yarray: *const *mut cuComplex, incy: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(36)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const *const cuComplex,
-        i64,
-        *const *const cuComplex,
-        i64,
-        *const cuComplex,
-        *const *mut cuComplex,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemvBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(36, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemvStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemvStridedBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    strideA: c_longlong,
-    x: *const cuComplex,
-    incx: c_int,
-    stridex: c_longlong,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
-    stridey: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const cuComplex, A: *const cuComplex,
+    lda: c_int, strideA: c_longlong, x: *const cuComplex, incx: c_int, stridex: c_longlong, beta: *const cuComplex,
+    y: *mut cuComplex, incy: c_int, stridey: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(37)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        c_longlong,
-        *const cuComplex,
-        c_int,
-        c_longlong,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemvStridedBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(37, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemvStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemvStridedBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    strideA: c_longlong,
-    x: *const cuComplex,
-    incx: i64,
-    stridex: c_longlong,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: i64,
-    stridey: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const cuComplex, A: *const cuComplex,
+    lda: i64, strideA: c_longlong, x: *const cuComplex, incx: i64, stridex: c_longlong, beta: *const cuComplex,
+    y: *mut cuComplex, incy: i64, stridey: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(38)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        c_longlong,
-        *const cuComplex,
-        i64,
-        c_longlong,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemvStridedBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(38, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgemv`.
+/// In 12.9 to 13.1. C source calls it `cublasCgemv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const cuComplex, A: *const cuComplex,
+    lda: c_int, x: *const cuComplex, incx: c_int, beta: *const cuComplex, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(39)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemv_v2",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(39, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgemv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCgemv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgemv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgemv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    x: *const cuComplex,
-    incx: i64,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const cuComplex, A: *const cuComplex,
+    lda: i64, x: *const cuComplex, incx: i64, beta: *const cuComplex, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(40)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgemv_v2_64",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(40, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgeqrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgeqrfBatched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    Aarray: *const *mut cuComplex,
-    lda: c_int,
-    TauArray: *const *mut cuComplex,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, Aarray: *const *mut cuComplex,
+    lda: c_int, TauArray: *const *mut cuComplex, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(41)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const *mut cuComplex,
-        c_int,
-        *const *mut cuComplex,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgeqrfBatched",
-        call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(41, handle, m, n, Aarray, lda, TauArray, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgerc`.
+/// In 12.9 to 13.1. C source calls it `cublasCgerc`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgerc)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgerc_v2(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    A: *mut cuComplex,
-    lda: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, alpha: *const cuComplex, x: *const cuComplex,
+    incx: c_int, y: *const cuComplex, incy: c_int, A: *mut cuComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(42)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgerc_v2",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(42, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgerc_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCgerc_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgerc_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgerc_v2_64(
-    handle: cublasHandle_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    y: *const cuComplex,
-    incy: i64,
-    A: *mut cuComplex,
-    lda: i64,
+    handle: cublasHandle_t, m: i64, n: i64, alpha: *const cuComplex, x: *const cuComplex,
+    incx: i64, y: *const cuComplex, incy: i64, A: *mut cuComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(43)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgerc_v2_64",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(43, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgeru`.
+/// In 12.9 to 13.1. C source calls it `cublasCgeru`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgeru)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgeru_v2(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    A: *mut cuComplex,
-    lda: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, alpha: *const cuComplex, x: *const cuComplex,
+    incx: c_int, y: *const cuComplex, incy: c_int, A: *mut cuComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(44)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgeru_v2",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(44, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCgeru_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCgeru_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgeru_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgeru_v2_64(
-    handle: cublasHandle_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    y: *const cuComplex,
-    incy: i64,
-    A: *mut cuComplex,
-    lda: i64,
+    handle: cublasHandle_t, m: i64, n: i64, alpha: *const cuComplex, x: *const cuComplex,
+    incx: i64, y: *const cuComplex, incy: i64, A: *mut cuComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(45)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgeru_v2_64",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(45, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgetrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgetrfBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *mut cuComplex,
-    lda: c_int,
-    P: *mut c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *mut cuComplex, lda: c_int,
+    P: *mut c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(46)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *mut cuComplex,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgetrfBatched",
-        call(handle, n, A, lda, P, info, batchSize) as i64,
-    )
+    library::call_7_cublasStatus_t(46, handle, n, A, lda, P, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgetriBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgetriBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const cuComplex,
-    lda: c_int,
-    P: *const c_int,
-    C: *const *mut cuComplex,
-    ldc: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const cuComplex, lda: c_int, P: *const c_int,
+    C: *const *mut cuComplex, ldc: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(47)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const cuComplex,
-        c_int,
-        *const c_int,
-        *const *mut cuComplex,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgetriBatched",
-        call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
-    )
+    library::call_9_cublasStatus_t(47, handle, n, A, lda, P, C, ldc, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCgetrsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCgetrsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *const cuComplex,
-    lda: c_int,
-    devIpiv: *const c_int,
-    Barray: *const *mut cuComplex,
-    ldb: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, n: c_int, nrhs: c_int,
+    Aarray: *const *const cuComplex, lda: c_int, devIpiv: *const c_int, Barray: *const *mut cuComplex,
+    ldb: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(48)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const *const cuComplex,
-        c_int,
-        *const c_int,
-        *const *mut cuComplex,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCgetrsBatched",
-        call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(48, handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasChbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, k: c_int, alpha: *const cuComplex, A: *const cuComplex,
+    lda: c_int, x: *const cuComplex, incx: c_int, beta: *const cuComplex, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(49)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChbmv_v2",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(49, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasChbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    x: *const cuComplex,
-    incx: i64,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, k: i64, alpha: *const cuComplex, A: *const cuComplex,
+    lda: i64, x: *const cuComplex, incx: i64, beta: *const cuComplex, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(50)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChbmv_v2_64",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(50, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChemm`.
+/// In 12.9 to 13.1. C source calls it `cublasChemm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChemm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChemm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: c_int, n: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex, ldb: c_int,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(51)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChemm_v2",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(51, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChemm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasChemm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChemm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChemm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: i64, n: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex, ldb: i64,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(52)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChemm_v2_64",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(52, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChemv`.
+/// In 12.9 to 13.1. C source calls it `cublasChemv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChemv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChemv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuComplex, A: *const cuComplex, lda: c_int,
+    x: *const cuComplex, incx: c_int, beta: *const cuComplex, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(53)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChemv_v2",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(53, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChemv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasChemv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChemv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChemv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    x: *const cuComplex,
-    incx: i64,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuComplex, A: *const cuComplex, lda: i64,
+    x: *const cuComplex, incx: i64, beta: *const cuComplex, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(54)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChemv_v2_64",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(54, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCher2`.
+/// In 12.9 to 13.1. C source calls it `cublasCher2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCher2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCher2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    A: *mut cuComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuComplex, x: *const cuComplex,
+    incx: c_int, y: *const cuComplex, incy: c_int, A: *mut cuComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(55)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCher2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(55, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCher2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCher2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCher2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCher2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    y: *const cuComplex,
-    incy: i64,
-    A: *mut cuComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuComplex, x: *const cuComplex,
+    incx: i64, y: *const cuComplex, incy: i64, A: *mut cuComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(56)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCher2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(56, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCher2k`.
+/// In 12.9 to 13.1. C source calls it `cublasCher2k`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCher2k)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCher2k_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const f32,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex, ldb: c_int,
+    beta: *const f32, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(57)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const f32,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCher2k_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(57, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCher2k_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCher2k_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCher2k_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCher2k_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const f32,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex, ldb: i64,
+    beta: *const f32, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(58)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const f32,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCher2k_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(58, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCher`.
+/// In 12.9 to 13.1. C source calls it `cublasCher`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCher)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCher_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const cuComplex,
-    incx: c_int,
-    A: *mut cuComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32,
+    x: *const cuComplex, incx: c_int, A: *mut cuComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(59)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCher_v2",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(59, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCher_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCher_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCher_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCher_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    x: *const cuComplex,
-    incx: i64,
-    A: *mut cuComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32,
+    x: *const cuComplex, incx: i64, A: *mut cuComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(60)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCher_v2_64",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(60, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherk3mEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherk3mEx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    beta: *const f32,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const f32, A: *const c_void, Atype: cudaDataType, lda: c_int, beta: *const f32,
+    C: *mut c_void, Ctype: cudaDataType, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(61)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const f32,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherk3mEx",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(61, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherk3mEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherk3mEx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    beta: *const f32,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const f32, A: *const c_void, Atype: cudaDataType, lda: i64, beta: *const f32,
+    C: *mut c_void, Ctype: cudaDataType, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(62)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const f32,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherk3mEx_64",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(62, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherkEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherkEx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    beta: *const f32,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const f32, A: *const c_void, Atype: cudaDataType, lda: c_int, beta: *const f32,
+    C: *mut c_void, Ctype: cudaDataType, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(63)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const f32,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherkEx",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(63, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherkEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherkEx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    beta: *const f32,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const f32, A: *const c_void, Atype: cudaDataType, lda: i64, beta: *const f32,
+    C: *mut c_void, Ctype: cudaDataType, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(64)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const f32,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherkEx_64",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(64, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCherk`.
+/// In 12.9 to 13.1. C source calls it `cublasCherk`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherk)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherk_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const cuComplex,
-    lda: c_int,
-    beta: *const f32,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int, alpha: *const f32,
+    A: *const cuComplex, lda: c_int, beta: *const f32, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(65)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const cuComplex,
-        c_int,
-        *const f32,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherk_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(65, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCherk_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCherk_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherk_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherk_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const cuComplex,
-    lda: i64,
-    beta: *const f32,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64, alpha: *const f32,
+    A: *const cuComplex, lda: i64, beta: *const f32, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(66)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const cuComplex,
-        i64,
-        *const f32,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherk_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(66, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherkx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const f32,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex, ldb: c_int,
+    beta: *const f32, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(67)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const f32,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherkx",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(67, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCherkx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCherkx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const f32,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex, ldb: i64,
+    beta: *const f32, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(68)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const f32,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCherkx_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(68, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChpmv`.
+/// In 12.9 to 13.1. C source calls it `cublasChpmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChpmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChpmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    AP: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuComplex, AP: *const cuComplex,
+    x: *const cuComplex, incx: c_int, beta: *const cuComplex, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(69)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChpmv_v2",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(69, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChpmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasChpmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChpmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChpmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuComplex,
-    AP: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuComplex, AP: *const cuComplex,
+    x: *const cuComplex, incx: i64, beta: *const cuComplex, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(70)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChpmv_v2_64",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(70, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChpr2`.
+/// In 12.9 to 13.1. C source calls it `cublasChpr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChpr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChpr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    AP: *mut cuComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuComplex, x: *const cuComplex,
+    incx: c_int, y: *const cuComplex, incy: c_int, AP: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(71)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChpr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(71, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChpr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasChpr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChpr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChpr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    y: *const cuComplex,
-    incy: i64,
-    AP: *mut cuComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuComplex, x: *const cuComplex,
+    incx: i64, y: *const cuComplex, incy: i64, AP: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(72)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChpr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(72, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChpr`.
+/// In 12.9 to 13.1. C source calls it `cublasChpr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChpr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChpr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const cuComplex,
-    incx: c_int,
-    AP: *mut cuComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32,
+    x: *const cuComplex, incx: c_int, AP: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(73)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChpr_v2",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(73, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasChpr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasChpr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasChpr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasChpr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    x: *const cuComplex,
-    incx: i64,
-    AP: *mut cuComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32,
+    x: *const cuComplex, incx: i64, AP: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(74)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasChpr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(74, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCmatinvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCmatinvBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const cuComplex,
-    lda: c_int,
-    Ainv: *const *mut cuComplex,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const cuComplex, lda: c_int,
+    Ainv: *const *mut cuComplex, lda_inv: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(75)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const cuComplex,
-        c_int,
-        *const *mut cuComplex,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCmatinvBatched",
-        call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(75, handle, n, A, lda, Ainv, lda_inv, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCopyEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCopyEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType,
+    incx: c_int, y: *mut c_void, yType: cudaDataType, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(76)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCopyEx",
-        call(handle, n, x, xType, incx, y, yType, incy) as i64,
-    )
+    library::call_8_cublasStatus_t(76, handle, n, x, xType, incx, y, yType, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCopyEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCopyEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType,
+    incx: i64, y: *mut c_void, yType: cudaDataType, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(77)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCopyEx_64",
-        call(handle, n, x, xType, incx, y, yType, incy) as i64,
-    )
+    library::call_8_cublasStatus_t(77, handle, n, x, xType, incx, y, yType, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCreate`.
+/// In 12.9 to 13.1. C source calls it `cublasCreate`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCreate_v2(handle: *mut cublasHandle_t) -> Result<()> {
-    let entry = LIBRARY.enter(78)?;
-    let call: unsafe extern "C" fn(*mut cublasHandle_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasCreate_v2", call(handle) as i64)
+    library::call_1_cublasStatus_t(78, handle)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCrot`.
+/// In 12.9 to 13.1. C source calls it `cublasCrot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCrot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCrot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
-    c: *const f32,
-    s: *const cuComplex,
+    handle: cublasHandle_t, n: c_int, x: *mut cuComplex, incx: c_int,
+    y: *mut cuComplex, incy: c_int, c: *const f32, s: *const cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(79)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-        *const f32,
-        *const cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
+    library::call_8_cublasStatus_t(79, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCrot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCrot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCrot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCrot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut cuComplex,
-    incx: i64,
-    y: *mut cuComplex,
-    incy: i64,
-    c: *const f32,
-    s: *const cuComplex,
+    handle: cublasHandle_t, n: i64, x: *mut cuComplex, incx: i64,
+    y: *mut cuComplex, incy: i64, c: *const f32, s: *const cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(80)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-        *const f32,
-        *const cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCrot_v2_64",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(80, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCrotg`.
+/// In 12.9 to 13.1. C source calls it `cublasCrotg`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCrotg)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCrotg_v2(
-    handle: cublasHandle_t,
-    a: *mut cuComplex,
-    b: *mut cuComplex,
-    c: *mut f32,
-    s: *mut cuComplex,
+    handle: cublasHandle_t, a: *mut cuComplex, b: *mut cuComplex, c: *mut f32, s: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(81)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut cuComplex,
-        *mut cuComplex,
-        *mut f32,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCrotg_v2", call(handle, a, b, c, s) as i64)
+    library::call_5_cublasStatus_t(81, handle, a, b, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCscal`.
+/// In 12.9 to 13.1. C source calls it `cublasCscal`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCscal)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCscal_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const cuComplex, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(82)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCscal_v2", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(82, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCscal_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCscal_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCscal_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCscal_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const cuComplex, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(83)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCscal_v2_64", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(83, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsrot`.
+/// In 12.9 to 13.1. C source calls it `cublasCsrot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsrot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsrot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
-    c: *const f32,
-    s: *const f32,
+    handle: cublasHandle_t, n: c_int, x: *mut cuComplex, incx: c_int,
+    y: *mut cuComplex, incy: c_int, c: *const f32, s: *const f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(84)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-        *const f32,
-        *const f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsrot_v2",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(84, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsrot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsrot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsrot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsrot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut cuComplex,
-    incx: i64,
-    y: *mut cuComplex,
-    incy: i64,
-    c: *const f32,
-    s: *const f32,
+    handle: cublasHandle_t, n: i64, x: *mut cuComplex, incx: i64,
+    y: *mut cuComplex, incy: i64, c: *const f32, s: *const f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(85)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-        *const f32,
-        *const f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsrot_v2_64",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(85, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsscal`.
+/// In 12.9 to 13.1. C source calls it `cublasCsscal`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsscal)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsscal_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const f32, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(86)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCsscal_v2", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(86, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsscal_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsscal_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsscal_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsscal_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const f32,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const f32, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(87)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCsscal_v2_64", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(87, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCswap`.
+/// In 12.9 to 13.1. C source calls it `cublasCswap`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCswap)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCswap_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *mut cuComplex, incx: c_int, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(88)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCswap_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(88, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCswap_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCswap_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCswap_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCswap_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut cuComplex,
-    incx: i64,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *mut cuComplex, incx: i64, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(89)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(89, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsymm`.
+/// In 12.9 to 13.1. C source calls it `cublasCsymm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsymm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsymm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: c_int, n: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex, ldb: c_int,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(90)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsymm_v2",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(90, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsymm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsymm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsymm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsymm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: i64, n: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex, ldb: i64,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(91)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsymm_v2_64",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(91, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsymv`.
+/// In 12.9 to 13.1. C source calls it `cublasCsymv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsymv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsymv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuComplex, A: *const cuComplex, lda: c_int,
+    x: *const cuComplex, incx: c_int, beta: *const cuComplex, y: *mut cuComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(92)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsymv_v2",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(92, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsymv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsymv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsymv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsymv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    x: *const cuComplex,
-    incx: i64,
-    beta: *const cuComplex,
-    y: *mut cuComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuComplex, A: *const cuComplex, lda: i64,
+    x: *const cuComplex, incx: i64, beta: *const cuComplex, y: *mut cuComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(93)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsymv_v2_64",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(93, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyr2`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    y: *const cuComplex,
-    incy: c_int,
-    A: *mut cuComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuComplex, x: *const cuComplex,
+    incx: c_int, y: *const cuComplex, incy: c_int, A: *mut cuComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(94)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(94, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    y: *const cuComplex,
-    incy: i64,
-    A: *mut cuComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuComplex, x: *const cuComplex,
+    incx: i64, y: *const cuComplex, incy: i64, A: *mut cuComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(95)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(95, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyr2k`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyr2k`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyr2k)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyr2k_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex, ldb: c_int,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(96)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyr2k_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(96, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyr2k_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyr2k_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyr2k_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyr2k_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex, ldb: i64,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(97)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyr2k_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(97, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyr`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: c_int,
-    A: *mut cuComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuComplex,
+    x: *const cuComplex, incx: c_int, A: *mut cuComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(98)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyr_v2",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(98, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuComplex,
-    x: *const cuComplex,
-    incx: i64,
-    A: *mut cuComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuComplex,
+    x: *const cuComplex, incx: i64, A: *mut cuComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(99)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(99, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrk3mEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrk3mEx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: c_int, beta: *const cuComplex,
+    C: *mut c_void, Ctype: cudaDataType, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(100)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrk3mEx",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(100, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrk3mEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrk3mEx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: i64, beta: *const cuComplex,
+    C: *mut c_void, Ctype: cudaDataType, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(101)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrk3mEx_64",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(101, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrkEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrkEx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: c_int, beta: *const cuComplex,
+    C: *mut c_void, Ctype: cudaDataType, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(102)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrkEx",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(102, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrkEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrkEx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    beta: *const cuComplex,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const c_void, Atype: cudaDataType, lda: i64, beta: *const cuComplex,
+    C: *mut c_void, Ctype: cudaDataType, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(103)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const cuComplex,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrkEx_64",
-        call(handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(103, handle, uplo, trans, n, k, alpha, A, Atype, lda, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyrk`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyrk`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrk)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrk_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int,
+    k: c_int, alpha: *const cuComplex, A: *const cuComplex, lda: c_int,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(104)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrk_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(104, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCsyrk_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCsyrk_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrk_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrk_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64, alpha: *const cuComplex,
+    A: *const cuComplex, lda: i64, beta: *const cuComplex, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(105)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrk_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(105, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrkx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuComplex, A: *const cuComplex, lda: c_int, B: *const cuComplex, ldb: c_int,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(106)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrkx",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(106, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCsyrkx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCsyrkx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    beta: *const cuComplex,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuComplex, A: *const cuComplex, lda: i64, B: *const cuComplex, ldb: i64,
+    beta: *const cuComplex, C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(107)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCsyrkx_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(107, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasCtbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const cuComplex, lda: c_int, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(108)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtbmv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(108, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const cuComplex,
-    lda: i64,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const cuComplex, lda: i64, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(109)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtbmv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(109, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtbsv`.
+/// In 12.9 to 13.1. C source calls it `cublasCtbsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtbsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtbsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const cuComplex, lda: c_int, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(110)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtbsv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(110, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtbsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtbsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtbsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtbsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const cuComplex,
-    lda: i64,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const cuComplex, lda: i64, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(111)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtbsv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(111, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtpmv`.
+/// In 12.9 to 13.1. C source calls it `cublasCtpmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtpmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtpmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const cuComplex,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const cuComplex, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(112)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtpmv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(112, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtpmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtpmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtpmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtpmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const cuComplex,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const cuComplex, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(113)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtpmv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(113, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtpsv`.
+/// In 12.9 to 13.1. C source calls it `cublasCtpsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtpsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtpsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const cuComplex,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const cuComplex, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(114)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtpsv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(114, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtpsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtpsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtpsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtpsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const cuComplex,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const cuComplex, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(115)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuComplex,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtpsv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(115, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtpttr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    AP: *const cuComplex,
-    A: *mut cuComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, AP: *const cuComplex, A: *mut cuComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(116)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCtpttr", call(handle, uplo, n, AP, A, lda) as i64)
+    library::call_6_cublasStatus_t(116, handle, uplo, n, AP, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrmm`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrmm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrmm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *const cuComplex,
-    ldb: c_int,
-    C: *mut cuComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const cuComplex,
+    A: *const cuComplex, lda: c_int, B: *const cuComplex, ldb: c_int,
+    C: *mut cuComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(117)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrmm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(117, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrmm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrmm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrmm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *const cuComplex,
-    ldb: i64,
-    C: *mut cuComplex,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const cuComplex,
+    A: *const cuComplex, lda: i64, B: *const cuComplex, ldb: i64,
+    C: *mut cuComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(118)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrmm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(118, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrmv`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const cuComplex, lda: c_int, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(119)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrmv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(119, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const cuComplex,
-    lda: i64,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const cuComplex, lda: i64, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(120)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrmv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(120, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrsmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrsmBatched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const *const cuComplex,
-    lda: c_int,
-    B: *const *mut cuComplex,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const cuComplex,
+    A: *const *const cuComplex, lda: c_int, B: *const *mut cuComplex, ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(121)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const *const cuComplex,
-        c_int,
-        *const *mut cuComplex,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrsmBatched",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(121, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrsmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrsmBatched_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const *const cuComplex,
-    lda: i64,
-    B: *const *mut cuComplex,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const cuComplex,
+    A: *const *const cuComplex, lda: i64, B: *const *mut cuComplex, ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(122)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const *const cuComplex,
-        i64,
-        *const *mut cuComplex,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrsmBatched_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(122, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrsm`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrsm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrsm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrsm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: c_int,
-    B: *mut cuComplex,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const cuComplex,
+    A: *const cuComplex, lda: c_int, B: *mut cuComplex, ldb: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(123)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuComplex,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrsm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(123, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrsm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrsm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrsm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrsm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuComplex,
-    A: *const cuComplex,
-    lda: i64,
-    B: *mut cuComplex,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const cuComplex,
+    A: *const cuComplex, lda: i64, B: *mut cuComplex, ldb: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(124)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuComplex,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrsm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(124, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrsv`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const cuComplex,
-    lda: c_int,
-    x: *mut cuComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const cuComplex, lda: c_int, x: *mut cuComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(125)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrsv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(125, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasCtrsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasCtrsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const cuComplex,
-    lda: i64,
-    x: *mut cuComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const cuComplex, lda: i64, x: *mut cuComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(126)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut cuComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasCtrsv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(126, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasCtrttp)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasCtrttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    A: *const cuComplex,
-    lda: c_int,
-    AP: *mut cuComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, A: *const cuComplex, lda: c_int, AP: *mut cuComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(127)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut cuComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasCtrttp", call(handle, uplo, n, A, lda, AP) as i64)
+    library::call_6_cublasStatus_t(127, handle, uplo, n, A, lda, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDasum`.
+/// In 12.9 to 13.1. C source calls it `cublasDasum`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDasum)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDasum_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut f64,
+    handle: cublasHandle_t, n: c_int, x: *const f64, incx: c_int, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(128)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDasum_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(128, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDasum_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDasum_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDasum_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDasum_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f64,
-    incx: i64,
-    result: *mut f64,
+    handle: cublasHandle_t, n: i64, x: *const f64, incx: i64, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(129)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDasum_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(129, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDaxpy`.
+/// In 12.9 to 13.1. C source calls it `cublasDaxpy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDaxpy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDaxpy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const f64, x: *const f64, incx: c_int, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(130)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDaxpy_v2",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(130, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDaxpy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDaxpy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDaxpy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDaxpy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const f64,
-    x: *const f64,
-    incx: i64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const f64, x: *const f64, incx: i64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(131)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDaxpy_v2_64",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(131, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDcopy`.
+/// In 12.9 to 13.1. C source calls it `cublasDcopy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDcopy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDcopy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *const f64, incx: c_int, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(132)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDcopy_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(132, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDcopy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDcopy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDcopy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDcopy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f64,
-    incx: i64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *const f64, incx: i64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(133)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDcopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(133, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDdgmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDdgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    A: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: c_int, n: c_int, A: *const f64,
+    lda: c_int, x: *const f64, incx: c_int, C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(134)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        c_int,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDdgmm",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(134, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDdgmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDdgmm_64(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: i64,
-    n: i64,
-    A: *const f64,
-    lda: i64,
-    x: *const f64,
-    incx: i64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: i64, n: i64, A: *const f64,
+    lda: i64, x: *const f64, incx: i64, C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(135)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        i64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDdgmm_64",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(135, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDdot`.
+/// In 12.9 to 13.1. C source calls it `cublasDdot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDdot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDdot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    result: *mut f64,
+    handle: cublasHandle_t, n: c_int, x: *const f64, incx: c_int, y: *const f64, incy: c_int, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(136)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDdot_v2",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(136, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDdot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDdot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDdot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDdot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f64,
-    incx: i64,
-    y: *const f64,
-    incy: i64,
-    result: *mut f64,
+    handle: cublasHandle_t, n: i64, x: *const f64, incx: i64, y: *const f64, incy: i64, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(137)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDdot_v2_64",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(137, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDestroy`.
+/// In 12.9 to 13.1. C source calls it `cublasDestroy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDestroy_v2(handle: cublasHandle_t) -> Result<()> {
-    let entry = LIBRARY.enter(138)?;
-    let call: unsafe extern "C" fn(cublasHandle_t) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDestroy_v2", call(handle) as i64)
+    library::call_1_cublasStatus_t(138, handle)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDgbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasDgbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgbmv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, kl: c_int, ku: c_int, alpha: *const f64,
+    A: *const f64, lda: c_int, x: *const f64, incx: c_int, beta: *const f64, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(139)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgbmv_v2",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(139, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDgbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDgbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgbmv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    kl: i64,
-    ku: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    x: *const f64,
-    incx: i64,
-    beta: *const f64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, kl: i64, ku: i64, alpha: *const f64,
+    A: *const f64, lda: i64, x: *const f64, incx: i64, beta: *const f64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(140)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgbmv_v2_64",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(140, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgeam)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    beta: *const f64,
-    B: *const f64,
-    ldb: c_int,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    alpha: *const f64, A: *const f64, lda: c_int, beta: *const f64, B: *const f64,
+    ldb: c_int, C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(141)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgeam",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(141, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgeam_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgeam_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    beta: *const f64,
-    B: *const f64,
-    ldb: i64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    alpha: *const f64, A: *const f64, lda: i64, beta: *const f64, B: *const f64,
+    ldb: i64, C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(142)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgeam_64",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(142, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgelsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgelsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *mut f64,
-    lda: c_int,
-    Carray: *const *mut f64,
-    ldc: c_int,
-    info: *mut c_int,
-    devInfoArray: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, nrhs: c_int, Aarray: *const *mut f64,
+    lda: c_int, Carray: *const *mut f64, ldc: c_int, info: *mut c_int, devInfoArray: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(143)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const *mut f64,
-        c_int,
-        *const *mut f64,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgelsBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            nrhs,
-            Aarray,
-            lda,
-            Carray,
-            ldc,
-            info,
-            devInfoArray,
-            batchSize,
-        ) as i64,
-    )
+    library::call_12_cublasStatus_t(143, handle, trans, m, n, nrhs, Aarray, lda, Carray, ldc, info, devInfoArray, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemmBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    Aarray: *const *const f64,
-    lda: c_int,
-    Barray: *const *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    Carray: *const *mut f64,
-    ldc: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const f64, Aarray: *const *const f64, lda: c_int, Barray: *const *const f64,
+    ldb: c_int, beta: *const f64, Carray: *const *mut f64, ldc: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(144)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const f64,
-        *const *const f64,
-        c_int,
-        *const *const f64,
-        c_int,
-        *const f64,
-        *const *mut f64,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemmBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(144, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemmBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    Aarray: *const *const f64,
-    lda: i64,
-    Barray: *const *const f64,
-    ldb: i64,
-    beta: *const f64,
-    Carray: *const *mut f64,
-    ldc: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const f64, Aarray: *const *const f64, lda: i64, Barray: *const *const f64,
+    ldb: i64, beta: *const f64, Carray: *const *mut f64, ldc: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(145)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const f64,
-        *const *const f64,
-        i64,
-        *const *const f64,
-        i64,
-        *const f64,
-        *const *mut f64,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemmBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(145, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemmGroupedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemmGroupedBatched(
-    handle: cublasHandle_t,
-    transa_array: *const cublasOperation_t,
-    transb_array: *const cublasOperation_t,
-    m_array: *const c_int,
-    n_array: *const c_int,
-    k_array: *const c_int,
-    alpha_array: *const f64,
-    Aarray: *const *const f64,
-    lda_array: *const c_int,
-    Barray: *const *const f64,
-    ldb_array: *const c_int,
-    beta_array: *const f64,
-    Carray: *const *mut f64,
-    ldc_array: *const c_int,
-    group_count: c_int,
-    group_size: *const c_int,
+    handle: cublasHandle_t, transa_array: *const cublasOperation_t, transb_array: *const cublasOperation_t, m_array: *const c_int,
+    n_array: *const c_int, k_array: *const c_int, alpha_array: *const f64, Aarray: *const *const f64,
+    lda_array: *const c_int, Barray: *const *const f64, ldb_array: *const c_int, beta_array: *const f64,
+    Carray: *const *mut f64, ldc_array: *const c_int, group_count: c_int, group_size: *const c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(146)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *const cublasOperation_t,
-        *const cublasOperation_t,
-        *const c_int,
-        *const c_int,
-        *const c_int,
-        *const f64,
-        *const *const f64,
-        *const c_int,
-        *const *const f64,
-        *const c_int,
-        *const f64,
-        *const *mut f64,
-        *const c_int,
-        c_int,
-        *const c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemmGroupedBatched",
-        call(
-            handle,
-            transa_array,
-            transb_array,
-            m_array,
-            n_array,
-            k_array,
-            alpha_array,
-            Aarray,
-            lda_array,
-            Barray,
-            ldb_array,
-            beta_array,
-            Carray,
-            ldc_array,
-            group_count,
-            group_size,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(146, handle, transa_array, transb_array, m_array, n_array, k_array, alpha_array, Aarray, lda_array, Barray, ldb_array, beta_array, Carray, ldc_array, group_count, group_size)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemmGroupedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemmGroupedBatched_64(
-    handle: cublasHandle_t,
-    transa_array: *const cublasOperation_t,
-    transb_array: *const cublasOperation_t,
-    m_array: *const i64,
-    n_array: *const i64,
-    k_array: *const i64,
-    alpha_array: *const f64,
-    Aarray: *const *const f64,
-    lda_array: *const i64,
-    Barray: *const *const f64,
-    ldb_array: *const i64,
-    beta_array: *const f64,
-    Carray: *const *mut f64,
-    ldc_array: *const i64,
-    group_count: i64,
-    group_size: *const i64,
+    handle: cublasHandle_t, transa_array: *const cublasOperation_t, transb_array: *const cublasOperation_t, m_array: *const i64,
+    n_array: *const i64, k_array: *const i64, alpha_array: *const f64, Aarray: *const *const f64,
+    lda_array: *const i64, Barray: *const *const f64, ldb_array: *const i64, beta_array: *const f64,
+    Carray: *const *mut f64, ldc_array: *const i64, group_count: i64, group_size: *const i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(147)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *const cublasOperation_t,
-        *const cublasOperation_t,
-        *const i64,
-        *const i64,
-        *const i64,
-        *const f64,
-        *const *const f64,
-        *const i64,
-        *const *const f64,
-        *const i64,
-        *const f64,
-        *const *mut f64,
-        *const i64,
-        i64,
-        *const i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemmGroupedBatched_64",
-        call(
-            handle,
-            transa_array,
-            transb_array,
-            m_array,
-            n_array,
-            k_array,
-            alpha_array,
-            Aarray,
-            lda_array,
-            Barray,
-            ldb_array,
-            beta_array,
-            Carray,
-            ldc_array,
-            group_count,
-            group_size,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(147, handle, transa_array, transb_array, m_array, n_array, k_array, alpha_array, Aarray, lda_array, Barray, ldb_array, beta_array, Carray, ldc_array, group_count, group_size)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemmStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemmStridedBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    strideA: c_longlong,
-    B: *const f64,
-    ldb: c_int,
-    strideB: c_longlong,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: c_int,
-    strideC: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const f64, A: *const f64, lda: c_int, strideA: c_longlong, B: *const f64, ldb: c_int,
+    strideB: c_longlong, beta: *const f64, C: *mut f64, ldc: c_int, strideC: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(148)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        c_longlong,
-        *const f64,
-        c_int,
-        c_longlong,
-        *const f64,
-        *mut f64,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemmStridedBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(148, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemmStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemmStridedBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    strideA: c_longlong,
-    B: *const f64,
-    ldb: i64,
-    strideB: c_longlong,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: i64,
-    strideC: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const f64, A: *const f64, lda: i64, strideA: c_longlong, B: *const f64, ldb: i64,
+    strideB: c_longlong, beta: *const f64, C: *mut f64, ldc: i64, strideC: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(149)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        c_longlong,
-        *const f64,
-        i64,
-        c_longlong,
-        *const f64,
-        *mut f64,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemmStridedBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(149, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDgemm`.
+/// In 12.9 to 13.1. C source calls it `cublasDgemm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemm_v2(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    B: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const f64, A: *const f64, lda: c_int, B: *const f64,
+    ldb: c_int, beta: *const f64, C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(150)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemm_v2",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(150, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDgemm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDgemm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemm_v2_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    B: *const f64,
-    ldb: i64,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const f64, A: *const f64, lda: i64, B: *const f64,
+    ldb: i64, beta: *const f64, C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(151)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemm_v2_64",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(151, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemvBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    Aarray: *const *const f64,
-    lda: c_int,
-    xarray: *const *const f64,
-    incx: c_int,
-    beta: *const f64,
-    yarray: *const *mut f64,
-    incy: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f64,
+    Aarray: *const *const f64, lda: c_int, xarray: *const *const f64, incx: c_int, beta: *const f64,
+    yarray: *const *mut f64, incy: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(152)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const *const f64,
-        c_int,
-        *const *const f64,
-        c_int,
-        *const f64,
-        *const *mut f64,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemvBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(152, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemvBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemvBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    Aarray: *const *const f64,
-    lda: i64,
-    xarray: *const *const f64,
-    incx: i64,
-    beta: *const f64,
-    yarray: *const *mut f64,
-    incy: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const f64,
+    Aarray: *const *const f64, lda: i64, xarray: *const *const f64, incx: i64, beta: *const f64,
+    yarray: *const *mut f64, incy: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(153)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const *const f64,
-        i64,
-        *const *const f64,
-        i64,
-        *const f64,
-        *const *mut f64,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemvBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(153, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemvStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemvStridedBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    strideA: c_longlong,
-    x: *const f64,
-    incx: c_int,
-    stridex: c_longlong,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
-    stridey: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f64, A: *const f64,
+    lda: c_int, strideA: c_longlong, x: *const f64, incx: c_int, stridex: c_longlong, beta: *const f64,
+    y: *mut f64, incy: c_int, stridey: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(154)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        c_longlong,
-        *const f64,
-        c_int,
-        c_longlong,
-        *const f64,
-        *mut f64,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemvStridedBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(154, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemvStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemvStridedBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    strideA: c_longlong,
-    x: *const f64,
-    incx: i64,
-    stridex: c_longlong,
-    beta: *const f64,
-    y: *mut f64,
-    incy: i64,
-    stridey: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const f64, A: *const f64,
+    lda: i64, strideA: c_longlong, x: *const f64, incx: i64, stridex: c_longlong, beta: *const f64,
+    y: *mut f64, incy: i64, stridey: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(155)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        c_longlong,
-        *const f64,
-        i64,
-        c_longlong,
-        *const f64,
-        *mut f64,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemvStridedBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(155, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDgemv`.
+/// In 12.9 to 13.1. C source calls it `cublasDgemv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f64, A: *const f64,
+    lda: c_int, x: *const f64, incx: c_int, beta: *const f64, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(156)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemv_v2",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(156, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDgemv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDgemv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgemv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgemv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    x: *const f64,
-    incx: i64,
-    beta: *const f64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const f64, A: *const f64,
+    lda: i64, x: *const f64, incx: i64, beta: *const f64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(157)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgemv_v2_64",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(157, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgeqrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgeqrfBatched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    Aarray: *const *mut f64,
-    lda: c_int,
-    TauArray: *const *mut f64,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, Aarray: *const *mut f64,
+    lda: c_int, TauArray: *const *mut f64, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(158)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const *mut f64,
-        c_int,
-        *const *mut f64,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgeqrfBatched",
-        call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(158, handle, m, n, Aarray, lda, TauArray, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDger`.
+/// In 12.9 to 13.1. C source calls it `cublasDger`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDger)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDger_v2(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    A: *mut f64,
-    lda: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, alpha: *const f64, x: *const f64,
+    incx: c_int, y: *const f64, incy: c_int, A: *mut f64, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(159)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDger_v2",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(159, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDger_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDger_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDger_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDger_v2_64(
-    handle: cublasHandle_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    x: *const f64,
-    incx: i64,
-    y: *const f64,
-    incy: i64,
-    A: *mut f64,
-    lda: i64,
+    handle: cublasHandle_t, m: i64, n: i64, alpha: *const f64, x: *const f64,
+    incx: i64, y: *const f64, incy: i64, A: *mut f64, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(160)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDger_v2_64",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(160, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgetrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgetrfBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *mut f64,
-    lda: c_int,
-    P: *mut c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *mut f64, lda: c_int, P: *mut c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(161)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *mut f64,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgetrfBatched",
-        call(handle, n, A, lda, P, info, batchSize) as i64,
-    )
+    library::call_7_cublasStatus_t(161, handle, n, A, lda, P, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgetriBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgetriBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const f64,
-    lda: c_int,
-    P: *const c_int,
-    C: *const *mut f64,
-    ldc: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const f64, lda: c_int, P: *const c_int,
+    C: *const *mut f64, ldc: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(162)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const f64,
-        c_int,
-        *const c_int,
-        *const *mut f64,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgetriBatched",
-        call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
-    )
+    library::call_9_cublasStatus_t(162, handle, n, A, lda, P, C, ldc, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDgetrsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDgetrsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *const f64,
-    lda: c_int,
-    devIpiv: *const c_int,
-    Barray: *const *mut f64,
-    ldb: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, n: c_int, nrhs: c_int, Aarray: *const *const f64, lda: c_int,
+    devIpiv: *const c_int, Barray: *const *mut f64, ldb: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(163)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const *const f64,
-        c_int,
-        *const c_int,
-        *const *mut f64,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDgetrsBatched",
-        call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(163, handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDmatinvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDmatinvBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const f64,
-    lda: c_int,
-    Ainv: *const *mut f64,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const f64, lda: c_int,
+    Ainv: *const *mut f64, lda_inv: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(164)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const f64,
-        c_int,
-        *const *mut f64,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDmatinvBatched",
-        call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(164, handle, n, A, lda, Ainv, lda_inv, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDnrm2`.
+/// In 12.9 to 13.1. C source calls it `cublasDnrm2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDnrm2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDnrm2_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut f64,
+    handle: cublasHandle_t, n: c_int, x: *const f64, incx: c_int, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(165)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDnrm2_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(165, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDnrm2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDnrm2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDnrm2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDnrm2_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f64,
-    incx: i64,
-    result: *mut f64,
+    handle: cublasHandle_t, n: i64, x: *const f64, incx: i64, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(166)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDnrm2_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(166, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDotEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDotEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    y: *const c_void,
-    yType: cudaDataType,
-    incy: c_int,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType, incx: c_int, y: *const c_void,
+    yType: cudaDataType, incy: c_int, result: *mut c_void, resultType: cudaDataType, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(167)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDotEx",
-        call(
-            handle,
-            n,
-            x,
-            xType,
-            incx,
-            y,
-            yType,
-            incy,
-            result,
-            resultType,
-            executionType,
-        ) as i64,
-    )
+    library::call_11_cublasStatus_t(167, handle, n, x, xType, incx, y, yType, incy, result, resultType, executionType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDotEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDotEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    y: *const c_void,
-    yType: cudaDataType,
-    incy: i64,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType, incx: i64, y: *const c_void,
+    yType: cudaDataType, incy: i64, result: *mut c_void, resultType: cudaDataType, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(168)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDotEx_64",
-        call(
-            handle,
-            n,
-            x,
-            xType,
-            incx,
-            y,
-            yType,
-            incy,
-            result,
-            resultType,
-            executionType,
-        ) as i64,
-    )
+    library::call_11_cublasStatus_t(168, handle, n, x, xType, incx, y, yType, incy, result, resultType, executionType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDotcEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDotcEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    y: *const c_void,
-    yType: cudaDataType,
-    incy: c_int,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType, incx: c_int, y: *const c_void,
+    yType: cudaDataType, incy: c_int, result: *mut c_void, resultType: cudaDataType, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(169)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDotcEx",
-        call(
-            handle,
-            n,
-            x,
-            xType,
-            incx,
-            y,
-            yType,
-            incy,
-            result,
-            resultType,
-            executionType,
-        ) as i64,
-    )
+    library::call_11_cublasStatus_t(169, handle, n, x, xType, incx, y, yType, incy, result, resultType, executionType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDotcEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDotcEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    y: *const c_void,
-    yType: cudaDataType,
-    incy: i64,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType, incx: i64, y: *const c_void,
+    yType: cudaDataType, incy: i64, result: *mut c_void, resultType: cudaDataType, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(170)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDotcEx_64",
-        call(
-            handle,
-            n,
-            x,
-            xType,
-            incx,
-            y,
-            yType,
-            incy,
-            result,
-            resultType,
-            executionType,
-        ) as i64,
-    )
+    library::call_11_cublasStatus_t(170, handle, n, x, xType, incx, y, yType, incy, result, resultType, executionType)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDrot`.
+/// In 12.9 to 13.1. C source calls it `cublasDrot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDrot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDrot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
-    c: *const f64,
-    s: *const f64,
+    handle: cublasHandle_t, n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int, c: *const f64, s: *const f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(171)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut f64,
-        c_int,
-        *mut f64,
-        c_int,
-        *const f64,
-        *const f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
+    library::call_8_cublasStatus_t(171, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDrot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDrot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDrot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDrot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut f64,
-    incx: i64,
-    y: *mut f64,
-    incy: i64,
-    c: *const f64,
-    s: *const f64,
+    handle: cublasHandle_t, n: i64, x: *mut f64, incx: i64, y: *mut f64, incy: i64, c: *const f64, s: *const f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(172)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut f64,
-        i64,
-        *mut f64,
-        i64,
-        *const f64,
-        *const f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDrot_v2_64",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(172, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDrotg`.
+/// In 12.9 to 13.1. C source calls it `cublasDrotg`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDrotg)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasDrotg_v2(
-    handle: cublasHandle_t,
-    a: *mut f64,
-    b: *mut f64,
-    c: *mut f64,
-    s: *mut f64,
-) -> Result<()> {
-    let entry = LIBRARY.enter(173)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut f64,
-        *mut f64,
-        *mut f64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDrotg_v2", call(handle, a, b, c, s) as i64)
+pub unsafe fn cublasDrotg_v2(handle: cublasHandle_t, a: *mut f64, b: *mut f64, c: *mut f64, s: *mut f64) -> Result<()> {
+    library::call_5_cublasStatus_t(173, handle, a, b, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDrotm`.
+/// In 12.9 to 13.1. C source calls it `cublasDrotm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDrotm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDrotm_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
-    param: *const f64,
+    handle: cublasHandle_t, n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int, param: *const f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(174)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut f64,
-        c_int,
-        *mut f64,
-        c_int,
-        *const f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDrotm_v2",
-        call(handle, n, x, incx, y, incy, param) as i64,
-    )
+    library::call_7_cublasStatus_t(174, handle, n, x, incx, y, incy, param)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDrotm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDrotm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDrotm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDrotm_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut f64,
-    incx: i64,
-    y: *mut f64,
-    incy: i64,
-    param: *const f64,
+    handle: cublasHandle_t, n: i64, x: *mut f64, incx: i64, y: *mut f64, incy: i64, param: *const f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(175)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut f64,
-        i64,
-        *mut f64,
-        i64,
-        *const f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDrotm_v2_64",
-        call(handle, n, x, incx, y, incy, param) as i64,
-    )
+    library::call_7_cublasStatus_t(175, handle, n, x, incx, y, incy, param)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDrotmg`.
+/// In 12.9 to 13.1. C source calls it `cublasDrotmg`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDrotmg)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDrotmg_v2(
-    handle: cublasHandle_t,
-    d1: *mut f64,
-    d2: *mut f64,
-    x1: *mut f64,
-    y1: *const f64,
-    param: *mut f64,
+    handle: cublasHandle_t, d1: *mut f64, d2: *mut f64, x1: *mut f64, y1: *const f64, param: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(176)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut f64,
-        *mut f64,
-        *mut f64,
-        *const f64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDrotmg_v2", call(handle, d1, d2, x1, y1, param) as i64)
+    library::call_6_cublasStatus_t(176, handle, d1, d2, x1, y1, param)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasDsbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, k: c_int, alpha: *const f64, A: *const f64,
+    lda: c_int, x: *const f64, incx: c_int, beta: *const f64, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(177)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsbmv_v2",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(177, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDsbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    x: *const f64,
-    incx: i64,
-    beta: *const f64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, k: i64, alpha: *const f64, A: *const f64,
+    lda: i64, x: *const f64, incx: i64, beta: *const f64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(178)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsbmv_v2_64",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(178, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDscal`.
+/// In 12.9 to 13.1. C source calls it `cublasDscal`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDscal)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDscal_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *mut f64,
-    incx: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const f64, x: *mut f64, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(179)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDscal_v2", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(179, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDscal_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDscal_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDscal_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDscal_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const f64,
-    x: *mut f64,
-    incx: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const f64, x: *mut f64, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(180)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDscal_v2_64", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(180, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDspmv`.
+/// In 12.9 to 13.1. C source calls it `cublasDspmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDspmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDspmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    AP: *const f64,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64, AP: *const f64,
+    x: *const f64, incx: c_int, beta: *const f64, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(181)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDspmv_v2",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(181, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDspmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDspmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDspmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDspmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    AP: *const f64,
-    x: *const f64,
-    incx: i64,
-    beta: *const f64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64, AP: *const f64,
+    x: *const f64, incx: i64, beta: *const f64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(182)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDspmv_v2_64",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(182, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDspr2`.
+/// In 12.9 to 13.1. C source calls it `cublasDspr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDspr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDspr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    AP: *mut f64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64, x: *const f64,
+    incx: c_int, y: *const f64, incy: c_int, AP: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(183)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDspr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(183, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDspr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDspr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDspr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDspr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    x: *const f64,
-    incx: i64,
-    y: *const f64,
-    incy: i64,
-    AP: *mut f64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64, x: *const f64,
+    incx: i64, y: *const f64, incy: i64, AP: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(184)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDspr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(184, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDspr`.
+/// In 12.9 to 13.1. C source calls it `cublasDspr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDspr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDspr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    AP: *mut f64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64,
+    x: *const f64, incx: c_int, AP: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(185)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDspr_v2",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(185, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDspr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDspr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDspr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDspr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    x: *const f64,
-    incx: i64,
-    AP: *mut f64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64, x: *const f64, incx: i64, AP: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(186)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDspr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(186, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDswap`.
+/// In 12.9 to 13.1. C source calls it `cublasDswap`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDswap)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDswap_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f64,
-    incx: c_int,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *mut f64, incx: c_int, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(187)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDswap_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(187, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDswap_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDswap_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDswap_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDswap_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut f64,
-    incx: i64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *mut f64, incx: i64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(188)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(188, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsymm`.
+/// In 12.9 to 13.1. C source calls it `cublasDsymm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsymm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsymm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    B: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: c_int, n: c_int,
+    alpha: *const f64, A: *const f64, lda: c_int, B: *const f64, ldb: c_int,
+    beta: *const f64, C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(189)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsymm_v2",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(189, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsymm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDsymm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsymm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsymm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    B: *const f64,
-    ldb: i64,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: i64, n: i64,
+    alpha: *const f64, A: *const f64, lda: i64, B: *const f64, ldb: i64,
+    beta: *const f64, C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(190)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsymm_v2_64",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(190, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsymv`.
+/// In 12.9 to 13.1. C source calls it `cublasDsymv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsymv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsymv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    x: *const f64,
-    incx: c_int,
-    beta: *const f64,
-    y: *mut f64,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64, A: *const f64, lda: c_int,
+    x: *const f64, incx: c_int, beta: *const f64, y: *mut f64, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(191)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsymv_v2",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(191, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsymv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDsymv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsymv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsymv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    x: *const f64,
-    incx: i64,
-    beta: *const f64,
-    y: *mut f64,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64, A: *const f64, lda: i64,
+    x: *const f64, incx: i64, beta: *const f64, y: *mut f64, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(192)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsymv_v2_64",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(192, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyr2`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    y: *const f64,
-    incy: c_int,
-    A: *mut f64,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64, x: *const f64,
+    incx: c_int, y: *const f64, incy: c_int, A: *mut f64, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(193)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(193, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    x: *const f64,
-    incx: i64,
-    y: *const f64,
-    incy: i64,
-    A: *mut f64,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64, x: *const f64,
+    incx: i64, y: *const f64, incy: i64, A: *mut f64, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(194)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(194, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyr2k`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyr2k`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyr2k)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyr2k_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    B: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const f64, A: *const f64, lda: c_int, B: *const f64, ldb: c_int,
+    beta: *const f64, C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(195)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyr2k_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(195, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyr2k_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyr2k_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyr2k_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyr2k_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    B: *const f64,
-    ldb: i64,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const f64, A: *const f64, lda: i64, B: *const f64, ldb: i64,
+    beta: *const f64, C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(196)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyr2k_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(196, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyr`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const f64,
-    incx: c_int,
-    A: *mut f64,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64,
+    x: *const f64, incx: c_int, A: *mut f64, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(197)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyr_v2",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(197, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    x: *const f64,
-    incx: i64,
-    A: *mut f64,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64,
+    x: *const f64, incx: i64, A: *mut f64, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(198)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(198, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyrk`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyrk`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyrk)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyrk_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int, alpha: *const f64,
+    A: *const f64, lda: c_int, beta: *const f64, C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(199)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyrk_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(199, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDsyrk_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDsyrk_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyrk_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyrk_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64, alpha: *const f64,
+    A: *const f64, lda: i64, beta: *const f64, C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(200)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyrk_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(200, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyrkx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    B: *const f64,
-    ldb: c_int,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const f64, A: *const f64, lda: c_int, B: *const f64, ldb: c_int,
+    beta: *const f64, C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(201)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyrkx",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(201, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDsyrkx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDsyrkx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    B: *const f64,
-    ldb: i64,
-    beta: *const f64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const f64, A: *const f64, lda: i64, B: *const f64, ldb: i64,
+    beta: *const f64, C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(202)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDsyrkx_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(202, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasDtbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const f64, lda: c_int, x: *mut f64, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(203)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtbmv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(203, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const f64,
-    lda: i64,
-    x: *mut f64,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const f64, lda: i64, x: *mut f64, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(204)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtbmv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(204, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtbsv`.
+/// In 12.9 to 13.1. C source calls it `cublasDtbsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtbsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtbsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const f64, lda: c_int, x: *mut f64, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(205)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtbsv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(205, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtbsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtbsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtbsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtbsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const f64,
-    lda: i64,
-    x: *mut f64,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const f64, lda: i64, x: *mut f64, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(206)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtbsv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(206, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtpmv`.
+/// In 12.9 to 13.1. C source calls it `cublasDtpmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtpmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtpmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const f64,
-    x: *mut f64,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const f64, x: *mut f64, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(207)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtpmv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(207, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtpmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtpmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtpmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtpmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const f64,
-    x: *mut f64,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const f64, x: *mut f64, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(208)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtpmv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(208, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtpsv`.
+/// In 12.9 to 13.1. C source calls it `cublasDtpsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtpsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtpsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const f64,
-    x: *mut f64,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const f64, x: *mut f64, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(209)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtpsv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(209, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtpsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtpsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtpsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtpsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const f64,
-    x: *mut f64,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const f64, x: *mut f64, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(210)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtpsv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(210, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtpttr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    AP: *const f64,
-    A: *mut f64,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, AP: *const f64, A: *mut f64, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(211)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDtpttr", call(handle, uplo, n, AP, A, lda) as i64)
+    library::call_6_cublasStatus_t(211, handle, uplo, n, AP, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrmm`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrmm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrmm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    B: *const f64,
-    ldb: c_int,
-    C: *mut f64,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const f64,
+    A: *const f64, lda: c_int, B: *const f64, ldb: c_int,
+    C: *mut f64, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(212)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrmm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(212, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrmm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrmm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrmm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    B: *const f64,
-    ldb: i64,
-    C: *mut f64,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const f64,
+    A: *const f64, lda: i64, B: *const f64, ldb: i64,
+    C: *mut f64, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(213)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrmm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(213, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrmv`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const f64, lda: c_int, x: *mut f64, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(214)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrmv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(214, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const f64,
-    lda: i64,
-    x: *mut f64,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const f64, lda: i64, x: *mut f64, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(215)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrmv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(215, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrsmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrsmBatched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    A: *const *const f64,
-    lda: c_int,
-    B: *const *mut f64,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const f64,
+    A: *const *const f64, lda: c_int, B: *const *mut f64, ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(216)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const *const f64,
-        c_int,
-        *const *mut f64,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrsmBatched",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(216, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrsmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrsmBatched_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    A: *const *const f64,
-    lda: i64,
-    B: *const *mut f64,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const f64,
+    A: *const *const f64, lda: i64, B: *const *mut f64, ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(217)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f64,
-        *const *const f64,
-        i64,
-        *const *mut f64,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrsmBatched_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(217, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrsm`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrsm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrsm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrsm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f64,
-    A: *const f64,
-    lda: c_int,
-    B: *mut f64,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const f64,
+    A: *const f64, lda: c_int, B: *mut f64, ldb: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(218)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrsm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(218, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrsm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrsm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrsm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrsm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const f64,
-    A: *const f64,
-    lda: i64,
-    B: *mut f64,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const f64,
+    A: *const f64, lda: i64, B: *mut f64, ldb: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(219)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrsm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(219, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrsv`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const f64,
-    lda: c_int,
-    x: *mut f64,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const f64, lda: c_int, x: *mut f64, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(220)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrsv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(220, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDtrsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDtrsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const f64,
-    lda: i64,
-    x: *mut f64,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const f64, lda: i64, x: *mut f64, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(221)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f64,
-        i64,
-        *mut f64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasDtrsv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(221, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDtrttp)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDtrttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    A: *const f64,
-    lda: c_int,
-    AP: *mut f64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, A: *const f64, lda: c_int, AP: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(222)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDtrttp", call(handle, uplo, n, A, lda, AP) as i64)
+    library::call_6_cublasStatus_t(222, handle, uplo, n, A, lda, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDzasum`.
+/// In 12.9 to 13.1. C source calls it `cublasDzasum`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDzasum)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDzasum_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut f64,
+    handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(223)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDzasum_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(223, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDzasum_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDzasum_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDzasum_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDzasum_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    result: *mut f64,
+    handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(224)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDzasum_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(224, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDznrm2`.
+/// In 12.9 to 13.1. C source calls it `cublasDznrm2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDznrm2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDznrm2_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut f64,
+    handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(225)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDznrm2_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(225, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasDznrm2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasDznrm2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasDznrm2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasDznrm2_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    result: *mut f64,
+    handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64, result: *mut f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(226)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasDznrm2_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(226, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmBatchedEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmBatchedEx(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const c_void,
-    Aarray: *const *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    Barray: *const *const c_void,
-    Btype: cudaDataType,
-    ldb: c_int,
-    beta: *const c_void,
-    Carray: *const *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
-    batchCount: c_int,
-    computeType: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const c_void, Aarray: *const *const c_void, Atype: cudaDataType, lda: c_int,
+    Barray: *const *const c_void, Btype: cudaDataType, ldb: c_int, beta: *const c_void, Carray: *const *mut c_void,
+    Ctype: cudaDataType, ldc: c_int, batchCount: c_int, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(227)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const c_void,
-        *const *const c_void,
-        cudaDataType,
-        c_int,
-        *const *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        *const *mut c_void,
-        cudaDataType,
-        c_int,
-        c_int,
-        cublasComputeType_t,
-        cublasGemmAlgo_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmBatchedEx",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            Atype,
-            lda,
-            Barray,
-            Btype,
-            ldb,
-            beta,
-            Carray,
-            Ctype,
-            ldc,
-            batchCount,
-            computeType,
-            algo,
-        ) as i64,
-    )
+    library::call_20_cublasStatus_t(227, handle, transa, transb, m, n, k, alpha, Aarray, Atype, lda, Barray, Btype, ldb, beta, Carray, Ctype, ldc, batchCount, computeType, algo)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmBatchedEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmBatchedEx_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const c_void,
-    Aarray: *const *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    Barray: *const *const c_void,
-    Btype: cudaDataType,
-    ldb: i64,
-    beta: *const c_void,
-    Carray: *const *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
-    batchCount: i64,
-    computeType: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const c_void, Aarray: *const *const c_void, Atype: cudaDataType, lda: i64,
+    Barray: *const *const c_void, Btype: cudaDataType, ldb: i64, beta: *const c_void, Carray: *const *mut c_void,
+    Ctype: cudaDataType, ldc: i64, batchCount: i64, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(228)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const c_void,
-        *const *const c_void,
-        cudaDataType,
-        i64,
-        *const *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        *const *mut c_void,
-        cudaDataType,
-        i64,
-        i64,
-        cublasComputeType_t,
-        cublasGemmAlgo_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmBatchedEx_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            Atype,
-            lda,
-            Barray,
-            Btype,
-            ldb,
-            beta,
-            Carray,
-            Ctype,
-            ldc,
-            batchCount,
-            computeType,
-            algo,
-        ) as i64,
-    )
+    library::call_20_cublasStatus_t(228, handle, transa, transb, m, n, k, alpha, Aarray, Atype, lda, Barray, Btype, ldb, beta, Carray, Ctype, ldc, batchCount, computeType, algo)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmEx(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const c_void,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: c_int,
-    beta: *const c_void,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
-    computeType: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const c_void, A: *const c_void, Atype: cudaDataType, lda: c_int,
+    B: *const c_void, Btype: cudaDataType, ldb: c_int, beta: *const c_void, C: *mut c_void,
+    Ctype: cudaDataType, ldc: c_int, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(229)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const c_void,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        cublasComputeType_t,
-        cublasGemmAlgo_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmEx",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-            computeType,
-            algo,
-        ) as i64,
-    )
+    library::call_19_cublasStatus_t(229, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc, computeType, algo)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmEx_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const c_void,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: i64,
-    beta: *const c_void,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
-    computeType: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const c_void, A: *const c_void, Atype: cudaDataType, lda: i64,
+    B: *const c_void, Btype: cudaDataType, ldb: i64, beta: *const c_void, C: *mut c_void,
+    Ctype: cudaDataType, ldc: i64, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(230)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const c_void,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        cublasComputeType_t,
-        cublasGemmAlgo_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmEx_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-            computeType,
-            algo,
-        ) as i64,
-    )
+    library::call_19_cublasStatus_t(230, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc, computeType, algo)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmGroupedBatchedEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmGroupedBatchedEx(
-    handle: cublasHandle_t,
-    transa_array: *const cublasOperation_t,
-    transb_array: *const cublasOperation_t,
-    m_array: *const c_int,
-    n_array: *const c_int,
-    k_array: *const c_int,
-    alpha_array: *const c_void,
-    Aarray: *const *const c_void,
-    Atype: cudaDataType_t,
-    lda_array: *const c_int,
-    Barray: *const *const c_void,
-    Btype: cudaDataType_t,
-    ldb_array: *const c_int,
-    beta_array: *const c_void,
-    Carray: *const *mut c_void,
-    Ctype: cudaDataType_t,
-    ldc_array: *const c_int,
-    group_count: c_int,
-    group_size: *const c_int,
-    computeType: cublasComputeType_t,
+    handle: cublasHandle_t, transa_array: *const cublasOperation_t, transb_array: *const cublasOperation_t, m_array: *const c_int, n_array: *const c_int,
+    k_array: *const c_int, alpha_array: *const c_void, Aarray: *const *const c_void, Atype: cudaDataType_t, lda_array: *const c_int,
+    Barray: *const *const c_void, Btype: cudaDataType_t, ldb_array: *const c_int, beta_array: *const c_void, Carray: *const *mut c_void,
+    Ctype: cudaDataType_t, ldc_array: *const c_int, group_count: c_int, group_size: *const c_int, computeType: cublasComputeType_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(231)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *const cublasOperation_t,
-        *const cublasOperation_t,
-        *const c_int,
-        *const c_int,
-        *const c_int,
-        *const c_void,
-        *const *const c_void,
-        cudaDataType_t,
-        *const c_int,
-        *const *const c_void,
-        cudaDataType_t,
-        *const c_int,
-        *const c_void,
-        *const *mut c_void,
-        cudaDataType_t,
-        *const c_int,
-        c_int,
-        *const c_int,
-        cublasComputeType_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmGroupedBatchedEx",
-        call(
-            handle,
-            transa_array,
-            transb_array,
-            m_array,
-            n_array,
-            k_array,
-            alpha_array,
-            Aarray,
-            Atype,
-            lda_array,
-            Barray,
-            Btype,
-            ldb_array,
-            beta_array,
-            Carray,
-            Ctype,
-            ldc_array,
-            group_count,
-            group_size,
-            computeType,
-        ) as i64,
-    )
+    library::call_20_cublasStatus_t(231, handle, transa_array, transb_array, m_array, n_array, k_array, alpha_array, Aarray, Atype, lda_array, Barray, Btype, ldb_array, beta_array, Carray, Ctype, ldc_array, group_count, group_size, computeType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmGroupedBatchedEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmGroupedBatchedEx_64(
-    handle: cublasHandle_t,
-    transa_array: *const cublasOperation_t,
-    transb_array: *const cublasOperation_t,
-    m_array: *const i64,
-    n_array: *const i64,
-    k_array: *const i64,
-    alpha_array: *const c_void,
-    Aarray: *const *const c_void,
-    Atype: cudaDataType_t,
-    lda_array: *const i64,
-    Barray: *const *const c_void,
-    Btype: cudaDataType_t,
-    ldb_array: *const i64,
-    beta_array: *const c_void,
-    Carray: *const *mut c_void,
-    Ctype: cudaDataType_t,
-    ldc_array: *const i64,
-    group_count: i64,
-    group_size: *const i64,
-    computeType: cublasComputeType_t,
+    handle: cublasHandle_t, transa_array: *const cublasOperation_t, transb_array: *const cublasOperation_t, m_array: *const i64, n_array: *const i64,
+    k_array: *const i64, alpha_array: *const c_void, Aarray: *const *const c_void, Atype: cudaDataType_t, lda_array: *const i64,
+    Barray: *const *const c_void, Btype: cudaDataType_t, ldb_array: *const i64, beta_array: *const c_void, Carray: *const *mut c_void,
+    Ctype: cudaDataType_t, ldc_array: *const i64, group_count: i64, group_size: *const i64, computeType: cublasComputeType_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(232)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *const cublasOperation_t,
-        *const cublasOperation_t,
-        *const i64,
-        *const i64,
-        *const i64,
-        *const c_void,
-        *const *const c_void,
-        cudaDataType_t,
-        *const i64,
-        *const *const c_void,
-        cudaDataType_t,
-        *const i64,
-        *const c_void,
-        *const *mut c_void,
-        cudaDataType_t,
-        *const i64,
-        i64,
-        *const i64,
-        cublasComputeType_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmGroupedBatchedEx_64",
-        call(
-            handle,
-            transa_array,
-            transb_array,
-            m_array,
-            n_array,
-            k_array,
-            alpha_array,
-            Aarray,
-            Atype,
-            lda_array,
-            Barray,
-            Btype,
-            ldb_array,
-            beta_array,
-            Carray,
-            Ctype,
-            ldc_array,
-            group_count,
-            group_size,
-            computeType,
-        ) as i64,
-    )
+    library::call_20_cublasStatus_t(232, handle, transa_array, transb_array, m_array, n_array, k_array, alpha_array, Aarray, Atype, lda_array, Barray, Btype, ldb_array, beta_array, Carray, Ctype, ldc_array, group_count, group_size, computeType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmStridedBatchedEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmStridedBatchedEx(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const c_void,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    strideA: c_longlong,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: c_int,
-    strideB: c_longlong,
-    beta: *const c_void,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
-    strideC: c_longlong,
-    batchCount: c_int,
-    computeType: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const c_void, A: *const c_void, Atype: cudaDataType, lda: c_int, strideA: c_longlong, B: *const c_void,
+    Btype: cudaDataType, ldb: c_int, strideB: c_longlong, beta: *const c_void, C: *mut c_void, Ctype: cudaDataType,
+    ldc: c_int, strideC: c_longlong, batchCount: c_int, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(233)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const c_void,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        c_longlong,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        c_longlong,
-        *const c_void,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        c_longlong,
-        c_int,
-        cublasComputeType_t,
-        cublasGemmAlgo_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmStridedBatchedEx",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            strideA,
-            B,
-            Btype,
-            ldb,
-            strideB,
-            beta,
-            C,
-            Ctype,
-            ldc,
-            strideC,
-            batchCount,
-            computeType,
-            algo,
-        ) as i64,
-    )
+    library::call_23_cublasStatus_t(233, handle, transa, transb, m, n, k, alpha, A, Atype, lda, strideA, B, Btype, ldb, strideB, beta, C, Ctype, ldc, strideC, batchCount, computeType, algo)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGemmStridedBatchedEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGemmStridedBatchedEx_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const c_void,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    strideA: c_longlong,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: i64,
-    strideB: c_longlong,
-    beta: *const c_void,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
-    strideC: c_longlong,
-    batchCount: i64,
-    computeType: cublasComputeType_t,
-    algo: cublasGemmAlgo_t,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const c_void, A: *const c_void, Atype: cudaDataType, lda: i64, strideA: c_longlong, B: *const c_void,
+    Btype: cudaDataType, ldb: i64, strideB: c_longlong, beta: *const c_void, C: *mut c_void, Ctype: cudaDataType,
+    ldc: i64, strideC: c_longlong, batchCount: i64, computeType: cublasComputeType_t, algo: cublasGemmAlgo_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(234)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const c_void,
-        *const c_void,
-        cudaDataType,
-        i64,
-        c_longlong,
-        *const c_void,
-        cudaDataType,
-        i64,
-        c_longlong,
-        *const c_void,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        c_longlong,
-        i64,
-        cublasComputeType_t,
-        cublasGemmAlgo_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGemmStridedBatchedEx_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            strideA,
-            B,
-            Btype,
-            ldb,
-            strideB,
-            beta,
-            C,
-            Ctype,
-            ldc,
-            strideC,
-            batchCount,
-            computeType,
-            algo,
-        ) as i64,
-    )
+    library::call_23_cublasStatus_t(234, handle, transa, transb, m, n, k, alpha, A, Atype, lda, strideA, B, Btype, ldb, strideB, beta, C, Ctype, ldc, strideC, batchCount, computeType, algo)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetAtomicsMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetAtomicsMode(
-    handle: cublasHandle_t,
-    mode: *mut cublasAtomicsMode_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(235)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut cublasAtomicsMode_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetAtomicsMode", call(handle, mode) as i64)
+pub unsafe fn cublasGetAtomicsMode(handle: cublasHandle_t, mode: *mut cublasAtomicsMode_t) -> Result<()> {
+    library::call_2_cublasStatus_t(235, handle, mode)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetCudartVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetCudartVersion() -> Result<usize> {
-    let entry = LIBRARY.enter(236)?;
-    let call: unsafe extern "C" fn() -> usize = transmute(entry.address);
-    Ok(call())
+    library::call_0(236)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetEmulationSpecialValuesSupport)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetEmulationSpecialValuesSupport(
-    handle: cublasHandle_t,
-    mask: *mut cudaEmulationSpecialValuesSupport,
+    handle: cublasHandle_t, mask: *mut cudaEmulationSpecialValuesSupport,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(237)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut cudaEmulationSpecialValuesSupport,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetEmulationSpecialValuesSupport",
-        call(handle, mask) as i64,
-    )
+    library::call_2_cublasStatus_t(237, handle, mask)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetEmulationStrategy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetEmulationStrategy(
-    handle: cublasHandle_t,
-    emulationStrategy: *mut cublasEmulationStrategy_t,
+    handle: cublasHandle_t, emulationStrategy: *mut cublasEmulationStrategy_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(238)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut cublasEmulationStrategy_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetEmulationStrategy",
-        call(handle, emulationStrategy) as i64,
-    )
+    library::call_2_cublasStatus_t(238, handle, emulationStrategy)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetFixedPointEmulationMantissaBitCountPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetFixedPointEmulationMantissaBitCountPointer(
-    handle: cublasHandle_t,
-    mantissaBitCount: *mut *mut c_int,
+    handle: cublasHandle_t, mantissaBitCount: *mut *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(239)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasGetFixedPointEmulationMantissaBitCountPointer",
-        call(handle, mantissaBitCount) as i64,
-    )
+    library::call_2_cublasStatus_t(239, handle, mantissaBitCount)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetFixedPointEmulationMantissaBitOffset)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetFixedPointEmulationMantissaBitOffset(
-    handle: cublasHandle_t,
-    mantissaBitOffset: *mut c_int,
+    handle: cublasHandle_t, mantissaBitOffset: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(240)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasGetFixedPointEmulationMantissaBitOffset",
-        call(handle, mantissaBitOffset) as i64,
-    )
+    library::call_2_cublasStatus_t(240, handle, mantissaBitOffset)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetFixedPointEmulationMantissaControl)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetFixedPointEmulationMantissaControl(
-    handle: cublasHandle_t,
-    mantissaControl: *mut cudaEmulationMantissaControl,
+    handle: cublasHandle_t, mantissaControl: *mut cudaEmulationMantissaControl,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(241)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut cudaEmulationMantissaControl,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetFixedPointEmulationMantissaControl",
-        call(handle, mantissaControl) as i64,
-    )
+    library::call_2_cublasStatus_t(241, handle, mantissaControl)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetFixedPointEmulationMaxMantissaBitCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetFixedPointEmulationMaxMantissaBitCount(
-    handle: cublasHandle_t,
-    maxMantissaBitCount: *mut c_int,
+    handle: cublasHandle_t, maxMantissaBitCount: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(242)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasGetFixedPointEmulationMaxMantissaBitCount",
-        call(handle, maxMantissaBitCount) as i64,
-    )
+    library::call_2_cublasStatus_t(242, handle, maxMantissaBitCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetLoggerCallback)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetLoggerCallback(
-    userCallback: *mut cublasLogCallback,
-) -> Result<()> {
-    let entry = LIBRARY.enter(243)?;
-    let call: unsafe extern "C" fn(*mut cublasLogCallback) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetLoggerCallback", call(userCallback) as i64)
+pub unsafe fn cublasGetLoggerCallback(userCallback: *mut cublasLogCallback) -> Result<()> {
+    library::call_1_cublasStatus_t(243, userCallback)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetMathMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetMathMode(
-    handle: cublasHandle_t,
-    mode: *mut cublasMath_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(244)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut cublasMath_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetMathMode", call(handle, mode) as i64)
+pub unsafe fn cublasGetMathMode(handle: cublasHandle_t, mode: *mut cublasMath_t) -> Result<()> {
+    library::call_2_cublasStatus_t(244, handle, mode)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetMatrix)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetMatrix(
-    rows: c_int,
-    cols: c_int,
-    elemSize: c_int,
-    A: *const c_void,
-    lda: c_int,
-    B: *mut c_void,
-    ldb: c_int,
+    rows: c_int, cols: c_int, elemSize: c_int, A: *const c_void, lda: c_int, B: *mut c_void, ldb: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(245)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetMatrix",
-        call(rows, cols, elemSize, A, lda, B, ldb) as i64,
-    )
+    library::call_7_cublasStatus_t(245, rows, cols, elemSize, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetMatrixAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetMatrixAsync(
-    rows: c_int,
-    cols: c_int,
-    elemSize: c_int,
-    A: *const c_void,
-    lda: c_int,
-    B: *mut c_void,
-    ldb: c_int,
-    stream: cudaStream_t,
+    rows: c_int, cols: c_int, elemSize: c_int, A: *const c_void,
+    lda: c_int, B: *mut c_void, ldb: c_int, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(246)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetMatrixAsync",
-        call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
-    )
+    library::call_8_cublasStatus_t(246, rows, cols, elemSize, A, lda, B, ldb, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetMatrixAsync_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetMatrixAsync_64(
-    rows: i64,
-    cols: i64,
-    elemSize: i64,
-    A: *const c_void,
-    lda: i64,
-    B: *mut c_void,
-    ldb: i64,
-    stream: cudaStream_t,
+    rows: i64, cols: i64, elemSize: i64, A: *const c_void, lda: i64, B: *mut c_void, ldb: i64, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(247)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetMatrixAsync_64",
-        call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
-    )
+    library::call_8_cublasStatus_t(247, rows, cols, elemSize, A, lda, B, ldb, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetMatrix_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetMatrix_64(
-    rows: i64,
-    cols: i64,
-    elemSize: i64,
-    A: *const c_void,
-    lda: i64,
-    B: *mut c_void,
-    ldb: i64,
+    rows: i64, cols: i64, elemSize: i64, A: *const c_void, lda: i64, B: *mut c_void, ldb: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(248)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetMatrix_64",
-        call(rows, cols, elemSize, A, lda, B, ldb) as i64,
-    )
+    library::call_7_cublasStatus_t(248, rows, cols, elemSize, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasGetPointerMode`.
+/// In 12.9 to 13.1. C source calls it `cublasGetPointerMode`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetPointerMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetPointerMode_v2(
-    handle: cublasHandle_t,
-    mode: *mut cublasPointerMode_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(249)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut cublasPointerMode_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetPointerMode_v2", call(handle, mode) as i64)
+pub unsafe fn cublasGetPointerMode_v2(handle: cublasHandle_t, mode: *mut cublasPointerMode_t) -> Result<()> {
+    library::call_2_cublasStatus_t(249, handle, mode)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetProperty)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetProperty(
-    type_: libraryPropertyType,
-    value: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(250)?;
-    let call: unsafe extern "C" fn(libraryPropertyType, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetProperty", call(type_, value) as i64)
+pub unsafe fn cublasGetProperty(type_: libraryPropertyType, value: *mut c_int) -> Result<()> {
+    library::call_2_cublasStatus_t(250, type_, value)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetSmCountTarget)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetSmCountTarget(
-    handle: cublasHandle_t,
-    smCountTarget: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(251)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetSmCountTarget", call(handle, smCountTarget) as i64)
+pub unsafe fn cublasGetSmCountTarget(handle: cublasHandle_t, smCountTarget: *mut c_int) -> Result<()> {
+    library::call_2_cublasStatus_t(251, handle, smCountTarget)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetStatusName)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetStatusName(status: cublasStatus_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(252)?;
-    let call: unsafe extern "C" fn(cublasStatus_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(status))
+    library::call_1(252, status)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetStatusString)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetStatusString(status: cublasStatus_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(253)?;
-    let call: unsafe extern "C" fn(cublasStatus_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(status))
+    library::call_1(253, status)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasGetStream`.
+/// In 12.9 to 13.1. C source calls it `cublasGetStream`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetStream)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetStream_v2(
-    handle: cublasHandle_t,
-    streamId: *mut cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(254)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetStream_v2", call(handle, streamId) as i64)
+pub unsafe fn cublasGetStream_v2(handle: cublasHandle_t, streamId: *mut cudaStream_t) -> Result<()> {
+    library::call_2_cublasStatus_t(254, handle, streamId)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetVector)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetVector(
-    n: c_int,
-    elemSize: c_int,
-    x: *const c_void,
-    incx: c_int,
-    y: *mut c_void,
-    incy: c_int,
+    n: c_int, elemSize: c_int, x: *const c_void, incx: c_int, y: *mut c_void, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(255)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasGetVector", call(n, elemSize, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(255, n, elemSize, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetVectorAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetVectorAsync(
-    n: c_int,
-    elemSize: c_int,
-    devicePtr: *const c_void,
-    incx: c_int,
-    hostPtr: *mut c_void,
-    incy: c_int,
-    stream: cudaStream_t,
+    n: c_int, elemSize: c_int, devicePtr: *const c_void, incx: c_int,
+    hostPtr: *mut c_void, incy: c_int, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(256)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetVectorAsync",
-        call(n, elemSize, devicePtr, incx, hostPtr, incy, stream) as i64,
-    )
+    library::call_7_cublasStatus_t(256, n, elemSize, devicePtr, incx, hostPtr, incy, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetVectorAsync_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetVectorAsync_64(
-    n: i64,
-    elemSize: i64,
-    devicePtr: *const c_void,
-    incx: i64,
-    hostPtr: *mut c_void,
-    incy: i64,
-    stream: cudaStream_t,
+    n: i64, elemSize: i64, devicePtr: *const c_void, incx: i64, hostPtr: *mut c_void, incy: i64, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(257)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetVectorAsync_64",
-        call(n, elemSize, devicePtr, incx, hostPtr, incy, stream) as i64,
-    )
+    library::call_7_cublasStatus_t(257, n, elemSize, devicePtr, incx, hostPtr, incy, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetVector_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasGetVector_64(
-    n: i64,
-    elemSize: i64,
-    x: *const c_void,
-    incx: i64,
-    y: *mut c_void,
-    incy: i64,
+    n: i64, elemSize: i64, x: *const c_void, incx: i64, y: *mut c_void, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(258)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasGetVector_64",
-        call(n, elemSize, x, incx, y, incy) as i64,
-    )
+    library::call_6_cublasStatus_t(258, n, elemSize, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasGetVersion`.
+/// In 12.9 to 13.1. C source calls it `cublasGetVersion`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasGetVersion)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasGetVersion_v2(
-    handle: cublasHandle_t,
-    version: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(259)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasGetVersion_v2", call(handle, version) as i64)
+pub unsafe fn cublasGetVersion_v2(handle: cublasHandle_t, version: *mut c_int) -> Result<()> {
+    library::call_2_cublasStatus_t(259, handle, version)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIamaxEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIamaxEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(260)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIamaxEx", call(handle, n, x, xType, incx, result) as i64)
+    library::call_6_cublasStatus_t(260, handle, n, x, xType, incx, result)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIamaxEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIamaxEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(261)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasIamaxEx_64",
-        call(handle, n, x, xType, incx, result) as i64,
-    )
+    library::call_6_cublasStatus_t(261, handle, n, x, xType, incx, result)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIaminEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIaminEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(262)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIaminEx", call(handle, n, x, xType, incx, result) as i64)
+    library::call_6_cublasStatus_t(262, handle, n, x, xType, incx, result)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIaminEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIaminEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(263)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasIaminEx_64",
-        call(handle, n, x, xType, incx, result) as i64,
-    )
+    library::call_6_cublasStatus_t(263, handle, n, x, xType, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIcamax`.
+/// In 12.9 to 13.1. C source calls it `cublasIcamax`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIcamax)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIcamax_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const cuComplex, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(264)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIcamax_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(264, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIcamax_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIcamax_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIcamax_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIcamax_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuComplex,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const cuComplex, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(265)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIcamax_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(265, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIcamin`.
+/// In 12.9 to 13.1. C source calls it `cublasIcamin`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIcamin)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIcamin_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const cuComplex, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(266)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIcamin_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(266, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIcamin_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIcamin_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIcamin_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIcamin_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuComplex,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const cuComplex, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(267)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIcamin_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(267, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIdamax`.
+/// In 12.9 to 13.1. C source calls it `cublasIdamax`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIdamax)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIdamax_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const f64, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(268)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIdamax_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(268, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIdamax_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIdamax_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIdamax_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIdamax_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f64,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const f64, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(269)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIdamax_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(269, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIdamin`.
+/// In 12.9 to 13.1. C source calls it `cublasIdamin`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIdamin)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIdamin_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f64,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const f64, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(270)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIdamin_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(270, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIdamin_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIdamin_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIdamin_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIdamin_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f64,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const f64, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(271)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIdamin_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(271, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIsamax`.
+/// In 12.9 to 13.1. C source calls it `cublasIsamax`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIsamax)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIsamax_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const f32, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(272)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIsamax_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(272, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIsamax_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIsamax_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIsamax_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIsamax_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f32,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const f32, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(273)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIsamax_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(273, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIsamin`.
+/// In 12.9 to 13.1. C source calls it `cublasIsamin`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIsamin)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIsamin_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const f32, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(274)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIsamin_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(274, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIsamin_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIsamin_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIsamin_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIsamin_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f32,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const f32, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(275)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIsamin_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(275, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIzamax`.
+/// In 12.9 to 13.1. C source calls it `cublasIzamax`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIzamax)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIzamax_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(276)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIzamax_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(276, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIzamax_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIzamax_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIzamax_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIzamax_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(277)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIzamax_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(277, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIzamin`.
+/// In 12.9 to 13.1. C source calls it `cublasIzamin`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIzamin)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIzamin_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    result: *mut c_int,
+    handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int, result: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(278)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIzamin_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(278, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasIzamin_64`.
+/// In 12.9 to 13.1. C source calls it `cublasIzamin_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasIzamin_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasIzamin_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    result: *mut i64,
+    handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64, result: *mut i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(279)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasIzamin_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(279, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasLoggerConfigure)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasLoggerConfigure(
-    logIsOn: c_int,
-    logToStdOut: c_int,
-    logToStdErr: c_int,
-    logFileName: *const c_char,
+    logIsOn: c_int, logToStdOut: c_int, logToStdErr: c_int, logFileName: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(280)?;
-    let call: unsafe extern "C" fn(c_int, c_int, c_int, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasLoggerConfigure",
-        call(logIsOn, logToStdOut, logToStdErr, logFileName) as i64,
-    )
+    library::call_4_cublasStatus_t(280, logIsOn, logToStdOut, logToStdErr, logFileName)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasNrm2Ex)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasNrm2Ex(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: c_int, x: *const c_void, xType: cudaDataType,
+    incx: c_int, result: *mut c_void, resultType: cudaDataType, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(281)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasNrm2Ex",
-        call(handle, n, x, xType, incx, result, resultType, executionType) as i64,
-    )
+    library::call_8_cublasStatus_t(281, handle, n, x, xType, incx, result, resultType, executionType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasNrm2Ex_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasNrm2Ex_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const c_void,
-    xType: cudaDataType,
-    incx: i64,
-    result: *mut c_void,
-    resultType: cudaDataType,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: i64, x: *const c_void, xType: cudaDataType,
+    incx: i64, result: *mut c_void, resultType: cudaDataType, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(282)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasNrm2Ex_64",
-        call(handle, n, x, xType, incx, result, resultType, executionType) as i64,
-    )
+    library::call_8_cublasStatus_t(282, handle, n, x, xType, incx, result, resultType, executionType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasRotEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasRotEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: c_int,
-    c: *const c_void,
-    s: *const c_void,
-    csType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: c_int, x: *mut c_void, xType: cudaDataType,
+    incx: c_int, y: *mut c_void, yType: cudaDataType, incy: c_int,
+    c: *const c_void, s: *const c_void, csType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(283)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        *const c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasRotEx",
-        call(handle, n, x, xType, incx, y, yType, incy, c, s, csType, executiontype)
-            as i64,
-    )
+    library::call_12_cublasStatus_t(283, handle, n, x, xType, incx, y, yType, incy, c, s, csType, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasRotEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasRotEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: i64,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: i64,
-    c: *const c_void,
-    s: *const c_void,
-    csType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: i64, x: *mut c_void, xType: cudaDataType,
+    incx: i64, y: *mut c_void, yType: cudaDataType, incy: i64,
+    c: *const c_void, s: *const c_void, csType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(284)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        *const c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasRotEx_64",
-        call(handle, n, x, xType, incx, y, yType, incy, c, s, csType, executiontype)
-            as i64,
-    )
+    library::call_12_cublasStatus_t(284, handle, n, x, xType, incx, y, yType, incy, c, s, csType, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasRotgEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasRotgEx(
-    handle: cublasHandle_t,
-    a: *mut c_void,
-    b: *mut c_void,
-    abType: cudaDataType,
-    c: *mut c_void,
-    s: *mut c_void,
-    csType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, a: *mut c_void, b: *mut c_void, abType: cudaDataType,
+    c: *mut c_void, s: *mut c_void, csType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(285)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut c_void,
-        *mut c_void,
-        cudaDataType,
-        *mut c_void,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasRotgEx",
-        call(handle, a, b, abType, c, s, csType, executiontype) as i64,
-    )
+    library::call_8_cublasStatus_t(285, handle, a, b, abType, c, s, csType, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasRotmEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasRotmEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: c_int,
-    param: *const c_void,
-    paramType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: c_int, x: *mut c_void, xType: cudaDataType, incx: c_int, y: *mut c_void,
+    yType: cudaDataType, incy: c_int, param: *const c_void, paramType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(286)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasRotmEx",
-        call(handle, n, x, xType, incx, y, yType, incy, param, paramType, executiontype)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(286, handle, n, x, xType, incx, y, yType, incy, param, paramType, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasRotmEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasRotmEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: i64,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: i64,
-    param: *const c_void,
-    paramType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, n: i64, x: *mut c_void, xType: cudaDataType, incx: i64, y: *mut c_void,
+    yType: cudaDataType, incy: i64, param: *const c_void, paramType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(287)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasRotmEx_64",
-        call(handle, n, x, xType, incx, y, yType, incy, param, paramType, executiontype)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(287, handle, n, x, xType, incx, y, yType, incy, param, paramType, executiontype)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasRotmgEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasRotmgEx(
-    handle: cublasHandle_t,
-    d1: *mut c_void,
-    d1Type: cudaDataType,
-    d2: *mut c_void,
-    d2Type: cudaDataType,
-    x1: *mut c_void,
-    x1Type: cudaDataType,
-    y1: *const c_void,
-    y1Type: cudaDataType,
-    param: *mut c_void,
-    paramType: cudaDataType,
-    executiontype: cudaDataType,
+    handle: cublasHandle_t, d1: *mut c_void, d1Type: cudaDataType, d2: *mut c_void,
+    d2Type: cudaDataType, x1: *mut c_void, x1Type: cudaDataType, y1: *const c_void,
+    y1Type: cudaDataType, param: *mut c_void, paramType: cudaDataType, executiontype: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(288)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut c_void,
-        cudaDataType,
-        *mut c_void,
-        cudaDataType,
-        *mut c_void,
-        cudaDataType,
-        *const c_void,
-        cudaDataType,
-        *mut c_void,
-        cudaDataType,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasRotmgEx",
-        call(
-            handle,
-            d1,
-            d1Type,
-            d2,
-            d2Type,
-            x1,
-            x1Type,
-            y1,
-            y1Type,
-            param,
-            paramType,
-            executiontype,
-        ) as i64,
-    )
+    library::call_12_cublasStatus_t(288, handle, d1, d1Type, d2, d2Type, x1, x1Type, y1, y1Type, param, paramType, executiontype)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSasum`.
+/// In 12.9 to 13.1. C source calls it `cublasSasum`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSasum)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSasum_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut f32,
+    handle: cublasHandle_t, n: c_int, x: *const f32, incx: c_int, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(289)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSasum_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(289, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSasum_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSasum_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSasum_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSasum_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f32,
-    incx: i64,
-    result: *mut f32,
+    handle: cublasHandle_t, n: i64, x: *const f32, incx: i64, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(290)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSasum_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(290, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSaxpy`.
+/// In 12.9 to 13.1. C source calls it `cublasSaxpy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSaxpy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSaxpy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const f32, x: *const f32, incx: c_int, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(291)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSaxpy_v2",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(291, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSaxpy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSaxpy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSaxpy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSaxpy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const f32,
-    x: *const f32,
-    incx: i64,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const f32, x: *const f32, incx: i64, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(292)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSaxpy_v2_64",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(292, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScalEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScalEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const c_void,
-    alphaType: cudaDataType,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: c_int, alpha: *const c_void, alphaType: cudaDataType,
+    x: *mut c_void, xType: cudaDataType, incx: c_int, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(293)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasScalEx",
-        call(handle, n, alpha, alphaType, x, xType, incx, executionType) as i64,
-    )
+    library::call_8_cublasStatus_t(293, handle, n, alpha, alphaType, x, xType, incx, executionType)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScalEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScalEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const c_void,
-    alphaType: cudaDataType,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: i64,
-    executionType: cudaDataType,
+    handle: cublasHandle_t, n: i64, alpha: *const c_void, alphaType: cudaDataType,
+    x: *mut c_void, xType: cudaDataType, incx: i64, executionType: cudaDataType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(294)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const c_void,
-        cudaDataType,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        cudaDataType,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasScalEx_64",
-        call(handle, n, alpha, alphaType, x, xType, incx, executionType) as i64,
-    )
+    library::call_8_cublasStatus_t(294, handle, n, alpha, alphaType, x, xType, incx, executionType)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasScasum`.
+/// In 12.9 to 13.1. C source calls it `cublasScasum`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScasum)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScasum_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut f32,
+    handle: cublasHandle_t, n: c_int, x: *const cuComplex, incx: c_int, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(295)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasScasum_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(295, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasScasum_64`.
+/// In 12.9 to 13.1. C source calls it `cublasScasum_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScasum_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScasum_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuComplex,
-    incx: i64,
-    result: *mut f32,
+    handle: cublasHandle_t, n: i64, x: *const cuComplex, incx: i64, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(296)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasScasum_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(296, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasScnrm2`.
+/// In 12.9 to 13.1. C source calls it `cublasScnrm2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScnrm2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScnrm2_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuComplex,
-    incx: c_int,
-    result: *mut f32,
+    handle: cublasHandle_t, n: c_int, x: *const cuComplex, incx: c_int, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(297)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuComplex,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasScnrm2_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(297, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasScnrm2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasScnrm2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScnrm2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScnrm2_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuComplex,
-    incx: i64,
-    result: *mut f32,
+    handle: cublasHandle_t, n: i64, x: *const cuComplex, incx: i64, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(298)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuComplex,
-        i64,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasScnrm2_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(298, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasScopy`.
+/// In 12.9 to 13.1. C source calls it `cublasScopy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScopy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScopy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *const f32, incx: c_int, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(299)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasScopy_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(299, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasScopy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasScopy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasScopy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasScopy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f32,
-    incx: i64,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *const f32, incx: i64, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(300)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasScopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(300, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSdgmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSdgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    A: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: c_int, n: c_int, A: *const f32,
+    lda: c_int, x: *const f32, incx: c_int, C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(301)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        c_int,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSdgmm",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(301, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSdgmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSdgmm_64(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: i64,
-    n: i64,
-    A: *const f32,
-    lda: i64,
-    x: *const f32,
-    incx: i64,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: i64, n: i64, A: *const f32,
+    lda: i64, x: *const f32, incx: i64, C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(302)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        i64,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSdgmm_64",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(302, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSdot`.
+/// In 12.9 to 13.1. C source calls it `cublasSdot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSdot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSdot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    result: *mut f32,
+    handle: cublasHandle_t, n: c_int, x: *const f32, incx: c_int, y: *const f32, incy: c_int, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(303)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSdot_v2",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(303, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSdot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSdot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSdot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSdot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f32,
-    incx: i64,
-    y: *const f32,
-    incy: i64,
-    result: *mut f32,
+    handle: cublasHandle_t, n: i64, x: *const f32, incx: i64, y: *const f32, incy: i64, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(304)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSdot_v2_64",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(304, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetAtomicsMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasSetAtomicsMode(
-    handle: cublasHandle_t,
-    mode: cublasAtomicsMode_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(305)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, cublasAtomicsMode_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasSetAtomicsMode", call(handle, mode) as i64)
+pub unsafe fn cublasSetAtomicsMode(handle: cublasHandle_t, mode: cublasAtomicsMode_t) -> Result<()> {
+    library::call_2_cublasStatus_t(305, handle, mode)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetEmulationSpecialValuesSupport)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetEmulationSpecialValuesSupport(
-    handle: cublasHandle_t,
-    mask: cudaEmulationSpecialValuesSupport,
+    handle: cublasHandle_t, mask: cudaEmulationSpecialValuesSupport,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(306)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cudaEmulationSpecialValuesSupport,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetEmulationSpecialValuesSupport",
-        call(handle, mask) as i64,
-    )
+    library::call_2_cublasStatus_t(306, handle, mask)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetEmulationStrategy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetEmulationStrategy(
-    handle: cublasHandle_t,
-    emulationStrategy: cublasEmulationStrategy_t,
+    handle: cublasHandle_t, emulationStrategy: cublasEmulationStrategy_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(307)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, cublasEmulationStrategy_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasSetEmulationStrategy",
-        call(handle, emulationStrategy) as i64,
-    )
+    library::call_2_cublasStatus_t(307, handle, emulationStrategy)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetFixedPointEmulationMantissaBitCountPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetFixedPointEmulationMantissaBitCountPointer(
-    handle: cublasHandle_t,
-    mantissaBitCount: *mut c_int,
+    handle: cublasHandle_t, mantissaBitCount: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(308)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasSetFixedPointEmulationMantissaBitCountPointer",
-        call(handle, mantissaBitCount) as i64,
-    )
+    library::call_2_cublasStatus_t(308, handle, mantissaBitCount)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetFixedPointEmulationMantissaBitOffset)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetFixedPointEmulationMantissaBitOffset(
-    handle: cublasHandle_t,
-    mantissaBitOffset: c_int,
+    handle: cublasHandle_t, mantissaBitOffset: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(309)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasSetFixedPointEmulationMantissaBitOffset",
-        call(handle, mantissaBitOffset) as i64,
-    )
+    library::call_2_cublasStatus_t(309, handle, mantissaBitOffset)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetFixedPointEmulationMantissaControl)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetFixedPointEmulationMantissaControl(
-    handle: cublasHandle_t,
-    mantissaControl: cudaEmulationMantissaControl,
+    handle: cublasHandle_t, mantissaControl: cudaEmulationMantissaControl,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(310)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cudaEmulationMantissaControl,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetFixedPointEmulationMantissaControl",
-        call(handle, mantissaControl) as i64,
-    )
+    library::call_2_cublasStatus_t(310, handle, mantissaControl)
 }
 
-/// In 13.1.
+/// In 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetFixedPointEmulationMaxMantissaBitCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetFixedPointEmulationMaxMantissaBitCount(
-    handle: cublasHandle_t,
-    maxMantissaBitCount: c_int,
+    handle: cublasHandle_t, maxMantissaBitCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(311)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasSetFixedPointEmulationMaxMantissaBitCount",
-        call(handle, maxMantissaBitCount) as i64,
-    )
+    library::call_2_cublasStatus_t(311, handle, maxMantissaBitCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetLoggerCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetLoggerCallback(userCallback: cublasLogCallback) -> Result<()> {
-    let entry = LIBRARY.enter(312)?;
-    let call: unsafe extern "C" fn(cublasLogCallback) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSetLoggerCallback", call(userCallback) as i64)
+    library::call_1_cublasStatus_t(312, userCallback)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetMathMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasSetMathMode(
-    handle: cublasHandle_t,
-    mode: cublasMath_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(313)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, cublasMath_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasSetMathMode", call(handle, mode) as i64)
+pub unsafe fn cublasSetMathMode(handle: cublasHandle_t, mode: cublasMath_t) -> Result<()> {
+    library::call_2_cublasStatus_t(313, handle, mode)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetMatrix)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetMatrix(
-    rows: c_int,
-    cols: c_int,
-    elemSize: c_int,
-    A: *const c_void,
-    lda: c_int,
-    B: *mut c_void,
-    ldb: c_int,
+    rows: c_int, cols: c_int, elemSize: c_int, A: *const c_void, lda: c_int, B: *mut c_void, ldb: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(314)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetMatrix",
-        call(rows, cols, elemSize, A, lda, B, ldb) as i64,
-    )
+    library::call_7_cublasStatus_t(314, rows, cols, elemSize, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetMatrixAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetMatrixAsync(
-    rows: c_int,
-    cols: c_int,
-    elemSize: c_int,
-    A: *const c_void,
-    lda: c_int,
-    B: *mut c_void,
-    ldb: c_int,
-    stream: cudaStream_t,
+    rows: c_int, cols: c_int, elemSize: c_int, A: *const c_void,
+    lda: c_int, B: *mut c_void, ldb: c_int, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(315)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetMatrixAsync",
-        call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
-    )
+    library::call_8_cublasStatus_t(315, rows, cols, elemSize, A, lda, B, ldb, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetMatrixAsync_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetMatrixAsync_64(
-    rows: i64,
-    cols: i64,
-    elemSize: i64,
-    A: *const c_void,
-    lda: i64,
-    B: *mut c_void,
-    ldb: i64,
-    stream: cudaStream_t,
+    rows: i64, cols: i64, elemSize: i64, A: *const c_void, lda: i64, B: *mut c_void, ldb: i64, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(316)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetMatrixAsync_64",
-        call(rows, cols, elemSize, A, lda, B, ldb, stream) as i64,
-    )
+    library::call_8_cublasStatus_t(316, rows, cols, elemSize, A, lda, B, ldb, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetMatrix_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetMatrix_64(
-    rows: i64,
-    cols: i64,
-    elemSize: i64,
-    A: *const c_void,
-    lda: i64,
-    B: *mut c_void,
-    ldb: i64,
+    rows: i64, cols: i64, elemSize: i64, A: *const c_void, lda: i64, B: *mut c_void, ldb: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(317)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetMatrix_64",
-        call(rows, cols, elemSize, A, lda, B, ldb) as i64,
-    )
+    library::call_7_cublasStatus_t(317, rows, cols, elemSize, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSetPointerMode`.
+/// In 12.9 to 13.1. C source calls it `cublasSetPointerMode`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetPointerMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasSetPointerMode_v2(
-    handle: cublasHandle_t,
-    mode: cublasPointerMode_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(318)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, cublasPointerMode_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasSetPointerMode_v2", call(handle, mode) as i64)
+pub unsafe fn cublasSetPointerMode_v2(handle: cublasHandle_t, mode: cublasPointerMode_t) -> Result<()> {
+    library::call_2_cublasStatus_t(318, handle, mode)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetSmCountTarget)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasSetSmCountTarget(
-    handle: cublasHandle_t,
-    smCountTarget: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(319)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasSetSmCountTarget", call(handle, smCountTarget) as i64)
+pub unsafe fn cublasSetSmCountTarget(handle: cublasHandle_t, smCountTarget: c_int) -> Result<()> {
+    library::call_2_cublasStatus_t(319, handle, smCountTarget)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSetStream`.
+/// In 12.9 to 13.1. C source calls it `cublasSetStream`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetStream)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasSetStream_v2(
-    handle: cublasHandle_t,
-    streamId: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(320)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t("cublasSetStream_v2", call(handle, streamId) as i64)
+pub unsafe fn cublasSetStream_v2(handle: cublasHandle_t, streamId: cudaStream_t) -> Result<()> {
+    library::call_2_cublasStatus_t(320, handle, streamId)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetVector)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetVector(
-    n: c_int,
-    elemSize: c_int,
-    x: *const c_void,
-    incx: c_int,
-    devicePtr: *mut c_void,
-    incy: c_int,
+    n: c_int, elemSize: c_int, x: *const c_void, incx: c_int, devicePtr: *mut c_void, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(321)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetVector",
-        call(n, elemSize, x, incx, devicePtr, incy) as i64,
-    )
+    library::call_6_cublasStatus_t(321, n, elemSize, x, incx, devicePtr, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetVectorAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetVectorAsync(
-    n: c_int,
-    elemSize: c_int,
-    hostPtr: *const c_void,
-    incx: c_int,
-    devicePtr: *mut c_void,
-    incy: c_int,
-    stream: cudaStream_t,
+    n: c_int, elemSize: c_int, hostPtr: *const c_void, incx: c_int,
+    devicePtr: *mut c_void, incy: c_int, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(322)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        *const c_void,
-        c_int,
-        *mut c_void,
-        c_int,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetVectorAsync",
-        call(n, elemSize, hostPtr, incx, devicePtr, incy, stream) as i64,
-    )
+    library::call_7_cublasStatus_t(322, n, elemSize, hostPtr, incx, devicePtr, incy, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetVectorAsync_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetVectorAsync_64(
-    n: i64,
-    elemSize: i64,
-    hostPtr: *const c_void,
-    incx: i64,
-    devicePtr: *mut c_void,
-    incy: i64,
-    stream: cudaStream_t,
+    n: i64, elemSize: i64, hostPtr: *const c_void, incx: i64, devicePtr: *mut c_void, incy: i64, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(323)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetVectorAsync_64",
-        call(n, elemSize, hostPtr, incx, devicePtr, incy, stream) as i64,
-    )
+    library::call_7_cublasStatus_t(323, n, elemSize, hostPtr, incx, devicePtr, incy, stream)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetVector_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetVector_64(
-    n: i64,
-    elemSize: i64,
-    x: *const c_void,
-    incx: i64,
-    devicePtr: *mut c_void,
-    incy: i64,
+    n: i64, elemSize: i64, x: *const c_void, incx: i64, devicePtr: *mut c_void, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(324)?;
-    let call: unsafe extern "C" fn(
-        i64,
-        i64,
-        *const c_void,
-        i64,
-        *mut c_void,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSetVector_64",
-        call(n, elemSize, x, incx, devicePtr, incy) as i64,
-    )
+    library::call_6_cublasStatus_t(324, n, elemSize, x, incx, devicePtr, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSetWorkspace`.
+/// In 12.9 to 13.1. C source calls it `cublasSetWorkspace`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSetWorkspace)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSetWorkspace_v2(
-    handle: cublasHandle_t,
-    workspace: *mut c_void,
-    workspaceSizeInBytes: usize,
+    handle: cublasHandle_t, workspace: *mut c_void, workspaceSizeInBytes: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(325)?;
-    let call: unsafe extern "C" fn(cublasHandle_t, *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cublasStatus_t(
-        "cublasSetWorkspace_v2",
-        call(handle, workspace, workspaceSizeInBytes) as i64,
-    )
+    library::call_3_cublasStatus_t(325, handle, workspace, workspaceSizeInBytes)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSgbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasSgbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgbmv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, kl: c_int, ku: c_int, alpha: *const f32,
+    A: *const f32, lda: c_int, x: *const f32, incx: c_int, beta: *const f32, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(326)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgbmv_v2",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(326, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSgbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSgbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgbmv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    kl: i64,
-    ku: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    x: *const f32,
-    incx: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, kl: i64, ku: i64, alpha: *const f32,
+    A: *const f32, lda: i64, x: *const f32, incx: i64, beta: *const f32, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(327)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgbmv_v2_64",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(327, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgeam)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    beta: *const f32,
-    B: *const f32,
-    ldb: c_int,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    alpha: *const f32, A: *const f32, lda: c_int, beta: *const f32, B: *const f32,
+    ldb: c_int, C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(328)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgeam",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(328, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgeam_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgeam_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    beta: *const f32,
-    B: *const f32,
-    ldb: i64,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    alpha: *const f32, A: *const f32, lda: i64, beta: *const f32, B: *const f32,
+    ldb: i64, C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(329)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgeam_64",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(329, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgelsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgelsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *mut f32,
-    lda: c_int,
-    Carray: *const *mut f32,
-    ldc: c_int,
-    info: *mut c_int,
-    devInfoArray: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, nrhs: c_int, Aarray: *const *mut f32,
+    lda: c_int, Carray: *const *mut f32, ldc: c_int, info: *mut c_int, devInfoArray: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(330)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const *mut f32,
-        c_int,
-        *const *mut f32,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgelsBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            nrhs,
-            Aarray,
-            lda,
-            Carray,
-            ldc,
-            info,
-            devInfoArray,
-            batchSize,
-        ) as i64,
-    )
+    library::call_12_cublasStatus_t(330, handle, trans, m, n, nrhs, Aarray, lda, Carray, ldc, info, devInfoArray, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    Aarray: *const *const f32,
-    lda: c_int,
-    Barray: *const *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    Carray: *const *mut f32,
-    ldc: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const f32, Aarray: *const *const f32, lda: c_int, Barray: *const *const f32,
+    ldb: c_int, beta: *const f32, Carray: *const *mut f32, ldc: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(331)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const f32,
-        *const *const f32,
-        c_int,
-        *const *const f32,
-        c_int,
-        *const f32,
-        *const *mut f32,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(331, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    Aarray: *const *const f32,
-    lda: i64,
-    Barray: *const *const f32,
-    ldb: i64,
-    beta: *const f32,
-    Carray: *const *mut f32,
-    ldc: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const f32, Aarray: *const *const f32, lda: i64, Barray: *const *const f32,
+    ldb: i64, beta: *const f32, Carray: *const *mut f32, ldc: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(332)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const f32,
-        *const *const f32,
-        i64,
-        *const *const f32,
-        i64,
-        *const f32,
-        *const *mut f32,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(332, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmEx(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: c_int,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: c_int,
-    beta: *const f32,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const f32, A: *const c_void, Atype: cudaDataType, lda: c_int, B: *const c_void, Btype: cudaDataType,
+    ldb: c_int, beta: *const f32, C: *mut c_void, Ctype: cudaDataType, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(333)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const f32,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const c_void,
-        cudaDataType,
-        c_int,
-        *const f32,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmEx",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-        ) as i64,
-    )
+    library::call_17_cublasStatus_t(333, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmEx_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const c_void,
-    Atype: cudaDataType,
-    lda: i64,
-    B: *const c_void,
-    Btype: cudaDataType,
-    ldb: i64,
-    beta: *const f32,
-    C: *mut c_void,
-    Ctype: cudaDataType,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const f32, A: *const c_void, Atype: cudaDataType, lda: i64, B: *const c_void, Btype: cudaDataType,
+    ldb: i64, beta: *const f32, C: *mut c_void, Ctype: cudaDataType, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(334)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const f32,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const c_void,
-        cudaDataType,
-        i64,
-        *const f32,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmEx_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            Atype,
-            lda,
-            B,
-            Btype,
-            ldb,
-            beta,
-            C,
-            Ctype,
-            ldc,
-        ) as i64,
-    )
+    library::call_17_cublasStatus_t(334, handle, transa, transb, m, n, k, alpha, A, Atype, lda, B, Btype, ldb, beta, C, Ctype, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmGroupedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmGroupedBatched(
-    handle: cublasHandle_t,
-    transa_array: *const cublasOperation_t,
-    transb_array: *const cublasOperation_t,
-    m_array: *const c_int,
-    n_array: *const c_int,
-    k_array: *const c_int,
-    alpha_array: *const f32,
-    Aarray: *const *const f32,
-    lda_array: *const c_int,
-    Barray: *const *const f32,
-    ldb_array: *const c_int,
-    beta_array: *const f32,
-    Carray: *const *mut f32,
-    ldc_array: *const c_int,
-    group_count: c_int,
-    group_size: *const c_int,
+    handle: cublasHandle_t, transa_array: *const cublasOperation_t, transb_array: *const cublasOperation_t, m_array: *const c_int,
+    n_array: *const c_int, k_array: *const c_int, alpha_array: *const f32, Aarray: *const *const f32,
+    lda_array: *const c_int, Barray: *const *const f32, ldb_array: *const c_int, beta_array: *const f32,
+    Carray: *const *mut f32, ldc_array: *const c_int, group_count: c_int, group_size: *const c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(335)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *const cublasOperation_t,
-        *const cublasOperation_t,
-        *const c_int,
-        *const c_int,
-        *const c_int,
-        *const f32,
-        *const *const f32,
-        *const c_int,
-        *const *const f32,
-        *const c_int,
-        *const f32,
-        *const *mut f32,
-        *const c_int,
-        c_int,
-        *const c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmGroupedBatched",
-        call(
-            handle,
-            transa_array,
-            transb_array,
-            m_array,
-            n_array,
-            k_array,
-            alpha_array,
-            Aarray,
-            lda_array,
-            Barray,
-            ldb_array,
-            beta_array,
-            Carray,
-            ldc_array,
-            group_count,
-            group_size,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(335, handle, transa_array, transb_array, m_array, n_array, k_array, alpha_array, Aarray, lda_array, Barray, ldb_array, beta_array, Carray, ldc_array, group_count, group_size)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmGroupedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmGroupedBatched_64(
-    handle: cublasHandle_t,
-    transa_array: *const cublasOperation_t,
-    transb_array: *const cublasOperation_t,
-    m_array: *const i64,
-    n_array: *const i64,
-    k_array: *const i64,
-    alpha_array: *const f32,
-    Aarray: *const *const f32,
-    lda_array: *const i64,
-    Barray: *const *const f32,
-    ldb_array: *const i64,
-    beta_array: *const f32,
-    Carray: *const *mut f32,
-    ldc_array: *const i64,
-    group_count: i64,
-    group_size: *const i64,
+    handle: cublasHandle_t, transa_array: *const cublasOperation_t, transb_array: *const cublasOperation_t, m_array: *const i64,
+    n_array: *const i64, k_array: *const i64, alpha_array: *const f32, Aarray: *const *const f32,
+    lda_array: *const i64, Barray: *const *const f32, ldb_array: *const i64, beta_array: *const f32,
+    Carray: *const *mut f32, ldc_array: *const i64, group_count: i64, group_size: *const i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(336)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *const cublasOperation_t,
-        *const cublasOperation_t,
-        *const i64,
-        *const i64,
-        *const i64,
-        *const f32,
-        *const *const f32,
-        *const i64,
-        *const *const f32,
-        *const i64,
-        *const f32,
-        *const *mut f32,
-        *const i64,
-        i64,
-        *const i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmGroupedBatched_64",
-        call(
-            handle,
-            transa_array,
-            transb_array,
-            m_array,
-            n_array,
-            k_array,
-            alpha_array,
-            Aarray,
-            lda_array,
-            Barray,
-            ldb_array,
-            beta_array,
-            Carray,
-            ldc_array,
-            group_count,
-            group_size,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(336, handle, transa_array, transb_array, m_array, n_array, k_array, alpha_array, Aarray, lda_array, Barray, ldb_array, beta_array, Carray, ldc_array, group_count, group_size)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmStridedBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    strideA: c_longlong,
-    B: *const f32,
-    ldb: c_int,
-    strideB: c_longlong,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: c_int,
-    strideC: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int, k: c_int,
+    alpha: *const f32, A: *const f32, lda: c_int, strideA: c_longlong, B: *const f32, ldb: c_int,
+    strideB: c_longlong, beta: *const f32, C: *mut f32, ldc: c_int, strideC: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(337)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        c_longlong,
-        *const f32,
-        c_int,
-        c_longlong,
-        *const f32,
-        *mut f32,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmStridedBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(337, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemmStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemmStridedBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    strideA: c_longlong,
-    B: *const f32,
-    ldb: i64,
-    strideB: c_longlong,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: i64,
-    strideC: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64, k: i64,
+    alpha: *const f32, A: *const f32, lda: i64, strideA: c_longlong, B: *const f32, ldb: i64,
+    strideB: c_longlong, beta: *const f32, C: *mut f32, ldc: i64, strideC: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(338)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        c_longlong,
-        *const f32,
-        i64,
-        c_longlong,
-        *const f32,
-        *mut f32,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemmStridedBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(338, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSgemm`.
+/// In 12.9 to 13.1. C source calls it `cublasSgemm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemm_v2(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    B: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const f32, A: *const f32, lda: c_int, B: *const f32,
+    ldb: c_int, beta: *const f32, C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(339)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemm_v2",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(339, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSgemm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSgemm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemm_v2_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    B: *const f32,
-    ldb: i64,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const f32, A: *const f32, lda: i64, B: *const f32,
+    ldb: i64, beta: *const f32, C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(340)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemm_v2_64",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(340, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemvBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    Aarray: *const *const f32,
-    lda: c_int,
-    xarray: *const *const f32,
-    incx: c_int,
-    beta: *const f32,
-    yarray: *const *mut f32,
-    incy: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f32,
+    Aarray: *const *const f32, lda: c_int, xarray: *const *const f32, incx: c_int, beta: *const f32,
+    yarray: *const *mut f32, incy: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(341)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const *const f32,
-        c_int,
-        *const *const f32,
-        c_int,
-        *const f32,
-        *const *mut f32,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemvBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(341, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemvBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemvBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    Aarray: *const *const f32,
-    lda: i64,
-    xarray: *const *const f32,
-    incx: i64,
-    beta: *const f32,
-    yarray: *const *mut f32,
-    incy: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const f32,
+    Aarray: *const *const f32, lda: i64, xarray: *const *const f32, incx: i64, beta: *const f32,
+    yarray: *const *mut f32, incy: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(342)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const *const f32,
-        i64,
-        *const *const f32,
-        i64,
-        *const f32,
-        *const *mut f32,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemvBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(342, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemvStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemvStridedBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    strideA: c_longlong,
-    x: *const f32,
-    incx: c_int,
-    stridex: c_longlong,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
-    stridey: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f32, A: *const f32,
+    lda: c_int, strideA: c_longlong, x: *const f32, incx: c_int, stridex: c_longlong, beta: *const f32,
+    y: *mut f32, incy: c_int, stridey: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(343)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        c_longlong,
-        *const f32,
-        c_int,
-        c_longlong,
-        *const f32,
-        *mut f32,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemvStridedBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(343, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemvStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemvStridedBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    strideA: c_longlong,
-    x: *const f32,
-    incx: i64,
-    stridex: c_longlong,
-    beta: *const f32,
-    y: *mut f32,
-    incy: i64,
-    stridey: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const f32, A: *const f32,
+    lda: i64, strideA: c_longlong, x: *const f32, incx: i64, stridex: c_longlong, beta: *const f32,
+    y: *mut f32, incy: i64, stridey: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(344)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        c_longlong,
-        *const f32,
-        i64,
-        c_longlong,
-        *const f32,
-        *mut f32,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemvStridedBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(344, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSgemv`.
+/// In 12.9 to 13.1. C source calls it `cublasSgemv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, alpha: *const f32, A: *const f32,
+    lda: c_int, x: *const f32, incx: c_int, beta: *const f32, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(345)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemv_v2",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(345, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSgemv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSgemv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgemv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgemv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    x: *const f32,
-    incx: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, alpha: *const f32, A: *const f32,
+    lda: i64, x: *const f32, incx: i64, beta: *const f32, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(346)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgemv_v2_64",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(346, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgeqrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgeqrfBatched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    Aarray: *const *mut f32,
-    lda: c_int,
-    TauArray: *const *mut f32,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, Aarray: *const *mut f32,
+    lda: c_int, TauArray: *const *mut f32, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(347)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const *mut f32,
-        c_int,
-        *const *mut f32,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgeqrfBatched",
-        call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(347, handle, m, n, Aarray, lda, TauArray, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSger`.
+/// In 12.9 to 13.1. C source calls it `cublasSger`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSger)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSger_v2(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    A: *mut f32,
-    lda: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, alpha: *const f32, x: *const f32,
+    incx: c_int, y: *const f32, incy: c_int, A: *mut f32, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(348)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSger_v2",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(348, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSger_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSger_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSger_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSger_v2_64(
-    handle: cublasHandle_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    x: *const f32,
-    incx: i64,
-    y: *const f32,
-    incy: i64,
-    A: *mut f32,
-    lda: i64,
+    handle: cublasHandle_t, m: i64, n: i64, alpha: *const f32, x: *const f32,
+    incx: i64, y: *const f32, incy: i64, A: *mut f32, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(349)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSger_v2_64",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(349, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgetrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgetrfBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *mut f32,
-    lda: c_int,
-    P: *mut c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *mut f32, lda: c_int, P: *mut c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(350)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *mut f32,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgetrfBatched",
-        call(handle, n, A, lda, P, info, batchSize) as i64,
-    )
+    library::call_7_cublasStatus_t(350, handle, n, A, lda, P, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgetriBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgetriBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const f32,
-    lda: c_int,
-    P: *const c_int,
-    C: *const *mut f32,
-    ldc: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const f32, lda: c_int, P: *const c_int,
+    C: *const *mut f32, ldc: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(351)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const f32,
-        c_int,
-        *const c_int,
-        *const *mut f32,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgetriBatched",
-        call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
-    )
+    library::call_9_cublasStatus_t(351, handle, n, A, lda, P, C, ldc, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSgetrsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSgetrsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *const f32,
-    lda: c_int,
-    devIpiv: *const c_int,
-    Barray: *const *mut f32,
-    ldb: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, n: c_int, nrhs: c_int, Aarray: *const *const f32, lda: c_int,
+    devIpiv: *const c_int, Barray: *const *mut f32, ldb: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(352)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const *const f32,
-        c_int,
-        *const c_int,
-        *const *mut f32,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSgetrsBatched",
-        call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(352, handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSmatinvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSmatinvBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const f32,
-    lda: c_int,
-    Ainv: *const *mut f32,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const f32, lda: c_int,
+    Ainv: *const *mut f32, lda_inv: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(353)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const f32,
-        c_int,
-        *const *mut f32,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSmatinvBatched",
-        call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(353, handle, n, A, lda, Ainv, lda_inv, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSnrm2`.
+/// In 12.9 to 13.1. C source calls it `cublasSnrm2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSnrm2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSnrm2_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const f32,
-    incx: c_int,
-    result: *mut f32,
+    handle: cublasHandle_t, n: c_int, x: *const f32, incx: c_int, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(354)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSnrm2_v2", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(354, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSnrm2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSnrm2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSnrm2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSnrm2_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const f32,
-    incx: i64,
-    result: *mut f32,
+    handle: cublasHandle_t, n: i64, x: *const f32, incx: i64, result: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(355)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSnrm2_v2_64", call(handle, n, x, incx, result) as i64)
+    library::call_5_cublasStatus_t(355, handle, n, x, incx, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSrot`.
+/// In 12.9 to 13.1. C source calls it `cublasSrot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSrot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSrot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
-    c: *const f32,
-    s: *const f32,
+    handle: cublasHandle_t, n: c_int, x: *mut f32, incx: c_int, y: *mut f32, incy: c_int, c: *const f32, s: *const f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(356)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut f32,
-        c_int,
-        *mut f32,
-        c_int,
-        *const f32,
-        *const f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
+    library::call_8_cublasStatus_t(356, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSrot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSrot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSrot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSrot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut f32,
-    incx: i64,
-    y: *mut f32,
-    incy: i64,
-    c: *const f32,
-    s: *const f32,
+    handle: cublasHandle_t, n: i64, x: *mut f32, incx: i64, y: *mut f32, incy: i64, c: *const f32, s: *const f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(357)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut f32,
-        i64,
-        *mut f32,
-        i64,
-        *const f32,
-        *const f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSrot_v2_64",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(357, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSrotg`.
+/// In 12.9 to 13.1. C source calls it `cublasSrotg`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSrotg)
 #[inline]
 #[track_caller]
-pub unsafe fn cublasSrotg_v2(
-    handle: cublasHandle_t,
-    a: *mut f32,
-    b: *mut f32,
-    c: *mut f32,
-    s: *mut f32,
-) -> Result<()> {
-    let entry = LIBRARY.enter(358)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut f32,
-        *mut f32,
-        *mut f32,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSrotg_v2", call(handle, a, b, c, s) as i64)
+pub unsafe fn cublasSrotg_v2(handle: cublasHandle_t, a: *mut f32, b: *mut f32, c: *mut f32, s: *mut f32) -> Result<()> {
+    library::call_5_cublasStatus_t(358, handle, a, b, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSrotm`.
+/// In 12.9 to 13.1. C source calls it `cublasSrotm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSrotm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSrotm_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
-    param: *const f32,
+    handle: cublasHandle_t, n: c_int, x: *mut f32, incx: c_int, y: *mut f32, incy: c_int, param: *const f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(359)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut f32,
-        c_int,
-        *mut f32,
-        c_int,
-        *const f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSrotm_v2",
-        call(handle, n, x, incx, y, incy, param) as i64,
-    )
+    library::call_7_cublasStatus_t(359, handle, n, x, incx, y, incy, param)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSrotm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSrotm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSrotm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSrotm_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut f32,
-    incx: i64,
-    y: *mut f32,
-    incy: i64,
-    param: *const f32,
+    handle: cublasHandle_t, n: i64, x: *mut f32, incx: i64, y: *mut f32, incy: i64, param: *const f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(360)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut f32,
-        i64,
-        *mut f32,
-        i64,
-        *const f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSrotm_v2_64",
-        call(handle, n, x, incx, y, incy, param) as i64,
-    )
+    library::call_7_cublasStatus_t(360, handle, n, x, incx, y, incy, param)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSrotmg`.
+/// In 12.9 to 13.1. C source calls it `cublasSrotmg`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSrotmg)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSrotmg_v2(
-    handle: cublasHandle_t,
-    d1: *mut f32,
-    d2: *mut f32,
-    x1: *mut f32,
-    y1: *const f32,
-    param: *mut f32,
+    handle: cublasHandle_t, d1: *mut f32, d2: *mut f32, x1: *mut f32, y1: *const f32, param: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(361)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut f32,
-        *mut f32,
-        *mut f32,
-        *const f32,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSrotmg_v2", call(handle, d1, d2, x1, y1, param) as i64)
+    library::call_6_cublasStatus_t(361, handle, d1, d2, x1, y1, param)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasSsbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, k: c_int, alpha: *const f32, A: *const f32,
+    lda: c_int, x: *const f32, incx: c_int, beta: *const f32, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(362)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsbmv_v2",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(362, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSsbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    x: *const f32,
-    incx: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, k: i64, alpha: *const f32, A: *const f32,
+    lda: i64, x: *const f32, incx: i64, beta: *const f32, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(363)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsbmv_v2_64",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(363, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSscal`.
+/// In 12.9 to 13.1. C source calls it `cublasSscal`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSscal)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSscal_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *mut f32,
-    incx: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const f32, x: *mut f32, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(364)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSscal_v2", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(364, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSscal_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSscal_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSscal_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSscal_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const f32,
-    x: *mut f32,
-    incx: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const f32, x: *mut f32, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(365)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSscal_v2_64", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(365, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSspmv`.
+/// In 12.9 to 13.1. C source calls it `cublasSspmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSspmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSspmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    AP: *const f32,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32, AP: *const f32,
+    x: *const f32, incx: c_int, beta: *const f32, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(366)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSspmv_v2",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(366, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSspmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSspmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSspmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSspmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    AP: *const f32,
-    x: *const f32,
-    incx: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32, AP: *const f32,
+    x: *const f32, incx: i64, beta: *const f32, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(367)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSspmv_v2_64",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(367, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSspr2`.
+/// In 12.9 to 13.1. C source calls it `cublasSspr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSspr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSspr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    AP: *mut f32,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32, x: *const f32,
+    incx: c_int, y: *const f32, incy: c_int, AP: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(368)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSspr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(368, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSspr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSspr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSspr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSspr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    x: *const f32,
-    incx: i64,
-    y: *const f32,
-    incy: i64,
-    AP: *mut f32,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32, x: *const f32,
+    incx: i64, y: *const f32, incy: i64, AP: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(369)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSspr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(369, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSspr`.
+/// In 12.9 to 13.1. C source calls it `cublasSspr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSspr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSspr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    AP: *mut f32,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32,
+    x: *const f32, incx: c_int, AP: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(370)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSspr_v2",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(370, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSspr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSspr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSspr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSspr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    x: *const f32,
-    incx: i64,
-    AP: *mut f32,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32, x: *const f32, incx: i64, AP: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(371)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSspr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(371, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSswap`.
+/// In 12.9 to 13.1. C source calls it `cublasSswap`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSswap)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSswap_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut f32,
-    incx: c_int,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *mut f32, incx: c_int, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(372)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSswap_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(372, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSswap_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSswap_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSswap_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSswap_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut f32,
-    incx: i64,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *mut f32, incx: i64, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(373)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasSswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(373, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsymm`.
+/// In 12.9 to 13.1. C source calls it `cublasSsymm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsymm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsymm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    B: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: c_int, n: c_int,
+    alpha: *const f32, A: *const f32, lda: c_int, B: *const f32, ldb: c_int,
+    beta: *const f32, C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(374)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsymm_v2",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(374, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsymm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSsymm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsymm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsymm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    B: *const f32,
-    ldb: i64,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: i64, n: i64,
+    alpha: *const f32, A: *const f32, lda: i64, B: *const f32, ldb: i64,
+    beta: *const f32, C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(375)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsymm_v2_64",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(375, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsymv`.
+/// In 12.9 to 13.1. C source calls it `cublasSsymv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsymv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsymv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    x: *const f32,
-    incx: c_int,
-    beta: *const f32,
-    y: *mut f32,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32, A: *const f32, lda: c_int,
+    x: *const f32, incx: c_int, beta: *const f32, y: *mut f32, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(376)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsymv_v2",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(376, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsymv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSsymv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsymv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsymv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    x: *const f32,
-    incx: i64,
-    beta: *const f32,
-    y: *mut f32,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32, A: *const f32, lda: i64,
+    x: *const f32, incx: i64, beta: *const f32, y: *mut f32, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(377)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsymv_v2_64",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(377, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyr2`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    y: *const f32,
-    incy: c_int,
-    A: *mut f32,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32, x: *const f32,
+    incx: c_int, y: *const f32, incy: c_int, A: *mut f32, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(378)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(378, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    x: *const f32,
-    incx: i64,
-    y: *const f32,
-    incy: i64,
-    A: *mut f32,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32, x: *const f32,
+    incx: i64, y: *const f32, incy: i64, A: *mut f32, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(379)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(379, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyr2k`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyr2k`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyr2k)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyr2k_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    B: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const f32, A: *const f32, lda: c_int, B: *const f32, ldb: c_int,
+    beta: *const f32, C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(380)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyr2k_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(380, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyr2k_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyr2k_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyr2k_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyr2k_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    B: *const f32,
-    ldb: i64,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const f32, A: *const f32, lda: i64, B: *const f32, ldb: i64,
+    beta: *const f32, C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(381)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyr2k_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(381, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyr`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f32,
-    x: *const f32,
-    incx: c_int,
-    A: *mut f32,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f32,
+    x: *const f32, incx: c_int, A: *mut f32, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(382)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyr_v2",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(382, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f32,
-    x: *const f32,
-    incx: i64,
-    A: *mut f32,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f32,
+    x: *const f32, incx: i64, A: *mut f32, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(383)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(383, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyrk`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyrk`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyrk)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyrk_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int, alpha: *const f32,
+    A: *const f32, lda: c_int, beta: *const f32, C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(384)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyrk_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(384, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasSsyrk_64`.
+/// In 12.9 to 13.1. C source calls it `cublasSsyrk_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyrk_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyrk_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64, alpha: *const f32,
+    A: *const f32, lda: i64, beta: *const f32, C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(385)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyrk_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(385, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyrkx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    B: *const f32,
-    ldb: c_int,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const f32, A: *const f32, lda: c_int, B: *const f32, ldb: c_int,
+    beta: *const f32, C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(386)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyrkx",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(386, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSsyrkx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSsyrkx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    B: *const f32,
-    ldb: i64,
-    beta: *const f32,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const f32, A: *const f32, lda: i64, B: *const f32, ldb: i64,
+    beta: *const f32, C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(387)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSsyrkx_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(387, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasStbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const f32, lda: c_int, x: *mut f32, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(388)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStbmv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(388, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const f32,
-    lda: i64,
-    x: *mut f32,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const f32, lda: i64, x: *mut f32, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(389)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStbmv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(389, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStbsv`.
+/// In 12.9 to 13.1. C source calls it `cublasStbsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStbsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStbsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const f32, lda: c_int, x: *mut f32, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(390)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStbsv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(390, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStbsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStbsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStbsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStbsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const f32,
-    lda: i64,
-    x: *mut f32,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const f32, lda: i64, x: *mut f32, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(391)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStbsv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(391, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStpmv`.
+/// In 12.9 to 13.1. C source calls it `cublasStpmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStpmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStpmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const f32,
-    x: *mut f32,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const f32, x: *mut f32, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(392)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStpmv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(392, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStpmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStpmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStpmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStpmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const f32,
-    x: *mut f32,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const f32, x: *mut f32, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(393)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStpmv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(393, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStpsv`.
+/// In 12.9 to 13.1. C source calls it `cublasStpsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStpsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStpsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const f32,
-    x: *mut f32,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const f32, x: *mut f32, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(394)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStpsv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(394, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStpsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStpsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStpsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStpsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const f32,
-    x: *mut f32,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const f32, x: *mut f32, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(395)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f32,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStpsv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(395, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStpttr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    AP: *const f32,
-    A: *mut f32,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, AP: *const f32, A: *mut f32, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(396)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasStpttr", call(handle, uplo, n, AP, A, lda) as i64)
+    library::call_6_cublasStatus_t(396, handle, uplo, n, AP, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrmm`.
+/// In 12.9 to 13.1. C source calls it `cublasStrmm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrmm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    B: *const f32,
-    ldb: c_int,
-    C: *mut f32,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const f32,
+    A: *const f32, lda: c_int, B: *const f32, ldb: c_int,
+    C: *mut f32, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(397)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrmm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(397, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrmm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStrmm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrmm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    B: *const f32,
-    ldb: i64,
-    C: *mut f32,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const f32,
+    A: *const f32, lda: i64, B: *const f32, ldb: i64,
+    C: *mut f32, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(398)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrmm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(398, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrmv`.
+/// In 12.9 to 13.1. C source calls it `cublasStrmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const f32, lda: c_int, x: *mut f32, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(399)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrmv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(399, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStrmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const f32,
-    lda: i64,
-    x: *mut f32,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const f32, lda: i64, x: *mut f32, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(400)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrmv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(400, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrsmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrsmBatched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    A: *const *const f32,
-    lda: c_int,
-    B: *const *mut f32,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const f32,
+    A: *const *const f32, lda: c_int, B: *const *mut f32, ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(401)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const *const f32,
-        c_int,
-        *const *mut f32,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrsmBatched",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(401, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrsmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrsmBatched_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    A: *const *const f32,
-    lda: i64,
-    B: *const *mut f32,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const f32,
+    A: *const *const f32, lda: i64, B: *const *mut f32, ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(402)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f32,
-        *const *const f32,
-        i64,
-        *const *mut f32,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrsmBatched_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(402, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrsm`.
+/// In 12.9 to 13.1. C source calls it `cublasStrsm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrsm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrsm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const f32,
-    A: *const f32,
-    lda: c_int,
-    B: *mut f32,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const f32,
+    A: *const f32, lda: c_int, B: *mut f32, ldb: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(403)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const f32,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrsm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(403, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrsm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStrsm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrsm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrsm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const f32,
-    A: *const f32,
-    lda: i64,
-    B: *mut f32,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const f32,
+    A: *const f32, lda: i64, B: *mut f32, ldb: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(404)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const f32,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrsm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(404, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrsv`.
+/// In 12.9 to 13.1. C source calls it `cublasStrsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const f32,
-    lda: c_int,
-    x: *mut f32,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const f32, lda: c_int, x: *mut f32, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(405)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrsv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(405, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasStrsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasStrsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const f32,
-    lda: i64,
-    x: *mut f32,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const f32, lda: i64, x: *mut f32, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(406)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const f32,
-        i64,
-        *mut f32,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasStrsv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(406, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasStrttp)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasStrttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    A: *const f32,
-    lda: c_int,
-    AP: *mut f32,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, A: *const f32, lda: c_int, AP: *mut f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(407)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f32,
-        c_int,
-        *mut f32,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasStrttp", call(handle, uplo, n, A, lda, AP) as i64)
+    library::call_6_cublasStatus_t(407, handle, uplo, n, A, lda, AP)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSwapEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSwapEx(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: c_int,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *mut c_void, xType: cudaDataType,
+    incx: c_int, y: *mut c_void, yType: cudaDataType, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(408)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-        *mut c_void,
-        cudaDataType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSwapEx",
-        call(handle, n, x, xType, incx, y, yType, incy) as i64,
-    )
+    library::call_8_cublasStatus_t(408, handle, n, x, xType, incx, y, yType, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasSwapEx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasSwapEx_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut c_void,
-    xType: cudaDataType,
-    incx: i64,
-    y: *mut c_void,
-    yType: cudaDataType,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *mut c_void, xType: cudaDataType,
+    incx: i64, y: *mut c_void, yType: cudaDataType, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(409)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-        *mut c_void,
-        cudaDataType,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasSwapEx_64",
-        call(handle, n, x, xType, incx, y, yType, incy) as i64,
-    )
+    library::call_8_cublasStatus_t(409, handle, n, x, xType, incx, y, yType, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasUint8gemmBias)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasUint8gemmBias(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    transc: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    A: *const c_uchar,
-    A_bias: c_int,
-    lda: c_int,
-    B: *const c_uchar,
-    B_bias: c_int,
-    ldb: c_int,
-    C: *mut c_uchar,
-    C_bias: c_int,
-    ldc: c_int,
-    C_mult: c_int,
-    C_shift: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, transc: cublasOperation_t, m: c_int,
+    n: c_int, k: c_int, A: *const c_uchar, A_bias: c_int, lda: c_int,
+    B: *const c_uchar, B_bias: c_int, ldb: c_int, C: *mut c_uchar, C_bias: c_int,
+    ldc: c_int, C_mult: c_int, C_shift: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(410)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const c_uchar,
-        c_int,
-        c_int,
-        *const c_uchar,
-        c_int,
-        c_int,
-        *mut c_uchar,
-        c_int,
-        c_int,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasUint8gemmBias",
-        call(
-            handle,
-            transa,
-            transb,
-            transc,
-            m,
-            n,
-            k,
-            A,
-            A_bias,
-            lda,
-            B,
-            B_bias,
-            ldb,
-            C,
-            C_bias,
-            ldc,
-            C_mult,
-            C_shift,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(410, handle, transa, transb, transc, m, n, k, A, A_bias, lda, B, B_bias, ldb, C, C_bias, ldc, C_mult, C_shift)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasXerbla)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasXerbla(srName: *const c_char, info: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(411)?;
-    let call: unsafe extern "C" fn(*const c_char, c_int) = transmute(entry.address);
-    call(srName, info);
-    Ok(())
+    library::call_2(411, srName, info)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZaxpy`.
+/// In 12.9 to 13.1. C source calls it `cublasZaxpy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZaxpy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZaxpy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: c_int, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(412)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZaxpy_v2",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(412, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZaxpy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZaxpy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZaxpy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZaxpy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: i64, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(413)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZaxpy_v2_64",
-        call(handle, n, alpha, x, incx, y, incy) as i64,
-    )
+    library::call_7_cublasStatus_t(413, handle, n, alpha, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZcopy`.
+/// In 12.9 to 13.1. C source calls it `cublasZcopy`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZcopy)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZcopy_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(414)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZcopy_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(414, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZcopy_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZcopy_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZcopy_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZcopy_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(415)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZcopy_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(415, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdgmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdgmm(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: c_int,
-    n: c_int,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: c_int, n: c_int, A: *const cuDoubleComplex,
+    lda: c_int, x: *const cuDoubleComplex, incx: c_int, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(416)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdgmm",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(416, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdgmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdgmm_64(
-    handle: cublasHandle_t,
-    mode: cublasSideMode_t,
-    m: i64,
-    n: i64,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, mode: cublasSideMode_t, m: i64, n: i64, A: *const cuDoubleComplex,
+    lda: i64, x: *const cuDoubleComplex, incx: i64, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(417)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdgmm_64",
-        call(handle, mode, m, n, A, lda, x, incx, C, ldc) as i64,
-    )
+    library::call_10_cublasStatus_t(417, handle, mode, m, n, A, lda, x, incx, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdotc`.
+/// In 12.9 to 13.1. C source calls it `cublasZdotc`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdotc)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdotc_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    result: *mut cuDoubleComplex,
+    handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int,
+    y: *const cuDoubleComplex, incy: c_int, result: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(418)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdotc_v2",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(418, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdotc_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZdotc_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdotc_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdotc_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *const cuDoubleComplex,
-    incy: i64,
-    result: *mut cuDoubleComplex,
+    handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64,
+    y: *const cuDoubleComplex, incy: i64, result: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(419)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdotc_v2_64",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(419, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdotu`.
+/// In 12.9 to 13.1. C source calls it `cublasZdotu`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdotu)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdotu_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    result: *mut cuDoubleComplex,
+    handle: cublasHandle_t, n: c_int, x: *const cuDoubleComplex, incx: c_int,
+    y: *const cuDoubleComplex, incy: c_int, result: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(420)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdotu_v2",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(420, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdotu_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZdotu_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdotu_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdotu_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *const cuDoubleComplex,
-    incy: i64,
-    result: *mut cuDoubleComplex,
+    handle: cublasHandle_t, n: i64, x: *const cuDoubleComplex, incx: i64,
+    y: *const cuDoubleComplex, incy: i64, result: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(421)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdotu_v2_64",
-        call(handle, n, x, incx, y, incy, result) as i64,
-    )
+    library::call_7_cublasStatus_t(421, handle, n, x, incx, y, incy, result)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdrot`.
+/// In 12.9 to 13.1. C source calls it `cublasZdrot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdrot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdrot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-    c: *const f64,
-    s: *const f64,
+    handle: cublasHandle_t, n: c_int, x: *mut cuDoubleComplex, incx: c_int,
+    y: *mut cuDoubleComplex, incy: c_int, c: *const f64, s: *const f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(422)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-        *const f64,
-        *const f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdrot_v2",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(422, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdrot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZdrot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdrot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdrot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
-    y: *mut cuDoubleComplex,
-    incy: i64,
-    c: *const f64,
-    s: *const f64,
+    handle: cublasHandle_t, n: i64, x: *mut cuDoubleComplex, incx: i64,
+    y: *mut cuDoubleComplex, incy: i64, c: *const f64, s: *const f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(423)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-        *const f64,
-        *const f64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZdrot_v2_64",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(423, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdscal`.
+/// In 12.9 to 13.1. C source calls it `cublasZdscal`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdscal)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdscal_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const f64, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(424)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const f64,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZdscal_v2", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(424, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZdscal_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZdscal_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZdscal_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZdscal_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const f64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const f64, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(425)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const f64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZdscal_v2_64", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(425, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasZgbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgbmv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    kl: c_int,
-    ku: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int, kl: c_int,
+    ku: c_int, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, x: *const cuDoubleComplex,
+    incx: c_int, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(426)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgbmv_v2",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(426, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZgbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgbmv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    kl: i64,
-    ku: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64, kl: i64,
+    ku: i64, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, x: *const cuDoubleComplex,
+    incx: i64, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(427)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgbmv_v2_64",
-        call(handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_14_cublasStatus_t(427, handle, trans, m, n, kl, ku, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgeam)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgeam(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    beta: *const cuDoubleComplex,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    C: *mut cuDoubleComplex,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int,
+    n: c_int, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int,
+    beta: *const cuDoubleComplex, B: *const cuDoubleComplex, ldb: c_int, C: *mut cuDoubleComplex,
     ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(428)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgeam",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(428, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgeam_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgeam_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    beta: *const cuDoubleComplex,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    C: *mut cuDoubleComplex,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64,
+    n: i64, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64,
+    beta: *const cuDoubleComplex, B: *const cuDoubleComplex, ldb: i64, C: *mut cuDoubleComplex,
     ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(429)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgeam_64",
-        call(handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(429, handle, transa, transb, m, n, alpha, A, lda, beta, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgelsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgelsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *mut cuDoubleComplex,
-    lda: c_int,
-    Carray: *const *mut cuDoubleComplex,
-    ldc: c_int,
-    info: *mut c_int,
-    devInfoArray: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int,
+    nrhs: c_int, Aarray: *const *mut cuDoubleComplex, lda: c_int, Carray: *const *mut cuDoubleComplex,
+    ldc: c_int, info: *mut c_int, devInfoArray: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(430)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgelsBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            nrhs,
-            Aarray,
-            lda,
-            Carray,
-            ldc,
-            info,
-            devInfoArray,
-            batchSize,
-        ) as i64,
-    )
+    library::call_12_cublasStatus_t(430, handle, trans, m, n, nrhs, Aarray, lda, Carray, ldc, info, devInfoArray, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemm3m)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemm3m(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex,
+    ldb: c_int, beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(431)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemm3m",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(431, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemm3m_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemm3m_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex,
+    ldb: i64, beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(432)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemm3m_64",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(432, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemmBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    Aarray: *const *const cuDoubleComplex,
-    lda: c_int,
-    Barray: *const *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    Carray: *const *mut cuDoubleComplex,
-    ldc: c_int,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int,
+    n: c_int, k: c_int, alpha: *const cuDoubleComplex, Aarray: *const *const cuDoubleComplex,
+    lda: c_int, Barray: *const *const cuDoubleComplex, ldb: c_int, beta: *const cuDoubleComplex,
+    Carray: *const *mut cuDoubleComplex, ldc: c_int, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(433)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *const *mut cuDoubleComplex,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemmBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(433, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemmBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    Aarray: *const *const cuDoubleComplex,
-    lda: i64,
-    Barray: *const *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const cuDoubleComplex,
-    Carray: *const *mut cuDoubleComplex,
-    ldc: i64,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64,
+    n: i64, k: i64, alpha: *const cuDoubleComplex, Aarray: *const *const cuDoubleComplex,
+    lda: i64, Barray: *const *const cuDoubleComplex, ldb: i64, beta: *const cuDoubleComplex,
+    Carray: *const *mut cuDoubleComplex, ldc: i64, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(434)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const *const cuDoubleComplex,
-        i64,
-        *const *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *const *mut cuDoubleComplex,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemmBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            Aarray,
-            lda,
-            Barray,
-            ldb,
-            beta,
-            Carray,
-            ldc,
-            batchCount,
-        ) as i64,
-    )
+    library::call_15_cublasStatus_t(434, handle, transa, transb, m, n, k, alpha, Aarray, lda, Barray, ldb, beta, Carray, ldc, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemmStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemmStridedBatched(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    strideA: c_longlong,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    strideB: c_longlong,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
-    strideC: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, strideA: c_longlong,
+    B: *const cuDoubleComplex, ldb: c_int, strideB: c_longlong, beta: *const cuDoubleComplex, C: *mut cuDoubleComplex,
+    ldc: c_int, strideC: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(435)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        c_longlong,
-        *const cuDoubleComplex,
-        c_int,
-        c_longlong,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemmStridedBatched",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(435, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemmStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemmStridedBatched_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    strideA: c_longlong,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    strideB: c_longlong,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
-    strideC: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, strideA: c_longlong,
+    B: *const cuDoubleComplex, ldb: i64, strideB: c_longlong, beta: *const cuDoubleComplex, C: *mut cuDoubleComplex,
+    ldc: i64, strideC: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(436)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        c_longlong,
-        *const cuDoubleComplex,
-        i64,
-        c_longlong,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemmStridedBatched_64",
-        call(
-            handle,
-            transa,
-            transb,
-            m,
-            n,
-            k,
-            alpha,
-            A,
-            lda,
-            strideA,
-            B,
-            ldb,
-            strideB,
-            beta,
-            C,
-            ldc,
-            strideC,
-            batchCount,
-        ) as i64,
-    )
+    library::call_18_cublasStatus_t(436, handle, transa, transb, m, n, k, alpha, A, lda, strideA, B, ldb, strideB, beta, C, ldc, strideC, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgemm`.
+/// In 12.9 to 13.1. C source calls it `cublasZgemm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemm_v2(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: c_int, n: c_int,
+    k: c_int, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex,
+    ldb: c_int, beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(437)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemm_v2",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(437, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgemm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZgemm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemm_v2_64(
-    handle: cublasHandle_t,
-    transa: cublasOperation_t,
-    transb: cublasOperation_t,
-    m: i64,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, transa: cublasOperation_t, transb: cublasOperation_t, m: i64, n: i64,
+    k: i64, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex,
+    ldb: i64, beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(438)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemm_v2_64",
-        call(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(438, handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemvBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    Aarray: *const *const cuDoubleComplex,
-    lda: c_int,
-    xarray: *const *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    yarray: *const *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int,
+    alpha: *const cuDoubleComplex, Aarray: *const *const cuDoubleComplex, lda: c_int, xarray: *const *const cuDoubleComplex,
+    incx: c_int, beta: *const cuDoubleComplex, yarray: *const *mut cuDoubleComplex, incy: c_int,
     batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(439)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *const *mut cuDoubleComplex,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemvBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(439, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemvBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemvBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    Aarray: *const *const cuDoubleComplex,
-    lda: i64,
-    xarray: *const *const cuDoubleComplex,
-    incx: i64,
-    beta: *const cuDoubleComplex,
-    yarray: *const *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64,
+    alpha: *const cuDoubleComplex, Aarray: *const *const cuDoubleComplex, lda: i64, xarray: *const *const cuDoubleComplex,
+    incx: i64, beta: *const cuDoubleComplex, yarray: *const *mut cuDoubleComplex, incy: i64,
     batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(440)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const *const cuDoubleComplex,
-        i64,
-        *const *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *const *mut cuDoubleComplex,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemvBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            Aarray,
-            lda,
-            xarray,
-            incx,
-            beta,
-            yarray,
-            incy,
-            batchCount,
-        ) as i64,
-    )
+    library::call_13_cublasStatus_t(440, handle, trans, m, n, alpha, Aarray, lda, xarray, incx, beta, yarray, incy, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemvStridedBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemvStridedBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    strideA: c_longlong,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    stridex: c_longlong,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-    stridey: c_longlong,
-    batchCount: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, strideA: c_longlong,
+    x: *const cuDoubleComplex, incx: c_int, stridex: c_longlong, beta: *const cuDoubleComplex,
+    y: *mut cuDoubleComplex, incy: c_int, stridey: c_longlong, batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(441)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        c_longlong,
-        *const cuDoubleComplex,
-        c_int,
-        c_longlong,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-        c_longlong,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemvStridedBatched",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(441, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemvStridedBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemvStridedBatched_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    strideA: c_longlong,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    stridex: c_longlong,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: i64,
-    stridey: c_longlong,
-    batchCount: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, strideA: c_longlong,
+    x: *const cuDoubleComplex, incx: i64, stridex: c_longlong, beta: *const cuDoubleComplex,
+    y: *mut cuDoubleComplex, incy: i64, stridey: c_longlong, batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(442)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        c_longlong,
-        *const cuDoubleComplex,
-        i64,
-        c_longlong,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-        c_longlong,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemvStridedBatched_64",
-        call(
-            handle,
-            trans,
-            m,
-            n,
-            alpha,
-            A,
-            lda,
-            strideA,
-            x,
-            incx,
-            stridex,
-            beta,
-            y,
-            incy,
-            stridey,
-            batchCount,
-        ) as i64,
-    )
+    library::call_16_cublasStatus_t(442, handle, trans, m, n, alpha, A, lda, strideA, x, incx, stridex, beta, y, incy, stridey, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgemv`.
+/// In 12.9 to 13.1. C source calls it `cublasZgemv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemv_v2(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: c_int, n: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, x: *const cuDoubleComplex,
+    incx: c_int, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(443)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemv_v2",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(443, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgemv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZgemv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgemv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgemv_v2_64(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, trans: cublasOperation_t, m: i64, n: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, x: *const cuDoubleComplex,
+    incx: i64, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(444)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgemv_v2_64",
-        call(handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(444, handle, trans, m, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgeqrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgeqrfBatched(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    Aarray: *const *mut cuDoubleComplex,
-    lda: c_int,
-    TauArray: *const *mut cuDoubleComplex,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, Aarray: *const *mut cuDoubleComplex,
+    lda: c_int, TauArray: *const *mut cuDoubleComplex, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(445)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        *const *mut cuDoubleComplex,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgeqrfBatched",
-        call(handle, m, n, Aarray, lda, TauArray, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(445, handle, m, n, Aarray, lda, TauArray, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgerc`.
+/// In 12.9 to 13.1. C source calls it `cublasZgerc`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgerc)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgerc_v2(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    A: *mut cuDoubleComplex,
-    lda: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: c_int, y: *const cuDoubleComplex, incy: c_int, A: *mut cuDoubleComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(446)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgerc_v2",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(446, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgerc_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZgerc_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgerc_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgerc_v2_64(
-    handle: cublasHandle_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *const cuDoubleComplex,
-    incy: i64,
-    A: *mut cuDoubleComplex,
-    lda: i64,
+    handle: cublasHandle_t, m: i64, n: i64, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: i64, y: *const cuDoubleComplex, incy: i64, A: *mut cuDoubleComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(447)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgerc_v2_64",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(447, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgeru`.
+/// In 12.9 to 13.1. C source calls it `cublasZgeru`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgeru)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgeru_v2(
-    handle: cublasHandle_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    A: *mut cuDoubleComplex,
-    lda: c_int,
+    handle: cublasHandle_t, m: c_int, n: c_int, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: c_int, y: *const cuDoubleComplex, incy: c_int, A: *mut cuDoubleComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(448)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgeru_v2",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(448, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZgeru_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZgeru_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgeru_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgeru_v2_64(
-    handle: cublasHandle_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *const cuDoubleComplex,
-    incy: i64,
-    A: *mut cuDoubleComplex,
-    lda: i64,
+    handle: cublasHandle_t, m: i64, n: i64, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: i64, y: *const cuDoubleComplex, incy: i64, A: *mut cuDoubleComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(449)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgeru_v2_64",
-        call(handle, m, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(449, handle, m, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgetrfBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgetrfBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *mut cuDoubleComplex,
-    lda: c_int,
-    P: *mut c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *mut cuDoubleComplex, lda: c_int,
+    P: *mut c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(450)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgetrfBatched",
-        call(handle, n, A, lda, P, info, batchSize) as i64,
-    )
+    library::call_7_cublasStatus_t(450, handle, n, A, lda, P, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgetriBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgetriBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const cuDoubleComplex,
-    lda: c_int,
-    P: *const c_int,
-    C: *const *mut cuDoubleComplex,
-    ldc: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const cuDoubleComplex, lda: c_int, P: *const c_int,
+    C: *const *mut cuDoubleComplex, ldc: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(451)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgetriBatched",
-        call(handle, n, A, lda, P, C, ldc, info, batchSize) as i64,
-    )
+    library::call_9_cublasStatus_t(451, handle, n, A, lda, P, C, ldc, info, batchSize)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZgetrsBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZgetrsBatched(
-    handle: cublasHandle_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    nrhs: c_int,
-    Aarray: *const *const cuDoubleComplex,
-    lda: c_int,
-    devIpiv: *const c_int,
-    Barray: *const *mut cuDoubleComplex,
-    ldb: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, trans: cublasOperation_t, n: c_int, nrhs: c_int,
+    Aarray: *const *const cuDoubleComplex, lda: c_int, devIpiv: *const c_int, Barray: *const *mut cuDoubleComplex,
+    ldb: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(452)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZgetrsBatched",
-        call(handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
-            as i64,
-    )
+    library::call_11_cublasStatus_t(452, handle, trans, n, nrhs, Aarray, lda, devIpiv, Barray, ldb, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasZhbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, k: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, x: *const cuDoubleComplex,
+    incx: c_int, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(453)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhbmv_v2",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(453, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZhbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, k: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, x: *const cuDoubleComplex,
+    incx: i64, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(454)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhbmv_v2_64",
-        call(handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_12_cublasStatus_t(454, handle, uplo, n, k, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhemm`.
+/// In 12.9 to 13.1. C source calls it `cublasZhemm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhemm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhemm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: c_int, n: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex, ldb: c_int,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(455)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhemm_v2",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(455, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhemm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZhemm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhemm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhemm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: i64, n: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex, ldb: i64,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(456)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhemm_v2_64",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(456, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhemv`.
+/// In 12.9 to 13.1. C source calls it `cublasZhemv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhemv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhemv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: c_int, x: *const cuDoubleComplex, incx: c_int,
+    beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(457)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhemv_v2",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(457, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhemv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZhemv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhemv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhemv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: i64, x: *const cuDoubleComplex, incx: i64,
+    beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(458)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhemv_v2_64",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(458, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZher2`.
+/// In 12.9 to 13.1. C source calls it `cublasZher2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZher2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZher2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    A: *mut cuDoubleComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: c_int, y: *const cuDoubleComplex, incy: c_int, A: *mut cuDoubleComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(459)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZher2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(459, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZher2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZher2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZher2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZher2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *const cuDoubleComplex,
-    incy: i64,
-    A: *mut cuDoubleComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: i64, y: *const cuDoubleComplex, incy: i64, A: *mut cuDoubleComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(460)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZher2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(460, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZher2k`.
+/// In 12.9 to 13.1. C source calls it `cublasZher2k`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZher2k)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZher2k_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const f64,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex, ldb: c_int,
+    beta: *const f64, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(461)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const f64,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZher2k_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(461, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZher2k_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZher2k_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZher2k_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZher2k_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const f64,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex, ldb: i64,
+    beta: *const f64, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(462)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const f64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZher2k_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(462, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZher`.
+/// In 12.9 to 13.1. C source calls it `cublasZher`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZher)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZher_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    A: *mut cuDoubleComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64,
+    x: *const cuDoubleComplex, incx: c_int, A: *mut cuDoubleComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(463)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZher_v2",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(463, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZher_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZher_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZher_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZher_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    A: *mut cuDoubleComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64,
+    x: *const cuDoubleComplex, incx: i64, A: *mut cuDoubleComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(464)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZher_v2_64",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(464, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZherk`.
+/// In 12.9 to 13.1. C source calls it `cublasZherk`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZherk)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZherk_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const f64,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    beta: *const f64,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int, alpha: *const f64,
+    A: *const cuDoubleComplex, lda: c_int, beta: *const f64, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(465)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const f64,
-        *const cuDoubleComplex,
-        c_int,
-        *const f64,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZherk_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(465, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZherk_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZherk_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZherk_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZherk_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const f64,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    beta: *const f64,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64, alpha: *const f64,
+    A: *const cuDoubleComplex, lda: i64, beta: *const f64, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(466)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const f64,
-        *const cuDoubleComplex,
-        i64,
-        *const f64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZherk_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(466, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZherkx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZherkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const f64,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex, ldb: c_int,
+    beta: *const f64, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(467)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const f64,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZherkx",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(467, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZherkx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZherkx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const f64,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex, ldb: i64,
+    beta: *const f64, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(468)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const f64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZherkx_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(468, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhpmv`.
+/// In 12.9 to 13.1. C source calls it `cublasZhpmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhpmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhpmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    AP: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuDoubleComplex, AP: *const cuDoubleComplex,
+    x: *const cuDoubleComplex, incx: c_int, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(469)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhpmv_v2",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(469, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhpmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZhpmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhpmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhpmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    AP: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuDoubleComplex, AP: *const cuDoubleComplex,
+    x: *const cuDoubleComplex, incx: i64, beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(470)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhpmv_v2_64",
-        call(handle, uplo, n, alpha, AP, x, incx, beta, y, incy) as i64,
-    )
+    library::call_10_cublasStatus_t(470, handle, uplo, n, alpha, AP, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhpr2`.
+/// In 12.9 to 13.1. C source calls it `cublasZhpr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhpr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhpr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    AP: *mut cuDoubleComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: c_int, y: *const cuDoubleComplex, incy: c_int, AP: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(471)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhpr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(471, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhpr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZhpr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhpr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhpr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *const cuDoubleComplex,
-    incy: i64,
-    AP: *mut cuDoubleComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: i64, y: *const cuDoubleComplex, incy: i64, AP: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(472)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhpr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, AP) as i64,
-    )
+    library::call_9_cublasStatus_t(472, handle, uplo, n, alpha, x, incx, y, incy, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhpr`.
+/// In 12.9 to 13.1. C source calls it `cublasZhpr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhpr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhpr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const f64,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    AP: *mut cuDoubleComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const f64,
+    x: *const cuDoubleComplex, incx: c_int, AP: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(473)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const f64,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhpr_v2",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(473, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZhpr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZhpr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZhpr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZhpr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const f64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    AP: *mut cuDoubleComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const f64,
+    x: *const cuDoubleComplex, incx: i64, AP: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(474)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const f64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZhpr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, AP) as i64,
-    )
+    library::call_7_cublasStatus_t(474, handle, uplo, n, alpha, x, incx, AP)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZmatinvBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZmatinvBatched(
-    handle: cublasHandle_t,
-    n: c_int,
-    A: *const *const cuDoubleComplex,
-    lda: c_int,
-    Ainv: *const *mut cuDoubleComplex,
-    lda_inv: c_int,
-    info: *mut c_int,
-    batchSize: c_int,
+    handle: cublasHandle_t, n: c_int, A: *const *const cuDoubleComplex, lda: c_int,
+    Ainv: *const *mut cuDoubleComplex, lda_inv: c_int, info: *mut c_int, batchSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(475)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        *mut c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZmatinvBatched",
-        call(handle, n, A, lda, Ainv, lda_inv, info, batchSize) as i64,
-    )
+    library::call_8_cublasStatus_t(475, handle, n, A, lda, Ainv, lda_inv, info, batchSize)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZrot`.
+/// In 12.9 to 13.1. C source calls it `cublasZrot`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZrot)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZrot_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
-    c: *const f64,
-    s: *const cuDoubleComplex,
+    handle: cublasHandle_t, n: c_int, x: *mut cuDoubleComplex, incx: c_int,
+    y: *mut cuDoubleComplex, incy: c_int, c: *const f64, s: *const cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(476)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-        *const f64,
-        *const cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZrot_v2", call(handle, n, x, incx, y, incy, c, s) as i64)
+    library::call_8_cublasStatus_t(476, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZrot_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZrot_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZrot_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZrot_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
-    y: *mut cuDoubleComplex,
-    incy: i64,
-    c: *const f64,
-    s: *const cuDoubleComplex,
+    handle: cublasHandle_t, n: i64, x: *mut cuDoubleComplex, incx: i64,
+    y: *mut cuDoubleComplex, incy: i64, c: *const f64, s: *const cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(477)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-        *const f64,
-        *const cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZrot_v2_64",
-        call(handle, n, x, incx, y, incy, c, s) as i64,
-    )
+    library::call_8_cublasStatus_t(477, handle, n, x, incx, y, incy, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZrotg`.
+/// In 12.9 to 13.1. C source calls it `cublasZrotg`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZrotg)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZrotg_v2(
-    handle: cublasHandle_t,
-    a: *mut cuDoubleComplex,
-    b: *mut cuDoubleComplex,
-    c: *mut f64,
-    s: *mut cuDoubleComplex,
+    handle: cublasHandle_t, a: *mut cuDoubleComplex, b: *mut cuDoubleComplex, c: *mut f64, s: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(478)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        *mut cuDoubleComplex,
-        *mut cuDoubleComplex,
-        *mut f64,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZrotg_v2", call(handle, a, b, c, s) as i64)
+    library::call_5_cublasStatus_t(478, handle, a, b, c, s)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZscal`.
+/// In 12.9 to 13.1. C source calls it `cublasZscal`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZscal)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZscal_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, n: c_int, alpha: *const cuDoubleComplex, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(479)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZscal_v2", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(479, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZscal_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZscal_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZscal_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZscal_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, n: i64, alpha: *const cuDoubleComplex, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(480)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZscal_v2_64", call(handle, n, alpha, x, incx) as i64)
+    library::call_5_cublasStatus_t(480, handle, n, alpha, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZswap`.
+/// In 12.9 to 13.1. C source calls it `cublasZswap`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZswap)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZswap_v2(
-    handle: cublasHandle_t,
-    n: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, n: c_int, x: *mut cuDoubleComplex, incx: c_int, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(481)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZswap_v2", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(481, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZswap_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZswap_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZswap_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZswap_v2_64(
-    handle: cublasHandle_t,
-    n: i64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, n: i64, x: *mut cuDoubleComplex, incx: i64, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(482)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZswap_v2_64", call(handle, n, x, incx, y, incy) as i64)
+    library::call_6_cublasStatus_t(482, handle, n, x, incx, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsymm`.
+/// In 12.9 to 13.1. C source calls it `cublasZsymm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsymm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsymm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: c_int, n: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex, ldb: c_int,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(483)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsymm_v2",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(483, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsymm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZsymm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsymm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsymm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, m: i64, n: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex, ldb: i64,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(484)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsymm_v2_64",
-        call(handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(484, handle, side, uplo, m, n, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsymv`.
+/// In 12.9 to 13.1. C source calls it `cublasZsymv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsymv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsymv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: c_int, x: *const cuDoubleComplex, incx: c_int,
+    beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(485)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsymv_v2",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(485, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsymv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZsymv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsymv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsymv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    beta: *const cuDoubleComplex,
-    y: *mut cuDoubleComplex,
-    incy: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: i64, x: *const cuDoubleComplex, incx: i64,
+    beta: *const cuDoubleComplex, y: *mut cuDoubleComplex, incy: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(486)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsymv_v2_64",
-        call(handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy) as i64,
-    )
+    library::call_11_cublasStatus_t(486, handle, uplo, n, alpha, A, lda, x, incx, beta, y, incy)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyr2`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyr2`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyr2)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyr2_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    y: *const cuDoubleComplex,
-    incy: c_int,
-    A: *mut cuDoubleComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: c_int, y: *const cuDoubleComplex, incy: c_int, A: *mut cuDoubleComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(487)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyr2_v2",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(487, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyr2_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyr2_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyr2_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyr2_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    y: *const cuDoubleComplex,
-    incy: i64,
-    A: *mut cuDoubleComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuDoubleComplex, x: *const cuDoubleComplex,
+    incx: i64, y: *const cuDoubleComplex, incy: i64, A: *mut cuDoubleComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(488)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyr2_v2_64",
-        call(handle, uplo, n, alpha, x, incx, y, incy, A, lda) as i64,
-    )
+    library::call_10_cublasStatus_t(488, handle, uplo, n, alpha, x, incx, y, incy, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyr2k`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyr2k`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyr2k)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyr2k_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex, ldb: c_int,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(489)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyr2k_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(489, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyr2k_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyr2k_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyr2k_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyr2k_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex, ldb: i64,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(490)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyr2k_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(490, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyr`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyr`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyr_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: c_int,
-    A: *mut cuDoubleComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int, alpha: *const cuDoubleComplex,
+    x: *const cuDoubleComplex, incx: c_int, A: *mut cuDoubleComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(491)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyr_v2",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(491, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyr_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyr_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyr_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyr_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    x: *const cuDoubleComplex,
-    incx: i64,
-    A: *mut cuDoubleComplex,
-    lda: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: i64, alpha: *const cuDoubleComplex,
+    x: *const cuDoubleComplex, incx: i64, A: *mut cuDoubleComplex, lda: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(492)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyr_v2_64",
-        call(handle, uplo, n, alpha, x, incx, A, lda) as i64,
-    )
+    library::call_8_cublasStatus_t(492, handle, uplo, n, alpha, x, incx, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyrk`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyrk`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyrk)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyrk_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int,
+    k: c_int, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(493)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyrk_v2",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(493, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZsyrk_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZsyrk_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyrk_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyrk_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64,
+    k: i64, alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(494)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyrk_v2_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc) as i64,
-    )
+    library::call_11_cublasStatus_t(494, handle, uplo, trans, n, k, alpha, A, lda, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyrkx)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyrkx(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: c_int,
-    k: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: c_int, k: c_int,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex, ldb: c_int,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(495)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyrkx",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(495, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZsyrkx_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZsyrkx_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    n: i64,
-    k: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    beta: *const cuDoubleComplex,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, n: i64, k: i64,
+    alpha: *const cuDoubleComplex, A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex, ldb: i64,
+    beta: *const cuDoubleComplex, C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(496)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZsyrkx_64",
-        call(handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc) as i64,
-    )
+    library::call_13_cublasStatus_t(496, handle, uplo, trans, n, k, alpha, A, lda, B, ldb, beta, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtbmv`.
+/// In 12.9 to 13.1. C source calls it `cublasZtbmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtbmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtbmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const cuDoubleComplex, lda: c_int, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(497)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtbmv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(497, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtbmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtbmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtbmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtbmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const cuDoubleComplex, lda: i64, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(498)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtbmv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(498, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtbsv`.
+/// In 12.9 to 13.1. C source calls it `cublasZtbsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtbsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtbsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    k: c_int,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    k: c_int, A: *const cuDoubleComplex, lda: c_int, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(499)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtbsv_v2",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(499, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtbsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtbsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtbsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtbsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    k: i64,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    k: i64, A: *const cuDoubleComplex, lda: i64, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(500)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtbsv_v2_64",
-        call(handle, uplo, trans, diag, n, k, A, lda, x, incx) as i64,
-    )
+    library::call_10_cublasStatus_t(500, handle, uplo, trans, diag, n, k, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtpmv`.
+/// In 12.9 to 13.1. C source calls it `cublasZtpmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtpmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtpmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const cuDoubleComplex, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(501)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtpmv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(501, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtpmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtpmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtpmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtpmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const cuDoubleComplex, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(502)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtpmv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(502, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtpsv`.
+/// In 12.9 to 13.1. C source calls it `cublasZtpsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtpsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtpsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    AP: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: c_int, AP: *const cuDoubleComplex, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(503)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtpsv_v2",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(503, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtpsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtpsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtpsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtpsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    AP: *const cuDoubleComplex,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t,
+    n: i64, AP: *const cuDoubleComplex, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(504)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtpsv_v2_64",
-        call(handle, uplo, trans, diag, n, AP, x, incx) as i64,
-    )
+    library::call_8_cublasStatus_t(504, handle, uplo, trans, diag, n, AP, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtpttr)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtpttr(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    AP: *const cuDoubleComplex,
-    A: *mut cuDoubleComplex,
-    lda: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int,
+    AP: *const cuDoubleComplex, A: *mut cuDoubleComplex, lda: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(505)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZtpttr", call(handle, uplo, n, AP, A, lda) as i64)
+    library::call_6_cublasStatus_t(505, handle, uplo, n, AP, A, lda)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrmm`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrmm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrmm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrmm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *const cuDoubleComplex,
-    ldb: c_int,
-    C: *mut cuDoubleComplex,
-    ldc: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: c_int, B: *const cuDoubleComplex, ldb: c_int,
+    C: *mut cuDoubleComplex, ldc: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(506)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrmm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(506, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrmm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrmm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrmm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrmm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *const cuDoubleComplex,
-    ldb: i64,
-    C: *mut cuDoubleComplex,
-    ldc: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: i64, B: *const cuDoubleComplex, ldb: i64,
+    C: *mut cuDoubleComplex, ldc: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(507)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrmm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc) as i64,
-    )
+    library::call_14_cublasStatus_t(507, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, C, ldc)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrmv`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrmv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrmv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrmv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const cuDoubleComplex, lda: c_int, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(508)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrmv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(508, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrmv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrmv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrmv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrmv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const cuDoubleComplex, lda: i64, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(509)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrmv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(509, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrsmBatched)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrsmBatched(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const *const cuDoubleComplex,
-    lda: c_int,
-    B: *const *mut cuDoubleComplex,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const cuDoubleComplex,
+    A: *const *const cuDoubleComplex, lda: c_int, B: *const *mut cuDoubleComplex, ldb: c_int,
     batchCount: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(510)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const *const cuDoubleComplex,
-        c_int,
-        *const *mut cuDoubleComplex,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrsmBatched",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(510, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrsmBatched_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrsmBatched_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const *const cuDoubleComplex,
-    lda: i64,
-    B: *const *mut cuDoubleComplex,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const cuDoubleComplex,
+    A: *const *const cuDoubleComplex, lda: i64, B: *const *mut cuDoubleComplex, ldb: i64,
     batchCount: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(511)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const *const cuDoubleComplex,
-        i64,
-        *const *mut cuDoubleComplex,
-        i64,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrsmBatched_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
-            as i64,
-    )
+    library::call_13_cublasStatus_t(511, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb, batchCount)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrsm`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrsm`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrsm)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrsm_v2(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: c_int,
-    n: c_int,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    B: *mut cuDoubleComplex,
-    ldb: c_int,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: c_int, n: c_int, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: c_int, B: *mut cuDoubleComplex, ldb: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(512)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        c_int,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrsm_v2",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(512, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrsm_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrsm_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrsm_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrsm_v2_64(
-    handle: cublasHandle_t,
-    side: cublasSideMode_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    m: i64,
-    n: i64,
-    alpha: *const cuDoubleComplex,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    B: *mut cuDoubleComplex,
-    ldb: i64,
+    handle: cublasHandle_t, side: cublasSideMode_t, uplo: cublasFillMode_t, trans: cublasOperation_t,
+    diag: cublasDiagType_t, m: i64, n: i64, alpha: *const cuDoubleComplex,
+    A: *const cuDoubleComplex, lda: i64, B: *mut cuDoubleComplex, ldb: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(513)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasSideMode_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        i64,
-        *const cuDoubleComplex,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrsm_v2_64",
-        call(handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb) as i64,
-    )
+    library::call_12_cublasStatus_t(513, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrsv`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrsv`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrsv)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrsv_v2(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: c_int,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    x: *mut cuDoubleComplex,
-    incx: c_int,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: c_int,
+    A: *const cuDoubleComplex, lda: c_int, x: *mut cuDoubleComplex, incx: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(514)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrsv_v2",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(514, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1. C source calls it `cublasZtrsv_64`.
+/// In 12.9 to 13.1. C source calls it `cublasZtrsv_64`. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrsv_64)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrsv_v2_64(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    trans: cublasOperation_t,
-    diag: cublasDiagType_t,
-    n: i64,
-    A: *const cuDoubleComplex,
-    lda: i64,
-    x: *mut cuDoubleComplex,
-    incx: i64,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, trans: cublasOperation_t, diag: cublasDiagType_t, n: i64,
+    A: *const cuDoubleComplex, lda: i64, x: *mut cuDoubleComplex, incx: i64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(515)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        cublasOperation_t,
-        cublasDiagType_t,
-        i64,
-        *const cuDoubleComplex,
-        i64,
-        *mut cuDoubleComplex,
-        i64,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t(
-        "cublasZtrsv_v2_64",
-        call(handle, uplo, trans, diag, n, A, lda, x, incx) as i64,
-    )
+    library::call_9_cublasStatus_t(515, handle, uplo, trans, diag, n, A, lda, x, incx)
 }
 
-/// In 12.9 to 13.1.
+/// In 12.9 to 13.1. [Reference](https://docs.nvidia.com/cuda/cublas/index.html?highlight=cublasZtrttp)
 #[inline]
 #[track_caller]
 pub unsafe fn cublasZtrttp(
-    handle: cublasHandle_t,
-    uplo: cublasFillMode_t,
-    n: c_int,
-    A: *const cuDoubleComplex,
-    lda: c_int,
-    AP: *mut cuDoubleComplex,
+    handle: cublasHandle_t, uplo: cublasFillMode_t, n: c_int,
+    A: *const cuDoubleComplex, lda: c_int, AP: *mut cuDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(516)?;
-    let call: unsafe extern "C" fn(
-        cublasHandle_t,
-        cublasFillMode_t,
-        c_int,
-        *const cuDoubleComplex,
-        c_int,
-        *mut cuDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cublasStatus_t("cublasZtrttp", call(handle, uplo, n, A, lda, AP) as i64)
+    library::call_6_cublasStatus_t(516, handle, uplo, n, A, lda, AP)
 }

@@ -2,581 +2,466 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "char1",
-    &[
-        (size_of::<char1>(), 1),
-        (align_of::<char1>(), 1),
-        (core::mem::offset_of!(char1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "char2",
-    &[
-        (size_of::<char2>(), 2),
-        (align_of::<char2>(), 2),
-        (core::mem::offset_of!(char2, x), 0),
-        (core::mem::offset_of!(char2, y), 1),
-    ],
-);
-const _: () = assert_layout(
-    "char3",
-    &[
-        (size_of::<char3>(), 3),
-        (align_of::<char3>(), 1),
-        (core::mem::offset_of!(char3, x), 0),
-        (core::mem::offset_of!(char3, y), 1),
-        (core::mem::offset_of!(char3, z), 2),
-    ],
-);
-const _: () = assert_layout(
-    "char4",
-    &[
-        (size_of::<char4>(), 4),
-        (align_of::<char4>(), 4),
-        (core::mem::offset_of!(char4, x), 0),
-        (core::mem::offset_of!(char4, y), 1),
-        (core::mem::offset_of!(char4, z), 2),
-        (core::mem::offset_of!(char4, w), 3),
-    ],
-);
-const _: () = assert_layout(
-    "dim3",
-    &[
-        (size_of::<dim3>(), 12),
-        (align_of::<dim3>(), 4),
-        (core::mem::offset_of!(dim3, x), 0),
-        (core::mem::offset_of!(dim3, y), 4),
-        (core::mem::offset_of!(dim3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "double1",
-    &[
-        (size_of::<double1>(), 8),
-        (align_of::<double1>(), 8),
-        (core::mem::offset_of!(double1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "double2",
-    &[
-        (size_of::<double2>(), 16),
-        (align_of::<double2>(), 16),
-        (core::mem::offset_of!(double2, x), 0),
-        (core::mem::offset_of!(double2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "double3",
-    &[
-        (size_of::<double3>(), 24),
-        (align_of::<double3>(), 8),
-        (core::mem::offset_of!(double3, x), 0),
-        (core::mem::offset_of!(double3, y), 8),
-        (core::mem::offset_of!(double3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "double4",
-    &[
-        (size_of::<double4>(), 32),
-        (align_of::<double4>(), 16),
-        (core::mem::offset_of!(double4, x), 0),
-        (core::mem::offset_of!(double4, y), 8),
-        (core::mem::offset_of!(double4, z), 16),
-        (core::mem::offset_of!(double4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "double4_16a",
-    &[
-        (size_of::<double4_16a>(), 32),
-        (align_of::<double4_16a>(), 16),
-        (core::mem::offset_of!(double4_16a, x), 0),
-        (core::mem::offset_of!(double4_16a, y), 8),
-        (core::mem::offset_of!(double4_16a, z), 16),
-        (core::mem::offset_of!(double4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "double4_32a",
-    &[
-        (size_of::<double4_32a>(), 32),
-        (align_of::<double4_32a>(), 32),
-        (core::mem::offset_of!(double4_32a, x), 0),
-        (core::mem::offset_of!(double4_32a, y), 8),
-        (core::mem::offset_of!(double4_32a, z), 16),
-        (core::mem::offset_of!(double4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "float1",
-    &[
-        (size_of::<float1>(), 4),
-        (align_of::<float1>(), 4),
-        (core::mem::offset_of!(float1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "float2",
-    &[
-        (size_of::<float2>(), 8),
-        (align_of::<float2>(), 8),
-        (core::mem::offset_of!(float2, x), 0),
-        (core::mem::offset_of!(float2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "float3",
-    &[
-        (size_of::<float3>(), 12),
-        (align_of::<float3>(), 4),
-        (core::mem::offset_of!(float3, x), 0),
-        (core::mem::offset_of!(float3, y), 4),
-        (core::mem::offset_of!(float3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "float4",
-    &[
-        (size_of::<float4>(), 16),
-        (align_of::<float4>(), 16),
-        (core::mem::offset_of!(float4, x), 0),
-        (core::mem::offset_of!(float4, y), 4),
-        (core::mem::offset_of!(float4, z), 8),
-        (core::mem::offset_of!(float4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "int1",
-    &[
-        (size_of::<int1>(), 4),
-        (align_of::<int1>(), 4),
-        (core::mem::offset_of!(int1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "int2",
-    &[
-        (size_of::<int2>(), 8),
-        (align_of::<int2>(), 8),
-        (core::mem::offset_of!(int2, x), 0),
-        (core::mem::offset_of!(int2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "int3",
-    &[
-        (size_of::<int3>(), 12),
-        (align_of::<int3>(), 4),
-        (core::mem::offset_of!(int3, x), 0),
-        (core::mem::offset_of!(int3, y), 4),
-        (core::mem::offset_of!(int3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "int4",
-    &[
-        (size_of::<int4>(), 16),
-        (align_of::<int4>(), 16),
-        (core::mem::offset_of!(int4, x), 0),
-        (core::mem::offset_of!(int4, y), 4),
-        (core::mem::offset_of!(int4, z), 8),
-        (core::mem::offset_of!(int4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "long1",
-    &[
-        (size_of::<long1>(), 8),
-        (align_of::<long1>(), 8),
-        (core::mem::offset_of!(long1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "long2",
-    &[
-        (size_of::<long2>(), 16),
-        (align_of::<long2>(), 16),
-        (core::mem::offset_of!(long2, x), 0),
-        (core::mem::offset_of!(long2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "long3",
-    &[
-        (size_of::<long3>(), 24),
-        (align_of::<long3>(), 8),
-        (core::mem::offset_of!(long3, x), 0),
-        (core::mem::offset_of!(long3, y), 8),
-        (core::mem::offset_of!(long3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "long4",
-    &[
-        (size_of::<long4>(), 32),
-        (align_of::<long4>(), 16),
-        (core::mem::offset_of!(long4, x), 0),
-        (core::mem::offset_of!(long4, y), 8),
-        (core::mem::offset_of!(long4, z), 16),
-        (core::mem::offset_of!(long4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "long4_16a",
-    &[
-        (size_of::<long4_16a>(), 32),
-        (align_of::<long4_16a>(), 16),
-        (core::mem::offset_of!(long4_16a, x), 0),
-        (core::mem::offset_of!(long4_16a, y), 8),
-        (core::mem::offset_of!(long4_16a, z), 16),
-        (core::mem::offset_of!(long4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "long4_32a",
-    &[
-        (size_of::<long4_32a>(), 32),
-        (align_of::<long4_32a>(), 32),
-        (core::mem::offset_of!(long4_32a, x), 0),
-        (core::mem::offset_of!(long4_32a, y), 8),
-        (core::mem::offset_of!(long4_32a, z), 16),
-        (core::mem::offset_of!(long4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "longlong1",
-    &[
-        (size_of::<longlong1>(), 8),
-        (align_of::<longlong1>(), 8),
-        (core::mem::offset_of!(longlong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "longlong2",
-    &[
-        (size_of::<longlong2>(), 16),
-        (align_of::<longlong2>(), 16),
-        (core::mem::offset_of!(longlong2, x), 0),
-        (core::mem::offset_of!(longlong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "longlong3",
-    &[
-        (size_of::<longlong3>(), 24),
-        (align_of::<longlong3>(), 8),
-        (core::mem::offset_of!(longlong3, x), 0),
-        (core::mem::offset_of!(longlong3, y), 8),
-        (core::mem::offset_of!(longlong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "longlong4",
-    &[
-        (size_of::<longlong4>(), 32),
-        (align_of::<longlong4>(), 16),
-        (core::mem::offset_of!(longlong4, x), 0),
-        (core::mem::offset_of!(longlong4, y), 8),
-        (core::mem::offset_of!(longlong4, z), 16),
-        (core::mem::offset_of!(longlong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "longlong4_16a",
-    &[
-        (size_of::<longlong4_16a>(), 32),
-        (align_of::<longlong4_16a>(), 16),
-        (core::mem::offset_of!(longlong4_16a, x), 0),
-        (core::mem::offset_of!(longlong4_16a, y), 8),
-        (core::mem::offset_of!(longlong4_16a, z), 16),
-        (core::mem::offset_of!(longlong4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "longlong4_32a",
-    &[
-        (size_of::<longlong4_32a>(), 32),
-        (align_of::<longlong4_32a>(), 32),
-        (core::mem::offset_of!(longlong4_32a, x), 0),
-        (core::mem::offset_of!(longlong4_32a, y), 8),
-        (core::mem::offset_of!(longlong4_32a, z), 16),
-        (core::mem::offset_of!(longlong4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "short1",
-    &[
-        (size_of::<short1>(), 2),
-        (align_of::<short1>(), 2),
-        (core::mem::offset_of!(short1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "short2",
-    &[
-        (size_of::<short2>(), 4),
-        (align_of::<short2>(), 4),
-        (core::mem::offset_of!(short2, x), 0),
-        (core::mem::offset_of!(short2, y), 2),
-    ],
-);
-const _: () = assert_layout(
-    "short3",
-    &[
-        (size_of::<short3>(), 6),
-        (align_of::<short3>(), 2),
-        (core::mem::offset_of!(short3, x), 0),
-        (core::mem::offset_of!(short3, y), 2),
-        (core::mem::offset_of!(short3, z), 4),
-    ],
-);
-const _: () = assert_layout(
-    "short4",
-    &[
-        (size_of::<short4>(), 8),
-        (align_of::<short4>(), 8),
-        (core::mem::offset_of!(short4, x), 0),
-        (core::mem::offset_of!(short4, y), 2),
-        (core::mem::offset_of!(short4, z), 4),
-        (core::mem::offset_of!(short4, w), 6),
-    ],
-);
-const _: () = assert_layout(
-    "uchar1",
-    &[
-        (size_of::<uchar1>(), 1),
-        (align_of::<uchar1>(), 1),
-        (core::mem::offset_of!(uchar1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "uchar2",
-    &[
-        (size_of::<uchar2>(), 2),
-        (align_of::<uchar2>(), 2),
-        (core::mem::offset_of!(uchar2, x), 0),
-        (core::mem::offset_of!(uchar2, y), 1),
-    ],
-);
-const _: () = assert_layout(
-    "uchar3",
-    &[
-        (size_of::<uchar3>(), 3),
-        (align_of::<uchar3>(), 1),
-        (core::mem::offset_of!(uchar3, x), 0),
-        (core::mem::offset_of!(uchar3, y), 1),
-        (core::mem::offset_of!(uchar3, z), 2),
-    ],
-);
-const _: () = assert_layout(
-    "uchar4",
-    &[
-        (size_of::<uchar4>(), 4),
-        (align_of::<uchar4>(), 4),
-        (core::mem::offset_of!(uchar4, x), 0),
-        (core::mem::offset_of!(uchar4, y), 1),
-        (core::mem::offset_of!(uchar4, z), 2),
-        (core::mem::offset_of!(uchar4, w), 3),
-    ],
-);
-const _: () = assert_layout(
-    "uint1",
-    &[
-        (size_of::<uint1>(), 4),
-        (align_of::<uint1>(), 4),
-        (core::mem::offset_of!(uint1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "uint2",
-    &[
-        (size_of::<uint2>(), 8),
-        (align_of::<uint2>(), 8),
-        (core::mem::offset_of!(uint2, x), 0),
-        (core::mem::offset_of!(uint2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "uint3",
-    &[
-        (size_of::<uint3>(), 12),
-        (align_of::<uint3>(), 4),
-        (core::mem::offset_of!(uint3, x), 0),
-        (core::mem::offset_of!(uint3, y), 4),
-        (core::mem::offset_of!(uint3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "uint4",
-    &[
-        (size_of::<uint4>(), 16),
-        (align_of::<uint4>(), 16),
-        (core::mem::offset_of!(uint4, x), 0),
-        (core::mem::offset_of!(uint4, y), 4),
-        (core::mem::offset_of!(uint4, z), 8),
-        (core::mem::offset_of!(uint4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "ulong1",
-    &[
-        (size_of::<ulong1>(), 8),
-        (align_of::<ulong1>(), 8),
-        (core::mem::offset_of!(ulong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ulong2",
-    &[
-        (size_of::<ulong2>(), 16),
-        (align_of::<ulong2>(), 16),
-        (core::mem::offset_of!(ulong2, x), 0),
-        (core::mem::offset_of!(ulong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "ulong3",
-    &[
-        (size_of::<ulong3>(), 24),
-        (align_of::<ulong3>(), 8),
-        (core::mem::offset_of!(ulong3, x), 0),
-        (core::mem::offset_of!(ulong3, y), 8),
-        (core::mem::offset_of!(ulong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ulong4",
-    &[
-        (size_of::<ulong4>(), 32),
-        (align_of::<ulong4>(), 16),
-        (core::mem::offset_of!(ulong4, x), 0),
-        (core::mem::offset_of!(ulong4, y), 8),
-        (core::mem::offset_of!(ulong4, z), 16),
-        (core::mem::offset_of!(ulong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulong4_16a",
-    &[
-        (size_of::<ulong4_16a>(), 32),
-        (align_of::<ulong4_16a>(), 16),
-        (core::mem::offset_of!(ulong4_16a, x), 0),
-        (core::mem::offset_of!(ulong4_16a, y), 8),
-        (core::mem::offset_of!(ulong4_16a, z), 16),
-        (core::mem::offset_of!(ulong4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulong4_32a",
-    &[
-        (size_of::<ulong4_32a>(), 32),
-        (align_of::<ulong4_32a>(), 32),
-        (core::mem::offset_of!(ulong4_32a, x), 0),
-        (core::mem::offset_of!(ulong4_32a, y), 8),
-        (core::mem::offset_of!(ulong4_32a, z), 16),
-        (core::mem::offset_of!(ulong4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong1",
-    &[
-        (size_of::<ulonglong1>(), 8),
-        (align_of::<ulonglong1>(), 8),
-        (core::mem::offset_of!(ulonglong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong2",
-    &[
-        (size_of::<ulonglong2>(), 16),
-        (align_of::<ulonglong2>(), 16),
-        (core::mem::offset_of!(ulonglong2, x), 0),
-        (core::mem::offset_of!(ulonglong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong3",
-    &[
-        (size_of::<ulonglong3>(), 24),
-        (align_of::<ulonglong3>(), 8),
-        (core::mem::offset_of!(ulonglong3, x), 0),
-        (core::mem::offset_of!(ulonglong3, y), 8),
-        (core::mem::offset_of!(ulonglong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong4",
-    &[
-        (size_of::<ulonglong4>(), 32),
-        (align_of::<ulonglong4>(), 16),
-        (core::mem::offset_of!(ulonglong4, x), 0),
-        (core::mem::offset_of!(ulonglong4, y), 8),
-        (core::mem::offset_of!(ulonglong4, z), 16),
-        (core::mem::offset_of!(ulonglong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong4_16a",
-    &[
-        (size_of::<ulonglong4_16a>(), 32),
-        (align_of::<ulonglong4_16a>(), 16),
-        (core::mem::offset_of!(ulonglong4_16a, x), 0),
-        (core::mem::offset_of!(ulonglong4_16a, y), 8),
-        (core::mem::offset_of!(ulonglong4_16a, z), 16),
-        (core::mem::offset_of!(ulonglong4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong4_32a",
-    &[
-        (size_of::<ulonglong4_32a>(), 32),
-        (align_of::<ulonglong4_32a>(), 32),
-        (core::mem::offset_of!(ulonglong4_32a, x), 0),
-        (core::mem::offset_of!(ulonglong4_32a, y), 8),
-        (core::mem::offset_of!(ulonglong4_32a, z), 16),
-        (core::mem::offset_of!(ulonglong4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ushort1",
-    &[
-        (size_of::<ushort1>(), 2),
-        (align_of::<ushort1>(), 2),
-        (core::mem::offset_of!(ushort1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ushort2",
-    &[
-        (size_of::<ushort2>(), 4),
-        (align_of::<ushort2>(), 4),
-        (core::mem::offset_of!(ushort2, x), 0),
-        (core::mem::offset_of!(ushort2, y), 2),
-    ],
-);
-const _: () = assert_layout(
-    "ushort3",
-    &[
-        (size_of::<ushort3>(), 6),
-        (align_of::<ushort3>(), 2),
-        (core::mem::offset_of!(ushort3, x), 0),
-        (core::mem::offset_of!(ushort3, y), 2),
-        (core::mem::offset_of!(ushort3, z), 4),
-    ],
-);
-const _: () = assert_layout(
-    "ushort4",
-    &[
-        (size_of::<ushort4>(), 8),
-        (align_of::<ushort4>(), 8),
-        (core::mem::offset_of!(ushort4, x), 0),
-        (core::mem::offset_of!(ushort4, y), 2),
-        (core::mem::offset_of!(ushort4, z), 4),
-        (core::mem::offset_of!(ushort4, w), 6),
-    ],
-);
+
+const _: () = assert_layout("char1", &[
+    (size_of::<char1>(), 1),
+    (align_of::<char1>(), 1),
+    (offset_of!(char1, x), 0),
+]);
+
+const _: () = assert_layout("char2", &[
+    (size_of::<char2>(), 2),
+    (align_of::<char2>(), 2),
+    (offset_of!(char2, x), 0),
+    (offset_of!(char2, y), 1),
+]);
+
+const _: () = assert_layout("char3", &[
+    (size_of::<char3>(), 3),
+    (align_of::<char3>(), 1),
+    (offset_of!(char3, x), 0),
+    (offset_of!(char3, y), 1),
+    (offset_of!(char3, z), 2),
+]);
+
+const _: () = assert_layout("char4", &[
+    (size_of::<char4>(), 4),
+    (align_of::<char4>(), 4),
+    (offset_of!(char4, x), 0),
+    (offset_of!(char4, y), 1),
+    (offset_of!(char4, z), 2),
+    (offset_of!(char4, w), 3),
+]);
+
+const _: () = assert_layout("dim3", &[
+    (size_of::<dim3>(), 12),
+    (align_of::<dim3>(), 4),
+    (offset_of!(dim3, x), 0),
+    (offset_of!(dim3, y), 4),
+    (offset_of!(dim3, z), 8),
+]);
+
+const _: () = assert_layout("double1", &[
+    (size_of::<double1>(), 8),
+    (align_of::<double1>(), 8),
+    (offset_of!(double1, x), 0),
+]);
+
+const _: () = assert_layout("double2", &[
+    (size_of::<double2>(), 16),
+    (align_of::<double2>(), 16),
+    (offset_of!(double2, x), 0),
+    (offset_of!(double2, y), 8),
+]);
+
+const _: () = assert_layout("double3", &[
+    (size_of::<double3>(), 24),
+    (align_of::<double3>(), 8),
+    (offset_of!(double3, x), 0),
+    (offset_of!(double3, y), 8),
+    (offset_of!(double3, z), 16),
+]);
+
+const _: () = assert_layout("double4", &[
+    (size_of::<double4>(), 32),
+    (align_of::<double4>(), 16),
+    (offset_of!(double4, x), 0),
+    (offset_of!(double4, y), 8),
+    (offset_of!(double4, z), 16),
+    (offset_of!(double4, w), 24),
+]);
+
+const _: () = assert_layout("double4_16a", &[
+    (size_of::<double4_16a>(), 32),
+    (align_of::<double4_16a>(), 16),
+    (offset_of!(double4_16a, x), 0),
+    (offset_of!(double4_16a, y), 8),
+    (offset_of!(double4_16a, z), 16),
+    (offset_of!(double4_16a, w), 24),
+]);
+
+const _: () = assert_layout("double4_32a", &[
+    (size_of::<double4_32a>(), 32),
+    (align_of::<double4_32a>(), 32),
+    (offset_of!(double4_32a, x), 0),
+    (offset_of!(double4_32a, y), 8),
+    (offset_of!(double4_32a, z), 16),
+    (offset_of!(double4_32a, w), 24),
+]);
+
+const _: () = assert_layout("float1", &[
+    (size_of::<float1>(), 4),
+    (align_of::<float1>(), 4),
+    (offset_of!(float1, x), 0),
+]);
+
+const _: () = assert_layout("float2", &[
+    (size_of::<float2>(), 8),
+    (align_of::<float2>(), 8),
+    (offset_of!(float2, x), 0),
+    (offset_of!(float2, y), 4),
+]);
+
+const _: () = assert_layout("float3", &[
+    (size_of::<float3>(), 12),
+    (align_of::<float3>(), 4),
+    (offset_of!(float3, x), 0),
+    (offset_of!(float3, y), 4),
+    (offset_of!(float3, z), 8),
+]);
+
+const _: () = assert_layout("float4", &[
+    (size_of::<float4>(), 16),
+    (align_of::<float4>(), 16),
+    (offset_of!(float4, x), 0),
+    (offset_of!(float4, y), 4),
+    (offset_of!(float4, z), 8),
+    (offset_of!(float4, w), 12),
+]);
+
+const _: () = assert_layout("int1", &[
+    (size_of::<int1>(), 4),
+    (align_of::<int1>(), 4),
+    (offset_of!(int1, x), 0),
+]);
+
+const _: () = assert_layout("int2", &[
+    (size_of::<int2>(), 8),
+    (align_of::<int2>(), 8),
+    (offset_of!(int2, x), 0),
+    (offset_of!(int2, y), 4),
+]);
+
+const _: () = assert_layout("int3", &[
+    (size_of::<int3>(), 12),
+    (align_of::<int3>(), 4),
+    (offset_of!(int3, x), 0),
+    (offset_of!(int3, y), 4),
+    (offset_of!(int3, z), 8),
+]);
+
+const _: () = assert_layout("int4", &[
+    (size_of::<int4>(), 16),
+    (align_of::<int4>(), 16),
+    (offset_of!(int4, x), 0),
+    (offset_of!(int4, y), 4),
+    (offset_of!(int4, z), 8),
+    (offset_of!(int4, w), 12),
+]);
+
+const _: () = assert_layout("long1", &[
+    (size_of::<long1>(), 8),
+    (align_of::<long1>(), 8),
+    (offset_of!(long1, x), 0),
+]);
+
+const _: () = assert_layout("long2", &[
+    (size_of::<long2>(), 16),
+    (align_of::<long2>(), 16),
+    (offset_of!(long2, x), 0),
+    (offset_of!(long2, y), 8),
+]);
+
+const _: () = assert_layout("long3", &[
+    (size_of::<long3>(), 24),
+    (align_of::<long3>(), 8),
+    (offset_of!(long3, x), 0),
+    (offset_of!(long3, y), 8),
+    (offset_of!(long3, z), 16),
+]);
+
+const _: () = assert_layout("long4", &[
+    (size_of::<long4>(), 32),
+    (align_of::<long4>(), 16),
+    (offset_of!(long4, x), 0),
+    (offset_of!(long4, y), 8),
+    (offset_of!(long4, z), 16),
+    (offset_of!(long4, w), 24),
+]);
+
+const _: () = assert_layout("long4_16a", &[
+    (size_of::<long4_16a>(), 32),
+    (align_of::<long4_16a>(), 16),
+    (offset_of!(long4_16a, x), 0),
+    (offset_of!(long4_16a, y), 8),
+    (offset_of!(long4_16a, z), 16),
+    (offset_of!(long4_16a, w), 24),
+]);
+
+const _: () = assert_layout("long4_32a", &[
+    (size_of::<long4_32a>(), 32),
+    (align_of::<long4_32a>(), 32),
+    (offset_of!(long4_32a, x), 0),
+    (offset_of!(long4_32a, y), 8),
+    (offset_of!(long4_32a, z), 16),
+    (offset_of!(long4_32a, w), 24),
+]);
+
+const _: () = assert_layout("longlong1", &[
+    (size_of::<longlong1>(), 8),
+    (align_of::<longlong1>(), 8),
+    (offset_of!(longlong1, x), 0),
+]);
+
+const _: () = assert_layout("longlong2", &[
+    (size_of::<longlong2>(), 16),
+    (align_of::<longlong2>(), 16),
+    (offset_of!(longlong2, x), 0),
+    (offset_of!(longlong2, y), 8),
+]);
+
+const _: () = assert_layout("longlong3", &[
+    (size_of::<longlong3>(), 24),
+    (align_of::<longlong3>(), 8),
+    (offset_of!(longlong3, x), 0),
+    (offset_of!(longlong3, y), 8),
+    (offset_of!(longlong3, z), 16),
+]);
+
+const _: () = assert_layout("longlong4", &[
+    (size_of::<longlong4>(), 32),
+    (align_of::<longlong4>(), 16),
+    (offset_of!(longlong4, x), 0),
+    (offset_of!(longlong4, y), 8),
+    (offset_of!(longlong4, z), 16),
+    (offset_of!(longlong4, w), 24),
+]);
+
+const _: () = assert_layout("longlong4_16a", &[
+    (size_of::<longlong4_16a>(), 32),
+    (align_of::<longlong4_16a>(), 16),
+    (offset_of!(longlong4_16a, x), 0),
+    (offset_of!(longlong4_16a, y), 8),
+    (offset_of!(longlong4_16a, z), 16),
+    (offset_of!(longlong4_16a, w), 24),
+]);
+
+const _: () = assert_layout("longlong4_32a", &[
+    (size_of::<longlong4_32a>(), 32),
+    (align_of::<longlong4_32a>(), 32),
+    (offset_of!(longlong4_32a, x), 0),
+    (offset_of!(longlong4_32a, y), 8),
+    (offset_of!(longlong4_32a, z), 16),
+    (offset_of!(longlong4_32a, w), 24),
+]);
+
+const _: () = assert_layout("short1", &[
+    (size_of::<short1>(), 2),
+    (align_of::<short1>(), 2),
+    (offset_of!(short1, x), 0),
+]);
+
+const _: () = assert_layout("short2", &[
+    (size_of::<short2>(), 4),
+    (align_of::<short2>(), 4),
+    (offset_of!(short2, x), 0),
+    (offset_of!(short2, y), 2),
+]);
+
+const _: () = assert_layout("short3", &[
+    (size_of::<short3>(), 6),
+    (align_of::<short3>(), 2),
+    (offset_of!(short3, x), 0),
+    (offset_of!(short3, y), 2),
+    (offset_of!(short3, z), 4),
+]);
+
+const _: () = assert_layout("short4", &[
+    (size_of::<short4>(), 8),
+    (align_of::<short4>(), 8),
+    (offset_of!(short4, x), 0),
+    (offset_of!(short4, y), 2),
+    (offset_of!(short4, z), 4),
+    (offset_of!(short4, w), 6),
+]);
+
+const _: () = assert_layout("uchar1", &[
+    (size_of::<uchar1>(), 1),
+    (align_of::<uchar1>(), 1),
+    (offset_of!(uchar1, x), 0),
+]);
+
+const _: () = assert_layout("uchar2", &[
+    (size_of::<uchar2>(), 2),
+    (align_of::<uchar2>(), 2),
+    (offset_of!(uchar2, x), 0),
+    (offset_of!(uchar2, y), 1),
+]);
+
+const _: () = assert_layout("uchar3", &[
+    (size_of::<uchar3>(), 3),
+    (align_of::<uchar3>(), 1),
+    (offset_of!(uchar3, x), 0),
+    (offset_of!(uchar3, y), 1),
+    (offset_of!(uchar3, z), 2),
+]);
+
+const _: () = assert_layout("uchar4", &[
+    (size_of::<uchar4>(), 4),
+    (align_of::<uchar4>(), 4),
+    (offset_of!(uchar4, x), 0),
+    (offset_of!(uchar4, y), 1),
+    (offset_of!(uchar4, z), 2),
+    (offset_of!(uchar4, w), 3),
+]);
+
+const _: () = assert_layout("uint1", &[
+    (size_of::<uint1>(), 4),
+    (align_of::<uint1>(), 4),
+    (offset_of!(uint1, x), 0),
+]);
+
+const _: () = assert_layout("uint2", &[
+    (size_of::<uint2>(), 8),
+    (align_of::<uint2>(), 8),
+    (offset_of!(uint2, x), 0),
+    (offset_of!(uint2, y), 4),
+]);
+
+const _: () = assert_layout("uint3", &[
+    (size_of::<uint3>(), 12),
+    (align_of::<uint3>(), 4),
+    (offset_of!(uint3, x), 0),
+    (offset_of!(uint3, y), 4),
+    (offset_of!(uint3, z), 8),
+]);
+
+const _: () = assert_layout("uint4", &[
+    (size_of::<uint4>(), 16),
+    (align_of::<uint4>(), 16),
+    (offset_of!(uint4, x), 0),
+    (offset_of!(uint4, y), 4),
+    (offset_of!(uint4, z), 8),
+    (offset_of!(uint4, w), 12),
+]);
+
+const _: () = assert_layout("ulong1", &[
+    (size_of::<ulong1>(), 8),
+    (align_of::<ulong1>(), 8),
+    (offset_of!(ulong1, x), 0),
+]);
+
+const _: () = assert_layout("ulong2", &[
+    (size_of::<ulong2>(), 16),
+    (align_of::<ulong2>(), 16),
+    (offset_of!(ulong2, x), 0),
+    (offset_of!(ulong2, y), 8),
+]);
+
+const _: () = assert_layout("ulong3", &[
+    (size_of::<ulong3>(), 24),
+    (align_of::<ulong3>(), 8),
+    (offset_of!(ulong3, x), 0),
+    (offset_of!(ulong3, y), 8),
+    (offset_of!(ulong3, z), 16),
+]);
+
+const _: () = assert_layout("ulong4", &[
+    (size_of::<ulong4>(), 32),
+    (align_of::<ulong4>(), 16),
+    (offset_of!(ulong4, x), 0),
+    (offset_of!(ulong4, y), 8),
+    (offset_of!(ulong4, z), 16),
+    (offset_of!(ulong4, w), 24),
+]);
+
+const _: () = assert_layout("ulong4_16a", &[
+    (size_of::<ulong4_16a>(), 32),
+    (align_of::<ulong4_16a>(), 16),
+    (offset_of!(ulong4_16a, x), 0),
+    (offset_of!(ulong4_16a, y), 8),
+    (offset_of!(ulong4_16a, z), 16),
+    (offset_of!(ulong4_16a, w), 24),
+]);
+
+const _: () = assert_layout("ulong4_32a", &[
+    (size_of::<ulong4_32a>(), 32),
+    (align_of::<ulong4_32a>(), 32),
+    (offset_of!(ulong4_32a, x), 0),
+    (offset_of!(ulong4_32a, y), 8),
+    (offset_of!(ulong4_32a, z), 16),
+    (offset_of!(ulong4_32a, w), 24),
+]);
+
+const _: () = assert_layout("ulonglong1", &[
+    (size_of::<ulonglong1>(), 8),
+    (align_of::<ulonglong1>(), 8),
+    (offset_of!(ulonglong1, x), 0),
+]);
+
+const _: () = assert_layout("ulonglong2", &[
+    (size_of::<ulonglong2>(), 16),
+    (align_of::<ulonglong2>(), 16),
+    (offset_of!(ulonglong2, x), 0),
+    (offset_of!(ulonglong2, y), 8),
+]);
+
+const _: () = assert_layout("ulonglong3", &[
+    (size_of::<ulonglong3>(), 24),
+    (align_of::<ulonglong3>(), 8),
+    (offset_of!(ulonglong3, x), 0),
+    (offset_of!(ulonglong3, y), 8),
+    (offset_of!(ulonglong3, z), 16),
+]);
+
+const _: () = assert_layout("ulonglong4", &[
+    (size_of::<ulonglong4>(), 32),
+    (align_of::<ulonglong4>(), 16),
+    (offset_of!(ulonglong4, x), 0),
+    (offset_of!(ulonglong4, y), 8),
+    (offset_of!(ulonglong4, z), 16),
+    (offset_of!(ulonglong4, w), 24),
+]);
+
+const _: () = assert_layout("ulonglong4_16a", &[
+    (size_of::<ulonglong4_16a>(), 32),
+    (align_of::<ulonglong4_16a>(), 16),
+    (offset_of!(ulonglong4_16a, x), 0),
+    (offset_of!(ulonglong4_16a, y), 8),
+    (offset_of!(ulonglong4_16a, z), 16),
+    (offset_of!(ulonglong4_16a, w), 24),
+]);
+
+const _: () = assert_layout("ulonglong4_32a", &[
+    (size_of::<ulonglong4_32a>(), 32),
+    (align_of::<ulonglong4_32a>(), 32),
+    (offset_of!(ulonglong4_32a, x), 0),
+    (offset_of!(ulonglong4_32a, y), 8),
+    (offset_of!(ulonglong4_32a, z), 16),
+    (offset_of!(ulonglong4_32a, w), 24),
+]);
+
+const _: () = assert_layout("ushort1", &[
+    (size_of::<ushort1>(), 2),
+    (align_of::<ushort1>(), 2),
+    (offset_of!(ushort1, x), 0),
+]);
+
+const _: () = assert_layout("ushort2", &[
+    (size_of::<ushort2>(), 4),
+    (align_of::<ushort2>(), 4),
+    (offset_of!(ushort2, x), 0),
+    (offset_of!(ushort2, y), 2),
+]);
+
+const _: () = assert_layout("ushort3", &[
+    (size_of::<ushort3>(), 6),
+    (align_of::<ushort3>(), 2),
+    (offset_of!(ushort3, x), 0),
+    (offset_of!(ushort3, y), 2),
+    (offset_of!(ushort3, z), 4),
+]);
+
+const _: () = assert_layout("ushort4", &[
+    (size_of::<ushort4>(), 8),
+    (align_of::<ushort4>(), 8),
+    (offset_of!(ushort4, x), 0),
+    (offset_of!(ushort4, y), 2),
+    (offset_of!(ushort4, z), 4),
+    (offset_of!(ushort4, w), 6),
+]);

@@ -81,9 +81,7 @@ impl Device {
             descriptor,
         )?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuArray3DCreate_v2(&raw mut out_p_handle as _, &raw mut descriptor as _)
-        }?;
+        unsafe { sys::cuArray3DCreate_v2(&raw mut out_p_handle, &raw mut descriptor) }?;
         Ok(out_p_handle as usize)
     }
 
@@ -104,8 +102,8 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMipmappedArrayCreate(
-                &raw mut out_p_handle as _,
-                &raw mut descriptor as _,
+                &raw mut out_p_handle,
+                &raw mut descriptor,
                 levels,
             )
         }?;
@@ -123,10 +121,10 @@ impl Device {
         let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_level_array: sys::CUarray = unsafe { core::mem::zeroed() };
-        let array = array as _;
+        let array = array as sys::CUmipmappedArray;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::cuMipmappedArrayGetLevel(&raw mut out_p_level_array as _, array, level)
+            sys::cuMipmappedArrayGetLevel(&raw mut out_p_level_array, array, level)
         }?;
         Ok(out_p_level_array as usize)
     }
@@ -156,8 +154,8 @@ impl Array {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuArray3DGetDescriptor_v2(
-                &raw mut out_p_array_descriptor as _,
-                self.0.raw() as _,
+                &raw mut out_p_array_descriptor,
+                self.0.raw() as sys::CUarray,
             )
         }?;
         Ok(array_descriptor_from_cuda_array3d_descriptor_st(out_p_array_descriptor)?)
@@ -181,9 +179,9 @@ impl Array {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuArrayGetMemoryRequirements(
-                &raw mut out_memory_requirements as _,
-                self.0.raw() as _,
-                device.0.raw() as _,
+                &raw mut out_memory_requirements,
+                self.0.raw() as sys::CUarray,
+                device.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(
@@ -208,8 +206,8 @@ impl Array {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuArrayGetSparseProperties(
-                &raw mut out_sparse_properties as _,
-                self.0.raw() as _,
+                &raw mut out_sparse_properties,
+                self.0.raw() as sys::CUarray,
             )
         }?;
         Ok(
@@ -240,9 +238,9 @@ impl MipmappedArray {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMipmappedArrayGetMemoryRequirements(
-                &raw mut out_memory_requirements as _,
-                self.0.raw() as _,
-                device.0.raw() as _,
+                &raw mut out_memory_requirements,
+                self.0.raw() as sys::CUmipmappedArray,
+                device.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(
@@ -267,8 +265,8 @@ impl MipmappedArray {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMipmappedArrayGetSparseProperties(
-                &raw mut out_sparse_properties as _,
-                self.0.raw() as _,
+                &raw mut out_sparse_properties,
+                self.0.raw() as sys::CUmipmappedArray,
             )
         }?;
         Ok(

@@ -24,9 +24,9 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuDeviceGetAttribute(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         attribute,
-                        self.0.raw() as _,
+                        self.0.raw() as sys::CUdevice,
                     )
                 }?;
                 Ok(out_pi)
@@ -40,9 +40,9 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuDeviceGetAttribute_r11_8(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         attribute,
-                        self.0.raw() as _,
+                        self.0.raw() as sys::CUdevice,
                     )
                 }?;
                 Ok(out_pi)
@@ -65,7 +65,7 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuDeviceGetAttribute(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         sys::CUdevice_attribute_enum(
                             convert::Constant::new(
                                     "CU_DEVICE_ATTRIBUTE_COMPUTE_MODE",
@@ -74,7 +74,7 @@ impl Device {
                                 )
                                 .value(&sys::LIBRARY)?,
                         ),
-                        self.0.raw() as _,
+                        self.0.raw() as sys::CUdevice,
                     )
                 }?;
                 Ok(COMPUTE_MODE.variant_of(out_pi, ComputeMode::ALL)?)
@@ -85,7 +85,7 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuDeviceGetAttribute_r11_8(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         sys::CUdevice_attribute_enum_r11_8(
                             convert::Constant::new(
                                     "CU_DEVICE_ATTRIBUTE_COMPUTE_MODE",
@@ -94,7 +94,7 @@ impl Device {
                                 )
                                 .value(&sys::LIBRARY)?,
                         ),
-                        self.0.raw() as _,
+                        self.0.raw() as sys::CUdevice,
                     )
                 }?;
                 Ok(COMPUTE_MODE.variant_of(out_pi, ComputeMode::ALL)?)

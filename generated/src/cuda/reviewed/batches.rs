@@ -29,11 +29,11 @@ impl Stream {
             match sys::LIBRARY.select("cuMemcpyBatchAsync", &[0b110000, 0b1000])? {
                 0 => {
                     let c_dsts = raw_destinations;
-                    let c_dsts = c_dsts as _;
+                    let c_dsts = c_dsts as *mut sys::CUdeviceptr;
                     let c_srcs = raw_sources;
-                    let c_srcs = c_srcs as _;
+                    let c_srcs = c_srcs as *mut sys::CUdeviceptr;
                     let c_sizes = raw_sizes;
-                    let c_sizes = c_sizes as _;
+                    let c_sizes = c_sizes as *mut usize;
                     let c_count = raw_count;
                     let c_attrs = raw_order;
                     let mut c_attrs = {
@@ -46,7 +46,7 @@ impl Stream {
                     let c_attrs_idxs = raw_zero;
                     let mut c_attrs_idxs: usize = c_attrs_idxs;
                     let c_h_stream = raw_stream;
-                    let c_h_stream = c_h_stream as _;
+                    let c_h_stream = c_h_stream as sys::CUstream;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuMemcpyBatchAsync_v2(
@@ -54,8 +54,8 @@ impl Stream {
                             c_srcs,
                             c_sizes,
                             c_count,
-                            &raw mut c_attrs as _,
-                            &raw mut c_attrs_idxs as _,
+                            &raw mut c_attrs,
+                            &raw mut c_attrs_idxs,
                             1,
                             c_h_stream,
                         )
@@ -64,11 +64,11 @@ impl Stream {
                 }
                 _ => {
                     let c_dsts = raw_destinations;
-                    let c_dsts = c_dsts as _;
+                    let c_dsts = c_dsts as *mut sys::CUdeviceptr;
                     let c_srcs = raw_sources;
-                    let c_srcs = c_srcs as _;
+                    let c_srcs = c_srcs as *mut sys::CUdeviceptr;
                     let c_sizes = raw_sizes;
-                    let c_sizes = c_sizes as _;
+                    let c_sizes = c_sizes as *mut usize;
                     let c_count = raw_count;
                     let c_attrs = raw_order;
                     let mut c_attrs = {
@@ -83,7 +83,7 @@ impl Stream {
                     let c_fail_idx = raw_zero;
                     let mut c_fail_idx: usize = c_fail_idx;
                     let c_h_stream = raw_stream;
-                    let c_h_stream = c_h_stream as _;
+                    let c_h_stream = c_h_stream as sys::CUstream;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuMemcpyBatchAsync(
@@ -91,10 +91,10 @@ impl Stream {
                             c_srcs,
                             c_sizes,
                             c_count,
-                            &raw mut c_attrs as _,
-                            &raw mut c_attrs_idxs as _,
+                            &raw mut c_attrs,
+                            &raw mut c_attrs_idxs,
                             1,
-                            &raw mut c_fail_idx as _,
+                            &raw mut c_fail_idx,
                             c_h_stream,
                         )
                     }?;
@@ -125,9 +125,9 @@ impl Stream {
             raw_zero: usize,
         | -> Result<_> {
             let c_dptrs = raw_starts;
-            let c_dptrs = c_dptrs as _;
+            let c_dptrs = c_dptrs as *mut sys::CUdeviceptr;
             let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as _;
+            let c_sizes = c_sizes as *mut usize;
             let c_count = raw_count;
             let c_prefetch_locs = &raw_here;
             let mut c_prefetch_locs: sys::CUmemLocation = device_location_to_c_umem_location_st(
@@ -136,15 +136,15 @@ impl Stream {
             let c_prefetch_loc_idxs = raw_zero;
             let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuMemPrefetchBatchAsync(
                     c_dptrs,
                     c_sizes,
                     c_count,
-                    &raw mut c_prefetch_locs as _,
-                    &raw mut c_prefetch_loc_idxs as _,
+                    &raw mut c_prefetch_locs,
+                    &raw mut c_prefetch_loc_idxs,
                     1,
                     0,
                     c_h_stream,
@@ -182,12 +182,12 @@ impl Stream {
             raw_zero: usize,
         | -> Result<_> {
             let c_dptrs = raw_starts;
-            let c_dptrs = c_dptrs as _;
+            let c_dptrs = c_dptrs as *mut sys::CUdeviceptr;
             let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as _;
+            let c_sizes = c_sizes as *mut usize;
             let c_count = raw_count;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemDiscardBatchAsync(c_dptrs, c_sizes, c_count, 0, c_h_stream)
@@ -224,9 +224,9 @@ impl Stream {
             raw_zero: usize,
         | -> Result<_> {
             let c_dptrs = raw_starts;
-            let c_dptrs = c_dptrs as _;
+            let c_dptrs = c_dptrs as *mut sys::CUdeviceptr;
             let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as _;
+            let c_sizes = c_sizes as *mut usize;
             let c_count = raw_count;
             let c_prefetch_locs = &raw_here;
             let mut c_prefetch_locs: sys::CUmemLocation = device_location_to_c_umem_location_st(
@@ -235,15 +235,15 @@ impl Stream {
             let c_prefetch_loc_idxs = raw_zero;
             let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemDiscardAndPrefetchBatchAsync(
                     c_dptrs,
                     c_sizes,
                     c_count,
-                    &raw mut c_prefetch_locs as _,
-                    &raw mut c_prefetch_loc_idxs as _,
+                    &raw mut c_prefetch_locs,
+                    &raw mut c_prefetch_loc_idxs,
                     1,
                     0,
                     c_h_stream,
@@ -279,9 +279,9 @@ impl Stream {
         let uses = core::iter::empty().chain(memory_uses);
         let work = move |raw_stream: usize| -> Result<_> {
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             let c_dptr = memory_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::CUdeviceptr;
             let to = ATTACHMENT.variant(to as usize)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuStreamAttachMemAsync(c_h_stream, c_dptr, 0, to) }?;

@@ -27,9 +27,7 @@ pub(crate) fn ordinal_at_pci_bus_id(pci_bus_id: &str) -> Result<usize> {
     let mut out_dev: sys::CUdevice = unsafe { core::mem::zeroed() };
     let pci_bus_id = convert::c_string("pci_bus_id", pci_bus_id)?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe {
-        sys::cuDeviceGetByPCIBusId(&raw mut out_dev as _, pci_bus_id.as_ptr() as _)
-    }?;
+    unsafe { sys::cuDeviceGetByPCIBusId(&raw mut out_dev, pci_bus_id.as_ptr()) }?;
     Ok(out_dev as usize)
 }
 
@@ -39,7 +37,7 @@ pub(crate) fn current_ordinal() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_device: sys::CUdevice = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cuCtxGetDevice(&raw mut out_device as _) }?;
+    unsafe { sys::cuCtxGetDevice(&raw mut out_device) }?;
     Ok(out_device as usize)
 }
 
@@ -55,7 +53,9 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ctx_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuCtxGetId(self.0.context() as _, &raw mut out_ctx_id as _) }?;
+        unsafe {
+            sys::cuCtxGetId(self.0.context() as sys::CUcontext, &raw mut out_ctx_id)
+        }?;
         Ok(out_ctx_id)
     }
 
@@ -71,7 +71,10 @@ impl Device {
         let mut out_version: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuCtxGetApiVersion(self.0.context() as _, &raw mut out_version as _)
+            sys::cuCtxGetApiVersion(
+                self.0.context() as sys::CUcontext,
+                &raw mut out_version,
+            )
         }?;
         Ok(out_version)
     }
@@ -89,7 +92,12 @@ impl Device {
         let uses = core::iter::empty().chain(event.0.kept_alive());
         let work = || -> Result<_> {
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuCtxRecordEvent(self.0.context() as _, event.0.raw() as _) }?;
+            unsafe {
+                sys::cuCtxRecordEvent(
+                    self.0.context() as sys::CUcontext,
+                    event.0.raw() as sys::CUevent,
+                )
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -108,7 +116,12 @@ impl Device {
         let uses = core::iter::empty().chain(event.0.kept_alive());
         let work = || -> Result<_> {
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuCtxWaitEvent(self.0.context() as _, event.0.raw() as _) }?;
+            unsafe {
+                sys::cuCtxWaitEvent(
+                    self.0.context() as sys::CUcontext,
+                    event.0.raw() as sys::CUevent,
+                )
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -129,7 +142,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetExecAffinitySupport(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUexecAffinityType_enum(
                     convert::Constant::new(
                             "CU_EXEC_AFFINITY_TYPE_SM_COUNT",
@@ -138,7 +151,7 @@ impl Device {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(out_pi != 0)
@@ -159,7 +172,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuCtxGetExecAffinity(
-                &raw mut out_p_exec_affinity as _,
+                &raw mut out_p_exec_affinity,
                 sys::CUexecAffinityType_enum(
                     convert::Constant::new(
                             "CU_EXEC_AFFINITY_TYPE_SM_COUNT",
@@ -215,7 +228,10 @@ impl Device {
         let mut out_uuid: sys::CUuuid = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuDeviceGetFabricClusterUuid(&raw mut out_uuid as _, self.0.raw() as _)
+            sys::cuDeviceGetFabricClusterUuid(
+                &raw mut out_uuid,
+                self.0.raw() as sys::CUdevice,
+            )
         }?;
         let out_uuid = out_uuid.bytes;
         Ok(convert::bytes(out_uuid))
@@ -233,7 +249,10 @@ impl Device {
         let mut out_count: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuDeviceGetCliqueCount(&raw mut out_count as _, self.0.raw() as _)
+            sys::cuDeviceGetCliqueCount(
+                &raw mut out_count,
+                self.0.raw() as sys::CUdevice,
+            )
         }?;
         Ok(out_count)
     }
@@ -247,7 +266,9 @@ impl Stream {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pctx: sys::CUcontext = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuStreamGetCtx(self.0.raw() as _, &raw mut out_pctx as _) }?;
+        unsafe {
+            sys::cuStreamGetCtx(self.0.raw() as sys::CUstream, &raw mut out_pctx)
+        }?;
         Ok(out_pctx as usize)
     }
 }

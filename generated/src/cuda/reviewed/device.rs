@@ -12,7 +12,7 @@ pub fn driver_version() -> Result<i32> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_driver_version: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cuDriverGetVersion(&raw mut out_driver_version as _) }?;
+    unsafe { sys::cuDriverGetVersion(&raw mut out_driver_version) }?;
     Ok(out_driver_version)
 }
 
@@ -28,7 +28,11 @@ impl Device {
         let mut out_name = convert::buffer::<u8>(256)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuDeviceGetName(out_name.as_mut_ptr() as _, 256, self.0.raw() as _)
+            sys::cuDeviceGetName(
+                out_name.as_mut_ptr() as *mut core::ffi::c_char,
+                256,
+                self.0.raw() as sys::CUdevice,
+            )
         }?;
         Ok(convert::text(out_name))
     }
@@ -45,9 +49,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetPCIBusId(
-                out_pci_bus_id.as_mut_ptr() as _,
+                out_pci_bus_id.as_mut_ptr() as *mut core::ffi::c_char,
                 32,
-                self.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(convert::text(out_pci_bus_id))
@@ -64,7 +68,9 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_bytes: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuDeviceTotalMem_v2(&raw mut out_bytes as _, self.0.raw() as _) }?;
+        unsafe {
+            sys::cuDeviceTotalMem_v2(&raw mut out_bytes, self.0.raw() as sys::CUdevice)
+        }?;
         Ok(out_bytes)
     }
 
@@ -81,9 +87,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_total: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuMemGetInfo_v2(&raw mut out_free as _, &raw mut out_total as _)
-        }?;
+        unsafe { sys::cuMemGetInfo_v2(&raw mut out_free, &raw mut out_total) }?;
         Ok((out_free, out_total))
     }
 
@@ -100,9 +104,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceCanAccessPeer(
-                &raw mut out_can_access_peer as _,
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                &raw mut out_can_access_peer,
+                self.0.raw() as sys::CUdevice,
+                peer.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(out_can_access_peer != 0)
@@ -119,7 +123,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuCtxGetFlags(&raw mut out_flags as _) }?;
+        unsafe { sys::cuCtxGetFlags(&raw mut out_flags) }?;
         Ok(DeviceFlags::from_bits_retain(DEVICE_FLAGS.flags_of(out_flags)))
     }
     #[track_caller]
@@ -128,7 +132,9 @@ impl Device {
         let _current = self.0.enter_home()?;
         let flags = DEVICE_FLAGS.flags(flags.bits())?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuDevicePrimaryCtxSetFlags_v2(self.0.raw() as _, flags) }?;
+        unsafe {
+            sys::cuDevicePrimaryCtxSetFlags_v2(self.0.raw() as sys::CUdevice, flags)
+        }?;
         Ok(())
     }
 }

@@ -116,7 +116,7 @@ pub fn error_name(code: i64) -> Result<String> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_p_str: *const core::ffi::c_char = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cuGetErrorName(code, &raw mut out_p_str as _) }?;
+    unsafe { sys::cuGetErrorName(code, &raw mut out_p_str) }?;
     // SAFETY: its review says that the call points it at text which is still alive.
     let out_p_str = unsafe { convert::lent_text(out_p_str) };
     Ok(out_p_str)
@@ -133,7 +133,7 @@ pub fn error_message(code: i64) -> Result<String> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_p_str: *const core::ffi::c_char = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cuGetErrorString(code, &raw mut out_p_str as _) }?;
+    unsafe { sys::cuGetErrorString(code, &raw mut out_p_str) }?;
     // SAFETY: its review says that the call points it at text which is still alive.
     let out_p_str = unsafe { convert::lent_text(out_p_str) };
     Ok(out_p_str)
@@ -150,7 +150,7 @@ pub fn process_state(pid: u32) -> Result<ProcessState> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_state: sys::CUprocessState = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cuCheckpointProcessGetState(pid, &raw mut out_state as _) }?;
+    unsafe { sys::cuCheckpointProcessGetState(pid, &raw mut out_state) }?;
     Ok(PROCESS_STATE.variant_of(out_state.0, ProcessState::ALL)?)
 }
 
@@ -165,7 +165,7 @@ pub fn process_restore_thread(pid: u32) -> Result<u32> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_tid: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cuCheckpointProcessGetRestoreThreadId(pid, &raw mut out_tid as _) }?;
+    unsafe { sys::cuCheckpointProcessGetRestoreThreadId(pid, &raw mut out_tid) }?;
     Ok(convert::number(out_tid)?)
 }
 
@@ -179,7 +179,7 @@ pub(crate) fn lock_within(pid: u32, timeout_ms: u32) -> Result<()> {
         raw
     };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cuCheckpointProcessLock(pid, &raw mut timeout_ms as _) }?;
+    unsafe { sys::cuCheckpointProcessLock(pid, &raw mut timeout_ms) }?;
     Ok(())
 }
 

@@ -38,7 +38,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
@@ -47,7 +47,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(convert::number(out_pi)?)
@@ -66,7 +66,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_NUM_REGS",
@@ -75,7 +75,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(convert::number(out_pi)?)
@@ -94,7 +94,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES",
@@ -103,7 +103,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(convert::number(out_pi)?)
@@ -122,7 +122,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
@@ -131,7 +131,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(convert::number(out_pi)?)
@@ -150,7 +150,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
@@ -159,7 +159,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(convert::number(out_pi)?)
@@ -178,7 +178,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_PTX_VERSION",
@@ -187,7 +187,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(convert::number(out_pi)?)
@@ -206,7 +206,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_BINARY_VERSION",
@@ -215,7 +215,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(convert::number(out_pi)?)
@@ -234,7 +234,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CACHE_MODE_CA",
@@ -243,7 +243,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(out_pi != 0)
@@ -259,7 +259,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES",
@@ -268,7 +268,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(out_pi)
@@ -284,7 +284,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT",
@@ -293,7 +293,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(out_pi)
@@ -312,7 +312,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET",
@@ -321,7 +321,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(out_pi != 0)
@@ -340,7 +340,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED",
@@ -349,7 +349,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(out_pi != 0)
@@ -368,7 +368,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE",
@@ -377,7 +377,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
             )
         }?;
         Ok(CLUSTER_SCHEDULING.variant_of(out_pi, ClusterScheduling::ALL)?)
@@ -393,7 +393,11 @@ impl Function {
         );
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuFuncGetAttribute(&raw mut out_pi as _, attrib, self.0.raw() as _)
+            sys::cuFuncGetAttribute(
+                &raw mut out_pi,
+                attrib,
+                self.0.raw() as sys::CUfunction,
+            )
         }?;
         Ok(convert::number(out_pi)?)
     }
@@ -414,7 +418,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
@@ -437,7 +441,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT",
@@ -464,7 +468,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED",
@@ -491,7 +495,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
                 sys::CUfunction_attribute_enum(
                     convert::Constant::new(
                             "CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE",
@@ -518,7 +522,9 @@ impl Function {
         );
         let value = convert::number(value)?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuFuncSetAttribute(self.0.raw() as _, attrib, value) }?;
+        unsafe {
+            sys::cuFuncSetAttribute(self.0.raw() as sys::CUfunction, attrib, value)
+        }?;
         Ok(())
     }
 
@@ -534,7 +540,9 @@ impl Function {
             CACHE_PREFERENCE.variant(preference as usize)?,
         );
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuFuncSetCacheConfig(self.0.raw() as _, preference) }?;
+        unsafe {
+            sys::cuFuncSetCacheConfig(self.0.raw() as sys::CUfunction, preference)
+        }?;
         Ok(())
     }
 
@@ -553,10 +561,10 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuFuncGetParamInfo(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUfunction,
                 index,
-                &raw mut out_param_offset as _,
-                &raw mut out_param_size as _,
+                &raw mut out_param_offset,
+                &raw mut out_param_size,
             )
         }?;
         Ok((out_param_offset, out_param_size))
@@ -574,7 +582,10 @@ impl Function {
         let mut out_param_count: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuFuncGetParamCount(self.0.raw() as _, &raw mut out_param_count as _)
+            sys::cuFuncGetParamCount(
+                self.0.raw() as sys::CUfunction,
+                &raw mut out_param_count,
+            )
         }?;
         Ok(out_param_count)
     }
@@ -590,7 +601,9 @@ impl Function {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_state: sys::CUfunctionLoadingState = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuFuncIsLoaded(&raw mut out_state as _, self.0.raw() as _) }?;
+        unsafe {
+            sys::cuFuncIsLoaded(&raw mut out_state, self.0.raw() as sys::CUfunction)
+        }?;
         Ok(out_state.0 != 0)
     }
 
@@ -603,7 +616,7 @@ impl Function {
     pub fn load(&self) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuFuncLoad(self.0.raw() as _) }?;
+        unsafe { sys::cuFuncLoad(self.0.raw() as sys::CUfunction) }?;
         Ok(())
     }
 
@@ -623,8 +636,8 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                &raw mut out_num_blocks as _,
-                self.0.raw() as _,
+                &raw mut out_num_blocks,
+                self.0.raw() as sys::CUfunction,
                 block_size,
                 shared_memory,
             )
@@ -652,8 +665,8 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-                &raw mut out_num_blocks as _,
-                self.0.raw() as _,
+                &raw mut out_num_blocks,
+                self.0.raw() as sys::CUfunction,
                 block_size,
                 shared_memory,
                 convert::Constant::new(
@@ -685,9 +698,9 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuOccupancyMaxPotentialBlockSize(
-                &raw mut out_min_grid_size as _,
-                &raw mut out_block_size as _,
-                self.0.raw() as _,
+                &raw mut out_min_grid_size,
+                &raw mut out_block_size,
+                self.0.raw() as sys::CUfunction,
                 Default::default(),
                 shared_memory,
                 block_size_limit,
@@ -712,9 +725,9 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuOccupancyMaxPotentialBlockSizeWithFlags(
-                &raw mut out_min_grid_size as _,
-                &raw mut out_block_size as _,
-                self.0.raw() as _,
+                &raw mut out_min_grid_size,
+                &raw mut out_block_size,
+                self.0.raw() as sys::CUfunction,
                 Default::default(),
                 shared_memory,
                 block_size_limit,
@@ -744,8 +757,8 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuOccupancyAvailableDynamicSMemPerBlock(
-                &raw mut out_dynamic_smem_size as _,
-                self.0.raw() as _,
+                &raw mut out_dynamic_smem_size,
+                self.0.raw() as sys::CUfunction,
                 blocks,
                 block_size,
             )
@@ -770,12 +783,12 @@ impl Function {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_num_clusters: core::ffi::c_int = unsafe { core::mem::zeroed() };
             let c_config = raw_config;
-            let c_config = c_config as _;
+            let c_config = c_config as *const sys::CUlaunchConfig;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuOccupancyMaxActiveClusters(
-                    &raw mut out_num_clusters as _,
-                    self.0.raw() as _,
+                    &raw mut out_num_clusters,
+                    self.0.raw() as sys::CUfunction,
                     c_config,
                 )
             }?;
@@ -803,12 +816,12 @@ impl Function {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_cluster_size: core::ffi::c_int = unsafe { core::mem::zeroed() };
             let c_config = raw_config;
-            let c_config = c_config as _;
+            let c_config = c_config as *const sys::CUlaunchConfig;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuOccupancyMaxPotentialClusterSize(
-                    &raw mut out_cluster_size as _,
-                    self.0.raw() as _,
+                    &raw mut out_cluster_size,
+                    self.0.raw() as sys::CUfunction,
                     c_config,
                 )
             }?;
@@ -828,9 +841,9 @@ impl Function {
 pub(crate) unsafe fn function_name(hfunc: usize) -> Result<String> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_name: *const core::ffi::c_char = unsafe { core::mem::zeroed() };
-    let hfunc = hfunc as _;
+    let hfunc = hfunc as sys::CUfunction;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuFuncGetName(&raw mut out_name as _, hfunc) }?;
+    unsafe { sys::cuFuncGetName(&raw mut out_name, hfunc) }?;
     // SAFETY: its review says that the call points it at text which is still alive.
     let out_name = unsafe { convert::lent_text(out_name) };
     Ok(out_name)

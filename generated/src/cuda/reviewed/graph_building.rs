@@ -16,13 +16,13 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddEmptyNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
                 )
@@ -71,7 +71,7 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as _;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &function_node;
                     let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS = kernel_node_to_cuda_kernel_node_params_v2_st(
@@ -80,11 +80,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::cuGraphAddKernelNode_v2(
-                            &raw mut out_ph_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
                             c_dependencies,
                             c_num_dependencies,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(out_ph_graph_node as usize)
@@ -95,7 +95,7 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as _;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &function_node;
                     let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = kernel_node_to_cuda_kernel_node_params_st(
@@ -104,11 +104,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::cuGraphAddKernelNode(
-                            &raw mut out_ph_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
                             c_dependencies,
                             c_num_dependencies,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(out_ph_graph_node as usize)
@@ -145,22 +145,22 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_copy_params = &source_node;
             let mut c_copy_params: sys::CUDA_MEMCPY3D = copy_node_to_cuda_memcpy3d_st(
                 c_copy_params,
             )?;
             let c_ctx = raw_context;
-            let c_ctx = c_ctx as _;
+            let c_ctx = c_ctx as sys::CUcontext;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddMemcpyNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_copy_params as _,
+                    &raw mut c_copy_params,
                     c_ctx,
                 )
             }?;
@@ -199,17 +199,17 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_copy_params = source_parameters;
-            let c_copy_params = c_copy_params as _;
+            let c_copy_params = c_copy_params as *const sys::CUDA_MEMCPY3D;
             let c_ctx = raw_context;
-            let c_ctx = c_ctx as _;
+            let c_ctx = c_ctx as sys::CUcontext;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddMemcpyNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
                     c_copy_params,
@@ -250,22 +250,22 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_memset_params = &destination_node;
             let mut c_memset_params: sys::CUDA_MEMSET_NODE_PARAMS = fill_node_to_cuda_memset_node_params_st(
                 c_memset_params,
             )?;
             let c_ctx = raw_context;
-            let c_ctx = c_ctx as _;
+            let c_ctx = c_ctx as sys::CUcontext;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddMemsetNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_memset_params as _,
+                    &raw mut c_memset_params,
                     c_ctx,
                 )
             }?;
@@ -302,22 +302,22 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_memset_params = &destination_node;
             let mut c_memset_params: sys::CUDA_MEMSET_NODE_PARAMS = fill_node_to_cuda_memset_node_params_st(
                 c_memset_params,
             )?;
             let c_ctx = raw_context;
-            let c_ctx = c_ctx as _;
+            let c_ctx = c_ctx as sys::CUcontext;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddMemsetNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_memset_params as _,
+                    &raw mut c_memset_params,
                     c_ctx,
                 )
             }?;
@@ -353,7 +353,7 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_node_params = &closure_node;
             let mut c_node_params: sys::CUDA_HOST_NODE_PARAMS = host_node_to_cuda_host_node_params_st(
@@ -362,11 +362,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddHostNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(out_ph_graph_node as usize)
@@ -395,15 +395,15 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_child_graph = child_graph;
-            let c_child_graph = c_child_graph as _;
+            let c_child_graph = c_child_graph as sys::CUgraph;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddChildGraphNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
                     c_child_graph,
@@ -439,15 +439,15 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::CUevent;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddEventRecordNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
                     c_event,
@@ -483,15 +483,15 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::CUevent;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddEventWaitNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
                     c_event,
@@ -526,7 +526,7 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as _;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
                     let c_num_dependencies = raw_count;
                     let mut allocation: sys::CUDA_MEM_ALLOC_NODE_PARAMS = allocation_node_to_cuda_mem_alloc_node_params_v1_st(
                         allocation,
@@ -534,11 +534,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphAddMemAllocNode(
-                            &raw mut out_ph_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
                             c_dependencies,
                             c_num_dependencies,
-                            &raw mut allocation as _,
+                            &raw mut allocation,
                         )
                     }?;
                     Ok(out_ph_graph_node as usize)
@@ -549,7 +549,7 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as _;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
                     let c_num_dependencies = raw_count;
                     let mut allocation: sys::CUDA_MEM_ALLOC_NODE_PARAMS_r12_9 = allocation_node_to_cuda_mem_alloc_node_params_v1_st_r12_9(
                         allocation,
@@ -557,11 +557,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphAddMemAllocNode_r12_9(
-                            &raw mut out_ph_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
                             c_dependencies,
                             c_num_dependencies,
-                            &raw mut allocation as _,
+                            &raw mut allocation,
                         )
                     }?;
                     Ok(out_ph_graph_node as usize)
@@ -572,7 +572,7 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as _;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
                     let c_num_dependencies = raw_count;
                     let mut allocation: sys::CUDA_MEM_ALLOC_NODE_PARAMS_r12_4 = allocation_node_to_cuda_mem_alloc_node_params_v1_st_r12_4(
                         allocation,
@@ -580,11 +580,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphAddMemAllocNode_r12_4(
-                            &raw mut out_ph_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
                             c_dependencies,
                             c_num_dependencies,
-                            &raw mut allocation as _,
+                            &raw mut allocation,
                         )
                     }?;
                     Ok(out_ph_graph_node as usize)
@@ -595,7 +595,7 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as _;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
                     let c_num_dependencies = raw_count;
                     let mut allocation: sys::CUDA_MEM_ALLOC_NODE_PARAMS_r11_8 = allocation_node_to_cuda_mem_alloc_node_params_st(
                         allocation,
@@ -603,11 +603,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphAddMemAllocNode_r11_8(
-                            &raw mut out_ph_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
                             c_dependencies,
                             c_num_dependencies,
-                            &raw mut allocation as _,
+                            &raw mut allocation,
                         )
                     }?;
                     Ok(out_ph_graph_node as usize)
@@ -646,15 +646,15 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_dptr = buffer_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::CUdeviceptr;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuGraphAddMemFreeNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
                     c_dptr,
@@ -680,7 +680,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuGraphDestroyNode(c_h_node) }?;
             Ok(())
@@ -704,13 +704,13 @@ impl Graph {
             match sys::LIBRARY.select("cuGraphAddDependencies", &[0b110000, 0b1111])? {
                 0 => {
                     let c_from = raw_from;
-                    let c_from = c_from as _;
+                    let c_from = c_from as *const sys::CUgraphNode;
                     let c_to = raw_to;
-                    let c_to = c_to as _;
+                    let c_to = c_to as *const sys::CUgraphNode;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphAddDependencies_v2(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgraph,
                             c_from,
                             c_to,
                             Default::default(),
@@ -721,12 +721,17 @@ impl Graph {
                 }
                 _ => {
                     let c_from = raw_from;
-                    let c_from = c_from as _;
+                    let c_from = c_from as *const sys::CUgraphNode;
                     let c_to = raw_to;
-                    let c_to = c_to as _;
+                    let c_to = c_to as *const sys::CUgraphNode;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
-                        sys::cuGraphAddDependencies(self.0.raw() as _, c_from, c_to, 1)
+                        sys::cuGraphAddDependencies(
+                            self.0.raw() as sys::CUgraph,
+                            c_from,
+                            c_to,
+                            1,
+                        )
                     }?;
                     Ok(())
                 }
@@ -754,13 +759,13 @@ impl Graph {
             {
                 0 => {
                     let c_from = raw_from;
-                    let c_from = c_from as _;
+                    let c_from = c_from as *const sys::CUgraphNode;
                     let c_to = raw_to;
-                    let c_to = c_to as _;
+                    let c_to = c_to as *const sys::CUgraphNode;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphRemoveDependencies_v2(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgraph,
                             c_from,
                             c_to,
                             Default::default(),
@@ -771,13 +776,13 @@ impl Graph {
                 }
                 _ => {
                     let c_from = raw_from;
-                    let c_from = c_from as _;
+                    let c_from = c_from as *const sys::CUgraphNode;
                     let c_to = raw_to;
-                    let c_to = c_to as _;
+                    let c_to = c_to as *const sys::CUgraphNode;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphRemoveDependencies(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgraph,
                             c_from,
                             c_to,
                             1,
@@ -823,7 +828,7 @@ impl Graph {
             match sys::LIBRARY.select("cuGraphKernelNodeSetParams", &[0b111110, 0b1])? {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     let c_node_params = &function_node;
                     let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS = kernel_node_to_cuda_kernel_node_params_v2_st(
                         c_node_params,
@@ -832,24 +837,21 @@ impl Graph {
                     unsafe {
                         sys::cuGraphKernelNodeSetParams_v2(
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     let c_node_params = &function_node;
                     let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = kernel_node_to_cuda_kernel_node_params_st(
                         c_node_params,
                     )?;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
-                        sys::cuGraphKernelNodeSetParams(
-                            c_h_node,
-                            &raw mut c_node_params as _,
-                        )
+                        sys::cuGraphKernelNodeSetParams(c_h_node, &raw mut c_node_params)
                     }?;
                     Ok(())
                 }
@@ -883,14 +885,14 @@ impl Graph {
         let uses = core::iter::empty().chain(source_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &source_node;
             let mut c_node_params: sys::CUDA_MEMCPY3D = copy_node_to_cuda_memcpy3d_st(
                 c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphMemcpyNodeSetParams(c_h_node, &raw mut c_node_params as _)
+                sys::cuGraphMemcpyNodeSetParams(c_h_node, &raw mut c_node_params)
             }?;
             Ok(())
         };
@@ -922,9 +924,9 @@ impl Graph {
         let uses = core::iter::empty().chain(source_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = source_parameters;
-            let c_node_params = c_node_params as _;
+            let c_node_params = c_node_params as *const sys::CUDA_MEMCPY3D;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuGraphMemcpyNodeSetParams(c_h_node, c_node_params) }?;
             Ok(())
@@ -957,14 +959,14 @@ impl Graph {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::CUDA_MEMSET_NODE_PARAMS = fill_node_to_cuda_memset_node_params_st(
                 c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params as _)
+                sys::cuGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params)
             }?;
             Ok(())
         };
@@ -996,14 +998,14 @@ impl Graph {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::CUDA_MEMSET_NODE_PARAMS = fill_node_to_cuda_memset_node_params_st(
                 c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params as _)
+                sys::cuGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params)
             }?;
             Ok(())
         };
@@ -1033,15 +1035,13 @@ impl Graph {
         let uses = core::iter::empty().chain(closure_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &closure_node;
             let mut c_node_params: sys::CUDA_HOST_NODE_PARAMS = host_node_to_cuda_host_node_params_st(
                 c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphHostNodeSetParams(c_h_node, &raw mut c_node_params as _)
-            }?;
+            unsafe { sys::cuGraphHostNodeSetParams(c_h_node, &raw mut c_node_params) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -1066,9 +1066,9 @@ impl Graph {
         let uses = core::iter::empty().chain(event_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::CUevent;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuGraphEventRecordNodeSetEvent(c_h_node, c_event) }?;
             Ok(())
@@ -1095,9 +1095,9 @@ impl Graph {
         let uses = core::iter::empty().chain(event_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::CUevent;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuGraphEventWaitNodeSetEvent(c_h_node, c_event) }?;
             Ok(())
@@ -1120,7 +1120,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let mut priority = {
                 let mut raw = sys::CUkernelNodeAttrValue::default();
                 raw.priority = priority;
@@ -1138,7 +1138,7 @@ impl Graph {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut priority as _,
+                    &raw mut priority,
                 )
             }?;
             Ok(())
@@ -1169,7 +1169,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let mut cooperative = {
                 let mut raw = sys::CUkernelNodeAttrValue::default();
                 raw.cooperative = cooperative.into();
@@ -1187,7 +1187,7 @@ impl Graph {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut cooperative as _,
+                    &raw mut cooperative,
                 )
             }?;
             Ok(())
@@ -1218,9 +1218,9 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_from: usize, raw_to: usize| -> Result<_> {
             let c_dst = raw_to;
-            let c_dst = c_dst as _;
+            let c_dst = c_dst as sys::CUgraphNode;
             let c_src = raw_from;
-            let c_src = c_src as _;
+            let c_src = c_src as sys::CUgraphNode;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuGraphKernelNodeCopyAttributes(c_dst, c_src) }?;
             Ok(())
@@ -1241,9 +1241,16 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_object: usize| -> Result<_> {
             let c_object = raw_object;
-            let c_object = c_object as _;
+            let c_object = c_object as sys::CUuserObject;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphRetainUserObject(self.0.raw() as _, c_object, 1, 0) }?;
+            unsafe {
+                sys::cuGraphRetainUserObject(
+                    self.0.raw() as sys::CUgraph,
+                    c_object,
+                    1,
+                    0,
+                )
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -1262,9 +1269,11 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_object: usize| -> Result<_> {
             let c_object = raw_object;
-            let c_object = c_object as _;
+            let c_object = c_object as sys::CUuserObject;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphReleaseUserObject(self.0.raw() as _, c_object, 1) }?;
+            unsafe {
+                sys::cuGraphReleaseUserObject(self.0.raw() as sys::CUgraph, c_object, 1)
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -1281,9 +1290,9 @@ impl Graph {
 pub(crate) unsafe fn raw_add_edge(h_graph: usize, from: usize, to: usize) -> Result<()> {
     match sys::LIBRARY.select("cuGraphAddDependencies", &[0b110000, 0b1111])? {
         0 => {
-            let h_graph = h_graph as _;
-            let from = from as _;
-            let to = to as _;
+            let h_graph = h_graph as sys::CUgraph;
+            let from = from as *const sys::CUgraphNode;
+            let to = to as *const sys::CUgraphNode;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuGraphAddDependencies_v2(h_graph, from, to, Default::default(), 1)
@@ -1291,9 +1300,9 @@ pub(crate) unsafe fn raw_add_edge(h_graph: usize, from: usize, to: usize) -> Res
             Ok(())
         }
         _ => {
-            let h_graph = h_graph as _;
-            let from = from as _;
-            let to = to as _;
+            let h_graph = h_graph as sys::CUgraph;
+            let from = from as *const sys::CUgraphNode;
+            let to = to as *const sys::CUgraphNode;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuGraphAddDependencies(h_graph, from, to, 1) }?;
             Ok(())
@@ -1313,9 +1322,9 @@ pub(crate) unsafe fn raw_remove_edge(
 ) -> Result<()> {
     match sys::LIBRARY.select("cuGraphRemoveDependencies", &[0b110000, 0b1111])? {
         0 => {
-            let h_graph = h_graph as _;
-            let from = from as _;
-            let to = to as _;
+            let h_graph = h_graph as sys::CUgraph;
+            let from = from as *const sys::CUgraphNode;
+            let to = to as *const sys::CUgraphNode;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuGraphRemoveDependencies_v2(
@@ -1329,9 +1338,9 @@ pub(crate) unsafe fn raw_remove_edge(
             Ok(())
         }
         _ => {
-            let h_graph = h_graph as _;
-            let from = from as _;
-            let to = to as _;
+            let h_graph = h_graph as sys::CUgraph;
+            let from = from as *const sys::CUgraphNode;
+            let to = to as *const sys::CUgraphNode;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuGraphRemoveDependencies(h_graph, from, to, 1) }?;
             Ok(())

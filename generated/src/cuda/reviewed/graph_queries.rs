@@ -46,9 +46,9 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphGetNodes(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUgraph,
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_nodes = convert::buffer::<usize>(convert::number(out_count)?)?;
@@ -56,9 +56,9 @@ impl Graph {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuGraphGetNodes(
-                        self.0.raw() as _,
-                        out_nodes.as_mut_ptr() as _,
-                        &raw mut out_count as _,
+                        self.0.raw() as sys::CUgraph,
+                        out_nodes.as_mut_ptr() as *mut sys::CUgraphNode,
+                        &raw mut out_count,
                     )
                 }?;
                 out_nodes.truncate(convert::number(out_count)?);
@@ -85,9 +85,9 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphGetRootNodes(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUgraph,
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_root_nodes = convert::buffer::<
@@ -97,9 +97,9 @@ impl Graph {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuGraphGetRootNodes(
-                        self.0.raw() as _,
-                        out_root_nodes.as_mut_ptr() as _,
-                        &raw mut out_count as _,
+                        self.0.raw() as sys::CUgraph,
+                        out_root_nodes.as_mut_ptr() as *mut sys::CUgraphNode,
+                        &raw mut out_count,
                     )
                 }?;
                 out_root_nodes.truncate(convert::number(out_count)?);
@@ -129,11 +129,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphGetEdges_v2(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgraph,
                             core::ptr::null_mut(),
                             core::ptr::null_mut(),
                             Default::default(),
-                            &raw mut out_count as _,
+                            &raw mut out_count,
                         )
                     }?;
                     let mut out_from = convert::buffer::<
@@ -147,11 +147,11 @@ impl Graph {
                             // SAFETY: each argument has the role that its review gave it.
                             unsafe {
                                 sys::cuGraphGetEdges_v2(
-                                    self.0.raw() as _,
-                                    out_from.as_mut_ptr() as _,
-                                    out_to.as_mut_ptr() as _,
+                                    self.0.raw() as sys::CUgraph,
+                                    out_from.as_mut_ptr() as *mut sys::CUgraphNode,
+                                    out_to.as_mut_ptr() as *mut sys::CUgraphNode,
                                     Default::default(),
-                                    &raw mut out_count as _,
+                                    &raw mut out_count,
                                 )
                             }?;
                             out_from.truncate(convert::number(out_count)?);
@@ -166,10 +166,10 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphGetEdges(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgraph,
                             core::ptr::null_mut(),
                             core::ptr::null_mut(),
-                            &raw mut out_count as _,
+                            &raw mut out_count,
                         )
                     }?;
                     let mut out_from = convert::buffer::<
@@ -183,10 +183,10 @@ impl Graph {
                             // SAFETY: each argument has the role that its review gave it.
                             unsafe {
                                 sys::cuGraphGetEdges(
-                                    self.0.raw() as _,
-                                    out_from.as_mut_ptr() as _,
-                                    out_to.as_mut_ptr() as _,
-                                    &raw mut out_count as _,
+                                    self.0.raw() as sys::CUgraph,
+                                    out_from.as_mut_ptr() as *mut sys::CUgraphNode,
+                                    out_to.as_mut_ptr() as *mut sys::CUgraphNode,
+                                    &raw mut out_count,
                                 )
                             }?;
                             out_from.truncate(convert::number(out_count)?);
@@ -217,7 +217,7 @@ impl Graph {
             {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_count: usize = unsafe { core::mem::zeroed() };
                     // SAFETY: each argument has the role that its review gave it.
@@ -226,7 +226,7 @@ impl Graph {
                             c_h_node,
                             core::ptr::null_mut(),
                             Default::default(),
-                            &raw mut out_count as _,
+                            &raw mut out_count,
                         )
                     }?;
                     let mut out_dependencies = convert::buffer::<
@@ -237,9 +237,9 @@ impl Graph {
                         unsafe {
                             sys::cuGraphNodeGetDependencies_v2(
                                 c_h_node,
-                                out_dependencies.as_mut_ptr() as _,
+                                out_dependencies.as_mut_ptr() as *mut sys::CUgraphNode,
                                 Default::default(),
-                                &raw mut out_count as _,
+                                &raw mut out_count,
                             )
                         }?;
                         out_dependencies.truncate(convert::number(out_count)?);
@@ -248,7 +248,7 @@ impl Graph {
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_count: usize = unsafe { core::mem::zeroed() };
                     // SAFETY: each argument has the role that its review gave it.
@@ -256,7 +256,7 @@ impl Graph {
                         sys::cuGraphNodeGetDependencies(
                             c_h_node,
                             core::ptr::null_mut(),
-                            &raw mut out_count as _,
+                            &raw mut out_count,
                         )
                     }?;
                     let mut out_dependencies = convert::buffer::<
@@ -267,8 +267,8 @@ impl Graph {
                         unsafe {
                             sys::cuGraphNodeGetDependencies(
                                 c_h_node,
-                                out_dependencies.as_mut_ptr() as _,
-                                &raw mut out_count as _,
+                                out_dependencies.as_mut_ptr() as *mut sys::CUgraphNode,
+                                &raw mut out_count,
                             )
                         }?;
                         out_dependencies.truncate(convert::number(out_count)?);
@@ -298,7 +298,7 @@ impl Graph {
             {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_count: usize = unsafe { core::mem::zeroed() };
                     // SAFETY: each argument has the role that its review gave it.
@@ -307,7 +307,7 @@ impl Graph {
                             c_h_node,
                             core::ptr::null_mut(),
                             Default::default(),
-                            &raw mut out_count as _,
+                            &raw mut out_count,
                         )
                     }?;
                     let mut out_dependent_nodes = convert::buffer::<
@@ -318,9 +318,9 @@ impl Graph {
                         unsafe {
                             sys::cuGraphNodeGetDependentNodes_v2(
                                 c_h_node,
-                                out_dependent_nodes.as_mut_ptr() as _,
+                                out_dependent_nodes.as_mut_ptr() as *mut sys::CUgraphNode,
                                 Default::default(),
-                                &raw mut out_count as _,
+                                &raw mut out_count,
                             )
                         }?;
                         out_dependent_nodes.truncate(convert::number(out_count)?);
@@ -329,7 +329,7 @@ impl Graph {
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_count: usize = unsafe { core::mem::zeroed() };
                     // SAFETY: each argument has the role that its review gave it.
@@ -337,7 +337,7 @@ impl Graph {
                         sys::cuGraphNodeGetDependentNodes(
                             c_h_node,
                             core::ptr::null_mut(),
-                            &raw mut out_count as _,
+                            &raw mut out_count,
                         )
                     }?;
                     let mut out_dependent_nodes = convert::buffer::<
@@ -348,8 +348,8 @@ impl Graph {
                         unsafe {
                             sys::cuGraphNodeGetDependentNodes(
                                 c_h_node,
-                                out_dependent_nodes.as_mut_ptr() as _,
-                                &raw mut out_count as _,
+                                out_dependent_nodes.as_mut_ptr() as *mut sys::CUgraphNode,
+                                &raw mut out_count,
                             )
                         }?;
                         out_dependent_nodes.truncate(convert::number(out_count)?);
@@ -374,11 +374,11 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_type: sys::CUgraphNodeType = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphNodeGetType(c_h_node, &raw mut out_type as _) }?;
+            unsafe { sys::cuGraphNodeGetType(c_h_node, &raw mut out_type) }?;
             Ok(NODE_KIND.variant_of(out_type.0, NodeKind::ALL)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -399,7 +399,7 @@ impl Graph {
             match sys::LIBRARY.select("cuGraphKernelNodeGetParams", &[0b111110, 0b1])? {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_node_params: sys::CUDA_KERNEL_NODE_PARAMS = unsafe {
                         core::mem::zeroed()
@@ -408,14 +408,14 @@ impl Graph {
                     unsafe {
                         sys::cuGraphKernelNodeGetParams_v2(
                             c_h_node,
-                            &raw mut out_node_params as _,
+                            &raw mut out_node_params,
                         )
                     }?;
                     Ok(kernel_node_from_cuda_kernel_node_params_v2_st(out_node_params)?)
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = unsafe {
                         core::mem::zeroed()
@@ -424,7 +424,7 @@ impl Graph {
                     unsafe {
                         sys::cuGraphKernelNodeGetParams(
                             c_h_node,
-                            &raw mut out_node_params as _,
+                            &raw mut out_node_params,
                         )
                     }?;
                     Ok(kernel_node_from_cuda_kernel_node_params_st(out_node_params)?)
@@ -447,7 +447,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_value_out: sys::CUkernelNodeAttrValue = unsafe {
                 core::mem::zeroed()
@@ -464,7 +464,7 @@ impl Graph {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut out_value_out as _,
+                    &raw mut out_value_out,
                 )
             }?;
             // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -489,7 +489,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_value_out: sys::CUkernelNodeAttrValue = unsafe {
                 core::mem::zeroed()
@@ -506,7 +506,7 @@ impl Graph {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut out_value_out as _,
+                    &raw mut out_value_out,
                 )
             }?;
             // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -531,12 +531,12 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_node_params: sys::CUDA_MEMCPY3D = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphMemcpyNodeGetParams(c_h_node, &raw mut out_node_params as _)
+                sys::cuGraphMemcpyNodeGetParams(c_h_node, &raw mut out_node_params)
             }?;
             Ok(copy_parameters_from_cuda_memcpy3d_st(out_node_params)?)
         };
@@ -558,14 +558,14 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_node_params: sys::CUDA_MEMSET_NODE_PARAMS = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphMemsetNodeGetParams(c_h_node, &raw mut out_node_params as _)
+                sys::cuGraphMemsetNodeGetParams(c_h_node, &raw mut out_node_params)
             }?;
             Ok(fill_parameters_from_cuda_memset_node_params_st(out_node_params)?)
         };
@@ -585,15 +585,12 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_event_out: sys::CUevent = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphEventRecordNodeGetEvent(
-                    c_h_node,
-                    &raw mut out_event_out as _,
-                )
+                sys::cuGraphEventRecordNodeGetEvent(c_h_node, &raw mut out_event_out)
             }?;
             Ok(out_event_out as usize)
         };
@@ -615,12 +612,12 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_event_out: sys::CUevent = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphEventWaitNodeGetEvent(c_h_node, &raw mut out_event_out as _)
+                sys::cuGraphEventWaitNodeGetEvent(c_h_node, &raw mut out_event_out)
             }?;
             Ok(out_event_out as usize)
         };
@@ -652,7 +649,7 @@ impl Graph {
             {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_params_out: sys::CUDA_MEM_ALLOC_NODE_PARAMS = unsafe {
                         core::mem::zeroed()
@@ -661,7 +658,7 @@ impl Graph {
                     unsafe {
                         sys::cuGraphMemAllocNodeGetParams(
                             c_h_node,
-                            &raw mut out_params_out as _,
+                            &raw mut out_params_out,
                         )
                     }?;
                     Ok(
@@ -672,7 +669,7 @@ impl Graph {
                 }
                 1 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_params_out: sys::CUDA_MEM_ALLOC_NODE_PARAMS_r12_9 = unsafe {
                         core::mem::zeroed()
@@ -681,7 +678,7 @@ impl Graph {
                     unsafe {
                         sys::cuGraphMemAllocNodeGetParams_r12_9(
                             c_h_node,
-                            &raw mut out_params_out as _,
+                            &raw mut out_params_out,
                         )
                     }?;
                     Ok(
@@ -692,7 +689,7 @@ impl Graph {
                 }
                 2 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_params_out: sys::CUDA_MEM_ALLOC_NODE_PARAMS_r12_4 = unsafe {
                         core::mem::zeroed()
@@ -701,7 +698,7 @@ impl Graph {
                     unsafe {
                         sys::cuGraphMemAllocNodeGetParams_r12_4(
                             c_h_node,
-                            &raw mut out_params_out as _,
+                            &raw mut out_params_out,
                         )
                     }?;
                     Ok(
@@ -712,7 +709,7 @@ impl Graph {
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_params_out: sys::CUDA_MEM_ALLOC_NODE_PARAMS_r11_8 = unsafe {
                         core::mem::zeroed()
@@ -721,7 +718,7 @@ impl Graph {
                     unsafe {
                         sys::cuGraphMemAllocNodeGetParams_r11_8(
                             c_h_node,
-                            &raw mut out_params_out as _,
+                            &raw mut out_params_out,
                         )
                     }?;
                     Ok(
@@ -750,12 +747,12 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dptr_out: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphMemFreeNodeGetParams(c_h_node, &raw mut out_dptr_out as _)
+                sys::cuGraphMemFreeNodeGetParams(c_h_node, &raw mut out_dptr_out)
             }?;
             Ok(out_dptr_out)
         };
@@ -784,7 +781,11 @@ impl Graph {
             let details = DOT_DETAILS.flags(details.bits())?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphDebugDotPrint(self.0.raw() as _, path.as_ptr() as _, details)
+                sys::cuGraphDebugDotPrint(
+                    self.0.raw() as sys::CUgraph,
+                    path.as_ptr(),
+                    details,
+                )
             }?;
             Ok(())
         };
@@ -806,7 +807,9 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_graph_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphGetId(self.0.raw() as _, &raw mut out_graph_id as _) }?;
+            unsafe {
+                sys::cuGraphGetId(self.0.raw() as sys::CUgraph, &raw mut out_graph_id)
+            }?;
             Ok(out_graph_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -825,11 +828,11 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_node_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphNodeGetLocalId(c_h_node, &raw mut out_node_id as _) }?;
+            unsafe { sys::cuGraphNodeGetLocalId(c_h_node, &raw mut out_node_id) }?;
             Ok(out_node_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -848,15 +851,13 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_tools_node_id: core::ffi::c_ulonglong = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphNodeGetToolsId(c_h_node, &raw mut out_tools_node_id as _)
-            }?;
+            unsafe { sys::cuGraphNodeGetToolsId(c_h_node, &raw mut out_tools_node_id) }?;
             Ok(out_tools_node_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -873,7 +874,7 @@ impl Graph {
 pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
     match sys::LIBRARY.select("cuGraphNodeGetDependencies", &[0b110000, 0b1111])? {
         0 => {
-            let h_node = h_node as _;
+            let h_node = h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_count: usize = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -882,7 +883,7 @@ pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
                     h_node,
                     core::ptr::null_mut(),
                     Default::default(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_dependencies = convert::buffer::<
@@ -893,9 +894,9 @@ pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
                 unsafe {
                     sys::cuGraphNodeGetDependencies_v2(
                         h_node,
-                        out_dependencies.as_mut_ptr() as _,
+                        out_dependencies.as_mut_ptr() as *mut sys::CUgraphNode,
                         Default::default(),
-                        &raw mut out_count as _,
+                        &raw mut out_count,
                     )
                 }?;
                 out_dependencies.truncate(convert::number(out_count)?);
@@ -903,7 +904,7 @@ pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
             Ok(out_dependencies)
         }
         _ => {
-            let h_node = h_node as _;
+            let h_node = h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_count: usize = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
@@ -911,7 +912,7 @@ pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
                 sys::cuGraphNodeGetDependencies(
                     h_node,
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_dependencies = convert::buffer::<
@@ -922,8 +923,8 @@ pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
                 unsafe {
                     sys::cuGraphNodeGetDependencies(
                         h_node,
-                        out_dependencies.as_mut_ptr() as _,
-                        &raw mut out_count as _,
+                        out_dependencies.as_mut_ptr() as *mut sys::CUgraphNode,
+                        &raw mut out_count,
                     )
                 }?;
                 out_dependencies.truncate(convert::number(out_count)?);
@@ -945,14 +946,14 @@ impl Capture {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize| -> Result<_> {
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_capture_status: sys::CUstreamCaptureStatus = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuStreamIsCapturing(c_h_stream, &raw mut out_capture_status as _)
+                sys::cuStreamIsCapturing(c_h_stream, &raw mut out_capture_status)
             }?;
             Ok(CAPTURE_STATUS.variant_of(out_capture_status.0, CaptureStatus::ALL)?)
         };
@@ -973,7 +974,7 @@ impl Capture {
             {
                 0 => {
                     let c_h_stream = raw_stream;
-                    let c_h_stream = c_h_stream as _;
+                    let c_h_stream = c_h_stream as sys::CUstream;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_capture_status_out: sys::CUstreamCaptureStatus = unsafe {
                         core::mem::zeroed()
@@ -984,8 +985,8 @@ impl Capture {
                     unsafe {
                         sys::cuStreamGetCaptureInfo_v3(
                             c_h_stream,
-                            &raw mut out_capture_status_out as _,
-                            &raw mut out_id_out as _,
+                            &raw mut out_capture_status_out,
+                            &raw mut out_id_out,
                             Default::default(),
                             Default::default(),
                             Default::default(),
@@ -1000,7 +1001,7 @@ impl Capture {
                 }
                 1 => {
                     let c_h_stream = raw_stream;
-                    let c_h_stream = c_h_stream as _;
+                    let c_h_stream = c_h_stream as sys::CUstream;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_capture_status_out: sys::CUstreamCaptureStatus = unsafe {
                         core::mem::zeroed()
@@ -1011,8 +1012,8 @@ impl Capture {
                     unsafe {
                         sys::cuStreamGetCaptureInfo_v2(
                             c_h_stream,
-                            &raw mut out_capture_status_out as _,
-                            &raw mut out_id_out as _,
+                            &raw mut out_capture_status_out,
+                            &raw mut out_id_out,
                             Default::default(),
                             Default::default(),
                             Default::default(),
@@ -1026,7 +1027,7 @@ impl Capture {
                 }
                 _ => {
                     let c_h_stream = raw_stream;
-                    let c_h_stream = c_h_stream as _;
+                    let c_h_stream = c_h_stream as sys::CUstream;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_capture_status_out: sys::CUstreamCaptureStatus = unsafe {
                         core::mem::zeroed()
@@ -1037,8 +1038,8 @@ impl Capture {
                     unsafe {
                         sys::cuStreamGetCaptureInfo(
                             c_h_stream,
-                            &raw mut out_capture_status_out as _,
-                            &raw mut out_id_out as _,
+                            &raw mut out_capture_status_out,
+                            &raw mut out_id_out,
                         )
                     }?;
                     Ok((
@@ -1072,9 +1073,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetGraphMemAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
                 figure,
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -1098,9 +1099,9 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuDeviceSetGraphMemAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUdevice,
                     figure,
-                    &raw mut c_value as _,
+                    &raw mut c_value as *mut core::ffi::c_void,
                 )
             }?;
             Ok(())
@@ -1119,7 +1120,7 @@ impl Device {
     pub fn trim_graph_memory(&self) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuDeviceGraphMemTrim(self.0.raw() as _) }?;
+        unsafe { sys::cuDeviceGraphMemTrim(self.0.raw() as sys::CUdevice) }?;
         Ok(())
     }
 }

@@ -26,7 +26,7 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::CUDA_BATCH_MEM_OP_NODE_PARAMS = writes_node_to_cuda_batch_mem_op_node_params_v1_st(
@@ -35,11 +35,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphAddBatchMemOpNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(out_ph_graph_node as usize)
@@ -72,17 +72,14 @@ impl Graph {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::CUDA_BATCH_MEM_OP_NODE_PARAMS = writes_node_to_cuda_batch_mem_op_node_params_v1_st(
                 c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGraphBatchMemOpNodeSetParams(
-                    c_h_node,
-                    &raw mut c_node_params as _,
-                )
+                sys::cuGraphBatchMemOpNodeSetParams(c_h_node, &raw mut c_node_params)
             }?;
             Ok(())
         };
@@ -104,7 +101,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_node_params_out: sys::CUDA_BATCH_MEM_OP_NODE_PARAMS = unsafe {
                 core::mem::zeroed()
@@ -113,7 +110,7 @@ impl Graph {
             unsafe {
                 sys::cuGraphBatchMemOpNodeGetParams(
                     c_h_node,
-                    &raw mut out_node_params_out as _,
+                    &raw mut out_node_params_out,
                 )
             }?;
             let out_node_params_out = out_node_params_out.count;
@@ -153,7 +150,7 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_node_params = &semaphore_node;
             let mut c_node_params: sys::CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = semaphore_node_to_cuda_ext_sem_signal_node_params_st(
@@ -162,11 +159,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuGraphAddExternalSemaphoresSignalNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(out_ph_graph_node as usize)
@@ -203,7 +200,7 @@ impl Graph {
         let uses = core::iter::empty().chain(semaphore_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &semaphore_node;
             let mut c_node_params: sys::CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = semaphore_node_to_cuda_ext_sem_signal_node_params_st(
                 c_node_params,
@@ -212,7 +209,7 @@ impl Graph {
             unsafe {
                 sys::cuGraphExternalSemaphoresSignalNodeSetParams(
                     c_h_node,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())
@@ -251,7 +248,7 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
             let c_num_dependencies = raw_count;
             let c_node_params = &semaphore_node;
             let mut c_node_params: sys::CUDA_EXT_SEM_WAIT_NODE_PARAMS = semaphore_node_to_cuda_ext_sem_wait_node_params_st(
@@ -260,11 +257,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuGraphAddExternalSemaphoresWaitNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(out_ph_graph_node as usize)
@@ -301,7 +298,7 @@ impl Graph {
         let uses = core::iter::empty().chain(semaphore_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &semaphore_node;
             let mut c_node_params: sys::CUDA_EXT_SEM_WAIT_NODE_PARAMS = semaphore_node_to_cuda_ext_sem_wait_node_params_st(
                 c_node_params,
@@ -310,7 +307,7 @@ impl Graph {
             unsafe {
                 sys::cuGraphExternalSemaphoresWaitNodeSetParams(
                     c_h_node,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())
@@ -349,9 +346,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::CUDA_BATCH_MEM_OP_NODE_PARAMS = writes_node_to_cuda_batch_mem_op_node_params_v1_st(
                 c_node_params,
@@ -361,7 +358,7 @@ impl GraphExec {
                 sys::cuGraphExecBatchMemOpNodeSetParams(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())
@@ -402,9 +399,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &semaphore_node;
             let mut c_node_params: sys::CUDA_EXT_SEM_SIGNAL_NODE_PARAMS = semaphore_node_to_cuda_ext_sem_signal_node_params_st(
                 c_node_params,
@@ -414,7 +411,7 @@ impl GraphExec {
                 sys::cuGraphExecExternalSemaphoresSignalNodeSetParams(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())
@@ -455,9 +452,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &semaphore_node;
             let mut c_node_params: sys::CUDA_EXT_SEM_WAIT_NODE_PARAMS = semaphore_node_to_cuda_ext_sem_wait_node_params_st(
                 c_node_params,
@@ -467,7 +464,7 @@ impl GraphExec {
                 sys::cuGraphExecExternalSemaphoresWaitNodeSetParams(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())

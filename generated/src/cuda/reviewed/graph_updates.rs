@@ -16,12 +16,12 @@ impl Graph {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_graph_exec: sys::CUgraphExec = unsafe { core::mem::zeroed() };
             let c_h_graph = raw_graph;
-            let c_h_graph = c_h_graph as _;
+            let c_h_graph = c_h_graph as sys::CUgraph;
             let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphInstantiateWithFlags(
-                    &raw mut out_ph_graph_exec as _,
+                    &raw mut out_ph_graph_exec,
                     c_h_graph,
                     flags,
                 )
@@ -46,13 +46,11 @@ impl GraphExec {
         let uses = core::iter::empty();
         let work = move |raw_exec: usize| -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_flags: sys::cuuint64_t = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphExecGetFlags(c_h_graph_exec, &raw mut out_flags as _)
-            }?;
+            unsafe { sys::cuGraphExecGetFlags(c_h_graph_exec, &raw mut out_flags) }?;
             Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -71,13 +69,11 @@ impl GraphExec {
         let uses = core::iter::empty();
         let work = move |raw_exec: usize| -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_graph_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphExecGetId(c_h_graph_exec, &raw mut out_graph_id as _)
-            }?;
+            unsafe { sys::cuGraphExecGetId(c_h_graph_exec, &raw mut out_graph_id) }?;
             Ok(out_graph_id)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -107,11 +103,12 @@ impl GraphExec {
             match sys::LIBRARY.select("cuGraphExecUpdate", &[0b111110, 0b1])? {
                 0 => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
                     let c_h_graph = raw_graph;
-                    let c_h_graph = c_h_graph as _;
+                    let c_h_graph = c_h_graph as sys::CUgraph;
                     let c_result_info = raw_report;
-                    let c_result_info = c_result_info as _;
+                    let c_result_info = c_result_info
+                        as *mut sys::CUgraphExecUpdateResultInfo;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphExecUpdate_v2(
@@ -124,13 +121,14 @@ impl GraphExec {
                 }
                 _ => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
                     let c_h_graph = raw_graph;
-                    let c_h_graph = c_h_graph as _;
+                    let c_h_graph = c_h_graph as sys::CUgraph;
                     let c_h_error_node_out = raw_culprit;
-                    let c_h_error_node_out = c_h_error_node_out as _;
+                    let c_h_error_node_out = c_h_error_node_out as *mut sys::CUgraphNode;
                     let c_update_result_out = raw_report;
-                    let c_update_result_out = c_update_result_out as _;
+                    let c_update_result_out = c_update_result_out
+                        as *mut sys::CUgraphExecUpdateResult;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGraphExecUpdate(
@@ -184,9 +182,9 @@ impl GraphExec {
             {
                 0 => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     let c_node_params = &function_node;
                     let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS = kernel_node_to_cuda_kernel_node_params_v2_st(
                         c_node_params,
@@ -196,16 +194,16 @@ impl GraphExec {
                         sys::cuGraphExecKernelNodeSetParams_v2(
                             c_h_graph_exec,
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
                 }
                 _ => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
                     let c_node_params = &function_node;
                     let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = kernel_node_to_cuda_kernel_node_params_st(
                         c_node_params,
@@ -215,7 +213,7 @@ impl GraphExec {
                         sys::cuGraphExecKernelNodeSetParams(
                             c_h_graph_exec,
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
@@ -254,21 +252,21 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_copy_params = &source_node;
             let mut c_copy_params: sys::CUDA_MEMCPY3D = copy_node_to_cuda_memcpy3d_st(
                 c_copy_params,
             )?;
             let c_ctx = raw_context;
-            let c_ctx = c_ctx as _;
+            let c_ctx = c_ctx as sys::CUcontext;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecMemcpyNodeSetParams(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut c_copy_params as _,
+                    &raw mut c_copy_params,
                     c_ctx,
                 )
             }?;
@@ -306,21 +304,21 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_memset_params = &destination_node;
             let mut c_memset_params: sys::CUDA_MEMSET_NODE_PARAMS = fill_node_to_cuda_memset_node_params_st(
                 c_memset_params,
             )?;
             let c_ctx = raw_context;
-            let c_ctx = c_ctx as _;
+            let c_ctx = c_ctx as sys::CUcontext;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecMemsetNodeSetParams(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut c_memset_params as _,
+                    &raw mut c_memset_params,
                     c_ctx,
                 )
             }?;
@@ -356,9 +354,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_node_params = &closure_node;
             let mut c_node_params: sys::CUDA_HOST_NODE_PARAMS = host_node_to_cuda_host_node_params_st(
                 c_node_params,
@@ -368,7 +366,7 @@ impl GraphExec {
                 sys::cuGraphExecHostNodeSetParams(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())
@@ -399,11 +397,11 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_child_graph = child_graph;
-            let c_child_graph = c_child_graph as _;
+            let c_child_graph = c_child_graph as sys::CUgraph;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecChildGraphNodeSetParams(
@@ -440,11 +438,11 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::CUevent;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecEventRecordNodeSetEvent(
@@ -481,11 +479,11 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::CUevent;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuGraphExecEventWaitNodeSetEvent(c_h_graph_exec, c_h_node, c_event)
@@ -511,9 +509,9 @@ impl GraphExec {
         let uses = core::iter::empty();
         let work = move |raw_exec: usize, raw_node: usize, raw_on: bool| -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             let c_is_enabled = raw_on;
             let c_is_enabled = c_is_enabled.into();
             // SAFETY: each argument has the role that its review gave it.
@@ -538,9 +536,9 @@ impl GraphExec {
         let uses = core::iter::empty();
         let work = move |raw_exec: usize, raw_node: usize| -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::CUgraphNode;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_is_enabled: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
@@ -548,7 +546,7 @@ impl GraphExec {
                 sys::cuGraphNodeGetEnabled(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut out_is_enabled as _,
+                    &raw mut out_is_enabled,
                 )
             }?;
             Ok(out_is_enabled != 0)
@@ -571,9 +569,9 @@ impl Stream {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize, raw_graph: usize| -> Result<_> {
             let c_h_graph_exec = raw_graph;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuGraphUpload(c_h_graph_exec, c_h_stream) }?;
             Ok(())

@@ -78,7 +78,7 @@ impl Stream {
             raw_values: usize,
         | -> Result<_> {
             let c_f = raw_function;
-            let c_f = c_f as _;
+            let c_f = c_f as sys::CUfunction;
             let c_grid_dim_x = raw_grid_x;
             let c_grid_dim_y = raw_grid_y;
             let c_grid_dim_z = raw_grid_z;
@@ -87,9 +87,9 @@ impl Stream {
             let c_block_dim_z = raw_block_z;
             let c_shared_mem_bytes = raw_shared_memory;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             let c_kernel_params = raw_values;
-            let c_kernel_params = c_kernel_params as _;
+            let c_kernel_params = c_kernel_params as *mut *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuLaunchCooperativeKernel(
@@ -138,11 +138,11 @@ impl Stream {
             raw_values: usize,
         | -> Result<_> {
             let c_config = raw_config;
-            let c_config = c_config as _;
+            let c_config = c_config as *const sys::CUlaunchConfig;
             let c_f = raw_function;
-            let c_f = c_f as _;
+            let c_f = c_f as sys::CUfunction;
             let c_kernel_params = raw_values;
-            let c_kernel_params = c_kernel_params as _;
+            let c_kernel_params = c_kernel_params as *mut *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuLaunchKernelEx(c_config, c_f, c_kernel_params, Default::default())
@@ -183,11 +183,11 @@ impl Capture {
             raw_values: usize,
         | -> Result<_> {
             let c_config = raw_config;
-            let c_config = c_config as _;
+            let c_config = c_config as *const sys::CUlaunchConfig;
             let c_f = raw_function;
-            let c_f = c_f as _;
+            let c_f = c_f as sys::CUfunction;
             let c_kernel_params = raw_values;
-            let c_kernel_params = c_kernel_params as _;
+            let c_kernel_params = c_kernel_params as *mut *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuLaunchKernelEx(c_config, c_f, c_kernel_params, Default::default())

@@ -127,7 +127,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_mode: sys::CUmoduleLoadingMode = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuModuleGetLoadingMode(&raw mut out_mode as _) }?;
+        unsafe { sys::cuModuleGetLoadingMode(&raw mut out_mode) }?;
         Ok(LOADING_MODE.variant_of(out_mode.0, LoadingMode::ALL)?)
     }
 
@@ -149,11 +149,11 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_library: sys::CUlibrary = unsafe { core::mem::zeroed() };
             let c_code = raw_image;
-            let c_code = c_code as _;
+            let c_code = c_code as *const core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuLibraryLoadData(
-                    &raw mut out_library as _,
+                    &raw mut out_library,
                     c_code,
                     Default::default(),
                     Default::default(),
@@ -184,7 +184,10 @@ impl Module {
         let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuModuleGetFunctionCount(&raw mut out_count as _, self.0.raw() as _)
+            sys::cuModuleGetFunctionCount(
+                &raw mut out_count,
+                self.0.raw() as sys::CUmodule,
+            )
         }?;
         Ok(convert::number(out_count)?)
     }
@@ -195,9 +198,9 @@ impl Module {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuModuleEnumerateFunctions(
-                functions.as_mut_ptr() as _,
+                functions.as_mut_ptr() as *mut sys::CUfunction,
                 convert::count(&[("functions", functions.len())])?,
-                self.0.raw() as _,
+                self.0.raw() as sys::CUmodule,
             )
         }?;
         Ok(())
@@ -210,7 +213,7 @@ impl Module {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
-    let library = library as _;
+    let library = library as sys::CUlibrary;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuLibraryUnload(library) }?;
     Ok(())
@@ -224,9 +227,9 @@ pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
 pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_name: *const core::ffi::c_char = unsafe { core::mem::zeroed() };
-    let hfunc = hfunc as _;
+    let hfunc = hfunc as sys::CUkernel;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuKernelGetName(&raw mut out_name as _, hfunc) }?;
+    unsafe { sys::cuKernelGetName(&raw mut out_name, hfunc) }?;
     // SAFETY: its review says that the call points it at text which is still alive.
     let out_name = unsafe { convert::lent_text(out_name) };
     Ok(out_name)
@@ -246,12 +249,12 @@ impl KernelLibrary {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_kernel: sys::CUkernel = unsafe { core::mem::zeroed() };
             let c_name = raw_name;
-            let c_name = c_name as _;
+            let c_name = c_name as *const core::ffi::c_char;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuLibraryGetKernel(
-                    &raw mut out_p_kernel as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_kernel,
+                    self.0.raw() as sys::CUlibrary,
                     c_name,
                 )
             }?;
@@ -276,7 +279,10 @@ impl KernelLibrary {
             let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuLibraryGetKernelCount(&raw mut out_count as _, self.0.raw() as _)
+                sys::cuLibraryGetKernelCount(
+                    &raw mut out_count,
+                    self.0.raw() as sys::CUlibrary,
+                )
             }?;
             Ok(convert::number(out_count)?)
         };
@@ -291,9 +297,9 @@ impl KernelLibrary {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuLibraryEnumerateKernels(
-                kernels.as_mut_ptr() as _,
+                kernels.as_mut_ptr() as *mut sys::CUkernel,
                 convert::count(&[("kernels", kernels.len())])?,
-                self.0.raw() as _,
+                self.0.raw() as sys::CUlibrary,
             )
         }?;
         Ok(())
@@ -314,13 +320,13 @@ impl KernelLibrary {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_bytes: usize = unsafe { core::mem::zeroed() };
             let c_name = raw_name;
-            let c_name = c_name as _;
+            let c_name = c_name as *const core::ffi::c_char;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuLibraryGetGlobal(
-                    &raw mut out_dptr as _,
-                    &raw mut out_bytes as _,
-                    self.0.raw() as _,
+                    &raw mut out_dptr,
+                    &raw mut out_bytes,
+                    self.0.raw() as sys::CUlibrary,
                     c_name,
                 )
             }?;
@@ -346,13 +352,13 @@ impl KernelLibrary {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_bytes: usize = unsafe { core::mem::zeroed() };
             let c_name = raw_name;
-            let c_name = c_name as _;
+            let c_name = c_name as *const core::ffi::c_char;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuLibraryGetManaged(
-                    &raw mut out_dptr as _,
-                    &raw mut out_bytes as _,
-                    self.0.raw() as _,
+                    &raw mut out_dptr,
+                    &raw mut out_bytes,
+                    self.0.raw() as sys::CUlibrary,
                     c_name,
                 )
             }?;
@@ -381,9 +387,9 @@ impl KernelLibrary {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuLibraryGetUnifiedFunction(
-                    &raw mut out_fptr as _,
-                    self.0.raw() as _,
-                    name.as_ptr() as _,
+                    &raw mut out_fptr,
+                    self.0.raw() as sys::CUlibrary,
+                    name.as_ptr(),
                 )
             }?;
             Ok(out_fptr as u64)
@@ -412,10 +418,10 @@ impl Kernel {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuKernelGetParamInfo(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUkernel,
                     index,
-                    &raw mut out_param_offset as _,
-                    &raw mut out_param_size as _,
+                    &raw mut out_param_offset,
+                    &raw mut out_param_size,
                 )
             }?;
             Ok((out_param_offset, out_param_size))
@@ -440,8 +446,8 @@ impl Kernel {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuKernelGetParamCount(
-                    self.0.raw() as _,
-                    &raw mut out_param_count as _,
+                    self.0.raw() as sys::CUkernel,
+                    &raw mut out_param_count,
                 )
             }?;
             Ok(out_param_count)
@@ -466,7 +472,7 @@ impl Kernel {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuKernelGetAttribute(
-                    &raw mut out_pi as _,
+                    &raw mut out_pi,
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
@@ -475,8 +481,8 @@ impl Kernel {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    self.0.raw() as _,
-                    device.0.raw() as _,
+                    self.0.raw() as sys::CUkernel,
+                    device.0.raw() as sys::CUdevice,
                 )
             }?;
             Ok(convert::number(out_pi)?)
@@ -501,7 +507,7 @@ impl Kernel {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuKernelGetAttribute(
-                    &raw mut out_pi as _,
+                    &raw mut out_pi,
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_NUM_REGS",
@@ -510,8 +516,8 @@ impl Kernel {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    self.0.raw() as _,
-                    device.0.raw() as _,
+                    self.0.raw() as sys::CUkernel,
+                    device.0.raw() as sys::CUdevice,
                 )
             }?;
             Ok(convert::number(out_pi)?)
@@ -536,7 +542,7 @@ impl Kernel {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuKernelGetAttribute(
-                    &raw mut out_pi as _,
+                    &raw mut out_pi,
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
@@ -545,8 +551,8 @@ impl Kernel {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    self.0.raw() as _,
-                    device.0.raw() as _,
+                    self.0.raw() as sys::CUkernel,
+                    device.0.raw() as sys::CUdevice,
                 )
             }?;
             Ok(convert::number(out_pi)?)
@@ -571,7 +577,7 @@ impl Kernel {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuKernelGetAttribute(
-                    &raw mut out_pi as _,
+                    &raw mut out_pi,
                     sys::CUfunction_attribute_enum(
                         convert::Constant::new(
                                 "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
@@ -580,8 +586,8 @@ impl Kernel {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    self.0.raw() as _,
-                    device.0.raw() as _,
+                    self.0.raw() as sys::CUkernel,
+                    device.0.raw() as sys::CUdevice,
                 )
             }?;
             Ok(convert::number(out_pi)?)
@@ -620,8 +626,8 @@ impl Kernel {
                             .value(&sys::LIBRARY)?,
                     ),
                     bytes,
-                    self.0.raw() as _,
-                    device.0.raw() as _,
+                    self.0.raw() as sys::CUkernel,
+                    device.0.raw() as sys::CUdevice,
                 )
             }?;
             Ok(())
@@ -651,9 +657,9 @@ impl Kernel {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuKernelSetCacheConfig(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUkernel,
                     preference,
-                    device.0.raw() as _,
+                    device.0.raw() as sys::CUdevice,
                 )
             }?;
             Ok(())
@@ -681,16 +687,16 @@ impl Linker {
     ) -> Result<()> {
         let _current = self.0.enter_home()?;
         let kind = sys::CUjitInputType_enum(LINKER_INPUT.variant(kind as usize)?);
-        let address = address as _;
+        let address = address as *mut core::ffi::c_void;
         let name = convert::c_string("name", name)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::cuLinkAddData_v2(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUlinkState,
                 kind,
                 address,
                 size,
-                name.as_ptr() as _,
+                name.as_ptr(),
                 0,
                 Default::default(),
                 Default::default(),
@@ -711,9 +717,9 @@ impl Linker {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuLinkComplete(
-                self.0.raw() as _,
-                &raw mut out_cubin_out as _,
-                &raw mut out_size_out as _,
+                self.0.raw() as sys::CUlinkState,
+                &raw mut out_cubin_out,
+                &raw mut out_size_out,
             )
         }?;
         Ok((out_cubin_out as usize, out_size_out))

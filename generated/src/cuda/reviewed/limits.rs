@@ -15,7 +15,7 @@ impl Device {
         let mut out_pvalue: usize = unsafe { core::mem::zeroed() };
         let limit = sys::CUlimit_enum(LIMIT.variant(limit as usize)?);
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuCtxGetLimit(&raw mut out_pvalue as _, limit) }?;
+        unsafe { sys::cuCtxGetLimit(&raw mut out_pvalue, limit) }?;
         Ok(out_pvalue)
     }
 
@@ -52,7 +52,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_pconfig: sys::CUfunc_cache = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuCtxGetCacheConfig(&raw mut out_pconfig as _) }?;
+        unsafe { sys::cuCtxGetCacheConfig(&raw mut out_pconfig) }?;
         Ok(CACHE_PREFERENCE.variant_of(out_pconfig.0, CachePreference::ALL)?)
     }
 
@@ -83,7 +83,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_config: sys::CUsharedconfig = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuCtxGetSharedMemConfig(&raw mut out_p_config as _) }?;
+        unsafe { sys::cuCtxGetSharedMemConfig(&raw mut out_p_config) }?;
         Ok(BANK_SIZE.variant_of(out_p_config.0, BankSize::ALL)?)
     }
 
@@ -116,9 +116,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceComputeCapability(
-                &raw mut out_major as _,
-                &raw mut out_minor as _,
-                self.0.raw() as _,
+                &raw mut out_major,
+                &raw mut out_minor,
+                self.0.raw() as sys::CUdevice,
             )
         }?;
         Ok((convert::number(out_major)?, convert::number(out_minor)?))

@@ -22,8 +22,8 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuMemGetAllocationGranularity(
-                    &raw mut out_granularity as _,
-                    &raw mut c_prop as _,
+                    &raw mut out_granularity,
+                    &raw mut c_prop,
                     sys::CUmemAllocationGranularity_flags_enum(
                         convert::Constant::new(
                                 "CU_MEM_ALLOC_GRANULARITY_MINIMUM",
@@ -60,8 +60,8 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuMemGetAllocationGranularity(
-                    &raw mut out_granularity as _,
-                    &raw mut c_prop as _,
+                    &raw mut out_granularity,
+                    &raw mut c_prop,
                     sys::CUmemAllocationGranularity_flags_enum(
                         convert::Constant::new(
                                 "CU_MEM_ALLOC_GRANULARITY_RECOMMENDED",
@@ -100,12 +100,7 @@ impl Device {
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuMemCreate(
-                    &raw mut out_handle as _,
-                    c_size,
-                    &raw mut c_prop as _,
-                    0,
-                )
+                sys::cuMemCreate(&raw mut out_handle, c_size, &raw mut c_prop, 0)
             }?;
             Ok(out_handle as usize)
         };
@@ -135,12 +130,7 @@ impl Device {
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuMemCreate(
-                    &raw mut out_handle as _,
-                    c_size,
-                    &raw mut c_prop as _,
-                    0,
-                )
+                sys::cuMemCreate(&raw mut out_handle, c_size, &raw mut c_prop, 0)
             }?;
             Ok(out_handle as usize)
         };
@@ -175,11 +165,9 @@ impl Device {
             let mut out_handle: sys::CUmemGenericAllocationHandle = unsafe {
                 core::mem::zeroed()
             };
-            let address = address as _;
+            let address = address as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::cuMemRetainAllocationHandle(&raw mut out_handle as _, address)
-            }?;
+            unsafe { sys::cuMemRetainAllocationHandle(&raw mut out_handle, address) }?;
             Ok(out_handle as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -205,7 +193,7 @@ impl Device {
             let mut out_ptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuMemAddressReserve(&raw mut out_ptr as _, c_size, 0, 0, 0) }?;
+            unsafe { sys::cuMemAddressReserve(&raw mut out_ptr, c_size, 0, 0, 0) }?;
             Ok(out_ptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -236,11 +224,9 @@ impl Device {
             c_location,
         )?;
         let c_ptr = buffer_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuMemGetAccess(&raw mut out_flags as _, &raw mut c_location as _, c_ptr)
-        }?;
+        unsafe { sys::cuMemGetAccess(&raw mut out_flags, &raw mut c_location, c_ptr) }?;
         Ok(MEMORY_ACCESS.variant_of(out_flags, MemoryAccess::ALL)?)
     }
 }
@@ -259,8 +245,8 @@ impl PhysicalMemory {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemGetAllocationPropertiesFromHandle(
-                &raw mut out_prop as _,
-                self.0.raw() as _,
+                &raw mut out_prop,
+                self.0.raw() as sys::CUmemGenericAllocationHandle,
             )
         }?;
         Ok(physical_memory_properties_from_c_umem_allocation_prop_st(out_prop)?)
@@ -273,7 +259,7 @@ impl PhysicalMemory {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn release_physical(handle: usize) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::CUmemGenericAllocationHandle;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuMemRelease(handle) }?;
     Ok(())
@@ -285,7 +271,7 @@ pub(crate) unsafe fn release_physical(handle: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn free_addresses(ptr: usize, size: usize) -> Result<()> {
-    let ptr = ptr as _;
+    let ptr = ptr as sys::CUdeviceptr;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuMemAddressFree(ptr, size) }?;
     Ok(())
@@ -301,8 +287,8 @@ pub(crate) unsafe fn map_addresses(
     size: usize,
     handle: usize,
 ) -> Result<()> {
-    let ptr = ptr as _;
-    let handle = handle as _;
+    let ptr = ptr as sys::CUdeviceptr;
+    let handle = handle as sys::CUmemGenericAllocationHandle;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuMemMap(ptr, size, 0, handle, 0) }?;
     Ok(())
@@ -314,7 +300,7 @@ pub(crate) unsafe fn map_addresses(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn unmap_addresses(ptr: usize, size: usize) -> Result<()> {
-    let ptr = ptr as _;
+    let ptr = ptr as sys::CUdeviceptr;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuMemUnmap(ptr, size) }?;
     Ok(())
@@ -330,9 +316,9 @@ pub(crate) unsafe fn grant_addresses(
     size: usize,
     desc: &AccessGrant,
 ) -> Result<()> {
-    let ptr = ptr as _;
+    let ptr = ptr as sys::CUdeviceptr;
     let mut desc: sys::CUmemAccessDesc = access_grant_to_c_umem_access_desc_st(desc)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuMemSetAccess(ptr, size, &raw mut desc as _, 1) }?;
+    unsafe { sys::cuMemSetAccess(ptr, size, &raw mut desc, 1) }?;
     Ok(())
 }

@@ -6,7 +6,8 @@
     clippy::field_reassign_with_default,
     clippy::let_and_return,
     clippy::needless_question_mark,
-    clippy::too_many_arguments
+    clippy::too_many_arguments,
+    clippy::unnecessary_cast
 )]
 mod contexts;
 mod diagnostics;
@@ -1755,7 +1756,7 @@ pub(super) fn kernel_node_to_cuda_kernel_node_params_v2_st(
     value: &KernelNode,
 ) -> Result<sys::CUDA_KERNEL_NODE_PARAMS_v2_st> {
     let mut raw = sys::CUDA_KERNEL_NODE_PARAMS_v2_st::default();
-    raw.func = value.func as _;
+    raw.func = value.func as sys::CUfunction;
     raw.gridDimX = value.grid_dim_x;
     raw.gridDimY = value.grid_dim_y;
     raw.gridDimZ = value.grid_dim_z;
@@ -1763,7 +1764,7 @@ pub(super) fn kernel_node_to_cuda_kernel_node_params_v2_st(
     raw.blockDimY = value.block_dim_y;
     raw.blockDimZ = value.block_dim_z;
     raw.sharedMemBytes = value.shared_mem_bytes;
-    raw.kernelParams = value.kernel_params as _;
+    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
     Ok(raw)
 }
 
@@ -1773,7 +1774,7 @@ pub(super) fn kernel_node_to_cuda_kernel_node_params_st(
     value: &KernelNode,
 ) -> Result<sys::CUDA_KERNEL_NODE_PARAMS_st> {
     let mut raw = sys::CUDA_KERNEL_NODE_PARAMS_st::default();
-    raw.func = value.func as _;
+    raw.func = value.func as sys::CUfunction;
     raw.gridDimX = value.grid_dim_x;
     raw.gridDimY = value.grid_dim_y;
     raw.gridDimZ = value.grid_dim_z;
@@ -1781,7 +1782,7 @@ pub(super) fn kernel_node_to_cuda_kernel_node_params_st(
     raw.blockDimY = value.block_dim_y;
     raw.blockDimZ = value.block_dim_z;
     raw.sharedMemBytes = value.shared_mem_bytes;
-    raw.kernelParams = value.kernel_params as _;
+    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
     Ok(raw)
 }
 
@@ -1801,8 +1802,8 @@ pub(super) fn copy_node_to_cuda_memcpy3d_st(
     );
     raw.Height = 1;
     raw.Depth = 1;
-    raw.srcDevice = value.from as _;
-    raw.dstDevice = value.to as _;
+    raw.srcDevice = value.from as sys::CUdeviceptr;
+    raw.dstDevice = value.to as sys::CUdeviceptr;
     raw.WidthInBytes = value.bytes;
     Ok(raw)
 }
@@ -1813,7 +1814,7 @@ pub(super) fn fill_node_to_cuda_memset_node_params_st(
     value: &FillNode,
 ) -> Result<sys::CUDA_MEMSET_NODE_PARAMS_st> {
     let mut raw = sys::CUDA_MEMSET_NODE_PARAMS_st::default();
-    raw.dst = value.dst as _;
+    raw.dst = value.dst as sys::CUdeviceptr;
     raw.value = value.value;
     raw.elementSize = convert::number(value.element_size)?;
     raw.width = value.width;
@@ -1833,7 +1834,7 @@ pub(super) fn host_node_to_cuda_host_node_params_st(
         let callback = unsafe { convert::callback(value.function) };
         callback
     };
-    raw.userData = value.user_data as _;
+    raw.userData = value.user_data as *mut core::ffi::c_void;
     Ok(raw)
 }
 
@@ -2034,9 +2035,9 @@ pub(super) fn writes_node_to_cuda_batch_mem_op_node_params_v1_st(
     value: &WritesNode,
 ) -> Result<sys::CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st> {
     let mut raw = sys::CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st::default();
-    raw.ctx = value.ctx as _;
+    raw.ctx = value.ctx as sys::CUcontext;
     raw.count = convert::number(value.count)?;
-    raw.paramArray = value.param_array as _;
+    raw.paramArray = value.param_array as *mut sys::CUstreamBatchMemOpParams;
     Ok(raw)
 }
 
@@ -2047,8 +2048,9 @@ pub(super) fn semaphore_node_to_cuda_ext_sem_signal_node_params_st(
 ) -> Result<sys::CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st> {
     let mut raw = sys::CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st::default();
     raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as _;
-    raw.paramsArray = value.params_array as _;
+    raw.extSemArray = value.ext_sem_array as *mut sys::CUexternalSemaphore;
+    raw.paramsArray = value.params_array
+        as *const sys::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS;
     Ok(raw)
 }
 
@@ -2059,8 +2061,9 @@ pub(super) fn semaphore_node_to_cuda_ext_sem_wait_node_params_st(
 ) -> Result<sys::CUDA_EXT_SEM_WAIT_NODE_PARAMS_st> {
     let mut raw = sys::CUDA_EXT_SEM_WAIT_NODE_PARAMS_st::default();
     raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as _;
-    raw.paramsArray = value.params_array as _;
+    raw.extSemArray = value.ext_sem_array as *mut sys::CUexternalSemaphore;
+    raw.paramsArray = value.params_array
+        as *const sys::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS;
     Ok(raw)
 }
 
@@ -2271,7 +2274,7 @@ pub(super) fn memory_import_to_cuda_external_memory_handle_desc_st(
         raw.handle.fd = fd;
     }
     if let Some(win32) = value.win32 {
-        raw.handle.win32.handle = win32 as _;
+        raw.handle.win32.handle = win32 as *mut core::ffi::c_void;
     }
     raw.size = convert::number(value.size)?;
     raw.flags = EXTERNAL_MEMORY_FLAGS.flags(value.flags.bits())?;
@@ -2302,7 +2305,7 @@ pub(super) fn semaphore_import_to_cuda_external_semaphore_handle_desc_st(
         raw.handle.fd = fd;
     }
     if let Some(win32) = value.win32 {
-        raw.handle.win32.handle = win32 as _;
+        raw.handle.win32.handle = win32 as *mut core::ffi::c_void;
     }
     Ok(raw)
 }
@@ -2328,7 +2331,7 @@ pub(super) fn access_policy_to_c_uaccess_policy_window_st(
     value: &AccessPolicy,
 ) -> Result<sys::CUaccessPolicyWindow_st> {
     let mut raw = sys::CUaccessPolicyWindow_st::default();
-    raw.base_ptr = value.address as _;
+    raw.base_ptr = value.address as *mut core::ffi::c_void;
     raw.num_bytes = value.bytes;
     raw.hitRatio = value.hit_ratio;
     raw.hitProp = sys::CUaccessProperty_enum(CACHE_ACCESS.variant(value.hit as usize)?);
@@ -2348,13 +2351,13 @@ pub(super) fn texel_memory_to_cuda_resource_desc_st(
         raw.resType = sys::CUresourcetype_enum(TEXEL_KIND.variant(kind as usize)?);
     }
     if let Some(array) = value.array {
-        raw.res.array.hArray = array as _;
+        raw.res.array.hArray = array as sys::CUarray;
     }
     if let Some(mipmap) = value.mipmap {
-        raw.res.mipmap.hMipmappedArray = mipmap as _;
+        raw.res.mipmap.hMipmappedArray = mipmap as sys::CUmipmappedArray;
     }
     if let Some(linear_address) = value.linear_address {
-        raw.res.linear.devPtr = linear_address as _;
+        raw.res.linear.devPtr = linear_address as sys::CUdeviceptr;
     }
     if let Some(linear_format) = value.linear_format {
         raw.res.linear.format = sys::CUarray_format_enum(
@@ -2368,7 +2371,7 @@ pub(super) fn texel_memory_to_cuda_resource_desc_st(
         raw.res.linear.sizeInBytes = linear_bytes;
     }
     if let Some(address) = value.address {
-        raw.res.pitch2D.devPtr = address as _;
+        raw.res.pitch2D.devPtr = address as sys::CUdeviceptr;
     }
     if let Some(format) = value.format {
         raw.res.pitch2D.format = sys::CUarray_format_enum(

@@ -84,8 +84,8 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMulticastGetGranularity(
-                &raw mut out_granularity as _,
-                &raw mut options as _,
+                &raw mut out_granularity,
+                &raw mut options,
                 sys::CUmulticastGranularity_flags_enum(
                     convert::Constant::new(
                             "CU_MULTICAST_GRANULARITY_MINIMUM",
@@ -118,8 +118,8 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMulticastGetGranularity(
-                &raw mut out_granularity as _,
-                &raw mut options as _,
+                &raw mut out_granularity,
+                &raw mut options,
                 sys::CUmulticastGranularity_flags_enum(
                     convert::Constant::new(
                             "CU_MULTICAST_GRANULARITY_RECOMMENDED",
@@ -160,9 +160,7 @@ impl Device {
                 c_prop,
             )?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::cuMulticastCreate(&raw mut out_mc_handle as _, &raw mut c_prop as _)
-            }?;
+            unsafe { sys::cuMulticastCreate(&raw mut out_mc_handle, &raw mut c_prop) }?;
             Ok(out_mc_handle as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -185,7 +183,12 @@ impl PhysicalMemory {
     pub unsafe fn add_multicast_device(&self, device: &Device) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe { sys::cuMulticastAddDevice(self.0.raw() as _, device.0.raw() as _) }?;
+        unsafe {
+            sys::cuMulticastAddDevice(
+                self.0.raw() as sys::CUmemGenericAllocationHandle,
+                device.0.raw() as sys::CUdevice,
+            )
+        }?;
         Ok(())
     }
 
@@ -212,9 +215,9 @@ impl PhysicalMemory {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMulticastBindMem(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUmemGenericAllocationHandle,
                     offset,
-                    memory.0.raw() as _,
+                    memory.0.raw() as sys::CUmemGenericAllocationHandle,
                     memory_offset,
                     size,
                     0,
@@ -250,11 +253,17 @@ impl PhysicalMemory {
         let uses = core::iter::empty().chain(memory_uses);
         let work = || -> Result<_> {
             let c_memptr = memory_address;
-            let c_memptr = c_memptr as _;
+            let c_memptr = c_memptr as sys::CUdeviceptr;
             let c_size = memory_bytes;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
-                sys::cuMulticastBindAddr(self.0.raw() as _, offset, c_memptr, c_size, 0)
+                sys::cuMulticastBindAddr(
+                    self.0.raw() as sys::CUmemGenericAllocationHandle,
+                    offset,
+                    c_memptr,
+                    c_size,
+                    0,
+                )
             }?;
             Ok(())
         };
@@ -282,7 +291,12 @@ impl PhysicalMemory {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::cuMulticastUnbind(self.0.raw() as _, device.0.raw() as _, offset, size)
+            sys::cuMulticastUnbind(
+                self.0.raw() as sys::CUmemGenericAllocationHandle,
+                device.0.raw() as sys::CUdevice,
+                offset,
+                size,
+            )
         }?;
         Ok(())
     }

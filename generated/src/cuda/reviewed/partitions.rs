@@ -18,11 +18,11 @@ impl Device {
             {
                 0 => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuDeviceGetDevResource(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUdevice,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -38,11 +38,11 @@ impl Device {
                 }
                 1 => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource_r13_0;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuDeviceGetDevResource_r13_0(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUdevice,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -58,11 +58,11 @@ impl Device {
                 }
                 _ => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource_r12_4;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuDeviceGetDevResource_r12_4(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUdevice,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -98,11 +98,11 @@ impl Device {
             {
                 0 => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuCtxGetDevResource(
-                            self.0.context() as _,
+                            self.0.context() as sys::CUcontext,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -118,11 +118,11 @@ impl Device {
                 }
                 1 => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource_r13_0;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuCtxGetDevResource_r13_0(
-                            self.0.context() as _,
+                            self.0.context() as sys::CUcontext,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -138,11 +138,11 @@ impl Device {
                 }
                 _ => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource_r12_4;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuCtxGetDevResource_r12_4(
-                            self.0.context() as _,
+                            self.0.context() as sys::CUcontext,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -172,13 +172,13 @@ impl Device {
         let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ph_ctx: sys::CUgreenCtx = unsafe { core::mem::zeroed() };
-        let desc = desc as _;
+        let desc = desc as sys::CUdevResourceDesc;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::cuGreenCtxCreate(
-                &raw mut out_ph_ctx as _,
+                &raw mut out_ph_ctx,
                 desc,
-                self.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
                 convert::Constant::new("CU_GREEN_CTX_DEFAULT_STREAM", &[0b111100], &[1])
                     .value(&sys::LIBRARY)?,
             )
@@ -203,11 +203,11 @@ impl GreenContext {
             {
                 0 => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGreenCtxGetDevResource(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgreenCtx,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -223,11 +223,11 @@ impl GreenContext {
                 }
                 1 => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource_r13_0;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGreenCtxGetDevResource_r13_0(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgreenCtx,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -243,11 +243,11 @@ impl GreenContext {
                 }
                 _ => {
                     let c_resource = raw_resource;
-                    let c_resource = c_resource as _;
+                    let c_resource = c_resource as *mut sys::CUdevResource_r12_4;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuGreenCtxGetDevResource_r12_4(
-                            self.0.raw() as _,
+                            self.0.raw() as sys::CUgreenCtx,
                             c_resource,
                             sys::CUdevResourceType(
                                 convert::Constant::new(
@@ -276,8 +276,8 @@ impl GreenContext {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuGreenCtxStreamCreate(
-                &raw mut out_ph_stream as _,
-                self.0.raw() as _,
+                &raw mut out_ph_stream,
+                self.0.raw() as sys::CUgreenCtx,
                 convert::Constant::new("CU_STREAM_NON_BLOCKING", &[0b111111], &[1])
                     .value(&sys::LIBRARY)?,
                 priority,
@@ -300,7 +300,10 @@ impl GreenContext {
         };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuGreenCtxGetId(self.0.raw() as _, &raw mut out_green_ctx_id as _)
+            sys::cuGreenCtxGetId(
+                self.0.raw() as sys::CUgreenCtx,
+                &raw mut out_green_ctx_id,
+            )
         }?;
         Ok(out_green_ctx_id)
     }
@@ -317,7 +320,10 @@ impl GreenContext {
         let work = || -> Result<_> {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuGreenCtxRecordEvent(self.0.raw() as _, event.0.raw() as _)
+                sys::cuGreenCtxRecordEvent(
+                    self.0.raw() as sys::CUgreenCtx,
+                    event.0.raw() as sys::CUevent,
+                )
             }?;
             Ok(())
         };
@@ -337,7 +343,12 @@ impl GreenContext {
         let uses = core::iter::empty().chain(event.0.kept_alive());
         let work = || -> Result<_> {
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGreenCtxWaitEvent(self.0.raw() as _, event.0.raw() as _) }?;
+            unsafe {
+                sys::cuGreenCtxWaitEvent(
+                    self.0.raw() as sys::CUgreenCtx,
+                    event.0.raw() as sys::CUevent,
+                )
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -352,7 +363,10 @@ impl GreenContext {
         let mut out_p_context: sys::CUcontext = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuCtxFromGreenCtx(&raw mut out_p_context as _, self.0.raw() as _)
+            sys::cuCtxFromGreenCtx(
+                &raw mut out_p_context,
+                self.0.raw() as sys::CUgreenCtx,
+            )
         }?;
         Ok(out_p_context as usize)
     }
@@ -370,11 +384,11 @@ impl Stream {
         let uses = core::iter::empty();
         let work = |raw_resource: usize| -> Result<_> {
             let c_resource = raw_resource;
-            let c_resource = c_resource as _;
+            let c_resource = c_resource as *mut sys::CUdevResource;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuStreamGetDevResource(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUstream,
                     c_resource,
                     sys::CUdevResourceType(
                         convert::Constant::new(
@@ -400,7 +414,7 @@ impl Stream {
         let mut out_ph_ctx: sys::CUgreenCtx = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuStreamGetGreenCtx(self.0.raw() as _, &raw mut out_ph_ctx as _)
+            sys::cuStreamGetGreenCtx(self.0.raw() as sys::CUstream, &raw mut out_ph_ctx)
         }?;
         Ok(out_ph_ctx as usize)
     }
@@ -423,9 +437,9 @@ pub(crate) unsafe fn split_by_count(
         .select("cuDevSmResourceSplitByCount", &[0b100000, 0b10000, 0b1100])?
     {
         0 => {
-            let result = result as _;
-            let input = input as _;
-            let remainder = remainder as _;
+            let result = result as *mut sys::CUdevResource;
+            let input = input as *const sys::CUdevResource;
+            let remainder = remainder as *mut sys::CUdevResource;
             let flags = SPLIT_FLAGS.flags(flags.bits())?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
@@ -441,9 +455,9 @@ pub(crate) unsafe fn split_by_count(
             Ok(())
         }
         1 => {
-            let result = result as _;
-            let input = input as _;
-            let remainder = remainder as _;
+            let result = result as *mut sys::CUdevResource_r13_0;
+            let input = input as *const sys::CUdevResource_r13_0;
+            let remainder = remainder as *mut sys::CUdevResource_r13_0;
             let flags = SPLIT_FLAGS.flags(flags.bits())?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
@@ -459,9 +473,9 @@ pub(crate) unsafe fn split_by_count(
             Ok(())
         }
         _ => {
-            let result = result as _;
-            let input = input as _;
-            let remainder = remainder as _;
+            let result = result as *mut sys::CUdevResource_r12_4;
+            let input = input as *const sys::CUdevResource_r12_4;
+            let remainder = remainder as *mut sys::CUdevResource_r12_4;
             let flags = SPLIT_FLAGS.flags(flags.bits())?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
@@ -493,11 +507,11 @@ pub(crate) unsafe fn describe_resources(
         0 => {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_desc: sys::CUdevResourceDesc = unsafe { core::mem::zeroed() };
-            let resources = resources as _;
+            let resources = resources as *mut sys::CUdevResource;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuDevResourceGenerateDesc(
-                    &raw mut out_ph_desc as _,
+                    &raw mut out_ph_desc,
                     resources,
                     nb_resources,
                 )
@@ -507,11 +521,11 @@ pub(crate) unsafe fn describe_resources(
         1 => {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_desc: sys::CUdevResourceDesc = unsafe { core::mem::zeroed() };
-            let resources = resources as _;
+            let resources = resources as *mut sys::CUdevResource_r13_0;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuDevResourceGenerateDesc_r13_0(
-                    &raw mut out_ph_desc as _,
+                    &raw mut out_ph_desc,
                     resources,
                     nb_resources,
                 )
@@ -521,11 +535,11 @@ pub(crate) unsafe fn describe_resources(
         _ => {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_ph_desc: sys::CUdevResourceDesc = unsafe { core::mem::zeroed() };
-            let resources = resources as _;
+            let resources = resources as *mut sys::CUdevResource_r12_4;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuDevResourceGenerateDesc_r12_4(
-                    &raw mut out_ph_desc as _,
+                    &raw mut out_ph_desc,
                     resources,
                     nb_resources,
                 )

@@ -123,11 +123,11 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuPointerGetAttribute(
-                &raw mut out_data as _,
+                &raw mut out_data as *mut core::ffi::c_void,
                 sys::CUpointer_attribute_enum(
                     convert::Constant::new(
                             "CU_POINTER_ATTRIBUTE_BUFFER_ID",
@@ -161,11 +161,11 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuPointerGetAttribute(
-                &raw mut out_data as _,
+                &raw mut out_data as *mut core::ffi::c_void,
                 sys::CUpointer_attribute_enum(
                     convert::Constant::new(
                             "CU_POINTER_ATTRIBUTE_SYNC_MEMOPS",
@@ -199,11 +199,11 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuPointerGetAttribute(
-                &raw mut out_data as _,
+                &raw mut out_data as *mut core::ffi::c_void,
                 sys::CUpointer_attribute_enum(
                     convert::Constant::new(
                             "CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE",
@@ -237,11 +237,11 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuPointerGetAttribute(
-                &raw mut out_data as _,
+                &raw mut out_data as *mut core::ffi::c_void,
                 sys::CUpointer_attribute_enum(
                     convert::Constant::new(
                             "CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE",
@@ -275,11 +275,11 @@ impl Device {
         let _current = self.0.enter_home()?;
         let mut syncs: core::ffi::c_uint = syncs.into();
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuPointerSetAttribute(
-                &raw mut syncs as _,
+                &raw mut syncs as *const core::ffi::c_void,
                 sys::CUpointer_attribute_enum(
                     convert::Constant::new(
                             "CU_POINTER_ATTRIBUTE_SYNC_MEMOPS",
@@ -316,12 +316,12 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_psize: usize = unsafe { core::mem::zeroed() };
             let c_dptr = memory_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::CUdeviceptr;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuMemGetAddressRange_v2(
-                    &raw mut out_pbase as _,
-                    &raw mut out_psize as _,
+                    &raw mut out_pbase,
+                    &raw mut out_psize,
                     c_dptr,
                 )
             }?;
@@ -352,9 +352,9 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             let c_p = memory_address;
-            let c_p = c_p as _;
+            let c_p = c_p as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuMemHostGetFlags(&raw mut out_p_flags as _, c_p) }?;
+            unsafe { sys::cuMemHostGetFlags(&raw mut out_p_flags, c_p) }?;
             Ok(HostFlags::from_bits_retain(HOST_FLAGS.flags_of(out_p_flags)))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -378,11 +378,11 @@ impl Device {
         values_bytes: usize,
     ) -> Result<()> {
         let _current = self.0.enter_home()?;
-        let values = values as _;
+        let values = values as *mut core::ffi::c_void;
         let attribute = sys::CUmem_range_attribute_enum(
             RANGE_ATTRIBUTE.variant(attribute as usize)?,
         );
-        let start = start as _;
+        let start = start as sys::CUdeviceptr;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::cuMemRangeGetAttribute(values, values_bytes, attribute, start, bytes)
@@ -403,7 +403,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetP2PAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::CUdevice_P2PAttribute_enum(
                     convert::Constant::new(
                             "CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK",
@@ -412,8 +412,8 @@ impl Device {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
+                peer.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(out_value)
@@ -432,7 +432,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetP2PAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::CUdevice_P2PAttribute_enum(
                     convert::Constant::new(
                             "CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED",
@@ -441,8 +441,8 @@ impl Device {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
+                peer.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(out_value != 0)
@@ -461,7 +461,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetP2PAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::CUdevice_P2PAttribute_enum(
                     convert::Constant::new(
                             "CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED",
@@ -470,8 +470,8 @@ impl Device {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
+                peer.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(out_value != 0)
@@ -495,7 +495,7 @@ impl Device {
         let uses = core::iter::empty();
         let work = move |raw_number: i32, raw_context: usize| -> Result<_> {
             let c_peer_context = raw_context;
-            let c_peer_context = c_peer_context as _;
+            let c_peer_context = c_peer_context as sys::CUcontext;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuCtxDisablePeerAccess(c_peer_context) }?;
             Ok(())
@@ -525,11 +525,11 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetP2PAtomicCapabilities(
-                &raw mut out_capabilities as _,
-                &raw mut operation as _,
+                &raw mut out_capabilities,
+                &raw mut operation,
                 1,
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
+                peer.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(
@@ -558,10 +558,10 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetHostAtomicCapabilities(
-                &raw mut out_capabilities as _,
-                &raw mut operation as _,
+                &raw mut out_capabilities,
+                &raw mut operation,
                 1,
-                self.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(

@@ -25,10 +25,7 @@ impl Device {
                     )?;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
-                        sys::cuMemPoolCreate(
-                            &raw mut out_pool as _,
-                            &raw mut c_pool_props as _,
-                        )
+                        sys::cuMemPoolCreate(&raw mut out_pool, &raw mut c_pool_props)
                     }?;
                     Ok(out_pool as usize)
                 }
@@ -42,8 +39,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuMemPoolCreate_r12_9(
-                            &raw mut out_pool as _,
-                            &raw mut c_pool_props as _,
+                            &raw mut out_pool,
+                            &raw mut c_pool_props,
                         )
                     }?;
                     Ok(out_pool as usize)
@@ -58,8 +55,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuMemPoolCreate_r12_4(
-                            &raw mut out_pool as _,
-                            &raw mut c_pool_props as _,
+                            &raw mut out_pool,
+                            &raw mut c_pool_props,
                         )
                     }?;
                     Ok(out_pool as usize)
@@ -74,8 +71,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::cuMemPoolCreate_r11_8(
-                            &raw mut out_pool as _,
-                            &raw mut c_pool_props as _,
+                            &raw mut out_pool,
+                            &raw mut c_pool_props,
                         )
                     }?;
                     Ok(out_pool as usize)
@@ -102,8 +99,8 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuDeviceGetDefaultMemPool(
-                    &raw mut out_pool_out as _,
-                    self.0.raw() as _,
+                    &raw mut out_pool_out,
+                    self.0.raw() as sys::CUdevice,
                 )
             }?;
             Ok(out_pool_out as usize)
@@ -127,7 +124,7 @@ impl Device {
             let mut out_pool: sys::CUmemoryPool = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuDeviceGetMemPool(&raw mut out_pool as _, self.0.raw() as _)
+                sys::cuDeviceGetMemPool(&raw mut out_pool, self.0.raw() as sys::CUdevice)
             }?;
             Ok(out_pool as usize)
         };
@@ -147,9 +144,9 @@ impl Device {
         let uses = core::iter::empty();
         let work = |raw_pool: usize| -> Result<_> {
             let c_pool = raw_pool;
-            let c_pool = c_pool as _;
+            let c_pool = c_pool as sys::CUmemoryPool;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuDeviceSetMemPool(self.0.raw() as _, c_pool) }?;
+            unsafe { sys::cuDeviceSetMemPool(self.0.raw() as sys::CUdevice, c_pool) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -164,7 +161,7 @@ impl Device {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy_pool(pool: usize) -> Result<()> {
-    let pool = pool as _;
+    let pool = pool as sys::CUmemoryPool;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuMemPoolDestroy(pool) }?;
     Ok(())
@@ -176,8 +173,8 @@ pub(crate) unsafe fn destroy_pool(pool: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn queue_free(dptr: usize, h_stream: usize) -> Result<()> {
-    let dptr = dptr as _;
-    let h_stream = h_stream as _;
+    let dptr = dptr as sys::CUdeviceptr;
+    let h_stream = h_stream as sys::CUstream;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuMemFreeAsync(dptr, h_stream) }?;
     Ok(())
@@ -193,7 +190,7 @@ impl MemoryPool {
     pub fn trim(&self, keep: usize) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuMemPoolTrimTo(self.0.raw() as _, keep) }?;
+        unsafe { sys::cuMemPoolTrimTo(self.0.raw() as sys::CUmemoryPool, keep) }?;
         Ok(())
     }
 
@@ -213,7 +210,11 @@ impl MemoryPool {
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::cuMemPoolSetAccess(self.0.raw() as _, &raw mut c_map as _, 1)
+                sys::cuMemPoolSetAccess(
+                    self.0.raw() as sys::CUmemoryPool,
+                    &raw mut c_map,
+                    1,
+                )
             }?;
             Ok(())
         };
@@ -244,9 +245,9 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemPoolGetAccess(
-                &raw mut out_flags as _,
-                self.0.raw() as _,
-                &raw mut c_location as _,
+                &raw mut out_flags,
+                self.0.raw() as sys::CUmemoryPool,
+                &raw mut c_location,
             )
         }?;
         Ok(MEMORY_ACCESS.variant_of(out_flags.0, MemoryAccess::ALL)?)
@@ -265,7 +266,11 @@ impl MemoryPool {
         let mut out_value: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuMemPoolGetAttribute(self.0.raw() as _, reuse, &raw mut out_value as _)
+            sys::cuMemPoolGetAttribute(
+                self.0.raw() as sys::CUmemoryPool,
+                reuse,
+                &raw mut out_value as *mut core::ffi::c_void,
+            )
         }?;
         Ok(out_value != 0)
     }
@@ -283,7 +288,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUmemoryPool,
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD",
@@ -292,7 +297,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -311,7 +316,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUmemoryPool,
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT",
@@ -320,7 +325,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -339,7 +344,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUmemoryPool,
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH",
@@ -348,7 +353,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -367,7 +372,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUmemoryPool,
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_USED_MEM_CURRENT",
@@ -376,7 +381,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -395,7 +400,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUmemoryPool,
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_USED_MEM_HIGH",
@@ -404,7 +409,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -422,7 +427,11 @@ impl MemoryPool {
         let mut allowed: core::ffi::c_int = allowed.into();
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuMemPoolSetAttribute(self.0.raw() as _, reuse, &raw mut allowed as _)
+            sys::cuMemPoolSetAttribute(
+                self.0.raw() as sys::CUmemoryPool,
+                reuse,
+                &raw mut allowed as *mut core::ffi::c_void,
+            )
         }?;
         Ok(())
     }
@@ -439,7 +448,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuMemPoolSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUmemoryPool,
                 sys::CUmemPool_attribute_enum(
                     convert::Constant::new(
                             "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD",
@@ -448,7 +457,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut bytes as _,
+                &raw mut bytes as *mut core::ffi::c_void,
             )
         }?;
         Ok(())
@@ -469,7 +478,7 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuMemPoolSetAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUmemoryPool,
                     sys::CUmemPool_attribute_enum(
                         convert::Constant::new(
                                 "CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH",
@@ -478,7 +487,7 @@ impl MemoryPool {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut c_value as _,
+                    &raw mut c_value as *mut core::ffi::c_void,
                 )
             }?;
             Ok(())
@@ -503,7 +512,7 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuMemPoolSetAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::CUmemoryPool,
                     sys::CUmemPool_attribute_enum(
                         convert::Constant::new(
                                 "CU_MEMPOOL_ATTR_USED_MEM_HIGH",
@@ -512,7 +521,7 @@ impl MemoryPool {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut c_value as _,
+                    &raw mut c_value as *mut core::ffi::c_void,
                 )
             }?;
             Ok(())
@@ -548,13 +557,13 @@ impl Stream {
             let mut out_dptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_bytesize = raw_bytes;
             let c_pool = raw_pool;
-            let c_pool = c_pool as _;
+            let c_pool = c_pool as sys::CUmemoryPool;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::cuMemAllocFromPoolAsync(
-                    &raw mut out_dptr as _,
+                    &raw mut out_dptr,
                     c_bytesize,
                     c_pool,
                     c_h_stream,
@@ -595,13 +604,13 @@ impl Stream {
             let mut out_dptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_bytesize = raw_bytes;
             let c_pool = raw_pool;
-            let c_pool = c_pool as _;
+            let c_pool = c_pool as sys::CUmemoryPool;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemAllocFromPoolAsync(
-                    &raw mut out_dptr as _,
+                    &raw mut out_dptr,
                     c_bytesize,
                     c_pool,
                     c_h_stream,
@@ -633,11 +642,9 @@ impl Stream {
             let mut out_dptr: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
             let c_bytesize = raw_bytes;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuMemAllocAsync(&raw mut out_dptr as _, c_bytesize, c_h_stream)
-            }?;
+            unsafe { sys::cuMemAllocAsync(&raw mut out_dptr, c_bytesize, c_h_stream) }?;
             Ok(out_dptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -659,9 +666,9 @@ impl Stream {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize, raw_address: usize| -> Result<_> {
             let c_dptr = raw_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::CUdeviceptr;
             let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as _;
+            let c_h_stream = c_h_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::cuMemFreeAsync(c_dptr, c_h_stream) }?;
             Ok(())

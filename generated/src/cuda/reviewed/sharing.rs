@@ -24,9 +24,9 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_handle: sys::CUipcMemHandle = unsafe { core::mem::zeroed() };
             let c_dptr = raw_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::CUdeviceptr;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::cuIpcGetMemHandle(&raw mut out_p_handle as _, c_dptr) }?;
+            unsafe { sys::cuIpcGetMemHandle(&raw mut out_p_handle, c_dptr) }?;
             let out_p_handle = out_p_handle.reserved;
             Ok(convert::bytes(out_p_handle))
         };
@@ -61,7 +61,7 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuIpcOpenMemHandle_v2(
-                    &raw mut out_pdptr as _,
+                    &raw mut out_pdptr,
                     c_handle,
                     convert::Constant::new(
                             "CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS",
@@ -97,7 +97,7 @@ impl Device {
             let c_handle = &raw_handle;
             let c_handle = opaque_to_c_uipc_event_handle_st(c_handle)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::cuIpcOpenEventHandle(&raw mut out_ph_event as _, c_handle) }?;
+            unsafe { sys::cuIpcOpenEventHandle(&raw mut out_ph_event, c_handle) }?;
             Ok(out_ph_event as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -122,11 +122,11 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_pool_out: sys::CUmemoryPool = unsafe { core::mem::zeroed() };
             let c_handle = raw_descriptor;
-            let c_handle = c_handle as _;
+            let c_handle = c_handle as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemPoolImportFromShareableHandle(
-                    &raw mut out_pool_out as _,
+                    &raw mut out_pool_out,
                     c_handle,
                     sys::CUmemAllocationHandleType_enum(
                         convert::Constant::new(
@@ -170,11 +170,11 @@ impl Device {
                 core::mem::zeroed()
             };
             let c_os_handle = raw_descriptor;
-            let c_os_handle = c_os_handle as _;
+            let c_os_handle = c_os_handle as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemImportFromShareableHandle(
-                    &raw mut out_handle as _,
+                    &raw mut out_handle,
                     c_os_handle,
                     sys::CUmemAllocationHandleType_enum(
                         convert::Constant::new(
@@ -217,12 +217,12 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: core::ffi::c_int = unsafe { core::mem::zeroed() };
             let c_dptr = memory_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::CUdeviceptr;
             let c_size = memory_bytes;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemGetHandleForAddressRange(
-                    &raw mut out_handle as _,
+                    &raw mut out_handle as *mut core::ffi::c_void,
                     c_dptr,
                     c_size,
                     sys::CUmemRangeHandleType_enum(
@@ -274,8 +274,8 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuImportExternalMemory(
-                    &raw mut out_ext_mem_out as _,
-                    &raw mut c_mem_handle_desc as _,
+                    &raw mut out_ext_mem_out,
+                    &raw mut c_mem_handle_desc,
                 )
             }?;
             Ok(out_ext_mem_out as usize)
@@ -316,18 +316,14 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuImportExternalSemaphore(
-                    &raw mut out_ext_sem_out as _,
-                    &raw mut c_sem_handle_desc as _,
+                    &raw mut out_ext_sem_out,
+                    &raw mut c_sem_handle_desc,
                 )
             }?;
             convert::non_null("cuImportExternalSemaphore", out_ext_sem_out as usize)?;
             // SAFETY: the call made this handle, and its review names these parents.
             let out_ext_sem_out = unsafe {
-                ExternalSemaphore::from_parts(
-                    out_ext_sem_out as _,
-                    self.0.home(),
-                    vec![],
-                )
+                ExternalSemaphore::from_parts(out_ext_sem_out, self.0.home(), vec![])
             };
             Ok(out_ext_sem_out)
         };
@@ -343,7 +339,7 @@ impl Device {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn close_imported(dptr: usize) -> Result<()> {
-    let dptr = dptr as _;
+    let dptr = dptr as sys::CUdeviceptr;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuIpcCloseMemHandle(dptr) }?;
     Ok(())
@@ -355,7 +351,7 @@ pub(crate) unsafe fn close_imported(dptr: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy_external_memory(ext_mem: usize) -> Result<()> {
-    let ext_mem = ext_mem as _;
+    let ext_mem = ext_mem as sys::CUexternalMemory;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cuDestroyExternalMemory(ext_mem) }?;
     Ok(())
@@ -380,7 +376,10 @@ impl Event {
             let mut out_p_handle: sys::CUipcEventHandle = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
-                sys::cuIpcGetEventHandle(&raw mut out_p_handle as _, self.0.raw() as _)
+                sys::cuIpcGetEventHandle(
+                    &raw mut out_p_handle,
+                    self.0.raw() as sys::CUevent,
+                )
             }?;
             let out_p_handle = out_p_handle.reserved;
             Ok(convert::bytes(out_p_handle))
@@ -411,8 +410,8 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemPoolExportToShareableHandle(
-                    &raw mut out_handle_out as _,
-                    self.0.raw() as _,
+                    &raw mut out_handle_out as *mut core::ffi::c_void,
+                    self.0.raw() as sys::CUmemoryPool,
                     sys::CUmemAllocationHandleType_enum(
                         convert::Constant::new(
                                 "CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
@@ -453,11 +452,9 @@ impl MemoryPool {
                 core::mem::zeroed()
             };
             let c_ptr = raw_address;
-            let c_ptr = c_ptr as _;
+            let c_ptr = c_ptr as sys::CUdeviceptr;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::cuMemPoolExportPointer(&raw mut out_share_data_out as _, c_ptr)
-            }?;
+            unsafe { sys::cuMemPoolExportPointer(&raw mut out_share_data_out, c_ptr) }?;
             let out_share_data_out = out_share_data_out.reserved;
             Ok(out_share_data_out)
         };
@@ -492,9 +489,9 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemPoolImportPointer(
-                    &raw mut out_ptr_out as _,
-                    self.0.raw() as _,
-                    &raw mut c_share_data as _,
+                    &raw mut out_ptr_out,
+                    self.0.raw() as sys::CUmemoryPool,
+                    &raw mut c_share_data,
                 )
             }?;
             Ok(out_ptr_out as usize)
@@ -527,8 +524,8 @@ impl PhysicalMemory {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuMemExportToShareableHandle(
-                    &raw mut out_shareable_handle as _,
-                    self.0.raw() as _,
+                    &raw mut out_shareable_handle as *mut core::ffi::c_void,
+                    self.0.raw() as sys::CUmemGenericAllocationHandle,
                     sys::CUmemAllocationHandleType_enum(
                         convert::Constant::new(
                                 "CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
@@ -578,9 +575,9 @@ impl ExternalMemory {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuExternalMemoryGetMappedBuffer(
-                    &raw mut out_dev_ptr as _,
-                    self.0.raw() as _,
-                    &raw mut c_buffer_desc as _,
+                    &raw mut out_dev_ptr,
+                    self.0.raw() as sys::CUexternalMemory,
+                    &raw mut c_buffer_desc,
                 )
             }?;
             Ok(out_dev_ptr as usize)
@@ -611,19 +608,19 @@ impl Stream {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             let c_ext_sem_array = raw_semaphores;
-            let c_ext_sem_array = c_ext_sem_array as _;
+            let c_ext_sem_array = c_ext_sem_array as *const sys::CUexternalSemaphore;
             let mut value = {
                 let mut raw = sys::CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS::default();
                 raw.params.fence.value = value;
                 raw
             };
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuSignalExternalSemaphoresAsync(
                     c_ext_sem_array,
-                    &raw mut value as _,
+                    &raw mut value,
                     1,
                     c_stream,
                 )
@@ -654,19 +651,19 @@ impl Stream {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize, raw_semaphores: usize| -> Result<_> {
             let c_ext_sem_array = raw_semaphores;
-            let c_ext_sem_array = c_ext_sem_array as _;
+            let c_ext_sem_array = c_ext_sem_array as *const sys::CUexternalSemaphore;
             let mut value = {
                 let mut raw = sys::CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS::default();
                 raw.params.fence.value = value;
                 raw
             };
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::CUstream;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::cuWaitExternalSemaphoresAsync(
                     c_ext_sem_array,
-                    &raw mut value as _,
+                    &raw mut value,
                     1,
                     c_stream,
                 )

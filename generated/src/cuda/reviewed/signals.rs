@@ -27,18 +27,18 @@ impl Stream {
             match sys::LIBRARY.select("cuStreamWriteValue32", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = destination_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe { sys::cuStreamWriteValue32_v2(c_stream, c_addr, value, 0) }?;
                     Ok(())
                 }
                 _ => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = destination_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe { sys::cuStreamWriteValue32(c_stream, c_addr, value, 0) }?;
                     Ok(())
@@ -71,18 +71,18 @@ impl Stream {
             match sys::LIBRARY.select("cuStreamWriteValue64", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = destination_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe { sys::cuStreamWriteValue64_v2(c_stream, c_addr, value, 0) }?;
                     Ok(())
                 }
                 _ => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = destination_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe { sys::cuStreamWriteValue64(c_stream, c_addr, value, 0) }?;
                     Ok(())
@@ -124,9 +124,9 @@ impl Stream {
             match sys::LIBRARY.select("cuStreamWaitValue32", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = word_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     let comparison = COMPARISON.variant(comparison as usize)?;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
@@ -136,9 +136,9 @@ impl Stream {
                 }
                 _ => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = word_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     let comparison = COMPARISON.variant(comparison as usize)?;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
@@ -175,9 +175,9 @@ impl Stream {
             match sys::LIBRARY.select("cuStreamWaitValue64", &[0b111110, 0b1])? {
                 0 => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = word_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     let comparison = COMPARISON.variant(comparison as usize)?;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
@@ -187,9 +187,9 @@ impl Stream {
                 }
                 _ => {
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::CUstream;
                     let c_addr = word_address;
-                    let c_addr = c_addr as _;
+                    let c_addr = c_addr as sys::CUdeviceptr;
                     let comparison = COMPARISON.variant(comparison as usize)?;
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {

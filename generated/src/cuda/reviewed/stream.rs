@@ -18,8 +18,8 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuCtxGetStreamPriorityRange(
-                &raw mut out_least_priority as _,
-                &raw mut out_greatest_priority as _,
+                &raw mut out_least_priority,
+                &raw mut out_greatest_priority,
             )
         }?;
         Ok((out_least_priority, out_greatest_priority))
@@ -39,7 +39,10 @@ impl Stream {
         let mut out_priority: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuStreamGetPriority(self.0.raw() as _, &raw mut out_priority as _)
+            sys::cuStreamGetPriority(
+                self.0.raw() as sys::CUstream,
+                &raw mut out_priority,
+            )
         }?;
         Ok(out_priority)
     }
@@ -53,7 +56,7 @@ impl Stream {
     pub fn is_idle(&self) -> Result<bool> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        let result = match unsafe { sys::cuStreamQuery(self.0.raw() as _) } {
+        let result = match unsafe { sys::cuStreamQuery(self.0.raw() as sys::CUstream) } {
             Ok(()) => true,
             Err(error) if error.name() == Some("CUDA_ERROR_NOT_READY") => false,
             Err(error) => return Err(error),
@@ -72,7 +75,7 @@ impl Event {
     pub fn is_complete(&self) -> Result<bool> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        let result = match unsafe { sys::cuEventQuery(self.0.raw() as _) } {
+        let result = match unsafe { sys::cuEventQuery(self.0.raw() as sys::CUevent) } {
             Ok(()) => true,
             Err(error) if error.name() == Some("CUDA_ERROR_NOT_READY") => false,
             Err(error) => return Err(error),
@@ -98,9 +101,9 @@ impl Event {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuEventElapsedTime_v2(
-                        &raw mut out_p_milliseconds as _,
-                        self.0.raw() as _,
-                        end.0.raw() as _,
+                        &raw mut out_p_milliseconds,
+                        self.0.raw() as sys::CUevent,
+                        end.0.raw() as sys::CUevent,
                     )
                 }?;
                 Ok(convert::duration(out_p_milliseconds, 1000)?)
@@ -111,9 +114,9 @@ impl Event {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::cuEventElapsedTime(
-                        &raw mut out_p_milliseconds as _,
-                        self.0.raw() as _,
-                        end.0.raw() as _,
+                        &raw mut out_p_milliseconds,
+                        self.0.raw() as sys::CUevent,
+                        end.0.raw() as sys::CUevent,
                     )
                 }?;
                 Ok(convert::duration(out_p_milliseconds, 1000)?)

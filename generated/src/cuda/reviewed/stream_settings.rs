@@ -114,7 +114,9 @@ impl Stream {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_stream_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuStreamGetId(self.0.raw() as _, &raw mut out_stream_id as _) }?;
+        unsafe {
+            sys::cuStreamGetId(self.0.raw() as sys::CUstream, &raw mut out_stream_id)
+        }?;
         Ok(out_stream_id)
     }
 
@@ -129,7 +131,9 @@ impl Stream {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuStreamGetFlags(self.0.raw() as _, &raw mut out_flags as _) }?;
+        unsafe {
+            sys::cuStreamGetFlags(self.0.raw() as sys::CUstream, &raw mut out_flags)
+        }?;
         Ok(out_flags != 0)
     }
 
@@ -146,7 +150,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuStreamGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUstream,
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY",
@@ -155,7 +159,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value_out as _,
+                &raw mut out_value_out,
             )
         }?;
         // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -176,7 +180,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuStreamGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUstream,
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN",
@@ -185,7 +189,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value_out as _,
+                &raw mut out_value_out,
             )
         }?;
         // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -206,7 +210,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuStreamGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUstream,
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW",
@@ -215,7 +219,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value_out as _,
+                &raw mut out_value_out,
             )
         }?;
         // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -241,7 +245,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuStreamSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUstream,
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY",
@@ -250,7 +254,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut policy as _,
+                &raw mut policy,
             )
         }?;
         Ok(())
@@ -274,7 +278,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuStreamSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUstream,
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN",
@@ -283,7 +287,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut domain as _,
+                &raw mut domain,
             )
         }?;
         Ok(())
@@ -325,7 +329,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuStreamSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::CUstream,
                 sys::CUlaunchAttributeID_enum(
                     convert::Constant::new(
                             "CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW",
@@ -334,7 +338,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut c_value as _,
+                &raw mut c_value,
             )
         }?;
         Ok(())
@@ -349,7 +353,12 @@ impl Stream {
     pub fn copy_settings_from(&self, source: &Stream) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuStreamCopyAttributes(self.0.raw() as _, source.0.raw() as _) }?;
+        unsafe {
+            sys::cuStreamCopyAttributes(
+                self.0.raw() as sys::CUstream,
+                source.0.raw() as sys::CUstream,
+            )
+        }?;
         Ok(())
     }
 }

@@ -210,12 +210,12 @@ pub(crate) unsafe fn encode_tiled(
 ) -> Result<()> {
     match sys::LIBRARY.select("cuTensorMapEncodeTiled", &[0b110000, 0b1110])? {
         0 => {
-            let tensor_map = tensor_map as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
                 TENSOR_ELEMENT.variant(tensor_data_type as usize)?,
             );
             let tensor_rank = convert::number(tensor_rank)?;
-            let global_address = global_address as _;
+            let global_address = global_address as *mut core::ffi::c_void;
             let interleave = sys::CUtensorMapInterleave_enum(
                 TENSOR_INTERLEAVE.variant(interleave as usize)?,
             );
@@ -246,12 +246,12 @@ pub(crate) unsafe fn encode_tiled(
             Ok(())
         }
         _ => {
-            let tensor_map = tensor_map as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap_r12_0;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
                 TENSOR_ELEMENT.variant(tensor_data_type as usize)?,
             );
             let tensor_rank = convert::number(tensor_rank)?;
-            let global_address = global_address as _;
+            let global_address = global_address as *mut core::ffi::c_void;
             let interleave = sys::CUtensorMapInterleave_enum(
                 TENSOR_INTERLEAVE.variant(interleave as usize)?,
             );
@@ -308,12 +308,12 @@ pub(crate) unsafe fn encode_im2col(
 ) -> Result<()> {
     match sys::LIBRARY.select("cuTensorMapEncodeIm2col", &[0b110000, 0b1110])? {
         0 => {
-            let tensor_map = tensor_map as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
                 TENSOR_ELEMENT.variant(tensor_data_type as usize)?,
             );
             let tensor_rank = convert::number(tensor_rank)?;
-            let global_address = global_address as _;
+            let global_address = global_address as *mut core::ffi::c_void;
             let interleave = sys::CUtensorMapInterleave_enum(
                 TENSOR_INTERLEAVE.variant(interleave as usize)?,
             );
@@ -347,12 +347,12 @@ pub(crate) unsafe fn encode_im2col(
             Ok(())
         }
         _ => {
-            let tensor_map = tensor_map as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap_r12_0;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
                 TENSOR_ELEMENT.variant(tensor_data_type as usize)?,
             );
             let tensor_rank = convert::number(tensor_rank)?;
-            let global_address = global_address as _;
+            let global_address = global_address as *mut core::ffi::c_void;
             let interleave = sys::CUtensorMapInterleave_enum(
                 TENSOR_INTERLEAVE.variant(interleave as usize)?,
             );
@@ -413,12 +413,12 @@ pub(crate) unsafe fn encode_im2col_wide(
 ) -> Result<()> {
     match sys::LIBRARY.select("cuTensorMapEncodeIm2colWide", &[0b110000, 0b1000])? {
         0 => {
-            let tensor_map = tensor_map as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
                 TENSOR_ELEMENT.variant(tensor_data_type as usize)?,
             );
             let tensor_rank = convert::number(tensor_rank)?;
-            let global_address = global_address as _;
+            let global_address = global_address as *mut core::ffi::c_void;
             let interleave = sys::CUtensorMapInterleave_enum(
                 TENSOR_INTERLEAVE.variant(interleave as usize)?,
             );
@@ -456,12 +456,12 @@ pub(crate) unsafe fn encode_im2col_wide(
             Ok(())
         }
         _ => {
-            let tensor_map = tensor_map as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap_r12_0;
             let tensor_data_type = sys::CUtensorMapDataType_enum(
                 TENSOR_ELEMENT.variant(tensor_data_type as usize)?,
             );
             let tensor_rank = convert::number(tensor_rank)?;
-            let global_address = global_address as _;
+            let global_address = global_address as *mut core::ffi::c_void;
             let interleave = sys::CUtensorMapInterleave_enum(
                 TENSOR_INTERLEAVE.variant(interleave as usize)?,
             );
@@ -512,15 +512,15 @@ pub(crate) unsafe fn replace_tensor_address(
 ) -> Result<()> {
     match sys::LIBRARY.select("cuTensorMapReplaceAddress", &[0b110000, 0b1110])? {
         0 => {
-            let tensor_map = tensor_map as _;
-            let global_address = global_address as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap;
+            let global_address = global_address as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuTensorMapReplaceAddress(tensor_map, global_address) }?;
             Ok(())
         }
         _ => {
-            let tensor_map = tensor_map as _;
-            let global_address = global_address as _;
+            let tensor_map = tensor_map as *mut sys::CUtensorMap_r12_0;
+            let global_address = global_address as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::cuTensorMapReplaceAddress_r12_0(tensor_map, global_address) }?;
             Ok(())

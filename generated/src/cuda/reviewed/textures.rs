@@ -27,9 +27,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::cuTexObjectCreate(
-                &raw mut out_p_tex_object as _,
-                &raw mut memory as _,
-                &raw mut sampler as _,
+                &raw mut out_p_tex_object,
+                &raw mut memory,
+                &raw mut sampler,
                 Default::default(),
             )
         }?;
@@ -64,10 +64,10 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::cuTexObjectCreate(
-                &raw mut out_p_tex_object as _,
-                &raw mut memory as _,
-                &raw mut sampler as _,
-                &raw mut view as _,
+                &raw mut out_p_tex_object,
+                &raw mut memory,
+                &raw mut sampler,
+                &raw mut view,
             )
         }?;
         Ok(out_p_tex_object as usize)
@@ -91,10 +91,10 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuDeviceGetTexture1DLinearMaxWidth(
-                &raw mut out_max_width_in_elements as _,
+                &raw mut out_max_width_in_elements,
                 format,
                 channels,
-                self.0.raw() as _,
+                self.0.raw() as sys::CUdevice,
             )
         }?;
         Ok(out_max_width_in_elements)
@@ -113,13 +113,11 @@ impl Device {
         let mut out_p_surf_object: sys::CUsurfObject = unsafe { core::mem::zeroed() };
         let mut array = {
             let mut raw = sys::CUDA_RESOURCE_DESC::default();
-            raw.res.array.hArray = array as _;
+            raw.res.array.hArray = array as sys::CUarray;
             raw
         };
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe {
-            sys::cuSurfObjectCreate(&raw mut out_p_surf_object as _, &raw mut array as _)
-        }?;
+        unsafe { sys::cuSurfObjectCreate(&raw mut out_p_surf_object, &raw mut array) }?;
         Ok(out_p_surf_object as usize)
     }
 }
@@ -138,8 +136,8 @@ impl Texture {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuTexObjectGetTextureDesc(
-                &raw mut out_p_tex_desc as _,
-                self.0.raw() as _,
+                &raw mut out_p_tex_desc,
+                self.0.raw() as sys::CUtexObject,
             )
         }?;
         Ok(sampler_from_cuda_texture_desc_st(out_p_tex_desc)?)
@@ -160,8 +158,8 @@ impl Texture {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuTexObjectGetResourceViewDesc(
-                &raw mut out_p_res_view_desc as _,
-                self.0.raw() as _,
+                &raw mut out_p_res_view_desc,
+                self.0.raw() as sys::CUtexObject,
             )
         }?;
         Ok(texture_view_from_cuda_resource_view_desc_st(out_p_res_view_desc)?)
@@ -177,8 +175,8 @@ impl Texture {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuTexObjectGetResourceDesc(
-                &raw mut out_p_res_desc as _,
-                self.0.raw() as _,
+                &raw mut out_p_res_desc,
+                self.0.raw() as sys::CUtexObject,
             )
         }?;
         Ok(texel_memory_from_cuda_resource_desc_st(out_p_res_desc)?)
@@ -195,8 +193,8 @@ impl Surface {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::cuSurfObjectGetResourceDesc(
-                &raw mut out_p_res_desc as _,
-                self.0.raw() as _,
+                &raw mut out_p_res_desc,
+                self.0.raw() as sys::CUsurfObject,
             )
         }?;
         // SAFETY: the union was zeroed, and any bytes are a value of a C type.

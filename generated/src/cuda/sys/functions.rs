@@ -6,9480 +6,4520 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 11.8 to 13.5. C source calls it `cuArray3DCreate`.
+/// In 11.8 to 13.5. C source calls it `cuArray3DCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArray3DCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuArray3DCreate_v2(
-    pHandle: *mut CUarray,
-    pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR,
-) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(
-        *mut CUarray,
-        *const CUDA_ARRAY3D_DESCRIPTOR,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuArray3DCreate_v2", call(pHandle, pAllocateArray) as i64)
+pub unsafe fn cuArray3DCreate_v2(pHandle: *mut CUarray, pAllocateArray: *const CUDA_ARRAY3D_DESCRIPTOR) -> Result<()> {
+    library::call_2_CUresult(0, pHandle, pAllocateArray)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuArray3DGetDescriptor`.
+/// In 11.8 to 13.5. C source calls it `cuArray3DGetDescriptor`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArray3DGetDescriptor)
 #[inline]
 #[track_caller]
-pub unsafe fn cuArray3DGetDescriptor_v2(
-    pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR,
-    hArray: CUarray,
-) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(*mut CUDA_ARRAY3D_DESCRIPTOR, CUarray) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuArray3DGetDescriptor_v2", call(pArrayDescriptor, hArray) as i64)
+pub unsafe fn cuArray3DGetDescriptor_v2(pArrayDescriptor: *mut CUDA_ARRAY3D_DESCRIPTOR, hArray: CUarray) -> Result<()> {
+    library::call_2_CUresult(1, pArrayDescriptor, hArray)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuArrayCreate`.
+/// In 11.8 to 13.5. C source calls it `cuArrayCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArrayCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuArrayCreate_v2(
-    pHandle: *mut CUarray,
-    pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR,
-) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(*mut CUarray, *const CUDA_ARRAY_DESCRIPTOR) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuArrayCreate_v2", call(pHandle, pAllocateArray) as i64)
+pub unsafe fn cuArrayCreate_v2(pHandle: *mut CUarray, pAllocateArray: *const CUDA_ARRAY_DESCRIPTOR) -> Result<()> {
+    library::call_2_CUresult(2, pHandle, pAllocateArray)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArrayDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuArrayDestroy(hArray: CUarray) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(CUarray) -> i32 = transmute(entry.address);
-    check_CUresult("cuArrayDestroy", call(hArray) as i64)
+    library::call_1_CUresult(3, hArray)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuArrayGetDescriptor`.
+/// In 11.8 to 13.5. C source calls it `cuArrayGetDescriptor`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArrayGetDescriptor)
 #[inline]
 #[track_caller]
-pub unsafe fn cuArrayGetDescriptor_v2(
-    pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR,
-    hArray: CUarray,
-) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(*mut CUDA_ARRAY_DESCRIPTOR, CUarray) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuArrayGetDescriptor_v2", call(pArrayDescriptor, hArray) as i64)
+pub unsafe fn cuArrayGetDescriptor_v2(pArrayDescriptor: *mut CUDA_ARRAY_DESCRIPTOR, hArray: CUarray) -> Result<()> {
+    library::call_2_CUresult(4, pArrayDescriptor, hArray)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArrayGetMemoryRequirements)
 #[inline]
 #[track_caller]
 pub unsafe fn cuArrayGetMemoryRequirements(
-    memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
-    array: CUarray,
-    device: CUdevice,
+    memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS, array: CUarray, device: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(
-        *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
-        CUarray,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuArrayGetMemoryRequirements",
-        call(memoryRequirements, array, device) as i64,
-    )
+    library::call_3_CUresult(5, memoryRequirements, array, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArrayGetPlane)
 #[inline]
 #[track_caller]
-pub unsafe fn cuArrayGetPlane(
-    pPlaneArray: *mut CUarray,
-    hArray: CUarray,
-    planeIdx: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(*mut CUarray, CUarray, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuArrayGetPlane", call(pPlaneArray, hArray, planeIdx) as i64)
+pub unsafe fn cuArrayGetPlane(pPlaneArray: *mut CUarray, hArray: CUarray, planeIdx: c_uint) -> Result<()> {
+    library::call_3_CUresult(6, pPlaneArray, hArray, planeIdx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuArrayGetSparseProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cuArrayGetSparseProperties(
-    sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
-    array: CUarray,
+    sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES, array: CUarray,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(*mut CUDA_ARRAY_SPARSE_PROPERTIES, CUarray) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuArrayGetSparseProperties", call(sparseProperties, array) as i64)
+    library::call_2_CUresult(7, sparseProperties, array)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointOperationComplete)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointOperationComplete(
-    handle: CUcheckpointOperationHandle,
-) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(CUcheckpointOperationHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointOperationComplete", call(handle) as i64)
+pub unsafe fn cuCheckpointOperationComplete(handle: CUcheckpointOperationHandle) -> Result<()> {
+    library::call_1_CUresult(8, handle)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessCheckpoint)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessCheckpoint(
-    pid: c_int,
-    args: *mut CUcheckpointCheckpointArgs,
-) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(c_int, *mut CUcheckpointCheckpointArgs) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointProcessCheckpoint", call(pid, args) as i64)
+pub unsafe fn cuCheckpointProcessCheckpoint(pid: c_int, args: *mut CUcheckpointCheckpointArgs) -> Result<()> {
+    library::call_2_CUresult(9, pid, args)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessCheckpoint)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCheckpointProcessCheckpoint_r12_9(
-    pid: c_int,
-    args: *mut CUcheckpointCheckpointArgs_r12_9,
+    pid: c_int, args: *mut CUcheckpointCheckpointArgs_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut CUcheckpointCheckpointArgs_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuCheckpointProcessCheckpoint", call(pid, args) as i64)
+    library::call_2_CUresult(10, pid, args)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessGetRestoreThreadId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessGetRestoreThreadId(
-    pid: c_int,
-    tid: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(c_int, *mut c_int) -> i32 = transmute(entry.address);
-    check_CUresult("cuCheckpointProcessGetRestoreThreadId", call(pid, tid) as i64)
+pub unsafe fn cuCheckpointProcessGetRestoreThreadId(pid: c_int, tid: *mut c_int) -> Result<()> {
+    library::call_2_CUresult(11, pid, tid)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessGetState)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessGetState(
-    pid: c_int,
-    state: *mut CUprocessState,
-) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(c_int, *mut CUprocessState) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointProcessGetState", call(pid, state) as i64)
+pub unsafe fn cuCheckpointProcessGetState(pid: c_int, state: *mut CUprocessState) -> Result<()> {
+    library::call_2_CUresult(12, pid, state)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessLock)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessLock(
-    pid: c_int,
-    args: *mut CUcheckpointLockArgs,
-) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(c_int, *mut CUcheckpointLockArgs) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointProcessLock", call(pid, args) as i64)
+pub unsafe fn cuCheckpointProcessLock(pid: c_int, args: *mut CUcheckpointLockArgs) -> Result<()> {
+    library::call_2_CUresult(13, pid, args)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessRestore(
-    pid: c_int,
-    args: *mut CUcheckpointRestoreArgs,
-) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(c_int, *mut CUcheckpointRestoreArgs) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointProcessRestore", call(pid, args) as i64)
+pub unsafe fn cuCheckpointProcessRestore(pid: c_int, args: *mut CUcheckpointRestoreArgs) -> Result<()> {
+    library::call_2_CUresult(14, pid, args)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessRestore_r13_0(
-    pid: c_int,
-    args: *mut CUcheckpointRestoreArgs_r13_0,
-) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(c_int, *mut CUcheckpointRestoreArgs_r13_0) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointProcessRestore", call(pid, args) as i64)
+pub unsafe fn cuCheckpointProcessRestore_r13_0(pid: c_int, args: *mut CUcheckpointRestoreArgs_r13_0) -> Result<()> {
+    library::call_2_CUresult(15, pid, args)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessRestore)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessRestore_r12_9(
-    pid: c_int,
-    args: *mut CUcheckpointRestoreArgs_r12_9,
-) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(c_int, *mut CUcheckpointRestoreArgs_r12_9) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointProcessRestore", call(pid, args) as i64)
+pub unsafe fn cuCheckpointProcessRestore_r12_9(pid: c_int, args: *mut CUcheckpointRestoreArgs_r12_9) -> Result<()> {
+    library::call_2_CUresult(16, pid, args)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCheckpointProcessUnlock)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCheckpointProcessUnlock(
-    pid: c_int,
-    args: *mut CUcheckpointUnlockArgs,
-) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(c_int, *mut CUcheckpointUnlockArgs) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCheckpointProcessUnlock", call(pid, args) as i64)
+pub unsafe fn cuCheckpointProcessUnlock(pid: c_int, args: *mut CUcheckpointUnlockArgs) -> Result<()> {
+    library::call_2_CUresult(17, pid, args)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpDeregisterCompleteCallback)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCoredumpDeregisterCompleteCallback(
-    callback: CUcoredumpCallbackHandle,
-) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(CUcoredumpCallbackHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCoredumpDeregisterCompleteCallback", call(callback) as i64)
+pub unsafe fn cuCoredumpDeregisterCompleteCallback(callback: CUcoredumpCallbackHandle) -> Result<()> {
+    library::call_1_CUresult(18, callback)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpDeregisterStartCallback)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCoredumpDeregisterStartCallback(
-    callback: CUcoredumpCallbackHandle,
-) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(CUcoredumpCallbackHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCoredumpDeregisterStartCallback", call(callback) as i64)
+pub unsafe fn cuCoredumpDeregisterStartCallback(callback: CUcoredumpCallbackHandle) -> Result<()> {
+    library::call_1_CUresult(19, callback)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCoredumpGetAttribute(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCoredumpGetAttribute", call(attrib, value, size) as i64)
+pub unsafe fn cuCoredumpGetAttribute(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize) -> Result<()> {
+    library::call_3_CUresult(20, attrib, value, size)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpGetAttributeGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpGetAttributeGlobal(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
+    attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCoredumpGetAttributeGlobal", call(attrib, value, size) as i64)
+    library::call_3_CUresult(21, attrib, value, size)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpRegisterCompleteCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpRegisterCompleteCallback(
-    callback: CUcoredumpStatusCallback,
-    userData: *mut c_void,
-    callbackOut: *mut CUcoredumpCallbackHandle,
+    callback: CUcoredumpStatusCallback, userData: *mut c_void, callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(
-        CUcoredumpStatusCallback,
-        *mut c_void,
-        *mut CUcoredumpCallbackHandle,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuCoredumpRegisterCompleteCallback",
-        call(callback, userData, callbackOut) as i64,
-    )
+    library::call_3_CUresult(22, callback, userData, callbackOut)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpRegisterStartCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpRegisterStartCallback(
-    callback: CUcoredumpStatusCallback,
-    userData: *mut c_void,
-    callbackOut: *mut CUcoredumpCallbackHandle,
+    callback: CUcoredumpStatusCallback, userData: *mut c_void, callbackOut: *mut CUcoredumpCallbackHandle,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(
-        CUcoredumpStatusCallback,
-        *mut c_void,
-        *mut CUcoredumpCallbackHandle,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuCoredumpRegisterStartCallback",
-        call(callback, userData, callbackOut) as i64,
-    )
+    library::call_3_CUresult(23, callback, userData, callbackOut)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpSetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCoredumpSetAttribute(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCoredumpSetAttribute", call(attrib, value, size) as i64)
+pub unsafe fn cuCoredumpSetAttribute(attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize) -> Result<()> {
+    library::call_3_CUresult(24, attrib, value, size)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCoredumpSetAttributeGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCoredumpSetAttributeGlobal(
-    attrib: CUcoredumpSettings,
-    value: *mut c_void,
-    size: *mut usize,
+    attrib: CUcoredumpSettings, value: *mut c_void, size: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(CUcoredumpSettings, *mut c_void, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCoredumpSetAttributeGlobal", call(attrib, value, size) as i64)
+    library::call_3_CUresult(25, attrib, value, size)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxAttach)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxAttach(pctx: *mut CUcontext, flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(*mut CUcontext, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxAttach", call(pctx, flags) as i64)
+    library::call_2_CUresult(26, pctx, flags)
 }
 
-/// In 11.8 to 12.9. C source calls it `cuCtxCreate`.
+/// In 11.8 to 12.9. C source calls it `cuCtxCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCtxCreate_v2(
-    pctx: *mut CUcontext,
-    flags: c_uint,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(*mut CUcontext, c_uint, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxCreate_v2", call(pctx, flags, dev) as i64)
+pub unsafe fn cuCtxCreate_v2(pctx: *mut CUcontext, flags: c_uint, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(27, pctx, flags, dev)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxCreate_v3)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxCreate_v3(
-    pctx: *mut CUcontext,
-    paramsArray: *mut CUexecAffinityParam,
-    numParams: c_int,
-    flags: c_uint,
-    dev: CUdevice,
+    pctx: *mut CUcontext, paramsArray: *mut CUexecAffinityParam, numParams: c_int, flags: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(
-        *mut CUcontext,
-        *mut CUexecAffinityParam,
-        c_int,
-        c_uint,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuCtxCreate_v3",
-        call(pctx, paramsArray, numParams, flags, dev) as i64,
-    )
+    library::call_5_CUresult(28, pctx, paramsArray, numParams, flags, dev)
 }
 
-/// In 12.9 to 13.5. C source calls it `cuCtxCreate`.
+/// In 12.9 to 13.5. C source calls it `cuCtxCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxCreate_v4(
-    pctx: *mut CUcontext,
-    ctxCreateParams: *mut CUctxCreateParams,
-    flags: c_uint,
-    dev: CUdevice,
+    pctx: *mut CUcontext, ctxCreateParams: *mut CUctxCreateParams, flags: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(
-        *mut CUcontext,
-        *mut CUctxCreateParams,
-        c_uint,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxCreate_v4", call(pctx, ctxCreateParams, flags, dev) as i64)
+    library::call_4_CUresult(29, pctx, ctxCreateParams, flags, dev)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuCtxDestroy`.
+/// In 11.8 to 13.5. C source calls it `cuCtxDestroy`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDestroy_v2(ctx: CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxDestroy_v2", call(ctx) as i64)
+    library::call_1_CUresult(30, ctx)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxDetach)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDetach(ctx: CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxDetach", call(ctx) as i64)
+    library::call_1_CUresult(31, ctx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxDisablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxDisablePeerAccess(peerContext: CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxDisablePeerAccess", call(peerContext) as i64)
+    library::call_1_CUresult(32, peerContext)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxEnablePeerAccess)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCtxEnablePeerAccess(
-    peerContext: CUcontext,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(33)?;
-    let call: unsafe extern "C" fn(CUcontext, c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxEnablePeerAccess", call(peerContext, Flags) as i64)
+pub unsafe fn cuCtxEnablePeerAccess(peerContext: CUcontext, Flags: c_uint) -> Result<()> {
+    library::call_2_CUresult(33, peerContext, Flags)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxFromGreenCtx)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCtxFromGreenCtx(
-    pContext: *mut CUcontext,
-    hCtx: CUgreenCtx,
-) -> Result<()> {
-    let entry = LIBRARY.enter(34)?;
-    let call: unsafe extern "C" fn(*mut CUcontext, CUgreenCtx) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxFromGreenCtx", call(pContext, hCtx) as i64)
+pub unsafe fn cuCtxFromGreenCtx(pContext: *mut CUcontext, hCtx: CUgreenCtx) -> Result<()> {
+    library::call_2_CUresult(34, pContext, hCtx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetApiVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetApiVersion(ctx: CUcontext, version: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(35)?;
-    let call: unsafe extern "C" fn(CUcontext, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxGetApiVersion", call(ctx, version) as i64)
+    library::call_2_CUresult(35, ctx, version)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetCacheConfig(pconfig: *mut CUfunc_cache) -> Result<()> {
-    let entry = LIBRARY.enter(36)?;
-    let call: unsafe extern "C" fn(*mut CUfunc_cache) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetCacheConfig", call(pconfig) as i64)
+    library::call_1_CUresult(36, pconfig)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetCurrent(pctx: *mut CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(37)?;
-    let call: unsafe extern "C" fn(*mut CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetCurrent", call(pctx) as i64)
+    library::call_1_CUresult(37, pctx)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevResource(
-    hCtx: CUcontext,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
+    hCtx: CUcontext, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(38)?;
-    let call: unsafe extern "C" fn(
-        CUcontext,
-        *mut CUdevResource,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetDevResource", call(hCtx, resource, type_) as i64)
+    library::call_3_CUresult(38, hCtx, resource, type_)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevResource_r13_0(
-    hCtx: CUcontext,
-    resource: *mut CUdevResource_r13_0,
-    type_: CUdevResourceType,
+    hCtx: CUcontext, resource: *mut CUdevResource_r13_0, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(39)?;
-    let call: unsafe extern "C" fn(
-        CUcontext,
-        *mut CUdevResource_r13_0,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetDevResource", call(hCtx, resource, type_) as i64)
+    library::call_3_CUresult(39, hCtx, resource, type_)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevResource_r12_4(
-    hCtx: CUcontext,
-    resource: *mut CUdevResource_r12_4,
-    type_: CUdevResourceType,
+    hCtx: CUcontext, resource: *mut CUdevResource_r12_4, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(40)?;
-    let call: unsafe extern "C" fn(
-        CUcontext,
-        *mut CUdevResource_r12_4,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetDevResource", call(hCtx, resource, type_) as i64)
+    library::call_3_CUresult(40, hCtx, resource, type_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevice(device: *mut CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(41)?;
-    let call: unsafe extern "C" fn(*mut CUdevice) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetDevice", call(device) as i64)
+    library::call_1_CUresult(41, device)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetDevice_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetDevice_v2(device: *mut CUdevice, ctx: CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(42)?;
-    let call: unsafe extern "C" fn(*mut CUdevice, CUcontext) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxGetDevice_v2", call(device, ctx) as i64)
+    library::call_2_CUresult(42, device, ctx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetExecAffinity)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCtxGetExecAffinity(
-    pExecAffinity: *mut CUexecAffinityParam,
-    type_: CUexecAffinityType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(43)?;
-    let call: unsafe extern "C" fn(
-        *mut CUexecAffinityParam,
-        CUexecAffinityType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetExecAffinity", call(pExecAffinity, type_) as i64)
+pub unsafe fn cuCtxGetExecAffinity(pExecAffinity: *mut CUexecAffinityParam, type_: CUexecAffinityType) -> Result<()> {
+    library::call_2_CUresult(43, pExecAffinity, type_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetFlags(flags: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(44)?;
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxGetFlags", call(flags) as i64)
+    library::call_1_CUresult(44, flags)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetId(ctx: CUcontext, ctxId: *mut c_ulonglong) -> Result<()> {
-    let entry = LIBRARY.enter(45)?;
-    let call: unsafe extern "C" fn(CUcontext, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxGetId", call(ctx, ctxId) as i64)
+    library::call_2_CUresult(45, ctx, ctxId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) -> Result<()> {
-    let entry = LIBRARY.enter(46)?;
-    let call: unsafe extern "C" fn(*mut usize, CUlimit) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxGetLimit", call(pvalue, limit) as i64)
+    library::call_2_CUresult(46, pvalue, limit)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) -> Result<()> {
-    let entry = LIBRARY.enter(47)?;
-    let call: unsafe extern "C" fn(*mut CUsharedconfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuCtxGetSharedMemConfig", call(pConfig) as i64)
+    library::call_1_CUresult(47, pConfig)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxGetStreamPriorityRange)
 #[inline]
 #[track_caller]
-pub unsafe fn cuCtxGetStreamPriorityRange(
-    leastPriority: *mut c_int,
-    greatestPriority: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(48)?;
-    let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuCtxGetStreamPriorityRange",
-        call(leastPriority, greatestPriority) as i64,
-    )
+pub unsafe fn cuCtxGetStreamPriorityRange(leastPriority: *mut c_int, greatestPriority: *mut c_int) -> Result<()> {
+    library::call_2_CUresult(48, leastPriority, greatestPriority)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuCtxPopCurrent`.
+/// In 11.8 to 13.5. C source calls it `cuCtxPopCurrent`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxPopCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxPopCurrent_v2(pctx: *mut CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(49)?;
-    let call: unsafe extern "C" fn(*mut CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxPopCurrent_v2", call(pctx) as i64)
+    library::call_1_CUresult(49, pctx)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuCtxPushCurrent`.
+/// In 11.8 to 13.5. C source calls it `cuCtxPushCurrent`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxPushCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxPushCurrent_v2(ctx: CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(50)?;
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxPushCurrent_v2", call(ctx) as i64)
+    library::call_1_CUresult(50, ctx)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxRecordEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
-    let entry = LIBRARY.enter(51)?;
-    let call: unsafe extern "C" fn(CUcontext, CUevent) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxRecordEvent", call(hCtx, hEvent) as i64)
+    library::call_2_CUresult(51, hCtx, hEvent)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxResetPersistingL2Cache)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxResetPersistingL2Cache() -> Result<()> {
-    let entry = LIBRARY.enter(52)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxResetPersistingL2Cache", call() as i64)
+    library::call_0_CUresult(52)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetCacheConfig(config: CUfunc_cache) -> Result<()> {
-    let entry = LIBRARY.enter(53)?;
-    let call: unsafe extern "C" fn(CUfunc_cache) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxSetCacheConfig", call(config) as i64)
+    library::call_1_CUresult(53, config)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetCurrent(ctx: CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(54)?;
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxSetCurrent", call(ctx) as i64)
+    library::call_1_CUresult(54, ctx)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetFlags(flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(55)?;
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxSetFlags", call(flags) as i64)
+    library::call_1_CUresult(55, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result<()> {
-    let entry = LIBRARY.enter(56)?;
-    let call: unsafe extern "C" fn(CUlimit, usize) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxSetLimit", call(limit, value) as i64)
+    library::call_2_CUresult(56, limit, value)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSetSharedMemConfig(config: CUsharedconfig) -> Result<()> {
-    let entry = LIBRARY.enter(57)?;
-    let call: unsafe extern "C" fn(CUsharedconfig) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxSetSharedMemConfig", call(config) as i64)
+    library::call_1_CUresult(57, config)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSynchronize() -> Result<()> {
-    let entry = LIBRARY.enter(58)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxSynchronize", call() as i64)
+    library::call_0_CUresult(58)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxSynchronize_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxSynchronize_v2(ctx: CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(59)?;
-    let call: unsafe extern "C" fn(CUcontext) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxSynchronize_v2", call(ctx) as i64)
+    library::call_1_CUresult(59, ctx)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuCtxWaitEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) -> Result<()> {
-    let entry = LIBRARY.enter(60)?;
-    let call: unsafe extern "C" fn(CUcontext, CUevent) -> i32 = transmute(entry.address);
-    check_CUresult("cuCtxWaitEvent", call(hCtx, hEvent) as i64)
+    library::call_2_CUresult(60, hCtx, hEvent)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDestroyExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDestroyExternalMemory(extMem: CUexternalMemory) -> Result<()> {
-    let entry = LIBRARY.enter(61)?;
-    let call: unsafe extern "C" fn(CUexternalMemory) -> i32 = transmute(entry.address);
-    check_CUresult("cuDestroyExternalMemory", call(extMem) as i64)
+    library::call_1_CUresult(61, extMem)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDestroyExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> Result<()> {
-    let entry = LIBRARY.enter(62)?;
-    let call: unsafe extern "C" fn(CUexternalSemaphore) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDestroyExternalSemaphore", call(extSem) as i64)
+    library::call_1_CUresult(62, extSem)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevResourceGenerateDesc(
-    phDesc: *mut CUdevResourceDesc,
-    resources: *mut CUdevResource,
-    nbResources: c_uint,
+    phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource, nbResources: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(63)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdevResourceDesc,
-        *mut CUdevResource,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDevResourceGenerateDesc",
-        call(phDesc, resources, nbResources) as i64,
-    )
+    library::call_3_CUresult(63, phDesc, resources, nbResources)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevResourceGenerateDesc_r13_0(
-    phDesc: *mut CUdevResourceDesc,
-    resources: *mut CUdevResource_r13_0,
-    nbResources: c_uint,
+    phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource_r13_0, nbResources: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(64)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdevResourceDesc,
-        *mut CUdevResource_r13_0,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDevResourceGenerateDesc",
-        call(phDesc, resources, nbResources) as i64,
-    )
+    library::call_3_CUresult(64, phDesc, resources, nbResources)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevResourceGenerateDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevResourceGenerateDesc_r12_4(
-    phDesc: *mut CUdevResourceDesc,
-    resources: *mut CUdevResource_r12_4,
-    nbResources: c_uint,
+    phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource_r12_4, nbResources: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(65)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdevResourceDesc,
-        *mut CUdevResource_r12_4,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDevResourceGenerateDesc",
-        call(phDesc, resources, nbResources) as i64,
-    )
+    library::call_3_CUresult(65, phDesc, resources, nbResources)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevSmResourceSplit(
-    result: *mut CUdevResource,
-    nbGroups: c_uint,
-    input: *const CUdevResource,
-    remainder: *mut CUdevResource,
-    flags: c_uint,
-    groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
+    result: *mut CUdevResource, nbGroups: c_uint, input: *const CUdevResource,
+    remainder: *mut CUdevResource, flags: c_uint, groupParams: *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(66)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdevResource,
-        c_uint,
-        *const CUdevResource,
-        *mut CUdevResource,
-        c_uint,
-        *mut CU_DEV_SM_RESOURCE_GROUP_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDevSmResourceSplit",
-        call(result, nbGroups, input, remainder, flags, groupParams) as i64,
-    )
+    library::call_6_CUresult(66, result, nbGroups, input, remainder, flags, groupParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevSmResourceSplitByCount(
-    result: *mut CUdevResource,
-    nbGroups: *mut c_uint,
-    input: *const CUdevResource,
-    remainder: *mut CUdevResource,
-    flags: c_uint,
-    minCount: c_uint,
+    result: *mut CUdevResource, nbGroups: *mut c_uint, input: *const CUdevResource,
+    remainder: *mut CUdevResource, flags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(67)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdevResource,
-        *mut c_uint,
-        *const CUdevResource,
-        *mut CUdevResource,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDevSmResourceSplitByCount",
-        call(result, nbGroups, input, remainder, flags, minCount) as i64,
-    )
+    library::call_6_CUresult(67, result, nbGroups, input, remainder, flags, minCount)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevSmResourceSplitByCount_r13_0(
-    result: *mut CUdevResource_r13_0,
-    nbGroups: *mut c_uint,
-    input: *const CUdevResource_r13_0,
-    remaining: *mut CUdevResource_r13_0,
-    useFlags: c_uint,
-    minCount: c_uint,
+    result: *mut CUdevResource_r13_0, nbGroups: *mut c_uint, input: *const CUdevResource_r13_0,
+    remaining: *mut CUdevResource_r13_0, useFlags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(68)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdevResource_r13_0,
-        *mut c_uint,
-        *const CUdevResource_r13_0,
-        *mut CUdevResource_r13_0,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDevSmResourceSplitByCount",
-        call(result, nbGroups, input, remaining, useFlags, minCount) as i64,
-    )
+    library::call_6_CUresult(68, result, nbGroups, input, remaining, useFlags, minCount)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevSmResourceSplitByCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevSmResourceSplitByCount_r12_4(
-    result: *mut CUdevResource_r12_4,
-    nbGroups: *mut c_uint,
-    input: *const CUdevResource_r12_4,
-    remaining: *mut CUdevResource_r12_4,
-    useFlags: c_uint,
-    minCount: c_uint,
+    result: *mut CUdevResource_r12_4, nbGroups: *mut c_uint, input: *const CUdevResource_r12_4,
+    remaining: *mut CUdevResource_r12_4, useFlags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(69)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdevResource_r12_4,
-        *mut c_uint,
-        *const CUdevResource_r12_4,
-        *mut CUdevResource_r12_4,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDevSmResourceSplitByCount",
-        call(result, nbGroups, input, remaining, useFlags, minCount) as i64,
-    )
+    library::call_6_CUresult(69, result, nbGroups, input, remaining, useFlags, minCount)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceCanAccessPeer)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceCanAccessPeer(
-    canAccessPeer: *mut c_int,
-    dev: CUdevice,
-    peerDev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(70)?;
-    let call: unsafe extern "C" fn(*mut c_int, CUdevice, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceCanAccessPeer", call(canAccessPeer, dev, peerDev) as i64)
+pub unsafe fn cuDeviceCanAccessPeer(canAccessPeer: *mut c_int, dev: CUdevice, peerDev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(70, canAccessPeer, dev, peerDev)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceComputeCapability)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceComputeCapability(
-    major: *mut c_int,
-    minor: *mut c_int,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(71)?;
-    let call: unsafe extern "C" fn(*mut c_int, *mut c_int, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceComputeCapability", call(major, minor, dev) as i64)
+pub unsafe fn cuDeviceComputeCapability(major: *mut c_int, minor: *mut c_int, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(71, major, minor, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGet)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(72)?;
-    let call: unsafe extern "C" fn(*mut CUdevice, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGet", call(device, ordinal) as i64)
+    library::call_2_CUresult(72, device, ordinal)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetAttribute(
-    pi: *mut c_int,
-    attrib: CUdevice_attribute,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(73)?;
-    let call: unsafe extern "C" fn(*mut c_int, CUdevice_attribute, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetAttribute", call(pi, attrib, dev) as i64)
+pub unsafe fn cuDeviceGetAttribute(pi: *mut c_int, attrib: CUdevice_attribute, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(73, pi, attrib, dev)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetAttribute_r11_8(
-    pi: *mut c_int,
-    attrib: CUdevice_attribute_r11_8,
-    dev: CUdevice,
+    pi: *mut c_int, attrib: CUdevice_attribute_r11_8, dev: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(74)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        CUdevice_attribute_r11_8,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuDeviceGetAttribute", call(pi, attrib, dev) as i64)
+    library::call_3_CUresult(74, pi, attrib, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetByPCIBusId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetByPCIBusId(
-    dev: *mut CUdevice,
-    pciBusId: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(75)?;
-    let call: unsafe extern "C" fn(*mut CUdevice, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetByPCIBusId", call(dev, pciBusId) as i64)
+pub unsafe fn cuDeviceGetByPCIBusId(dev: *mut CUdevice, pciBusId: *const c_char) -> Result<()> {
+    library::call_2_CUresult(75, dev, pciBusId)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCliqueCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetCliqueCount(count: *mut usize, dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(76)?;
-    let call: unsafe extern "C" fn(*mut usize, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetCliqueCount", call(count, dev) as i64)
+    library::call_2_CUresult(76, count, dev)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCliqueInfo)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetCliqueInfo(
-    cliqueInfo: *mut CUcliqueInfo,
-    count: *mut usize,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(77)?;
-    let call: unsafe extern "C" fn(*mut CUcliqueInfo, *mut usize, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetCliqueInfo", call(cliqueInfo, count, dev) as i64)
+pub unsafe fn cuDeviceGetCliqueInfo(cliqueInfo: *mut CUcliqueInfo, count: *mut usize, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(77, cliqueInfo, count, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetCount(count: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(78)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_CUresult("cuDeviceGetCount", call(count) as i64)
+    library::call_1_CUresult(78, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDefaultMemPool)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetDefaultMemPool(
-    pool_out: *mut CUmemoryPool,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(79)?;
-    let call: unsafe extern "C" fn(*mut CUmemoryPool, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetDefaultMemPool", call(pool_out, dev) as i64)
+pub unsafe fn cuDeviceGetDefaultMemPool(pool_out: *mut CUmemoryPool, dev: CUdevice) -> Result<()> {
+    library::call_2_CUresult(79, pool_out, dev)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetDevResource(
-    device: CUdevice,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
+    device: CUdevice, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(80)?;
-    let call: unsafe extern "C" fn(
-        CUdevice,
-        *mut CUdevResource,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuDeviceGetDevResource", call(device, resource, type_) as i64)
+    library::call_3_CUresult(80, device, resource, type_)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetDevResource_r13_0(
-    device: CUdevice,
-    resource: *mut CUdevResource_r13_0,
-    type_: CUdevResourceType,
+    device: CUdevice, resource: *mut CUdevResource_r13_0, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(81)?;
-    let call: unsafe extern "C" fn(
-        CUdevice,
-        *mut CUdevResource_r13_0,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuDeviceGetDevResource", call(device, resource, type_) as i64)
+    library::call_3_CUresult(81, device, resource, type_)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetDevResource_r12_4(
-    device: CUdevice,
-    resource: *mut CUdevResource_r12_4,
-    type_: CUdevResourceType,
+    device: CUdevice, resource: *mut CUdevResource_r12_4, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(82)?;
-    let call: unsafe extern "C" fn(
-        CUdevice,
-        *mut CUdevResource_r12_4,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuDeviceGetDevResource", call(device, resource, type_) as i64)
+    library::call_3_CUresult(82, device, resource, type_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetExecAffinitySupport)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetExecAffinitySupport(
-    pi: *mut c_int,
-    type_: CUexecAffinityType,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(83)?;
-    let call: unsafe extern "C" fn(*mut c_int, CUexecAffinityType, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetExecAffinitySupport", call(pi, type_, dev) as i64)
+pub unsafe fn cuDeviceGetExecAffinitySupport(pi: *mut c_int, type_: CUexecAffinityType, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(83, pi, type_, dev)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetFabricClusterUuid)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetFabricClusterUuid(
-    uuid: *mut CUuuid,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(84)?;
-    let call: unsafe extern "C" fn(*mut CUuuid, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetFabricClusterUuid", call(uuid, dev) as i64)
+pub unsafe fn cuDeviceGetFabricClusterUuid(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
+    library::call_2_CUresult(84, uuid, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetGraphMemAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetGraphMemAttribute(
-    device: CUdevice,
-    attr: CUgraphMem_attribute,
-    value: *mut c_void,
+    device: CUdevice, attr: CUgraphMem_attribute, value: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(85)?;
-    let call: unsafe extern "C" fn(CUdevice, CUgraphMem_attribute, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetGraphMemAttribute", call(device, attr, value) as i64)
+    library::call_3_CUresult(85, device, attr, value)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetHostAtomicCapabilities)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetHostAtomicCapabilities(
-    capabilities: *mut c_uint,
-    operations: *const CUatomicOperation,
-    count: c_uint,
-    dev: CUdevice,
+    capabilities: *mut c_uint, operations: *const CUatomicOperation, count: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(86)?;
-    let call: unsafe extern "C" fn(
-        *mut c_uint,
-        *const CUatomicOperation,
-        c_uint,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDeviceGetHostAtomicCapabilities",
-        call(capabilities, operations, count, dev) as i64,
-    )
+    library::call_4_CUresult(86, capabilities, operations, count, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetLuid)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetLuid(
-    luid: *mut c_char,
-    deviceNodeMask: *mut c_uint,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(87)?;
-    let call: unsafe extern "C" fn(*mut c_char, *mut c_uint, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetLuid", call(luid, deviceNodeMask, dev) as i64)
+pub unsafe fn cuDeviceGetLuid(luid: *mut c_char, deviceNodeMask: *mut c_uint, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(87, luid, deviceNodeMask, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetMemPool(pool: *mut CUmemoryPool, dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(88)?;
-    let call: unsafe extern "C" fn(*mut CUmemoryPool, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetMemPool", call(pool, dev) as i64)
+    library::call_2_CUresult(88, pool, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetName)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetName(
-    name: *mut c_char,
-    len: c_int,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(89)?;
-    let call: unsafe extern "C" fn(*mut c_char, c_int, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetName", call(name, len, dev) as i64)
+pub unsafe fn cuDeviceGetName(name: *mut c_char, len: c_int, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(89, name, len, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetNvSciSyncAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetNvSciSyncAttributes(
-    nvSciSyncAttrList: *mut c_void,
-    dev: CUdevice,
-    flags: c_int,
+    nvSciSyncAttrList: *mut c_void, dev: CUdevice, flags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(90)?;
-    let call: unsafe extern "C" fn(*mut c_void, CUdevice, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuDeviceGetNvSciSyncAttributes",
-        call(nvSciSyncAttrList, dev, flags) as i64,
-    )
+    library::call_3_CUresult(90, nvSciSyncAttrList, dev, flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetP2PAtomicCapabilities)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetP2PAtomicCapabilities(
-    capabilities: *mut c_uint,
-    operations: *const CUatomicOperation,
-    count: c_uint,
-    srcDevice: CUdevice,
-    dstDevice: CUdevice,
+    capabilities: *mut c_uint, operations: *const CUatomicOperation, count: c_uint,
+    srcDevice: CUdevice, dstDevice: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(91)?;
-    let call: unsafe extern "C" fn(
-        *mut c_uint,
-        *const CUatomicOperation,
-        c_uint,
-        CUdevice,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDeviceGetP2PAtomicCapabilities",
-        call(capabilities, operations, count, srcDevice, dstDevice) as i64,
-    )
+    library::call_5_CUresult(91, capabilities, operations, count, srcDevice, dstDevice)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetP2PAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetP2PAttribute(
-    value: *mut c_int,
-    attrib: CUdevice_P2PAttribute,
-    srcDevice: CUdevice,
-    dstDevice: CUdevice,
+    value: *mut c_int, attrib: CUdevice_P2PAttribute, srcDevice: CUdevice, dstDevice: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(92)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        CUdevice_P2PAttribute,
-        CUdevice,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDeviceGetP2PAttribute",
-        call(value, attrib, srcDevice, dstDevice) as i64,
-    )
+    library::call_4_CUresult(92, value, attrib, srcDevice, dstDevice)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetPCIBusId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceGetPCIBusId(
-    pciBusId: *mut c_char,
-    len: c_int,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(93)?;
-    let call: unsafe extern "C" fn(*mut c_char, c_int, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetPCIBusId", call(pciBusId, len, dev) as i64)
+pub unsafe fn cuDeviceGetPCIBusId(pciBusId: *mut c_char, len: c_int, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(93, pciBusId, len, dev)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetProperties(prop: *mut CUdevprop, dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(94)?;
-    let call: unsafe extern "C" fn(*mut CUdevprop, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetProperties", call(prop, dev) as i64)
+    library::call_2_CUresult(94, prop, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetTexture1DLinearMaxWidth)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetTexture1DLinearMaxWidth(
-    maxWidthInElements: *mut usize,
-    format: CUarray_format,
-    numChannels: c_uint,
-    dev: CUdevice,
+    maxWidthInElements: *mut usize, format: CUarray_format, numChannels: c_uint, dev: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(95)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        CUarray_format,
-        c_uint,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDeviceGetTexture1DLinearMaxWidth",
-        call(maxWidthInElements, format, numChannels, dev) as i64,
-    )
+    library::call_4_CUresult(95, maxWidthInElements, format, numChannels, dev)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetUuid)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetUuid(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(96)?;
-    let call: unsafe extern "C" fn(*mut CUuuid, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetUuid", call(uuid, dev) as i64)
+    library::call_2_CUresult(96, uuid, dev)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuDeviceGetUuid`.
+/// In 11.8 to 13.5. C source calls it `cuDeviceGetUuid`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGetUuid)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGetUuid_v2(uuid: *mut CUuuid, dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(97)?;
-    let call: unsafe extern "C" fn(*mut CUuuid, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceGetUuid_v2", call(uuid, dev) as i64)
+    library::call_2_CUresult(97, uuid, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceGraphMemTrim)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceGraphMemTrim(device: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(98)?;
-    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(entry.address);
-    check_CUresult("cuDeviceGraphMemTrim", call(device) as i64)
+    library::call_1_CUresult(98, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxGetState)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDevicePrimaryCtxGetState(
-    dev: CUdevice,
-    flags: *mut c_uint,
-    active: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(99)?;
-    let call: unsafe extern "C" fn(CUdevice, *mut c_uint, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDevicePrimaryCtxGetState", call(dev, flags, active) as i64)
+pub unsafe fn cuDevicePrimaryCtxGetState(dev: CUdevice, flags: *mut c_uint, active: *mut c_int) -> Result<()> {
+    library::call_3_CUresult(99, dev, flags, active)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxRelease`.
+/// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxRelease`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxRelease_v2(dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(100)?;
-    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(entry.address);
-    check_CUresult("cuDevicePrimaryCtxRelease_v2", call(dev) as i64)
+    library::call_1_CUresult(100, dev)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxReset`.
+/// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxReset`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxReset)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxReset_v2(dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(101)?;
-    let call: unsafe extern "C" fn(CUdevice) -> i32 = transmute(entry.address);
-    check_CUresult("cuDevicePrimaryCtxReset_v2", call(dev) as i64)
+    library::call_1_CUresult(101, dev)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxRetain)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDevicePrimaryCtxRetain(
-    pctx: *mut CUcontext,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(102)?;
-    let call: unsafe extern "C" fn(*mut CUcontext, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDevicePrimaryCtxRetain", call(pctx, dev) as i64)
+pub unsafe fn cuDevicePrimaryCtxRetain(pctx: *mut CUcontext, dev: CUdevice) -> Result<()> {
+    library::call_2_CUresult(102, pctx, dev)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxSetFlags`.
+/// In 11.8 to 13.5. C source calls it `cuDevicePrimaryCtxSetFlags`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDevicePrimaryCtxSetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDevicePrimaryCtxSetFlags_v2(dev: CUdevice, flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(103)?;
-    let call: unsafe extern "C" fn(CUdevice, c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuDevicePrimaryCtxSetFlags_v2", call(dev, flags) as i64)
+    library::call_2_CUresult(103, dev, flags)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceRegisterAsyncNotification)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceRegisterAsyncNotification(
-    device: CUdevice,
-    callbackFunc: CUasyncCallback,
-    userData: *mut c_void,
-    callback: *mut CUasyncCallbackHandle,
+    device: CUdevice, callbackFunc: CUasyncCallback, userData: *mut c_void, callback: *mut CUasyncCallbackHandle,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(104)?;
-    let call: unsafe extern "C" fn(
-        CUdevice,
-        CUasyncCallback,
-        *mut c_void,
-        *mut CUasyncCallbackHandle,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuDeviceRegisterAsyncNotification",
-        call(device, callbackFunc, userData, callback) as i64,
-    )
+    library::call_4_CUresult(104, device, callbackFunc, userData, callback)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceSetGraphMemAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceSetGraphMemAttribute(
-    device: CUdevice,
-    attr: CUgraphMem_attribute,
-    value: *mut c_void,
+    device: CUdevice, attr: CUgraphMem_attribute, value: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(105)?;
-    let call: unsafe extern "C" fn(CUdevice, CUgraphMem_attribute, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceSetGraphMemAttribute", call(device, attr, value) as i64)
+    library::call_3_CUresult(105, device, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceSetMemPool(dev: CUdevice, pool: CUmemoryPool) -> Result<()> {
-    let entry = LIBRARY.enter(106)?;
-    let call: unsafe extern "C" fn(CUdevice, CUmemoryPool) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceSetMemPool", call(dev, pool) as i64)
+    library::call_2_CUresult(106, dev, pool)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuDeviceTotalMem`.
+/// In 11.8 to 13.5. C source calls it `cuDeviceTotalMem`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceTotalMem)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDeviceTotalMem_v2(bytes: *mut usize, dev: CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(107)?;
-    let call: unsafe extern "C" fn(*mut usize, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceTotalMem_v2", call(bytes, dev) as i64)
+    library::call_2_CUresult(107, bytes, dev)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDeviceUnregisterAsyncNotification)
 #[inline]
 #[track_caller]
-pub unsafe fn cuDeviceUnregisterAsyncNotification(
-    device: CUdevice,
-    callback: CUasyncCallbackHandle,
-) -> Result<()> {
-    let entry = LIBRARY.enter(108)?;
-    let call: unsafe extern "C" fn(CUdevice, CUasyncCallbackHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuDeviceUnregisterAsyncNotification", call(device, callback) as i64)
+pub unsafe fn cuDeviceUnregisterAsyncNotification(device: CUdevice, callback: CUasyncCallbackHandle) -> Result<()> {
+    library::call_2_CUresult(108, device, callback)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuDriverGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cuDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(109)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_CUresult("cuDriverGetVersion", call(driverVersion) as i64)
+    library::call_1_CUresult(109, driverVersion)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventCreate(phEvent: *mut CUevent, Flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(110)?;
-    let call: unsafe extern "C" fn(*mut CUevent, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuEventCreate", call(phEvent, Flags) as i64)
+    library::call_2_CUresult(110, phEvent, Flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuEventDestroy`.
+/// In 11.8 to 13.5. C source calls it `cuEventDestroy`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventDestroy_v2(hEvent: CUevent) -> Result<()> {
-    let entry = LIBRARY.enter(111)?;
-    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(entry.address);
-    check_CUresult("cuEventDestroy_v2", call(hEvent) as i64)
+    library::call_1_CUresult(111, hEvent)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventElapsedTime)
 #[inline]
 #[track_caller]
-pub unsafe fn cuEventElapsedTime(
-    pMilliseconds: *mut f32,
-    hStart: CUevent,
-    hEnd: CUevent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(112)?;
-    let call: unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuEventElapsedTime", call(pMilliseconds, hStart, hEnd) as i64)
+pub unsafe fn cuEventElapsedTime(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent) -> Result<()> {
+    library::call_3_CUresult(112, pMilliseconds, hStart, hEnd)
 }
 
-/// In 12.9 to 13.5. C source calls it `cuEventElapsedTime`.
+/// In 12.9 to 13.5. C source calls it `cuEventElapsedTime`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventElapsedTime)
 #[inline]
 #[track_caller]
-pub unsafe fn cuEventElapsedTime_v2(
-    pMilliseconds: *mut f32,
-    hStart: CUevent,
-    hEnd: CUevent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(113)?;
-    let call: unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuEventElapsedTime_v2", call(pMilliseconds, hStart, hEnd) as i64)
+pub unsafe fn cuEventElapsedTime_v2(pMilliseconds: *mut f32, hStart: CUevent, hEnd: CUevent) -> Result<()> {
+    library::call_3_CUresult(113, pMilliseconds, hStart, hEnd)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventQuery(hEvent: CUevent) -> Result<()> {
-    let entry = LIBRARY.enter(114)?;
-    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(entry.address);
-    check_CUresult("cuEventQuery", call(hEvent) as i64)
+    library::call_1_CUresult(114, hEvent)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventRecord)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventRecord(hEvent: CUevent, hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(115)?;
-    let call: unsafe extern "C" fn(CUevent, CUstream) -> i32 = transmute(entry.address);
-    check_CUresult("cuEventRecord", call(hEvent, hStream) as i64)
+    library::call_2_CUresult(115, hEvent, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventRecordWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cuEventRecordWithFlags(
-    hEvent: CUevent,
-    hStream: CUstream,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(116)?;
-    let call: unsafe extern "C" fn(CUevent, CUstream, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuEventRecordWithFlags", call(hEvent, hStream, flags) as i64)
+pub unsafe fn cuEventRecordWithFlags(hEvent: CUevent, hStream: CUstream, flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(116, hEvent, hStream, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuEventSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuEventSynchronize(hEvent: CUevent) -> Result<()> {
-    let entry = LIBRARY.enter(117)?;
-    let call: unsafe extern "C" fn(CUevent) -> i32 = transmute(entry.address);
-    check_CUresult("cuEventSynchronize", call(hEvent) as i64)
+    library::call_1_CUresult(117, hEvent)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuExternalMemoryGetMappedBuffer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuExternalMemoryGetMappedBuffer(
-    devPtr: *mut CUdeviceptr,
-    extMem: CUexternalMemory,
-    bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
+    devPtr: *mut CUdeviceptr, extMem: CUexternalMemory, bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(118)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        CUexternalMemory,
-        *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuExternalMemoryGetMappedBuffer",
-        call(devPtr, extMem, bufferDesc) as i64,
-    )
+    library::call_3_CUresult(118, devPtr, extMem, bufferDesc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuExternalMemoryGetMappedMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuExternalMemoryGetMappedMipmappedArray(
-    mipmap: *mut CUmipmappedArray,
-    extMem: CUexternalMemory,
+    mipmap: *mut CUmipmappedArray, extMem: CUexternalMemory,
     mipmapDesc: *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(119)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmipmappedArray,
-        CUexternalMemory,
-        *const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuExternalMemoryGetMappedMipmappedArray",
-        call(mipmap, extMem, mipmapDesc) as i64,
-    )
+    library::call_3_CUresult(119, mipmap, extMem, mipmapDesc)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFabricCpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFabricCpyBatchAsync(
-    numOps: usize,
-    opList: *mut CUDA_FABRIC_COPY_BATCH_OP,
-    flags: c_ulonglong,
-    hStream: CUstream,
+    numOps: usize, opList: *mut CUDA_FABRIC_COPY_BATCH_OP, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(120)?;
-    let call: unsafe extern "C" fn(
-        usize,
-        *mut CUDA_FABRIC_COPY_BATCH_OP,
-        c_ulonglong,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuFabricCpyBatchAsync", call(numOps, opList, flags, hStream) as i64)
+    library::call_4_CUresult(120, numOps, opList, flags, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFlushGPUDirectRDMAWrites)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFlushGPUDirectRDMAWrites(
-    target: CUflushGPUDirectRDMAWritesTarget,
-    scope: CUflushGPUDirectRDMAWritesScope,
+    target: CUflushGPUDirectRDMAWritesTarget, scope: CUflushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(121)?;
-    let call: unsafe extern "C" fn(
-        CUflushGPUDirectRDMAWritesTarget,
-        CUflushGPUDirectRDMAWritesScope,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuFlushGPUDirectRDMAWrites", call(target, scope) as i64)
+    library::call_2_CUresult(121, target, scope)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuFuncGetAttribute(
-    pi: *mut c_int,
-    attrib: CUfunction_attribute,
-    hfunc: CUfunction,
-) -> Result<()> {
-    let entry = LIBRARY.enter(122)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        CUfunction_attribute,
-        CUfunction,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuFuncGetAttribute", call(pi, attrib, hfunc) as i64)
+pub unsafe fn cuFuncGetAttribute(pi: *mut c_int, attrib: CUfunction_attribute, hfunc: CUfunction) -> Result<()> {
+    library::call_3_CUresult(122, pi, attrib, hfunc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetModule)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) -> Result<()> {
-    let entry = LIBRARY.enter(123)?;
-    let call: unsafe extern "C" fn(*mut CUmodule, CUfunction) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncGetModule", call(hmod, hfunc) as i64)
+    library::call_2_CUresult(123, hmod, hfunc)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetName)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) -> Result<()> {
-    let entry = LIBRARY.enter(124)?;
-    let call: unsafe extern "C" fn(*mut *const c_char, CUfunction) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncGetName", call(name, hfunc) as i64)
+    library::call_2_CUresult(124, name, hfunc)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetParamCount)
 #[inline]
 #[track_caller]
-pub unsafe fn cuFuncGetParamCount(
-    func: CUfunction,
-    paramCount: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(125)?;
-    let call: unsafe extern "C" fn(CUfunction, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncGetParamCount", call(func, paramCount) as i64)
+pub unsafe fn cuFuncGetParamCount(func: CUfunction, paramCount: *mut usize) -> Result<()> {
+    library::call_2_CUresult(125, func, paramCount)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncGetParamInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncGetParamInfo(
-    func: CUfunction,
-    paramIndex: usize,
-    paramOffset: *mut usize,
-    paramSize: *mut usize,
+    func: CUfunction, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(126)?;
-    let call: unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuFuncGetParamInfo",
-        call(func, paramIndex, paramOffset, paramSize) as i64,
-    )
+    library::call_4_CUresult(126, func, paramIndex, paramOffset, paramSize)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncIsLoaded)
 #[inline]
 #[track_caller]
-pub unsafe fn cuFuncIsLoaded(
-    state: *mut CUfunctionLoadingState,
-    function: CUfunction,
-) -> Result<()> {
-    let entry = LIBRARY.enter(127)?;
-    let call: unsafe extern "C" fn(*mut CUfunctionLoadingState, CUfunction) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncIsLoaded", call(state, function) as i64)
+pub unsafe fn cuFuncIsLoaded(state: *mut CUfunctionLoadingState, function: CUfunction) -> Result<()> {
+    library::call_2_CUresult(127, state, function)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncLoad)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncLoad(function: CUfunction) -> Result<()> {
-    let entry = LIBRARY.enter(128)?;
-    let call: unsafe extern "C" fn(CUfunction) -> i32 = transmute(entry.address);
-    check_CUresult("cuFuncLoad", call(function) as i64)
+    library::call_1_CUresult(128, function)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuFuncSetAttribute(
-    hfunc: CUfunction,
-    attrib: CUfunction_attribute,
-    value: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(129)?;
-    let call: unsafe extern "C" fn(CUfunction, CUfunction_attribute, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncSetAttribute", call(hfunc, attrib, value) as i64)
+pub unsafe fn cuFuncSetAttribute(hfunc: CUfunction, attrib: CUfunction_attribute, value: c_int) -> Result<()> {
+    library::call_3_CUresult(129, hfunc, attrib, value)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetBlockShape)
 #[inline]
 #[track_caller]
-pub unsafe fn cuFuncSetBlockShape(
-    hfunc: CUfunction,
-    x: c_int,
-    y: c_int,
-    z: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(130)?;
-    let call: unsafe extern "C" fn(CUfunction, c_int, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncSetBlockShape", call(hfunc, x, y, z) as i64)
+pub unsafe fn cuFuncSetBlockShape(hfunc: CUfunction, x: c_int, y: c_int, z: c_int) -> Result<()> {
+    library::call_4_CUresult(130, hfunc, x, y, z)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetCacheConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn cuFuncSetCacheConfig(
-    hfunc: CUfunction,
-    config: CUfunc_cache,
-) -> Result<()> {
-    let entry = LIBRARY.enter(131)?;
-    let call: unsafe extern "C" fn(CUfunction, CUfunc_cache) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncSetCacheConfig", call(hfunc, config) as i64)
+pub unsafe fn cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) -> Result<()> {
+    library::call_2_CUresult(131, hfunc, config)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetSharedMemConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn cuFuncSetSharedMemConfig(
-    hfunc: CUfunction,
-    config: CUsharedconfig,
-) -> Result<()> {
-    let entry = LIBRARY.enter(132)?;
-    let call: unsafe extern "C" fn(CUfunction, CUsharedconfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuFuncSetSharedMemConfig", call(hfunc, config) as i64)
+pub unsafe fn cuFuncSetSharedMemConfig(hfunc: CUfunction, config: CUsharedconfig) -> Result<()> {
+    library::call_2_CUresult(132, hfunc, config)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuFuncSetSharedSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuFuncSetSharedSize(hfunc: CUfunction, bytes: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(133)?;
-    let call: unsafe extern "C" fn(CUfunction, c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuFuncSetSharedSize", call(hfunc, bytes) as i64)
+    library::call_2_CUresult(133, hfunc, bytes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetErrorName)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> Result<()> {
-    let entry = LIBRARY.enter(134)?;
-    let call: unsafe extern "C" fn(CUresult, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGetErrorName", call(error, pStr) as i64)
+    library::call_2_CUresult(134, error, pStr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> Result<()> {
-    let entry = LIBRARY.enter(135)?;
-    let call: unsafe extern "C" fn(CUresult, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGetErrorString", call(error, pStr) as i64)
+    library::call_2_CUresult(135, error, pStr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetExportTable)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGetExportTable(
-    ppExportTable: *mut *const c_void,
-    pExportTableId: *const CUuuid,
-) -> Result<()> {
-    let entry = LIBRARY.enter(136)?;
-    let call: unsafe extern "C" fn(*mut *const c_void, *const CUuuid) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGetExportTable", call(ppExportTable, pExportTableId) as i64)
+pub unsafe fn cuGetExportTable(ppExportTable: *mut *const c_void, pExportTableId: *const CUuuid) -> Result<()> {
+    library::call_2_CUresult(136, ppExportTable, pExportTableId)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetProcAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetProcAddress(
-    symbol: *const c_char,
-    pfn: *mut *mut c_void,
-    cudaVersion: c_int,
-    flags: cuuint64_t,
+    symbol: *const c_char, pfn: *mut *mut c_void, cudaVersion: c_int, flags: cuuint64_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(137)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_int,
-        cuuint64_t,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGetProcAddress", call(symbol, pfn, cudaVersion, flags) as i64)
+    library::call_4_CUresult(137, symbol, pfn, cudaVersion, flags)
 }
 
-/// In 12.0 to 13.5. C source calls it `cuGetProcAddress`.
+/// In 12.0 to 13.5. C source calls it `cuGetProcAddress`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGetProcAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGetProcAddress_v2(
-    symbol: *const c_char,
-    pfn: *mut *mut c_void,
-    cudaVersion: c_int,
-    flags: cuuint64_t,
-    symbolStatus: *mut CUdriverProcAddressQueryResult,
+    symbol: *const c_char, pfn: *mut *mut c_void, cudaVersion: c_int,
+    flags: cuuint64_t, symbolStatus: *mut CUdriverProcAddressQueryResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(138)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_int,
-        cuuint64_t,
-        *mut CUdriverProcAddressQueryResult,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGetProcAddress_v2",
-        call(symbol, pfn, cudaVersion, flags, symbolStatus) as i64,
-    )
+    library::call_5_CUresult(138, symbol, pfn, cudaVersion, flags, symbolStatus)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddBatchMemOpNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddBatchMemOpNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(139)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddBatchMemOpNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(139, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddChildGraphNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddChildGraphNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    childGraph: CUgraph,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, childGraph: CUgraph,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(140)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        CUgraph,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddChildGraphNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, childGraph) as i64,
-    )
+    library::call_5_CUresult(140, phGraphNode, hGraph, dependencies, numDependencies, childGraph)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddDependencies(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    numDependencies: usize,
+    hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(141)?;
-    let call: unsafe extern "C" fn(
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphNode,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddDependencies",
-        call(hGraph, from, to, numDependencies) as i64,
-    )
+    library::call_4_CUresult(141, hGraph, from, to, numDependencies)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphAddDependencies`.
+/// In 12.4 to 13.5. C source calls it `cuGraphAddDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddDependencies_v2(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    edgeData: *const CUgraphEdgeData,
-    numDependencies: usize,
+    hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode,
+    edgeData: *const CUgraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(142)?;
-    let call: unsafe extern "C" fn(
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddDependencies_v2",
-        call(hGraph, from, to, edgeData, numDependencies) as i64,
-    )
+    library::call_5_CUresult(142, hGraph, from, to, edgeData, numDependencies)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddEmptyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddEmptyNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(143)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddEmptyNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies) as i64,
-    )
+    library::call_4_CUresult(143, phGraphNode, hGraph, dependencies, numDependencies)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddEventRecordNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddEventRecordNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    event: CUevent,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, event: CUevent,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(144)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        CUevent,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddEventRecordNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, event) as i64,
-    )
+    library::call_5_CUresult(144, phGraphNode, hGraph, dependencies, numDependencies, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddEventWaitNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddEventWaitNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    event: CUevent,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, event: CUevent,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(145)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        CUevent,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddEventWaitNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, event) as i64,
-    )
+    library::call_5_CUresult(145, phGraphNode, hGraph, dependencies, numDependencies, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddExternalSemaphoresSignalNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddExternalSemaphoresSignalNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(146)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddExternalSemaphoresSignalNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(146, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddExternalSemaphoresWaitNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddExternalSemaphoresWaitNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(147)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddExternalSemaphoresWaitNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(147, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddHostNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddHostNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_HOST_NODE_PARAMS,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(148)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_HOST_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddHostNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(148, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddKernelNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddKernelNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(149)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddKernelNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(149, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 12.0 to 13.5. C source calls it `cuGraphAddKernelNode`.
+/// In 12.0 to 13.5. C source calls it `cuGraphAddKernelNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddKernelNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddKernelNode_v2(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(150)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_KERNEL_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddKernelNode_v2",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(150, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(151)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddMemAllocNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(151, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode_r12_9(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(152)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddMemAllocNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(152, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode_r12_4(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(153)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddMemAllocNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(153, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemAllocNode_r11_8(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(154)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddMemAllocNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(154, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemFreeNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemFreeNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    dptr: CUdeviceptr,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, dptr: CUdeviceptr,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(155)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        CUdeviceptr,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddMemFreeNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, dptr) as i64,
-    )
+    library::call_5_CUresult(155, phGraphNode, hGraph, dependencies, numDependencies, dptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemcpyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemcpyNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    copyParams: *const CUDA_MEMCPY3D,
-    ctx: CUcontext,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, copyParams: *const CUDA_MEMCPY3D, ctx: CUcontext,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(156)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_MEMCPY3D,
-        CUcontext,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddMemcpyNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx) as i64,
-    )
+    library::call_6_CUresult(156, phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddMemsetNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddMemsetNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
-    ctx: CUcontext,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, memsetParams: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(157)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *const CUDA_MEMSET_NODE_PARAMS,
-        CUcontext,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddMemsetNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
-            as i64,
-    )
+    library::call_6_CUresult(157, phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams_r12_9,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(158)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *mut CUgraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(158, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_r12_4(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams_r12_4,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(159)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        usize,
-        *mut CUgraphNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_CUresult(159, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 13.5. C source calls it `cuGraphAddNode`.
+/// In 13.5. C source calls it `cuGraphAddNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v2(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(160)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-        *mut CUgraphNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddNode_v2",
-        call(
-            phGraphNode,
-            hGraph,
-            dependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_CUresult(160, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 12.9 to 13.0. C source calls it `cuGraphAddNode`.
+/// In 12.9 to 13.0. C source calls it `cuGraphAddNode`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v2_r12_9(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams_r12_9,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(161)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-        *mut CUgraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddNode_v2",
-        call(
-            phGraphNode,
-            hGraph,
-            dependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_CUresult(161, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v2_r12_4(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams_r12_4,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(162)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-        *mut CUgraphNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddNode_v2",
-        call(
-            phGraphNode,
-            hGraph,
-            dependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_CUresult(162, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphAddNode_v3)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphAddNode_v3(
-    phGraphNode: *mut CUgraphNode,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut CUgraphNodeParams,
+    phGraphNode: *mut CUgraphNode, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    dependencyData: *const CUgraphEdgeData, numDependencies: usize, nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(163)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphNode,
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-        *mut CUgraphNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphAddNode_v3",
-        call(
-            phGraphNode,
-            hGraph,
-            dependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_CUresult(163, phGraphNode, hGraph, dependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphBatchMemOpNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphBatchMemOpNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
+    hNode: CUgraphNode, nodeParams_out: *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(164)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphBatchMemOpNodeGetParams", call(hNode, nodeParams_out) as i64)
+    library::call_2_CUresult(164, hNode, nodeParams_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphBatchMemOpNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphBatchMemOpNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
+    hNode: CUgraphNode, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(165)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphBatchMemOpNodeSetParams", call(hNode, nodeParams) as i64)
+    library::call_2_CUresult(165, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphChildGraphNodeGetGraph)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphChildGraphNodeGetGraph(
-    hNode: CUgraphNode,
-    phGraph: *mut CUgraph,
-) -> Result<()> {
-    let entry = LIBRARY.enter(166)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraph) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphChildGraphNodeGetGraph", call(hNode, phGraph) as i64)
+pub unsafe fn cuGraphChildGraphNodeGetGraph(hNode: CUgraphNode, phGraph: *mut CUgraph) -> Result<()> {
+    library::call_2_CUresult(166, hNode, phGraph)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphClone)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphClone(
-    phGraphClone: *mut CUgraph,
-    originalGraph: CUgraph,
-) -> Result<()> {
-    let entry = LIBRARY.enter(167)?;
-    let call: unsafe extern "C" fn(*mut CUgraph, CUgraph) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphClone", call(phGraphClone, originalGraph) as i64)
+pub unsafe fn cuGraphClone(phGraphClone: *mut CUgraph, originalGraph: CUgraph) -> Result<()> {
+    library::call_2_CUresult(167, phGraphClone, originalGraph)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphConditionalHandleCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphConditionalHandleCreate(
-    pHandle_out: *mut CUgraphConditionalHandle,
-    hGraph: CUgraph,
-    ctx: CUcontext,
-    defaultLaunchValue: c_uint,
-    flags: c_uint,
+    pHandle_out: *mut CUgraphConditionalHandle, hGraph: CUgraph, ctx: CUcontext,
+    defaultLaunchValue: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(168)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphConditionalHandle,
-        CUgraph,
-        CUcontext,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphConditionalHandleCreate",
-        call(pHandle_out, hGraph, ctx, defaultLaunchValue, flags) as i64,
-    )
+    library::call_5_CUresult(168, pHandle_out, hGraph, ctx, defaultLaunchValue, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphCreate(phGraph: *mut CUgraph, flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(169)?;
-    let call: unsafe extern "C" fn(*mut CUgraph, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphCreate", call(phGraph, flags) as i64)
+    library::call_2_CUresult(169, phGraph, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphDebugDotPrint)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphDebugDotPrint(
-    hGraph: CUgraph,
-    path: *const c_char,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(170)?;
-    let call: unsafe extern "C" fn(CUgraph, *const c_char, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphDebugDotPrint", call(hGraph, path, flags) as i64)
+pub unsafe fn cuGraphDebugDotPrint(hGraph: CUgraph, path: *const c_char, flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(170, hGraph, path, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphDestroy(hGraph: CUgraph) -> Result<()> {
-    let entry = LIBRARY.enter(171)?;
-    let call: unsafe extern "C" fn(CUgraph) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphDestroy", call(hGraph) as i64)
+    library::call_1_CUresult(171, hGraph)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphDestroyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphDestroyNode(hNode: CUgraphNode) -> Result<()> {
-    let entry = LIBRARY.enter(172)?;
-    let call: unsafe extern "C" fn(CUgraphNode) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphDestroyNode", call(hNode) as i64)
+    library::call_1_CUresult(172, hNode)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventRecordNodeGetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphEventRecordNodeGetEvent(
-    hNode: CUgraphNode,
-    event_out: *mut CUevent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(173)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphEventRecordNodeGetEvent", call(hNode, event_out) as i64)
+pub unsafe fn cuGraphEventRecordNodeGetEvent(hNode: CUgraphNode, event_out: *mut CUevent) -> Result<()> {
+    library::call_2_CUresult(173, hNode, event_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphEventRecordNodeSetEvent(
-    hNode: CUgraphNode,
-    event: CUevent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(174)?;
-    let call: unsafe extern "C" fn(CUgraphNode, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphEventRecordNodeSetEvent", call(hNode, event) as i64)
+pub unsafe fn cuGraphEventRecordNodeSetEvent(hNode: CUgraphNode, event: CUevent) -> Result<()> {
+    library::call_2_CUresult(174, hNode, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventWaitNodeGetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphEventWaitNodeGetEvent(
-    hNode: CUgraphNode,
-    event_out: *mut CUevent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(175)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphEventWaitNodeGetEvent", call(hNode, event_out) as i64)
+pub unsafe fn cuGraphEventWaitNodeGetEvent(hNode: CUgraphNode, event_out: *mut CUevent) -> Result<()> {
+    library::call_2_CUresult(175, hNode, event_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphEventWaitNodeSetEvent(
-    hNode: CUgraphNode,
-    event: CUevent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(176)?;
-    let call: unsafe extern "C" fn(CUgraphNode, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphEventWaitNodeSetEvent", call(hNode, event) as i64)
+pub unsafe fn cuGraphEventWaitNodeSetEvent(hNode: CUgraphNode, event: CUevent) -> Result<()> {
+    library::call_2_CUresult(176, hNode, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecBatchMemOpNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecBatchMemOpNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(177)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_BATCH_MEM_OP_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecBatchMemOpNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(177, hGraphExec, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecChildGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecChildGraphNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    childGraph: CUgraph,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, childGraph: CUgraph,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(178)?;
-    let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, CUgraph) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphExecChildGraphNodeSetParams",
-        call(hGraphExec, hNode, childGraph) as i64,
-    )
+    library::call_3_CUresult(178, hGraphExec, hNode, childGraph)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecDestroy(hGraphExec: CUgraphExec) -> Result<()> {
-    let entry = LIBRARY.enter(179)?;
-    let call: unsafe extern "C" fn(CUgraphExec) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphExecDestroy", call(hGraphExec) as i64)
+    library::call_1_CUresult(179, hGraphExec)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecEventRecordNodeSetEvent(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    event: CUevent,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, event: CUevent,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(180)?;
-    let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphExecEventRecordNodeSetEvent",
-        call(hGraphExec, hNode, event) as i64,
-    )
+    library::call_3_CUresult(180, hGraphExec, hNode, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecEventWaitNodeSetEvent(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    event: CUevent,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, event: CUevent,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(181)?;
-    let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphExecEventWaitNodeSetEvent",
-        call(hGraphExec, hNode, event) as i64,
-    )
+    library::call_3_CUresult(181, hGraphExec, hNode, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecExternalSemaphoresSignalNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(182)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecExternalSemaphoresSignalNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(182, hGraphExec, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecExternalSemaphoresWaitNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(183)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecExternalSemaphoresWaitNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(183, hGraphExec, hNode, nodeParams)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecGetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphExecGetFlags(
-    hGraphExec: CUgraphExec,
-    flags: *mut cuuint64_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(184)?;
-    let call: unsafe extern "C" fn(CUgraphExec, *mut cuuint64_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphExecGetFlags", call(hGraphExec, flags) as i64)
+pub unsafe fn cuGraphExecGetFlags(hGraphExec: CUgraphExec, flags: *mut cuuint64_t) -> Result<()> {
+    library::call_2_CUresult(184, hGraphExec, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphExecGetId(
-    hGraphExec: CUgraphExec,
-    graphId: *mut c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(185)?;
-    let call: unsafe extern "C" fn(CUgraphExec, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphExecGetId", call(hGraphExec, graphId) as i64)
+pub unsafe fn cuGraphExecGetId(hGraphExec: CUgraphExec, graphId: *mut c_uint) -> Result<()> {
+    library::call_2_CUresult(185, hGraphExec, graphId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecHostNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecHostNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_HOST_NODE_PARAMS,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_HOST_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(186)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_HOST_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecHostNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(186, hGraphExec, hNode, nodeParams)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecKernelNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecKernelNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(187)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecKernelNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(187, hGraphExec, hNode, nodeParams)
 }
 
-/// In 12.0 to 13.5. C source calls it `cuGraphExecKernelNodeSetParams`.
+/// In 12.0 to 13.5. C source calls it `cuGraphExecKernelNodeSetParams`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecKernelNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecKernelNodeSetParams_v2(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(188)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_KERNEL_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecKernelNodeSetParams_v2",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(188, hGraphExec, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecMemcpyNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    copyParams: *const CUDA_MEMCPY3D,
-    ctx: CUcontext,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, copyParams: *const CUDA_MEMCPY3D, ctx: CUcontext,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(189)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_MEMCPY3D,
-        CUcontext,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecMemcpyNodeSetParams",
-        call(hGraphExec, hNode, copyParams, ctx) as i64,
-    )
+    library::call_4_CUresult(189, hGraphExec, hNode, copyParams, ctx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecMemsetNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecMemsetNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    memsetParams: *const CUDA_MEMSET_NODE_PARAMS,
-    ctx: CUcontext,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, memsetParams: *const CUDA_MEMSET_NODE_PARAMS, ctx: CUcontext,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(190)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *const CUDA_MEMSET_NODE_PARAMS,
-        CUcontext,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecMemsetNodeSetParams",
-        call(hGraphExec, hNode, memsetParams, ctx) as i64,
-    )
+    library::call_4_CUresult(190, hGraphExec, hNode, memsetParams, ctx)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecNodeSetParams(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(191)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *mut CUgraphNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(191, hGraphExec, hNode, nodeParams)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecNodeSetParams_r12_9(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams_r12_9,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(192)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *mut CUgraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(192, hGraphExec, hNode, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecNodeSetParams_r12_4(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams_r12_4,
+    hGraphExec: CUgraphExec, hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(193)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraphNode,
-        *mut CUgraphNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_CUresult(193, hGraphExec, hNode, nodeParams)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecUpdate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecUpdate(
-    hGraphExec: CUgraphExec,
-    hGraph: CUgraph,
-    hErrorNode_out: *mut CUgraphNode,
-    updateResult_out: *mut CUgraphExecUpdateResult,
+    hGraphExec: CUgraphExec, hGraph: CUgraph,
+    hErrorNode_out: *mut CUgraphNode, updateResult_out: *mut CUgraphExecUpdateResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(194)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraph,
-        *mut CUgraphNode,
-        *mut CUgraphExecUpdateResult,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExecUpdate",
-        call(hGraphExec, hGraph, hErrorNode_out, updateResult_out) as i64,
-    )
+    library::call_4_CUresult(194, hGraphExec, hGraph, hErrorNode_out, updateResult_out)
 }
 
-/// In 12.0 to 13.5. C source calls it `cuGraphExecUpdate`.
+/// In 12.0 to 13.5. C source calls it `cuGraphExecUpdate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExecUpdate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExecUpdate_v2(
-    hGraphExec: CUgraphExec,
-    hGraph: CUgraph,
-    resultInfo: *mut CUgraphExecUpdateResultInfo,
+    hGraphExec: CUgraphExec, hGraph: CUgraph, resultInfo: *mut CUgraphExecUpdateResultInfo,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(195)?;
-    let call: unsafe extern "C" fn(
-        CUgraphExec,
-        CUgraph,
-        *mut CUgraphExecUpdateResultInfo,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphExecUpdate_v2", call(hGraphExec, hGraph, resultInfo) as i64)
+    library::call_3_CUresult(195, hGraphExec, hGraph, resultInfo)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresSignalNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExternalSemaphoresSignalNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
+    hNode: CUgraphNode, params_out: *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(196)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExternalSemaphoresSignalNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_CUresult(196, hNode, params_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExternalSemaphoresSignalNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
+    hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(197)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *const CUDA_EXT_SEM_SIGNAL_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExternalSemaphoresSignalNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_CUresult(197, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresWaitNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExternalSemaphoresWaitNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
+    hNode: CUgraphNode, params_out: *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(198)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExternalSemaphoresWaitNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_CUresult(198, hNode, params_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphExternalSemaphoresWaitNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
+    hNode: CUgraphNode, nodeParams: *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(199)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *const CUDA_EXT_SEM_WAIT_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphExternalSemaphoresWaitNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_CUresult(199, hNode, nodeParams)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetEdges)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetEdges(
-    hGraph: CUgraph,
-    from: *mut CUgraphNode,
-    to: *mut CUgraphNode,
-    numEdges: *mut usize,
+    hGraph: CUgraph, from: *mut CUgraphNode, to: *mut CUgraphNode, numEdges: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(200)?;
-    let call: unsafe extern "C" fn(
-        CUgraph,
-        *mut CUgraphNode,
-        *mut CUgraphNode,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphGetEdges", call(hGraph, from, to, numEdges) as i64)
+    library::call_4_CUresult(200, hGraph, from, to, numEdges)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphGetEdges`.
+/// In 12.4 to 13.5. C source calls it `cuGraphGetEdges`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetEdges)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetEdges_v2(
-    hGraph: CUgraph,
-    from: *mut CUgraphNode,
-    to: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numEdges: *mut usize,
+    hGraph: CUgraph, from: *mut CUgraphNode, to: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numEdges: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(201)?;
-    let call: unsafe extern "C" fn(
-        CUgraph,
-        *mut CUgraphNode,
-        *mut CUgraphNode,
-        *mut CUgraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphGetEdges_v2",
-        call(hGraph, from, to, edgeData, numEdges) as i64,
-    )
+    library::call_5_CUresult(201, hGraph, from, to, edgeData, numEdges)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetId(hGraph: CUgraph, graphId: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(202)?;
-    let call: unsafe extern "C" fn(CUgraph, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphGetId", call(hGraph, graphId) as i64)
+    library::call_2_CUresult(202, hGraph, graphId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetNodes)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphGetNodes(
-    hGraph: CUgraph,
-    nodes: *mut CUgraphNode,
-    numNodes: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(203)?;
-    let call: unsafe extern "C" fn(CUgraph, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphGetNodes", call(hGraph, nodes, numNodes) as i64)
+pub unsafe fn cuGraphGetNodes(hGraph: CUgraph, nodes: *mut CUgraphNode, numNodes: *mut usize) -> Result<()> {
+    library::call_3_CUresult(203, hGraph, nodes, numNodes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphGetRootNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphGetRootNodes(
-    hGraph: CUgraph,
-    rootNodes: *mut CUgraphNode,
-    numRootNodes: *mut usize,
+    hGraph: CUgraph, rootNodes: *mut CUgraphNode, numRootNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(204)?;
-    let call: unsafe extern "C" fn(CUgraph, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphGetRootNodes", call(hGraph, rootNodes, numRootNodes) as i64)
+    library::call_3_CUresult(204, hGraph, rootNodes, numRootNodes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphHostNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphHostNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUDA_HOST_NODE_PARAMS,
-) -> Result<()> {
-    let entry = LIBRARY.enter(205)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_HOST_NODE_PARAMS) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphHostNodeGetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphHostNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_HOST_NODE_PARAMS) -> Result<()> {
+    library::call_2_CUresult(205, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphHostNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphHostNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_HOST_NODE_PARAMS,
-) -> Result<()> {
-    let entry = LIBRARY.enter(206)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_HOST_NODE_PARAMS) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphHostNodeSetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphHostNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_HOST_NODE_PARAMS) -> Result<()> {
+    library::call_2_CUresult(206, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuGraphInstantiate`.
+/// In 11.8 to 13.5. C source calls it `cuGraphInstantiate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphInstantiate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphInstantiateWithFlags(
-    phGraphExec: *mut CUgraphExec,
-    hGraph: CUgraph,
-    flags: c_ulonglong,
+    phGraphExec: *mut CUgraphExec, hGraph: CUgraph, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(207)?;
-    let call: unsafe extern "C" fn(*mut CUgraphExec, CUgraph, c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphInstantiateWithFlags",
-        call(phGraphExec, hGraph, flags) as i64,
-    )
+    library::call_3_CUresult(207, phGraphExec, hGraph, flags)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphInstantiateWithParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphInstantiateWithParams(
-    phGraphExec: *mut CUgraphExec,
-    hGraph: CUgraph,
-    instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
+    phGraphExec: *mut CUgraphExec, hGraph: CUgraph, instantiateParams: *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(208)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphExec,
-        CUgraph,
-        *mut CUDA_GRAPH_INSTANTIATE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphInstantiateWithParams",
-        call(phGraphExec, hGraph, instantiateParams) as i64,
-    )
+    library::call_3_CUresult(208, phGraphExec, hGraph, instantiateParams)
 }
 
-/// In 11.8. C source calls it `cuGraphInstantiate`.
+/// In 11.8. C source calls it `cuGraphInstantiate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphInstantiate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphInstantiate_v2(
-    phGraphExec: *mut CUgraphExec,
-    hGraph: CUgraph,
-    phErrorNode: *mut CUgraphNode,
-    logBuffer: *mut c_char,
-    bufferSize: usize,
+    phGraphExec: *mut CUgraphExec, hGraph: CUgraph, phErrorNode: *mut CUgraphNode,
+    logBuffer: *mut c_char, bufferSize: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(209)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgraphExec,
-        CUgraph,
-        *mut CUgraphNode,
-        *mut c_char,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphInstantiate_v2",
-        call(phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize) as i64,
-    )
+    library::call_5_CUresult(209, phGraphExec, hGraph, phErrorNode, logBuffer, bufferSize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeCopyAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphKernelNodeCopyAttributes(
-    dst: CUgraphNode,
-    src: CUgraphNode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(210)?;
-    let call: unsafe extern "C" fn(CUgraphNode, CUgraphNode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphKernelNodeCopyAttributes", call(dst, src) as i64)
+pub unsafe fn cuGraphKernelNodeCopyAttributes(dst: CUgraphNode, src: CUgraphNode) -> Result<()> {
+    library::call_2_CUresult(210, dst, src)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphKernelNodeGetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value_out: *mut CUkernelNodeAttrValue,
+    hNode: CUgraphNode, attr: CUkernelNodeAttrID, value_out: *mut CUkernelNodeAttrValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(211)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        CUkernelNodeAttrID,
-        *mut CUkernelNodeAttrValue,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphKernelNodeGetAttribute", call(hNode, attr, value_out) as i64)
+    library::call_3_CUresult(211, hNode, attr, value_out)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphKernelNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUDA_KERNEL_NODE_PARAMS_r11_8,
+    hNode: CUgraphNode, nodeParams: *mut CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(212)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphKernelNodeGetParams", call(hNode, nodeParams) as i64)
+    library::call_2_CUresult(212, hNode, nodeParams)
 }
 
-/// In 12.0 to 13.5. C source calls it `cuGraphKernelNodeGetParams`.
+/// In 12.0 to 13.5. C source calls it `cuGraphKernelNodeGetParams`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphKernelNodeGetParams_v2(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
+    hNode: CUgraphNode, nodeParams: *mut CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(213)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_KERNEL_NODE_PARAMS) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphKernelNodeGetParams_v2", call(hNode, nodeParams) as i64)
+    library::call_2_CUresult(213, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphKernelNodeSetAttribute(
-    hNode: CUgraphNode,
-    attr: CUkernelNodeAttrID,
-    value: *const CUkernelNodeAttrValue,
+    hNode: CUgraphNode, attr: CUkernelNodeAttrID, value: *const CUkernelNodeAttrValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(214)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        CUkernelNodeAttrID,
-        *const CUkernelNodeAttrValue,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_CUresult(214, hNode, attr, value)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphKernelNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
+    hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(215)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *const CUDA_KERNEL_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphKernelNodeSetParams", call(hNode, nodeParams) as i64)
+    library::call_2_CUresult(215, hNode, nodeParams)
 }
 
-/// In 12.0 to 13.5. C source calls it `cuGraphKernelNodeSetParams`.
+/// In 12.0 to 13.5. C source calls it `cuGraphKernelNodeSetParams`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphKernelNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphKernelNodeSetParams_v2(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
+    hNode: CUgraphNode, nodeParams: *const CUDA_KERNEL_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(216)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_KERNEL_NODE_PARAMS) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphKernelNodeSetParams_v2", call(hNode, nodeParams) as i64)
+    library::call_2_CUresult(216, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphLaunch)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphLaunch(hGraphExec: CUgraphExec, hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(217)?;
-    let call: unsafe extern "C" fn(CUgraphExec, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphLaunch", call(hGraphExec, hStream) as i64)
+    library::call_2_CUresult(217, hGraphExec, hStream)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
+    hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(218)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
+    library::call_2_CUresult(218, hNode, params_out)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams_r12_9(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
+    hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(219)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
+    library::call_2_CUresult(219, hNode, params_out)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams_r12_4(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
+    hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(220)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
+    library::call_2_CUresult(220, hNode, params_out)
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphMemAllocNodeGetParams_r11_8(
-    hNode: CUgraphNode,
-    params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
+    hNode: CUgraphNode, params_out: *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(221)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUDA_MEM_ALLOC_NODE_PARAMS_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphMemAllocNodeGetParams", call(hNode, params_out) as i64)
+    library::call_2_CUresult(221, hNode, params_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemFreeNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphMemFreeNodeGetParams(
-    hNode: CUgraphNode,
-    dptr_out: *mut CUdeviceptr,
-) -> Result<()> {
-    let entry = LIBRARY.enter(222)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUdeviceptr) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphMemFreeNodeGetParams", call(hNode, dptr_out) as i64)
+pub unsafe fn cuGraphMemFreeNodeGetParams(hNode: CUgraphNode, dptr_out: *mut CUdeviceptr) -> Result<()> {
+    library::call_2_CUresult(222, hNode, dptr_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemcpyNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphMemcpyNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUDA_MEMCPY3D,
-) -> Result<()> {
-    let entry = LIBRARY.enter(223)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_MEMCPY3D) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphMemcpyNodeGetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphMemcpyNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_MEMCPY3D) -> Result<()> {
+    library::call_2_CUresult(223, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphMemcpyNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_MEMCPY3D,
-) -> Result<()> {
-    let entry = LIBRARY.enter(224)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_MEMCPY3D) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphMemcpyNodeSetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphMemcpyNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_MEMCPY3D) -> Result<()> {
+    library::call_2_CUresult(224, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemsetNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphMemsetNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUDA_MEMSET_NODE_PARAMS,
-) -> Result<()> {
-    let entry = LIBRARY.enter(225)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUDA_MEMSET_NODE_PARAMS) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphMemsetNodeGetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphMemsetNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUDA_MEMSET_NODE_PARAMS) -> Result<()> {
+    library::call_2_CUresult(225, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphMemsetNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphMemsetNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *const CUDA_MEMSET_NODE_PARAMS,
-) -> Result<()> {
-    let entry = LIBRARY.enter(226)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *const CUDA_MEMSET_NODE_PARAMS) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphMemsetNodeSetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphMemsetNodeSetParams(hNode: CUgraphNode, nodeParams: *const CUDA_MEMSET_NODE_PARAMS) -> Result<()> {
+    library::call_2_CUresult(226, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeFindInClone)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeFindInClone(
-    phNode: *mut CUgraphNode,
-    hOriginalNode: CUgraphNode,
-    hClonedGraph: CUgraph,
+    phNode: *mut CUgraphNode, hOriginalNode: CUgraphNode, hClonedGraph: CUgraph,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(227)?;
-    let call: unsafe extern "C" fn(*mut CUgraphNode, CUgraphNode, CUgraph) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphNodeFindInClone",
-        call(phNode, hOriginalNode, hClonedGraph) as i64,
-    )
+    library::call_3_CUresult(227, phNode, hOriginalNode, hClonedGraph)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetContainingGraph)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeGetContainingGraph(
-    hNode: CUgraphNode,
-    phGraph: *mut CUgraph,
-) -> Result<()> {
-    let entry = LIBRARY.enter(228)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraph) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeGetContainingGraph", call(hNode, phGraph) as i64)
+pub unsafe fn cuGraphNodeGetContainingGraph(hNode: CUgraphNode, phGraph: *mut CUgraph) -> Result<()> {
+    library::call_2_CUresult(228, hNode, phGraph)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetDependencies(
-    hNode: CUgraphNode,
-    dependencies: *mut CUgraphNode,
-    numDependencies: *mut usize,
+    hNode: CUgraphNode, dependencies: *mut CUgraphNode, numDependencies: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(229)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphNodeGetDependencies",
-        call(hNode, dependencies, numDependencies) as i64,
-    )
+    library::call_3_CUresult(229, hNode, dependencies, numDependencies)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphNodeGetDependencies`.
+/// In 12.4 to 13.5. C source calls it `cuGraphNodeGetDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetDependencies_v2(
-    hNode: CUgraphNode,
-    dependencies: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numDependencies: *mut usize,
+    hNode: CUgraphNode, dependencies: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numDependencies: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(230)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUgraphNode,
-        *mut CUgraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphNodeGetDependencies_v2",
-        call(hNode, dependencies, edgeData, numDependencies) as i64,
-    )
+    library::call_4_CUresult(230, hNode, dependencies, edgeData, numDependencies)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependentNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetDependentNodes(
-    hNode: CUgraphNode,
-    dependentNodes: *mut CUgraphNode,
-    numDependentNodes: *mut usize,
+    hNode: CUgraphNode, dependentNodes: *mut CUgraphNode, numDependentNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(231)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNode, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphNodeGetDependentNodes",
-        call(hNode, dependentNodes, numDependentNodes) as i64,
-    )
+    library::call_3_CUresult(231, hNode, dependentNodes, numDependentNodes)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphNodeGetDependentNodes`.
+/// In 12.4 to 13.5. C source calls it `cuGraphNodeGetDependentNodes`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetDependentNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphNodeGetDependentNodes_v2(
-    hNode: CUgraphNode,
-    dependentNodes: *mut CUgraphNode,
-    edgeData: *mut CUgraphEdgeData,
-    numDependentNodes: *mut usize,
+    hNode: CUgraphNode, dependentNodes: *mut CUgraphNode, edgeData: *mut CUgraphEdgeData, numDependentNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(232)?;
-    let call: unsafe extern "C" fn(
-        CUgraphNode,
-        *mut CUgraphNode,
-        *mut CUgraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphNodeGetDependentNodes_v2",
-        call(hNode, dependentNodes, edgeData, numDependentNodes) as i64,
-    )
+    library::call_4_CUresult(232, hNode, dependentNodes, edgeData, numDependentNodes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetEnabled)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeGetEnabled(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    isEnabled: *mut c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(233)?;
-    let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeGetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
+pub unsafe fn cuGraphNodeGetEnabled(hGraphExec: CUgraphExec, hNode: CUgraphNode, isEnabled: *mut c_uint) -> Result<()> {
+    library::call_3_CUresult(233, hGraphExec, hNode, isEnabled)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetLocalId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeGetLocalId(
-    hNode: CUgraphNode,
-    nodeId: *mut c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(234)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeGetLocalId", call(hNode, nodeId) as i64)
+pub unsafe fn cuGraphNodeGetLocalId(hNode: CUgraphNode, nodeId: *mut c_uint) -> Result<()> {
+    library::call_2_CUresult(234, hNode, nodeId)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeGetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(235)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeGetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphNodeGetParams(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams) -> Result<()> {
+    library::call_2_CUresult(235, hNode, nodeParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetToolsId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeGetToolsId(
-    hNode: CUgraphNode,
-    toolsNodeId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(236)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeGetToolsId", call(hNode, toolsNodeId) as i64)
+pub unsafe fn cuGraphNodeGetToolsId(hNode: CUgraphNode, toolsNodeId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_CUresult(236, hNode, toolsNodeId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeGetType)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeGetType(
-    hNode: CUgraphNode,
-    type_: *mut CUgraphNodeType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(237)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeType) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeGetType", call(hNode, type_) as i64)
+pub unsafe fn cuGraphNodeGetType(hNode: CUgraphNode, type_: *mut CUgraphNodeType) -> Result<()> {
+    library::call_2_CUresult(237, hNode, type_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetEnabled)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeSetEnabled(
-    hGraphExec: CUgraphExec,
-    hNode: CUgraphNode,
-    isEnabled: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(238)?;
-    let call: unsafe extern "C" fn(CUgraphExec, CUgraphNode, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeSetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
+pub unsafe fn cuGraphNodeSetEnabled(hGraphExec: CUgraphExec, hNode: CUgraphNode, isEnabled: c_uint) -> Result<()> {
+    library::call_3_CUresult(238, hGraphExec, hNode, isEnabled)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeSetParams(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(239)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeSetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphNodeSetParams(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams) -> Result<()> {
+    library::call_2_CUresult(239, hNode, nodeParams)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeSetParams_r12_9(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams_r12_9,
-) -> Result<()> {
-    let entry = LIBRARY.enter(240)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams_r12_9) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeSetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphNodeSetParams_r12_9(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_9) -> Result<()> {
+    library::call_2_CUresult(240, hNode, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeSetParams_r12_4(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams_r12_4,
-) -> Result<()> {
-    let entry = LIBRARY.enter(241)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams_r12_4) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeSetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphNodeSetParams_r12_4(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams_r12_4) -> Result<()> {
+    library::call_2_CUresult(241, hNode, nodeParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphNodeSetParams_v2)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphNodeSetParams_v2(
-    hNode: CUgraphNode,
-    nodeParams: *mut CUgraphNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(242)?;
-    let call: unsafe extern "C" fn(CUgraphNode, *mut CUgraphNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphNodeSetParams_v2", call(hNode, nodeParams) as i64)
+pub unsafe fn cuGraphNodeSetParams_v2(hNode: CUgraphNode, nodeParams: *mut CUgraphNodeParams) -> Result<()> {
+    library::call_2_CUresult(242, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphReleaseUserObject)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphReleaseUserObject(
-    graph: CUgraph,
-    object: CUuserObject,
-    count: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(243)?;
-    let call: unsafe extern "C" fn(CUgraph, CUuserObject, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphReleaseUserObject", call(graph, object, count) as i64)
+pub unsafe fn cuGraphReleaseUserObject(graph: CUgraph, object: CUuserObject, count: c_uint) -> Result<()> {
+    library::call_3_CUresult(243, graph, object, count)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphRemoveDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphRemoveDependencies(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    numDependencies: usize,
+    hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(244)?;
-    let call: unsafe extern "C" fn(
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphNode,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphRemoveDependencies",
-        call(hGraph, from, to, numDependencies) as i64,
-    )
+    library::call_4_CUresult(244, hGraph, from, to, numDependencies)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuGraphRemoveDependencies`.
+/// In 12.4 to 13.5. C source calls it `cuGraphRemoveDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphRemoveDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphRemoveDependencies_v2(
-    hGraph: CUgraph,
-    from: *const CUgraphNode,
-    to: *const CUgraphNode,
-    edgeData: *const CUgraphEdgeData,
-    numDependencies: usize,
+    hGraph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode,
+    edgeData: *const CUgraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(245)?;
-    let call: unsafe extern "C" fn(
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphRemoveDependencies_v2",
-        call(hGraph, from, to, edgeData, numDependencies) as i64,
-    )
+    library::call_5_CUresult(245, hGraph, from, to, edgeData, numDependencies)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphRetainUserObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphRetainUserObject(
-    graph: CUgraph,
-    object: CUuserObject,
-    count: c_uint,
-    flags: c_uint,
+    graph: CUgraph, object: CUuserObject, count: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(246)?;
-    let call: unsafe extern "C" fn(CUgraph, CUuserObject, c_uint, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphRetainUserObject", call(graph, object, count, flags) as i64)
+    library::call_4_CUresult(246, graph, object, count, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphUpload)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphUpload(hGraphExec: CUgraphExec, hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(247)?;
-    let call: unsafe extern "C" fn(CUgraphExec, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphUpload", call(hGraphExec, hStream) as i64)
+    library::call_2_CUresult(247, hGraphExec, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsMapResources)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsMapResources(
-    count: c_uint,
-    resources: *mut CUgraphicsResource,
-    hStream: CUstream,
+    count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(248)?;
-    let call: unsafe extern "C" fn(c_uint, *mut CUgraphicsResource, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphicsMapResources", call(count, resources, hStream) as i64)
+    library::call_3_CUresult(248, count, resources, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsResourceGetMappedMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsResourceGetMappedMipmappedArray(
-    pMipmappedArray: *mut CUmipmappedArray,
-    resource: CUgraphicsResource,
+    pMipmappedArray: *mut CUmipmappedArray, resource: CUgraphicsResource,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(249)?;
-    let call: unsafe extern "C" fn(*mut CUmipmappedArray, CUgraphicsResource) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGraphicsResourceGetMappedMipmappedArray",
-        call(pMipmappedArray, resource) as i64,
-    )
+    library::call_2_CUresult(249, pMipmappedArray, resource)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuGraphicsResourceGetMappedPointer`.
+/// In 11.8 to 13.5. C source calls it `cuGraphicsResourceGetMappedPointer`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsResourceGetMappedPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsResourceGetMappedPointer_v2(
-    pDevPtr: *mut CUdeviceptr,
-    pSize: *mut usize,
-    resource: CUgraphicsResource,
+    pDevPtr: *mut CUdeviceptr, pSize: *mut usize, resource: CUgraphicsResource,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(250)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        CUgraphicsResource,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphicsResourceGetMappedPointer_v2",
-        call(pDevPtr, pSize, resource) as i64,
-    )
+    library::call_3_CUresult(250, pDevPtr, pSize, resource)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuGraphicsResourceSetMapFlags`.
+/// In 11.8 to 13.5. C source calls it `cuGraphicsResourceSetMapFlags`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsResourceSetMapFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGraphicsResourceSetMapFlags_v2(
-    resource: CUgraphicsResource,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(251)?;
-    let call: unsafe extern "C" fn(CUgraphicsResource, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphicsResourceSetMapFlags_v2", call(resource, flags) as i64)
+pub unsafe fn cuGraphicsResourceSetMapFlags_v2(resource: CUgraphicsResource, flags: c_uint) -> Result<()> {
+    library::call_2_CUresult(251, resource, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsSubResourceGetMappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsSubResourceGetMappedArray(
-    pArray: *mut CUarray,
-    resource: CUgraphicsResource,
-    arrayIndex: c_uint,
-    mipLevel: c_uint,
+    pArray: *mut CUarray, resource: CUgraphicsResource, arrayIndex: c_uint, mipLevel: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(252)?;
-    let call: unsafe extern "C" fn(
-        *mut CUarray,
-        CUgraphicsResource,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuGraphicsSubResourceGetMappedArray",
-        call(pArray, resource, arrayIndex, mipLevel) as i64,
-    )
+    library::call_4_CUresult(252, pArray, resource, arrayIndex, mipLevel)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsUnmapResources)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsUnmapResources(
-    count: c_uint,
-    resources: *mut CUgraphicsResource,
-    hStream: CUstream,
+    count: c_uint, resources: *mut CUgraphicsResource, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(253)?;
-    let call: unsafe extern "C" fn(c_uint, *mut CUgraphicsResource, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGraphicsUnmapResources", call(count, resources, hStream) as i64)
+    library::call_3_CUresult(253, count, resources, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGraphicsUnregisterResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGraphicsUnregisterResource(resource: CUgraphicsResource) -> Result<()> {
-    let entry = LIBRARY.enter(254)?;
-    let call: unsafe extern "C" fn(CUgraphicsResource) -> i32 = transmute(entry.address);
-    check_CUresult("cuGraphicsUnregisterResource", call(resource) as i64)
+    library::call_1_CUresult(254, resource)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxCreate(
-    phCtx: *mut CUgreenCtx,
-    desc: CUdevResourceDesc,
-    dev: CUdevice,
-    flags: c_uint,
+    phCtx: *mut CUgreenCtx, desc: CUdevResourceDesc, dev: CUdevice, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(255)?;
-    let call: unsafe extern "C" fn(
-        *mut CUgreenCtx,
-        CUdevResourceDesc,
-        CUdevice,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGreenCtxCreate", call(phCtx, desc, dev, flags) as i64)
+    library::call_4_CUresult(255, phCtx, desc, dev, flags)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxDestroy(hCtx: CUgreenCtx) -> Result<()> {
-    let entry = LIBRARY.enter(256)?;
-    let call: unsafe extern "C" fn(CUgreenCtx) -> i32 = transmute(entry.address);
-    check_CUresult("cuGreenCtxDestroy", call(hCtx) as i64)
+    library::call_1_CUresult(256, hCtx)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxGetDevResource(
-    hCtx: CUgreenCtx,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
+    hCtx: CUgreenCtx, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(257)?;
-    let call: unsafe extern "C" fn(
-        CUgreenCtx,
-        *mut CUdevResource,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGreenCtxGetDevResource", call(hCtx, resource, type_) as i64)
+    library::call_3_CUresult(257, hCtx, resource, type_)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxGetDevResource_r13_0(
-    hCtx: CUgreenCtx,
-    resource: *mut CUdevResource_r13_0,
-    type_: CUdevResourceType,
+    hCtx: CUgreenCtx, resource: *mut CUdevResource_r13_0, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(258)?;
-    let call: unsafe extern "C" fn(
-        CUgreenCtx,
-        *mut CUdevResource_r13_0,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGreenCtxGetDevResource", call(hCtx, resource, type_) as i64)
+    library::call_3_CUresult(258, hCtx, resource, type_)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxGetDevResource_r12_4(
-    hCtx: CUgreenCtx,
-    resource: *mut CUdevResource_r12_4,
-    type_: CUdevResourceType,
+    hCtx: CUgreenCtx, resource: *mut CUdevResource_r12_4, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(259)?;
-    let call: unsafe extern "C" fn(
-        CUgreenCtx,
-        *mut CUdevResource_r12_4,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuGreenCtxGetDevResource", call(hCtx, resource, type_) as i64)
+    library::call_3_CUresult(259, hCtx, resource, type_)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuGreenCtxGetId(
-    greenCtx: CUgreenCtx,
-    greenCtxId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(260)?;
-    let call: unsafe extern "C" fn(CUgreenCtx, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGreenCtxGetId", call(greenCtx, greenCtxId) as i64)
+pub unsafe fn cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_CUresult(260, greenCtx, greenCtxId)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxRecordEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> Result<()> {
-    let entry = LIBRARY.enter(261)?;
-    let call: unsafe extern "C" fn(CUgreenCtx, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGreenCtxRecordEvent", call(hCtx, hEvent) as i64)
+    library::call_2_CUresult(261, hCtx, hEvent)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxStreamCreate(
-    phStream: *mut CUstream,
-    greenCtx: CUgreenCtx,
-    flags: c_uint,
-    priority: c_int,
+    phStream: *mut CUstream, greenCtx: CUgreenCtx, flags: c_uint, priority: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(262)?;
-    let call: unsafe extern "C" fn(*mut CUstream, CUgreenCtx, c_uint, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuGreenCtxStreamCreate",
-        call(phStream, greenCtx, flags, priority) as i64,
-    )
+    library::call_4_CUresult(262, phStream, greenCtx, flags, priority)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuGreenCtxWaitEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) -> Result<()> {
-    let entry = LIBRARY.enter(263)?;
-    let call: unsafe extern "C" fn(CUgreenCtx, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuGreenCtxWaitEvent", call(hCtx, hEvent) as i64)
+    library::call_2_CUresult(263, hCtx, hEvent)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuImportExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cuImportExternalMemory(
-    extMem_out: *mut CUexternalMemory,
-    memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
+    extMem_out: *mut CUexternalMemory, memHandleDesc: *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(264)?;
-    let call: unsafe extern "C" fn(
-        *mut CUexternalMemory,
-        *const CUDA_EXTERNAL_MEMORY_HANDLE_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
+    library::call_2_CUresult(264, extMem_out, memHandleDesc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuImportExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn cuImportExternalSemaphore(
-    extSem_out: *mut CUexternalSemaphore,
-    semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
+    extSem_out: *mut CUexternalSemaphore, semHandleDesc: *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(265)?;
-    let call: unsafe extern "C" fn(
-        *mut CUexternalSemaphore,
-        *const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuImportExternalSemaphore", call(extSem_out, semHandleDesc) as i64)
+    library::call_2_CUresult(265, extSem_out, semHandleDesc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuInit)
 #[inline]
 #[track_caller]
 pub unsafe fn cuInit(Flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(266)?;
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuInit", call(Flags) as i64)
+    library::call_1_CUresult(266, Flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcCloseMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuIpcCloseMemHandle(dptr: CUdeviceptr) -> Result<()> {
-    let entry = LIBRARY.enter(267)?;
-    let call: unsafe extern "C" fn(CUdeviceptr) -> i32 = transmute(entry.address);
-    check_CUresult("cuIpcCloseMemHandle", call(dptr) as i64)
+    library::call_1_CUresult(267, dptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcGetEventHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cuIpcGetEventHandle(
-    pHandle: *mut CUipcEventHandle,
-    event: CUevent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(268)?;
-    let call: unsafe extern "C" fn(*mut CUipcEventHandle, CUevent) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuIpcGetEventHandle", call(pHandle, event) as i64)
+pub unsafe fn cuIpcGetEventHandle(pHandle: *mut CUipcEventHandle, event: CUevent) -> Result<()> {
+    library::call_2_CUresult(268, pHandle, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcGetMemHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cuIpcGetMemHandle(
-    pHandle: *mut CUipcMemHandle,
-    dptr: CUdeviceptr,
-) -> Result<()> {
-    let entry = LIBRARY.enter(269)?;
-    let call: unsafe extern "C" fn(*mut CUipcMemHandle, CUdeviceptr) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuIpcGetMemHandle", call(pHandle, dptr) as i64)
+pub unsafe fn cuIpcGetMemHandle(pHandle: *mut CUipcMemHandle, dptr: CUdeviceptr) -> Result<()> {
+    library::call_2_CUresult(269, pHandle, dptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcOpenEventHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cuIpcOpenEventHandle(
-    phEvent: *mut CUevent,
-    handle: CUipcEventHandle,
-) -> Result<()> {
-    let entry = LIBRARY.enter(270)?;
-    let call: unsafe extern "C" fn(*mut CUevent, CUipcEventHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuIpcOpenEventHandle", call(phEvent, handle) as i64)
+pub unsafe fn cuIpcOpenEventHandle(phEvent: *mut CUevent, handle: CUipcEventHandle) -> Result<()> {
+    library::call_2_CUresult(270, phEvent, handle)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuIpcOpenMemHandle`.
+/// In 11.8 to 13.5. C source calls it `cuIpcOpenMemHandle`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuIpcOpenMemHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cuIpcOpenMemHandle_v2(
-    pdptr: *mut CUdeviceptr,
-    handle: CUipcMemHandle,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(271)?;
-    let call: unsafe extern "C" fn(*mut CUdeviceptr, CUipcMemHandle, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuIpcOpenMemHandle_v2", call(pdptr, handle, Flags) as i64)
+pub unsafe fn cuIpcOpenMemHandle_v2(pdptr: *mut CUdeviceptr, handle: CUipcMemHandle, Flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(271, pdptr, handle, Flags)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetAttribute(
-    pi: *mut c_int,
-    attrib: CUfunction_attribute,
-    kernel: CUkernel,
-    dev: CUdevice,
+    pi: *mut c_int, attrib: CUfunction_attribute, kernel: CUkernel, dev: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(272)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        CUfunction_attribute,
-        CUkernel,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuKernelGetAttribute", call(pi, attrib, kernel, dev) as i64)
+    library::call_4_CUresult(272, pi, attrib, kernel, dev)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetFunction)
 #[inline]
 #[track_caller]
-pub unsafe fn cuKernelGetFunction(
-    pFunc: *mut CUfunction,
-    kernel: CUkernel,
-) -> Result<()> {
-    let entry = LIBRARY.enter(273)?;
-    let call: unsafe extern "C" fn(*mut CUfunction, CUkernel) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuKernelGetFunction", call(pFunc, kernel) as i64)
+pub unsafe fn cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) -> Result<()> {
+    library::call_2_CUresult(273, pFunc, kernel)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetLibrary)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetLibrary(pLib: *mut CUlibrary, kernel: CUkernel) -> Result<()> {
-    let entry = LIBRARY.enter(274)?;
-    let call: unsafe extern "C" fn(*mut CUlibrary, CUkernel) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuKernelGetLibrary", call(pLib, kernel) as i64)
+    library::call_2_CUresult(274, pLib, kernel)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetName)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetName(name: *mut *const c_char, hfunc: CUkernel) -> Result<()> {
-    let entry = LIBRARY.enter(275)?;
-    let call: unsafe extern "C" fn(*mut *const c_char, CUkernel) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuKernelGetName", call(name, hfunc) as i64)
+    library::call_2_CUresult(275, name, hfunc)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetParamCount)
 #[inline]
 #[track_caller]
-pub unsafe fn cuKernelGetParamCount(
-    kernel: CUkernel,
-    paramCount: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(276)?;
-    let call: unsafe extern "C" fn(CUkernel, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuKernelGetParamCount", call(kernel, paramCount) as i64)
+pub unsafe fn cuKernelGetParamCount(kernel: CUkernel, paramCount: *mut usize) -> Result<()> {
+    library::call_2_CUresult(276, kernel, paramCount)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelGetParamInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelGetParamInfo(
-    kernel: CUkernel,
-    paramIndex: usize,
-    paramOffset: *mut usize,
-    paramSize: *mut usize,
+    kernel: CUkernel, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(277)?;
-    let call: unsafe extern "C" fn(CUkernel, usize, *mut usize, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuKernelGetParamInfo",
-        call(kernel, paramIndex, paramOffset, paramSize) as i64,
-    )
+    library::call_4_CUresult(277, kernel, paramIndex, paramOffset, paramSize)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuKernelSetAttribute(
-    attrib: CUfunction_attribute,
-    val: c_int,
-    kernel: CUkernel,
-    dev: CUdevice,
+    attrib: CUfunction_attribute, val: c_int, kernel: CUkernel, dev: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(278)?;
-    let call: unsafe extern "C" fn(
-        CUfunction_attribute,
-        c_int,
-        CUkernel,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuKernelSetAttribute", call(attrib, val, kernel, dev) as i64)
+    library::call_4_CUresult(278, attrib, val, kernel, dev)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuKernelSetCacheConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn cuKernelSetCacheConfig(
-    kernel: CUkernel,
-    config: CUfunc_cache,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(279)?;
-    let call: unsafe extern "C" fn(CUkernel, CUfunc_cache, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuKernelSetCacheConfig", call(kernel, config, dev) as i64)
+pub unsafe fn cuKernelSetCacheConfig(kernel: CUkernel, config: CUfunc_cache, dev: CUdevice) -> Result<()> {
+    library::call_3_CUresult(279, kernel, config, dev)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunch)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunch(f: CUfunction) -> Result<()> {
-    let entry = LIBRARY.enter(280)?;
-    let call: unsafe extern "C" fn(CUfunction) -> i32 = transmute(entry.address);
-    check_CUresult("cuLaunch", call(f) as i64)
+    library::call_1_CUresult(280, f)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchCooperativeKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchCooperativeKernel(
-    f: CUfunction,
-    gridDimX: c_uint,
-    gridDimY: c_uint,
-    gridDimZ: c_uint,
-    blockDimX: c_uint,
-    blockDimY: c_uint,
-    blockDimZ: c_uint,
-    sharedMemBytes: c_uint,
-    hStream: CUstream,
-    kernelParams: *mut *mut c_void,
+    f: CUfunction, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint, blockDimX: c_uint,
+    blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint, hStream: CUstream, kernelParams: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(281)?;
-    let call: unsafe extern "C" fn(
-        CUfunction,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        CUstream,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLaunchCooperativeKernel",
-        call(
-            f,
-            gridDimX,
-            gridDimY,
-            gridDimZ,
-            blockDimX,
-            blockDimY,
-            blockDimZ,
-            sharedMemBytes,
-            hStream,
-            kernelParams,
-        ) as i64,
-    )
+    library::call_10_CUresult(281, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchCooperativeKernelMultiDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchCooperativeKernelMultiDevice(
-    launchParamsList: *mut CUDA_LAUNCH_PARAMS,
-    numDevices: c_uint,
-    flags: c_uint,
+    launchParamsList: *mut CUDA_LAUNCH_PARAMS, numDevices: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(282)?;
-    let call: unsafe extern "C" fn(*mut CUDA_LAUNCH_PARAMS, c_uint, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuLaunchCooperativeKernelMultiDevice",
-        call(launchParamsList, numDevices, flags) as i64,
-    )
+    library::call_3_CUresult(282, launchParamsList, numDevices, flags)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchGrid)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLaunchGrid(
-    f: CUfunction,
-    grid_width: c_int,
-    grid_height: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(283)?;
-    let call: unsafe extern "C" fn(CUfunction, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLaunchGrid", call(f, grid_width, grid_height) as i64)
+pub unsafe fn cuLaunchGrid(f: CUfunction, grid_width: c_int, grid_height: c_int) -> Result<()> {
+    library::call_3_CUresult(283, f, grid_width, grid_height)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchGridAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLaunchGridAsync(
-    f: CUfunction,
-    grid_width: c_int,
-    grid_height: c_int,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(284)?;
-    let call: unsafe extern "C" fn(CUfunction, c_int, c_int, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLaunchGridAsync", call(f, grid_width, grid_height, hStream) as i64)
+pub unsafe fn cuLaunchGridAsync(f: CUfunction, grid_width: c_int, grid_height: c_int, hStream: CUstream) -> Result<()> {
+    library::call_4_CUresult(284, f, grid_width, grid_height, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchHostFunc)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLaunchHostFunc(
-    hStream: CUstream,
-    fn_: CUhostFn,
-    userData: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(285)?;
-    let call: unsafe extern "C" fn(CUstream, CUhostFn, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLaunchHostFunc", call(hStream, fn_, userData) as i64)
+pub unsafe fn cuLaunchHostFunc(hStream: CUstream, fn_: CUhostFn, userData: *mut c_void) -> Result<()> {
+    library::call_3_CUresult(285, hStream, fn_, userData)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchHostFunc_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchHostFunc_v2(
-    hStream: CUstream,
-    fn_: CUhostFn,
-    userData: *mut c_void,
-    syncMode: c_uint,
+    hStream: CUstream, fn_: CUhostFn, userData: *mut c_void, syncMode: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(286)?;
-    let call: unsafe extern "C" fn(CUstream, CUhostFn, *mut c_void, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLaunchHostFunc_v2", call(hStream, fn_, userData, syncMode) as i64)
+    library::call_4_CUresult(286, hStream, fn_, userData, syncMode)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchKernel(
-    f: CUfunction,
-    gridDimX: c_uint,
-    gridDimY: c_uint,
-    gridDimZ: c_uint,
-    blockDimX: c_uint,
-    blockDimY: c_uint,
-    blockDimZ: c_uint,
-    sharedMemBytes: c_uint,
-    hStream: CUstream,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
+    f: CUfunction, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint,
+    blockDimX: c_uint, blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint,
+    hStream: CUstream, kernelParams: *mut *mut c_void, extra: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(287)?;
-    let call: unsafe extern "C" fn(
-        CUfunction,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        CUstream,
-        *mut *mut c_void,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLaunchKernel",
-        call(
-            f,
-            gridDimX,
-            gridDimY,
-            gridDimZ,
-            blockDimX,
-            blockDimY,
-            blockDimZ,
-            sharedMemBytes,
-            hStream,
-            kernelParams,
-            extra,
-        ) as i64,
-    )
+    library::call_11_CUresult(287, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, hStream, kernelParams, extra)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLaunchKernelEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLaunchKernelEx(
-    config: *const CUlaunchConfig,
-    f: CUfunction,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
+    config: *const CUlaunchConfig, f: CUfunction, kernelParams: *mut *mut c_void, extra: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(288)?;
-    let call: unsafe extern "C" fn(
-        *const CUlaunchConfig,
-        CUfunction,
-        *mut *mut c_void,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLaunchKernelEx", call(config, f, kernelParams, extra) as i64)
+    library::call_4_CUresult(288, config, f, kernelParams, extra)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryEnumerateKernels)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLibraryEnumerateKernels(
-    kernels: *mut CUkernel,
-    numKernels: c_uint,
-    lib: CUlibrary,
-) -> Result<()> {
-    let entry = LIBRARY.enter(289)?;
-    let call: unsafe extern "C" fn(*mut CUkernel, c_uint, CUlibrary) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLibraryEnumerateKernels", call(kernels, numKernels, lib) as i64)
+pub unsafe fn cuLibraryEnumerateKernels(kernels: *mut CUkernel, numKernels: c_uint, lib: CUlibrary) -> Result<()> {
+    library::call_3_CUresult(289, kernels, numKernels, lib)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetGlobal(
-    dptr: *mut CUdeviceptr,
-    bytes: *mut usize,
-    library_: CUlibrary,
-    name: *const c_char,
+    dptr: *mut CUdeviceptr, bytes: *mut usize, library_: CUlibrary, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(290)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        CUlibrary,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLibraryGetGlobal", call(dptr, bytes, library_, name) as i64)
+    library::call_4_CUresult(290, dptr, bytes, library_, name)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetKernel)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLibraryGetKernel(
-    pKernel: *mut CUkernel,
-    library_: CUlibrary,
-    name: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(291)?;
-    let call: unsafe extern "C" fn(*mut CUkernel, CUlibrary, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLibraryGetKernel", call(pKernel, library_, name) as i64)
+pub unsafe fn cuLibraryGetKernel(pKernel: *mut CUkernel, library_: CUlibrary, name: *const c_char) -> Result<()> {
+    library::call_3_CUresult(291, pKernel, library_, name)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetKernelCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetKernelCount(count: *mut c_uint, lib: CUlibrary) -> Result<()> {
-    let entry = LIBRARY.enter(292)?;
-    let call: unsafe extern "C" fn(*mut c_uint, CUlibrary) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLibraryGetKernelCount", call(count, lib) as i64)
+    library::call_2_CUresult(292, count, lib)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetManaged)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetManaged(
-    dptr: *mut CUdeviceptr,
-    bytes: *mut usize,
-    library_: CUlibrary,
-    name: *const c_char,
+    dptr: *mut CUdeviceptr, bytes: *mut usize, library_: CUlibrary, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(293)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        CUlibrary,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLibraryGetManaged", call(dptr, bytes, library_, name) as i64)
+    library::call_4_CUresult(293, dptr, bytes, library_, name)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetModule)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLibraryGetModule(
-    pMod: *mut CUmodule,
-    library_: CUlibrary,
-) -> Result<()> {
-    let entry = LIBRARY.enter(294)?;
-    let call: unsafe extern "C" fn(*mut CUmodule, CUlibrary) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLibraryGetModule", call(pMod, library_) as i64)
+pub unsafe fn cuLibraryGetModule(pMod: *mut CUmodule, library_: CUlibrary) -> Result<()> {
+    library::call_2_CUresult(294, pMod, library_)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryGetUnifiedFunction)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryGetUnifiedFunction(
-    fptr: *mut *mut c_void,
-    library_: CUlibrary,
-    symbol: *const c_char,
+    fptr: *mut *mut c_void, library_: CUlibrary, symbol: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(295)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, CUlibrary, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLibraryGetUnifiedFunction", call(fptr, library_, symbol) as i64)
+    library::call_3_CUresult(295, fptr, library_, symbol)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryLoadData)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryLoadData(
-    library_: *mut CUlibrary,
-    code: *const c_void,
-    jitOptions: *mut CUjit_option,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut CUlibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut CUlibrary, code: *const c_void, jitOptions: *mut CUjit_option,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut CUlibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(296)?;
-    let call: unsafe extern "C" fn(
-        *mut CUlibrary,
-        *const c_void,
-        *mut CUjit_option,
-        *mut *mut c_void,
-        c_uint,
-        *mut CUlibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLibraryLoadData",
-        call(
-            library_,
-            code,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_CUresult(296, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryLoadFromFile)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryLoadFromFile(
-    library_: *mut CUlibrary,
-    fileName: *const c_char,
-    jitOptions: *mut CUjit_option,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut CUlibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut CUlibrary, fileName: *const c_char, jitOptions: *mut CUjit_option,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut CUlibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(297)?;
-    let call: unsafe extern "C" fn(
-        *mut CUlibrary,
-        *const c_char,
-        *mut CUjit_option,
-        *mut *mut c_void,
-        c_uint,
-        *mut CUlibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLibraryLoadFromFile",
-        call(
-            library_,
-            fileName,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_CUresult(297, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLibraryUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLibraryUnload(library_: CUlibrary) -> Result<()> {
-    let entry = LIBRARY.enter(298)?;
-    let call: unsafe extern "C" fn(CUlibrary) -> i32 = transmute(entry.address);
-    check_CUresult("cuLibraryUnload", call(library_) as i64)
+    library::call_1_CUresult(298, library_)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuLinkAddData`.
+/// In 11.8 to 13.5. C source calls it `cuLinkAddData`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkAddData)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLinkAddData_v2(
-    state: CUlinkState,
-    type_: CUjitInputType,
-    data: *mut c_void,
-    size: usize,
-    name: *const c_char,
-    numOptions: c_uint,
-    options: *mut CUjit_option,
-    optionValues: *mut *mut c_void,
+    state: CUlinkState, type_: CUjitInputType, data: *mut c_void, size: usize,
+    name: *const c_char, numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(299)?;
-    let call: unsafe extern "C" fn(
-        CUlinkState,
-        CUjitInputType,
-        *mut c_void,
-        usize,
-        *const c_char,
-        c_uint,
-        *mut CUjit_option,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLinkAddData_v2",
-        call(state, type_, data, size, name, numOptions, options, optionValues) as i64,
-    )
+    library::call_8_CUresult(299, state, type_, data, size, name, numOptions, options, optionValues)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuLinkAddFile`.
+/// In 11.8 to 13.5. C source calls it `cuLinkAddFile`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkAddFile)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLinkAddFile_v2(
-    state: CUlinkState,
-    type_: CUjitInputType,
-    path: *const c_char,
-    numOptions: c_uint,
-    options: *mut CUjit_option,
-    optionValues: *mut *mut c_void,
+    state: CUlinkState, type_: CUjitInputType, path: *const c_char,
+    numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(300)?;
-    let call: unsafe extern "C" fn(
-        CUlinkState,
-        CUjitInputType,
-        *const c_char,
-        c_uint,
-        *mut CUjit_option,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLinkAddFile_v2",
-        call(state, type_, path, numOptions, options, optionValues) as i64,
-    )
+    library::call_6_CUresult(300, state, type_, path, numOptions, options, optionValues)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkComplete)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLinkComplete(
-    state: CUlinkState,
-    cubinOut: *mut *mut c_void,
-    sizeOut: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(301)?;
-    let call: unsafe extern "C" fn(CUlinkState, *mut *mut c_void, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLinkComplete", call(state, cubinOut, sizeOut) as i64)
+pub unsafe fn cuLinkComplete(state: CUlinkState, cubinOut: *mut *mut c_void, sizeOut: *mut usize) -> Result<()> {
+    library::call_3_CUresult(301, state, cubinOut, sizeOut)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuLinkCreate`.
+/// In 11.8 to 13.5. C source calls it `cuLinkCreate`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLinkCreate_v2(
-    numOptions: c_uint,
-    options: *mut CUjit_option,
-    optionValues: *mut *mut c_void,
-    stateOut: *mut CUlinkState,
+    numOptions: c_uint, options: *mut CUjit_option, optionValues: *mut *mut c_void, stateOut: *mut CUlinkState,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(302)?;
-    let call: unsafe extern "C" fn(
-        c_uint,
-        *mut CUjit_option,
-        *mut *mut c_void,
-        *mut CUlinkState,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLinkCreate_v2",
-        call(numOptions, options, optionValues, stateOut) as i64,
-    )
+    library::call_4_CUresult(302, numOptions, options, optionValues, stateOut)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLinkDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLinkDestroy(state: CUlinkState) -> Result<()> {
-    let entry = LIBRARY.enter(303)?;
-    let call: unsafe extern "C" fn(CUlinkState) -> i32 = transmute(entry.address);
-    check_CUresult("cuLinkDestroy", call(state) as i64)
+    library::call_1_CUresult(303, state)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointAddDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLogicalEndpointAddDevice(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(304)?;
-    let call: unsafe extern "C" fn(CUlogicalEndpointId, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogicalEndpointAddDevice", call(leId, dev) as i64)
+pub unsafe fn cuLogicalEndpointAddDevice(leId: CUlogicalEndpointId, dev: CUdevice) -> Result<()> {
+    library::call_2_CUresult(304, leId, dev)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointBindAddr)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointBindAddr(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    ptr: *mut c_void,
-    size: cuuint64_t,
-    flags: c_ulonglong,
+    leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t,
+    ptr: *mut c_void, size: cuuint64_t, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(305)?;
-    let call: unsafe extern "C" fn(
-        CUlogicalEndpointId,
-        CUdevice,
-        cuuint64_t,
-        *mut c_void,
-        cuuint64_t,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLogicalEndpointBindAddr",
-        call(leId, dev, offset, ptr, size, flags) as i64,
-    )
+    library::call_6_CUresult(305, leId, dev, offset, ptr, size, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointBindMem)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointBindMem(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    memHandle: CUmemGenericAllocationHandle,
-    memOffset: cuuint64_t,
-    size: cuuint64_t,
-    flags: c_ulonglong,
+    leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t, memHandle: CUmemGenericAllocationHandle,
+    memOffset: cuuint64_t, size: cuuint64_t, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(306)?;
-    let call: unsafe extern "C" fn(
-        CUlogicalEndpointId,
-        CUdevice,
-        cuuint64_t,
-        CUmemGenericAllocationHandle,
-        cuuint64_t,
-        cuuint64_t,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLogicalEndpointBindMem",
-        call(leId, dev, offset, memHandle, memOffset, size, flags) as i64,
-    )
+    library::call_7_CUresult(306, leId, dev, offset, memHandle, memOffset, size, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLogicalEndpointCreate(
-    leId: CUlogicalEndpointId,
-    prop: *const CUlogicalEndpointProp,
-) -> Result<()> {
-    let entry = LIBRARY.enter(307)?;
-    let call: unsafe extern "C" fn(
-        CUlogicalEndpointId,
-        *const CUlogicalEndpointProp,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLogicalEndpointCreate", call(leId, prop) as i64)
+pub unsafe fn cuLogicalEndpointCreate(leId: CUlogicalEndpointId, prop: *const CUlogicalEndpointProp) -> Result<()> {
+    library::call_2_CUresult(307, leId, prop)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointDestroy(leId: CUlogicalEndpointId) -> Result<()> {
-    let entry = LIBRARY.enter(308)?;
-    let call: unsafe extern "C" fn(CUlogicalEndpointId) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogicalEndpointDestroy", call(leId) as i64)
+    library::call_1_CUresult(308, leId)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointExport)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointExport(
-    handle: *mut c_void,
-    leId: CUlogicalEndpointId,
-    handleType: CUlogicalEndpointIpcHandleType,
+    handle: *mut c_void, leId: CUlogicalEndpointId, handleType: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(309)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        CUlogicalEndpointId,
-        CUlogicalEndpointIpcHandleType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLogicalEndpointExport", call(handle, leId, handleType) as i64)
+    library::call_3_CUresult(309, handle, leId, handleType)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointGetLimits)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointGetLimits(
-    bindAlignment: *mut cuuint64_t,
-    maxSize: *mut cuuint64_t,
-    prop: *const CUlogicalEndpointProp,
+    bindAlignment: *mut cuuint64_t, maxSize: *mut cuuint64_t, prop: *const CUlogicalEndpointProp,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(310)?;
-    let call: unsafe extern "C" fn(
-        *mut cuuint64_t,
-        *mut cuuint64_t,
-        *const CUlogicalEndpointProp,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLogicalEndpointGetLimits",
-        call(bindAlignment, maxSize, prop) as i64,
-    )
+    library::call_3_CUresult(310, bindAlignment, maxSize, prop)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointIdRelease)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLogicalEndpointIdRelease(
-    baseLeId: CUlogicalEndpointId,
-    count: cuuint32_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(311)?;
-    let call: unsafe extern "C" fn(CUlogicalEndpointId, cuuint32_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogicalEndpointIdRelease", call(baseLeId, count) as i64)
+pub unsafe fn cuLogicalEndpointIdRelease(baseLeId: CUlogicalEndpointId, count: cuuint32_t) -> Result<()> {
+    library::call_2_CUresult(311, baseLeId, count)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointIdReserve)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLogicalEndpointIdReserve(
-    baseLeId: *mut CUlogicalEndpointId,
-    count: cuuint32_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(312)?;
-    let call: unsafe extern "C" fn(*mut CUlogicalEndpointId, cuuint32_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogicalEndpointIdReserve", call(baseLeId, count) as i64)
+pub unsafe fn cuLogicalEndpointIdReserve(baseLeId: *mut CUlogicalEndpointId, count: cuuint32_t) -> Result<()> {
+    library::call_2_CUresult(312, baseLeId, count)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointImport)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointImport(
-    leId: CUlogicalEndpointId,
-    handle: *const c_void,
-    handleType: CUlogicalEndpointIpcHandleType,
+    leId: CUlogicalEndpointId, handle: *const c_void, handleType: CUlogicalEndpointIpcHandleType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(313)?;
-    let call: unsafe extern "C" fn(
-        CUlogicalEndpointId,
-        *const c_void,
-        CUlogicalEndpointIpcHandleType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLogicalEndpointImport", call(leId, handle, handleType) as i64)
+    library::call_3_CUresult(313, leId, handle, handleType)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointQuery(
-    leId: CUlogicalEndpointId,
-    count: cuuint32_t,
-    queryStatus: *mut c_int,
+    leId: CUlogicalEndpointId, count: cuuint32_t, queryStatus: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(314)?;
-    let call: unsafe extern "C" fn(CUlogicalEndpointId, cuuint32_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogicalEndpointQuery", call(leId, count, queryStatus) as i64)
+    library::call_3_CUresult(314, leId, count, queryStatus)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogicalEndpointUnbind)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogicalEndpointUnbind(
-    leId: CUlogicalEndpointId,
-    dev: CUdevice,
-    offset: cuuint64_t,
-    size: cuuint64_t,
+    leId: CUlogicalEndpointId, dev: CUdevice, offset: cuuint64_t, size: cuuint64_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(315)?;
-    let call: unsafe extern "C" fn(
-        CUlogicalEndpointId,
-        CUdevice,
-        cuuint64_t,
-        cuuint64_t,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLogicalEndpointUnbind", call(leId, dev, offset, size) as i64)
+    library::call_4_CUresult(315, leId, dev, offset, size)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsCurrent)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLogsCurrent(
-    iterator_out: *mut CUlogIterator,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(316)?;
-    let call: unsafe extern "C" fn(*mut CUlogIterator, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogsCurrent", call(iterator_out, flags) as i64)
+pub unsafe fn cuLogsCurrent(iterator_out: *mut CUlogIterator, flags: c_uint) -> Result<()> {
+    library::call_2_CUresult(316, iterator_out, flags)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsDumpToFile)
 #[inline]
 #[track_caller]
-pub unsafe fn cuLogsDumpToFile(
-    iterator: *mut CUlogIterator,
-    pathToFile: *const c_char,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(317)?;
-    let call: unsafe extern "C" fn(*mut CUlogIterator, *const c_char, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogsDumpToFile", call(iterator, pathToFile, flags) as i64)
+pub unsafe fn cuLogsDumpToFile(iterator: *mut CUlogIterator, pathToFile: *const c_char, flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(317, iterator, pathToFile, flags)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsDumpToMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogsDumpToMemory(
-    iterator: *mut CUlogIterator,
-    buffer: *mut c_char,
-    size: *mut usize,
-    flags: c_uint,
+    iterator: *mut CUlogIterator, buffer: *mut c_char, size: *mut usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(318)?;
-    let call: unsafe extern "C" fn(
-        *mut CUlogIterator,
-        *mut c_char,
-        *mut usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuLogsDumpToMemory", call(iterator, buffer, size, flags) as i64)
+    library::call_4_CUresult(318, iterator, buffer, size, flags)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsRegisterCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogsRegisterCallback(
-    callbackFunc: CUlogsCallback,
-    userData: *mut c_void,
-    callback_out: *mut CUlogsCallbackHandle,
+    callbackFunc: CUlogsCallback, userData: *mut c_void, callback_out: *mut CUlogsCallbackHandle,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(319)?;
-    let call: unsafe extern "C" fn(
-        CUlogsCallback,
-        *mut c_void,
-        *mut CUlogsCallbackHandle,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuLogsRegisterCallback",
-        call(callbackFunc, userData, callback_out) as i64,
-    )
+    library::call_3_CUresult(319, callbackFunc, userData, callback_out)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuLogsUnregisterCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuLogsUnregisterCallback(callback: CUlogsCallbackHandle) -> Result<()> {
-    let entry = LIBRARY.enter(320)?;
-    let call: unsafe extern "C" fn(CUlogsCallbackHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuLogsUnregisterCallback", call(callback) as i64)
+    library::call_1_CUresult(320, callback)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAddressFree)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAddressFree(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(321)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, usize) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemAddressFree", call(ptr, size) as i64)
+    library::call_2_CUresult(321, ptr, size)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAddressReserve)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAddressReserve(
-    ptr: *mut CUdeviceptr,
-    size: usize,
-    alignment: usize,
-    addr: CUdeviceptr,
-    flags: c_ulonglong,
+    ptr: *mut CUdeviceptr, size: usize, alignment: usize, addr: CUdeviceptr, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(322)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        usize,
-        usize,
-        CUdeviceptr,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemAddressReserve", call(ptr, size, alignment, addr, flags) as i64)
+    library::call_5_CUresult(322, ptr, size, alignment, addr, flags)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAdvise)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemAdvise(
-    devPtr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    device: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(323)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, usize, CUmem_advise, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemAdvise", call(devPtr, count, advice, device) as i64)
+pub unsafe fn cuMemAdvise(devPtr: CUdeviceptr, count: usize, advice: CUmem_advise, device: CUdevice) -> Result<()> {
+    library::call_4_CUresult(323, devPtr, count, advice, device)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuMemAdvise`.
+/// In 12.4 to 13.5. C source calls it `cuMemAdvise`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAdvise)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAdvise_v2(
-    devPtr: CUdeviceptr,
-    count: usize,
-    advice: CUmem_advise,
-    location: CUmemLocation,
+    devPtr: CUdeviceptr, count: usize, advice: CUmem_advise, location: CUmemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(324)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        CUmem_advise,
-        CUmemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemAdvise_v2", call(devPtr, count, advice, location) as i64)
+    library::call_4_CUresult(324, devPtr, count, advice, location)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemAllocAsync(
-    dptr: *mut CUdeviceptr,
-    bytesize: usize,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(325)?;
-    let call: unsafe extern "C" fn(*mut CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemAllocAsync", call(dptr, bytesize, hStream) as i64)
+pub unsafe fn cuMemAllocAsync(dptr: *mut CUdeviceptr, bytesize: usize, hStream: CUstream) -> Result<()> {
+    library::call_3_CUresult(325, dptr, bytesize, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocFromPoolAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAllocFromPoolAsync(
-    dptr: *mut CUdeviceptr,
-    bytesize: usize,
-    pool: CUmemoryPool,
-    hStream: CUstream,
+    dptr: *mut CUdeviceptr, bytesize: usize, pool: CUmemoryPool, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(326)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        usize,
-        CUmemoryPool,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemAllocFromPoolAsync", call(dptr, bytesize, pool, hStream) as i64)
+    library::call_4_CUresult(326, dptr, bytesize, pool, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemAllocHost`.
+/// In 11.8 to 13.5. C source calls it `cuMemAllocHost`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAllocHost_v2(pp: *mut *mut c_void, bytesize: usize) -> Result<()> {
-    let entry = LIBRARY.enter(327)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemAllocHost_v2", call(pp, bytesize) as i64)
+    library::call_2_CUresult(327, pp, bytesize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocManaged)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemAllocManaged(
-    dptr: *mut CUdeviceptr,
-    bytesize: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(328)?;
-    let call: unsafe extern "C" fn(*mut CUdeviceptr, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemAllocManaged", call(dptr, bytesize, flags) as i64)
+pub unsafe fn cuMemAllocManaged(dptr: *mut CUdeviceptr, bytesize: usize, flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(328, dptr, bytesize, flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemAllocPitch`.
+/// In 11.8 to 13.5. C source calls it `cuMemAllocPitch`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAllocPitch)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAllocPitch_v2(
-    dptr: *mut CUdeviceptr,
-    pPitch: *mut usize,
-    WidthInBytes: usize,
-    Height: usize,
-    ElementSizeBytes: c_uint,
+    dptr: *mut CUdeviceptr, pPitch: *mut usize, WidthInBytes: usize, Height: usize, ElementSizeBytes: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(329)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        usize,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemAllocPitch_v2",
-        call(dptr, pPitch, WidthInBytes, Height, ElementSizeBytes) as i64,
-    )
+    library::call_5_CUresult(329, dptr, pPitch, WidthInBytes, Height, ElementSizeBytes)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemAlloc`.
+/// In 11.8 to 13.5. C source calls it `cuMemAlloc`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemAlloc_v2(dptr: *mut CUdeviceptr, bytesize: usize) -> Result<()> {
-    let entry = LIBRARY.enter(330)?;
-    let call: unsafe extern "C" fn(*mut CUdeviceptr, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemAlloc_v2", call(dptr, bytesize) as i64)
+    library::call_2_CUresult(330, dptr, bytesize)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemBatchDecompressAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemBatchDecompressAsync(
-    paramsArray: *mut CUmemDecompressParams,
-    count: usize,
-    flags: c_uint,
-    errorIndex: *mut usize,
-    stream: CUstream,
+    paramsArray: *mut CUmemDecompressParams, count: usize, flags: c_uint, errorIndex: *mut usize, stream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(331)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemDecompressParams,
-        usize,
-        c_uint,
-        *mut usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemBatchDecompressAsync",
-        call(paramsArray, count, flags, errorIndex, stream) as i64,
-    )
+    library::call_5_CUresult(331, paramsArray, count, flags, errorIndex, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemCreate(
-    handle: *mut CUmemGenericAllocationHandle,
-    size: usize,
-    prop: *const CUmemAllocationProp,
-    flags: c_ulonglong,
+    handle: *mut CUmemGenericAllocationHandle, size: usize, prop: *const CUmemAllocationProp, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(332)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemGenericAllocationHandle,
-        usize,
-        *const CUmemAllocationProp,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemCreate", call(handle, size, prop, flags) as i64)
+    library::call_4_CUresult(332, handle, size, prop, flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemDiscardAndPrefetchBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemDiscardAndPrefetchBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: c_ulonglong,
-    hStream: CUstream,
+    dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation,
+    prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(333)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        usize,
-        *mut CUmemLocation,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemDiscardAndPrefetchBatchAsync",
-        call(
-            dptrs,
-            sizes,
-            count,
-            prefetchLocs,
-            prefetchLocIdxs,
-            numPrefetchLocs,
-            flags,
-            hStream,
-        ) as i64,
-    )
+    library::call_8_CUresult(333, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemDiscardBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemDiscardBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    flags: c_ulonglong,
-    hStream: CUstream,
+    dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(334)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemDiscardBatchAsync",
-        call(dptrs, sizes, count, flags, hStream) as i64,
-    )
+    library::call_5_CUresult(334, dptrs, sizes, count, flags, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemExportToShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemExportToShareableHandle(
-    shareableHandle: *mut c_void,
-    handle: CUmemGenericAllocationHandle,
-    handleType: CUmemAllocationHandleType,
-    flags: c_ulonglong,
+    shareableHandle: *mut c_void, handle: CUmemGenericAllocationHandle,
+    handleType: CUmemAllocationHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(335)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        CUmemGenericAllocationHandle,
-        CUmemAllocationHandleType,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemExportToShareableHandle",
-        call(shareableHandle, handle, handleType, flags) as i64,
-    )
+    library::call_4_CUresult(335, shareableHandle, handle, handleType, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemFreeAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFreeAsync(dptr: CUdeviceptr, hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(336)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemFreeAsync", call(dptr, hStream) as i64)
+    library::call_2_CUresult(336, dptr, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemFreeHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFreeHost(p: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(337)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemFreeHost", call(p) as i64)
+    library::call_1_CUresult(337, p)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemFree`.
+/// In 11.8 to 13.5. C source calls it `cuMemFree`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemFree_v2(dptr: CUdeviceptr) -> Result<()> {
-    let entry = LIBRARY.enter(338)?;
-    let call: unsafe extern "C" fn(CUdeviceptr) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemFree_v2", call(dptr) as i64)
+    library::call_1_CUresult(338, dptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAccess)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemGetAccess(
-    flags: *mut c_ulonglong,
-    location: *const CUmemLocation,
-    ptr: CUdeviceptr,
-) -> Result<()> {
-    let entry = LIBRARY.enter(339)?;
-    let call: unsafe extern "C" fn(
-        *mut c_ulonglong,
-        *const CUmemLocation,
-        CUdeviceptr,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemGetAccess", call(flags, location, ptr) as i64)
+pub unsafe fn cuMemGetAccess(flags: *mut c_ulonglong, location: *const CUmemLocation, ptr: CUdeviceptr) -> Result<()> {
+    library::call_3_CUresult(339, flags, location, ptr)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemGetAddressRange`.
+/// In 11.8 to 13.5. C source calls it `cuMemGetAddressRange`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAddressRange)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemGetAddressRange_v2(
-    pbase: *mut CUdeviceptr,
-    psize: *mut usize,
-    dptr: CUdeviceptr,
-) -> Result<()> {
-    let entry = LIBRARY.enter(340)?;
-    let call: unsafe extern "C" fn(*mut CUdeviceptr, *mut usize, CUdeviceptr) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemGetAddressRange_v2", call(pbase, psize, dptr) as i64)
+pub unsafe fn cuMemGetAddressRange_v2(pbase: *mut CUdeviceptr, psize: *mut usize, dptr: CUdeviceptr) -> Result<()> {
+    library::call_3_CUresult(340, pbase, psize, dptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAllocationGranularity)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetAllocationGranularity(
-    granularity: *mut usize,
-    prop: *const CUmemAllocationProp,
-    option: CUmemAllocationGranularity_flags,
+    granularity: *mut usize, prop: *const CUmemAllocationProp, option: CUmemAllocationGranularity_flags,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(341)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const CUmemAllocationProp,
-        CUmemAllocationGranularity_flags,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemGetAllocationGranularity",
-        call(granularity, prop, option) as i64,
-    )
+    library::call_3_CUresult(341, granularity, prop, option)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetAllocationPropertiesFromHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetAllocationPropertiesFromHandle(
-    prop: *mut CUmemAllocationProp,
-    handle: CUmemGenericAllocationHandle,
+    prop: *mut CUmemAllocationProp, handle: CUmemGenericAllocationHandle,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(342)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemAllocationProp,
-        CUmemGenericAllocationHandle,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemGetAllocationPropertiesFromHandle", call(prop, handle) as i64)
+    library::call_2_CUresult(342, prop, handle)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetDefaultMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetDefaultMemPool(
-    pool_out: *mut CUmemoryPool,
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
+    pool_out: *mut CUmemoryPool, location: *mut CUmemLocation, type_: CUmemAllocationType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(343)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemoryPool,
-        *mut CUmemLocation,
-        CUmemAllocationType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemGetDefaultMemPool", call(pool_out, location, type_) as i64)
+    library::call_3_CUresult(343, pool_out, location, type_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetHandleForAddressRange)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetHandleForAddressRange(
-    handle: *mut c_void,
-    dptr: CUdeviceptr,
-    size: usize,
-    handleType: CUmemRangeHandleType,
-    flags: c_ulonglong,
+    handle: *mut c_void, dptr: CUdeviceptr, size: usize, handleType: CUmemRangeHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(344)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        CUdeviceptr,
-        usize,
-        CUmemRangeHandleType,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemGetHandleForAddressRange",
-        call(handle, dptr, size, handleType, flags) as i64,
-    )
+    library::call_5_CUresult(344, handle, dptr, size, handleType, flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemGetInfo`.
+/// In 11.8 to 13.5. C source calls it `cuMemGetInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(345)?;
-    let call: unsafe extern "C" fn(*mut usize, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemGetInfo_v2", call(free, total) as i64)
+    library::call_2_CUresult(345, free, total)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetLocationInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetLocationInfo(
-    ptr: CUdeviceptr,
-    size: usize,
-    summaryGranularity: usize,
-    samplingGranularity: usize,
-    location_out: *mut CUmemLocation,
+    ptr: CUdeviceptr, size: usize, summaryGranularity: usize,
+    samplingGranularity: usize, location_out: *mut CUmemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(346)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        usize,
-        usize,
-        *mut CUmemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemGetLocationInfo",
-        call(ptr, size, summaryGranularity, samplingGranularity, location_out) as i64,
-    )
+    library::call_5_CUresult(346, ptr, size, summaryGranularity, samplingGranularity, location_out)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemGetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemGetMemPool(
-    pool: *mut CUmemoryPool,
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
+    pool: *mut CUmemoryPool, location: *mut CUmemLocation, type_: CUmemAllocationType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(347)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemoryPool,
-        *mut CUmemLocation,
-        CUmemAllocationType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemGetMemPool", call(pool, location, type_) as i64)
+    library::call_3_CUresult(347, pool, location, type_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostAlloc)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemHostAlloc(
-    pp: *mut *mut c_void,
-    bytesize: usize,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(348)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemHostAlloc", call(pp, bytesize, Flags) as i64)
+pub unsafe fn cuMemHostAlloc(pp: *mut *mut c_void, bytesize: usize, Flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(348, pp, bytesize, Flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemHostGetDevicePointer`.
+/// In 11.8 to 13.5. C source calls it `cuMemHostGetDevicePointer`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostGetDevicePointer)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemHostGetDevicePointer_v2(
-    pdptr: *mut CUdeviceptr,
-    p: *mut c_void,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(349)?;
-    let call: unsafe extern "C" fn(*mut CUdeviceptr, *mut c_void, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemHostGetDevicePointer_v2", call(pdptr, p, Flags) as i64)
+pub unsafe fn cuMemHostGetDevicePointer_v2(pdptr: *mut CUdeviceptr, p: *mut c_void, Flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(349, pdptr, p, Flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostGetFlags(pFlags: *mut c_uint, p: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(350)?;
-    let call: unsafe extern "C" fn(*mut c_uint, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemHostGetFlags", call(pFlags, p) as i64)
+    library::call_2_CUresult(350, pFlags, p)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemHostRegister`.
+/// In 11.8 to 13.5. C source calls it `cuMemHostRegister`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostRegister)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemHostRegister_v2(
-    p: *mut c_void,
-    bytesize: usize,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(351)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemHostRegister_v2", call(p, bytesize, Flags) as i64)
+pub unsafe fn cuMemHostRegister_v2(p: *mut c_void, bytesize: usize, Flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(351, p, bytesize, Flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemHostUnregister)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemHostUnregister(p: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(352)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemHostUnregister", call(p) as i64)
+    library::call_1_CUresult(352, p)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemImportFromShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemImportFromShareableHandle(
-    handle: *mut CUmemGenericAllocationHandle,
-    osHandle: *mut c_void,
-    shHandleType: CUmemAllocationHandleType,
+    handle: *mut CUmemGenericAllocationHandle, osHandle: *mut c_void, shHandleType: CUmemAllocationHandleType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(353)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemGenericAllocationHandle,
-        *mut c_void,
-        CUmemAllocationHandleType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemImportFromShareableHandle",
-        call(handle, osHandle, shHandleType) as i64,
-    )
+    library::call_3_CUresult(353, handle, osHandle, shHandleType)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemMap)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemMap(
-    ptr: CUdeviceptr,
-    size: usize,
-    offset: usize,
-    handle: CUmemGenericAllocationHandle,
-    flags: c_ulonglong,
+    ptr: CUdeviceptr, size: usize, offset: usize, handle: CUmemGenericAllocationHandle, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(354)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        usize,
-        CUmemGenericAllocationHandle,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemMap", call(ptr, size, offset, handle, flags) as i64)
+    library::call_5_CUresult(354, ptr, size, offset, handle, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemMapArrayAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemMapArrayAsync(
-    mapInfoList: *mut CUarrayMapInfo,
-    count: c_uint,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(355)?;
-    let call: unsafe extern "C" fn(*mut CUarrayMapInfo, c_uint, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemMapArrayAsync", call(mapInfoList, count, hStream) as i64)
+pub unsafe fn cuMemMapArrayAsync(mapInfoList: *mut CUarrayMapInfo, count: c_uint, hStream: CUstream) -> Result<()> {
+    library::call_3_CUresult(355, mapInfoList, count, hStream)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolCreate(
-    pool: *mut CUmemoryPool,
-    poolProps: *const CUmemPoolProps,
-) -> Result<()> {
-    let entry = LIBRARY.enter(356)?;
-    let call: unsafe extern "C" fn(*mut CUmemoryPool, *const CUmemPoolProps) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
+pub unsafe fn cuMemPoolCreate(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps) -> Result<()> {
+    library::call_2_CUresult(356, pool, poolProps)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolCreate_r12_9(
-    pool: *mut CUmemoryPool,
-    poolProps: *const CUmemPoolProps_r12_9,
-) -> Result<()> {
-    let entry = LIBRARY.enter(357)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemoryPool,
-        *const CUmemPoolProps_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
+pub unsafe fn cuMemPoolCreate_r12_9(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps_r12_9) -> Result<()> {
+    library::call_2_CUresult(357, pool, poolProps)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolCreate_r12_4(
-    pool: *mut CUmemoryPool,
-    poolProps: *const CUmemPoolProps_r12_4,
-) -> Result<()> {
-    let entry = LIBRARY.enter(358)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemoryPool,
-        *const CUmemPoolProps_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
+pub unsafe fn cuMemPoolCreate_r12_4(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps_r12_4) -> Result<()> {
+    library::call_2_CUresult(358, pool, poolProps)
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolCreate_r11_8(
-    pool: *mut CUmemoryPool,
-    poolProps: *const CUmemPoolProps_r11_8,
-) -> Result<()> {
-    let entry = LIBRARY.enter(359)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemoryPool,
-        *const CUmemPoolProps_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolCreate", call(pool, poolProps) as i64)
+pub unsafe fn cuMemPoolCreate_r11_8(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps_r11_8) -> Result<()> {
+    library::call_2_CUresult(359, pool, poolProps)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolDestroy(pool: CUmemoryPool) -> Result<()> {
-    let entry = LIBRARY.enter(360)?;
-    let call: unsafe extern "C" fn(CUmemoryPool) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolDestroy", call(pool) as i64)
+    library::call_1_CUresult(360, pool)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolExportPointer)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolExportPointer(
-    shareData_out: *mut CUmemPoolPtrExportData,
-    ptr: CUdeviceptr,
-) -> Result<()> {
-    let entry = LIBRARY.enter(361)?;
-    let call: unsafe extern "C" fn(*mut CUmemPoolPtrExportData, CUdeviceptr) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemPoolExportPointer", call(shareData_out, ptr) as i64)
+pub unsafe fn cuMemPoolExportPointer(shareData_out: *mut CUmemPoolPtrExportData, ptr: CUdeviceptr) -> Result<()> {
+    library::call_2_CUresult(361, shareData_out, ptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolExportToShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolExportToShareableHandle(
-    handle_out: *mut c_void,
-    pool: CUmemoryPool,
-    handleType: CUmemAllocationHandleType,
-    flags: c_ulonglong,
+    handle_out: *mut c_void, pool: CUmemoryPool, handleType: CUmemAllocationHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(362)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        CUmemoryPool,
-        CUmemAllocationHandleType,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemPoolExportToShareableHandle",
-        call(handle_out, pool, handleType, flags) as i64,
-    )
+    library::call_4_CUresult(362, handle_out, pool, handleType, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolGetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolGetAccess(
-    flags: *mut CUmemAccess_flags,
-    memPool: CUmemoryPool,
-    location: *mut CUmemLocation,
+    flags: *mut CUmemAccess_flags, memPool: CUmemoryPool, location: *mut CUmemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(363)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemAccess_flags,
-        CUmemoryPool,
-        *mut CUmemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolGetAccess", call(flags, memPool, location) as i64)
+    library::call_3_CUresult(363, flags, memPool, location)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolGetAttribute(
-    pool: CUmemoryPool,
-    attr: CUmemPool_attribute,
-    value: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(364)?;
-    let call: unsafe extern "C" fn(
-        CUmemoryPool,
-        CUmemPool_attribute,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolGetAttribute", call(pool, attr, value) as i64)
+pub unsafe fn cuMemPoolGetAttribute(pool: CUmemoryPool, attr: CUmemPool_attribute, value: *mut c_void) -> Result<()> {
+    library::call_3_CUresult(364, pool, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolImportFromShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolImportFromShareableHandle(
-    pool_out: *mut CUmemoryPool,
-    handle: *mut c_void,
-    handleType: CUmemAllocationHandleType,
-    flags: c_ulonglong,
+    pool_out: *mut CUmemoryPool, handle: *mut c_void, handleType: CUmemAllocationHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(365)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemoryPool,
-        *mut c_void,
-        CUmemAllocationHandleType,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemPoolImportFromShareableHandle",
-        call(pool_out, handle, handleType, flags) as i64,
-    )
+    library::call_4_CUresult(365, pool_out, handle, handleType, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolImportPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolImportPointer(
-    ptr_out: *mut CUdeviceptr,
-    pool: CUmemoryPool,
-    shareData: *mut CUmemPoolPtrExportData,
+    ptr_out: *mut CUdeviceptr, pool: CUmemoryPool, shareData: *mut CUmemPoolPtrExportData,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(366)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        CUmemoryPool,
-        *mut CUmemPoolPtrExportData,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolImportPointer", call(ptr_out, pool, shareData) as i64)
+    library::call_3_CUresult(366, ptr_out, pool, shareData)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolSetAccess)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolSetAccess(
-    pool: CUmemoryPool,
-    map: *const CUmemAccessDesc,
-    count: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(367)?;
-    let call: unsafe extern "C" fn(CUmemoryPool, *const CUmemAccessDesc, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemPoolSetAccess", call(pool, map, count) as i64)
+pub unsafe fn cuMemPoolSetAccess(pool: CUmemoryPool, map: *const CUmemAccessDesc, count: usize) -> Result<()> {
+    library::call_3_CUresult(367, pool, map, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolSetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemPoolSetAttribute(
-    pool: CUmemoryPool,
-    attr: CUmemPool_attribute,
-    value: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(368)?;
-    let call: unsafe extern "C" fn(
-        CUmemoryPool,
-        CUmemPool_attribute,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemPoolSetAttribute", call(pool, attr, value) as i64)
+pub unsafe fn cuMemPoolSetAttribute(pool: CUmemoryPool, attr: CUmemPool_attribute, value: *mut c_void) -> Result<()> {
+    library::call_3_CUresult(368, pool, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPoolTrimTo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPoolTrimTo(pool: CUmemoryPool, minBytesToKeep: usize) -> Result<()> {
-    let entry = LIBRARY.enter(369)?;
-    let call: unsafe extern "C" fn(CUmemoryPool, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemPoolTrimTo", call(pool, minBytesToKeep) as i64)
+    library::call_2_CUresult(369, pool, minBytesToKeep)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPrefetchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPrefetchAsync(
-    devPtr: CUdeviceptr,
-    count: usize,
-    dstDevice: CUdevice,
-    hStream: CUstream,
+    devPtr: CUdeviceptr, count: usize, dstDevice: CUdevice, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(370)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, usize, CUdevice, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemPrefetchAsync", call(devPtr, count, dstDevice, hStream) as i64)
+    library::call_4_CUresult(370, devPtr, count, dstDevice, hStream)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuMemPrefetchAsync`.
+/// In 12.4 to 13.5. C source calls it `cuMemPrefetchAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPrefetchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPrefetchAsync_v2(
-    devPtr: CUdeviceptr,
-    count: usize,
-    location: CUmemLocation,
-    flags: c_uint,
-    hStream: CUstream,
+    devPtr: CUdeviceptr, count: usize, location: CUmemLocation, flags: c_uint, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(371)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        CUmemLocation,
-        c_uint,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemPrefetchAsync_v2",
-        call(devPtr, count, location, flags, hStream) as i64,
-    )
+    library::call_5_CUresult(371, devPtr, count, location, flags, hStream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemPrefetchBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemPrefetchBatchAsync(
-    dptrs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut CUmemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: c_ulonglong,
-    hStream: CUstream,
+    dptrs: *mut CUdeviceptr, sizes: *mut usize, count: usize, prefetchLocs: *mut CUmemLocation,
+    prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(372)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        usize,
-        *mut CUmemLocation,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemPrefetchBatchAsync",
-        call(
-            dptrs,
-            sizes,
-            count,
-            prefetchLocs,
-            prefetchLocIdxs,
-            numPrefetchLocs,
-            flags,
-            hStream,
-        ) as i64,
-    )
+    library::call_8_CUresult(372, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRangeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemRangeGetAttribute(
-    data: *mut c_void,
-    dataSize: usize,
-    attribute: CUmem_range_attribute,
-    devPtr: CUdeviceptr,
-    count: usize,
+    data: *mut c_void, dataSize: usize, attribute: CUmem_range_attribute, devPtr: CUdeviceptr, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(373)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        CUmem_range_attribute,
-        CUdeviceptr,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemRangeGetAttribute",
-        call(data, dataSize, attribute, devPtr, count) as i64,
-    )
+    library::call_5_CUresult(373, data, dataSize, attribute, devPtr, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRangeGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemRangeGetAttributes(
-    data: *mut *mut c_void,
-    dataSizes: *mut usize,
-    attributes: *mut CUmem_range_attribute,
-    numAttributes: usize,
-    devPtr: CUdeviceptr,
-    count: usize,
+    data: *mut *mut c_void, dataSizes: *mut usize, attributes: *mut CUmem_range_attribute,
+    numAttributes: usize, devPtr: CUdeviceptr, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(374)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        *mut CUmem_range_attribute,
-        usize,
-        CUdeviceptr,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemRangeGetAttributes",
-        call(data, dataSizes, attributes, numAttributes, devPtr, count) as i64,
-    )
+    library::call_6_CUresult(374, data, dataSizes, attributes, numAttributes, devPtr, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemRelease(handle: CUmemGenericAllocationHandle) -> Result<()> {
-    let entry = LIBRARY.enter(375)?;
-    let call: unsafe extern "C" fn(CUmemGenericAllocationHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemRelease", call(handle) as i64)
+    library::call_1_CUresult(375, handle)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemRetainAllocationHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemRetainAllocationHandle(
-    handle: *mut CUmemGenericAllocationHandle,
-    addr: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(376)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemGenericAllocationHandle,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemRetainAllocationHandle", call(handle, addr) as i64)
+pub unsafe fn cuMemRetainAllocationHandle(handle: *mut CUmemGenericAllocationHandle, addr: *mut c_void) -> Result<()> {
+    library::call_2_CUresult(376, handle, addr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemSetAccess)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemSetAccess(
-    ptr: CUdeviceptr,
-    size: usize,
-    desc: *const CUmemAccessDesc,
-    count: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(377)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        *const CUmemAccessDesc,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemSetAccess", call(ptr, size, desc, count) as i64)
+pub unsafe fn cuMemSetAccess(ptr: CUdeviceptr, size: usize, desc: *const CUmemAccessDesc, count: usize) -> Result<()> {
+    library::call_4_CUresult(377, ptr, size, desc, count)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemSetMemPool(
-    location: *mut CUmemLocation,
-    type_: CUmemAllocationType,
-    pool: CUmemoryPool,
+    location: *mut CUmemLocation, type_: CUmemAllocationType, pool: CUmemoryPool,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(378)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemLocation,
-        CUmemAllocationType,
-        CUmemoryPool,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemSetMemPool", call(location, type_, pool) as i64)
+    library::call_3_CUresult(378, location, type_, pool)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemUnmap)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemUnmap(ptr: CUdeviceptr, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(379)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, usize) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemUnmap", call(ptr, size) as i64)
+    library::call_2_CUresult(379, ptr, size)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpy(
-    dst: CUdeviceptr,
-    src: CUdeviceptr,
-    ByteCount: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(380)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy", call(dst, src, ByteCount) as i64)
+pub unsafe fn cuMemcpy(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize) -> Result<()> {
+    library::call_3_CUresult(380, dst, src, ByteCount)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpy2DAsync`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpy2DAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy2DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpy2DAsync_v2(
-    pCopy: *const CUDA_MEMCPY2D,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(381)?;
-    let call: unsafe extern "C" fn(*const CUDA_MEMCPY2D, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy2DAsync_v2", call(pCopy, hStream) as i64)
+pub unsafe fn cuMemcpy2DAsync_v2(pCopy: *const CUDA_MEMCPY2D, hStream: CUstream) -> Result<()> {
+    library::call_2_CUresult(381, pCopy, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpy2DUnaligned`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpy2DUnaligned`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy2DUnaligned)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy2DUnaligned_v2(pCopy: *const CUDA_MEMCPY2D) -> Result<()> {
-    let entry = LIBRARY.enter(382)?;
-    let call: unsafe extern "C" fn(*const CUDA_MEMCPY2D) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy2DUnaligned_v2", call(pCopy) as i64)
+    library::call_1_CUresult(382, pCopy)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpy2D`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpy2D`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy2D)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy2D_v2(pCopy: *const CUDA_MEMCPY2D) -> Result<()> {
-    let entry = LIBRARY.enter(383)?;
-    let call: unsafe extern "C" fn(*const CUDA_MEMCPY2D) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy2D_v2", call(pCopy) as i64)
+    library::call_1_CUresult(383, pCopy)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpy3DAsync`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpy3DAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpy3DAsync_v2(
-    pCopy: *const CUDA_MEMCPY3D,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(384)?;
-    let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy3DAsync_v2", call(pCopy, hStream) as i64)
+pub unsafe fn cuMemcpy3DAsync_v2(pCopy: *const CUDA_MEMCPY3D, hStream: CUstream) -> Result<()> {
+    library::call_2_CUresult(384, pCopy, hStream)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DBatchAsync(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    failIdx: *mut usize,
-    flags: c_ulonglong,
-    hStream: CUstream,
+    numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, failIdx: *mut usize, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(385)?;
-    let call: unsafe extern "C" fn(
-        usize,
-        *mut CUDA_MEMCPY3D_BATCH_OP,
-        *mut usize,
-        c_ulonglong,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpy3DBatchAsync",
-        call(numOps, opList, failIdx, flags, hStream) as i64,
-    )
+    library::call_5_CUresult(385, numOps, opList, failIdx, flags, hStream)
 }
 
-/// In 13.0 to 13.5. C source calls it `cuMemcpy3DBatchAsync`.
+/// In 13.0 to 13.5. C source calls it `cuMemcpy3DBatchAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DBatchAsync_v2(
-    numOps: usize,
-    opList: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: c_ulonglong,
-    hStream: CUstream,
+    numOps: usize, opList: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(386)?;
-    let call: unsafe extern "C" fn(
-        usize,
-        *mut CUDA_MEMCPY3D_BATCH_OP,
-        c_ulonglong,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpy3DBatchAsync_v2",
-        call(numOps, opList, flags, hStream) as i64,
-    )
+    library::call_4_CUresult(386, numOps, opList, flags, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DPeer(pCopy: *const CUDA_MEMCPY3D_PEER) -> Result<()> {
-    let entry = LIBRARY.enter(387)?;
-    let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D_PEER) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy3DPeer", call(pCopy) as i64)
+    library::call_1_CUresult(387, pCopy)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DPeerAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpy3DPeerAsync(
-    pCopy: *const CUDA_MEMCPY3D_PEER,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(388)?;
-    let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D_PEER, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy3DPeerAsync", call(pCopy, hStream) as i64)
+pub unsafe fn cuMemcpy3DPeerAsync(pCopy: *const CUDA_MEMCPY3D_PEER, hStream: CUstream) -> Result<()> {
+    library::call_2_CUresult(388, pCopy, hStream)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3DWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3DWithAttributesAsync(
-    op: *mut CUDA_MEMCPY3D_BATCH_OP,
-    flags: c_ulonglong,
-    hStream: CUstream,
+    op: *mut CUDA_MEMCPY3D_BATCH_OP, flags: c_ulonglong, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(389)?;
-    let call: unsafe extern "C" fn(
-        *mut CUDA_MEMCPY3D_BATCH_OP,
-        c_ulonglong,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMemcpy3DWithAttributesAsync", call(op, flags, hStream) as i64)
+    library::call_3_CUresult(389, op, flags, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpy3D`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpy3D`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpy3D_v2(pCopy: *const CUDA_MEMCPY3D) -> Result<()> {
-    let entry = LIBRARY.enter(390)?;
-    let call: unsafe extern "C" fn(*const CUDA_MEMCPY3D) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpy3D_v2", call(pCopy) as i64)
+    library::call_1_CUresult(390, pCopy)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpyAsync(
-    dst: CUdeviceptr,
-    src: CUdeviceptr,
-    ByteCount: usize,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(391)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpyAsync", call(dst, src, ByteCount, hStream) as i64)
+pub unsafe fn cuMemcpyAsync(dst: CUdeviceptr, src: CUdeviceptr, ByteCount: usize, hStream: CUstream) -> Result<()> {
+    library::call_4_CUresult(391, dst, src, ByteCount, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoA`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoA`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoA)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyAtoA_v2(
-    dstArray: CUarray,
-    dstOffset: usize,
-    srcArray: CUarray,
-    srcOffset: usize,
-    ByteCount: usize,
+    dstArray: CUarray, dstOffset: usize, srcArray: CUarray, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(392)?;
-    let call: unsafe extern "C" fn(CUarray, usize, CUarray, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyAtoA_v2",
-        call(dstArray, dstOffset, srcArray, srcOffset, ByteCount) as i64,
-    )
+    library::call_5_CUresult(392, dstArray, dstOffset, srcArray, srcOffset, ByteCount)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoD`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoD`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoD)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyAtoD_v2(
-    dstDevice: CUdeviceptr,
-    srcArray: CUarray,
-    srcOffset: usize,
-    ByteCount: usize,
+    dstDevice: CUdeviceptr, srcArray: CUarray, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(393)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, CUarray, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyAtoD_v2",
-        call(dstDevice, srcArray, srcOffset, ByteCount) as i64,
-    )
+    library::call_4_CUresult(393, dstDevice, srcArray, srcOffset, ByteCount)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoHAsync`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoHAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoHAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyAtoHAsync_v2(
-    dstHost: *mut c_void,
-    srcArray: CUarray,
-    srcOffset: usize,
-    ByteCount: usize,
-    hStream: CUstream,
+    dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(394)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        CUarray,
-        usize,
-        usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpyAtoHAsync_v2",
-        call(dstHost, srcArray, srcOffset, ByteCount, hStream) as i64,
-    )
+    library::call_5_CUresult(394, dstHost, srcArray, srcOffset, ByteCount, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoH`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyAtoH`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyAtoH)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyAtoH_v2(
-    dstHost: *mut c_void,
-    srcArray: CUarray,
-    srcOffset: usize,
-    ByteCount: usize,
+    dstHost: *mut c_void, srcArray: CUarray, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(395)?;
-    let call: unsafe extern "C" fn(*mut c_void, CUarray, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyAtoH_v2",
-        call(dstHost, srcArray, srcOffset, ByteCount) as i64,
-    )
+    library::call_4_CUresult(395, dstHost, srcArray, srcOffset, ByteCount)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyBatchAsync(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    failIdx: *mut usize,
-    hStream: CUstream,
+    dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize, attrs: *mut CUmemcpyAttributes,
+    attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(396)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut CUdeviceptr,
-        *mut usize,
-        usize,
-        *mut CUmemcpyAttributes,
-        *mut usize,
-        usize,
-        *mut usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpyBatchAsync",
-        call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream)
-            as i64,
-    )
+    library::call_9_CUresult(396, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, hStream)
 }
 
-/// In 13.0 to 13.5. C source calls it `cuMemcpyBatchAsync`.
+/// In 13.0 to 13.5. C source calls it `cuMemcpyBatchAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyBatchAsync_v2(
-    dsts: *mut CUdeviceptr,
-    srcs: *mut CUdeviceptr,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut CUmemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    hStream: CUstream,
+    dsts: *mut CUdeviceptr, srcs: *mut CUdeviceptr, sizes: *mut usize, count: usize,
+    attrs: *mut CUmemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(397)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut CUdeviceptr,
-        *mut usize,
-        usize,
-        *mut CUmemcpyAttributes,
-        *mut usize,
-        usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpyBatchAsync_v2",
-        call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream) as i64,
-    )
+    library::call_8_CUresult(397, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoA`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoA`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoA)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyDtoA_v2(
-    dstArray: CUarray,
-    dstOffset: usize,
-    srcDevice: CUdeviceptr,
-    ByteCount: usize,
+    dstArray: CUarray, dstOffset: usize, srcDevice: CUdeviceptr, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(398)?;
-    let call: unsafe extern "C" fn(CUarray, usize, CUdeviceptr, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyDtoA_v2",
-        call(dstArray, dstOffset, srcDevice, ByteCount) as i64,
-    )
+    library::call_4_CUresult(398, dstArray, dstOffset, srcDevice, ByteCount)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoDAsync`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoDAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoDAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyDtoDAsync_v2(
-    dstDevice: CUdeviceptr,
-    srcDevice: CUdeviceptr,
-    ByteCount: usize,
-    hStream: CUstream,
+    dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(399)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyDtoDAsync_v2",
-        call(dstDevice, srcDevice, ByteCount, hStream) as i64,
-    )
+    library::call_4_CUresult(399, dstDevice, srcDevice, ByteCount, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoD`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoD`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoD)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpyDtoD_v2(
-    dstDevice: CUdeviceptr,
-    srcDevice: CUdeviceptr,
-    ByteCount: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(400)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, CUdeviceptr, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpyDtoD_v2", call(dstDevice, srcDevice, ByteCount) as i64)
+pub unsafe fn cuMemcpyDtoD_v2(dstDevice: CUdeviceptr, srcDevice: CUdeviceptr, ByteCount: usize) -> Result<()> {
+    library::call_3_CUresult(400, dstDevice, srcDevice, ByteCount)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoHAsync`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoHAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoHAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyDtoHAsync_v2(
-    dstHost: *mut c_void,
-    srcDevice: CUdeviceptr,
-    ByteCount: usize,
-    hStream: CUstream,
+    dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(401)?;
-    let call: unsafe extern "C" fn(*mut c_void, CUdeviceptr, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyDtoHAsync_v2",
-        call(dstHost, srcDevice, ByteCount, hStream) as i64,
-    )
+    library::call_4_CUresult(401, dstHost, srcDevice, ByteCount, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoH`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyDtoH`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyDtoH)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpyDtoH_v2(
-    dstHost: *mut c_void,
-    srcDevice: CUdeviceptr,
-    ByteCount: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(402)?;
-    let call: unsafe extern "C" fn(*mut c_void, CUdeviceptr, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpyDtoH_v2", call(dstHost, srcDevice, ByteCount) as i64)
+pub unsafe fn cuMemcpyDtoH_v2(dstHost: *mut c_void, srcDevice: CUdeviceptr, ByteCount: usize) -> Result<()> {
+    library::call_3_CUresult(402, dstHost, srcDevice, ByteCount)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoAAsync`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoAAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoAAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyHtoAAsync_v2(
-    dstArray: CUarray,
-    dstOffset: usize,
-    srcHost: *const c_void,
-    ByteCount: usize,
-    hStream: CUstream,
+    dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(403)?;
-    let call: unsafe extern "C" fn(
-        CUarray,
-        usize,
-        *const c_void,
-        usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpyHtoAAsync_v2",
-        call(dstArray, dstOffset, srcHost, ByteCount, hStream) as i64,
-    )
+    library::call_5_CUresult(403, dstArray, dstOffset, srcHost, ByteCount, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoA`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoA`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoA)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyHtoA_v2(
-    dstArray: CUarray,
-    dstOffset: usize,
-    srcHost: *const c_void,
-    ByteCount: usize,
+    dstArray: CUarray, dstOffset: usize, srcHost: *const c_void, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(404)?;
-    let call: unsafe extern "C" fn(CUarray, usize, *const c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyHtoA_v2",
-        call(dstArray, dstOffset, srcHost, ByteCount) as i64,
-    )
+    library::call_4_CUresult(404, dstArray, dstOffset, srcHost, ByteCount)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoDAsync`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoDAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoDAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyHtoDAsync_v2(
-    dstDevice: CUdeviceptr,
-    srcHost: *const c_void,
-    ByteCount: usize,
-    hStream: CUstream,
+    dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(405)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, *const c_void, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemcpyHtoDAsync_v2",
-        call(dstDevice, srcHost, ByteCount, hStream) as i64,
-    )
+    library::call_4_CUresult(405, dstDevice, srcHost, ByteCount, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoD`.
+/// In 11.8 to 13.5. C source calls it `cuMemcpyHtoD`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyHtoD)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemcpyHtoD_v2(
-    dstDevice: CUdeviceptr,
-    srcHost: *const c_void,
-    ByteCount: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(406)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, *const c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemcpyHtoD_v2", call(dstDevice, srcHost, ByteCount) as i64)
+pub unsafe fn cuMemcpyHtoD_v2(dstDevice: CUdeviceptr, srcHost: *const c_void, ByteCount: usize) -> Result<()> {
+    library::call_3_CUresult(406, dstDevice, srcHost, ByteCount)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyPeer(
-    dstDevice: CUdeviceptr,
-    dstContext: CUcontext,
-    srcDevice: CUdeviceptr,
-    srcContext: CUcontext,
-    ByteCount: usize,
+    dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr, srcContext: CUcontext, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(407)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        CUcontext,
-        CUdeviceptr,
-        CUcontext,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpyPeer",
-        call(dstDevice, dstContext, srcDevice, srcContext, ByteCount) as i64,
-    )
+    library::call_5_CUresult(407, dstDevice, dstContext, srcDevice, srcContext, ByteCount)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyPeerAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyPeerAsync(
-    dstDevice: CUdeviceptr,
-    dstContext: CUcontext,
-    srcDevice: CUdeviceptr,
-    srcContext: CUcontext,
-    ByteCount: usize,
-    hStream: CUstream,
+    dstDevice: CUdeviceptr, dstContext: CUcontext, srcDevice: CUdeviceptr,
+    srcContext: CUcontext, ByteCount: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(408)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        CUcontext,
-        CUdeviceptr,
-        CUcontext,
-        usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpyPeerAsync",
-        call(dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream) as i64,
-    )
+    library::call_6_CUresult(408, dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemcpyWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemcpyWithAttributesAsync(
-    dst: CUdeviceptr,
-    src: CUdeviceptr,
-    size: usize,
-    attr: *mut CUmemcpyAttributes,
-    hStream: CUstream,
+    dst: CUdeviceptr, src: CUdeviceptr, size: usize, attr: *mut CUmemcpyAttributes, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(409)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        CUdeviceptr,
-        usize,
-        *mut CUmemcpyAttributes,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemcpyWithAttributesAsync",
-        call(dst, src, size, attr, hStream) as i64,
-    )
+    library::call_5_CUresult(409, dst, src, size, attr, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD16Async)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemsetD16Async(
-    dstDevice: CUdeviceptr,
-    us: c_ushort,
-    N: usize,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(410)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, c_ushort, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemsetD16Async", call(dstDevice, us, N, hStream) as i64)
+pub unsafe fn cuMemsetD16Async(dstDevice: CUdeviceptr, us: c_ushort, N: usize, hStream: CUstream) -> Result<()> {
+    library::call_4_CUresult(410, dstDevice, us, N, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemsetD16`.
+/// In 11.8 to 13.5. C source calls it `cuMemsetD16`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD16)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemsetD16_v2(
-    dstDevice: CUdeviceptr,
-    us: c_ushort,
-    N: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(411)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, c_ushort, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemsetD16_v2", call(dstDevice, us, N) as i64)
+pub unsafe fn cuMemsetD16_v2(dstDevice: CUdeviceptr, us: c_ushort, N: usize) -> Result<()> {
+    library::call_3_CUresult(411, dstDevice, us, N)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D16Async)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD2D16Async(
-    dstDevice: CUdeviceptr,
-    dstPitch: usize,
-    us: c_ushort,
-    Width: usize,
-    Height: usize,
-    hStream: CUstream,
+    dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(412)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        c_ushort,
-        usize,
-        usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemsetD2D16Async",
-        call(dstDevice, dstPitch, us, Width, Height, hStream) as i64,
-    )
+    library::call_6_CUresult(412, dstDevice, dstPitch, us, Width, Height, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemsetD2D16`.
+/// In 11.8 to 13.5. C source calls it `cuMemsetD2D16`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D16)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD2D16_v2(
-    dstDevice: CUdeviceptr,
-    dstPitch: usize,
-    us: c_ushort,
-    Width: usize,
-    Height: usize,
+    dstDevice: CUdeviceptr, dstPitch: usize, us: c_ushort, Width: usize, Height: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(413)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, usize, c_ushort, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemsetD2D16_v2",
-        call(dstDevice, dstPitch, us, Width, Height) as i64,
-    )
+    library::call_5_CUresult(413, dstDevice, dstPitch, us, Width, Height)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D32Async)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD2D32Async(
-    dstDevice: CUdeviceptr,
-    dstPitch: usize,
-    ui: c_uint,
-    Width: usize,
-    Height: usize,
-    hStream: CUstream,
+    dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(414)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        c_uint,
-        usize,
-        usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemsetD2D32Async",
-        call(dstDevice, dstPitch, ui, Width, Height, hStream) as i64,
-    )
+    library::call_6_CUresult(414, dstDevice, dstPitch, ui, Width, Height, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemsetD2D32`.
+/// In 11.8 to 13.5. C source calls it `cuMemsetD2D32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D32)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD2D32_v2(
-    dstDevice: CUdeviceptr,
-    dstPitch: usize,
-    ui: c_uint,
-    Width: usize,
-    Height: usize,
+    dstDevice: CUdeviceptr, dstPitch: usize, ui: c_uint, Width: usize, Height: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(415)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, usize, c_uint, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemsetD2D32_v2",
-        call(dstDevice, dstPitch, ui, Width, Height) as i64,
-    )
+    library::call_5_CUresult(415, dstDevice, dstPitch, ui, Width, Height)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D8Async)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD2D8Async(
-    dstDevice: CUdeviceptr,
-    dstPitch: usize,
-    uc: c_uchar,
-    Width: usize,
-    Height: usize,
-    hStream: CUstream,
+    dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize, hStream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(416)?;
-    let call: unsafe extern "C" fn(
-        CUdeviceptr,
-        usize,
-        c_uchar,
-        usize,
-        usize,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMemsetD2D8Async",
-        call(dstDevice, dstPitch, uc, Width, Height, hStream) as i64,
-    )
+    library::call_6_CUresult(416, dstDevice, dstPitch, uc, Width, Height, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemsetD2D8`.
+/// In 11.8 to 13.5. C source calls it `cuMemsetD2D8`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD2D8)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMemsetD2D8_v2(
-    dstDevice: CUdeviceptr,
-    dstPitch: usize,
-    uc: c_uchar,
-    Width: usize,
-    Height: usize,
+    dstDevice: CUdeviceptr, dstPitch: usize, uc: c_uchar, Width: usize, Height: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(417)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, usize, c_uchar, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMemsetD2D8_v2",
-        call(dstDevice, dstPitch, uc, Width, Height) as i64,
-    )
+    library::call_5_CUresult(417, dstDevice, dstPitch, uc, Width, Height)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD32Async)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemsetD32Async(
-    dstDevice: CUdeviceptr,
-    ui: c_uint,
-    N: usize,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(418)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, c_uint, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemsetD32Async", call(dstDevice, ui, N, hStream) as i64)
+pub unsafe fn cuMemsetD32Async(dstDevice: CUdeviceptr, ui: c_uint, N: usize, hStream: CUstream) -> Result<()> {
+    library::call_4_CUresult(418, dstDevice, ui, N, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemsetD32`.
+/// In 11.8 to 13.5. C source calls it `cuMemsetD32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD32)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemsetD32_v2(
-    dstDevice: CUdeviceptr,
-    ui: c_uint,
-    N: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(419)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, c_uint, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemsetD32_v2", call(dstDevice, ui, N) as i64)
+pub unsafe fn cuMemsetD32_v2(dstDevice: CUdeviceptr, ui: c_uint, N: usize) -> Result<()> {
+    library::call_3_CUresult(419, dstDevice, ui, N)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD8Async)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemsetD8Async(
-    dstDevice: CUdeviceptr,
-    uc: c_uchar,
-    N: usize,
-    hStream: CUstream,
-) -> Result<()> {
-    let entry = LIBRARY.enter(420)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, c_uchar, usize, CUstream) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemsetD8Async", call(dstDevice, uc, N, hStream) as i64)
+pub unsafe fn cuMemsetD8Async(dstDevice: CUdeviceptr, uc: c_uchar, N: usize, hStream: CUstream) -> Result<()> {
+    library::call_4_CUresult(420, dstDevice, uc, N, hStream)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuMemsetD8`.
+/// In 11.8 to 13.5. C source calls it `cuMemsetD8`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMemsetD8)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMemsetD8_v2(
-    dstDevice: CUdeviceptr,
-    uc: c_uchar,
-    N: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(421)?;
-    let call: unsafe extern "C" fn(CUdeviceptr, c_uchar, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMemsetD8_v2", call(dstDevice, uc, N) as i64)
+pub unsafe fn cuMemsetD8_v2(dstDevice: CUdeviceptr, uc: c_uchar, N: usize) -> Result<()> {
+    library::call_3_CUresult(421, dstDevice, uc, N)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMipmappedArrayCreate(
-    pHandle: *mut CUmipmappedArray,
-    pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR,
-    numMipmapLevels: c_uint,
+    pHandle: *mut CUmipmappedArray, pMipmappedArrayDesc: *const CUDA_ARRAY3D_DESCRIPTOR, numMipmapLevels: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(422)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmipmappedArray,
-        *const CUDA_ARRAY3D_DESCRIPTOR,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMipmappedArrayCreate",
-        call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
-    )
+    library::call_3_CUresult(422, pHandle, pMipmappedArrayDesc, numMipmapLevels)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMipmappedArrayDestroy(hMipmappedArray: CUmipmappedArray) -> Result<()> {
-    let entry = LIBRARY.enter(423)?;
-    let call: unsafe extern "C" fn(CUmipmappedArray) -> i32 = transmute(entry.address);
-    check_CUresult("cuMipmappedArrayDestroy", call(hMipmappedArray) as i64)
+    library::call_1_CUresult(423, hMipmappedArray)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayGetLevel)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMipmappedArrayGetLevel(
-    pLevelArray: *mut CUarray,
-    hMipmappedArray: CUmipmappedArray,
-    level: c_uint,
+    pLevelArray: *mut CUarray, hMipmappedArray: CUmipmappedArray, level: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(424)?;
-    let call: unsafe extern "C" fn(*mut CUarray, CUmipmappedArray, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuMipmappedArrayGetLevel",
-        call(pLevelArray, hMipmappedArray, level) as i64,
-    )
+    library::call_3_CUresult(424, pLevelArray, hMipmappedArray, level)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayGetMemoryRequirements)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMipmappedArrayGetMemoryRequirements(
-    memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
-    mipmap: CUmipmappedArray,
-    device: CUdevice,
+    memoryRequirements: *mut CUDA_ARRAY_MEMORY_REQUIREMENTS, mipmap: CUmipmappedArray, device: CUdevice,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(425)?;
-    let call: unsafe extern "C" fn(
-        *mut CUDA_ARRAY_MEMORY_REQUIREMENTS,
-        CUmipmappedArray,
-        CUdevice,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMipmappedArrayGetMemoryRequirements",
-        call(memoryRequirements, mipmap, device) as i64,
-    )
+    library::call_3_CUresult(425, memoryRequirements, mipmap, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMipmappedArrayGetSparseProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMipmappedArrayGetSparseProperties(
-    sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES,
-    mipmap: CUmipmappedArray,
+    sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES, mipmap: CUmipmappedArray,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(426)?;
-    let call: unsafe extern "C" fn(
-        *mut CUDA_ARRAY_SPARSE_PROPERTIES,
-        CUmipmappedArray,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMipmappedArrayGetSparseProperties",
-        call(sparseProperties, mipmap) as i64,
-    )
+    library::call_2_CUresult(426, sparseProperties, mipmap)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleEnumerateFunctions)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleEnumerateFunctions(
-    functions_: *mut CUfunction,
-    numFunctions: c_uint,
-    mod_: CUmodule,
+    functions_: *mut CUfunction, numFunctions: c_uint, mod_: CUmodule,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(427)?;
-    let call: unsafe extern "C" fn(*mut CUfunction, c_uint, CUmodule) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuModuleEnumerateFunctions",
-        call(functions_, numFunctions, mod_) as i64,
-    )
+    library::call_3_CUresult(427, functions_, numFunctions, mod_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetFunction)
 #[inline]
 #[track_caller]
-pub unsafe fn cuModuleGetFunction(
-    hfunc: *mut CUfunction,
-    hmod: CUmodule,
-    name: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(428)?;
-    let call: unsafe extern "C" fn(*mut CUfunction, CUmodule, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleGetFunction", call(hfunc, hmod, name) as i64)
+pub unsafe fn cuModuleGetFunction(hfunc: *mut CUfunction, hmod: CUmodule, name: *const c_char) -> Result<()> {
+    library::call_3_CUresult(428, hfunc, hmod, name)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetFunctionCount)
 #[inline]
 #[track_caller]
-pub unsafe fn cuModuleGetFunctionCount(
-    count: *mut c_uint,
-    mod_: CUmodule,
-) -> Result<()> {
-    let entry = LIBRARY.enter(429)?;
-    let call: unsafe extern "C" fn(*mut c_uint, CUmodule) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleGetFunctionCount", call(count, mod_) as i64)
+pub unsafe fn cuModuleGetFunctionCount(count: *mut c_uint, mod_: CUmodule) -> Result<()> {
+    library::call_2_CUresult(429, count, mod_)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuModuleGetGlobal`.
+/// In 11.8 to 13.5. C source calls it `cuModuleGetGlobal`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetGlobal_v2(
-    dptr: *mut CUdeviceptr,
-    bytes: *mut usize,
-    hmod: CUmodule,
-    name: *const c_char,
+    dptr: *mut CUdeviceptr, bytes: *mut usize, hmod: CUmodule, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(430)?;
-    let call: unsafe extern "C" fn(
-        *mut CUdeviceptr,
-        *mut usize,
-        CUmodule,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuModuleGetGlobal_v2", call(dptr, bytes, hmod, name) as i64)
+    library::call_4_CUresult(430, dptr, bytes, hmod, name)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetLoadingMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleGetLoadingMode(mode: *mut CUmoduleLoadingMode) -> Result<()> {
-    let entry = LIBRARY.enter(431)?;
-    let call: unsafe extern "C" fn(*mut CUmoduleLoadingMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleGetLoadingMode", call(mode) as i64)
+    library::call_1_CUresult(431, mode)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.0 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetSurfRef)
 #[inline]
 #[track_caller]
-pub unsafe fn cuModuleGetSurfRef(
-    pSurfRef: *mut CUsurfref,
-    hmod: CUmodule,
-    name: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(432)?;
-    let call: unsafe extern "C" fn(*mut CUsurfref, CUmodule, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleGetSurfRef", call(pSurfRef, hmod, name) as i64)
+pub unsafe fn cuModuleGetSurfRef(pSurfRef: *mut CUsurfref, hmod: CUmodule, name: *const c_char) -> Result<()> {
+    library::call_3_CUresult(432, pSurfRef, hmod, name)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.0 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleGetTexRef)
 #[inline]
 #[track_caller]
-pub unsafe fn cuModuleGetTexRef(
-    pTexRef: *mut CUtexref,
-    hmod: CUmodule,
-    name: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(433)?;
-    let call: unsafe extern "C" fn(*mut CUtexref, CUmodule, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleGetTexRef", call(pTexRef, hmod, name) as i64)
+pub unsafe fn cuModuleGetTexRef(pTexRef: *mut CUtexref, hmod: CUmodule, name: *const c_char) -> Result<()> {
+    library::call_3_CUresult(433, pTexRef, hmod, name)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoad)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleLoad(module: *mut CUmodule, fname: *const c_char) -> Result<()> {
-    let entry = LIBRARY.enter(434)?;
-    let call: unsafe extern "C" fn(*mut CUmodule, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleLoad", call(module, fname) as i64)
+    library::call_2_CUresult(434, module, fname)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoadData)
 #[inline]
 #[track_caller]
-pub unsafe fn cuModuleLoadData(
-    module: *mut CUmodule,
-    image: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(435)?;
-    let call: unsafe extern "C" fn(*mut CUmodule, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleLoadData", call(module, image) as i64)
+pub unsafe fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> Result<()> {
+    library::call_2_CUresult(435, module, image)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoadDataEx)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleLoadDataEx(
-    module: *mut CUmodule,
-    image: *const c_void,
-    numOptions: c_uint,
-    options: *mut CUjit_option,
-    optionValues: *mut *mut c_void,
+    module: *mut CUmodule, image: *const c_void, numOptions: c_uint,
+    options: *mut CUjit_option, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(436)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmodule,
-        *const c_void,
-        c_uint,
-        *mut CUjit_option,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuModuleLoadDataEx",
-        call(module, image, numOptions, options, optionValues) as i64,
-    )
+    library::call_5_CUresult(436, module, image, numOptions, options, optionValues)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleLoadFatBinary)
 #[inline]
 #[track_caller]
-pub unsafe fn cuModuleLoadFatBinary(
-    module: *mut CUmodule,
-    fatCubin: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(437)?;
-    let call: unsafe extern "C" fn(*mut CUmodule, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuModuleLoadFatBinary", call(module, fatCubin) as i64)
+pub unsafe fn cuModuleLoadFatBinary(module: *mut CUmodule, fatCubin: *const c_void) -> Result<()> {
+    library::call_2_CUresult(437, module, fatCubin)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuModuleUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn cuModuleUnload(hmod: CUmodule) -> Result<()> {
-    let entry = LIBRARY.enter(438)?;
-    let call: unsafe extern "C" fn(CUmodule) -> i32 = transmute(entry.address);
-    check_CUresult("cuModuleUnload", call(hmod) as i64)
+    library::call_1_CUresult(438, hmod)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastAddDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cuMulticastAddDevice(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-) -> Result<()> {
-    let entry = LIBRARY.enter(439)?;
-    let call: unsafe extern "C" fn(CUmemGenericAllocationHandle, CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuMulticastAddDevice", call(mcHandle, dev) as i64)
+pub unsafe fn cuMulticastAddDevice(mcHandle: CUmemGenericAllocationHandle, dev: CUdevice) -> Result<()> {
+    library::call_2_CUresult(439, mcHandle, dev)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindAddr)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindAddr(
-    mcHandle: CUmemGenericAllocationHandle,
-    mcOffset: usize,
-    memptr: CUdeviceptr,
-    size: usize,
-    flags: c_ulonglong,
+    mcHandle: CUmemGenericAllocationHandle, mcOffset: usize, memptr: CUdeviceptr, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(440)?;
-    let call: unsafe extern "C" fn(
-        CUmemGenericAllocationHandle,
-        usize,
-        CUdeviceptr,
-        usize,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMulticastBindAddr",
-        call(mcHandle, mcOffset, memptr, size, flags) as i64,
-    )
+    library::call_5_CUresult(440, mcHandle, mcOffset, memptr, size, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindAddr_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindAddr_v2(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mcOffset: usize,
-    memptr: CUdeviceptr,
-    size: usize,
-    flags: c_ulonglong,
+    mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize,
+    memptr: CUdeviceptr, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(441)?;
-    let call: unsafe extern "C" fn(
-        CUmemGenericAllocationHandle,
-        CUdevice,
-        usize,
-        CUdeviceptr,
-        usize,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMulticastBindAddr_v2",
-        call(mcHandle, dev, mcOffset, memptr, size, flags) as i64,
-    )
+    library::call_6_CUresult(441, mcHandle, dev, mcOffset, memptr, size, flags)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindMem)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindMem(
-    mcHandle: CUmemGenericAllocationHandle,
-    mcOffset: usize,
-    memHandle: CUmemGenericAllocationHandle,
-    memOffset: usize,
-    size: usize,
-    flags: c_ulonglong,
+    mcHandle: CUmemGenericAllocationHandle, mcOffset: usize, memHandle: CUmemGenericAllocationHandle,
+    memOffset: usize, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(442)?;
-    let call: unsafe extern "C" fn(
-        CUmemGenericAllocationHandle,
-        usize,
-        CUmemGenericAllocationHandle,
-        usize,
-        usize,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMulticastBindMem",
-        call(mcHandle, mcOffset, memHandle, memOffset, size, flags) as i64,
-    )
+    library::call_6_CUresult(442, mcHandle, mcOffset, memHandle, memOffset, size, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastBindMem_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastBindMem_v2(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mcOffset: usize,
-    memHandle: CUmemGenericAllocationHandle,
-    memOffset: usize,
-    size: usize,
-    flags: c_ulonglong,
+    mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize, memHandle: CUmemGenericAllocationHandle,
+    memOffset: usize, size: usize, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(443)?;
-    let call: unsafe extern "C" fn(
-        CUmemGenericAllocationHandle,
-        CUdevice,
-        usize,
-        CUmemGenericAllocationHandle,
-        usize,
-        usize,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuMulticastBindMem_v2",
-        call(mcHandle, dev, mcOffset, memHandle, memOffset, size, flags) as i64,
-    )
+    library::call_7_CUresult(443, mcHandle, dev, mcOffset, memHandle, memOffset, size, flags)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastCreate(
-    mcHandle: *mut CUmemGenericAllocationHandle,
-    prop: *const CUmulticastObjectProp,
+    mcHandle: *mut CUmemGenericAllocationHandle, prop: *const CUmulticastObjectProp,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(444)?;
-    let call: unsafe extern "C" fn(
-        *mut CUmemGenericAllocationHandle,
-        *const CUmulticastObjectProp,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMulticastCreate", call(mcHandle, prop) as i64)
+    library::call_2_CUresult(444, mcHandle, prop)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastGetGranularity)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastGetGranularity(
-    granularity: *mut usize,
-    prop: *const CUmulticastObjectProp,
-    option: CUmulticastGranularity_flags,
+    granularity: *mut usize, prop: *const CUmulticastObjectProp, option: CUmulticastGranularity_flags,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(445)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const CUmulticastObjectProp,
-        CUmulticastGranularity_flags,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMulticastGetGranularity", call(granularity, prop, option) as i64)
+    library::call_3_CUresult(445, granularity, prop, option)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuMulticastUnbind)
 #[inline]
 #[track_caller]
 pub unsafe fn cuMulticastUnbind(
-    mcHandle: CUmemGenericAllocationHandle,
-    dev: CUdevice,
-    mcOffset: usize,
-    size: usize,
+    mcHandle: CUmemGenericAllocationHandle, dev: CUdevice, mcOffset: usize, size: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(446)?;
-    let call: unsafe extern "C" fn(
-        CUmemGenericAllocationHandle,
-        CUdevice,
-        usize,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuMulticastUnbind", call(mcHandle, dev, mcOffset, size) as i64)
+    library::call_4_CUresult(446, mcHandle, dev, mcOffset, size)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyAvailableDynamicSMemPerBlock)
 #[inline]
 #[track_caller]
 pub unsafe fn cuOccupancyAvailableDynamicSMemPerBlock(
-    dynamicSmemSize: *mut usize,
-    func: CUfunction,
-    numBlocks: c_int,
-    blockSize: c_int,
+    dynamicSmemSize: *mut usize, func: CUfunction, numBlocks: c_int, blockSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(447)?;
-    let call: unsafe extern "C" fn(*mut usize, CUfunction, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuOccupancyAvailableDynamicSMemPerBlock",
-        call(dynamicSmemSize, func, numBlocks, blockSize) as i64,
-    )
+    library::call_4_CUresult(447, dynamicSmemSize, func, numBlocks, blockSize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxActiveBlocksPerMultiprocessor)
 #[inline]
 #[track_caller]
 pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
-    numBlocks: *mut c_int,
-    func: CUfunction,
-    blockSize: c_int,
-    dynamicSMemSize: usize,
+    numBlocks: *mut c_int, func: CUfunction, blockSize: c_int, dynamicSMemSize: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(448)?;
-    let call: unsafe extern "C" fn(*mut c_int, CUfunction, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuOccupancyMaxActiveBlocksPerMultiprocessor",
-        call(numBlocks, func, blockSize, dynamicSMemSize) as i64,
-    )
+    library::call_4_CUresult(448, numBlocks, func, blockSize, dynamicSMemSize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-    numBlocks: *mut c_int,
-    func: CUfunction,
-    blockSize: c_int,
-    dynamicSMemSize: usize,
-    flags: c_uint,
+    numBlocks: *mut c_int, func: CUfunction, blockSize: c_int, dynamicSMemSize: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(449)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        CUfunction,
-        c_int,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        call(numBlocks, func, blockSize, dynamicSMemSize, flags) as i64,
-    )
+    library::call_5_CUresult(449, numBlocks, func, blockSize, dynamicSMemSize, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxActiveClusters)
 #[inline]
 #[track_caller]
 pub unsafe fn cuOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
+    numClusters: *mut c_int, func: CUfunction, config: *const CUlaunchConfig,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(450)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        CUfunction,
-        *const CUlaunchConfig,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuOccupancyMaxActiveClusters",
-        call(numClusters, func, config) as i64,
-    )
+    library::call_3_CUresult(450, numClusters, func, config)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxPotentialBlockSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuOccupancyMaxPotentialBlockSize(
-    minGridSize: *mut c_int,
-    blockSize: *mut c_int,
-    func: CUfunction,
-    blockSizeToDynamicSMemSize: CUoccupancyB2DSize,
-    dynamicSMemSize: usize,
-    blockSizeLimit: c_int,
+    minGridSize: *mut c_int, blockSize: *mut c_int, func: CUfunction,
+    blockSizeToDynamicSMemSize: CUoccupancyB2DSize, dynamicSMemSize: usize, blockSizeLimit: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(451)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *mut c_int,
-        CUfunction,
-        CUoccupancyB2DSize,
-        usize,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuOccupancyMaxPotentialBlockSize",
-        call(
-            minGridSize,
-            blockSize,
-            func,
-            blockSizeToDynamicSMemSize,
-            dynamicSMemSize,
-            blockSizeLimit,
-        ) as i64,
-    )
+    library::call_6_CUresult(451, minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxPotentialBlockSizeWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuOccupancyMaxPotentialBlockSizeWithFlags(
-    minGridSize: *mut c_int,
-    blockSize: *mut c_int,
-    func: CUfunction,
-    blockSizeToDynamicSMemSize: CUoccupancyB2DSize,
-    dynamicSMemSize: usize,
-    blockSizeLimit: c_int,
-    flags: c_uint,
+    minGridSize: *mut c_int, blockSize: *mut c_int, func: CUfunction, blockSizeToDynamicSMemSize: CUoccupancyB2DSize,
+    dynamicSMemSize: usize, blockSizeLimit: c_int, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(452)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *mut c_int,
-        CUfunction,
-        CUoccupancyB2DSize,
-        usize,
-        c_int,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuOccupancyMaxPotentialBlockSizeWithFlags",
-        call(
-            minGridSize,
-            blockSize,
-            func,
-            blockSizeToDynamicSMemSize,
-            dynamicSMemSize,
-            blockSizeLimit,
-            flags,
-        ) as i64,
-    )
+    library::call_7_CUresult(452, minGridSize, blockSize, func, blockSizeToDynamicSMemSize, dynamicSMemSize, blockSizeLimit, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuOccupancyMaxPotentialClusterSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: CUfunction,
-    config: *const CUlaunchConfig,
+    clusterSize: *mut c_int, func: CUfunction, config: *const CUlaunchConfig,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(453)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        CUfunction,
-        *const CUlaunchConfig,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuOccupancyMaxPotentialClusterSize",
-        call(clusterSize, func, config) as i64,
-    )
+    library::call_3_CUresult(453, clusterSize, func, config)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetSize(hfunc: CUfunction, numbytes: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(454)?;
-    let call: unsafe extern "C" fn(CUfunction, c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuParamSetSize", call(hfunc, numbytes) as i64)
+    library::call_2_CUresult(454, hfunc, numbytes)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetTexRef)
 #[inline]
 #[track_caller]
-pub unsafe fn cuParamSetTexRef(
-    hfunc: CUfunction,
-    texunit: c_int,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(455)?;
-    let call: unsafe extern "C" fn(CUfunction, c_int, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuParamSetTexRef", call(hfunc, texunit, hTexRef) as i64)
+pub unsafe fn cuParamSetTexRef(hfunc: CUfunction, texunit: c_int, hTexRef: CUtexref) -> Result<()> {
+    library::call_3_CUresult(455, hfunc, texunit, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetf)
 #[inline]
 #[track_caller]
 pub unsafe fn cuParamSetf(hfunc: CUfunction, offset: c_int, value: f32) -> Result<()> {
-    let entry = LIBRARY.enter(456)?;
-    let call: unsafe extern "C" fn(CUfunction, c_int, f32) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuParamSetf", call(hfunc, offset, value) as i64)
+    library::call_3_CUresult(456, hfunc, offset, value)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSeti)
 #[inline]
 #[track_caller]
-pub unsafe fn cuParamSeti(
-    hfunc: CUfunction,
-    offset: c_int,
-    value: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(457)?;
-    let call: unsafe extern "C" fn(CUfunction, c_int, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuParamSeti", call(hfunc, offset, value) as i64)
+pub unsafe fn cuParamSeti(hfunc: CUfunction, offset: c_int, value: c_uint) -> Result<()> {
+    library::call_3_CUresult(457, hfunc, offset, value)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuParamSetv)
 #[inline]
 #[track_caller]
-pub unsafe fn cuParamSetv(
-    hfunc: CUfunction,
-    offset: c_int,
-    ptr: *mut c_void,
-    numbytes: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(458)?;
-    let call: unsafe extern "C" fn(CUfunction, c_int, *mut c_void, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuParamSetv", call(hfunc, offset, ptr, numbytes) as i64)
+pub unsafe fn cuParamSetv(hfunc: CUfunction, offset: c_int, ptr: *mut c_void, numbytes: c_uint) -> Result<()> {
+    library::call_4_CUresult(458, hfunc, offset, ptr, numbytes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuPointerGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cuPointerGetAttribute(
-    data: *mut c_void,
-    attribute: CUpointer_attribute,
-    ptr: CUdeviceptr,
-) -> Result<()> {
-    let entry = LIBRARY.enter(459)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        CUpointer_attribute,
-        CUdeviceptr,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuPointerGetAttribute", call(data, attribute, ptr) as i64)
+pub unsafe fn cuPointerGetAttribute(data: *mut c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr) -> Result<()> {
+    library::call_3_CUresult(459, data, attribute, ptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuPointerGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuPointerGetAttributes(
-    numAttributes: c_uint,
-    attributes: *mut CUpointer_attribute,
-    data: *mut *mut c_void,
-    ptr: CUdeviceptr,
+    numAttributes: c_uint, attributes: *mut CUpointer_attribute, data: *mut *mut c_void, ptr: CUdeviceptr,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(460)?;
-    let call: unsafe extern "C" fn(
-        c_uint,
-        *mut CUpointer_attribute,
-        *mut *mut c_void,
-        CUdeviceptr,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuPointerGetAttributes",
-        call(numAttributes, attributes, data, ptr) as i64,
-    )
+    library::call_4_CUresult(460, numAttributes, attributes, data, ptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuPointerSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuPointerSetAttribute(
-    value: *const c_void,
-    attribute: CUpointer_attribute,
-    ptr: CUdeviceptr,
+    value: *const c_void, attribute: CUpointer_attribute, ptr: CUdeviceptr,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(461)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        CUpointer_attribute,
-        CUdeviceptr,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuPointerSetAttribute", call(value, attribute, ptr) as i64)
+    library::call_3_CUresult(461, value, attribute, ptr)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuProfilerInitialize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuProfilerInitialize(
-    configFile: *const c_char,
-    outputFile: *const c_char,
-    outputMode: CUoutput_mode,
+    configFile: *const c_char, outputFile: *const c_char, outputMode: CUoutput_mode,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(462)?;
-    let call: unsafe extern "C" fn(*const c_char, *const c_char, CUoutput_mode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuProfilerInitialize",
-        call(configFile, outputFile, outputMode) as i64,
-    )
+    library::call_3_CUresult(462, configFile, outputFile, outputMode)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuProfilerStart)
 #[inline]
 #[track_caller]
 pub unsafe fn cuProfilerStart() -> Result<()> {
-    let entry = LIBRARY.enter(463)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_CUresult("cuProfilerStart", call() as i64)
+    library::call_0_CUresult(463)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuProfilerStop)
 #[inline]
 #[track_caller]
 pub unsafe fn cuProfilerStop() -> Result<()> {
-    let entry = LIBRARY.enter(464)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_CUresult("cuProfilerStop", call() as i64)
+    library::call_0_CUresult(464)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSignalExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuSignalExternalSemaphoresAsync(
-    extSemArray: *const CUexternalSemaphore,
-    paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-    numExtSems: c_uint,
-    stream: CUstream,
+    extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
+    numExtSems: c_uint, stream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(465)?;
-    let call: unsafe extern "C" fn(
-        *const CUexternalSemaphore,
-        *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS,
-        c_uint,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuSignalExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_CUresult(465, extSemArray, paramsArray, numExtSems, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamAddCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamAddCallback(
-    hStream: CUstream,
-    callback: CUstreamCallback,
-    userData: *mut c_void,
-    flags: c_uint,
+    hStream: CUstream, callback: CUstreamCallback, userData: *mut c_void, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(466)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        CUstreamCallback,
-        *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamAddCallback",
-        call(hStream, callback, userData, flags) as i64,
-    )
+    library::call_4_CUresult(466, hStream, callback, userData, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamAttachMemAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamAttachMemAsync(
-    hStream: CUstream,
-    dptr: CUdeviceptr,
-    length: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(467)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamAttachMemAsync", call(hStream, dptr, length, flags) as i64)
+pub unsafe fn cuStreamAttachMemAsync(hStream: CUstream, dptr: CUdeviceptr, length: usize, flags: c_uint) -> Result<()> {
+    library::call_4_CUresult(467, hStream, dptr, length, flags)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBatchMemOp)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBatchMemOp(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
+    stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(468)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        c_uint,
-        *mut CUstreamBatchMemOpParams,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamBatchMemOp", call(stream, count, paramArray, flags) as i64)
+    library::call_4_CUresult(468, stream, count, paramArray, flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuStreamBatchMemOp`.
+/// In 11.8 to 13.5. C source calls it `cuStreamBatchMemOp`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBatchMemOp)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBatchMemOp_v2(
-    stream: CUstream,
-    count: c_uint,
-    paramArray: *mut CUstreamBatchMemOpParams,
-    flags: c_uint,
+    stream: CUstream, count: c_uint, paramArray: *mut CUstreamBatchMemOpParams, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(469)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        c_uint,
-        *mut CUstreamBatchMemOpParams,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamBatchMemOp_v2",
-        call(stream, count, paramArray, flags) as i64,
-    )
+    library::call_4_CUresult(469, stream, count, paramArray, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCaptureToCig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBeginCaptureToCig(
-    hStream: CUstream,
-    streamCigCaptureParams: *mut CUstreamCigCaptureParams,
+    hStream: CUstream, streamCigCaptureParams: *mut CUstreamCigCaptureParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(470)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUstreamCigCaptureParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuStreamBeginCaptureToCig",
-        call(hStream, streamCigCaptureParams) as i64,
-    )
+    library::call_2_CUresult(470, hStream, streamCigCaptureParams)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBeginCaptureToGraph(
-    hStream: CUstream,
-    hGraph: CUgraph,
-    dependencies: *const CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    mode: CUstreamCaptureMode,
+    hStream: CUstream, hGraph: CUgraph, dependencies: *const CUgraphNode,
+    dependencyData: *const CUgraphEdgeData, numDependencies: usize, mode: CUstreamCaptureMode,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(471)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        CUgraph,
-        *const CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-        CUstreamCaptureMode,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamBeginCaptureToGraph",
-        call(hStream, hGraph, dependencies, dependencyData, numDependencies, mode) as i64,
-    )
+    library::call_6_CUresult(471, hStream, hGraph, dependencies, dependencyData, numDependencies, mode)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuStreamBeginCapture`.
+/// In 11.8 to 13.5. C source calls it `cuStreamBeginCapture`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginCapture)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamBeginCapture_v2(
-    hStream: CUstream,
-    mode: CUstreamCaptureMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(472)?;
-    let call: unsafe extern "C" fn(CUstream, CUstreamCaptureMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamBeginCapture_v2", call(hStream, mode) as i64)
+pub unsafe fn cuStreamBeginCapture_v2(hStream: CUstream, mode: CUstreamCaptureMode) -> Result<()> {
+    library::call_2_CUresult(472, hStream, mode)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamBeginRecaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamBeginRecaptureToGraph(
-    hStream: CUstream,
-    mode: CUstreamCaptureMode,
-    hGraph: CUgraph,
-    callbackFunc: CUgraphRecaptureCallback,
-    userData: *mut c_void,
+    hStream: CUstream, mode: CUstreamCaptureMode, hGraph: CUgraph,
+    callbackFunc: CUgraphRecaptureCallback, userData: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(473)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        CUstreamCaptureMode,
-        CUgraph,
-        CUgraphRecaptureCallback,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamBeginRecaptureToGraph",
-        call(hStream, mode, hGraph, callbackFunc, userData) as i64,
-    )
+    library::call_5_CUresult(473, hStream, mode, hGraph, callbackFunc, userData)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamCopyAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamCopyAttributes(dst: CUstream, src: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(474)?;
-    let call: unsafe extern "C" fn(CUstream, CUstream) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamCopyAttributes", call(dst, src) as i64)
+    library::call_2_CUresult(474, dst, src)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamCreate(phStream: *mut CUstream, Flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(475)?;
-    let call: unsafe extern "C" fn(*mut CUstream, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamCreate", call(phStream, Flags) as i64)
+    library::call_2_CUresult(475, phStream, Flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamCreateWithPriority)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamCreateWithPriority(
-    phStream: *mut CUstream,
-    flags: c_uint,
-    priority: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(476)?;
-    let call: unsafe extern "C" fn(*mut CUstream, c_uint, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamCreateWithPriority", call(phStream, flags, priority) as i64)
+pub unsafe fn cuStreamCreateWithPriority(phStream: *mut CUstream, flags: c_uint, priority: c_int) -> Result<()> {
+    library::call_3_CUresult(476, phStream, flags, priority)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuStreamDestroy`.
+/// In 11.8 to 13.5. C source calls it `cuStreamDestroy`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamDestroy_v2(hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(477)?;
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamDestroy_v2", call(hStream) as i64)
+    library::call_1_CUresult(477, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamEndCapture)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamEndCapture(
-    hStream: CUstream,
-    phGraph: *mut CUgraph,
-) -> Result<()> {
-    let entry = LIBRARY.enter(478)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUgraph) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamEndCapture", call(hStream, phGraph) as i64)
+pub unsafe fn cuStreamEndCapture(hStream: CUstream, phGraph: *mut CUgraph) -> Result<()> {
+    library::call_2_CUresult(478, hStream, phGraph)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamEndCaptureToCig)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamEndCaptureToCig(hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(479)?;
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamEndCaptureToCig", call(hStream) as i64)
+    library::call_1_CUresult(479, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value_out: *mut CUstreamAttrValue,
+    hStream: CUstream, attr: CUstreamAttrID, value_out: *mut CUstreamAttrValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(480)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        CUstreamAttrID,
-        *mut CUstreamAttrValue,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamGetAttribute", call(hStream, attr, value_out) as i64)
+    library::call_3_CUresult(480, hStream, attr, value_out)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCaptureInfo(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
+    hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(481)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        *mut CUstreamCaptureStatus,
-        *mut cuuint64_t,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamGetCaptureInfo",
-        call(hStream, captureStatus_out, id_out) as i64,
-    )
+    library::call_3_CUresult(481, hStream, captureStatus_out, id_out)
 }
 
-/// In 11.8 to 12.9. C source calls it `cuStreamGetCaptureInfo`.
+/// In 11.8 to 12.9. C source calls it `cuStreamGetCaptureInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCaptureInfo_v2(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    numDependencies_out: *mut usize,
+    hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t,
+    graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, numDependencies_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(482)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        *mut CUstreamCaptureStatus,
-        *mut cuuint64_t,
-        *mut CUgraph,
-        *mut *const CUgraphNode,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamGetCaptureInfo_v2",
-        call(
-            hStream,
-            captureStatus_out,
-            id_out,
-            graph_out,
-            dependencies_out,
-            numDependencies_out,
-        ) as i64,
-    )
+    library::call_6_CUresult(482, hStream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuStreamGetCaptureInfo`.
+/// In 12.4 to 13.5. C source calls it `cuStreamGetCaptureInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCaptureInfo_v3(
-    hStream: CUstream,
-    captureStatus_out: *mut CUstreamCaptureStatus,
-    id_out: *mut cuuint64_t,
-    graph_out: *mut CUgraph,
-    dependencies_out: *mut *const CUgraphNode,
-    edgeData_out: *mut *const CUgraphEdgeData,
+    hStream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut cuuint64_t,
+    graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, edgeData_out: *mut *const CUgraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(483)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        *mut CUstreamCaptureStatus,
-        *mut cuuint64_t,
-        *mut CUgraph,
-        *mut *const CUgraphNode,
-        *mut *const CUgraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamGetCaptureInfo_v3",
-        call(
-            hStream,
-            captureStatus_out,
-            id_out,
-            graph_out,
-            dependencies_out,
-            edgeData_out,
-            numDependencies_out,
-        ) as i64,
-    )
+    library::call_7_CUresult(483, hStream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCtx)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetCtx(hStream: CUstream, pctx: *mut CUcontext) -> Result<()> {
-    let entry = LIBRARY.enter(484)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUcontext) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamGetCtx", call(hStream, pctx) as i64)
+    library::call_2_CUresult(484, hStream, pctx)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetCtx_v2)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamGetCtx_v2(
-    hStream: CUstream,
-    pCtx: *mut CUcontext,
-    pGreenCtx: *mut CUgreenCtx,
-) -> Result<()> {
-    let entry = LIBRARY.enter(485)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUcontext, *mut CUgreenCtx) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamGetCtx_v2", call(hStream, pCtx, pGreenCtx) as i64)
+pub unsafe fn cuStreamGetCtx_v2(hStream: CUstream, pCtx: *mut CUcontext, pGreenCtx: *mut CUgreenCtx) -> Result<()> {
+    library::call_3_CUresult(485, hStream, pCtx, pGreenCtx)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetDevResource(
-    hStream: CUstream,
-    resource: *mut CUdevResource,
-    type_: CUdevResourceType,
+    hStream: CUstream, resource: *mut CUdevResource, type_: CUdevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(486)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        *mut CUdevResource,
-        CUdevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamGetDevResource", call(hStream, resource, type_) as i64)
+    library::call_3_CUresult(486, hStream, resource, type_)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetDevice(hStream: CUstream, device: *mut CUdevice) -> Result<()> {
-    let entry = LIBRARY.enter(487)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUdevice) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamGetDevice", call(hStream, device) as i64)
+    library::call_2_CUresult(487, hStream, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamGetFlags(hStream: CUstream, flags: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(488)?;
-    let call: unsafe extern "C" fn(CUstream, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamGetFlags", call(hStream, flags) as i64)
+    library::call_2_CUresult(488, hStream, flags)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetGreenCtx)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamGetGreenCtx(
-    hStream: CUstream,
-    phCtx: *mut CUgreenCtx,
-) -> Result<()> {
-    let entry = LIBRARY.enter(489)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUgreenCtx) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamGetGreenCtx", call(hStream, phCtx) as i64)
+pub unsafe fn cuStreamGetGreenCtx(hStream: CUstream, phCtx: *mut CUgreenCtx) -> Result<()> {
+    library::call_2_CUresult(489, hStream, phCtx)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamGetId(
-    hStream: CUstream,
-    streamId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(490)?;
-    let call: unsafe extern "C" fn(CUstream, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamGetId", call(hStream, streamId) as i64)
+pub unsafe fn cuStreamGetId(hStream: CUstream, streamId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_CUresult(490, hStream, streamId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamGetPriority)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamGetPriority(
-    hStream: CUstream,
-    priority: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(491)?;
-    let call: unsafe extern "C" fn(CUstream, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamGetPriority", call(hStream, priority) as i64)
+pub unsafe fn cuStreamGetPriority(hStream: CUstream, priority: *mut c_int) -> Result<()> {
+    library::call_2_CUresult(491, hStream, priority)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamIsCapturing)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamIsCapturing(
-    hStream: CUstream,
-    captureStatus: *mut CUstreamCaptureStatus,
-) -> Result<()> {
-    let entry = LIBRARY.enter(492)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUstreamCaptureStatus) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamIsCapturing", call(hStream, captureStatus) as i64)
+pub unsafe fn cuStreamIsCapturing(hStream: CUstream, captureStatus: *mut CUstreamCaptureStatus) -> Result<()> {
+    library::call_2_CUresult(492, hStream, captureStatus)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamQuery(hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(493)?;
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamQuery", call(hStream) as i64)
+    library::call_1_CUresult(493, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamSetAttribute(
-    hStream: CUstream,
-    attr: CUstreamAttrID,
-    value: *const CUstreamAttrValue,
+    hStream: CUstream, attr: CUstreamAttrID, value: *const CUstreamAttrValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(494)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        CUstreamAttrID,
-        *const CUstreamAttrValue,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamSetAttribute", call(hStream, attr, value) as i64)
+    library::call_3_CUresult(494, hStream, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamSynchronize(hStream: CUstream) -> Result<()> {
-    let entry = LIBRARY.enter(495)?;
-    let call: unsafe extern "C" fn(CUstream) -> i32 = transmute(entry.address);
-    check_CUresult("cuStreamSynchronize", call(hStream) as i64)
+    library::call_1_CUresult(495, hStream)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamUpdateCaptureDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamUpdateCaptureDependencies(
-    hStream: CUstream,
-    dependencies: *mut CUgraphNode,
-    numDependencies: usize,
-    flags: c_uint,
+    hStream: CUstream, dependencies: *mut CUgraphNode, numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(496)?;
-    let call: unsafe extern "C" fn(CUstream, *mut CUgraphNode, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuStreamUpdateCaptureDependencies",
-        call(hStream, dependencies, numDependencies, flags) as i64,
-    )
+    library::call_4_CUresult(496, hStream, dependencies, numDependencies, flags)
 }
 
-/// In 12.4 to 13.5. C source calls it `cuStreamUpdateCaptureDependencies`.
+/// In 12.4 to 13.5. C source calls it `cuStreamUpdateCaptureDependencies`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamUpdateCaptureDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamUpdateCaptureDependencies_v2(
-    hStream: CUstream,
-    dependencies: *mut CUgraphNode,
-    dependencyData: *const CUgraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
+    hStream: CUstream, dependencies: *mut CUgraphNode, dependencyData: *const CUgraphEdgeData,
+    numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(497)?;
-    let call: unsafe extern "C" fn(
-        CUstream,
-        *mut CUgraphNode,
-        *const CUgraphEdgeData,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuStreamUpdateCaptureDependencies_v2",
-        call(hStream, dependencies, dependencyData, numDependencies, flags) as i64,
-    )
+    library::call_5_CUresult(497, hStream, dependencies, dependencyData, numDependencies, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamWaitEvent(
-    hStream: CUstream,
-    hEvent: CUevent,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(498)?;
-    let call: unsafe extern "C" fn(CUstream, CUevent, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWaitEvent", call(hStream, hEvent, Flags) as i64)
+pub unsafe fn cuStreamWaitEvent(hStream: CUstream, hEvent: CUevent, Flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(498, hStream, hEvent, Flags)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue32)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamWaitValue32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(499)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWaitValue32", call(stream, addr, value, flags) as i64)
+pub unsafe fn cuStreamWaitValue32(stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint) -> Result<()> {
+    library::call_4_CUresult(499, stream, addr, value, flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuStreamWaitValue32`.
+/// In 11.8 to 13.5. C source calls it `cuStreamWaitValue32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue32)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWaitValue32_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
+    stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(500)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWaitValue32_v2", call(stream, addr, value, flags) as i64)
+    library::call_4_CUresult(500, stream, addr, value, flags)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue64)
 #[inline]
 #[track_caller]
-pub unsafe fn cuStreamWaitValue64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(501)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWaitValue64", call(stream, addr, value, flags) as i64)
+pub unsafe fn cuStreamWaitValue64(stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint) -> Result<()> {
+    library::call_4_CUresult(501, stream, addr, value, flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuStreamWaitValue64`.
+/// In 11.8 to 13.5. C source calls it `cuStreamWaitValue64`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWaitValue64)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWaitValue64_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
+    stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(502)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWaitValue64_v2", call(stream, addr, value, flags) as i64)
+    library::call_4_CUresult(502, stream, addr, value, flags)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue32)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWriteValue32(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
+    stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(503)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWriteValue32", call(stream, addr, value, flags) as i64)
+    library::call_4_CUresult(503, stream, addr, value, flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuStreamWriteValue32`.
+/// In 11.8 to 13.5. C source calls it `cuStreamWriteValue32`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue32)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWriteValue32_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint32_t,
-    flags: c_uint,
+    stream: CUstream, addr: CUdeviceptr, value: cuuint32_t, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(504)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint32_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWriteValue32_v2", call(stream, addr, value, flags) as i64)
+    library::call_4_CUresult(504, stream, addr, value, flags)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue64)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWriteValue64(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
+    stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(505)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWriteValue64", call(stream, addr, value, flags) as i64)
+    library::call_4_CUresult(505, stream, addr, value, flags)
 }
 
-/// In 11.8 to 13.5. C source calls it `cuStreamWriteValue64`.
+/// In 11.8 to 13.5. C source calls it `cuStreamWriteValue64`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuStreamWriteValue64)
 #[inline]
 #[track_caller]
 pub unsafe fn cuStreamWriteValue64_v2(
-    stream: CUstream,
-    addr: CUdeviceptr,
-    value: cuuint64_t,
-    flags: c_uint,
+    stream: CUstream, addr: CUdeviceptr, value: cuuint64_t, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(506)?;
-    let call: unsafe extern "C" fn(CUstream, CUdeviceptr, cuuint64_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuStreamWriteValue64_v2", call(stream, addr, value, flags) as i64)
+    library::call_4_CUresult(506, stream, addr, value, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfObjectCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cuSurfObjectCreate(
-    pSurfObject: *mut CUsurfObject,
-    pResDesc: *const CUDA_RESOURCE_DESC,
-) -> Result<()> {
-    let entry = LIBRARY.enter(507)?;
-    let call: unsafe extern "C" fn(
-        *mut CUsurfObject,
-        *const CUDA_RESOURCE_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuSurfObjectCreate", call(pSurfObject, pResDesc) as i64)
+pub unsafe fn cuSurfObjectCreate(pSurfObject: *mut CUsurfObject, pResDesc: *const CUDA_RESOURCE_DESC) -> Result<()> {
+    library::call_2_CUresult(507, pSurfObject, pResDesc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfObjectDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuSurfObjectDestroy(surfObject: CUsurfObject) -> Result<()> {
-    let entry = LIBRARY.enter(508)?;
-    let call: unsafe extern "C" fn(CUsurfObject) -> i32 = transmute(entry.address);
-    check_CUresult("cuSurfObjectDestroy", call(surfObject) as i64)
+    library::call_1_CUresult(508, surfObject)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfObjectGetResourceDesc)
 #[inline]
 #[track_caller]
-pub unsafe fn cuSurfObjectGetResourceDesc(
-    pResDesc: *mut CUDA_RESOURCE_DESC,
-    surfObject: CUsurfObject,
-) -> Result<()> {
-    let entry = LIBRARY.enter(509)?;
-    let call: unsafe extern "C" fn(*mut CUDA_RESOURCE_DESC, CUsurfObject) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuSurfObjectGetResourceDesc", call(pResDesc, surfObject) as i64)
+pub unsafe fn cuSurfObjectGetResourceDesc(pResDesc: *mut CUDA_RESOURCE_DESC, surfObject: CUsurfObject) -> Result<()> {
+    library::call_2_CUresult(509, pResDesc, surfObject)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfRefGetArray)
 #[inline]
 #[track_caller]
-pub unsafe fn cuSurfRefGetArray(
-    phArray: *mut CUarray,
-    hSurfRef: CUsurfref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(510)?;
-    let call: unsafe extern "C" fn(*mut CUarray, CUsurfref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuSurfRefGetArray", call(phArray, hSurfRef) as i64)
+pub unsafe fn cuSurfRefGetArray(phArray: *mut CUarray, hSurfRef: CUsurfref) -> Result<()> {
+    library::call_2_CUresult(510, phArray, hSurfRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuSurfRefSetArray)
 #[inline]
 #[track_caller]
-pub unsafe fn cuSurfRefSetArray(
-    hSurfRef: CUsurfref,
-    hArray: CUarray,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(511)?;
-    let call: unsafe extern "C" fn(CUsurfref, CUarray, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuSurfRefSetArray", call(hSurfRef, hArray, Flags) as i64)
+pub unsafe fn cuSurfRefSetArray(hSurfRef: CUsurfref, hArray: CUarray, Flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(511, hSurfRef, hArray, Flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2col)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapEncodeIm2col(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCorner: *const c_int,
-    pixelBoxUpperCorner: *const c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
+    tensorMap: *mut CUtensorMap, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t, globalAddress: *mut c_void,
+    globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t, pixelBoxLowerCorner: *const c_int, pixelBoxUpperCorner: *const c_int,
+    channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
+    swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(512)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtensorMap,
-        CUtensorMapDataType,
-        cuuint32_t,
-        *mut c_void,
-        *const cuuint64_t,
-        *const cuuint64_t,
-        *const c_int,
-        *const c_int,
-        cuuint32_t,
-        cuuint32_t,
-        *const cuuint32_t,
-        CUtensorMapInterleave,
-        CUtensorMapSwizzle,
-        CUtensorMapL2promotion,
-        CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTensorMapEncodeIm2col",
-        call(
-            tensorMap,
-            tensorDataType,
-            tensorRank,
-            globalAddress,
-            globalDim,
-            globalStrides,
-            pixelBoxLowerCorner,
-            pixelBoxUpperCorner,
-            channelsPerPixel,
-            pixelsPerColumn,
-            elementStrides,
-            interleave,
-            swizzle,
-            l2Promotion,
-            oobFill,
-        ) as i64,
-    )
+    library::call_15_CUresult(512, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
-/// In 12.0 to 12.9.
+/// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2col)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapEncodeIm2col_r12_0(
-    tensorMap: *mut CUtensorMap_r12_0,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCorner: *const c_int,
-    pixelBoxUpperCorner: *const c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
+    tensorMap: *mut CUtensorMap_r12_0, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t, globalAddress: *mut c_void,
+    globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t, pixelBoxLowerCorner: *const c_int, pixelBoxUpperCorner: *const c_int,
+    channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
+    swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(513)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtensorMap_r12_0,
-        CUtensorMapDataType,
-        cuuint32_t,
-        *mut c_void,
-        *const cuuint64_t,
-        *const cuuint64_t,
-        *const c_int,
-        *const c_int,
-        cuuint32_t,
-        cuuint32_t,
-        *const cuuint32_t,
-        CUtensorMapInterleave,
-        CUtensorMapSwizzle,
-        CUtensorMapL2promotion,
-        CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTensorMapEncodeIm2col",
-        call(
-            tensorMap,
-            tensorDataType,
-            tensorRank,
-            globalAddress,
-            globalDim,
-            globalStrides,
-            pixelBoxLowerCorner,
-            pixelBoxUpperCorner,
-            channelsPerPixel,
-            pixelsPerColumn,
-            elementStrides,
-            interleave,
-            swizzle,
-            l2Promotion,
-            oobFill,
-        ) as i64,
-    )
+    library::call_15_CUresult(513, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCorner, pixelBoxUpperCorner, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2colWide)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapEncodeIm2colWide(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCornerWidth: c_int,
-    pixelBoxUpperCornerWidth: c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    mode: CUtensorMapIm2ColWideMode,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
+    tensorMap: *mut CUtensorMap, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t, globalAddress: *mut c_void,
+    globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t, pixelBoxLowerCornerWidth: c_int, pixelBoxUpperCornerWidth: c_int,
+    channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
+    mode: CUtensorMapIm2ColWideMode, swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(514)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtensorMap,
-        CUtensorMapDataType,
-        cuuint32_t,
-        *mut c_void,
-        *const cuuint64_t,
-        *const cuuint64_t,
-        c_int,
-        c_int,
-        cuuint32_t,
-        cuuint32_t,
-        *const cuuint32_t,
-        CUtensorMapInterleave,
-        CUtensorMapIm2ColWideMode,
-        CUtensorMapSwizzle,
-        CUtensorMapL2promotion,
-        CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTensorMapEncodeIm2colWide",
-        call(
-            tensorMap,
-            tensorDataType,
-            tensorRank,
-            globalAddress,
-            globalDim,
-            globalStrides,
-            pixelBoxLowerCornerWidth,
-            pixelBoxUpperCornerWidth,
-            channelsPerPixel,
-            pixelsPerColumn,
-            elementStrides,
-            interleave,
-            mode,
-            swizzle,
-            l2Promotion,
-            oobFill,
-        ) as i64,
-    )
+    library::call_16_CUresult(514, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeIm2colWide)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapEncodeIm2colWide_r12_9(
-    tensorMap: *mut CUtensorMap_r12_0,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    pixelBoxLowerCornerWidth: c_int,
-    pixelBoxUpperCornerWidth: c_int,
-    channelsPerPixel: cuuint32_t,
-    pixelsPerColumn: cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    mode: CUtensorMapIm2ColWideMode,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
+    tensorMap: *mut CUtensorMap_r12_0, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t, globalAddress: *mut c_void,
+    globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t, pixelBoxLowerCornerWidth: c_int, pixelBoxUpperCornerWidth: c_int,
+    channelsPerPixel: cuuint32_t, pixelsPerColumn: cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
+    mode: CUtensorMapIm2ColWideMode, swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(515)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtensorMap_r12_0,
-        CUtensorMapDataType,
-        cuuint32_t,
-        *mut c_void,
-        *const cuuint64_t,
-        *const cuuint64_t,
-        c_int,
-        c_int,
-        cuuint32_t,
-        cuuint32_t,
-        *const cuuint32_t,
-        CUtensorMapInterleave,
-        CUtensorMapIm2ColWideMode,
-        CUtensorMapSwizzle,
-        CUtensorMapL2promotion,
-        CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTensorMapEncodeIm2colWide",
-        call(
-            tensorMap,
-            tensorDataType,
-            tensorRank,
-            globalAddress,
-            globalDim,
-            globalStrides,
-            pixelBoxLowerCornerWidth,
-            pixelBoxUpperCornerWidth,
-            channelsPerPixel,
-            pixelsPerColumn,
-            elementStrides,
-            interleave,
-            mode,
-            swizzle,
-            l2Promotion,
-            oobFill,
-        ) as i64,
-    )
+    library::call_16_CUresult(515, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, pixelBoxLowerCornerWidth, pixelBoxUpperCornerWidth, channelsPerPixel, pixelsPerColumn, elementStrides, interleave, mode, swizzle, l2Promotion, oobFill)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeTiled)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapEncodeTiled(
-    tensorMap: *mut CUtensorMap,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    boxDim: *const cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
+    tensorMap: *mut CUtensorMap, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t,
+    globalAddress: *mut c_void, globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t,
+    boxDim: *const cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
+    swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(516)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtensorMap,
-        CUtensorMapDataType,
-        cuuint32_t,
-        *mut c_void,
-        *const cuuint64_t,
-        *const cuuint64_t,
-        *const cuuint32_t,
-        *const cuuint32_t,
-        CUtensorMapInterleave,
-        CUtensorMapSwizzle,
-        CUtensorMapL2promotion,
-        CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTensorMapEncodeTiled",
-        call(
-            tensorMap,
-            tensorDataType,
-            tensorRank,
-            globalAddress,
-            globalDim,
-            globalStrides,
-            boxDim,
-            elementStrides,
-            interleave,
-            swizzle,
-            l2Promotion,
-            oobFill,
-        ) as i64,
-    )
+    library::call_12_CUresult(516, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
-/// In 12.0 to 12.9.
+/// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapEncodeTiled)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapEncodeTiled_r12_0(
-    tensorMap: *mut CUtensorMap_r12_0,
-    tensorDataType: CUtensorMapDataType,
-    tensorRank: cuuint32_t,
-    globalAddress: *mut c_void,
-    globalDim: *const cuuint64_t,
-    globalStrides: *const cuuint64_t,
-    boxDim: *const cuuint32_t,
-    elementStrides: *const cuuint32_t,
-    interleave: CUtensorMapInterleave,
-    swizzle: CUtensorMapSwizzle,
-    l2Promotion: CUtensorMapL2promotion,
-    oobFill: CUtensorMapFloatOOBfill,
+    tensorMap: *mut CUtensorMap_r12_0, tensorDataType: CUtensorMapDataType, tensorRank: cuuint32_t,
+    globalAddress: *mut c_void, globalDim: *const cuuint64_t, globalStrides: *const cuuint64_t,
+    boxDim: *const cuuint32_t, elementStrides: *const cuuint32_t, interleave: CUtensorMapInterleave,
+    swizzle: CUtensorMapSwizzle, l2Promotion: CUtensorMapL2promotion, oobFill: CUtensorMapFloatOOBfill,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(517)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtensorMap_r12_0,
-        CUtensorMapDataType,
-        cuuint32_t,
-        *mut c_void,
-        *const cuuint64_t,
-        *const cuuint64_t,
-        *const cuuint32_t,
-        *const cuuint32_t,
-        CUtensorMapInterleave,
-        CUtensorMapSwizzle,
-        CUtensorMapL2promotion,
-        CUtensorMapFloatOOBfill,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTensorMapEncodeTiled",
-        call(
-            tensorMap,
-            tensorDataType,
-            tensorRank,
-            globalAddress,
-            globalDim,
-            globalStrides,
-            boxDim,
-            elementStrides,
-            interleave,
-            swizzle,
-            l2Promotion,
-            oobFill,
-        ) as i64,
-    )
+    library::call_12_CUresult(517, tensorMap, tensorDataType, tensorRank, globalAddress, globalDim, globalStrides, boxDim, elementStrides, interleave, swizzle, l2Promotion, oobFill)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapReplaceAddress)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTensorMapReplaceAddress(
-    tensorMap: *mut CUtensorMap,
-    globalAddress: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(518)?;
-    let call: unsafe extern "C" fn(*mut CUtensorMap, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTensorMapReplaceAddress", call(tensorMap, globalAddress) as i64)
+pub unsafe fn cuTensorMapReplaceAddress(tensorMap: *mut CUtensorMap, globalAddress: *mut c_void) -> Result<()> {
+    library::call_2_CUresult(518, tensorMap, globalAddress)
 }
 
-/// In 12.0 to 12.9.
+/// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapReplaceAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapReplaceAddress_r12_0(
-    tensorMap: *mut CUtensorMap_r12_0,
-    globalAddress: *mut c_void,
+    tensorMap: *mut CUtensorMap_r12_0, globalAddress: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(519)?;
-    let call: unsafe extern "C" fn(*mut CUtensorMap_r12_0, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTensorMapReplaceAddress", call(tensorMap, globalAddress) as i64)
+    library::call_2_CUresult(519, tensorMap, globalAddress)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTensorMapSetAllocationClass)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTensorMapSetAllocationClass(
-    tensorMap: *mut CUtensorMap,
-    allocClass: CUtensorMapAllocClass,
-    outAllocClass: *mut CUtensorMapAllocClass,
+    tensorMap: *mut CUtensorMap, allocClass: CUtensorMapAllocClass, outAllocClass: *mut CUtensorMapAllocClass,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(520)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtensorMap,
-        CUtensorMapAllocClass,
-        *mut CUtensorMapAllocClass,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTensorMapSetAllocationClass",
-        call(tensorMap, allocClass, outAllocClass) as i64,
-    )
+    library::call_3_CUresult(520, tensorMap, allocClass, outAllocClass)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexObjectCreate(
-    pTexObject: *mut CUtexObject,
-    pResDesc: *const CUDA_RESOURCE_DESC,
-    pTexDesc: *const CUDA_TEXTURE_DESC,
-    pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC,
+    pTexObject: *mut CUtexObject, pResDesc: *const CUDA_RESOURCE_DESC,
+    pTexDesc: *const CUDA_TEXTURE_DESC, pResViewDesc: *const CUDA_RESOURCE_VIEW_DESC,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(521)?;
-    let call: unsafe extern "C" fn(
-        *mut CUtexObject,
-        *const CUDA_RESOURCE_DESC,
-        *const CUDA_TEXTURE_DESC,
-        *const CUDA_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTexObjectCreate",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_CUresult(521, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexObjectDestroy(texObject: CUtexObject) -> Result<()> {
-    let entry = LIBRARY.enter(522)?;
-    let call: unsafe extern "C" fn(CUtexObject) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexObjectDestroy", call(texObject) as i64)
+    library::call_1_CUresult(522, texObject)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectGetResourceDesc)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexObjectGetResourceDesc(
-    pResDesc: *mut CUDA_RESOURCE_DESC,
-    texObject: CUtexObject,
-) -> Result<()> {
-    let entry = LIBRARY.enter(523)?;
-    let call: unsafe extern "C" fn(*mut CUDA_RESOURCE_DESC, CUtexObject) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
+pub unsafe fn cuTexObjectGetResourceDesc(pResDesc: *mut CUDA_RESOURCE_DESC, texObject: CUtexObject) -> Result<()> {
+    library::call_2_CUresult(523, pResDesc, texObject)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectGetResourceViewDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexObjectGetResourceViewDesc(
-    pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC,
-    texObject: CUtexObject,
+    pResViewDesc: *mut CUDA_RESOURCE_VIEW_DESC, texObject: CUtexObject,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(524)?;
-    let call: unsafe extern "C" fn(*mut CUDA_RESOURCE_VIEW_DESC, CUtexObject) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuTexObjectGetResourceViewDesc",
-        call(pResViewDesc, texObject) as i64,
-    )
+    library::call_2_CUresult(524, pResViewDesc, texObject)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexObjectGetTextureDesc)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexObjectGetTextureDesc(
-    pTexDesc: *mut CUDA_TEXTURE_DESC,
-    texObject: CUtexObject,
-) -> Result<()> {
-    let entry = LIBRARY.enter(525)?;
-    let call: unsafe extern "C" fn(*mut CUDA_TEXTURE_DESC, CUtexObject) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexObjectGetTextureDesc", call(pTexDesc, texObject) as i64)
+pub unsafe fn cuTexObjectGetTextureDesc(pTexDesc: *mut CUDA_TEXTURE_DESC, texObject: CUtexObject) -> Result<()> {
+    library::call_2_CUresult(525, pTexDesc, texObject)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefCreate(pTexRef: *mut CUtexref) -> Result<()> {
-    let entry = LIBRARY.enter(526)?;
-    let call: unsafe extern "C" fn(*mut CUtexref) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefCreate", call(pTexRef) as i64)
+    library::call_1_CUresult(526, pTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefDestroy(hTexRef: CUtexref) -> Result<()> {
-    let entry = LIBRARY.enter(527)?;
-    let call: unsafe extern "C" fn(CUtexref) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefDestroy", call(hTexRef) as i64)
+    library::call_1_CUresult(527, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetAddressMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetAddressMode(
-    pam: *mut CUaddress_mode,
-    hTexRef: CUtexref,
-    dim: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(528)?;
-    let call: unsafe extern "C" fn(*mut CUaddress_mode, CUtexref, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetAddressMode", call(pam, hTexRef, dim) as i64)
+pub unsafe fn cuTexRefGetAddressMode(pam: *mut CUaddress_mode, hTexRef: CUtexref, dim: c_int) -> Result<()> {
+    library::call_3_CUresult(528, pam, hTexRef, dim)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefGetAddress`.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefGetAddress`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetAddress)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetAddress_v2(
-    pdptr: *mut CUdeviceptr,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(529)?;
-    let call: unsafe extern "C" fn(*mut CUdeviceptr, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetAddress_v2", call(pdptr, hTexRef) as i64)
+pub unsafe fn cuTexRefGetAddress_v2(pdptr: *mut CUdeviceptr, hTexRef: CUtexref) -> Result<()> {
+    library::call_2_CUresult(529, pdptr, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetArray(phArray: *mut CUarray, hTexRef: CUtexref) -> Result<()> {
-    let entry = LIBRARY.enter(530)?;
-    let call: unsafe extern "C" fn(*mut CUarray, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetArray", call(phArray, hTexRef) as i64)
+    library::call_2_CUresult(530, phArray, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetBorderColor)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetBorderColor(
-    pBorderColor: *mut f32,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(531)?;
-    let call: unsafe extern "C" fn(*mut f32, CUtexref) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefGetBorderColor", call(pBorderColor, hTexRef) as i64)
+pub unsafe fn cuTexRefGetBorderColor(pBorderColor: *mut f32, hTexRef: CUtexref) -> Result<()> {
+    library::call_2_CUresult(531, pBorderColor, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetFilterMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetFilterMode(
-    pfm: *mut CUfilter_mode,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(532)?;
-    let call: unsafe extern "C" fn(*mut CUfilter_mode, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetFilterMode", call(pfm, hTexRef) as i64)
+pub unsafe fn cuTexRefGetFilterMode(pfm: *mut CUfilter_mode, hTexRef: CUtexref) -> Result<()> {
+    library::call_2_CUresult(532, pfm, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetFlags(pFlags: *mut c_uint, hTexRef: CUtexref) -> Result<()> {
-    let entry = LIBRARY.enter(533)?;
-    let call: unsafe extern "C" fn(*mut c_uint, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetFlags", call(pFlags, hTexRef) as i64)
+    library::call_2_CUresult(533, pFlags, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetFormat)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetFormat(
-    pFormat: *mut CUarray_format,
-    pNumChannels: *mut c_int,
-    hTexRef: CUtexref,
+    pFormat: *mut CUarray_format, pNumChannels: *mut c_int, hTexRef: CUtexref,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(534)?;
-    let call: unsafe extern "C" fn(*mut CUarray_format, *mut c_int, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetFormat", call(pFormat, pNumChannels, hTexRef) as i64)
+    library::call_3_CUresult(534, pFormat, pNumChannels, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMaxAnisotropy)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetMaxAnisotropy(
-    pmaxAniso: *mut c_int,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(535)?;
-    let call: unsafe extern "C" fn(*mut c_int, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetMaxAnisotropy", call(pmaxAniso, hTexRef) as i64)
+pub unsafe fn cuTexRefGetMaxAnisotropy(pmaxAniso: *mut c_int, hTexRef: CUtexref) -> Result<()> {
+    library::call_2_CUresult(535, pmaxAniso, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmapFilterMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetMipmapFilterMode(
-    pfm: *mut CUfilter_mode,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(536)?;
-    let call: unsafe extern "C" fn(*mut CUfilter_mode, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetMipmapFilterMode", call(pfm, hTexRef) as i64)
+pub unsafe fn cuTexRefGetMipmapFilterMode(pfm: *mut CUfilter_mode, hTexRef: CUtexref) -> Result<()> {
+    library::call_2_CUresult(536, pfm, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmapLevelBias)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetMipmapLevelBias(
-    pbias: *mut f32,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(537)?;
-    let call: unsafe extern "C" fn(*mut f32, CUtexref) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefGetMipmapLevelBias", call(pbias, hTexRef) as i64)
+pub unsafe fn cuTexRefGetMipmapLevelBias(pbias: *mut f32, hTexRef: CUtexref) -> Result<()> {
+    library::call_2_CUresult(537, pbias, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmapLevelClamp)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefGetMipmapLevelClamp(
-    pminMipmapLevelClamp: *mut f32,
-    pmaxMipmapLevelClamp: *mut f32,
-    hTexRef: CUtexref,
+    pminMipmapLevelClamp: *mut f32, pmaxMipmapLevelClamp: *mut f32, hTexRef: CUtexref,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(538)?;
-    let call: unsafe extern "C" fn(*mut f32, *mut f32, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuTexRefGetMipmapLevelClamp",
-        call(pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef) as i64,
-    )
+    library::call_3_CUresult(538, pminMipmapLevelClamp, pmaxMipmapLevelClamp, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefGetMipmappedArray)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefGetMipmappedArray(
-    phMipmappedArray: *mut CUmipmappedArray,
-    hTexRef: CUtexref,
-) -> Result<()> {
-    let entry = LIBRARY.enter(539)?;
-    let call: unsafe extern "C" fn(*mut CUmipmappedArray, CUtexref) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefGetMipmappedArray", call(phMipmappedArray, hTexRef) as i64)
+pub unsafe fn cuTexRefGetMipmappedArray(phMipmappedArray: *mut CUmipmappedArray, hTexRef: CUtexref) -> Result<()> {
+    library::call_2_CUresult(539, phMipmappedArray, hTexRef)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefSetAddress2D`.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefSetAddress2D`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetAddress2D)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetAddress2D_v3(
-    hTexRef: CUtexref,
-    desc: *const CUDA_ARRAY_DESCRIPTOR,
-    dptr: CUdeviceptr,
-    Pitch: usize,
+    hTexRef: CUtexref, desc: *const CUDA_ARRAY_DESCRIPTOR, dptr: CUdeviceptr, Pitch: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(540)?;
-    let call: unsafe extern "C" fn(
-        CUtexref,
-        *const CUDA_ARRAY_DESCRIPTOR,
-        CUdeviceptr,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefSetAddress2D_v3", call(hTexRef, desc, dptr, Pitch) as i64)
+    library::call_4_CUresult(540, hTexRef, desc, dptr, Pitch)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetAddressMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefSetAddressMode(
-    hTexRef: CUtexref,
-    dim: c_int,
-    am: CUaddress_mode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(541)?;
-    let call: unsafe extern "C" fn(CUtexref, c_int, CUaddress_mode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefSetAddressMode", call(hTexRef, dim, am) as i64)
+pub unsafe fn cuTexRefSetAddressMode(hTexRef: CUtexref, dim: c_int, am: CUaddress_mode) -> Result<()> {
+    library::call_3_CUresult(541, hTexRef, dim, am)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefSetAddress`.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. C source calls it `cuTexRefSetAddress`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetAddress_v2(
-    ByteOffset: *mut usize,
-    hTexRef: CUtexref,
-    dptr: CUdeviceptr,
-    bytes: usize,
+    ByteOffset: *mut usize, hTexRef: CUtexref, dptr: CUdeviceptr, bytes: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(542)?;
-    let call: unsafe extern "C" fn(*mut usize, CUtexref, CUdeviceptr, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuTexRefSetAddress_v2",
-        call(ByteOffset, hTexRef, dptr, bytes) as i64,
-    )
+    library::call_4_CUresult(542, ByteOffset, hTexRef, dptr, bytes)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetArray)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefSetArray(
-    hTexRef: CUtexref,
-    hArray: CUarray,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(543)?;
-    let call: unsafe extern "C" fn(CUtexref, CUarray, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefSetArray", call(hTexRef, hArray, Flags) as i64)
+pub unsafe fn cuTexRefSetArray(hTexRef: CUtexref, hArray: CUarray, Flags: c_uint) -> Result<()> {
+    library::call_3_CUresult(543, hTexRef, hArray, Flags)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetBorderColor)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefSetBorderColor(
-    hTexRef: CUtexref,
-    pBorderColor: *mut f32,
-) -> Result<()> {
-    let entry = LIBRARY.enter(544)?;
-    let call: unsafe extern "C" fn(CUtexref, *mut f32) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefSetBorderColor", call(hTexRef, pBorderColor) as i64)
+pub unsafe fn cuTexRefSetBorderColor(hTexRef: CUtexref, pBorderColor: *mut f32) -> Result<()> {
+    library::call_2_CUresult(544, hTexRef, pBorderColor)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetFilterMode)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> Result<()> {
-    let entry = LIBRARY.enter(545)?;
-    let call: unsafe extern "C" fn(CUtexref, CUfilter_mode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefSetFilterMode", call(hTexRef, fm) as i64)
+    library::call_2_CUresult(545, hTexRef, fm)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetFlags(hTexRef: CUtexref, Flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(546)?;
-    let call: unsafe extern "C" fn(CUtexref, c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefSetFlags", call(hTexRef, Flags) as i64)
+    library::call_2_CUresult(546, hTexRef, Flags)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetFormat)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefSetFormat(
-    hTexRef: CUtexref,
-    fmt: CUarray_format,
-    NumPackedComponents: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(547)?;
-    let call: unsafe extern "C" fn(CUtexref, CUarray_format, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefSetFormat", call(hTexRef, fmt, NumPackedComponents) as i64)
+pub unsafe fn cuTexRefSetFormat(hTexRef: CUtexref, fmt: CUarray_format, NumPackedComponents: c_int) -> Result<()> {
+    library::call_3_CUresult(547, hTexRef, fmt, NumPackedComponents)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMaxAnisotropy)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefSetMaxAnisotropy(
-    hTexRef: CUtexref,
-    maxAniso: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(548)?;
-    let call: unsafe extern "C" fn(CUtexref, c_uint) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefSetMaxAnisotropy", call(hTexRef, maxAniso) as i64)
+pub unsafe fn cuTexRefSetMaxAnisotropy(hTexRef: CUtexref, maxAniso: c_uint) -> Result<()> {
+    library::call_2_CUresult(548, hTexRef, maxAniso)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmapFilterMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cuTexRefSetMipmapFilterMode(
-    hTexRef: CUtexref,
-    fm: CUfilter_mode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(549)?;
-    let call: unsafe extern "C" fn(CUtexref, CUfilter_mode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuTexRefSetMipmapFilterMode", call(hTexRef, fm) as i64)
+pub unsafe fn cuTexRefSetMipmapFilterMode(hTexRef: CUtexref, fm: CUfilter_mode) -> Result<()> {
+    library::call_2_CUresult(549, hTexRef, fm)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmapLevelBias)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetMipmapLevelBias(hTexRef: CUtexref, bias: f32) -> Result<()> {
-    let entry = LIBRARY.enter(550)?;
-    let call: unsafe extern "C" fn(CUtexref, f32) -> i32 = transmute(entry.address);
-    check_CUresult("cuTexRefSetMipmapLevelBias", call(hTexRef, bias) as i64)
+    library::call_2_CUresult(550, hTexRef, bias)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmapLevelClamp)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetMipmapLevelClamp(
-    hTexRef: CUtexref,
-    minMipmapLevelClamp: f32,
-    maxMipmapLevelClamp: f32,
+    hTexRef: CUtexref, minMipmapLevelClamp: f32, maxMipmapLevelClamp: f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(551)?;
-    let call: unsafe extern "C" fn(CUtexref, f32, f32) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuTexRefSetMipmapLevelClamp",
-        call(hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp) as i64,
-    )
+    library::call_3_CUresult(551, hTexRef, minMipmapLevelClamp, maxMipmapLevelClamp)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuTexRefSetMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cuTexRefSetMipmappedArray(
-    hTexRef: CUtexref,
-    hMipmappedArray: CUmipmappedArray,
-    Flags: c_uint,
+    hTexRef: CUtexref, hMipmappedArray: CUmipmappedArray, Flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(552)?;
-    let call: unsafe extern "C" fn(CUtexref, CUmipmappedArray, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult(
-        "cuTexRefSetMipmappedArray",
-        call(hTexRef, hMipmappedArray, Flags) as i64,
-    )
+    library::call_3_CUresult(552, hTexRef, hMipmappedArray, Flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuThreadExchangeStreamCaptureMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cuThreadExchangeStreamCaptureMode(
-    mode: *mut CUstreamCaptureMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(553)?;
-    let call: unsafe extern "C" fn(*mut CUstreamCaptureMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuThreadExchangeStreamCaptureMode", call(mode) as i64)
+pub unsafe fn cuThreadExchangeStreamCaptureMode(mode: *mut CUstreamCaptureMode) -> Result<()> {
+    library::call_1_CUresult(553, mode)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuUserObjectCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cuUserObjectCreate(
-    object_out: *mut CUuserObject,
-    ptr: *mut c_void,
-    destroy: CUhostFn,
-    initialRefcount: c_uint,
-    flags: c_uint,
+    object_out: *mut CUuserObject, ptr: *mut c_void, destroy: CUhostFn, initialRefcount: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(554)?;
-    let call: unsafe extern "C" fn(
-        *mut CUuserObject,
-        *mut c_void,
-        CUhostFn,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuUserObjectCreate",
-        call(object_out, ptr, destroy, initialRefcount, flags) as i64,
-    )
+    library::call_5_CUresult(554, object_out, ptr, destroy, initialRefcount, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuUserObjectRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn cuUserObjectRelease(object: CUuserObject, count: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(555)?;
-    let call: unsafe extern "C" fn(CUuserObject, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuUserObjectRelease", call(object, count) as i64)
+    library::call_2_CUresult(555, object, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuUserObjectRetain)
 #[inline]
 #[track_caller]
 pub unsafe fn cuUserObjectRetain(object: CUuserObject, count: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(556)?;
-    let call: unsafe extern "C" fn(CUuserObject, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_CUresult("cuUserObjectRetain", call(object, count) as i64)
+    library::call_2_CUresult(556, object, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cuWaitExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cuWaitExternalSemaphoresAsync(
-    extSemArray: *const CUexternalSemaphore,
-    paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-    numExtSems: c_uint,
-    stream: CUstream,
+    extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
+    numExtSems: c_uint, stream: CUstream,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(557)?;
-    let call: unsafe extern "C" fn(
-        *const CUexternalSemaphore,
-        *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS,
-        c_uint,
-        CUstream,
-    ) -> i32 = transmute(entry.address);
-    check_CUresult(
-        "cuWaitExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_CUresult(557, extSemArray, paramsArray, numExtSems, stream)
 }

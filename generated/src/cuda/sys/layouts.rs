@@ -2,2137 +2,1526 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "CUDA_ARRAY3D_DESCRIPTOR_st",
-    &[
-        (size_of::<CUDA_ARRAY3D_DESCRIPTOR_st>(), 40),
-        (align_of::<CUDA_ARRAY3D_DESCRIPTOR_st>(), 8),
-        (core::mem::offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Width), 0),
-        (core::mem::offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Height), 8),
-        (core::mem::offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Depth), 16),
-        (core::mem::offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Format), 24),
-        (core::mem::offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, NumChannels), 28),
-        (core::mem::offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Flags), 32),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_ARRAY_DESCRIPTOR_st",
-    &[
-        (size_of::<CUDA_ARRAY_DESCRIPTOR_st>(), 24),
-        (align_of::<CUDA_ARRAY_DESCRIPTOR_st>(), 8),
-        (core::mem::offset_of!(CUDA_ARRAY_DESCRIPTOR_st, Width), 0),
-        (core::mem::offset_of!(CUDA_ARRAY_DESCRIPTOR_st, Height), 8),
-        (core::mem::offset_of!(CUDA_ARRAY_DESCRIPTOR_st, Format), 16),
-        (core::mem::offset_of!(CUDA_ARRAY_DESCRIPTOR_st, NumChannels), 20),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_ARRAY_MEMORY_REQUIREMENTS_st",
-    &[
-        (size_of::<CUDA_ARRAY_MEMORY_REQUIREMENTS_st>(), 32),
-        (align_of::<CUDA_ARRAY_MEMORY_REQUIREMENTS_st>(), 8),
-        (core::mem::offset_of!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st, size), 0),
-        (core::mem::offset_of!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st, alignment), 8),
-        (core::mem::offset_of!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st, reserved), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent",
-    &[
-        (size_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent>(), 12),
-        (align_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent>(), 4),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent, width), 0),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent, height), 4),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent, depth), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_ARRAY_SPARSE_PROPERTIES_st",
-    &[
-        (size_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st>(), 48),
-        (align_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st>(), 8),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, tileExtent), 0),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, miptailFirstLevel), 12),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, miptailSize), 16),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, flags), 24),
-        (core::mem::offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, reserved), 28),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_BATCH_MEM_OP_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_st>(), 32),
-        (align_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, ctx), 0),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, count), 8),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, paramArray), 16),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st",
-    &[
-        (size_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st>(), 32),
-        (align_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st>(), 8),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, ctx), 0),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, count), 8),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, paramArray), 16),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st",
-    &[
-        (size_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st>(), 32),
-        (align_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st>(), 8),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, ctx), 0),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, count), 8),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, paramArray), 16),
-        (core::mem::offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_CHILD_GRAPH_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st>(), 16),
-        (align_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, graph), 0),
-        (core::mem::offset_of!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, ownership), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4",
-    &[
-        (size_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4>(), 8),
-        (align_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4>(), 8),
-        (core::mem::offset_of!(CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4, graph), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_CONDITIONAL_NODE_PARAMS",
-    &[
-        (size_of::<CUDA_CONDITIONAL_NODE_PARAMS>(), 32),
-        (align_of::<CUDA_CONDITIONAL_NODE_PARAMS>(), 8),
-        (core::mem::offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, handle), 0),
-        (core::mem::offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, type_), 8),
-        (core::mem::offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, size), 12),
-        (core::mem::offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, phGraph_out), 16),
-        (core::mem::offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, ctx), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0",
-    &[
-        (size_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0>(), 8),
-        (align_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EVENT_RECORD_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st>(), 16),
-        (align_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_EVENT_RECORD_NODE_PARAMS_st, event), 0),
-        (core::mem::offset_of!(CUDA_EVENT_RECORD_NODE_PARAMS_st, anon0), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4",
-    &[
-        (size_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4>(), 8),
-        (align_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4>(), 8),
-        (core::mem::offset_of!(CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4, event), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EVENT_WAIT_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_EVENT_WAIT_NODE_PARAMS_st>(), 8),
-        (align_of::<CUDA_EVENT_WAIT_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_EVENT_WAIT_NODE_PARAMS_st, event), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st",
-    &[
-        (size_of::<CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st>(), 88),
-        (align_of::<CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, offset), 0),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, size), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, flags), 16),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, reserved), 20),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32",
-    &[
-        (size_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32>(), 16),
-        (align_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32, handle
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32, name
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle",
-    &[
-        (size_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle>(), 16),
-        (align_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st",
-    &[
-        (size_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st>(), 104),
-        (align_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, type_), 0),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, handle), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, size), 24),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, flags), 32),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, reserved), 36),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st",
-    &[
-        (size_of::<CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st>(), 120),
-        (align_of::<CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, offset), 0),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, arrayDesc
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, numLevels
-            ),
-            48,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, reserved
-            ),
-            52,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32>(), 16),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32, handle
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32, name
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle>(), 16),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st>(), 96),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, type_), 0),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, handle), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, flags), 24),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, reserved), 28),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence>(), 8),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__nvSciSync",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__nvSciSync>(), 8),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex>(), 8),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex, key
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params>(), 72),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, fence
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, nvSciSync
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, keyedMutex
-            ),
-            16,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, reserved
-            ),
-            24,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st>(), 144),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, params), 0),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, flags), 72),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, reserved), 76),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence>(), 8),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__nvSciSync",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__nvSciSync>(), 8),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex>(), 16),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex, key
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex, timeoutMs
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params>(), 72),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params>(), 8),
-        (
-            core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, fence),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, nvSciSync
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, keyedMutex
-            ),
-            16,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, reserved
-            ),
-            32,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st",
-    &[
-        (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st>(), 144),
-        (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, params), 0),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, flags), 72),
-        (core::mem::offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, reserved), 76),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st>(), 24),
-        (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, extSemArray), 0),
-        (core::mem::offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, paramsArray), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, numExtSems), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0",
-    &[
-        (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0>(), 8),
-        (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st",
-    &[
-        (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st>(), 32),
-        (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, extSemArray), 0),
-        (core::mem::offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, paramsArray), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, numExtSems), 16),
-        (core::mem::offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, anon0), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4",
-    &[
-        (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4>(), 24),
-        (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4, extSemArray
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4, paramsArray
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4, numExtSems
-            ),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_WAIT_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_st>(), 24),
-        (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, extSemArray), 0),
-        (core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, paramsArray), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, numExtSems), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0",
-    &[
-        (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0>(), 8),
-        (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st",
-    &[
-        (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st>(), 32),
-        (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st>(), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, extSemArray), 0),
-        (core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, paramsArray), 8),
-        (core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, numExtSems), 16),
-        (core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, anon0), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4",
-    &[
-        (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4>(), 24),
-        (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4>(), 8),
-        (
-            core::mem::offset_of!(
-                CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4, extSemArray
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4, paramsArray
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4, numExtSems),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_FABRIC_COPY_BATCH_OP_st",
-    &[
-        (size_of::<CUDA_FABRIC_COPY_BATCH_OP_st>(), 64),
-        (align_of::<CUDA_FABRIC_COPY_BATCH_OP_st>(), 8),
-        (core::mem::offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, src), 0),
-        (core::mem::offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, dst), 24),
-        (core::mem::offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, size), 48),
-        (core::mem::offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, flags), 56),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st__anon0",
-    &[
-        (size_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
-        (align_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st",
-    &[
-        (size_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st>(), 32),
-        (align_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st>(), 8),
-        (core::mem::offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, numOps), 0),
-        (core::mem::offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, opList), 8),
-        (core::mem::offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, flags), 16),
-        (core::mem::offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, anon0), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_GRAPH_INSTANTIATE_PARAMS_st",
-    &[
-        (size_of::<CUDA_GRAPH_INSTANTIATE_PARAMS_st>(), 32),
-        (align_of::<CUDA_GRAPH_INSTANTIATE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, flags), 0),
-        (core::mem::offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, hUploadStream), 8),
-        (core::mem::offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, hErrNode_out), 16),
-        (core::mem::offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, result_out), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_HOST_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_HOST_NODE_PARAMS_st>(), 16),
-        (align_of::<CUDA_HOST_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_st, fn_), 0),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_st, userData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_HOST_NODE_PARAMS_v2_st__anon0",
-    &[
-        (size_of::<CUDA_HOST_NODE_PARAMS_v2_st__anon0>(), 8),
-        (align_of::<CUDA_HOST_NODE_PARAMS_v2_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_HOST_NODE_PARAMS_v2_st",
-    &[
-        (size_of::<CUDA_HOST_NODE_PARAMS_v2_st>(), 32),
-        (align_of::<CUDA_HOST_NODE_PARAMS_v2_st>(), 8),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, fn_), 0),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, userData), 8),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, syncMode), 16),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, anon0), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_HOST_NODE_PARAMS_v2_st_r12_4",
-    &[
-        (size_of::<CUDA_HOST_NODE_PARAMS_v2_st_r12_4>(), 16),
-        (align_of::<CUDA_HOST_NODE_PARAMS_v2_st_r12_4>(), 8),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r12_4, fn_), 0),
-        (core::mem::offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r12_4, userData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_KERNEL_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_KERNEL_NODE_PARAMS_st>(), 56),
-        (align_of::<CUDA_KERNEL_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, func), 0),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, gridDimX), 8),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, gridDimY), 12),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, gridDimZ), 16),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, blockDimX), 20),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, blockDimY), 24),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, blockDimZ), 28),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, sharedMemBytes), 32),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, kernelParams), 40),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_st, extra), 48),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_KERNEL_NODE_PARAMS_v2_st",
-    &[
-        (size_of::<CUDA_KERNEL_NODE_PARAMS_v2_st>(), 72),
-        (align_of::<CUDA_KERNEL_NODE_PARAMS_v2_st>(), 8),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, func), 0),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, gridDimX), 8),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, gridDimY), 12),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, gridDimZ), 16),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, blockDimX), 20),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, blockDimY), 24),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, blockDimZ), 28),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, sharedMemBytes), 32),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, kernelParams), 40),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, extra), 48),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, kern), 56),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, ctx), 64),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_KERNEL_NODE_PARAMS_v3_st",
-    &[
-        (size_of::<CUDA_KERNEL_NODE_PARAMS_v3_st>(), 72),
-        (align_of::<CUDA_KERNEL_NODE_PARAMS_v3_st>(), 8),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, func), 0),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, gridDimX), 8),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, gridDimY), 12),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, gridDimZ), 16),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, blockDimX), 20),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, blockDimY), 24),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, blockDimZ), 28),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, sharedMemBytes), 32),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, kernelParams), 40),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, extra), 48),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, kern), 56),
-        (core::mem::offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, ctx), 64),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_LAUNCH_PARAMS_st",
-    &[
-        (size_of::<CUDA_LAUNCH_PARAMS_st>(), 56),
-        (align_of::<CUDA_LAUNCH_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, function), 0),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, gridDimX), 8),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, gridDimY), 12),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, gridDimZ), 16),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, blockDimX), 20),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, blockDimY), 24),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, blockDimZ), 28),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, sharedMemBytes), 32),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, hStream), 40),
-        (core::mem::offset_of!(CUDA_LAUNCH_PARAMS_st, kernelParams), 48),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMCPY2D_st",
-    &[
-        (size_of::<CUDA_MEMCPY2D_st>(), 128),
-        (align_of::<CUDA_MEMCPY2D_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, srcXInBytes), 0),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, srcY), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, srcMemoryType), 16),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, srcHost), 24),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, srcDevice), 32),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, srcArray), 40),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, srcPitch), 48),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, dstXInBytes), 56),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, dstY), 64),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, dstMemoryType), 72),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, dstHost), 80),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, dstDevice), 88),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, dstArray), 96),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, dstPitch), 104),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, WidthInBytes), 112),
-        (core::mem::offset_of!(CUDA_MEMCPY2D_st, Height), 120),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMCPY3D_BATCH_OP_st",
-    &[
-        (size_of::<CUDA_MEMCPY3D_BATCH_OP_st>(), 112),
-        (align_of::<CUDA_MEMCPY3D_BATCH_OP_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, src), 0),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, dst), 40),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, extent), 80),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, srcAccessOrder), 104),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, flags), 108),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMCPY3D_PEER_st",
-    &[
-        (size_of::<CUDA_MEMCPY3D_PEER_st>(), 200),
-        (align_of::<CUDA_MEMCPY3D_PEER_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcXInBytes), 0),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcY), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcZ), 16),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcLOD), 24),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcMemoryType), 32),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcHost), 40),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcDevice), 48),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcArray), 56),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcContext), 64),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcPitch), 72),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, srcHeight), 80),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstXInBytes), 88),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstY), 96),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstZ), 104),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstLOD), 112),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstMemoryType), 120),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstHost), 128),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstDevice), 136),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstArray), 144),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstContext), 152),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstPitch), 160),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, dstHeight), 168),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, WidthInBytes), 176),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, Height), 184),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_PEER_st, Depth), 192),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMCPY3D_st",
-    &[
-        (size_of::<CUDA_MEMCPY3D_st>(), 200),
-        (align_of::<CUDA_MEMCPY3D_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcXInBytes), 0),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcY), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcZ), 16),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcLOD), 24),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcMemoryType), 32),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcHost), 40),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcDevice), 48),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcArray), 56),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, reserved0), 64),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcPitch), 72),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, srcHeight), 80),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstXInBytes), 88),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstY), 96),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstZ), 104),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstLOD), 112),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstMemoryType), 120),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstHost), 128),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstDevice), 136),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstArray), 144),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, reserved1), 152),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstPitch), 160),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, dstHeight), 168),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, WidthInBytes), 176),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, Height), 184),
-        (core::mem::offset_of!(CUDA_MEMCPY3D_st, Depth), 192),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st__anon0",
-    &[
-        (size_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
-        (align_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st",
-    &[
-        (size_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st>(), 64),
-        (align_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, count), 0),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, dsts), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, srcs), 16),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, sizes), 24),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrs), 32),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrsIdxs), 40),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, numAttrs), 48),
-        (core::mem::offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, anon0), 56),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMCPY_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_MEMCPY_NODE_PARAMS_st>(), 216),
-        (align_of::<CUDA_MEMCPY_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, flags), 0),
-        (core::mem::offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, reserved), 4),
-        (core::mem::offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, copyCtx), 8),
-        (core::mem::offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, copyParams), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMSET_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_MEMSET_NODE_PARAMS_st>(), 40),
-        (align_of::<CUDA_MEMSET_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_st, dst), 0),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_st, pitch), 8),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_st, value), 16),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_st, elementSize), 20),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_st, width), 24),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_st, height), 32),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEMSET_NODE_PARAMS_v2_st",
-    &[
-        (size_of::<CUDA_MEMSET_NODE_PARAMS_v2_st>(), 48),
-        (align_of::<CUDA_MEMSET_NODE_PARAMS_v2_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, dst), 0),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, pitch), 8),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, value), 16),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, elementSize), 20),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, width), 24),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, height), 32),
-        (core::mem::offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, ctx), 40),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_ALLOC_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_st>(), 120),
-        (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, poolProps), 0),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, accessDescs), 88),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, accessDescCount), 96),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, bytesize), 104),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st",
-    &[
-        (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st>(), 120),
-        (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, poolProps), 0),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, accessDescs), 88),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, accessDescCount), 96),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, bytesize), 104),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9",
-    &[
-        (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9>(), 120),
-        (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, poolProps), 0),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, accessDescs), 88),
-        (
-            core::mem::offset_of!(
-                CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, accessDescCount
-            ),
-            96,
-        ),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, bytesize), 104),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4",
-    &[
-        (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4>(), 120),
-        (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, poolProps), 0),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, accessDescs), 88),
-        (
-            core::mem::offset_of!(
-                CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, accessDescCount
-            ),
-            96,
-        ),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, bytesize), 104),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_ALLOC_NODE_PARAMS_v2_st",
-    &[
-        (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st>(), 120),
-        (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, poolProps), 0),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, accessDescs), 88),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, accessDescCount), 96),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, bytesize), 104),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9",
-    &[
-        (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9>(), 120),
-        (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, poolProps), 0),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, accessDescs), 88),
-        (
-            core::mem::offset_of!(
-                CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, accessDescCount
-            ),
-            96,
-        ),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, bytesize), 104),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4",
-    &[
-        (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4>(), 120),
-        (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, poolProps), 0),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, accessDescs), 88),
-        (
-            core::mem::offset_of!(
-                CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, accessDescCount
-            ),
-            96,
-        ),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, bytesize), 104),
-        (core::mem::offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_MEM_FREE_NODE_PARAMS_st",
-    &[
-        (size_of::<CUDA_MEM_FREE_NODE_PARAMS_st>(), 8),
-        (align_of::<CUDA_MEM_FREE_NODE_PARAMS_st>(), 8),
-        (core::mem::offset_of!(CUDA_MEM_FREE_NODE_PARAMS_st, dptr), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st",
-    &[
-        (size_of::<CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st>(), 16),
-        (align_of::<CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st>(), 8),
-        (core::mem::offset_of!(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, p2pToken), 0),
-        (core::mem::offset_of!(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, vaSpaceToken), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_DESC_st__res__array",
-    &[
-        (size_of::<CUDA_RESOURCE_DESC_st__res__array>(), 8),
-        (align_of::<CUDA_RESOURCE_DESC_st__res__array>(), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__array, hArray), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_DESC_st__res__mipmap",
-    &[
-        (size_of::<CUDA_RESOURCE_DESC_st__res__mipmap>(), 8),
-        (align_of::<CUDA_RESOURCE_DESC_st__res__mipmap>(), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__mipmap, hMipmappedArray), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_DESC_st__res__linear",
-    &[
-        (size_of::<CUDA_RESOURCE_DESC_st__res__linear>(), 24),
-        (align_of::<CUDA_RESOURCE_DESC_st__res__linear>(), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__linear, devPtr), 0),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__linear, format), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__linear, numChannels), 12),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__linear, sizeInBytes), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_DESC_st__res__pitch2D",
-    &[
-        (size_of::<CUDA_RESOURCE_DESC_st__res__pitch2D>(), 40),
-        (align_of::<CUDA_RESOURCE_DESC_st__res__pitch2D>(), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, devPtr), 0),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, format), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, numChannels), 12),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, width), 16),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, height), 24),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, pitchInBytes), 32),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_DESC_st__res__reserved",
-    &[
-        (size_of::<CUDA_RESOURCE_DESC_st__res__reserved>(), 128),
-        (align_of::<CUDA_RESOURCE_DESC_st__res__reserved>(), 4),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st__res__reserved, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_DESC_st__res",
-    &[
-        (size_of::<CUDA_RESOURCE_DESC_st__res>(), 128),
-        (align_of::<CUDA_RESOURCE_DESC_st__res>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_DESC_st",
-    &[
-        (size_of::<CUDA_RESOURCE_DESC_st>(), 144),
-        (align_of::<CUDA_RESOURCE_DESC_st>(), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st, resType), 0),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st, res), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_DESC_st, flags), 136),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_RESOURCE_VIEW_DESC_st",
-    &[
-        (size_of::<CUDA_RESOURCE_VIEW_DESC_st>(), 112),
-        (align_of::<CUDA_RESOURCE_VIEW_DESC_st>(), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, format), 0),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, width), 8),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, height), 16),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, depth), 24),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, firstMipmapLevel), 32),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, lastMipmapLevel), 36),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, firstLayer), 40),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, lastLayer), 44),
-        (core::mem::offset_of!(CUDA_RESOURCE_VIEW_DESC_st, reserved), 48),
-    ],
-);
-const _: () = assert_layout(
-    "CUDA_TEXTURE_DESC_st",
-    &[
-        (size_of::<CUDA_TEXTURE_DESC_st>(), 104),
-        (align_of::<CUDA_TEXTURE_DESC_st>(), 4),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, addressMode), 0),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, filterMode), 12),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, flags), 16),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, maxAnisotropy), 20),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, mipmapFilterMode), 24),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, mipmapLevelBias), 28),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, minMipmapLevelClamp), 32),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, maxMipmapLevelClamp), 36),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, borderColor), 40),
-        (core::mem::offset_of!(CUDA_TEXTURE_DESC_st, reserved), 56),
-    ],
-);
-const _: () = assert_layout(
-    "CU_DEV_SM_RESOURCE_GROUP_PARAMS_st",
-    &[
-        (size_of::<CU_DEV_SM_RESOURCE_GROUP_PARAMS_st>(), 64),
-        (align_of::<CU_DEV_SM_RESOURCE_GROUP_PARAMS_st>(), 4),
-        (core::mem::offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, smCount), 0),
-        (
-            core::mem::offset_of!(
-                CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, coscheduledSmCount
-            ),
-            4,
-        ),
-        (
-            core::mem::offset_of!(
-                CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, preferredCoscheduledSmCount
-            ),
-            8,
-        ),
-        (core::mem::offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, flags), 12),
-        (
-            core::mem::offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, localityDomainId),
-            16,
-        ),
-        (core::mem::offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, reserved), 20),
-    ],
-);
-const _: () = assert_layout(
-    "CUaccessPolicyWindow_st",
-    &[
-        (size_of::<CUaccessPolicyWindow_st>(), 32),
-        (align_of::<CUaccessPolicyWindow_st>(), 8),
-        (core::mem::offset_of!(CUaccessPolicyWindow_st, base_ptr), 0),
-        (core::mem::offset_of!(CUaccessPolicyWindow_st, num_bytes), 8),
-        (core::mem::offset_of!(CUaccessPolicyWindow_st, hitRatio), 16),
-        (core::mem::offset_of!(CUaccessPolicyWindow_st, hitProp), 20),
-        (core::mem::offset_of!(CUaccessPolicyWindow_st, missProp), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUarrayMapInfo_st__resource",
-    &[
-        (size_of::<CUarrayMapInfo_st__resource>(), 8),
-        (align_of::<CUarrayMapInfo_st__resource>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUarrayMapInfo_st__subresource__sparseLevel",
-    &[
-        (size_of::<CUarrayMapInfo_st__subresource__sparseLevel>(), 32),
-        (align_of::<CUarrayMapInfo_st__subresource__sparseLevel>(), 4),
-        (core::mem::offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, level), 0),
-        (core::mem::offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, layer), 4),
-        (core::mem::offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, offsetX), 8),
-        (
-            core::mem::offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, offsetY),
-            12,
-        ),
-        (
-            core::mem::offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, offsetZ),
-            16,
-        ),
-        (
-            core::mem::offset_of!(
-                CUarrayMapInfo_st__subresource__sparseLevel, extentWidth
-            ),
-            20,
-        ),
-        (
-            core::mem::offset_of!(
-                CUarrayMapInfo_st__subresource__sparseLevel, extentHeight
-            ),
-            24,
-        ),
-        (
-            core::mem::offset_of!(
-                CUarrayMapInfo_st__subresource__sparseLevel, extentDepth
-            ),
-            28,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUarrayMapInfo_st__subresource__miptail",
-    &[
-        (size_of::<CUarrayMapInfo_st__subresource__miptail>(), 24),
-        (align_of::<CUarrayMapInfo_st__subresource__miptail>(), 8),
-        (core::mem::offset_of!(CUarrayMapInfo_st__subresource__miptail, layer), 0),
-        (core::mem::offset_of!(CUarrayMapInfo_st__subresource__miptail, offset), 8),
-        (core::mem::offset_of!(CUarrayMapInfo_st__subresource__miptail, size), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUarrayMapInfo_st__subresource",
-    &[
-        (size_of::<CUarrayMapInfo_st__subresource>(), 32),
-        (align_of::<CUarrayMapInfo_st__subresource>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUarrayMapInfo_st__memHandle",
-    &[
-        (size_of::<CUarrayMapInfo_st__memHandle>(), 8),
-        (align_of::<CUarrayMapInfo_st__memHandle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUarrayMapInfo_st",
-    &[
-        (size_of::<CUarrayMapInfo_st>(), 96),
-        (align_of::<CUarrayMapInfo_st>(), 8),
-        (core::mem::offset_of!(CUarrayMapInfo_st, resourceType), 0),
-        (core::mem::offset_of!(CUarrayMapInfo_st, resource), 8),
-        (core::mem::offset_of!(CUarrayMapInfo_st, subresourceType), 16),
-        (core::mem::offset_of!(CUarrayMapInfo_st, subresource), 24),
-        (core::mem::offset_of!(CUarrayMapInfo_st, memOperationType), 56),
-        (core::mem::offset_of!(CUarrayMapInfo_st, memHandleType), 60),
-        (core::mem::offset_of!(CUarrayMapInfo_st, memHandle), 64),
-        (core::mem::offset_of!(CUarrayMapInfo_st, offset), 72),
-        (core::mem::offset_of!(CUarrayMapInfo_st, deviceBitMask), 80),
-        (core::mem::offset_of!(CUarrayMapInfo_st, flags), 84),
-        (core::mem::offset_of!(CUarrayMapInfo_st, reserved), 88),
-    ],
-);
-const _: () = assert_layout(
-    "CUasyncNotificationInfo_st__info__overBudget",
-    &[
-        (size_of::<CUasyncNotificationInfo_st__info__overBudget>(), 8),
-        (align_of::<CUasyncNotificationInfo_st__info__overBudget>(), 8),
-        (
-            core::mem::offset_of!(
-                CUasyncNotificationInfo_st__info__overBudget, bytesOverBudget
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUasyncNotificationInfo_st__info",
-    &[
-        (size_of::<CUasyncNotificationInfo_st__info>(), 8),
-        (align_of::<CUasyncNotificationInfo_st__info>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUasyncNotificationInfo_st",
-    &[
-        (size_of::<CUasyncNotificationInfo_st>(), 16),
-        (align_of::<CUasyncNotificationInfo_st>(), 8),
-        (core::mem::offset_of!(CUasyncNotificationInfo_st, type_), 0),
-        (core::mem::offset_of!(CUasyncNotificationInfo_st, info), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointCheckpointArgs_st",
-    &[
-        (size_of::<CUcheckpointCheckpointArgs_st>(), 64),
-        (align_of::<CUcheckpointCheckpointArgs_st>(), 8),
-        (core::mem::offset_of!(CUcheckpointCheckpointArgs_st, customStorageInfo_out), 0),
-        (core::mem::offset_of!(CUcheckpointCheckpointArgs_st, reserved), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointCheckpointArgs_st_r12_9",
-    &[
-        (size_of::<CUcheckpointCheckpointArgs_st_r12_9>(), 64),
-        (align_of::<CUcheckpointCheckpointArgs_st_r12_9>(), 8),
-        (core::mem::offset_of!(CUcheckpointCheckpointArgs_st_r12_9, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointCustomStorageInfo_st",
-    &[
-        (size_of::<CUcheckpointCustomStorageInfo_st>(), 24),
-        (align_of::<CUcheckpointCustomStorageInfo_st>(), 8),
-        (core::mem::offset_of!(CUcheckpointCustomStorageInfo_st, handle), 0),
-        (core::mem::offset_of!(CUcheckpointCustomStorageInfo_st, perDeviceData), 8),
-        (core::mem::offset_of!(CUcheckpointCustomStorageInfo_st, deviceCount), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointCustomStoragePerDeviceData_st",
-    &[
-        (size_of::<CUcheckpointCustomStoragePerDeviceData_st>(), 24),
-        (align_of::<CUcheckpointCustomStoragePerDeviceData_st>(), 8),
-        (core::mem::offset_of!(CUcheckpointCustomStoragePerDeviceData_st, devPtr), 0),
-        (core::mem::offset_of!(CUcheckpointCustomStoragePerDeviceData_st, size), 8),
-        (core::mem::offset_of!(CUcheckpointCustomStoragePerDeviceData_st, stream), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointGpuPair_st",
-    &[
-        (size_of::<CUcheckpointGpuPair_st>(), 32),
-        (align_of::<CUcheckpointGpuPair_st>(), 1),
-        (core::mem::offset_of!(CUcheckpointGpuPair_st, oldUuid), 0),
-        (core::mem::offset_of!(CUcheckpointGpuPair_st, newUuid), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointLockArgs_st",
-    &[
-        (size_of::<CUcheckpointLockArgs_st>(), 64),
-        (align_of::<CUcheckpointLockArgs_st>(), 8),
-        (core::mem::offset_of!(CUcheckpointLockArgs_st, timeoutMs), 0),
-        (core::mem::offset_of!(CUcheckpointLockArgs_st, reserved0), 4),
-        (core::mem::offset_of!(CUcheckpointLockArgs_st, reserved1), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointRestoreArgs_st",
-    &[
-        (size_of::<CUcheckpointRestoreArgs_st>(), 64),
-        (align_of::<CUcheckpointRestoreArgs_st>(), 8),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st, gpuPairs), 0),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st, gpuPairsCount), 8),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st, padding0), 12),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st, customStorageInfo_out), 16),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st, reserved), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointRestoreArgs_st_r13_0",
-    &[
-        (size_of::<CUcheckpointRestoreArgs_st_r13_0>(), 64),
-        (align_of::<CUcheckpointRestoreArgs_st_r13_0>(), 8),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st_r13_0, gpuPairs), 0),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st_r13_0, gpuPairsCount), 8),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st_r13_0, reserved), 12),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st_r13_0, reserved1), 56),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointRestoreArgs_st_r12_9",
-    &[
-        (size_of::<CUcheckpointRestoreArgs_st_r12_9>(), 64),
-        (align_of::<CUcheckpointRestoreArgs_st_r12_9>(), 8),
-        (core::mem::offset_of!(CUcheckpointRestoreArgs_st_r12_9, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUcheckpointUnlockArgs_st",
-    &[
-        (size_of::<CUcheckpointUnlockArgs_st>(), 64),
-        (align_of::<CUcheckpointUnlockArgs_st>(), 8),
-        (core::mem::offset_of!(CUcheckpointUnlockArgs_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUcliqueInfo_st",
-    &[
-        (size_of::<CUcliqueInfo_st>(), 8),
-        (align_of::<CUcliqueInfo_st>(), 4),
-        (core::mem::offset_of!(CUcliqueInfo_st, type_), 0),
-        (core::mem::offset_of!(CUcliqueInfo_st, id), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUctxCigParam_st",
-    &[
-        (size_of::<CUctxCigParam_st>(), 16),
-        (align_of::<CUctxCigParam_st>(), 8),
-        (core::mem::offset_of!(CUctxCigParam_st, sharedDataType), 0),
-        (core::mem::offset_of!(CUctxCigParam_st, sharedData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUctxCreateParams_st",
-    &[
-        (size_of::<CUctxCreateParams_st>(), 24),
-        (align_of::<CUctxCreateParams_st>(), 8),
-        (core::mem::offset_of!(CUctxCreateParams_st, execAffinityParams), 0),
-        (core::mem::offset_of!(CUctxCreateParams_st, numExecAffinityParams), 8),
-        (core::mem::offset_of!(CUctxCreateParams_st, cigParams), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevResource_st__anon0",
-    &[
-        (size_of::<CUdevResource_st__anon0>(), 40),
-        (align_of::<CUdevResource_st__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevResource_st",
-    &[
-        (size_of::<CUdevResource_st>(), 144),
-        (align_of::<CUdevResource_st>(), 8),
-        (core::mem::offset_of!(CUdevResource_st, type_), 0),
-        (core::mem::offset_of!(CUdevResource_st, _internal_padding), 4),
-        (core::mem::offset_of!(CUdevResource_st, anon0), 96),
-        (core::mem::offset_of!(CUdevResource_st, nextResource), 136),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevResource_st_r13_0__anon0",
-    &[
-        (size_of::<CUdevResource_st_r13_0__anon0>(), 48),
-        (align_of::<CUdevResource_st_r13_0__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevResource_st_r13_0",
-    &[
-        (size_of::<CUdevResource_st_r13_0>(), 144),
-        (align_of::<CUdevResource_st_r13_0>(), 4),
-        (core::mem::offset_of!(CUdevResource_st_r13_0, type_), 0),
-        (core::mem::offset_of!(CUdevResource_st_r13_0, _internal_padding), 4),
-        (core::mem::offset_of!(CUdevResource_st_r13_0, anon0), 96),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevResource_st_r12_4__anon0",
-    &[
-        (size_of::<CUdevResource_st_r12_4__anon0>(), 48),
-        (align_of::<CUdevResource_st_r12_4__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevResource_st_r12_4",
-    &[
-        (size_of::<CUdevResource_st_r12_4>(), 144),
-        (align_of::<CUdevResource_st_r12_4>(), 4),
-        (core::mem::offset_of!(CUdevResource_st_r12_4, type_), 0),
-        (core::mem::offset_of!(CUdevResource_st_r12_4, _internal_padding), 4),
-        (core::mem::offset_of!(CUdevResource_st_r12_4, anon0), 96),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevSmResource_st",
-    &[
-        (size_of::<CUdevSmResource_st>(), 20),
-        (align_of::<CUdevSmResource_st>(), 4),
-        (core::mem::offset_of!(CUdevSmResource_st, smCount), 0),
-        (core::mem::offset_of!(CUdevSmResource_st, minSmPartitionSize), 4),
-        (core::mem::offset_of!(CUdevSmResource_st, smCoscheduledAlignment), 8),
-        (core::mem::offset_of!(CUdevSmResource_st, flags), 12),
-        (core::mem::offset_of!(CUdevSmResource_st, localityDomainId), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevSmResource_st_r13_0",
-    &[
-        (size_of::<CUdevSmResource_st_r13_0>(), 12),
-        (align_of::<CUdevSmResource_st_r13_0>(), 4),
-        (core::mem::offset_of!(CUdevSmResource_st_r13_0, smCount), 0),
-        (core::mem::offset_of!(CUdevSmResource_st_r13_0, minSmPartitionSize), 4),
-        (core::mem::offset_of!(CUdevSmResource_st_r13_0, smCoscheduledAlignment), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevSmResource_st_r12_4",
-    &[
-        (size_of::<CUdevSmResource_st_r12_4>(), 4),
-        (align_of::<CUdevSmResource_st_r12_4>(), 4),
-        (core::mem::offset_of!(CUdevSmResource_st_r12_4, smCount), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevWorkqueueConfigResource_st",
-    &[
-        (size_of::<CUdevWorkqueueConfigResource_st>(), 12),
-        (align_of::<CUdevWorkqueueConfigResource_st>(), 4),
-        (core::mem::offset_of!(CUdevWorkqueueConfigResource_st, device), 0),
-        (core::mem::offset_of!(CUdevWorkqueueConfigResource_st, wqConcurrencyLimit), 4),
-        (core::mem::offset_of!(CUdevWorkqueueConfigResource_st, sharingScope), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevWorkqueueResource_st",
-    &[
-        (size_of::<CUdevWorkqueueResource_st>(), 40),
-        (align_of::<CUdevWorkqueueResource_st>(), 1),
-        (core::mem::offset_of!(CUdevWorkqueueResource_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUdevprop_st",
-    &[
-        (size_of::<CUdevprop_st>(), 56),
-        (align_of::<CUdevprop_st>(), 4),
-        (core::mem::offset_of!(CUdevprop_st, maxThreadsPerBlock), 0),
-        (core::mem::offset_of!(CUdevprop_st, maxThreadsDim), 4),
-        (core::mem::offset_of!(CUdevprop_st, maxGridSize), 16),
-        (core::mem::offset_of!(CUdevprop_st, sharedMemPerBlock), 28),
-        (core::mem::offset_of!(CUdevprop_st, totalConstantMemory), 32),
-        (core::mem::offset_of!(CUdevprop_st, SIMDWidth), 36),
-        (core::mem::offset_of!(CUdevprop_st, memPitch), 40),
-        (core::mem::offset_of!(CUdevprop_st, regsPerBlock), 44),
-        (core::mem::offset_of!(CUdevprop_st, clockRate), 48),
-        (core::mem::offset_of!(CUdevprop_st, textureAlign), 52),
-    ],
-);
-const _: () = assert_layout(
-    "CUexecAffinityParam_st__param",
-    &[
-        (size_of::<CUexecAffinityParam_st__param>(), 4),
-        (align_of::<CUexecAffinityParam_st__param>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUexecAffinityParam_st",
-    &[
-        (size_of::<CUexecAffinityParam_st>(), 8),
-        (align_of::<CUexecAffinityParam_st>(), 4),
-        (core::mem::offset_of!(CUexecAffinityParam_st, type_), 0),
-        (core::mem::offset_of!(CUexecAffinityParam_st, param), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUexecAffinitySmCount_st",
-    &[
-        (size_of::<CUexecAffinitySmCount_st>(), 4),
-        (align_of::<CUexecAffinitySmCount_st>(), 4),
-        (core::mem::offset_of!(CUexecAffinitySmCount_st, val), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUextent3D_st",
-    &[
-        (size_of::<CUextent3D_st>(), 24),
-        (align_of::<CUextent3D_st>(), 8),
-        (core::mem::offset_of!(CUextent3D_st, width), 0),
-        (core::mem::offset_of!(CUextent3D_st, height), 8),
-        (core::mem::offset_of!(CUextent3D_st, depth), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUfabricCpyOperand_st__op__ptr",
-    &[
-        (size_of::<CUfabricCpyOperand_st__op__ptr>(), 16),
-        (align_of::<CUfabricCpyOperand_st__op__ptr>(), 8),
-        (core::mem::offset_of!(CUfabricCpyOperand_st__op__ptr, ptr), 0),
-        (core::mem::offset_of!(CUfabricCpyOperand_st__op__ptr, locHint), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUfabricCpyOperand_st__op__le",
-    &[
-        (size_of::<CUfabricCpyOperand_st__op__le>(), 16),
-        (align_of::<CUfabricCpyOperand_st__op__le>(), 8),
-        (core::mem::offset_of!(CUfabricCpyOperand_st__op__le, id), 0),
-        (core::mem::offset_of!(CUfabricCpyOperand_st__op__le, offset), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUfabricCpyOperand_st__op",
-    &[
-        (size_of::<CUfabricCpyOperand_st__op>(), 16),
-        (align_of::<CUfabricCpyOperand_st__op>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUfabricCpyOperand_st",
-    &[
-        (size_of::<CUfabricCpyOperand_st>(), 24),
-        (align_of::<CUfabricCpyOperand_st>(), 8),
-        (core::mem::offset_of!(CUfabricCpyOperand_st, type_), 0),
-        (core::mem::offset_of!(CUfabricCpyOperand_st, op), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphEdgeData_st",
-    &[
-        (size_of::<CUgraphEdgeData_st>(), 8),
-        (align_of::<CUgraphEdgeData_st>(), 1),
-        (core::mem::offset_of!(CUgraphEdgeData_st, from_port), 0),
-        (core::mem::offset_of!(CUgraphEdgeData_st, to_port), 1),
-        (core::mem::offset_of!(CUgraphEdgeData_st, type_), 2),
-        (core::mem::offset_of!(CUgraphEdgeData_st, reserved), 3),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphExecUpdateResultInfo_st",
-    &[
-        (size_of::<CUgraphExecUpdateResultInfo_st>(), 24),
-        (align_of::<CUgraphExecUpdateResultInfo_st>(), 8),
-        (core::mem::offset_of!(CUgraphExecUpdateResultInfo_st, result), 0),
-        (core::mem::offset_of!(CUgraphExecUpdateResultInfo_st, errorNode), 8),
-        (core::mem::offset_of!(CUgraphExecUpdateResultInfo_st, errorFromNode), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphNodeParams_st__anon0",
-    &[
-        (size_of::<CUgraphNodeParams_st__anon0>(), 232),
-        (align_of::<CUgraphNodeParams_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphNodeParams_st",
-    &[
-        (size_of::<CUgraphNodeParams_st>(), 256),
-        (align_of::<CUgraphNodeParams_st>(), 8),
-        (core::mem::offset_of!(CUgraphNodeParams_st, type_), 0),
-        (core::mem::offset_of!(CUgraphNodeParams_st, reserved0), 4),
-        (core::mem::offset_of!(CUgraphNodeParams_st, anon0), 16),
-        (core::mem::offset_of!(CUgraphNodeParams_st, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphNodeParams_st_r12_9__anon0",
-    &[
-        (size_of::<CUgraphNodeParams_st_r12_9__anon0>(), 232),
-        (align_of::<CUgraphNodeParams_st_r12_9__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphNodeParams_st_r12_9",
-    &[
-        (size_of::<CUgraphNodeParams_st_r12_9>(), 256),
-        (align_of::<CUgraphNodeParams_st_r12_9>(), 8),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_9, type_), 0),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_9, reserved0), 4),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_9, anon0), 16),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_9, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphNodeParams_st_r12_4__anon0",
-    &[
-        (size_of::<CUgraphNodeParams_st_r12_4__anon0>(), 232),
-        (align_of::<CUgraphNodeParams_st_r12_4__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUgraphNodeParams_st_r12_4",
-    &[
-        (size_of::<CUgraphNodeParams_st_r12_4>(), 256),
-        (align_of::<CUgraphNodeParams_st_r12_4>(), 8),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_4, type_), 0),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_4, reserved0), 4),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_4, anon0), 16),
-        (core::mem::offset_of!(CUgraphNodeParams_st_r12_4, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "CUipcEventHandle_st",
-    &[
-        (size_of::<CUipcEventHandle_st>(), 64),
-        (align_of::<CUipcEventHandle_st>(), 1),
-        (core::mem::offset_of!(CUipcEventHandle_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUipcMemHandle_st",
-    &[
-        (size_of::<CUipcMemHandle_st>(), 64),
-        (align_of::<CUipcMemHandle_st>(), 1),
-        (core::mem::offset_of!(CUipcMemHandle_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchAttributeValue_union__clusterDim",
-    &[
-        (size_of::<CUlaunchAttributeValue_union__clusterDim>(), 12),
-        (align_of::<CUlaunchAttributeValue_union__clusterDim>(), 4),
-        (core::mem::offset_of!(CUlaunchAttributeValue_union__clusterDim, x), 0),
-        (core::mem::offset_of!(CUlaunchAttributeValue_union__clusterDim, y), 4),
-        (core::mem::offset_of!(CUlaunchAttributeValue_union__clusterDim, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchAttributeValue_union__programmaticEvent",
-    &[
-        (size_of::<CUlaunchAttributeValue_union__programmaticEvent>(), 16),
-        (align_of::<CUlaunchAttributeValue_union__programmaticEvent>(), 8),
-        (
-            core::mem::offset_of!(
-                CUlaunchAttributeValue_union__programmaticEvent, event
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUlaunchAttributeValue_union__programmaticEvent, flags
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                CUlaunchAttributeValue_union__programmaticEvent, triggerAtBlockStart
-            ),
-            12,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchAttributeValue_union__launchCompletionEvent",
-    &[
-        (size_of::<CUlaunchAttributeValue_union__launchCompletionEvent>(), 16),
-        (align_of::<CUlaunchAttributeValue_union__launchCompletionEvent>(), 8),
-        (
-            core::mem::offset_of!(
-                CUlaunchAttributeValue_union__launchCompletionEvent, event
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUlaunchAttributeValue_union__launchCompletionEvent, flags
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchAttributeValue_union__preferredClusterDim",
-    &[
-        (size_of::<CUlaunchAttributeValue_union__preferredClusterDim>(), 12),
-        (align_of::<CUlaunchAttributeValue_union__preferredClusterDim>(), 4),
-        (core::mem::offset_of!(CUlaunchAttributeValue_union__preferredClusterDim, x), 0),
-        (core::mem::offset_of!(CUlaunchAttributeValue_union__preferredClusterDim, y), 4),
-        (core::mem::offset_of!(CUlaunchAttributeValue_union__preferredClusterDim, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchAttributeValue_union__deviceUpdatableKernelNode",
-    &[
-        (size_of::<CUlaunchAttributeValue_union__deviceUpdatableKernelNode>(), 16),
-        (align_of::<CUlaunchAttributeValue_union__deviceUpdatableKernelNode>(), 8),
-        (
-            core::mem::offset_of!(
-                CUlaunchAttributeValue_union__deviceUpdatableKernelNode, deviceUpdatable
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUlaunchAttributeValue_union__deviceUpdatableKernelNode, devNode
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchAttributeValue_union",
-    &[
-        (size_of::<CUlaunchAttributeValue_union>(), 64),
-        (align_of::<CUlaunchAttributeValue_union>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchAttribute_st",
-    &[
-        (size_of::<CUlaunchAttribute_st>(), 72),
-        (align_of::<CUlaunchAttribute_st>(), 8),
-        (core::mem::offset_of!(CUlaunchAttribute_st, id), 0),
-        (core::mem::offset_of!(CUlaunchAttribute_st, pad), 4),
-        (core::mem::offset_of!(CUlaunchAttribute_st, value), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchConfig_st",
-    &[
-        (size_of::<CUlaunchConfig_st>(), 56),
-        (align_of::<CUlaunchConfig_st>(), 8),
-        (core::mem::offset_of!(CUlaunchConfig_st, gridDimX), 0),
-        (core::mem::offset_of!(CUlaunchConfig_st, gridDimY), 4),
-        (core::mem::offset_of!(CUlaunchConfig_st, gridDimZ), 8),
-        (core::mem::offset_of!(CUlaunchConfig_st, blockDimX), 12),
-        (core::mem::offset_of!(CUlaunchConfig_st, blockDimY), 16),
-        (core::mem::offset_of!(CUlaunchConfig_st, blockDimZ), 20),
-        (core::mem::offset_of!(CUlaunchConfig_st, sharedMemBytes), 24),
-        (core::mem::offset_of!(CUlaunchConfig_st, hStream), 32),
-        (core::mem::offset_of!(CUlaunchConfig_st, attrs), 40),
-        (core::mem::offset_of!(CUlaunchConfig_st, numAttrs), 48),
-    ],
-);
-const _: () = assert_layout(
-    "CUlaunchMemSyncDomainMap_st",
-    &[
-        (size_of::<CUlaunchMemSyncDomainMap_st>(), 2),
-        (align_of::<CUlaunchMemSyncDomainMap_st>(), 1),
-        (core::mem::offset_of!(CUlaunchMemSyncDomainMap_st, default_), 0),
-        (core::mem::offset_of!(CUlaunchMemSyncDomainMap_st, remote), 1),
-    ],
-);
-const _: () = assert_layout(
-    "CUlibraryHostUniversalFunctionAndDataTable_st",
-    &[
-        (size_of::<CUlibraryHostUniversalFunctionAndDataTable_st>(), 32),
-        (align_of::<CUlibraryHostUniversalFunctionAndDataTable_st>(), 8),
-        (
-            core::mem::offset_of!(
-                CUlibraryHostUniversalFunctionAndDataTable_st, functionTable
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                CUlibraryHostUniversalFunctionAndDataTable_st, functionWindowSize
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                CUlibraryHostUniversalFunctionAndDataTable_st, dataTable
-            ),
-            16,
-        ),
-        (
-            core::mem::offset_of!(
-                CUlibraryHostUniversalFunctionAndDataTable_st, dataWindowSize
-            ),
-            24,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUlogicalEndpointFabricHandle_st",
-    &[
-        (size_of::<CUlogicalEndpointFabricHandle_st>(), 64),
-        (align_of::<CUlogicalEndpointFabricHandle_st>(), 1),
-        (core::mem::offset_of!(CUlogicalEndpointFabricHandle_st, data), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUlogicalEndpointProp_struct__anon0__unicast",
-    &[
-        (size_of::<CUlogicalEndpointProp_struct__anon0__unicast>(), 4),
-        (align_of::<CUlogicalEndpointProp_struct__anon0__unicast>(), 4),
-        (core::mem::offset_of!(CUlogicalEndpointProp_struct__anon0__unicast, device), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUlogicalEndpointProp_struct__anon0__multicast",
-    &[
-        (size_of::<CUlogicalEndpointProp_struct__anon0__multicast>(), 4),
-        (align_of::<CUlogicalEndpointProp_struct__anon0__multicast>(), 4),
-        (
-            core::mem::offset_of!(
-                CUlogicalEndpointProp_struct__anon0__multicast, numDevices
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "CUlogicalEndpointProp_struct__anon0",
-    &[
-        (size_of::<CUlogicalEndpointProp_struct__anon0>(), 4),
-        (align_of::<CUlogicalEndpointProp_struct__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUlogicalEndpointProp_struct",
-    &[
-        (size_of::<CUlogicalEndpointProp_struct>(), 24),
-        (align_of::<CUlogicalEndpointProp_struct>(), 8),
-        (core::mem::offset_of!(CUlogicalEndpointProp_struct, type_), 0),
-        (core::mem::offset_of!(CUlogicalEndpointProp_struct, anon0), 4),
-        (core::mem::offset_of!(CUlogicalEndpointProp_struct, size), 8),
-        (core::mem::offset_of!(CUlogicalEndpointProp_struct, ipcHandleTypes), 16),
-        (core::mem::offset_of!(CUlogicalEndpointProp_struct, flags), 20),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemAccessDesc_st",
-    &[
-        (size_of::<CUmemAccessDesc_st>(), 12),
-        (align_of::<CUmemAccessDesc_st>(), 4),
-        (core::mem::offset_of!(CUmemAccessDesc_st, location), 0),
-        (core::mem::offset_of!(CUmemAccessDesc_st, flags), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemAllocationProp_st__allocFlags",
-    &[
-        (size_of::<CUmemAllocationProp_st__allocFlags>(), 8),
-        (align_of::<CUmemAllocationProp_st__allocFlags>(), 2),
-        (core::mem::offset_of!(CUmemAllocationProp_st__allocFlags, compressionType), 0),
-        (
-            core::mem::offset_of!(
-                CUmemAllocationProp_st__allocFlags, gpuDirectRDMACapable
-            ),
-            1,
-        ),
-        (core::mem::offset_of!(CUmemAllocationProp_st__allocFlags, usage), 2),
-        (core::mem::offset_of!(CUmemAllocationProp_st__allocFlags, reserved), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemAllocationProp_st",
-    &[
-        (size_of::<CUmemAllocationProp_st>(), 32),
-        (align_of::<CUmemAllocationProp_st>(), 8),
-        (core::mem::offset_of!(CUmemAllocationProp_st, type_), 0),
-        (core::mem::offset_of!(CUmemAllocationProp_st, requestedHandleTypes), 4),
-        (core::mem::offset_of!(CUmemAllocationProp_st, location), 8),
-        (core::mem::offset_of!(CUmemAllocationProp_st, win32HandleMetaData), 16),
-        (core::mem::offset_of!(CUmemAllocationProp_st, allocFlags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemDecompressParams_st",
-    &[
-        (size_of::<CUmemDecompressParams_st>(), 64),
-        (align_of::<CUmemDecompressParams_st>(), 8),
-        (core::mem::offset_of!(CUmemDecompressParams_st, srcNumBytes), 0),
-        (core::mem::offset_of!(CUmemDecompressParams_st, dstNumBytes), 8),
-        (core::mem::offset_of!(CUmemDecompressParams_st, dstActBytes), 16),
-        (core::mem::offset_of!(CUmemDecompressParams_st, src), 24),
-        (core::mem::offset_of!(CUmemDecompressParams_st, dst), 32),
-        (core::mem::offset_of!(CUmemDecompressParams_st, algo), 40),
-        (core::mem::offset_of!(CUmemDecompressParams_st, padding), 44),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemFabricHandle_st",
-    &[
-        (size_of::<CUmemFabricHandle_st>(), 64),
-        (align_of::<CUmemFabricHandle_st>(), 1),
-        (core::mem::offset_of!(CUmemFabricHandle_st, data), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemLocation_st__anon0__localized",
-    &[
-        (size_of::<CUmemLocation_st__anon0__localized>(), 2),
-        (align_of::<CUmemLocation_st__anon0__localized>(), 1),
-        (core::mem::offset_of!(CUmemLocation_st__anon0__localized, deviceId), 0),
-        (core::mem::offset_of!(CUmemLocation_st__anon0__localized, localityDomainId), 1),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemLocation_st__anon0",
-    &[
-        (size_of::<CUmemLocation_st__anon0>(), 4),
-        (align_of::<CUmemLocation_st__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemLocation_st",
-    &[
-        (size_of::<CUmemLocation_st>(), 8),
-        (align_of::<CUmemLocation_st>(), 4),
-        (core::mem::offset_of!(CUmemLocation_st, type_), 0),
-        (core::mem::offset_of!(CUmemLocation_st, anon0), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemPoolProps_st",
-    &[
-        (size_of::<CUmemPoolProps_st>(), 88),
-        (align_of::<CUmemPoolProps_st>(), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st, allocType), 0),
-        (core::mem::offset_of!(CUmemPoolProps_st, handleTypes), 4),
-        (core::mem::offset_of!(CUmemPoolProps_st, location), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(CUmemPoolProps_st, maxSize), 24),
-        (core::mem::offset_of!(CUmemPoolProps_st, usage), 32),
-        (core::mem::offset_of!(CUmemPoolProps_st, gpuDirectRDMACapable), 34),
-        (core::mem::offset_of!(CUmemPoolProps_st, reserved), 35),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemPoolProps_st_r12_9",
-    &[
-        (size_of::<CUmemPoolProps_st_r12_9>(), 88),
-        (align_of::<CUmemPoolProps_st_r12_9>(), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_9, allocType), 0),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_9, handleTypes), 4),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_9, location), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_9, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_9, maxSize), 24),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_9, usage), 32),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_9, reserved), 34),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemPoolProps_st_r12_4",
-    &[
-        (size_of::<CUmemPoolProps_st_r12_4>(), 88),
-        (align_of::<CUmemPoolProps_st_r12_4>(), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_4, allocType), 0),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_4, handleTypes), 4),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_4, location), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_4, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_4, maxSize), 24),
-        (core::mem::offset_of!(CUmemPoolProps_st_r12_4, reserved), 32),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemPoolProps_st_r11_8",
-    &[
-        (size_of::<CUmemPoolProps_st_r11_8>(), 88),
-        (align_of::<CUmemPoolProps_st_r11_8>(), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st_r11_8, allocType), 0),
-        (core::mem::offset_of!(CUmemPoolProps_st_r11_8, handleTypes), 4),
-        (core::mem::offset_of!(CUmemPoolProps_st_r11_8, location), 8),
-        (core::mem::offset_of!(CUmemPoolProps_st_r11_8, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(CUmemPoolProps_st_r11_8, reserved), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemPoolPtrExportData_st",
-    &[
-        (size_of::<CUmemPoolPtrExportData_st>(), 64),
-        (align_of::<CUmemPoolPtrExportData_st>(), 1),
-        (core::mem::offset_of!(CUmemPoolPtrExportData_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemcpy3DOperand_st__op__ptr",
-    &[
-        (size_of::<CUmemcpy3DOperand_st__op__ptr>(), 32),
-        (align_of::<CUmemcpy3DOperand_st__op__ptr>(), 8),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st__op__ptr, ptr), 0),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st__op__ptr, rowLength), 8),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st__op__ptr, layerHeight), 16),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st__op__ptr, locHint), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemcpy3DOperand_st__op__array",
-    &[
-        (size_of::<CUmemcpy3DOperand_st__op__array>(), 32),
-        (align_of::<CUmemcpy3DOperand_st__op__array>(), 8),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st__op__array, array), 0),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st__op__array, offset), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemcpy3DOperand_st__op",
-    &[
-        (size_of::<CUmemcpy3DOperand_st__op>(), 32),
-        (align_of::<CUmemcpy3DOperand_st__op>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemcpy3DOperand_st",
-    &[
-        (size_of::<CUmemcpy3DOperand_st>(), 40),
-        (align_of::<CUmemcpy3DOperand_st>(), 8),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st, type_), 0),
-        (core::mem::offset_of!(CUmemcpy3DOperand_st, op), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUmemcpyAttributes_st",
-    &[
-        (size_of::<CUmemcpyAttributes_st>(), 24),
-        (align_of::<CUmemcpyAttributes_st>(), 4),
-        (core::mem::offset_of!(CUmemcpyAttributes_st, srcAccessOrder), 0),
-        (core::mem::offset_of!(CUmemcpyAttributes_st, srcLocHint), 4),
-        (core::mem::offset_of!(CUmemcpyAttributes_st, dstLocHint), 12),
-        (core::mem::offset_of!(CUmemcpyAttributes_st, flags), 20),
-    ],
-);
-const _: () = assert_layout(
-    "CUmulticastObjectProp_st",
-    &[
-        (size_of::<CUmulticastObjectProp_st>(), 32),
-        (align_of::<CUmulticastObjectProp_st>(), 8),
-        (core::mem::offset_of!(CUmulticastObjectProp_st, numDevices), 0),
-        (core::mem::offset_of!(CUmulticastObjectProp_st, size), 8),
-        (core::mem::offset_of!(CUmulticastObjectProp_st, handleTypes), 16),
-        (core::mem::offset_of!(CUmulticastObjectProp_st, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "CUoffset3D_st",
-    &[
-        (size_of::<CUoffset3D_st>(), 24),
-        (align_of::<CUoffset3D_st>(), 8),
-        (core::mem::offset_of!(CUoffset3D_st, x), 0),
-        (core::mem::offset_of!(CUoffset3D_st, y), 8),
-        (core::mem::offset_of!(CUoffset3D_st, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamBatchMemOpParams_union",
-    &[
-        (size_of::<CUstreamBatchMemOpParams_union>(), 48),
-        (align_of::<CUstreamBatchMemOpParams_union>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamCigCaptureParams_st",
-    &[
-        (size_of::<CUstreamCigCaptureParams_st>(), 8),
-        (align_of::<CUstreamCigCaptureParams_st>(), 8),
-        (core::mem::offset_of!(CUstreamCigCaptureParams_st, streamCigParams), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamCigParam_st",
-    &[
-        (size_of::<CUstreamCigParam_st>(), 16),
-        (align_of::<CUstreamCigParam_st>(), 8),
-        (core::mem::offset_of!(CUstreamCigParam_st, streamSharedDataType), 0),
-        (core::mem::offset_of!(CUstreamCigParam_st, streamSharedData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamMemOpAtomicReductionParams_st",
-    &[
-        (size_of::<CUstreamMemOpAtomicReductionParams_st>(), 40),
-        (align_of::<CUstreamMemOpAtomicReductionParams_st>(), 8),
-        (core::mem::offset_of!(CUstreamMemOpAtomicReductionParams_st, operation), 0),
-        (core::mem::offset_of!(CUstreamMemOpAtomicReductionParams_st, flags), 4),
-        (core::mem::offset_of!(CUstreamMemOpAtomicReductionParams_st, reductionOp), 8),
-        (core::mem::offset_of!(CUstreamMemOpAtomicReductionParams_st, dataType), 12),
-        (core::mem::offset_of!(CUstreamMemOpAtomicReductionParams_st, address), 16),
-        (core::mem::offset_of!(CUstreamMemOpAtomicReductionParams_st, value), 24),
-        (core::mem::offset_of!(CUstreamMemOpAtomicReductionParams_st, alias), 32),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamMemOpFlushRemoteWritesParams_st",
-    &[
-        (size_of::<CUstreamMemOpFlushRemoteWritesParams_st>(), 8),
-        (align_of::<CUstreamMemOpFlushRemoteWritesParams_st>(), 4),
-        (core::mem::offset_of!(CUstreamMemOpFlushRemoteWritesParams_st, operation), 0),
-        (core::mem::offset_of!(CUstreamMemOpFlushRemoteWritesParams_st, flags), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamMemOpMemoryBarrierParams_st",
-    &[
-        (size_of::<CUstreamMemOpMemoryBarrierParams_st>(), 8),
-        (align_of::<CUstreamMemOpMemoryBarrierParams_st>(), 4),
-        (core::mem::offset_of!(CUstreamMemOpMemoryBarrierParams_st, operation), 0),
-        (core::mem::offset_of!(CUstreamMemOpMemoryBarrierParams_st, flags), 4),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamMemOpWaitValueParams_st__anon0",
-    &[
-        (size_of::<CUstreamMemOpWaitValueParams_st__anon0>(), 8),
-        (align_of::<CUstreamMemOpWaitValueParams_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamMemOpWaitValueParams_st",
-    &[
-        (size_of::<CUstreamMemOpWaitValueParams_st>(), 40),
-        (align_of::<CUstreamMemOpWaitValueParams_st>(), 8),
-        (core::mem::offset_of!(CUstreamMemOpWaitValueParams_st, operation), 0),
-        (core::mem::offset_of!(CUstreamMemOpWaitValueParams_st, address), 8),
-        (core::mem::offset_of!(CUstreamMemOpWaitValueParams_st, anon0), 16),
-        (core::mem::offset_of!(CUstreamMemOpWaitValueParams_st, flags), 24),
-        (core::mem::offset_of!(CUstreamMemOpWaitValueParams_st, alias), 32),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamMemOpWriteValueParams_st__anon0",
-    &[
-        (size_of::<CUstreamMemOpWriteValueParams_st__anon0>(), 8),
-        (align_of::<CUstreamMemOpWriteValueParams_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "CUstreamMemOpWriteValueParams_st",
-    &[
-        (size_of::<CUstreamMemOpWriteValueParams_st>(), 40),
-        (align_of::<CUstreamMemOpWriteValueParams_st>(), 8),
-        (core::mem::offset_of!(CUstreamMemOpWriteValueParams_st, operation), 0),
-        (core::mem::offset_of!(CUstreamMemOpWriteValueParams_st, address), 8),
-        (core::mem::offset_of!(CUstreamMemOpWriteValueParams_st, anon0), 16),
-        (core::mem::offset_of!(CUstreamMemOpWriteValueParams_st, flags), 24),
-        (core::mem::offset_of!(CUstreamMemOpWriteValueParams_st, alias), 32),
-    ],
-);
-const _: () = assert_layout(
-    "CUtensorMap_st",
-    &[
-        (size_of::<CUtensorMap_st>(), 128),
-        (align_of::<CUtensorMap_st>(), 128),
-        (core::mem::offset_of!(CUtensorMap_st, opaque), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUtensorMap_st_r12_0",
-    &[
-        (size_of::<CUtensorMap_st_r12_0>(), 128),
-        (align_of::<CUtensorMap_st_r12_0>(), 64),
-        (core::mem::offset_of!(CUtensorMap_st_r12_0, opaque), 0),
-    ],
-);
-const _: () = assert_layout(
-    "CUuuid_st",
-    &[
-        (size_of::<CUuuid_st>(), 16),
-        (align_of::<CUuuid_st>(), 1),
-        (core::mem::offset_of!(CUuuid_st, bytes), 0),
-    ],
-);
+
+const _: () = assert_layout("CUDA_ARRAY3D_DESCRIPTOR_st", &[
+    (size_of::<CUDA_ARRAY3D_DESCRIPTOR_st>(), 40),
+    (align_of::<CUDA_ARRAY3D_DESCRIPTOR_st>(), 8),
+    (offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Width), 0),
+    (offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Height), 8),
+    (offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Depth), 16),
+    (offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Format), 24),
+    (offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, NumChannels), 28),
+    (offset_of!(CUDA_ARRAY3D_DESCRIPTOR_st, Flags), 32),
+]);
+
+const _: () = assert_layout("CUDA_ARRAY_DESCRIPTOR_st", &[
+    (size_of::<CUDA_ARRAY_DESCRIPTOR_st>(), 24),
+    (align_of::<CUDA_ARRAY_DESCRIPTOR_st>(), 8),
+    (offset_of!(CUDA_ARRAY_DESCRIPTOR_st, Width), 0),
+    (offset_of!(CUDA_ARRAY_DESCRIPTOR_st, Height), 8),
+    (offset_of!(CUDA_ARRAY_DESCRIPTOR_st, Format), 16),
+    (offset_of!(CUDA_ARRAY_DESCRIPTOR_st, NumChannels), 20),
+]);
+
+const _: () = assert_layout("CUDA_ARRAY_MEMORY_REQUIREMENTS_st", &[
+    (size_of::<CUDA_ARRAY_MEMORY_REQUIREMENTS_st>(), 32),
+    (align_of::<CUDA_ARRAY_MEMORY_REQUIREMENTS_st>(), 8),
+    (offset_of!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st, size), 0),
+    (offset_of!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st, alignment), 8),
+    (offset_of!(CUDA_ARRAY_MEMORY_REQUIREMENTS_st, reserved), 16),
+]);
+
+const _: () = assert_layout("CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent", &[
+    (size_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent>(), 12),
+    (align_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent>(), 4),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent, width), 0),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent, height), 4),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st__tileExtent, depth), 8),
+]);
+
+const _: () = assert_layout("CUDA_ARRAY_SPARSE_PROPERTIES_st", &[
+    (size_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st>(), 48),
+    (align_of::<CUDA_ARRAY_SPARSE_PROPERTIES_st>(), 8),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, tileExtent), 0),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, miptailFirstLevel), 12),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, miptailSize), 16),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, flags), 24),
+    (offset_of!(CUDA_ARRAY_SPARSE_PROPERTIES_st, reserved), 28),
+]);
+
+const _: () = assert_layout("CUDA_BATCH_MEM_OP_NODE_PARAMS_st", &[
+    (size_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_st>(), 32),
+    (align_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, ctx), 0),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, count), 8),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, paramArray), 16),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_st, flags), 24),
+]);
+
+const _: () = assert_layout("CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st", &[
+    (size_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st>(), 32),
+    (align_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st>(), 8),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, ctx), 0),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, count), 8),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, paramArray), 16),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v1_st, flags), 24),
+]);
+
+const _: () = assert_layout("CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st", &[
+    (size_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st>(), 32),
+    (align_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st>(), 8),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, ctx), 0),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, count), 8),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, paramArray), 16),
+    (offset_of!(CUDA_BATCH_MEM_OP_NODE_PARAMS_v2_st, flags), 24),
+]);
+
+const _: () = assert_layout("CUDA_CHILD_GRAPH_NODE_PARAMS_st", &[
+    (size_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st>(), 16),
+    (align_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, graph), 0),
+    (offset_of!(CUDA_CHILD_GRAPH_NODE_PARAMS_st, ownership), 8),
+]);
+
+const _: () = assert_layout("CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4", &[
+    (size_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4>(), 8),
+    (align_of::<CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4>(), 8),
+    (offset_of!(CUDA_CHILD_GRAPH_NODE_PARAMS_st_r12_4, graph), 0),
+]);
+
+const _: () = assert_layout("CUDA_CONDITIONAL_NODE_PARAMS", &[
+    (size_of::<CUDA_CONDITIONAL_NODE_PARAMS>(), 32),
+    (align_of::<CUDA_CONDITIONAL_NODE_PARAMS>(), 8),
+    (offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, handle), 0),
+    (offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, type_), 8),
+    (offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, size), 12),
+    (offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, phGraph_out), 16),
+    (offset_of!(CUDA_CONDITIONAL_NODE_PARAMS, ctx), 24),
+]);
+
+const _: () = assert_layout("CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0", &[
+    (size_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0>(), 8),
+    (align_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_EVENT_RECORD_NODE_PARAMS_st", &[
+    (size_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st>(), 16),
+    (align_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_EVENT_RECORD_NODE_PARAMS_st, event), 0),
+    (offset_of!(CUDA_EVENT_RECORD_NODE_PARAMS_st, anon0), 8),
+]);
+
+const _: () = assert_layout("CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4", &[
+    (size_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4>(), 8),
+    (align_of::<CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4>(), 8),
+    (offset_of!(CUDA_EVENT_RECORD_NODE_PARAMS_st_r12_4, event), 0),
+]);
+
+const _: () = assert_layout("CUDA_EVENT_WAIT_NODE_PARAMS_st", &[
+    (size_of::<CUDA_EVENT_WAIT_NODE_PARAMS_st>(), 8),
+    (align_of::<CUDA_EVENT_WAIT_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_EVENT_WAIT_NODE_PARAMS_st, event), 0),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st", &[
+    (size_of::<CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st>(), 88),
+    (align_of::<CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st>(), 8),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, offset), 0),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, size), 8),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, flags), 16),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_BUFFER_DESC_st, reserved), 20),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32", &[
+    (size_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32>(), 16),
+    (align_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32>(), 8),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32, handle), 0),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle", &[
+    (size_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle>(), 16),
+    (align_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st__handle>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st", &[
+    (size_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st>(), 104),
+    (align_of::<CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st>(), 8),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, type_), 0),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, handle), 8),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, size), 24),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, flags), 32),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_HANDLE_DESC_st, reserved), 36),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st", &[
+    (size_of::<CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st>(), 120),
+    (align_of::<CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st>(), 8),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, offset), 0),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, arrayDesc), 8),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, numLevels), 48),
+    (offset_of!(CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC_st, reserved), 52),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32>(), 16),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32, handle), 0),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle>(), 16),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st__handle>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st>(), 96),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, type_), 0),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, handle), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, flags), 24),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC_st, reserved), 28),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence>(), 8),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__nvSciSync", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__nvSciSync>(), 8),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex>(), 8),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params__keyedMutex, key), 0),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params>(), 72),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, fence), 0),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, nvSciSync), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, keyedMutex), 16),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st__params, reserved), 24),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st>(), 144),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, params), 0),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, flags), 72),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS_st, reserved), 76),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence>(), 8),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__nvSciSync", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__nvSciSync>(), 8),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex>(), 16),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex, key), 0),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params__keyedMutex, timeoutMs), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params>(), 72),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, fence), 0),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, nvSciSync), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, keyedMutex), 16),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st__params, reserved), 32),
+]);
+
+const _: () = assert_layout("CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st", &[
+    (size_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st>(), 144),
+    (align_of::<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st>(), 8),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, params), 0),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, flags), 72),
+    (offset_of!(CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS_st, reserved), 76),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st", &[
+    (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st>(), 24),
+    (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, extSemArray), 0),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, paramsArray), 8),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_st, numExtSems), 16),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0", &[
+    (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0>(), 8),
+    (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st", &[
+    (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st>(), 32),
+    (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st>(), 8),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, extSemArray), 0),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, paramsArray), 8),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, numExtSems), 16),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st, anon0), 24),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4", &[
+    (size_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4>(), 24),
+    (align_of::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4>(), 8),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4, extSemArray), 0),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4, paramsArray), 8),
+    (offset_of!(CUDA_EXT_SEM_SIGNAL_NODE_PARAMS_v2_st_r12_4, numExtSems), 16),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_WAIT_NODE_PARAMS_st", &[
+    (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_st>(), 24),
+    (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, extSemArray), 0),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, paramsArray), 8),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_st, numExtSems), 16),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0", &[
+    (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0>(), 8),
+    (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st", &[
+    (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st>(), 32),
+    (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st>(), 8),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, extSemArray), 0),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, paramsArray), 8),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, numExtSems), 16),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st, anon0), 24),
+]);
+
+const _: () = assert_layout("CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4", &[
+    (size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4>(), 24),
+    (align_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4>(), 8),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4, extSemArray), 0),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4, paramsArray), 8),
+    (offset_of!(CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2_st_r12_4, numExtSems), 16),
+]);
+
+const _: () = assert_layout("CUDA_FABRIC_COPY_BATCH_OP_st", &[
+    (size_of::<CUDA_FABRIC_COPY_BATCH_OP_st>(), 64),
+    (align_of::<CUDA_FABRIC_COPY_BATCH_OP_st>(), 8),
+    (offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, src), 0),
+    (offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, dst), 24),
+    (offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, size), 48),
+    (offset_of!(CUDA_FABRIC_COPY_BATCH_OP_st, flags), 56),
+]);
+
+const _: () = assert_layout("CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st__anon0", &[
+    (size_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
+    (align_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st", &[
+    (size_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st>(), 32),
+    (align_of::<CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st>(), 8),
+    (offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, numOps), 0),
+    (offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, opList), 8),
+    (offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, flags), 16),
+    (offset_of!(CUDA_FABRIC_CPY_BATCH_NODE_PARAMS_V1_st, anon0), 24),
+]);
+
+const _: () = assert_layout("CUDA_GRAPH_INSTANTIATE_PARAMS_st", &[
+    (size_of::<CUDA_GRAPH_INSTANTIATE_PARAMS_st>(), 32),
+    (align_of::<CUDA_GRAPH_INSTANTIATE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, flags), 0),
+    (offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, hUploadStream), 8),
+    (offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, hErrNode_out), 16),
+    (offset_of!(CUDA_GRAPH_INSTANTIATE_PARAMS_st, result_out), 24),
+]);
+
+const _: () = assert_layout("CUDA_HOST_NODE_PARAMS_st", &[
+    (size_of::<CUDA_HOST_NODE_PARAMS_st>(), 16),
+    (align_of::<CUDA_HOST_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_st, fn_), 0),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_st, userData), 8),
+]);
+
+const _: () = assert_layout("CUDA_HOST_NODE_PARAMS_v2_st__anon0", &[
+    (size_of::<CUDA_HOST_NODE_PARAMS_v2_st__anon0>(), 8),
+    (align_of::<CUDA_HOST_NODE_PARAMS_v2_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_HOST_NODE_PARAMS_v2_st", &[
+    (size_of::<CUDA_HOST_NODE_PARAMS_v2_st>(), 32),
+    (align_of::<CUDA_HOST_NODE_PARAMS_v2_st>(), 8),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, fn_), 0),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, userData), 8),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, syncMode), 16),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st, anon0), 24),
+]);
+
+const _: () = assert_layout("CUDA_HOST_NODE_PARAMS_v2_st_r12_4", &[
+    (size_of::<CUDA_HOST_NODE_PARAMS_v2_st_r12_4>(), 16),
+    (align_of::<CUDA_HOST_NODE_PARAMS_v2_st_r12_4>(), 8),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r12_4, fn_), 0),
+    (offset_of!(CUDA_HOST_NODE_PARAMS_v2_st_r12_4, userData), 8),
+]);
+
+const _: () = assert_layout("CUDA_KERNEL_NODE_PARAMS_st", &[
+    (size_of::<CUDA_KERNEL_NODE_PARAMS_st>(), 56),
+    (align_of::<CUDA_KERNEL_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, func), 0),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, gridDimX), 8),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, gridDimY), 12),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, gridDimZ), 16),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, blockDimX), 20),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, blockDimY), 24),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, blockDimZ), 28),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, sharedMemBytes), 32),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, kernelParams), 40),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_st, extra), 48),
+]);
+
+const _: () = assert_layout("CUDA_KERNEL_NODE_PARAMS_v2_st", &[
+    (size_of::<CUDA_KERNEL_NODE_PARAMS_v2_st>(), 72),
+    (align_of::<CUDA_KERNEL_NODE_PARAMS_v2_st>(), 8),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, func), 0),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, gridDimX), 8),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, gridDimY), 12),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, gridDimZ), 16),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, blockDimX), 20),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, blockDimY), 24),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, blockDimZ), 28),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, sharedMemBytes), 32),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, kernelParams), 40),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, extra), 48),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, kern), 56),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v2_st, ctx), 64),
+]);
+
+const _: () = assert_layout("CUDA_KERNEL_NODE_PARAMS_v3_st", &[
+    (size_of::<CUDA_KERNEL_NODE_PARAMS_v3_st>(), 72),
+    (align_of::<CUDA_KERNEL_NODE_PARAMS_v3_st>(), 8),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, func), 0),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, gridDimX), 8),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, gridDimY), 12),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, gridDimZ), 16),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, blockDimX), 20),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, blockDimY), 24),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, blockDimZ), 28),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, sharedMemBytes), 32),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, kernelParams), 40),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, extra), 48),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, kern), 56),
+    (offset_of!(CUDA_KERNEL_NODE_PARAMS_v3_st, ctx), 64),
+]);
+
+const _: () = assert_layout("CUDA_LAUNCH_PARAMS_st", &[
+    (size_of::<CUDA_LAUNCH_PARAMS_st>(), 56),
+    (align_of::<CUDA_LAUNCH_PARAMS_st>(), 8),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, function), 0),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, gridDimX), 8),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, gridDimY), 12),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, gridDimZ), 16),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, blockDimX), 20),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, blockDimY), 24),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, blockDimZ), 28),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, sharedMemBytes), 32),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, hStream), 40),
+    (offset_of!(CUDA_LAUNCH_PARAMS_st, kernelParams), 48),
+]);
+
+const _: () = assert_layout("CUDA_MEMCPY2D_st", &[
+    (size_of::<CUDA_MEMCPY2D_st>(), 128),
+    (align_of::<CUDA_MEMCPY2D_st>(), 8),
+    (offset_of!(CUDA_MEMCPY2D_st, srcXInBytes), 0),
+    (offset_of!(CUDA_MEMCPY2D_st, srcY), 8),
+    (offset_of!(CUDA_MEMCPY2D_st, srcMemoryType), 16),
+    (offset_of!(CUDA_MEMCPY2D_st, srcHost), 24),
+    (offset_of!(CUDA_MEMCPY2D_st, srcDevice), 32),
+    (offset_of!(CUDA_MEMCPY2D_st, srcArray), 40),
+    (offset_of!(CUDA_MEMCPY2D_st, srcPitch), 48),
+    (offset_of!(CUDA_MEMCPY2D_st, dstXInBytes), 56),
+    (offset_of!(CUDA_MEMCPY2D_st, dstY), 64),
+    (offset_of!(CUDA_MEMCPY2D_st, dstMemoryType), 72),
+    (offset_of!(CUDA_MEMCPY2D_st, dstHost), 80),
+    (offset_of!(CUDA_MEMCPY2D_st, dstDevice), 88),
+    (offset_of!(CUDA_MEMCPY2D_st, dstArray), 96),
+    (offset_of!(CUDA_MEMCPY2D_st, dstPitch), 104),
+    (offset_of!(CUDA_MEMCPY2D_st, WidthInBytes), 112),
+    (offset_of!(CUDA_MEMCPY2D_st, Height), 120),
+]);
+
+const _: () = assert_layout("CUDA_MEMCPY3D_BATCH_OP_st", &[
+    (size_of::<CUDA_MEMCPY3D_BATCH_OP_st>(), 112),
+    (align_of::<CUDA_MEMCPY3D_BATCH_OP_st>(), 8),
+    (offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, src), 0),
+    (offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, dst), 40),
+    (offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, extent), 80),
+    (offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, srcAccessOrder), 104),
+    (offset_of!(CUDA_MEMCPY3D_BATCH_OP_st, flags), 108),
+]);
+
+const _: () = assert_layout("CUDA_MEMCPY3D_PEER_st", &[
+    (size_of::<CUDA_MEMCPY3D_PEER_st>(), 200),
+    (align_of::<CUDA_MEMCPY3D_PEER_st>(), 8),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcXInBytes), 0),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcY), 8),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcZ), 16),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcLOD), 24),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcMemoryType), 32),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcHost), 40),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcDevice), 48),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcArray), 56),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcContext), 64),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcPitch), 72),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, srcHeight), 80),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstXInBytes), 88),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstY), 96),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstZ), 104),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstLOD), 112),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstMemoryType), 120),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstHost), 128),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstDevice), 136),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstArray), 144),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstContext), 152),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstPitch), 160),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, dstHeight), 168),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, WidthInBytes), 176),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, Height), 184),
+    (offset_of!(CUDA_MEMCPY3D_PEER_st, Depth), 192),
+]);
+
+const _: () = assert_layout("CUDA_MEMCPY3D_st", &[
+    (size_of::<CUDA_MEMCPY3D_st>(), 200),
+    (align_of::<CUDA_MEMCPY3D_st>(), 8),
+    (offset_of!(CUDA_MEMCPY3D_st, srcXInBytes), 0),
+    (offset_of!(CUDA_MEMCPY3D_st, srcY), 8),
+    (offset_of!(CUDA_MEMCPY3D_st, srcZ), 16),
+    (offset_of!(CUDA_MEMCPY3D_st, srcLOD), 24),
+    (offset_of!(CUDA_MEMCPY3D_st, srcMemoryType), 32),
+    (offset_of!(CUDA_MEMCPY3D_st, srcHost), 40),
+    (offset_of!(CUDA_MEMCPY3D_st, srcDevice), 48),
+    (offset_of!(CUDA_MEMCPY3D_st, srcArray), 56),
+    (offset_of!(CUDA_MEMCPY3D_st, reserved0), 64),
+    (offset_of!(CUDA_MEMCPY3D_st, srcPitch), 72),
+    (offset_of!(CUDA_MEMCPY3D_st, srcHeight), 80),
+    (offset_of!(CUDA_MEMCPY3D_st, dstXInBytes), 88),
+    (offset_of!(CUDA_MEMCPY3D_st, dstY), 96),
+    (offset_of!(CUDA_MEMCPY3D_st, dstZ), 104),
+    (offset_of!(CUDA_MEMCPY3D_st, dstLOD), 112),
+    (offset_of!(CUDA_MEMCPY3D_st, dstMemoryType), 120),
+    (offset_of!(CUDA_MEMCPY3D_st, dstHost), 128),
+    (offset_of!(CUDA_MEMCPY3D_st, dstDevice), 136),
+    (offset_of!(CUDA_MEMCPY3D_st, dstArray), 144),
+    (offset_of!(CUDA_MEMCPY3D_st, reserved1), 152),
+    (offset_of!(CUDA_MEMCPY3D_st, dstPitch), 160),
+    (offset_of!(CUDA_MEMCPY3D_st, dstHeight), 168),
+    (offset_of!(CUDA_MEMCPY3D_st, WidthInBytes), 176),
+    (offset_of!(CUDA_MEMCPY3D_st, Height), 184),
+    (offset_of!(CUDA_MEMCPY3D_st, Depth), 192),
+]);
+
+const _: () = assert_layout("CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st__anon0", &[
+    (size_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
+    (align_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st", &[
+    (size_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st>(), 64),
+    (align_of::<CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st>(), 8),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, count), 0),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, dsts), 8),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, srcs), 16),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, sizes), 24),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrs), 32),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, attrsIdxs), 40),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, numAttrs), 48),
+    (offset_of!(CUDA_MEMCPY_BATCH_NODE_PARAMS_V1_st, anon0), 56),
+]);
+
+const _: () = assert_layout("CUDA_MEMCPY_NODE_PARAMS_st", &[
+    (size_of::<CUDA_MEMCPY_NODE_PARAMS_st>(), 216),
+    (align_of::<CUDA_MEMCPY_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, flags), 0),
+    (offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, reserved), 4),
+    (offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, copyCtx), 8),
+    (offset_of!(CUDA_MEMCPY_NODE_PARAMS_st, copyParams), 16),
+]);
+
+const _: () = assert_layout("CUDA_MEMSET_NODE_PARAMS_st", &[
+    (size_of::<CUDA_MEMSET_NODE_PARAMS_st>(), 40),
+    (align_of::<CUDA_MEMSET_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_st, dst), 0),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_st, pitch), 8),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_st, value), 16),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_st, elementSize), 20),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_st, width), 24),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_st, height), 32),
+]);
+
+const _: () = assert_layout("CUDA_MEMSET_NODE_PARAMS_v2_st", &[
+    (size_of::<CUDA_MEMSET_NODE_PARAMS_v2_st>(), 48),
+    (align_of::<CUDA_MEMSET_NODE_PARAMS_v2_st>(), 8),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, dst), 0),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, pitch), 8),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, value), 16),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, elementSize), 20),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, width), 24),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, height), 32),
+    (offset_of!(CUDA_MEMSET_NODE_PARAMS_v2_st, ctx), 40),
+]);
+
+const _: () = assert_layout("CUDA_MEM_ALLOC_NODE_PARAMS_st", &[
+    (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_st>(), 120),
+    (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, poolProps), 0),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, accessDescs), 88),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, accessDescCount), 96),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, bytesize), 104),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_st, dptr), 112),
+]);
+
+const _: () = assert_layout("CUDA_MEM_ALLOC_NODE_PARAMS_v1_st", &[
+    (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st>(), 120),
+    (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st>(), 8),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, poolProps), 0),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, accessDescs), 88),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, accessDescCount), 96),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, bytesize), 104),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st, dptr), 112),
+]);
+
+const _: () = assert_layout("CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9", &[
+    (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9>(), 120),
+    (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9>(), 8),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, poolProps), 0),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, accessDescs), 88),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, accessDescCount), 96),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, bytesize), 104),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_9, dptr), 112),
+]);
+
+const _: () = assert_layout("CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4", &[
+    (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4>(), 120),
+    (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4>(), 8),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, poolProps), 0),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, accessDescs), 88),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, accessDescCount), 96),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, bytesize), 104),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v1_st_r12_4, dptr), 112),
+]);
+
+const _: () = assert_layout("CUDA_MEM_ALLOC_NODE_PARAMS_v2_st", &[
+    (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st>(), 120),
+    (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st>(), 8),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, poolProps), 0),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, accessDescs), 88),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, accessDescCount), 96),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, bytesize), 104),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st, dptr), 112),
+]);
+
+const _: () = assert_layout("CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9", &[
+    (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9>(), 120),
+    (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9>(), 8),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, poolProps), 0),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, accessDescs), 88),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, accessDescCount), 96),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, bytesize), 104),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_9, dptr), 112),
+]);
+
+const _: () = assert_layout("CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4", &[
+    (size_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4>(), 120),
+    (align_of::<CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4>(), 8),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, poolProps), 0),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, accessDescs), 88),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, accessDescCount), 96),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, bytesize), 104),
+    (offset_of!(CUDA_MEM_ALLOC_NODE_PARAMS_v2_st_r12_4, dptr), 112),
+]);
+
+const _: () = assert_layout("CUDA_MEM_FREE_NODE_PARAMS_st", &[
+    (size_of::<CUDA_MEM_FREE_NODE_PARAMS_st>(), 8),
+    (align_of::<CUDA_MEM_FREE_NODE_PARAMS_st>(), 8),
+    (offset_of!(CUDA_MEM_FREE_NODE_PARAMS_st, dptr), 0),
+]);
+
+const _: () = assert_layout("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st", &[
+    (size_of::<CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st>(), 16),
+    (align_of::<CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st>(), 8),
+    (offset_of!(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, p2pToken), 0),
+    (offset_of!(CUDA_POINTER_ATTRIBUTE_P2P_TOKENS_st, vaSpaceToken), 8),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_DESC_st__res__array", &[
+    (size_of::<CUDA_RESOURCE_DESC_st__res__array>(), 8),
+    (align_of::<CUDA_RESOURCE_DESC_st__res__array>(), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__array, hArray), 0),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_DESC_st__res__mipmap", &[
+    (size_of::<CUDA_RESOURCE_DESC_st__res__mipmap>(), 8),
+    (align_of::<CUDA_RESOURCE_DESC_st__res__mipmap>(), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__mipmap, hMipmappedArray), 0),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_DESC_st__res__linear", &[
+    (size_of::<CUDA_RESOURCE_DESC_st__res__linear>(), 24),
+    (align_of::<CUDA_RESOURCE_DESC_st__res__linear>(), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__linear, devPtr), 0),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__linear, format), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__linear, numChannels), 12),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__linear, sizeInBytes), 16),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_DESC_st__res__pitch2D", &[
+    (size_of::<CUDA_RESOURCE_DESC_st__res__pitch2D>(), 40),
+    (align_of::<CUDA_RESOURCE_DESC_st__res__pitch2D>(), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, devPtr), 0),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, format), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, numChannels), 12),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, width), 16),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, height), 24),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__pitch2D, pitchInBytes), 32),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_DESC_st__res__reserved", &[
+    (size_of::<CUDA_RESOURCE_DESC_st__res__reserved>(), 128),
+    (align_of::<CUDA_RESOURCE_DESC_st__res__reserved>(), 4),
+    (offset_of!(CUDA_RESOURCE_DESC_st__res__reserved, reserved), 0),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_DESC_st__res", &[
+    (size_of::<CUDA_RESOURCE_DESC_st__res>(), 128),
+    (align_of::<CUDA_RESOURCE_DESC_st__res>(), 8),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_DESC_st", &[
+    (size_of::<CUDA_RESOURCE_DESC_st>(), 144),
+    (align_of::<CUDA_RESOURCE_DESC_st>(), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st, resType), 0),
+    (offset_of!(CUDA_RESOURCE_DESC_st, res), 8),
+    (offset_of!(CUDA_RESOURCE_DESC_st, flags), 136),
+]);
+
+const _: () = assert_layout("CUDA_RESOURCE_VIEW_DESC_st", &[
+    (size_of::<CUDA_RESOURCE_VIEW_DESC_st>(), 112),
+    (align_of::<CUDA_RESOURCE_VIEW_DESC_st>(), 8),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, format), 0),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, width), 8),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, height), 16),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, depth), 24),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, firstMipmapLevel), 32),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, lastMipmapLevel), 36),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, firstLayer), 40),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, lastLayer), 44),
+    (offset_of!(CUDA_RESOURCE_VIEW_DESC_st, reserved), 48),
+]);
+
+const _: () = assert_layout("CUDA_TEXTURE_DESC_st", &[
+    (size_of::<CUDA_TEXTURE_DESC_st>(), 104),
+    (align_of::<CUDA_TEXTURE_DESC_st>(), 4),
+    (offset_of!(CUDA_TEXTURE_DESC_st, addressMode), 0),
+    (offset_of!(CUDA_TEXTURE_DESC_st, filterMode), 12),
+    (offset_of!(CUDA_TEXTURE_DESC_st, flags), 16),
+    (offset_of!(CUDA_TEXTURE_DESC_st, maxAnisotropy), 20),
+    (offset_of!(CUDA_TEXTURE_DESC_st, mipmapFilterMode), 24),
+    (offset_of!(CUDA_TEXTURE_DESC_st, mipmapLevelBias), 28),
+    (offset_of!(CUDA_TEXTURE_DESC_st, minMipmapLevelClamp), 32),
+    (offset_of!(CUDA_TEXTURE_DESC_st, maxMipmapLevelClamp), 36),
+    (offset_of!(CUDA_TEXTURE_DESC_st, borderColor), 40),
+    (offset_of!(CUDA_TEXTURE_DESC_st, reserved), 56),
+]);
+
+const _: () = assert_layout("CU_DEV_SM_RESOURCE_GROUP_PARAMS_st", &[
+    (size_of::<CU_DEV_SM_RESOURCE_GROUP_PARAMS_st>(), 64),
+    (align_of::<CU_DEV_SM_RESOURCE_GROUP_PARAMS_st>(), 4),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, smCount), 0),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, coscheduledSmCount), 4),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, preferredCoscheduledSmCount), 8),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, flags), 12),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, localityDomainId), 16),
+    (offset_of!(CU_DEV_SM_RESOURCE_GROUP_PARAMS_st, reserved), 20),
+]);
+
+const _: () = assert_layout("CUaccessPolicyWindow_st", &[
+    (size_of::<CUaccessPolicyWindow_st>(), 32),
+    (align_of::<CUaccessPolicyWindow_st>(), 8),
+    (offset_of!(CUaccessPolicyWindow_st, base_ptr), 0),
+    (offset_of!(CUaccessPolicyWindow_st, num_bytes), 8),
+    (offset_of!(CUaccessPolicyWindow_st, hitRatio), 16),
+    (offset_of!(CUaccessPolicyWindow_st, hitProp), 20),
+    (offset_of!(CUaccessPolicyWindow_st, missProp), 24),
+]);
+
+const _: () = assert_layout("CUarrayMapInfo_st__resource", &[
+    (size_of::<CUarrayMapInfo_st__resource>(), 8),
+    (align_of::<CUarrayMapInfo_st__resource>(), 8),
+]);
+
+const _: () = assert_layout("CUarrayMapInfo_st__subresource__sparseLevel", &[
+    (size_of::<CUarrayMapInfo_st__subresource__sparseLevel>(), 32),
+    (align_of::<CUarrayMapInfo_st__subresource__sparseLevel>(), 4),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, level), 0),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, layer), 4),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, offsetX), 8),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, offsetY), 12),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, offsetZ), 16),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, extentWidth), 20),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, extentHeight), 24),
+    (offset_of!(CUarrayMapInfo_st__subresource__sparseLevel, extentDepth), 28),
+]);
+
+const _: () = assert_layout("CUarrayMapInfo_st__subresource__miptail", &[
+    (size_of::<CUarrayMapInfo_st__subresource__miptail>(), 24),
+    (align_of::<CUarrayMapInfo_st__subresource__miptail>(), 8),
+    (offset_of!(CUarrayMapInfo_st__subresource__miptail, layer), 0),
+    (offset_of!(CUarrayMapInfo_st__subresource__miptail, offset), 8),
+    (offset_of!(CUarrayMapInfo_st__subresource__miptail, size), 16),
+]);
+
+const _: () = assert_layout("CUarrayMapInfo_st__subresource", &[
+    (size_of::<CUarrayMapInfo_st__subresource>(), 32),
+    (align_of::<CUarrayMapInfo_st__subresource>(), 8),
+]);
+
+const _: () = assert_layout("CUarrayMapInfo_st__memHandle", &[
+    (size_of::<CUarrayMapInfo_st__memHandle>(), 8),
+    (align_of::<CUarrayMapInfo_st__memHandle>(), 8),
+]);
+
+const _: () = assert_layout("CUarrayMapInfo_st", &[
+    (size_of::<CUarrayMapInfo_st>(), 96),
+    (align_of::<CUarrayMapInfo_st>(), 8),
+    (offset_of!(CUarrayMapInfo_st, resourceType), 0),
+    (offset_of!(CUarrayMapInfo_st, resource), 8),
+    (offset_of!(CUarrayMapInfo_st, subresourceType), 16),
+    (offset_of!(CUarrayMapInfo_st, subresource), 24),
+    (offset_of!(CUarrayMapInfo_st, memOperationType), 56),
+    (offset_of!(CUarrayMapInfo_st, memHandleType), 60),
+    (offset_of!(CUarrayMapInfo_st, memHandle), 64),
+    (offset_of!(CUarrayMapInfo_st, offset), 72),
+    (offset_of!(CUarrayMapInfo_st, deviceBitMask), 80),
+    (offset_of!(CUarrayMapInfo_st, flags), 84),
+    (offset_of!(CUarrayMapInfo_st, reserved), 88),
+]);
+
+const _: () = assert_layout("CUasyncNotificationInfo_st__info__overBudget", &[
+    (size_of::<CUasyncNotificationInfo_st__info__overBudget>(), 8),
+    (align_of::<CUasyncNotificationInfo_st__info__overBudget>(), 8),
+    (offset_of!(CUasyncNotificationInfo_st__info__overBudget, bytesOverBudget), 0),
+]);
+
+const _: () = assert_layout("CUasyncNotificationInfo_st__info", &[
+    (size_of::<CUasyncNotificationInfo_st__info>(), 8),
+    (align_of::<CUasyncNotificationInfo_st__info>(), 8),
+]);
+
+const _: () = assert_layout("CUasyncNotificationInfo_st", &[
+    (size_of::<CUasyncNotificationInfo_st>(), 16),
+    (align_of::<CUasyncNotificationInfo_st>(), 8),
+    (offset_of!(CUasyncNotificationInfo_st, type_), 0),
+    (offset_of!(CUasyncNotificationInfo_st, info), 8),
+]);
+
+const _: () = assert_layout("CUcheckpointCheckpointArgs_st", &[
+    (size_of::<CUcheckpointCheckpointArgs_st>(), 64),
+    (align_of::<CUcheckpointCheckpointArgs_st>(), 8),
+    (offset_of!(CUcheckpointCheckpointArgs_st, customStorageInfo_out), 0),
+    (offset_of!(CUcheckpointCheckpointArgs_st, reserved), 8),
+]);
+
+const _: () = assert_layout("CUcheckpointCheckpointArgs_st_r12_9", &[
+    (size_of::<CUcheckpointCheckpointArgs_st_r12_9>(), 64),
+    (align_of::<CUcheckpointCheckpointArgs_st_r12_9>(), 8),
+    (offset_of!(CUcheckpointCheckpointArgs_st_r12_9, reserved), 0),
+]);
+
+const _: () = assert_layout("CUcheckpointCustomStorageInfo_st", &[
+    (size_of::<CUcheckpointCustomStorageInfo_st>(), 24),
+    (align_of::<CUcheckpointCustomStorageInfo_st>(), 8),
+    (offset_of!(CUcheckpointCustomStorageInfo_st, handle), 0),
+    (offset_of!(CUcheckpointCustomStorageInfo_st, perDeviceData), 8),
+    (offset_of!(CUcheckpointCustomStorageInfo_st, deviceCount), 16),
+]);
+
+const _: () = assert_layout("CUcheckpointCustomStoragePerDeviceData_st", &[
+    (size_of::<CUcheckpointCustomStoragePerDeviceData_st>(), 24),
+    (align_of::<CUcheckpointCustomStoragePerDeviceData_st>(), 8),
+    (offset_of!(CUcheckpointCustomStoragePerDeviceData_st, devPtr), 0),
+    (offset_of!(CUcheckpointCustomStoragePerDeviceData_st, size), 8),
+    (offset_of!(CUcheckpointCustomStoragePerDeviceData_st, stream), 16),
+]);
+
+const _: () = assert_layout("CUcheckpointGpuPair_st", &[
+    (size_of::<CUcheckpointGpuPair_st>(), 32),
+    (align_of::<CUcheckpointGpuPair_st>(), 1),
+    (offset_of!(CUcheckpointGpuPair_st, oldUuid), 0),
+    (offset_of!(CUcheckpointGpuPair_st, newUuid), 16),
+]);
+
+const _: () = assert_layout("CUcheckpointLockArgs_st", &[
+    (size_of::<CUcheckpointLockArgs_st>(), 64),
+    (align_of::<CUcheckpointLockArgs_st>(), 8),
+    (offset_of!(CUcheckpointLockArgs_st, timeoutMs), 0),
+    (offset_of!(CUcheckpointLockArgs_st, reserved0), 4),
+    (offset_of!(CUcheckpointLockArgs_st, reserved1), 8),
+]);
+
+const _: () = assert_layout("CUcheckpointRestoreArgs_st", &[
+    (size_of::<CUcheckpointRestoreArgs_st>(), 64),
+    (align_of::<CUcheckpointRestoreArgs_st>(), 8),
+    (offset_of!(CUcheckpointRestoreArgs_st, gpuPairs), 0),
+    (offset_of!(CUcheckpointRestoreArgs_st, gpuPairsCount), 8),
+    (offset_of!(CUcheckpointRestoreArgs_st, padding0), 12),
+    (offset_of!(CUcheckpointRestoreArgs_st, customStorageInfo_out), 16),
+    (offset_of!(CUcheckpointRestoreArgs_st, reserved), 24),
+]);
+
+const _: () = assert_layout("CUcheckpointRestoreArgs_st_r13_0", &[
+    (size_of::<CUcheckpointRestoreArgs_st_r13_0>(), 64),
+    (align_of::<CUcheckpointRestoreArgs_st_r13_0>(), 8),
+    (offset_of!(CUcheckpointRestoreArgs_st_r13_0, gpuPairs), 0),
+    (offset_of!(CUcheckpointRestoreArgs_st_r13_0, gpuPairsCount), 8),
+    (offset_of!(CUcheckpointRestoreArgs_st_r13_0, reserved), 12),
+    (offset_of!(CUcheckpointRestoreArgs_st_r13_0, reserved1), 56),
+]);
+
+const _: () = assert_layout("CUcheckpointRestoreArgs_st_r12_9", &[
+    (size_of::<CUcheckpointRestoreArgs_st_r12_9>(), 64),
+    (align_of::<CUcheckpointRestoreArgs_st_r12_9>(), 8),
+    (offset_of!(CUcheckpointRestoreArgs_st_r12_9, reserved), 0),
+]);
+
+const _: () = assert_layout("CUcheckpointUnlockArgs_st", &[
+    (size_of::<CUcheckpointUnlockArgs_st>(), 64),
+    (align_of::<CUcheckpointUnlockArgs_st>(), 8),
+    (offset_of!(CUcheckpointUnlockArgs_st, reserved), 0),
+]);
+
+const _: () = assert_layout("CUcliqueInfo_st", &[
+    (size_of::<CUcliqueInfo_st>(), 8),
+    (align_of::<CUcliqueInfo_st>(), 4),
+    (offset_of!(CUcliqueInfo_st, type_), 0),
+    (offset_of!(CUcliqueInfo_st, id), 4),
+]);
+
+const _: () = assert_layout("CUctxCigParam_st", &[
+    (size_of::<CUctxCigParam_st>(), 16),
+    (align_of::<CUctxCigParam_st>(), 8),
+    (offset_of!(CUctxCigParam_st, sharedDataType), 0),
+    (offset_of!(CUctxCigParam_st, sharedData), 8),
+]);
+
+const _: () = assert_layout("CUctxCreateParams_st", &[
+    (size_of::<CUctxCreateParams_st>(), 24),
+    (align_of::<CUctxCreateParams_st>(), 8),
+    (offset_of!(CUctxCreateParams_st, execAffinityParams), 0),
+    (offset_of!(CUctxCreateParams_st, numExecAffinityParams), 8),
+    (offset_of!(CUctxCreateParams_st, cigParams), 16),
+]);
+
+const _: () = assert_layout("CUdevResource_st__anon0", &[
+    (size_of::<CUdevResource_st__anon0>(), 40),
+    (align_of::<CUdevResource_st__anon0>(), 4),
+]);
+
+const _: () = assert_layout("CUdevResource_st", &[
+    (size_of::<CUdevResource_st>(), 144),
+    (align_of::<CUdevResource_st>(), 8),
+    (offset_of!(CUdevResource_st, type_), 0),
+    (offset_of!(CUdevResource_st, _internal_padding), 4),
+    (offset_of!(CUdevResource_st, anon0), 96),
+    (offset_of!(CUdevResource_st, nextResource), 136),
+]);
+
+const _: () = assert_layout("CUdevResource_st_r13_0__anon0", &[
+    (size_of::<CUdevResource_st_r13_0__anon0>(), 48),
+    (align_of::<CUdevResource_st_r13_0__anon0>(), 4),
+]);
+
+const _: () = assert_layout("CUdevResource_st_r13_0", &[
+    (size_of::<CUdevResource_st_r13_0>(), 144),
+    (align_of::<CUdevResource_st_r13_0>(), 4),
+    (offset_of!(CUdevResource_st_r13_0, type_), 0),
+    (offset_of!(CUdevResource_st_r13_0, _internal_padding), 4),
+    (offset_of!(CUdevResource_st_r13_0, anon0), 96),
+]);
+
+const _: () = assert_layout("CUdevResource_st_r12_4__anon0", &[
+    (size_of::<CUdevResource_st_r12_4__anon0>(), 48),
+    (align_of::<CUdevResource_st_r12_4__anon0>(), 4),
+]);
+
+const _: () = assert_layout("CUdevResource_st_r12_4", &[
+    (size_of::<CUdevResource_st_r12_4>(), 144),
+    (align_of::<CUdevResource_st_r12_4>(), 4),
+    (offset_of!(CUdevResource_st_r12_4, type_), 0),
+    (offset_of!(CUdevResource_st_r12_4, _internal_padding), 4),
+    (offset_of!(CUdevResource_st_r12_4, anon0), 96),
+]);
+
+const _: () = assert_layout("CUdevSmResource_st", &[
+    (size_of::<CUdevSmResource_st>(), 20),
+    (align_of::<CUdevSmResource_st>(), 4),
+    (offset_of!(CUdevSmResource_st, smCount), 0),
+    (offset_of!(CUdevSmResource_st, minSmPartitionSize), 4),
+    (offset_of!(CUdevSmResource_st, smCoscheduledAlignment), 8),
+    (offset_of!(CUdevSmResource_st, flags), 12),
+    (offset_of!(CUdevSmResource_st, localityDomainId), 16),
+]);
+
+const _: () = assert_layout("CUdevSmResource_st_r13_0", &[
+    (size_of::<CUdevSmResource_st_r13_0>(), 12),
+    (align_of::<CUdevSmResource_st_r13_0>(), 4),
+    (offset_of!(CUdevSmResource_st_r13_0, smCount), 0),
+    (offset_of!(CUdevSmResource_st_r13_0, minSmPartitionSize), 4),
+    (offset_of!(CUdevSmResource_st_r13_0, smCoscheduledAlignment), 8),
+]);
+
+const _: () = assert_layout("CUdevSmResource_st_r12_4", &[
+    (size_of::<CUdevSmResource_st_r12_4>(), 4),
+    (align_of::<CUdevSmResource_st_r12_4>(), 4),
+    (offset_of!(CUdevSmResource_st_r12_4, smCount), 0),
+]);
+
+const _: () = assert_layout("CUdevWorkqueueConfigResource_st", &[
+    (size_of::<CUdevWorkqueueConfigResource_st>(), 12),
+    (align_of::<CUdevWorkqueueConfigResource_st>(), 4),
+    (offset_of!(CUdevWorkqueueConfigResource_st, device), 0),
+    (offset_of!(CUdevWorkqueueConfigResource_st, wqConcurrencyLimit), 4),
+    (offset_of!(CUdevWorkqueueConfigResource_st, sharingScope), 8),
+]);
+
+const _: () = assert_layout("CUdevWorkqueueResource_st", &[
+    (size_of::<CUdevWorkqueueResource_st>(), 40),
+    (align_of::<CUdevWorkqueueResource_st>(), 1),
+    (offset_of!(CUdevWorkqueueResource_st, reserved), 0),
+]);
+
+const _: () = assert_layout("CUdevprop_st", &[
+    (size_of::<CUdevprop_st>(), 56),
+    (align_of::<CUdevprop_st>(), 4),
+    (offset_of!(CUdevprop_st, maxThreadsPerBlock), 0),
+    (offset_of!(CUdevprop_st, maxThreadsDim), 4),
+    (offset_of!(CUdevprop_st, maxGridSize), 16),
+    (offset_of!(CUdevprop_st, sharedMemPerBlock), 28),
+    (offset_of!(CUdevprop_st, totalConstantMemory), 32),
+    (offset_of!(CUdevprop_st, SIMDWidth), 36),
+    (offset_of!(CUdevprop_st, memPitch), 40),
+    (offset_of!(CUdevprop_st, regsPerBlock), 44),
+    (offset_of!(CUdevprop_st, clockRate), 48),
+    (offset_of!(CUdevprop_st, textureAlign), 52),
+]);
+
+const _: () = assert_layout("CUexecAffinityParam_st__param", &[
+    (size_of::<CUexecAffinityParam_st__param>(), 4),
+    (align_of::<CUexecAffinityParam_st__param>(), 4),
+]);
+
+const _: () = assert_layout("CUexecAffinityParam_st", &[
+    (size_of::<CUexecAffinityParam_st>(), 8),
+    (align_of::<CUexecAffinityParam_st>(), 4),
+    (offset_of!(CUexecAffinityParam_st, type_), 0),
+    (offset_of!(CUexecAffinityParam_st, param), 4),
+]);
+
+const _: () = assert_layout("CUexecAffinitySmCount_st", &[
+    (size_of::<CUexecAffinitySmCount_st>(), 4),
+    (align_of::<CUexecAffinitySmCount_st>(), 4),
+    (offset_of!(CUexecAffinitySmCount_st, val), 0),
+]);
+
+const _: () = assert_layout("CUextent3D_st", &[
+    (size_of::<CUextent3D_st>(), 24),
+    (align_of::<CUextent3D_st>(), 8),
+    (offset_of!(CUextent3D_st, width), 0),
+    (offset_of!(CUextent3D_st, height), 8),
+    (offset_of!(CUextent3D_st, depth), 16),
+]);
+
+const _: () = assert_layout("CUfabricCpyOperand_st__op__ptr", &[
+    (size_of::<CUfabricCpyOperand_st__op__ptr>(), 16),
+    (align_of::<CUfabricCpyOperand_st__op__ptr>(), 8),
+    (offset_of!(CUfabricCpyOperand_st__op__ptr, ptr), 0),
+    (offset_of!(CUfabricCpyOperand_st__op__ptr, locHint), 8),
+]);
+
+const _: () = assert_layout("CUfabricCpyOperand_st__op__le", &[
+    (size_of::<CUfabricCpyOperand_st__op__le>(), 16),
+    (align_of::<CUfabricCpyOperand_st__op__le>(), 8),
+    (offset_of!(CUfabricCpyOperand_st__op__le, id), 0),
+    (offset_of!(CUfabricCpyOperand_st__op__le, offset), 8),
+]);
+
+const _: () = assert_layout("CUfabricCpyOperand_st__op", &[
+    (size_of::<CUfabricCpyOperand_st__op>(), 16),
+    (align_of::<CUfabricCpyOperand_st__op>(), 8),
+]);
+
+const _: () = assert_layout("CUfabricCpyOperand_st", &[
+    (size_of::<CUfabricCpyOperand_st>(), 24),
+    (align_of::<CUfabricCpyOperand_st>(), 8),
+    (offset_of!(CUfabricCpyOperand_st, type_), 0),
+    (offset_of!(CUfabricCpyOperand_st, op), 8),
+]);
+
+const _: () = assert_layout("CUgraphEdgeData_st", &[
+    (size_of::<CUgraphEdgeData_st>(), 8),
+    (align_of::<CUgraphEdgeData_st>(), 1),
+    (offset_of!(CUgraphEdgeData_st, from_port), 0),
+    (offset_of!(CUgraphEdgeData_st, to_port), 1),
+    (offset_of!(CUgraphEdgeData_st, type_), 2),
+    (offset_of!(CUgraphEdgeData_st, reserved), 3),
+]);
+
+const _: () = assert_layout("CUgraphExecUpdateResultInfo_st", &[
+    (size_of::<CUgraphExecUpdateResultInfo_st>(), 24),
+    (align_of::<CUgraphExecUpdateResultInfo_st>(), 8),
+    (offset_of!(CUgraphExecUpdateResultInfo_st, result), 0),
+    (offset_of!(CUgraphExecUpdateResultInfo_st, errorNode), 8),
+    (offset_of!(CUgraphExecUpdateResultInfo_st, errorFromNode), 16),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st__anon0", &[
+    (size_of::<CUgraphNodeParams_st__anon0>(), 232),
+    (align_of::<CUgraphNodeParams_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st", &[
+    (size_of::<CUgraphNodeParams_st>(), 256),
+    (align_of::<CUgraphNodeParams_st>(), 8),
+    (offset_of!(CUgraphNodeParams_st, type_), 0),
+    (offset_of!(CUgraphNodeParams_st, reserved0), 4),
+    (offset_of!(CUgraphNodeParams_st, anon0), 16),
+    (offset_of!(CUgraphNodeParams_st, reserved2), 248),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r12_9__anon0", &[
+    (size_of::<CUgraphNodeParams_st_r12_9__anon0>(), 232),
+    (align_of::<CUgraphNodeParams_st_r12_9__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r12_9", &[
+    (size_of::<CUgraphNodeParams_st_r12_9>(), 256),
+    (align_of::<CUgraphNodeParams_st_r12_9>(), 8),
+    (offset_of!(CUgraphNodeParams_st_r12_9, type_), 0),
+    (offset_of!(CUgraphNodeParams_st_r12_9, reserved0), 4),
+    (offset_of!(CUgraphNodeParams_st_r12_9, anon0), 16),
+    (offset_of!(CUgraphNodeParams_st_r12_9, reserved2), 248),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r12_4__anon0", &[
+    (size_of::<CUgraphNodeParams_st_r12_4__anon0>(), 232),
+    (align_of::<CUgraphNodeParams_st_r12_4__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUgraphNodeParams_st_r12_4", &[
+    (size_of::<CUgraphNodeParams_st_r12_4>(), 256),
+    (align_of::<CUgraphNodeParams_st_r12_4>(), 8),
+    (offset_of!(CUgraphNodeParams_st_r12_4, type_), 0),
+    (offset_of!(CUgraphNodeParams_st_r12_4, reserved0), 4),
+    (offset_of!(CUgraphNodeParams_st_r12_4, anon0), 16),
+    (offset_of!(CUgraphNodeParams_st_r12_4, reserved2), 248),
+]);
+
+const _: () = assert_layout("CUipcEventHandle_st", &[
+    (size_of::<CUipcEventHandle_st>(), 64),
+    (align_of::<CUipcEventHandle_st>(), 1),
+    (offset_of!(CUipcEventHandle_st, reserved), 0),
+]);
+
+const _: () = assert_layout("CUipcMemHandle_st", &[
+    (size_of::<CUipcMemHandle_st>(), 64),
+    (align_of::<CUipcMemHandle_st>(), 1),
+    (offset_of!(CUipcMemHandle_st, reserved), 0),
+]);
+
+const _: () = assert_layout("CUlaunchAttributeValue_union__clusterDim", &[
+    (size_of::<CUlaunchAttributeValue_union__clusterDim>(), 12),
+    (align_of::<CUlaunchAttributeValue_union__clusterDim>(), 4),
+    (offset_of!(CUlaunchAttributeValue_union__clusterDim, x), 0),
+    (offset_of!(CUlaunchAttributeValue_union__clusterDim, y), 4),
+    (offset_of!(CUlaunchAttributeValue_union__clusterDim, z), 8),
+]);
+
+const _: () = assert_layout("CUlaunchAttributeValue_union__programmaticEvent", &[
+    (size_of::<CUlaunchAttributeValue_union__programmaticEvent>(), 16),
+    (align_of::<CUlaunchAttributeValue_union__programmaticEvent>(), 8),
+    (offset_of!(CUlaunchAttributeValue_union__programmaticEvent, event), 0),
+    (offset_of!(CUlaunchAttributeValue_union__programmaticEvent, flags), 8),
+    (offset_of!(CUlaunchAttributeValue_union__programmaticEvent, triggerAtBlockStart), 12),
+]);
+
+const _: () = assert_layout("CUlaunchAttributeValue_union__launchCompletionEvent", &[
+    (size_of::<CUlaunchAttributeValue_union__launchCompletionEvent>(), 16),
+    (align_of::<CUlaunchAttributeValue_union__launchCompletionEvent>(), 8),
+    (offset_of!(CUlaunchAttributeValue_union__launchCompletionEvent, event), 0),
+    (offset_of!(CUlaunchAttributeValue_union__launchCompletionEvent, flags), 8),
+]);
+
+const _: () = assert_layout("CUlaunchAttributeValue_union__preferredClusterDim", &[
+    (size_of::<CUlaunchAttributeValue_union__preferredClusterDim>(), 12),
+    (align_of::<CUlaunchAttributeValue_union__preferredClusterDim>(), 4),
+    (offset_of!(CUlaunchAttributeValue_union__preferredClusterDim, x), 0),
+    (offset_of!(CUlaunchAttributeValue_union__preferredClusterDim, y), 4),
+    (offset_of!(CUlaunchAttributeValue_union__preferredClusterDim, z), 8),
+]);
+
+const _: () = assert_layout("CUlaunchAttributeValue_union__deviceUpdatableKernelNode", &[
+    (size_of::<CUlaunchAttributeValue_union__deviceUpdatableKernelNode>(), 16),
+    (align_of::<CUlaunchAttributeValue_union__deviceUpdatableKernelNode>(), 8),
+    (offset_of!(CUlaunchAttributeValue_union__deviceUpdatableKernelNode, deviceUpdatable), 0),
+    (offset_of!(CUlaunchAttributeValue_union__deviceUpdatableKernelNode, devNode), 8),
+]);
+
+const _: () = assert_layout("CUlaunchAttributeValue_union", &[
+    (size_of::<CUlaunchAttributeValue_union>(), 64),
+    (align_of::<CUlaunchAttributeValue_union>(), 8),
+]);
+
+const _: () = assert_layout("CUlaunchAttribute_st", &[
+    (size_of::<CUlaunchAttribute_st>(), 72),
+    (align_of::<CUlaunchAttribute_st>(), 8),
+    (offset_of!(CUlaunchAttribute_st, id), 0),
+    (offset_of!(CUlaunchAttribute_st, pad), 4),
+    (offset_of!(CUlaunchAttribute_st, value), 8),
+]);
+
+const _: () = assert_layout("CUlaunchConfig_st", &[
+    (size_of::<CUlaunchConfig_st>(), 56),
+    (align_of::<CUlaunchConfig_st>(), 8),
+    (offset_of!(CUlaunchConfig_st, gridDimX), 0),
+    (offset_of!(CUlaunchConfig_st, gridDimY), 4),
+    (offset_of!(CUlaunchConfig_st, gridDimZ), 8),
+    (offset_of!(CUlaunchConfig_st, blockDimX), 12),
+    (offset_of!(CUlaunchConfig_st, blockDimY), 16),
+    (offset_of!(CUlaunchConfig_st, blockDimZ), 20),
+    (offset_of!(CUlaunchConfig_st, sharedMemBytes), 24),
+    (offset_of!(CUlaunchConfig_st, hStream), 32),
+    (offset_of!(CUlaunchConfig_st, attrs), 40),
+    (offset_of!(CUlaunchConfig_st, numAttrs), 48),
+]);
+
+const _: () = assert_layout("CUlaunchMemSyncDomainMap_st", &[
+    (size_of::<CUlaunchMemSyncDomainMap_st>(), 2),
+    (align_of::<CUlaunchMemSyncDomainMap_st>(), 1),
+    (offset_of!(CUlaunchMemSyncDomainMap_st, default_), 0),
+    (offset_of!(CUlaunchMemSyncDomainMap_st, remote), 1),
+]);
+
+const _: () = assert_layout("CUlibraryHostUniversalFunctionAndDataTable_st", &[
+    (size_of::<CUlibraryHostUniversalFunctionAndDataTable_st>(), 32),
+    (align_of::<CUlibraryHostUniversalFunctionAndDataTable_st>(), 8),
+    (offset_of!(CUlibraryHostUniversalFunctionAndDataTable_st, functionTable), 0),
+    (offset_of!(CUlibraryHostUniversalFunctionAndDataTable_st, functionWindowSize), 8),
+    (offset_of!(CUlibraryHostUniversalFunctionAndDataTable_st, dataTable), 16),
+    (offset_of!(CUlibraryHostUniversalFunctionAndDataTable_st, dataWindowSize), 24),
+]);
+
+const _: () = assert_layout("CUlogicalEndpointFabricHandle_st", &[
+    (size_of::<CUlogicalEndpointFabricHandle_st>(), 64),
+    (align_of::<CUlogicalEndpointFabricHandle_st>(), 1),
+    (offset_of!(CUlogicalEndpointFabricHandle_st, data), 0),
+]);
+
+const _: () = assert_layout("CUlogicalEndpointProp_struct__anon0__unicast", &[
+    (size_of::<CUlogicalEndpointProp_struct__anon0__unicast>(), 4),
+    (align_of::<CUlogicalEndpointProp_struct__anon0__unicast>(), 4),
+    (offset_of!(CUlogicalEndpointProp_struct__anon0__unicast, device), 0),
+]);
+
+const _: () = assert_layout("CUlogicalEndpointProp_struct__anon0__multicast", &[
+    (size_of::<CUlogicalEndpointProp_struct__anon0__multicast>(), 4),
+    (align_of::<CUlogicalEndpointProp_struct__anon0__multicast>(), 4),
+    (offset_of!(CUlogicalEndpointProp_struct__anon0__multicast, numDevices), 0),
+]);
+
+const _: () = assert_layout("CUlogicalEndpointProp_struct__anon0", &[
+    (size_of::<CUlogicalEndpointProp_struct__anon0>(), 4),
+    (align_of::<CUlogicalEndpointProp_struct__anon0>(), 4),
+]);
+
+const _: () = assert_layout("CUlogicalEndpointProp_struct", &[
+    (size_of::<CUlogicalEndpointProp_struct>(), 24),
+    (align_of::<CUlogicalEndpointProp_struct>(), 8),
+    (offset_of!(CUlogicalEndpointProp_struct, type_), 0),
+    (offset_of!(CUlogicalEndpointProp_struct, anon0), 4),
+    (offset_of!(CUlogicalEndpointProp_struct, size), 8),
+    (offset_of!(CUlogicalEndpointProp_struct, ipcHandleTypes), 16),
+    (offset_of!(CUlogicalEndpointProp_struct, flags), 20),
+]);
+
+const _: () = assert_layout("CUmemAccessDesc_st", &[
+    (size_of::<CUmemAccessDesc_st>(), 12),
+    (align_of::<CUmemAccessDesc_st>(), 4),
+    (offset_of!(CUmemAccessDesc_st, location), 0),
+    (offset_of!(CUmemAccessDesc_st, flags), 8),
+]);
+
+const _: () = assert_layout("CUmemAllocationProp_st__allocFlags", &[
+    (size_of::<CUmemAllocationProp_st__allocFlags>(), 8),
+    (align_of::<CUmemAllocationProp_st__allocFlags>(), 2),
+    (offset_of!(CUmemAllocationProp_st__allocFlags, compressionType), 0),
+    (offset_of!(CUmemAllocationProp_st__allocFlags, gpuDirectRDMACapable), 1),
+    (offset_of!(CUmemAllocationProp_st__allocFlags, usage), 2),
+    (offset_of!(CUmemAllocationProp_st__allocFlags, reserved), 4),
+]);
+
+const _: () = assert_layout("CUmemAllocationProp_st", &[
+    (size_of::<CUmemAllocationProp_st>(), 32),
+    (align_of::<CUmemAllocationProp_st>(), 8),
+    (offset_of!(CUmemAllocationProp_st, type_), 0),
+    (offset_of!(CUmemAllocationProp_st, requestedHandleTypes), 4),
+    (offset_of!(CUmemAllocationProp_st, location), 8),
+    (offset_of!(CUmemAllocationProp_st, win32HandleMetaData), 16),
+    (offset_of!(CUmemAllocationProp_st, allocFlags), 24),
+]);
+
+const _: () = assert_layout("CUmemDecompressParams_st", &[
+    (size_of::<CUmemDecompressParams_st>(), 64),
+    (align_of::<CUmemDecompressParams_st>(), 8),
+    (offset_of!(CUmemDecompressParams_st, srcNumBytes), 0),
+    (offset_of!(CUmemDecompressParams_st, dstNumBytes), 8),
+    (offset_of!(CUmemDecompressParams_st, dstActBytes), 16),
+    (offset_of!(CUmemDecompressParams_st, src), 24),
+    (offset_of!(CUmemDecompressParams_st, dst), 32),
+    (offset_of!(CUmemDecompressParams_st, algo), 40),
+    (offset_of!(CUmemDecompressParams_st, padding), 44),
+]);
+
+const _: () = assert_layout("CUmemFabricHandle_st", &[
+    (size_of::<CUmemFabricHandle_st>(), 64),
+    (align_of::<CUmemFabricHandle_st>(), 1),
+    (offset_of!(CUmemFabricHandle_st, data), 0),
+]);
+
+const _: () = assert_layout("CUmemLocation_st__anon0__localized", &[
+    (size_of::<CUmemLocation_st__anon0__localized>(), 2),
+    (align_of::<CUmemLocation_st__anon0__localized>(), 1),
+    (offset_of!(CUmemLocation_st__anon0__localized, deviceId), 0),
+    (offset_of!(CUmemLocation_st__anon0__localized, localityDomainId), 1),
+]);
+
+const _: () = assert_layout("CUmemLocation_st__anon0", &[
+    (size_of::<CUmemLocation_st__anon0>(), 4),
+    (align_of::<CUmemLocation_st__anon0>(), 4),
+]);
+
+const _: () = assert_layout("CUmemLocation_st", &[
+    (size_of::<CUmemLocation_st>(), 8),
+    (align_of::<CUmemLocation_st>(), 4),
+    (offset_of!(CUmemLocation_st, type_), 0),
+    (offset_of!(CUmemLocation_st, anon0), 4),
+]);
+
+const _: () = assert_layout("CUmemPoolProps_st", &[
+    (size_of::<CUmemPoolProps_st>(), 88),
+    (align_of::<CUmemPoolProps_st>(), 8),
+    (offset_of!(CUmemPoolProps_st, allocType), 0),
+    (offset_of!(CUmemPoolProps_st, handleTypes), 4),
+    (offset_of!(CUmemPoolProps_st, location), 8),
+    (offset_of!(CUmemPoolProps_st, win32SecurityAttributes), 16),
+    (offset_of!(CUmemPoolProps_st, maxSize), 24),
+    (offset_of!(CUmemPoolProps_st, usage), 32),
+    (offset_of!(CUmemPoolProps_st, gpuDirectRDMACapable), 34),
+    (offset_of!(CUmemPoolProps_st, reserved), 35),
+]);
+
+const _: () = assert_layout("CUmemPoolProps_st_r12_9", &[
+    (size_of::<CUmemPoolProps_st_r12_9>(), 88),
+    (align_of::<CUmemPoolProps_st_r12_9>(), 8),
+    (offset_of!(CUmemPoolProps_st_r12_9, allocType), 0),
+    (offset_of!(CUmemPoolProps_st_r12_9, handleTypes), 4),
+    (offset_of!(CUmemPoolProps_st_r12_9, location), 8),
+    (offset_of!(CUmemPoolProps_st_r12_9, win32SecurityAttributes), 16),
+    (offset_of!(CUmemPoolProps_st_r12_9, maxSize), 24),
+    (offset_of!(CUmemPoolProps_st_r12_9, usage), 32),
+    (offset_of!(CUmemPoolProps_st_r12_9, reserved), 34),
+]);
+
+const _: () = assert_layout("CUmemPoolProps_st_r12_4", &[
+    (size_of::<CUmemPoolProps_st_r12_4>(), 88),
+    (align_of::<CUmemPoolProps_st_r12_4>(), 8),
+    (offset_of!(CUmemPoolProps_st_r12_4, allocType), 0),
+    (offset_of!(CUmemPoolProps_st_r12_4, handleTypes), 4),
+    (offset_of!(CUmemPoolProps_st_r12_4, location), 8),
+    (offset_of!(CUmemPoolProps_st_r12_4, win32SecurityAttributes), 16),
+    (offset_of!(CUmemPoolProps_st_r12_4, maxSize), 24),
+    (offset_of!(CUmemPoolProps_st_r12_4, reserved), 32),
+]);
+
+const _: () = assert_layout("CUmemPoolProps_st_r11_8", &[
+    (size_of::<CUmemPoolProps_st_r11_8>(), 88),
+    (align_of::<CUmemPoolProps_st_r11_8>(), 8),
+    (offset_of!(CUmemPoolProps_st_r11_8, allocType), 0),
+    (offset_of!(CUmemPoolProps_st_r11_8, handleTypes), 4),
+    (offset_of!(CUmemPoolProps_st_r11_8, location), 8),
+    (offset_of!(CUmemPoolProps_st_r11_8, win32SecurityAttributes), 16),
+    (offset_of!(CUmemPoolProps_st_r11_8, reserved), 24),
+]);
+
+const _: () = assert_layout("CUmemPoolPtrExportData_st", &[
+    (size_of::<CUmemPoolPtrExportData_st>(), 64),
+    (align_of::<CUmemPoolPtrExportData_st>(), 1),
+    (offset_of!(CUmemPoolPtrExportData_st, reserved), 0),
+]);
+
+const _: () = assert_layout("CUmemcpy3DOperand_st__op__ptr", &[
+    (size_of::<CUmemcpy3DOperand_st__op__ptr>(), 32),
+    (align_of::<CUmemcpy3DOperand_st__op__ptr>(), 8),
+    (offset_of!(CUmemcpy3DOperand_st__op__ptr, ptr), 0),
+    (offset_of!(CUmemcpy3DOperand_st__op__ptr, rowLength), 8),
+    (offset_of!(CUmemcpy3DOperand_st__op__ptr, layerHeight), 16),
+    (offset_of!(CUmemcpy3DOperand_st__op__ptr, locHint), 24),
+]);
+
+const _: () = assert_layout("CUmemcpy3DOperand_st__op__array", &[
+    (size_of::<CUmemcpy3DOperand_st__op__array>(), 32),
+    (align_of::<CUmemcpy3DOperand_st__op__array>(), 8),
+    (offset_of!(CUmemcpy3DOperand_st__op__array, array), 0),
+    (offset_of!(CUmemcpy3DOperand_st__op__array, offset), 8),
+]);
+
+const _: () = assert_layout("CUmemcpy3DOperand_st__op", &[
+    (size_of::<CUmemcpy3DOperand_st__op>(), 32),
+    (align_of::<CUmemcpy3DOperand_st__op>(), 8),
+]);
+
+const _: () = assert_layout("CUmemcpy3DOperand_st", &[
+    (size_of::<CUmemcpy3DOperand_st>(), 40),
+    (align_of::<CUmemcpy3DOperand_st>(), 8),
+    (offset_of!(CUmemcpy3DOperand_st, type_), 0),
+    (offset_of!(CUmemcpy3DOperand_st, op), 8),
+]);
+
+const _: () = assert_layout("CUmemcpyAttributes_st", &[
+    (size_of::<CUmemcpyAttributes_st>(), 24),
+    (align_of::<CUmemcpyAttributes_st>(), 4),
+    (offset_of!(CUmemcpyAttributes_st, srcAccessOrder), 0),
+    (offset_of!(CUmemcpyAttributes_st, srcLocHint), 4),
+    (offset_of!(CUmemcpyAttributes_st, dstLocHint), 12),
+    (offset_of!(CUmemcpyAttributes_st, flags), 20),
+]);
+
+const _: () = assert_layout("CUmulticastObjectProp_st", &[
+    (size_of::<CUmulticastObjectProp_st>(), 32),
+    (align_of::<CUmulticastObjectProp_st>(), 8),
+    (offset_of!(CUmulticastObjectProp_st, numDevices), 0),
+    (offset_of!(CUmulticastObjectProp_st, size), 8),
+    (offset_of!(CUmulticastObjectProp_st, handleTypes), 16),
+    (offset_of!(CUmulticastObjectProp_st, flags), 24),
+]);
+
+const _: () = assert_layout("CUoffset3D_st", &[
+    (size_of::<CUoffset3D_st>(), 24),
+    (align_of::<CUoffset3D_st>(), 8),
+    (offset_of!(CUoffset3D_st, x), 0),
+    (offset_of!(CUoffset3D_st, y), 8),
+    (offset_of!(CUoffset3D_st, z), 16),
+]);
+
+const _: () = assert_layout("CUstreamBatchMemOpParams_union", &[
+    (size_of::<CUstreamBatchMemOpParams_union>(), 48),
+    (align_of::<CUstreamBatchMemOpParams_union>(), 8),
+]);
+
+const _: () = assert_layout("CUstreamCigCaptureParams_st", &[
+    (size_of::<CUstreamCigCaptureParams_st>(), 8),
+    (align_of::<CUstreamCigCaptureParams_st>(), 8),
+    (offset_of!(CUstreamCigCaptureParams_st, streamCigParams), 0),
+]);
+
+const _: () = assert_layout("CUstreamCigParam_st", &[
+    (size_of::<CUstreamCigParam_st>(), 16),
+    (align_of::<CUstreamCigParam_st>(), 8),
+    (offset_of!(CUstreamCigParam_st, streamSharedDataType), 0),
+    (offset_of!(CUstreamCigParam_st, streamSharedData), 8),
+]);
+
+const _: () = assert_layout("CUstreamMemOpAtomicReductionParams_st", &[
+    (size_of::<CUstreamMemOpAtomicReductionParams_st>(), 40),
+    (align_of::<CUstreamMemOpAtomicReductionParams_st>(), 8),
+    (offset_of!(CUstreamMemOpAtomicReductionParams_st, operation), 0),
+    (offset_of!(CUstreamMemOpAtomicReductionParams_st, flags), 4),
+    (offset_of!(CUstreamMemOpAtomicReductionParams_st, reductionOp), 8),
+    (offset_of!(CUstreamMemOpAtomicReductionParams_st, dataType), 12),
+    (offset_of!(CUstreamMemOpAtomicReductionParams_st, address), 16),
+    (offset_of!(CUstreamMemOpAtomicReductionParams_st, value), 24),
+    (offset_of!(CUstreamMemOpAtomicReductionParams_st, alias), 32),
+]);
+
+const _: () = assert_layout("CUstreamMemOpFlushRemoteWritesParams_st", &[
+    (size_of::<CUstreamMemOpFlushRemoteWritesParams_st>(), 8),
+    (align_of::<CUstreamMemOpFlushRemoteWritesParams_st>(), 4),
+    (offset_of!(CUstreamMemOpFlushRemoteWritesParams_st, operation), 0),
+    (offset_of!(CUstreamMemOpFlushRemoteWritesParams_st, flags), 4),
+]);
+
+const _: () = assert_layout("CUstreamMemOpMemoryBarrierParams_st", &[
+    (size_of::<CUstreamMemOpMemoryBarrierParams_st>(), 8),
+    (align_of::<CUstreamMemOpMemoryBarrierParams_st>(), 4),
+    (offset_of!(CUstreamMemOpMemoryBarrierParams_st, operation), 0),
+    (offset_of!(CUstreamMemOpMemoryBarrierParams_st, flags), 4),
+]);
+
+const _: () = assert_layout("CUstreamMemOpWaitValueParams_st__anon0", &[
+    (size_of::<CUstreamMemOpWaitValueParams_st__anon0>(), 8),
+    (align_of::<CUstreamMemOpWaitValueParams_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUstreamMemOpWaitValueParams_st", &[
+    (size_of::<CUstreamMemOpWaitValueParams_st>(), 40),
+    (align_of::<CUstreamMemOpWaitValueParams_st>(), 8),
+    (offset_of!(CUstreamMemOpWaitValueParams_st, operation), 0),
+    (offset_of!(CUstreamMemOpWaitValueParams_st, address), 8),
+    (offset_of!(CUstreamMemOpWaitValueParams_st, anon0), 16),
+    (offset_of!(CUstreamMemOpWaitValueParams_st, flags), 24),
+    (offset_of!(CUstreamMemOpWaitValueParams_st, alias), 32),
+]);
+
+const _: () = assert_layout("CUstreamMemOpWriteValueParams_st__anon0", &[
+    (size_of::<CUstreamMemOpWriteValueParams_st__anon0>(), 8),
+    (align_of::<CUstreamMemOpWriteValueParams_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("CUstreamMemOpWriteValueParams_st", &[
+    (size_of::<CUstreamMemOpWriteValueParams_st>(), 40),
+    (align_of::<CUstreamMemOpWriteValueParams_st>(), 8),
+    (offset_of!(CUstreamMemOpWriteValueParams_st, operation), 0),
+    (offset_of!(CUstreamMemOpWriteValueParams_st, address), 8),
+    (offset_of!(CUstreamMemOpWriteValueParams_st, anon0), 16),
+    (offset_of!(CUstreamMemOpWriteValueParams_st, flags), 24),
+    (offset_of!(CUstreamMemOpWriteValueParams_st, alias), 32),
+]);
+
+const _: () = assert_layout("CUtensorMap_st", &[
+    (size_of::<CUtensorMap_st>(), 128),
+    (align_of::<CUtensorMap_st>(), 128),
+    (offset_of!(CUtensorMap_st, opaque), 0),
+]);
+
+const _: () = assert_layout("CUtensorMap_st_r12_0", &[
+    (size_of::<CUtensorMap_st_r12_0>(), 128),
+    (align_of::<CUtensorMap_st_r12_0>(), 64),
+    (offset_of!(CUtensorMap_st_r12_0, opaque), 0),
+]);
+
+const _: () = assert_layout("CUuuid_st", &[
+    (size_of::<CUuuid_st>(), 16),
+    (align_of::<CUuuid_st>(), 1),
+    (offset_of!(CUuuid_st, bytes), 0),
+]);

@@ -312,13 +312,7 @@ pub struct CUarray_st {
 }
 
 /// In 12.4 to 13.5.
-pub type CUasyncCallback = Option<
-    unsafe extern "C" fn(
-        *mut CUasyncNotificationInfo,
-        *mut c_void,
-        CUasyncCallbackHandle,
-    ),
->;
+pub type CUasyncCallback = Option<unsafe extern "C" fn(*mut CUasyncNotificationInfo, *mut c_void, CUasyncCallbackHandle)>;
 
 /// In 12.4 to 13.5.
 #[repr(C)]
@@ -405,9 +399,7 @@ pub type CUcoredumpCallbackHandle = *mut CUcoredumpCallbackEntry_st;
 pub use super::CUcoredumpSettings_enum as CUcoredumpSettings;
 
 /// In 13.5.
-pub type CUcoredumpStatusCallback = Option<
-    unsafe extern "C" fn(*mut c_void, c_int, CUdevice),
->;
+pub type CUcoredumpStatusCallback = Option<unsafe extern "C" fn(*mut c_void, c_int, CUdevice)>;
 
 /// In 12.9 to 13.5.
 pub type CUctxCigParam = CUctxCigParam_st;
@@ -683,15 +675,7 @@ pub struct CUgraphNode_st {
 }
 
 /// In 13.5.
-pub type CUgraphRecaptureCallback = Option<
-    unsafe extern "C" fn(
-        *mut c_void,
-        CUgraphNode,
-        *const CUgraphNodeParams,
-        *const CUgraphNodeParams,
-        CUgraphRecaptureStatus,
-    ) -> CUresult,
->;
+pub type CUgraphRecaptureCallback = Option<unsafe extern "C" fn(*mut c_void, CUgraphNode, *const CUgraphNodeParams, *const CUgraphNodeParams, CUgraphRecaptureStatus) -> CUresult>;
 
 /// In 13.5.
 pub use super::CUgraphRecaptureStatus_enum as CUgraphRecaptureStatus;
@@ -853,9 +837,7 @@ pub type CUlogicalEndpointProp = CUlogicalEndpointProp_struct;
 pub use super::CUlogicalEndpointType_enum as CUlogicalEndpointType;
 
 /// In 12.9 to 13.5.
-pub type CUlogsCallback = Option<
-    unsafe extern "C" fn(*mut c_void, CUlogLevel, *mut c_char, usize),
->;
+pub type CUlogsCallback = Option<unsafe extern "C" fn(*mut c_void, CUlogLevel, *mut c_char, usize)>;
 
 /// In 12.9 to 13.5.
 #[repr(C)]
@@ -1104,9 +1086,7 @@ pub type CUstreamBatchMemOpParams_v1 = CUstreamBatchMemOpParams_union;
 pub use super::CUstreamBatchMemOpType_enum as CUstreamBatchMemOpType;
 
 /// In 11.8 to 13.5.
-pub type CUstreamCallback = Option<
-    unsafe extern "C" fn(CUstream, CUresult, *mut c_void),
->;
+pub type CUstreamCallback = Option<unsafe extern "C" fn(CUstream, CUresult, *mut c_void)>;
 
 /// In 11.8 to 13.5.
 pub use super::CUstreamCaptureMode_enum as CUstreamCaptureMode;

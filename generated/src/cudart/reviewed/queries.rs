@@ -194,7 +194,7 @@ pub fn device_count() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_count: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaGetDeviceCount(&raw mut out_count as _) }?;
+    unsafe { sys::cudaGetDeviceCount(&raw mut out_count) }?;
     Ok(convert::number(out_count)?)
 }
 
@@ -208,7 +208,7 @@ pub fn current_device() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_device: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaGetDevice(&raw mut out_device as _) }?;
+    unsafe { sys::cudaGetDevice(&raw mut out_device) }?;
     Ok(convert::number(out_device)?)
 }
 
@@ -223,7 +223,7 @@ pub fn device_with_pci_bus_id(id: &str) -> Result<usize> {
     let mut out_device: core::ffi::c_int = unsafe { core::mem::zeroed() };
     let id = convert::c_string("id", id)?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaDeviceGetByPCIBusId(&raw mut out_device as _, id.as_ptr() as _) }?;
+    unsafe { sys::cudaDeviceGetByPCIBusId(&raw mut out_device, id.as_ptr()) }?;
     Ok(convert::number(out_device)?)
 }
 
@@ -237,7 +237,13 @@ pub fn pci_bus_id(device: usize) -> Result<String> {
     let device = convert::number(device)?;
     let mut out_pci_bus_id = convert::buffer::<u8>(32)?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaDeviceGetPCIBusId(out_pci_bus_id.as_mut_ptr() as _, 32, device) }?;
+    unsafe {
+        sys::cudaDeviceGetPCIBusId(
+            out_pci_bus_id.as_mut_ptr() as *mut core::ffi::c_char,
+            32,
+            device,
+        )
+    }?;
     Ok(convert::text(out_pci_bus_id))
 }
 
@@ -253,9 +259,7 @@ pub fn can_access_peer(device: usize, peer: usize) -> Result<bool> {
     let device = convert::number(device)?;
     let peer = convert::number(peer)?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe {
-        sys::cudaDeviceCanAccessPeer(&raw mut out_can_access_peer as _, device, peer)
-    }?;
+    unsafe { sys::cudaDeviceCanAccessPeer(&raw mut out_can_access_peer, device, peer) }?;
     Ok(out_can_access_peer != 0)
 }
 
@@ -274,7 +278,7 @@ pub fn properties(device: usize) -> Result<DeviceProperties> {
             let mut out_prop: sys::cudaDeviceProp = unsafe { core::mem::zeroed() };
             let device = convert::number(device)?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cudaGetDeviceProperties(&raw mut out_prop as _, device) }?;
+            unsafe { sys::cudaGetDeviceProperties(&raw mut out_prop, device) }?;
             Ok(device_properties_from_cuda_device_prop(out_prop)?)
         }
         1 => {
@@ -282,7 +286,7 @@ pub fn properties(device: usize) -> Result<DeviceProperties> {
             let mut out_prop: sys::cudaDeviceProp_r12_0 = unsafe { core::mem::zeroed() };
             let device = convert::number(device)?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cudaGetDeviceProperties_v2(&raw mut out_prop as _, device) }?;
+            unsafe { sys::cudaGetDeviceProperties_v2(&raw mut out_prop, device) }?;
             Ok(device_properties_from_cuda_device_prop_r12_0(out_prop)?)
         }
         2 => {
@@ -290,9 +294,7 @@ pub fn properties(device: usize) -> Result<DeviceProperties> {
             let mut out_prop: sys::cudaDeviceProp_r12_4 = unsafe { core::mem::zeroed() };
             let device = convert::number(device)?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cudaGetDeviceProperties_v2_r12_4(&raw mut out_prop as _, device)
-            }?;
+            unsafe { sys::cudaGetDeviceProperties_v2_r12_4(&raw mut out_prop, device) }?;
             Ok(device_properties_from_cuda_device_prop_r12_4(out_prop)?)
         }
         _ => {
@@ -300,9 +302,7 @@ pub fn properties(device: usize) -> Result<DeviceProperties> {
             let mut out_prop: sys::cudaDeviceProp_r11_8 = unsafe { core::mem::zeroed() };
             let device = convert::number(device)?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cudaGetDeviceProperties_r11_8(&raw mut out_prop as _, device)
-            }?;
+            unsafe { sys::cudaGetDeviceProperties_r11_8(&raw mut out_prop, device) }?;
             Ok(device_properties_from_cuda_device_prop_r11_8(out_prop)?)
         }
     }
@@ -320,7 +320,7 @@ pub fn attribute(device: usize, attribute: DeviceAttribute) -> Result<i32> {
     let attribute = sys::cudaDeviceAttr(DEVICE_ATTRIBUTE.variant(attribute as usize)?);
     let device = convert::number(device)?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaDeviceGetAttribute(&raw mut out_value as _, attribute, device) }?;
+    unsafe { sys::cudaDeviceGetAttribute(&raw mut out_value, attribute, device) }?;
     Ok(out_value)
 }
 
@@ -336,7 +336,7 @@ pub fn memory_info() -> Result<(usize, usize)> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_total: usize = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaMemGetInfo(&raw mut out_free as _, &raw mut out_total as _) }?;
+    unsafe { sys::cudaMemGetInfo(&raw mut out_free, &raw mut out_total) }?;
     Ok((out_free, out_total))
 }
 
@@ -354,8 +354,8 @@ pub fn stream_priority_range() -> Result<(i32, i32)> {
     // SAFETY: each argument has the role that its review gave it.
     unsafe {
         sys::cudaDeviceGetStreamPriorityRange(
-            &raw mut out_least_priority as _,
-            &raw mut out_greatest_priority as _,
+            &raw mut out_least_priority,
+            &raw mut out_greatest_priority,
         )
     }?;
     Ok((out_least_priority, out_greatest_priority))
@@ -372,7 +372,7 @@ pub fn limit(limit: Limit) -> Result<usize> {
     let mut out_p_value: usize = unsafe { core::mem::zeroed() };
     let limit = sys::cudaLimit(LIMIT.variant(limit as usize)?);
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaDeviceGetLimit(&raw mut out_p_value as _, limit) }?;
+    unsafe { sys::cudaDeviceGetLimit(&raw mut out_p_value, limit) }?;
     Ok(out_p_value)
 }
 

@@ -12,7 +12,7 @@ pub fn driver_version() -> Result<i32> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_driver_version: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaDriverGetVersion(&raw mut out_driver_version as _) }?;
+    unsafe { sys::cudaDriverGetVersion(&raw mut out_driver_version) }?;
     Ok(out_driver_version)
 }
 
@@ -26,6 +26,6 @@ pub fn runtime_version() -> Result<i32> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_runtime_version: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cudaRuntimeGetVersion(&raw mut out_runtime_version as _) }?;
+    unsafe { sys::cudaRuntimeGetVersion(&raw mut out_runtime_version) }?;
     Ok(out_runtime_version)
 }

@@ -177,54 +177,34 @@ pub const cudaInvalidDeviceId: c_int = -2;
 pub const cudaIpcMemLazyEnablePeerAccess: c_int = 1;
 
 /// In 11.8 to 13.5.
-pub const cudaKernelNodeAttributeAccessPolicyWindow: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    1,
-);
+pub const cudaKernelNodeAttributeAccessPolicyWindow: cudaLaunchAttributeID = cudaLaunchAttributeID(1);
 
 /// In 11.8 to 13.5.
-pub const cudaKernelNodeAttributeClusterDimension: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    4,
-);
+pub const cudaKernelNodeAttributeClusterDimension: cudaLaunchAttributeID = cudaLaunchAttributeID(4);
 
 /// In 11.8 to 13.5.
-pub const cudaKernelNodeAttributeClusterSchedulingPolicyPreference: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    5,
-);
+pub const cudaKernelNodeAttributeClusterSchedulingPolicyPreference: cudaLaunchAttributeID = cudaLaunchAttributeID(5);
 
 /// In 11.8 to 13.5.
-pub const cudaKernelNodeAttributeCooperative: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    2,
-);
+pub const cudaKernelNodeAttributeCooperative: cudaLaunchAttributeID = cudaLaunchAttributeID(2);
 
 /// In 12.4 to 13.5.
-pub const cudaKernelNodeAttributeDeviceUpdatableKernelNode: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    13,
-);
+pub const cudaKernelNodeAttributeDeviceUpdatableKernelNode: cudaLaunchAttributeID = cudaLaunchAttributeID(13);
 
 /// In 12.0 to 13.5.
-pub const cudaKernelNodeAttributeMemSyncDomain: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    10,
-);
+pub const cudaKernelNodeAttributeMemSyncDomain: cudaLaunchAttributeID = cudaLaunchAttributeID(10);
 
 /// In 12.0 to 13.5.
-pub const cudaKernelNodeAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    9,
-);
+pub const cudaKernelNodeAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaLaunchAttributeID(9);
 
 /// In 13.0 to 13.5.
-pub const cudaKernelNodeAttributeNvlinkUtilCentricScheduling: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    16,
-);
+pub const cudaKernelNodeAttributeNvlinkUtilCentricScheduling: cudaLaunchAttributeID = cudaLaunchAttributeID(16);
 
 /// In 12.9 to 13.5.
-pub const cudaKernelNodeAttributePreferredSharedMemoryCarveout: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    14,
-);
+pub const cudaKernelNodeAttributePreferredSharedMemoryCarveout: cudaLaunchAttributeID = cudaLaunchAttributeID(14);
 
 /// In 11.8 to 13.5.
-pub const cudaKernelNodeAttributePriority: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    8,
-);
+pub const cudaKernelNodeAttributePriority: cudaLaunchAttributeID = cudaLaunchAttributeID(8);
 
 /// In 11.8 to 13.5.
 pub const cudaMemAttachGlobal: c_int = 1;
@@ -254,27 +234,19 @@ pub const cudaOccupancyDisableCachingOverride: c_int = 1;
 pub const cudaPeerAccessDefault: c_int = 0;
 
 /// In 11.8 to 13.5.
-pub const cudaStreamAttributeAccessPolicyWindow: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    1,
-);
+pub const cudaStreamAttributeAccessPolicyWindow: cudaLaunchAttributeID = cudaLaunchAttributeID(1);
 
 /// In 12.0 to 13.5.
-pub const cudaStreamAttributeMemSyncDomain: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    10,
-);
+pub const cudaStreamAttributeMemSyncDomain: cudaLaunchAttributeID = cudaLaunchAttributeID(10);
 
 /// In 12.0 to 13.5.
-pub const cudaStreamAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    9,
-);
+pub const cudaStreamAttributeMemSyncDomainMap: cudaLaunchAttributeID = cudaLaunchAttributeID(9);
 
 /// In 12.0 to 13.5.
 pub const cudaStreamAttributePriority: cudaLaunchAttributeID = cudaLaunchAttributeID(8);
 
 /// In 11.8 to 13.5.
-pub const cudaStreamAttributeSynchronizationPolicy: cudaLaunchAttributeID = cudaLaunchAttributeID(
-    3,
-);
+pub const cudaStreamAttributeSynchronizationPolicy: cudaLaunchAttributeID = cudaLaunchAttributeID(3);
 
 /// In 11.8 to 13.5.
 pub const cudaStreamDefault: c_int = 0;

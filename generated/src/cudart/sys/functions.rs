@@ -6,7667 +6,3567 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaArrayGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaArrayGetInfo(
-    desc: *mut cudaChannelFormatDesc,
-    extent: *mut cudaExtent,
-    flags: *mut c_uint,
-    array: cudaArray_t,
+    desc: *mut cudaChannelFormatDesc, extent: *mut cudaExtent, flags: *mut c_uint, array: cudaArray_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaChannelFormatDesc,
-        *mut cudaExtent,
-        *mut c_uint,
-        cudaArray_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaArrayGetInfo", call(desc, extent, flags, array) as i64)
+    library::call_4_cudaError_t(0, desc, extent, flags, array)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaArrayGetMemoryRequirements)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaArrayGetMemoryRequirements(
-    memoryRequirements: *mut cudaArrayMemoryRequirements,
-    array: cudaArray_t,
-    device: c_int,
+    memoryRequirements: *mut cudaArrayMemoryRequirements, array: cudaArray_t, device: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaArrayMemoryRequirements,
-        cudaArray_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaArrayGetMemoryRequirements",
-        call(memoryRequirements, array, device) as i64,
-    )
+    library::call_3_cudaError_t(1, memoryRequirements, array, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaArrayGetPlane)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaArrayGetPlane(
-    pPlaneArray: *mut cudaArray_t,
-    hArray: cudaArray_t,
-    planeIdx: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(*mut cudaArray_t, cudaArray_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaArrayGetPlane", call(pPlaneArray, hArray, planeIdx) as i64)
+pub unsafe fn cudaArrayGetPlane(pPlaneArray: *mut cudaArray_t, hArray: cudaArray_t, planeIdx: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(2, pPlaneArray, hArray, planeIdx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaArrayGetSparseProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaArrayGetSparseProperties(
-    sparseProperties: *mut cudaArraySparseProperties,
-    array: cudaArray_t,
+    sparseProperties: *mut cudaArraySparseProperties, array: cudaArray_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(*mut cudaArraySparseProperties, cudaArray_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaArrayGetSparseProperties",
-        call(sparseProperties, array) as i64,
-    )
+    library::call_2_cudaError_t(3, sparseProperties, array)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaBindSurfaceToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaBindSurfaceToArray(
-    surfref: *const surfaceReference,
-    array: cudaArray_const_t,
-    desc: *const cudaChannelFormatDesc,
+    surfref: *const surfaceReference, array: cudaArray_const_t, desc: *const cudaChannelFormatDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(
-        *const surfaceReference,
-        cudaArray_const_t,
-        *const cudaChannelFormatDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaBindSurfaceToArray", call(surfref, array, desc) as i64)
+    library::call_3_cudaError_t(4, surfref, array, desc)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaBindTexture)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaBindTexture(
-    offset: *mut usize,
-    texref: *const textureReference,
-    devPtr: *const c_void,
-    desc: *const cudaChannelFormatDesc,
-    size: usize,
+    offset: *mut usize, texref: *const textureReference, devPtr: *const c_void,
+    desc: *const cudaChannelFormatDesc, size: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const textureReference,
-        *const c_void,
-        *const cudaChannelFormatDesc,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaBindTexture", call(offset, texref, devPtr, desc, size) as i64)
+    library::call_5_cudaError_t(5, offset, texref, devPtr, desc, size)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaBindTexture2D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaBindTexture2D(
-    offset: *mut usize,
-    texref: *const textureReference,
-    devPtr: *const c_void,
-    desc: *const cudaChannelFormatDesc,
-    width: usize,
-    height: usize,
-    pitch: usize,
+    offset: *mut usize, texref: *const textureReference, devPtr: *const c_void, desc: *const cudaChannelFormatDesc,
+    width: usize, height: usize, pitch: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const textureReference,
-        *const c_void,
-        *const cudaChannelFormatDesc,
-        usize,
-        usize,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaBindTexture2D",
-        call(offset, texref, devPtr, desc, width, height, pitch) as i64,
-    )
+    library::call_7_cudaError_t(6, offset, texref, devPtr, desc, width, height, pitch)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaBindTextureToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaBindTextureToArray(
-    texref: *const textureReference,
-    array: cudaArray_const_t,
-    desc: *const cudaChannelFormatDesc,
+    texref: *const textureReference, array: cudaArray_const_t, desc: *const cudaChannelFormatDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        *const textureReference,
-        cudaArray_const_t,
-        *const cudaChannelFormatDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaBindTextureToArray", call(texref, array, desc) as i64)
+    library::call_3_cudaError_t(7, texref, array, desc)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaBindTextureToMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaBindTextureToMipmappedArray(
-    texref: *const textureReference,
-    mipmappedArray: cudaMipmappedArray_const_t,
-    desc: *const cudaChannelFormatDesc,
+    texref: *const textureReference, mipmappedArray: cudaMipmappedArray_const_t, desc: *const cudaChannelFormatDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        *const textureReference,
-        cudaMipmappedArray_const_t,
-        *const cudaChannelFormatDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaBindTextureToMipmappedArray",
-        call(texref, mipmappedArray, desc) as i64,
-    )
+    library::call_3_cudaError_t(8, texref, mipmappedArray, desc)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaChooseDevice(
-    device: *mut c_int,
-    prop: *const cudaDeviceProp,
-) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
+pub unsafe fn cudaChooseDevice(device: *mut c_int, prop: *const cudaDeviceProp) -> Result<()> {
+    library::call_2_cudaError_t(9, device, prop)
 }
 
-/// In 12.0, 12.9.
+/// In 12.0, 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaChooseDevice_r12_0(
-    device: *mut c_int,
-    prop: *const cudaDeviceProp_r12_0,
-) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp_r12_0) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
+pub unsafe fn cudaChooseDevice_r12_0(device: *mut c_int, prop: *const cudaDeviceProp_r12_0) -> Result<()> {
+    library::call_2_cudaError_t(10, device, prop)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaChooseDevice_r12_4(
-    device: *mut c_int,
-    prop: *const cudaDeviceProp_r12_4,
-) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp_r12_4) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
+pub unsafe fn cudaChooseDevice_r12_4(device: *mut c_int, prop: *const cudaDeviceProp_r12_4) -> Result<()> {
+    library::call_2_cudaError_t(11, device, prop)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaChooseDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaChooseDevice_r11_8(
-    device: *mut c_int,
-    prop: *const cudaDeviceProp_r11_8,
-) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const cudaDeviceProp_r11_8) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaChooseDevice", call(device, prop) as i64)
+pub unsafe fn cudaChooseDevice_r11_8(device: *mut c_int, prop: *const cudaDeviceProp_r11_8) -> Result<()> {
+    library::call_2_cudaError_t(12, device, prop)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateChannelDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateChannelDesc(
-    x: c_int,
-    y: c_int,
-    z: c_int,
-    w: c_int,
-    f: cudaChannelFormatKind,
+    x: c_int, y: c_int, z: c_int, w: c_int, f: cudaChannelFormatKind,
 ) -> Result<cudaChannelFormatDesc> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        c_int,
-        cudaChannelFormatKind,
-    ) -> cudaChannelFormatDesc = transmute(entry.address);
-    Ok(call(x, y, z, w, f))
+    library::call_5(13, x, y, z, w, f)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateSurfaceObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateSurfaceObject(
-    pSurfObject: *mut cudaSurfaceObject_t,
-    pResDesc: *const cudaResourceDesc,
+    pSurfObject: *mut cudaSurfaceObject_t, pResDesc: *const cudaResourceDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaSurfaceObject_t,
-        *const cudaResourceDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaCreateSurfaceObject", call(pSurfObject, pResDesc) as i64)
+    library::call_2_cudaError_t(14, pSurfObject, pResDesc)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateSurfaceObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateSurfaceObject_r11_8(
-    pSurfObject: *mut cudaSurfaceObject_t,
-    pResDesc: *const cudaResourceDesc_r11_8,
+    pSurfObject: *mut cudaSurfaceObject_t, pResDesc: *const cudaResourceDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaSurfaceObject_t,
-        *const cudaResourceDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaCreateSurfaceObject", call(pSurfObject, pResDesc) as i64)
+    library::call_2_cudaError_t(15, pSurfObject, pResDesc)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateTextureObject(
-    pTexObject: *mut cudaTextureObject_t,
-    pResDesc: *const cudaResourceDesc,
-    pTexDesc: *const cudaTextureDesc,
-    pResViewDesc: *const cudaResourceViewDesc,
+    pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc,
+    pTexDesc: *const cudaTextureDesc, pResViewDesc: *const cudaResourceViewDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaTextureObject_t,
-        *const cudaResourceDesc,
-        *const cudaTextureDesc,
-        *const cudaResourceViewDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaCreateTextureObject",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_cudaError_t(16, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 12.0 to 12.9.
+/// In 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateTextureObject_r12_0(
-    pTexObject: *mut cudaTextureObject_t,
-    pResDesc: *const cudaResourceDesc_r11_8,
-    pTexDesc: *const cudaTextureDesc,
-    pResViewDesc: *const cudaResourceViewDesc_r11_8,
+    pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc_r11_8,
+    pTexDesc: *const cudaTextureDesc, pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaTextureObject_t,
-        *const cudaResourceDesc_r11_8,
-        *const cudaTextureDesc,
-        *const cudaResourceViewDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaCreateTextureObject",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_cudaError_t(17, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateTextureObject_r11_8(
-    pTexObject: *mut cudaTextureObject_t,
-    pResDesc: *const cudaResourceDesc_r11_8,
-    pTexDesc: *const cudaTextureDesc_r11_8,
-    pResViewDesc: *const cudaResourceViewDesc_r11_8,
+    pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc_r11_8,
+    pTexDesc: *const cudaTextureDesc_r11_8, pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaTextureObject_t,
-        *const cudaResourceDesc_r11_8,
-        *const cudaTextureDesc_r11_8,
-        *const cudaResourceViewDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaCreateTextureObject",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_cudaError_t(18, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCreateTextureObject_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCreateTextureObject_v2(
-    pTexObject: *mut cudaTextureObject_t,
-    pResDesc: *const cudaResourceDesc_r11_8,
-    pTexDesc: *const cudaTextureDesc_v2,
-    pResViewDesc: *const cudaResourceViewDesc_r11_8,
+    pTexObject: *mut cudaTextureObject_t, pResDesc: *const cudaResourceDesc_r11_8,
+    pTexDesc: *const cudaTextureDesc_v2, pResViewDesc: *const cudaResourceViewDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaTextureObject_t,
-        *const cudaResourceDesc_r11_8,
-        *const cudaTextureDesc_v2,
-        *const cudaResourceViewDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaCreateTextureObject_v2",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_cudaError_t(19, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaCtxResetPersistingL2Cache)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaCtxResetPersistingL2Cache() -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaCtxResetPersistingL2Cache", call() as i64)
+    library::call_0_cudaError_t(20)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroyExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroyExternalMemory(extMem: cudaExternalMemory_t) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(cudaExternalMemory_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDestroyExternalMemory", call(extMem) as i64)
+    library::call_1_cudaError_t(21, extMem)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroyExternalSemaphore)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDestroyExternalSemaphore(
-    extSem: cudaExternalSemaphore_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(cudaExternalSemaphore_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDestroyExternalSemaphore", call(extSem) as i64)
+pub unsafe fn cudaDestroyExternalSemaphore(extSem: cudaExternalSemaphore_t) -> Result<()> {
+    library::call_1_cudaError_t(22, extSem)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroySurfaceObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroySurfaceObject(surfObject: cudaSurfaceObject_t) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(cudaSurfaceObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDestroySurfaceObject", call(surfObject) as i64)
+    library::call_1_cudaError_t(23, surfObject)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDestroyTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDestroyTextureObject(texObject: cudaTextureObject_t) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(cudaTextureObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDestroyTextureObject", call(texObject) as i64)
+    library::call_1_cudaError_t(24, texObject)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevResourceGenerateDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDevResourceGenerateDesc(
-    phDesc: *mut cudaDevResourceDesc_t,
-    resources: *mut cudaDevResource,
-    nbResources: c_uint,
+    phDesc: *mut cudaDevResourceDesc_t, resources: *mut cudaDevResource, nbResources: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaDevResourceDesc_t,
-        *mut cudaDevResource,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaDevResourceGenerateDesc",
-        call(phDesc, resources, nbResources) as i64,
-    )
+    library::call_3_cudaError_t(25, phDesc, resources, nbResources)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDevSmResourceSplit(
-    result: *mut cudaDevResource,
-    nbGroups: c_uint,
-    input: *const cudaDevResource,
-    remainder: *mut cudaDevResource,
-    flags: c_uint,
-    groupParams: *mut cudaDevSmResourceGroupParams,
+    result: *mut cudaDevResource, nbGroups: c_uint, input: *const cudaDevResource,
+    remainder: *mut cudaDevResource, flags: c_uint, groupParams: *mut cudaDevSmResourceGroupParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaDevResource,
-        c_uint,
-        *const cudaDevResource,
-        *mut cudaDevResource,
-        c_uint,
-        *mut cudaDevSmResourceGroupParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaDevSmResourceSplit",
-        call(result, nbGroups, input, remainder, flags, groupParams) as i64,
-    )
+    library::call_6_cudaError_t(26, result, nbGroups, input, remainder, flags, groupParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDevSmResourceSplitByCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDevSmResourceSplitByCount(
-    result: *mut cudaDevResource,
-    nbGroups: *mut c_uint,
-    input: *const cudaDevResource,
-    remaining: *mut cudaDevResource,
-    flags: c_uint,
-    minCount: c_uint,
+    result: *mut cudaDevResource, nbGroups: *mut c_uint, input: *const cudaDevResource,
+    remaining: *mut cudaDevResource, flags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaDevResource,
-        *mut c_uint,
-        *const cudaDevResource,
-        *mut cudaDevResource,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaDevSmResourceSplitByCount",
-        call(result, nbGroups, input, remaining, flags, minCount) as i64,
-    )
+    library::call_6_cudaError_t(27, result, nbGroups, input, remaining, flags, minCount)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceCanAccessPeer)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceCanAccessPeer(
-    canAccessPeer: *mut c_int,
-    device: c_int,
-    peerDevice: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaDeviceCanAccessPeer",
-        call(canAccessPeer, device, peerDevice) as i64,
-    )
+pub unsafe fn cudaDeviceCanAccessPeer(canAccessPeer: *mut c_int, device: c_int, peerDevice: c_int) -> Result<()> {
+    library::call_3_cudaError_t(28, canAccessPeer, device, peerDevice)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceDisablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceDisablePeerAccess(peerDevice: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceDisablePeerAccess", call(peerDevice) as i64)
+    library::call_1_cudaError_t(29, peerDevice)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceEnablePeerAccess)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceEnablePeerAccess(
-    peerDevice: c_int,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(c_int, c_uint) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceEnablePeerAccess", call(peerDevice, flags) as i64)
+pub unsafe fn cudaDeviceEnablePeerAccess(peerDevice: c_int, flags: c_uint) -> Result<()> {
+    library::call_2_cudaError_t(30, peerDevice, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceFlushGPUDirectRDMAWrites)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceFlushGPUDirectRDMAWrites(
-    target: cudaFlushGPUDirectRDMAWritesTarget,
-    scope: cudaFlushGPUDirectRDMAWritesScope,
+    target: cudaFlushGPUDirectRDMAWritesTarget, scope: cudaFlushGPUDirectRDMAWritesScope,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(
-        cudaFlushGPUDirectRDMAWritesTarget,
-        cudaFlushGPUDirectRDMAWritesScope,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceFlushGPUDirectRDMAWrites", call(target, scope) as i64)
+    library::call_2_cudaError_t(31, target, scope)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetAttribute(
-    value: *mut c_int,
-    attr: cudaDeviceAttr,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(*mut c_int, cudaDeviceAttr, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetAttribute", call(value, attr, device) as i64)
+pub unsafe fn cudaDeviceGetAttribute(value: *mut c_int, attr: cudaDeviceAttr, device: c_int) -> Result<()> {
+    library::call_3_cudaError_t(32, value, attr, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetByPCIBusId)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetByPCIBusId(
-    device: *mut c_int,
-    pciBusId: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(33)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetByPCIBusId", call(device, pciBusId) as i64)
+pub unsafe fn cudaDeviceGetByPCIBusId(device: *mut c_int, pciBusId: *const c_char) -> Result<()> {
+    library::call_2_cudaError_t(33, device, pciBusId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> Result<()> {
-    let entry = LIBRARY.enter(34)?;
-    let call: unsafe extern "C" fn(*mut cudaFuncCache) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceGetCacheConfig", call(pCacheConfig) as i64)
+    library::call_1_cudaError_t(34, pCacheConfig)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetDefaultMemPool)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetDefaultMemPool(
-    memPool: *mut cudaMemPool_t,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(35)?;
-    let call: unsafe extern "C" fn(*mut cudaMemPool_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetDefaultMemPool", call(memPool, device) as i64)
+pub unsafe fn cudaDeviceGetDefaultMemPool(memPool: *mut cudaMemPool_t, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(35, memPool, device)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetDevResource(
-    device: c_int,
-    resource: *mut cudaDevResource,
-    type_: cudaDevResourceType,
+    device: c_int, resource: *mut cudaDevResource, type_: cudaDevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(36)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut cudaDevResource,
-        cudaDevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceGetDevResource", call(device, resource, type_) as i64)
+    library::call_3_cudaError_t(36, device, resource, type_)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetExecutionCtx)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetExecutionCtx(
-    ctx: *mut cudaExecutionContext_t,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(37)?;
-    let call: unsafe extern "C" fn(*mut cudaExecutionContext_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetExecutionCtx", call(ctx, device) as i64)
+pub unsafe fn cudaDeviceGetExecutionCtx(ctx: *mut cudaExecutionContext_t, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(37, ctx, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetGraphMemAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetGraphMemAttribute(
-    device: c_int,
-    attr: cudaGraphMemAttributeType,
-    value: *mut c_void,
+    device: c_int, attr: cudaGraphMemAttributeType, value: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(38)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        cudaGraphMemAttributeType,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceGetGraphMemAttribute", call(device, attr, value) as i64)
+    library::call_3_cudaError_t(38, device, attr, value)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetHostAtomicCapabilities)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetHostAtomicCapabilities(
-    capabilities: *mut c_uint,
-    operations: *const cudaAtomicOperation,
-    count: c_uint,
-    device: c_int,
+    capabilities: *mut c_uint, operations: *const cudaAtomicOperation, count: c_uint, device: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(39)?;
-    let call: unsafe extern "C" fn(
-        *mut c_uint,
-        *const cudaAtomicOperation,
-        c_uint,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaDeviceGetHostAtomicCapabilities",
-        call(capabilities, operations, count, device) as i64,
-    )
+    library::call_4_cudaError_t(39, capabilities, operations, count, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetLimit(pValue: *mut usize, limit: cudaLimit) -> Result<()> {
-    let entry = LIBRARY.enter(40)?;
-    let call: unsafe extern "C" fn(*mut usize, cudaLimit) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetLimit", call(pValue, limit) as i64)
+    library::call_2_cudaError_t(40, pValue, limit)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetMemPool)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetMemPool(
-    memPool: *mut cudaMemPool_t,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(41)?;
-    let call: unsafe extern "C" fn(*mut cudaMemPool_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetMemPool", call(memPool, device) as i64)
+pub unsafe fn cudaDeviceGetMemPool(memPool: *mut cudaMemPool_t, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(41, memPool, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetNvSciSyncAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetNvSciSyncAttributes(
-    nvSciSyncAttrList: *mut c_void,
-    device: c_int,
-    flags: c_int,
+    nvSciSyncAttrList: *mut c_void, device: c_int, flags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(42)?;
-    let call: unsafe extern "C" fn(*mut c_void, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaDeviceGetNvSciSyncAttributes",
-        call(nvSciSyncAttrList, device, flags) as i64,
-    )
+    library::call_3_cudaError_t(42, nvSciSyncAttrList, device, flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetP2PAtomicCapabilities)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetP2PAtomicCapabilities(
-    capabilities: *mut c_uint,
-    operations: *const cudaAtomicOperation,
-    count: c_uint,
-    srcDevice: c_int,
-    dstDevice: c_int,
+    capabilities: *mut c_uint, operations: *const cudaAtomicOperation, count: c_uint,
+    srcDevice: c_int, dstDevice: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(43)?;
-    let call: unsafe extern "C" fn(
-        *mut c_uint,
-        *const cudaAtomicOperation,
-        c_uint,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaDeviceGetP2PAtomicCapabilities",
-        call(capabilities, operations, count, srcDevice, dstDevice) as i64,
-    )
+    library::call_5_cudaError_t(43, capabilities, operations, count, srcDevice, dstDevice)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetP2PAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetP2PAttribute(
-    value: *mut c_int,
-    attr: cudaDeviceP2PAttr,
-    srcDevice: c_int,
-    dstDevice: c_int,
+    value: *mut c_int, attr: cudaDeviceP2PAttr, srcDevice: c_int, dstDevice: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(44)?;
-    let call: unsafe extern "C" fn(*mut c_int, cudaDeviceP2PAttr, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaDeviceGetP2PAttribute",
-        call(value, attr, srcDevice, dstDevice) as i64,
-    )
+    library::call_4_cudaError_t(44, value, attr, srcDevice, dstDevice)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetPCIBusId)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetPCIBusId(
-    pciBusId: *mut c_char,
-    len: c_int,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(45)?;
-    let call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetPCIBusId", call(pciBusId, len, device) as i64)
+pub unsafe fn cudaDeviceGetPCIBusId(pciBusId: *mut c_char, len: c_int, device: c_int) -> Result<()> {
+    library::call_3_cudaError_t(45, pciBusId, len, device)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetSharedMemConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetSharedMemConfig(
-    pConfig: *mut cudaSharedMemConfig,
-) -> Result<()> {
-    let entry = LIBRARY.enter(46)?;
-    let call: unsafe extern "C" fn(*mut cudaSharedMemConfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceGetSharedMemConfig", call(pConfig) as i64)
+pub unsafe fn cudaDeviceGetSharedMemConfig(pConfig: *mut cudaSharedMemConfig) -> Result<()> {
+    library::call_1_cudaError_t(46, pConfig)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetStreamPriorityRange)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceGetStreamPriorityRange(
-    leastPriority: *mut c_int,
-    greatestPriority: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(47)?;
-    let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaDeviceGetStreamPriorityRange",
-        call(leastPriority, greatestPriority) as i64,
-    )
+pub unsafe fn cudaDeviceGetStreamPriorityRange(leastPriority: *mut c_int, greatestPriority: *mut c_int) -> Result<()> {
+    library::call_2_cudaError_t(47, leastPriority, greatestPriority)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGetTexture1DLinearMaxWidth)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGetTexture1DLinearMaxWidth(
-    maxWidthInElements: *mut usize,
-    fmtDesc: *const cudaChannelFormatDesc,
-    device: c_int,
+    maxWidthInElements: *mut usize, fmtDesc: *const cudaChannelFormatDesc, device: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(48)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const cudaChannelFormatDesc,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaDeviceGetTexture1DLinearMaxWidth",
-        call(maxWidthInElements, fmtDesc, device) as i64,
-    )
+    library::call_3_cudaError_t(48, maxWidthInElements, fmtDesc, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceGraphMemTrim)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceGraphMemTrim(device: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(49)?;
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceGraphMemTrim", call(device) as i64)
+    library::call_1_cudaError_t(49, device)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceRegisterAsyncNotification)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceRegisterAsyncNotification(
-    device: c_int,
-    callbackFunc: cudaAsyncCallback,
-    userData: *mut c_void,
-    callback: *mut cudaAsyncCallbackHandle_t,
+    device: c_int, callbackFunc: cudaAsyncCallback, userData: *mut c_void, callback: *mut cudaAsyncCallbackHandle_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(50)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        cudaAsyncCallback,
-        *mut c_void,
-        *mut cudaAsyncCallbackHandle_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaDeviceRegisterAsyncNotification",
-        call(device, callbackFunc, userData, callback) as i64,
-    )
+    library::call_4_cudaError_t(50, device, callbackFunc, userData, callback)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceReset)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceReset() -> Result<()> {
-    let entry = LIBRARY.enter(51)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceReset", call() as i64)
+    library::call_0_cudaError_t(51)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()> {
-    let entry = LIBRARY.enter(52)?;
-    let call: unsafe extern "C" fn(cudaFuncCache) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceSetCacheConfig", call(cacheConfig) as i64)
+    library::call_1_cudaError_t(52, cacheConfig)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetGraphMemAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetGraphMemAttribute(
-    device: c_int,
-    attr: cudaGraphMemAttributeType,
-    value: *mut c_void,
+    device: c_int, attr: cudaGraphMemAttributeType, value: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(53)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        cudaGraphMemAttributeType,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceSetGraphMemAttribute", call(device, attr, value) as i64)
+    library::call_3_cudaError_t(53, device, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
-    let entry = LIBRARY.enter(54)?;
-    let call: unsafe extern "C" fn(cudaLimit, usize) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceSetLimit", call(limit, value) as i64)
+    library::call_2_cudaError_t(54, limit, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetMemPool(device: c_int, memPool: cudaMemPool_t) -> Result<()> {
-    let entry = LIBRARY.enter(55)?;
-    let call: unsafe extern "C" fn(c_int, cudaMemPool_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceSetMemPool", call(device, memPool) as i64)
+    library::call_2_cudaError_t(55, device, memPool)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSetSharedMemConfig(config: cudaSharedMemConfig) -> Result<()> {
-    let entry = LIBRARY.enter(56)?;
-    let call: unsafe extern "C" fn(cudaSharedMemConfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaDeviceSetSharedMemConfig", call(config) as i64)
+    library::call_1_cudaError_t(56, config)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDeviceSynchronize() -> Result<()> {
-    let entry = LIBRARY.enter(57)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDeviceSynchronize", call() as i64)
+    library::call_0_cudaError_t(57)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDeviceUnregisterAsyncNotification)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaDeviceUnregisterAsyncNotification(
-    device: c_int,
-    callback: cudaAsyncCallbackHandle_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(58)?;
-    let call: unsafe extern "C" fn(c_int, cudaAsyncCallbackHandle_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaDeviceUnregisterAsyncNotification",
-        call(device, callback) as i64,
-    )
+pub unsafe fn cudaDeviceUnregisterAsyncNotification(device: c_int, callback: cudaAsyncCallbackHandle_t) -> Result<()> {
+    library::call_2_cudaError_t(58, device, callback)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaDriverGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(59)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaDriverGetVersion", call(driverVersion) as i64)
+    library::call_1_cudaError_t(59, driverVersion)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventCreate(event: *mut cudaEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(60)?;
-    let call: unsafe extern "C" fn(*mut cudaEvent_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaEventCreate", call(event) as i64)
+    library::call_1_cudaError_t(60, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventCreateWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaEventCreateWithFlags(
-    event: *mut cudaEvent_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(61)?;
-    let call: unsafe extern "C" fn(*mut cudaEvent_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaEventCreateWithFlags", call(event, flags) as i64)
+pub unsafe fn cudaEventCreateWithFlags(event: *mut cudaEvent_t, flags: c_uint) -> Result<()> {
+    library::call_2_cudaError_t(61, event, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventDestroy(event: cudaEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(62)?;
-    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaEventDestroy", call(event) as i64)
+    library::call_1_cudaError_t(62, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventElapsedTime)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaEventElapsedTime(
-    ms: *mut f32,
-    start: cudaEvent_t,
-    end: cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(63)?;
-    let call: unsafe extern "C" fn(*mut f32, cudaEvent_t, cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaEventElapsedTime", call(ms, start, end) as i64)
+pub unsafe fn cudaEventElapsedTime(ms: *mut f32, start: cudaEvent_t, end: cudaEvent_t) -> Result<()> {
+    library::call_3_cudaError_t(63, ms, start, end)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventElapsedTime_v2)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaEventElapsedTime_v2(
-    ms: *mut f32,
-    start: cudaEvent_t,
-    end: cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(64)?;
-    let call: unsafe extern "C" fn(*mut f32, cudaEvent_t, cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaEventElapsedTime_v2", call(ms, start, end) as i64)
+pub unsafe fn cudaEventElapsedTime_v2(ms: *mut f32, start: cudaEvent_t, end: cudaEvent_t) -> Result<()> {
+    library::call_3_cudaError_t(64, ms, start, end)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventQuery(event: cudaEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(65)?;
-    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaEventQuery", call(event) as i64)
+    library::call_1_cudaError_t(65, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventRecord)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventRecord(event: cudaEvent_t, stream: cudaStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(66)?;
-    let call: unsafe extern "C" fn(cudaEvent_t, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaEventRecord", call(event, stream) as i64)
+    library::call_2_cudaError_t(66, event, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventRecordWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaEventRecordWithFlags(
-    event: cudaEvent_t,
-    stream: cudaStream_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(67)?;
-    let call: unsafe extern "C" fn(cudaEvent_t, cudaStream_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaEventRecordWithFlags", call(event, stream, flags) as i64)
+pub unsafe fn cudaEventRecordWithFlags(event: cudaEvent_t, stream: cudaStream_t, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(67, event, stream, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaEventSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaEventSynchronize(event: cudaEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(68)?;
-    let call: unsafe extern "C" fn(cudaEvent_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaEventSynchronize", call(event) as i64)
+    library::call_1_cudaError_t(68, event)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxDestroy(ctx: cudaExecutionContext_t) -> Result<()> {
-    let entry = LIBRARY.enter(69)?;
-    let call: unsafe extern "C" fn(cudaExecutionContext_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaExecutionCtxDestroy", call(ctx) as i64)
+    library::call_1_cudaError_t(69, ctx)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxGetDevResource(
-    ctx: cudaExecutionContext_t,
-    resource: *mut cudaDevResource,
-    type_: cudaDevResourceType,
+    ctx: cudaExecutionContext_t, resource: *mut cudaDevResource, type_: cudaDevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(70)?;
-    let call: unsafe extern "C" fn(
-        cudaExecutionContext_t,
-        *mut cudaDevResource,
-        cudaDevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaExecutionCtxGetDevResource",
-        call(ctx, resource, type_) as i64,
-    )
+    library::call_3_cudaError_t(70, ctx, resource, type_)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaExecutionCtxGetDevice(
-    device: *mut c_int,
-    ctx: cudaExecutionContext_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(71)?;
-    let call: unsafe extern "C" fn(*mut c_int, cudaExecutionContext_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaExecutionCtxGetDevice", call(device, ctx) as i64)
+pub unsafe fn cudaExecutionCtxGetDevice(device: *mut c_int, ctx: cudaExecutionContext_t) -> Result<()> {
+    library::call_2_cudaError_t(71, device, ctx)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaExecutionCtxGetId(
-    ctx: cudaExecutionContext_t,
-    ctxId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(72)?;
-    let call: unsafe extern "C" fn(cudaExecutionContext_t, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaExecutionCtxGetId", call(ctx, ctxId) as i64)
+pub unsafe fn cudaExecutionCtxGetId(ctx: cudaExecutionContext_t, ctxId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_cudaError_t(72, ctx, ctxId)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxRecordEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaExecutionCtxRecordEvent(
-    ctx: cudaExecutionContext_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(73)?;
-    let call: unsafe extern "C" fn(cudaExecutionContext_t, cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaExecutionCtxRecordEvent", call(ctx, event) as i64)
+pub unsafe fn cudaExecutionCtxRecordEvent(ctx: cudaExecutionContext_t, event: cudaEvent_t) -> Result<()> {
+    library::call_2_cudaError_t(73, ctx, event)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxStreamCreate(
-    phStream: *mut cudaStream_t,
-    ctx: cudaExecutionContext_t,
-    flags: c_uint,
-    priority: c_int,
+    phStream: *mut cudaStream_t, ctx: cudaExecutionContext_t, flags: c_uint, priority: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(74)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaStream_t,
-        cudaExecutionContext_t,
-        c_uint,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaExecutionCtxStreamCreate",
-        call(phStream, ctx, flags, priority) as i64,
-    )
+    library::call_4_cudaError_t(74, phStream, ctx, flags, priority)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExecutionCtxSynchronize(ctx: cudaExecutionContext_t) -> Result<()> {
-    let entry = LIBRARY.enter(75)?;
-    let call: unsafe extern "C" fn(cudaExecutionContext_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaExecutionCtxSynchronize", call(ctx) as i64)
+    library::call_1_cudaError_t(75, ctx)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExecutionCtxWaitEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaExecutionCtxWaitEvent(
-    ctx: cudaExecutionContext_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(76)?;
-    let call: unsafe extern "C" fn(cudaExecutionContext_t, cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaExecutionCtxWaitEvent", call(ctx, event) as i64)
+pub unsafe fn cudaExecutionCtxWaitEvent(ctx: cudaExecutionContext_t, event: cudaEvent_t) -> Result<()> {
+    library::call_2_cudaError_t(76, ctx, event)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedBuffer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExternalMemoryGetMappedBuffer(
-    devPtr: *mut *mut c_void,
-    extMem: cudaExternalMemory_t,
-    bufferDesc: *const cudaExternalMemoryBufferDesc,
+    devPtr: *mut *mut c_void, extMem: cudaExternalMemory_t, bufferDesc: *const cudaExternalMemoryBufferDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(77)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        cudaExternalMemory_t,
-        *const cudaExternalMemoryBufferDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaExternalMemoryGetMappedBuffer",
-        call(devPtr, extMem, bufferDesc) as i64,
-    )
+    library::call_3_cudaError_t(77, devPtr, extMem, bufferDesc)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedBuffer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExternalMemoryGetMappedBuffer_r11_8(
-    devPtr: *mut *mut c_void,
-    extMem: cudaExternalMemory_t,
-    bufferDesc: *const cudaExternalMemoryBufferDesc_r11_8,
+    devPtr: *mut *mut c_void, extMem: cudaExternalMemory_t, bufferDesc: *const cudaExternalMemoryBufferDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(78)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        cudaExternalMemory_t,
-        *const cudaExternalMemoryBufferDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaExternalMemoryGetMappedBuffer",
-        call(devPtr, extMem, bufferDesc) as i64,
-    )
+    library::call_3_cudaError_t(78, devPtr, extMem, bufferDesc)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray(
-    mipmap: *mut cudaMipmappedArray_t,
-    extMem: cudaExternalMemory_t,
+    mipmap: *mut cudaMipmappedArray_t, extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(79)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMipmappedArray_t,
-        cudaExternalMemory_t,
-        *const cudaExternalMemoryMipmappedArrayDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaExternalMemoryGetMappedMipmappedArray",
-        call(mipmap, extMem, mipmapDesc) as i64,
-    )
+    library::call_3_cudaError_t(79, mipmap, extMem, mipmapDesc)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaExternalMemoryGetMappedMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaExternalMemoryGetMappedMipmappedArray_r11_8(
-    mipmap: *mut cudaMipmappedArray_t,
-    extMem: cudaExternalMemory_t,
+    mipmap: *mut cudaMipmappedArray_t, extMem: cudaExternalMemory_t,
     mipmapDesc: *const cudaExternalMemoryMipmappedArrayDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(80)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMipmappedArray_t,
-        cudaExternalMemory_t,
-        *const cudaExternalMemoryMipmappedArrayDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaExternalMemoryGetMappedMipmappedArray",
-        call(mipmap, extMem, mipmapDesc) as i64,
-    )
+    library::call_3_cudaError_t(80, mipmap, extMem, mipmapDesc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFree)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFree(devPtr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(81)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaFree", call(devPtr) as i64)
+    library::call_1_cudaError_t(81, devPtr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeArray(array: cudaArray_t) -> Result<()> {
-    let entry = LIBRARY.enter(82)?;
-    let call: unsafe extern "C" fn(cudaArray_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaFreeArray", call(array) as i64)
+    library::call_1_cudaError_t(82, array)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeAsync(devPtr: *mut c_void, hStream: cudaStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(83)?;
-    let call: unsafe extern "C" fn(*mut c_void, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFreeAsync", call(devPtr, hStream) as i64)
+    library::call_2_cudaError_t(83, devPtr, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFreeHost(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(84)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaFreeHost", call(ptr) as i64)
+    library::call_1_cudaError_t(84, ptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFreeMipmappedArray)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFreeMipmappedArray(
-    mipmappedArray: cudaMipmappedArray_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(85)?;
-    let call: unsafe extern "C" fn(cudaMipmappedArray_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFreeMipmappedArray", call(mipmappedArray) as i64)
+pub unsafe fn cudaFreeMipmappedArray(mipmappedArray: cudaMipmappedArray_t) -> Result<()> {
+    library::call_1_cudaError_t(85, mipmappedArray)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncGetAttributes(
-    attr: *mut cudaFuncAttributes,
-    func: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(86)?;
-    let call: unsafe extern "C" fn(*mut cudaFuncAttributes, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFuncGetAttributes", call(attr, func) as i64)
+pub unsafe fn cudaFuncGetAttributes(attr: *mut cudaFuncAttributes, func: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(86, attr, func)
 }
 
-/// In 12.0 to 13.0.
+/// In 12.0 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncGetAttributes_r12_0(
-    attr: *mut cudaFuncAttributes_r12_0,
-    func: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(87)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaFuncAttributes_r12_0,
-        *const c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaFuncGetAttributes", call(attr, func) as i64)
+pub unsafe fn cudaFuncGetAttributes_r12_0(attr: *mut cudaFuncAttributes_r12_0, func: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(87, attr, func)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncGetAttributes_r11_8(
-    attr: *mut cudaFuncAttributes_r11_8,
-    func: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(88)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaFuncAttributes_r11_8,
-        *const c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaFuncGetAttributes", call(attr, func) as i64)
+pub unsafe fn cudaFuncGetAttributes_r11_8(attr: *mut cudaFuncAttributes_r11_8, func: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(88, attr, func)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetName)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncGetName(
-    name: *mut *const c_char,
-    func: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(89)?;
-    let call: unsafe extern "C" fn(*mut *const c_char, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFuncGetName", call(name, func) as i64)
+pub unsafe fn cudaFuncGetName(name: *mut *const c_char, func: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(89, name, func)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetParamCount)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncGetParamCount(
-    func: *const c_void,
-    paramCount: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(90)?;
-    let call: unsafe extern "C" fn(*const c_void, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFuncGetParamCount", call(func, paramCount) as i64)
+pub unsafe fn cudaFuncGetParamCount(func: *const c_void, paramCount: *mut usize) -> Result<()> {
+    library::call_2_cudaError_t(90, func, paramCount)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncGetParamInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaFuncGetParamInfo(
-    func: *const c_void,
-    paramIndex: usize,
-    paramOffset: *mut usize,
-    paramSize: *mut usize,
+    func: *const c_void, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(91)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        *mut usize,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaFuncGetParamInfo",
-        call(func, paramIndex, paramOffset, paramSize) as i64,
-    )
+    library::call_4_cudaError_t(91, func, paramIndex, paramOffset, paramSize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncSetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncSetAttribute(
-    func: *const c_void,
-    attr: cudaFuncAttribute,
-    value: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(92)?;
-    let call: unsafe extern "C" fn(*const c_void, cudaFuncAttribute, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFuncSetAttribute", call(func, attr, value) as i64)
+pub unsafe fn cudaFuncSetAttribute(func: *const c_void, attr: cudaFuncAttribute, value: c_int) -> Result<()> {
+    library::call_3_cudaError_t(92, func, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncSetCacheConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncSetCacheConfig(
-    func: *const c_void,
-    cacheConfig: cudaFuncCache,
-) -> Result<()> {
-    let entry = LIBRARY.enter(93)?;
-    let call: unsafe extern "C" fn(*const c_void, cudaFuncCache) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFuncSetCacheConfig", call(func, cacheConfig) as i64)
+pub unsafe fn cudaFuncSetCacheConfig(func: *const c_void, cacheConfig: cudaFuncCache) -> Result<()> {
+    library::call_2_cudaError_t(93, func, cacheConfig)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaFuncSetSharedMemConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaFuncSetSharedMemConfig(
-    func: *const c_void,
-    config: cudaSharedMemConfig,
-) -> Result<()> {
-    let entry = LIBRARY.enter(94)?;
-    let call: unsafe extern "C" fn(*const c_void, cudaSharedMemConfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaFuncSetSharedMemConfig", call(func, config) as i64)
+pub unsafe fn cudaFuncSetSharedMemConfig(func: *const c_void, config: cudaSharedMemConfig) -> Result<()> {
+    library::call_2_cudaError_t(94, func, config)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetChannelDesc)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetChannelDesc(
-    desc: *mut cudaChannelFormatDesc,
-    array: cudaArray_const_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(95)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaChannelFormatDesc,
-        cudaArray_const_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGetChannelDesc", call(desc, array) as i64)
+pub unsafe fn cudaGetChannelDesc(desc: *mut cudaChannelFormatDesc, array: cudaArray_const_t) -> Result<()> {
+    library::call_2_cudaError_t(95, desc, array)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDevice(device: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(96)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGetDevice", call(device) as i64)
+    library::call_1_cudaError_t(96, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceCount)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceCount(count: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(97)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGetDeviceCount", call(count) as i64)
+    library::call_1_cudaError_t(97, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDeviceFlags(flags: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(98)?;
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGetDeviceFlags", call(flags) as i64)
+    library::call_1_cudaError_t(98, flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetDeviceProperties(
-    prop: *mut cudaDeviceProp,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(99)?;
-    let call: unsafe extern "C" fn(*mut cudaDeviceProp, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetDeviceProperties", call(prop, device) as i64)
+pub unsafe fn cudaGetDeviceProperties(prop: *mut cudaDeviceProp, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(99, prop, device)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetDeviceProperties_r11_8(
-    prop: *mut cudaDeviceProp_r11_8,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(100)?;
-    let call: unsafe extern "C" fn(*mut cudaDeviceProp_r11_8, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetDeviceProperties", call(prop, device) as i64)
+pub unsafe fn cudaGetDeviceProperties_r11_8(prop: *mut cudaDeviceProp_r11_8, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(100, prop, device)
 }
 
-/// In 12.0, 12.9. C source calls it `cudaGetDeviceProperties`.
+/// In 12.0, 12.9. C source calls it `cudaGetDeviceProperties`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetDeviceProperties_v2(
-    prop: *mut cudaDeviceProp_r12_0,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(101)?;
-    let call: unsafe extern "C" fn(*mut cudaDeviceProp_r12_0, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetDeviceProperties_v2", call(prop, device) as i64)
+pub unsafe fn cudaGetDeviceProperties_v2(prop: *mut cudaDeviceProp_r12_0, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(101, prop, device)
 }
 
-/// In 12.4. C source calls it `cudaGetDeviceProperties`.
+/// In 12.4. C source calls it `cudaGetDeviceProperties`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDeviceProperties)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetDeviceProperties_v2_r12_4(
-    prop: *mut cudaDeviceProp_r12_4,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(102)?;
-    let call: unsafe extern "C" fn(*mut cudaDeviceProp_r12_4, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetDeviceProperties_v2", call(prop, device) as i64)
+pub unsafe fn cudaGetDeviceProperties_v2_r12_4(prop: *mut cudaDeviceProp_r12_4, device: c_int) -> Result<()> {
+    library::call_2_cudaError_t(102, prop, device)
 }
 
-/// In 12.0 to 13.5. **Deprecated** in 13.0 to 13.5.
+/// In 12.0 to 13.5. **Deprecated** in 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDriverEntryPoint)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDriverEntryPoint(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    flags: c_ulonglong,
-    driverStatus: *mut cudaDriverEntryPointQueryResult,
+    symbol: *const c_char, funcPtr: *mut *mut c_void,
+    flags: c_ulonglong, driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(103)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_ulonglong,
-        *mut cudaDriverEntryPointQueryResult,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetDriverEntryPoint",
-        call(symbol, funcPtr, flags, driverStatus) as i64,
-    )
+    library::call_4_cudaError_t(103, symbol, funcPtr, flags, driverStatus)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDriverEntryPoint)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDriverEntryPoint_r11_8(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    flags: c_ulonglong,
+    symbol: *const c_char, funcPtr: *mut *mut c_void, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(104)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGetDriverEntryPoint", call(symbol, funcPtr, flags) as i64)
+    library::call_3_cudaError_t(104, symbol, funcPtr, flags)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetDriverEntryPointByVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetDriverEntryPointByVersion(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    cudaVersion: c_uint,
-    flags: c_ulonglong,
-    driverStatus: *mut cudaDriverEntryPointQueryResult,
+    symbol: *const c_char, funcPtr: *mut *mut c_void, cudaVersion: c_uint,
+    flags: c_ulonglong, driverStatus: *mut cudaDriverEntryPointQueryResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(105)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_uint,
-        c_ulonglong,
-        *mut cudaDriverEntryPointQueryResult,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetDriverEntryPointByVersion",
-        call(symbol, funcPtr, cudaVersion, flags, driverStatus) as i64,
-    )
+    library::call_5_cudaError_t(105, symbol, funcPtr, cudaVersion, flags, driverStatus)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetErrorName)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetErrorName(error: cudaError_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(106)?;
-    let call: unsafe extern "C" fn(cudaError_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(error))
+    library::call_1(106, error)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetErrorString(error: cudaError_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(107)?;
-    let call: unsafe extern "C" fn(cudaError_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(error))
+    library::call_1(107, error)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetExportTable)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetExportTable(
-    ppExportTable: *mut *const c_void,
-    pExportTableId: *const cudaUUID_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(108)?;
-    let call: unsafe extern "C" fn(*mut *const c_void, *const cudaUUID_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetExportTable", call(ppExportTable, pExportTableId) as i64)
+pub unsafe fn cudaGetExportTable(ppExportTable: *mut *const c_void, pExportTableId: *const cudaUUID_t) -> Result<()> {
+    library::call_2_cudaError_t(108, ppExportTable, pExportTableId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetFuncBySymbol)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetFuncBySymbol(
-    functionPtr: *mut cudaFunction_t,
-    symbolPtr: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(109)?;
-    let call: unsafe extern "C" fn(*mut cudaFunction_t, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetFuncBySymbol", call(functionPtr, symbolPtr) as i64)
+pub unsafe fn cudaGetFuncBySymbol(functionPtr: *mut cudaFunction_t, symbolPtr: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(109, functionPtr, symbolPtr)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetKernel)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetKernel(
-    kernelPtr: *mut cudaKernel_t,
-    entryFuncAddr: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(110)?;
-    let call: unsafe extern "C" fn(*mut cudaKernel_t, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetKernel", call(kernelPtr, entryFuncAddr) as i64)
+pub unsafe fn cudaGetKernel(kernelPtr: *mut cudaKernel_t, entryFuncAddr: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(110, kernelPtr, entryFuncAddr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetLastError() -> Result<()> {
-    let entry = LIBRARY.enter(111)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGetLastError", call() as i64)
+    library::call_0_cudaError_t(111)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetMipmappedArrayLevel)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetMipmappedArrayLevel(
-    levelArray: *mut cudaArray_t,
-    mipmappedArray: cudaMipmappedArray_const_t,
-    level: c_uint,
+    levelArray: *mut cudaArray_t, mipmappedArray: cudaMipmappedArray_const_t, level: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(112)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaArray_t,
-        cudaMipmappedArray_const_t,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetMipmappedArrayLevel",
-        call(levelArray, mipmappedArray, level) as i64,
-    )
+    library::call_3_cudaError_t(112, levelArray, mipmappedArray, level)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSurfaceObjectResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetSurfaceObjectResourceDesc(
-    pResDesc: *mut cudaResourceDesc,
-    surfObject: cudaSurfaceObject_t,
+    pResDesc: *mut cudaResourceDesc, surfObject: cudaSurfaceObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(113)?;
-    let call: unsafe extern "C" fn(*mut cudaResourceDesc, cudaSurfaceObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaGetSurfaceObjectResourceDesc",
-        call(pResDesc, surfObject) as i64,
-    )
+    library::call_2_cudaError_t(113, pResDesc, surfObject)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSurfaceObjectResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetSurfaceObjectResourceDesc_r11_8(
-    pResDesc: *mut cudaResourceDesc_r11_8,
-    surfObject: cudaSurfaceObject_t,
+    pResDesc: *mut cudaResourceDesc_r11_8, surfObject: cudaSurfaceObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(114)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaResourceDesc_r11_8,
-        cudaSurfaceObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetSurfaceObjectResourceDesc",
-        call(pResDesc, surfObject) as i64,
-    )
+    library::call_2_cudaError_t(114, pResDesc, surfObject)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSurfaceReference)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetSurfaceReference(
-    surfref: *mut *const surfaceReference,
-    symbol: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(115)?;
-    let call: unsafe extern "C" fn(*mut *const surfaceReference, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetSurfaceReference", call(surfref, symbol) as i64)
+pub unsafe fn cudaGetSurfaceReference(surfref: *mut *const surfaceReference, symbol: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(115, surfref, symbol)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSymbolAddress)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetSymbolAddress(
-    devPtr: *mut *mut c_void,
-    symbol: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(116)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetSymbolAddress", call(devPtr, symbol) as i64)
+pub unsafe fn cudaGetSymbolAddress(devPtr: *mut *mut c_void, symbol: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(116, devPtr, symbol)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetSymbolSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> Result<()> {
-    let entry = LIBRARY.enter(117)?;
-    let call: unsafe extern "C" fn(*mut usize, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetSymbolSize", call(size, symbol) as i64)
+    library::call_2_cudaError_t(117, size, symbol)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureAlignmentOffset)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetTextureAlignmentOffset(
-    offset: *mut usize,
-    texref: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(118)?;
-    let call: unsafe extern "C" fn(*mut usize, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetTextureAlignmentOffset", call(offset, texref) as i64)
+pub unsafe fn cudaGetTextureAlignmentOffset(offset: *mut usize, texref: *const textureReference) -> Result<()> {
+    library::call_2_cudaError_t(118, offset, texref)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureObjectResourceDesc(
-    pResDesc: *mut cudaResourceDesc,
-    texObject: cudaTextureObject_t,
+    pResDesc: *mut cudaResourceDesc, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(119)?;
-    let call: unsafe extern "C" fn(*mut cudaResourceDesc, cudaTextureObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaGetTextureObjectResourceDesc",
-        call(pResDesc, texObject) as i64,
-    )
+    library::call_2_cudaError_t(119, pResDesc, texObject)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureObjectResourceDesc_r11_8(
-    pResDesc: *mut cudaResourceDesc_r11_8,
-    texObject: cudaTextureObject_t,
+    pResDesc: *mut cudaResourceDesc_r11_8, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(120)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaResourceDesc_r11_8,
-        cudaTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetTextureObjectResourceDesc",
-        call(pResDesc, texObject) as i64,
-    )
+    library::call_2_cudaError_t(120, pResDesc, texObject)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceViewDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureObjectResourceViewDesc(
-    pResViewDesc: *mut cudaResourceViewDesc,
-    texObject: cudaTextureObject_t,
+    pResViewDesc: *mut cudaResourceViewDesc, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(121)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaResourceViewDesc,
-        cudaTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetTextureObjectResourceViewDesc",
-        call(pResViewDesc, texObject) as i64,
-    )
+    library::call_2_cudaError_t(121, pResViewDesc, texObject)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectResourceViewDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureObjectResourceViewDesc_r11_8(
-    pResViewDesc: *mut cudaResourceViewDesc_r11_8,
-    texObject: cudaTextureObject_t,
+    pResViewDesc: *mut cudaResourceViewDesc_r11_8, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(122)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaResourceViewDesc_r11_8,
-        cudaTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetTextureObjectResourceViewDesc",
-        call(pResViewDesc, texObject) as i64,
-    )
+    library::call_2_cudaError_t(122, pResViewDesc, texObject)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectTextureDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureObjectTextureDesc(
-    pTexDesc: *mut cudaTextureDesc,
-    texObject: cudaTextureObject_t,
+    pTexDesc: *mut cudaTextureDesc, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(123)?;
-    let call: unsafe extern "C" fn(*mut cudaTextureDesc, cudaTextureObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaGetTextureObjectTextureDesc",
-        call(pTexDesc, texObject) as i64,
-    )
+    library::call_2_cudaError_t(123, pTexDesc, texObject)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectTextureDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureObjectTextureDesc_r11_8(
-    pTexDesc: *mut cudaTextureDesc_r11_8,
-    texObject: cudaTextureObject_t,
+    pTexDesc: *mut cudaTextureDesc_r11_8, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(124)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaTextureDesc_r11_8,
-        cudaTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetTextureObjectTextureDesc",
-        call(pTexDesc, texObject) as i64,
-    )
+    library::call_2_cudaError_t(124, pTexDesc, texObject)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureObjectTextureDesc_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGetTextureObjectTextureDesc_v2(
-    pTexDesc: *mut cudaTextureDesc_v2,
-    texObject: cudaTextureObject_t,
+    pTexDesc: *mut cudaTextureDesc_v2, texObject: cudaTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(125)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaTextureDesc_v2,
-        cudaTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGetTextureObjectTextureDesc_v2",
-        call(pTexDesc, texObject) as i64,
-    )
+    library::call_2_cudaError_t(125, pTexDesc, texObject)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGetTextureReference)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGetTextureReference(
-    texref: *mut *const textureReference,
-    symbol: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(126)?;
-    let call: unsafe extern "C" fn(*mut *const textureReference, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGetTextureReference", call(texref, symbol) as i64)
+pub unsafe fn cudaGetTextureReference(texref: *mut *const textureReference, symbol: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(126, texref, symbol)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddChildGraphNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddChildGraphNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    childGraph: cudaGraph_t,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, childGraph: cudaGraph_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(127)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        cudaGraph_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddChildGraphNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, childGraph) as i64,
-    )
+    library::call_5_cudaError_t(127, pGraphNode, graph, pDependencies, numDependencies, childGraph)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddDependencies(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    edgeData: *const cudaGraphEdgeData,
-    numDependencies: usize,
+    graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
+    edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(128)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddDependencies",
-        call(graph, from, to, edgeData, numDependencies) as i64,
-    )
+    library::call_5_cudaError_t(128, graph, from, to, edgeData, numDependencies)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddDependencies_r11_8(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    numDependencies: usize,
+    graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(129)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphNode_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddDependencies",
-        call(graph, from, to, numDependencies) as i64,
-    )
+    library::call_4_cudaError_t(129, graph, from, to, numDependencies)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddDependencies_v2(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    edgeData: *const cudaGraphEdgeData,
-    numDependencies: usize,
+    graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
+    edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(130)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddDependencies_v2",
-        call(graph, from, to, edgeData, numDependencies) as i64,
-    )
+    library::call_5_cudaError_t(130, graph, from, to, edgeData, numDependencies)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddEmptyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddEmptyNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(131)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddEmptyNode",
-        call(pGraphNode, graph, pDependencies, numDependencies) as i64,
-    )
+    library::call_4_cudaError_t(131, pGraphNode, graph, pDependencies, numDependencies)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddEventRecordNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddEventRecordNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    event: cudaEvent_t,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, event: cudaEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(132)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        cudaEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddEventRecordNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
-    )
+    library::call_5_cudaError_t(132, pGraphNode, graph, pDependencies, numDependencies, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddEventWaitNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddEventWaitNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    event: cudaEvent_t,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, event: cudaEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(133)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        cudaEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddEventWaitNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
-    )
+    library::call_5_cudaError_t(133, pGraphNode, graph, pDependencies, numDependencies, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddExternalSemaphoresSignalNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddExternalSemaphoresSignalNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(134)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *const cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddExternalSemaphoresSignalNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(134, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddExternalSemaphoresWaitNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddExternalSemaphoresWaitNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(135)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *const cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddExternalSemaphoresWaitNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(135, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddHostNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddHostNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *const cudaHostNodeParams,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, pNodeParams: *const cudaHostNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(136)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *const cudaHostNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddHostNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
-    )
+    library::call_5_cudaError_t(136, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddKernelNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddKernelNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *const cudaKernelNodeParams,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(137)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *const cudaKernelNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddKernelNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
-    )
+    library::call_5_cudaError_t(137, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemAllocNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaMemAllocNodeParams,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(138)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut cudaMemAllocNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemAllocNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(138, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemAllocNode_r12_9(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaMemAllocNodeParams_r12_9,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(139)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut cudaMemAllocNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemAllocNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(139, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemAllocNode_r12_4(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaMemAllocNodeParams_r12_4,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(140)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut cudaMemAllocNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemAllocNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(140, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemAllocNode_r11_8(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaMemAllocNodeParams_r11_8,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *mut cudaMemAllocNodeParams_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(141)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut cudaMemAllocNodeParams_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemAllocNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(141, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemFreeNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemFreeNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    dptr: *mut c_void,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, dptr: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(142)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemFreeNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, dptr) as i64,
-    )
+    library::call_5_cudaError_t(142, pGraphNode, graph, pDependencies, numDependencies, dptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemcpyNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pCopyParams: *const cudaMemcpy3DParms,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, pCopyParams: *const cudaMemcpy3DParms,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(143)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *const cudaMemcpy3DParms,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemcpyNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pCopyParams) as i64,
-    )
+    library::call_5_cudaError_t(143, pGraphNode, graph, pDependencies, numDependencies, pCopyParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNode1D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemcpyNode1D(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t, numDependencies: usize,
+    dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(144)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut c_void,
-        *const c_void,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemcpyNode1D",
-        call(pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
-            as i64,
-    )
+    library::call_8_cudaError_t(144, pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNodeFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, dst: *mut c_void, symbol: *const c_void,
+    count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(145)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemcpyNodeFromSymbol",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            numDependencies,
-            dst,
-            symbol,
-            count,
-            offset,
-            kind,
-        ) as i64,
-    )
+    library::call_9_cudaError_t(145, pGraphNode, graph, pDependencies, numDependencies, dst, symbol, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemcpyNodeToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemcpyNodeToSymbol(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, symbol: *const c_void, src: *const c_void,
+    count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(146)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemcpyNodeToSymbol",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            numDependencies,
-            symbol,
-            src,
-            count,
-            offset,
-            kind,
-        ) as i64,
-    )
+    library::call_9_cudaError_t(146, pGraphNode, graph, pDependencies, numDependencies, symbol, src, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddMemsetNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddMemsetNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    pMemsetParams: *const cudaMemsetParams,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, pMemsetParams: *const cudaMemsetParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(147)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *const cudaMemsetParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddMemsetNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pMemsetParams) as i64,
-    )
+    library::call_5_cudaError_t(147, pGraphNode, graph, pDependencies, numDependencies, pMemsetParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(148)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-        *mut cudaGraphNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddNode",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_cudaError_t(148, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode_r13_0(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams_r12_9,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(149)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-        *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddNode",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_cudaError_t(149, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode_r12_9(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams_r12_9,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(150)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(150, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode_r12_4(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams_r12_4,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(151)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        usize,
-        *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_cudaError_t(151, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode_v2(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams_r12_9,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(152)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-        *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddNode_v2",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_cudaError_t(152, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphAddNode_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphAddNode_v2_r12_4(
-    pGraphNode: *mut cudaGraphNode_t,
-    graph: cudaGraph_t,
-    pDependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    nodeParams: *mut cudaGraphNodeParams_r12_4,
+    pGraphNode: *mut cudaGraphNode_t, graph: cudaGraph_t, pDependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(153)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-        *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphAddNode_v2",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            dependencyData,
-            numDependencies,
-            nodeParams,
-        ) as i64,
-    )
+    library::call_6_cudaError_t(153, pGraphNode, graph, pDependencies, dependencyData, numDependencies, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphChildGraphNodeGetGraph)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphChildGraphNodeGetGraph(
-    node: cudaGraphNode_t,
-    pGraph: *mut cudaGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(154)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphChildGraphNodeGetGraph", call(node, pGraph) as i64)
+pub unsafe fn cudaGraphChildGraphNodeGetGraph(node: cudaGraphNode_t, pGraph: *mut cudaGraph_t) -> Result<()> {
+    library::call_2_cudaError_t(154, node, pGraph)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphClone)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphClone(
-    pGraphClone: *mut cudaGraph_t,
-    originalGraph: cudaGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(155)?;
-    let call: unsafe extern "C" fn(*mut cudaGraph_t, cudaGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphClone", call(pGraphClone, originalGraph) as i64)
+pub unsafe fn cudaGraphClone(pGraphClone: *mut cudaGraph_t, originalGraph: cudaGraph_t) -> Result<()> {
+    library::call_2_cudaError_t(155, pGraphClone, originalGraph)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphConditionalHandleCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphConditionalHandleCreate(
-    pHandle_out: *mut cudaGraphConditionalHandle,
-    graph: cudaGraph_t,
-    defaultLaunchValue: c_uint,
-    flags: c_uint,
+    pHandle_out: *mut cudaGraphConditionalHandle, graph: cudaGraph_t, defaultLaunchValue: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(156)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphConditionalHandle,
-        cudaGraph_t,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphConditionalHandleCreate",
-        call(pHandle_out, graph, defaultLaunchValue, flags) as i64,
-    )
+    library::call_4_cudaError_t(156, pHandle_out, graph, defaultLaunchValue, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphConditionalHandleCreate_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphConditionalHandleCreate_v2(
-    pHandle_out: *mut cudaGraphConditionalHandle,
-    graph: cudaGraph_t,
-    ctx: cudaExecutionContext_t,
-    defaultLaunchValue: c_uint,
-    flags: c_uint,
+    pHandle_out: *mut cudaGraphConditionalHandle, graph: cudaGraph_t, ctx: cudaExecutionContext_t,
+    defaultLaunchValue: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(157)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphConditionalHandle,
-        cudaGraph_t,
-        cudaExecutionContext_t,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphConditionalHandleCreate_v2",
-        call(pHandle_out, graph, ctx, defaultLaunchValue, flags) as i64,
-    )
+    library::call_5_cudaError_t(157, pHandle_out, graph, ctx, defaultLaunchValue, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphCreate(pGraph: *mut cudaGraph_t, flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(158)?;
-    let call: unsafe extern "C" fn(*mut cudaGraph_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphCreate", call(pGraph, flags) as i64)
+    library::call_2_cudaError_t(158, pGraph, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphDebugDotPrint)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphDebugDotPrint(
-    graph: cudaGraph_t,
-    path: *const c_char,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(159)?;
-    let call: unsafe extern "C" fn(cudaGraph_t, *const c_char, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphDebugDotPrint", call(graph, path, flags) as i64)
+pub unsafe fn cudaGraphDebugDotPrint(graph: cudaGraph_t, path: *const c_char, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(159, graph, path, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphDestroy(graph: cudaGraph_t) -> Result<()> {
-    let entry = LIBRARY.enter(160)?;
-    let call: unsafe extern "C" fn(cudaGraph_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphDestroy", call(graph) as i64)
+    library::call_1_cudaError_t(160, graph)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphDestroyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphDestroyNode(node: cudaGraphNode_t) -> Result<()> {
-    let entry = LIBRARY.enter(161)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphDestroyNode", call(node) as i64)
+    library::call_1_cudaError_t(161, node)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventRecordNodeGetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphEventRecordNodeGetEvent(
-    node: cudaGraphNode_t,
-    event_out: *mut cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(162)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphEventRecordNodeGetEvent", call(node, event_out) as i64)
+pub unsafe fn cudaGraphEventRecordNodeGetEvent(node: cudaGraphNode_t, event_out: *mut cudaEvent_t) -> Result<()> {
+    library::call_2_cudaError_t(162, node, event_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphEventRecordNodeSetEvent(
-    node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(163)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphEventRecordNodeSetEvent", call(node, event) as i64)
+pub unsafe fn cudaGraphEventRecordNodeSetEvent(node: cudaGraphNode_t, event: cudaEvent_t) -> Result<()> {
+    library::call_2_cudaError_t(163, node, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventWaitNodeGetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphEventWaitNodeGetEvent(
-    node: cudaGraphNode_t,
-    event_out: *mut cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(164)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphEventWaitNodeGetEvent", call(node, event_out) as i64)
+pub unsafe fn cudaGraphEventWaitNodeGetEvent(node: cudaGraphNode_t, event_out: *mut cudaEvent_t) -> Result<()> {
+    library::call_2_cudaError_t(164, node, event_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphEventWaitNodeSetEvent(
-    node: cudaGraphNode_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(165)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphEventWaitNodeSetEvent", call(node, event) as i64)
+pub unsafe fn cudaGraphEventWaitNodeSetEvent(node: cudaGraphNode_t, event: cudaEvent_t) -> Result<()> {
+    library::call_2_cudaError_t(165, node, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecChildGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecChildGraphNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    childGraph: cudaGraph_t,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, childGraph: cudaGraph_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(166)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        cudaGraph_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecChildGraphNodeSetParams",
-        call(hGraphExec, node, childGraph) as i64,
-    )
+    library::call_3_cudaError_t(166, hGraphExec, node, childGraph)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecDestroy(graphExec: cudaGraphExec_t) -> Result<()> {
-    let entry = LIBRARY.enter(167)?;
-    let call: unsafe extern "C" fn(cudaGraphExec_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphExecDestroy", call(graphExec) as i64)
+    library::call_1_cudaError_t(167, graphExec)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecEventRecordNodeSetEvent(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    event: cudaEvent_t,
+    hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, event: cudaEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(168)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        cudaEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecEventRecordNodeSetEvent",
-        call(hGraphExec, hNode, event) as i64,
-    )
+    library::call_3_cudaError_t(168, hGraphExec, hNode, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecEventWaitNodeSetEvent(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    event: cudaEvent_t,
+    hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, event: cudaEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(169)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        cudaEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecEventWaitNodeSetEvent",
-        call(hGraphExec, hNode, event) as i64,
-    )
+    library::call_3_cudaError_t(169, hGraphExec, hNode, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecExternalSemaphoresSignalNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
+    hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(170)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *const cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecExternalSemaphoresSignalNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_cudaError_t(170, hGraphExec, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecExternalSemaphoresWaitNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
+    hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(171)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *const cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecExternalSemaphoresWaitNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_cudaError_t(171, hGraphExec, hNode, nodeParams)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecGetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphExecGetFlags(
-    graphExec: cudaGraphExec_t,
-    flags: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(172)?;
-    let call: unsafe extern "C" fn(cudaGraphExec_t, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphExecGetFlags", call(graphExec, flags) as i64)
+pub unsafe fn cudaGraphExecGetFlags(graphExec: cudaGraphExec_t, flags: *mut c_ulonglong) -> Result<()> {
+    library::call_2_cudaError_t(172, graphExec, flags)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphExecGetId(
-    hGraphExec: cudaGraphExec_t,
-    graphID: *mut c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(173)?;
-    let call: unsafe extern "C" fn(cudaGraphExec_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphExecGetId", call(hGraphExec, graphID) as i64)
+pub unsafe fn cudaGraphExecGetId(hGraphExec: cudaGraphExec_t, graphID: *mut c_uint) -> Result<()> {
+    library::call_2_cudaError_t(173, hGraphExec, graphID)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecHostNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecHostNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaHostNodeParams,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaHostNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(174)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *const cudaHostNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecHostNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_cudaError_t(174, hGraphExec, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecKernelNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecKernelNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaKernelNodeParams,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(175)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *const cudaKernelNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecKernelNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_cudaError_t(175, hGraphExec, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemcpy3DParms,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaMemcpy3DParms,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(176)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *const cudaMemcpy3DParms,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecMemcpyNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_cudaError_t(176, hGraphExec, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParams1D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, dst: *mut c_void,
+    src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(177)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecMemcpyNodeSetParams1D",
-        call(hGraphExec, node, dst, src, count, kind) as i64,
-    )
+    library::call_6_cudaError_t(177, hGraphExec, node, dst, src, count, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParamsFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, dst: *mut c_void, symbol: *const c_void,
+    count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(178)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecMemcpyNodeSetParamsFromSymbol",
-        call(hGraphExec, node, dst, symbol, count, offset, kind) as i64,
-    )
+    library::call_7_cudaError_t(178, hGraphExec, node, dst, symbol, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemcpyNodeSetParamsToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, symbol: *const c_void, src: *const c_void,
+    count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(179)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecMemcpyNodeSetParamsToSymbol",
-        call(hGraphExec, node, symbol, src, count, offset, kind) as i64,
-    )
+    library::call_7_cudaError_t(179, hGraphExec, node, symbol, src, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecMemsetNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecMemsetNodeSetParams(
-    hGraphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemsetParams,
+    hGraphExec: cudaGraphExec_t, node: cudaGraphNode_t, pNodeParams: *const cudaMemsetParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(180)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *const cudaMemsetParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecMemsetNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_cudaError_t(180, hGraphExec, node, pNodeParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecNodeSetParams(
-    graphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
+    graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(181)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *mut cudaGraphNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecNodeSetParams",
-        call(graphExec, node, nodeParams) as i64,
-    )
+    library::call_3_cudaError_t(181, graphExec, node, nodeParams)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecNodeSetParams_r12_9(
-    graphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams_r12_9,
+    graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(182)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecNodeSetParams",
-        call(graphExec, node, nodeParams) as i64,
-    )
+    library::call_3_cudaError_t(182, graphExec, node, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecNodeSetParams_r12_4(
-    graphExec: cudaGraphExec_t,
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams_r12_4,
+    graphExec: cudaGraphExec_t, node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(183)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecNodeSetParams",
-        call(graphExec, node, nodeParams) as i64,
-    )
+    library::call_3_cudaError_t(183, graphExec, node, nodeParams)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecUpdate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecUpdate(
-    hGraphExec: cudaGraphExec_t,
-    hGraph: cudaGraph_t,
-    resultInfo: *mut cudaGraphExecUpdateResultInfo,
+    hGraphExec: cudaGraphExec_t, hGraph: cudaGraph_t, resultInfo: *mut cudaGraphExecUpdateResultInfo,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(184)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraph_t,
-        *mut cudaGraphExecUpdateResultInfo,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphExecUpdate", call(hGraphExec, hGraph, resultInfo) as i64)
+    library::call_3_cudaError_t(184, hGraphExec, hGraph, resultInfo)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExecUpdate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExecUpdate_r11_8(
-    hGraphExec: cudaGraphExec_t,
-    hGraph: cudaGraph_t,
-    hErrorNode_out: *mut cudaGraphNode_t,
-    updateResult_out: *mut cudaGraphExecUpdateResult,
+    hGraphExec: cudaGraphExec_t, hGraph: cudaGraph_t,
+    hErrorNode_out: *mut cudaGraphNode_t, updateResult_out: *mut cudaGraphExecUpdateResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(185)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraph_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphExecUpdateResult,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExecUpdate",
-        call(hGraphExec, hGraph, hErrorNode_out, updateResult_out) as i64,
-    )
+    library::call_4_cudaError_t(185, hGraphExec, hGraph, hErrorNode_out, updateResult_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresSignalNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExternalSemaphoresSignalNodeGetParams(
-    hNode: cudaGraphNode_t,
-    params_out: *mut cudaExternalSemaphoreSignalNodeParams,
+    hNode: cudaGraphNode_t, params_out: *mut cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(186)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExternalSemaphoresSignalNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_cudaError_t(186, hNode, params_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExternalSemaphoresSignalNodeSetParams(
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
+    hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(187)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *const cudaExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExternalSemaphoresSignalNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_cudaError_t(187, hNode, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresWaitNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExternalSemaphoresWaitNodeGetParams(
-    hNode: cudaGraphNode_t,
-    params_out: *mut cudaExternalSemaphoreWaitNodeParams,
+    hNode: cudaGraphNode_t, params_out: *mut cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(188)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExternalSemaphoresWaitNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_cudaError_t(188, hNode, params_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphExternalSemaphoresWaitNodeSetParams(
-    hNode: cudaGraphNode_t,
-    nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
+    hNode: cudaGraphNode_t, nodeParams: *const cudaExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(189)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *const cudaExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphExternalSemaphoresWaitNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_cudaError_t(189, hNode, nodeParams)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetEdges)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetEdges(
-    graph: cudaGraph_t,
-    from: *mut cudaGraphNode_t,
-    to: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    numEdges: *mut usize,
+    graph: cudaGraph_t, from: *mut cudaGraphNode_t, to: *mut cudaGraphNode_t,
+    edgeData: *mut cudaGraphEdgeData, numEdges: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(190)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphGetEdges",
-        call(graph, from, to, edgeData, numEdges) as i64,
-    )
+    library::call_5_cudaError_t(190, graph, from, to, edgeData, numEdges)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetEdges)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetEdges_r11_8(
-    graph: cudaGraph_t,
-    from: *mut cudaGraphNode_t,
-    to: *mut cudaGraphNode_t,
-    numEdges: *mut usize,
+    graph: cudaGraph_t, from: *mut cudaGraphNode_t, to: *mut cudaGraphNode_t, numEdges: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(191)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphGetEdges", call(graph, from, to, numEdges) as i64)
+    library::call_4_cudaError_t(191, graph, from, to, numEdges)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetEdges_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetEdges_v2(
-    graph: cudaGraph_t,
-    from: *mut cudaGraphNode_t,
-    to: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    numEdges: *mut usize,
+    graph: cudaGraph_t, from: *mut cudaGraphNode_t, to: *mut cudaGraphNode_t,
+    edgeData: *mut cudaGraphEdgeData, numEdges: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(192)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphGetEdges_v2",
-        call(graph, from, to, edgeData, numEdges) as i64,
-    )
+    library::call_5_cudaError_t(192, graph, from, to, edgeData, numEdges)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetId)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetId(hGraph: cudaGraph_t, graphID: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(193)?;
-    let call: unsafe extern "C" fn(cudaGraph_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphGetId", call(hGraph, graphID) as i64)
+    library::call_2_cudaError_t(193, hGraph, graphID)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetNodes)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphGetNodes(
-    graph: cudaGraph_t,
-    nodes: *mut cudaGraphNode_t,
-    numNodes: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(194)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *mut cudaGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphGetNodes", call(graph, nodes, numNodes) as i64)
+pub unsafe fn cudaGraphGetNodes(graph: cudaGraph_t, nodes: *mut cudaGraphNode_t, numNodes: *mut usize) -> Result<()> {
+    library::call_3_cudaError_t(194, graph, nodes, numNodes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphGetRootNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphGetRootNodes(
-    graph: cudaGraph_t,
-    pRootNodes: *mut cudaGraphNode_t,
-    pNumRootNodes: *mut usize,
+    graph: cudaGraph_t, pRootNodes: *mut cudaGraphNode_t, pNumRootNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(195)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *mut cudaGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphGetRootNodes",
-        call(graph, pRootNodes, pNumRootNodes) as i64,
-    )
+    library::call_3_cudaError_t(195, graph, pRootNodes, pNumRootNodes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphHostNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphHostNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaHostNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(196)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaHostNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphHostNodeGetParams", call(node, pNodeParams) as i64)
+pub unsafe fn cudaGraphHostNodeGetParams(node: cudaGraphNode_t, pNodeParams: *mut cudaHostNodeParams) -> Result<()> {
+    library::call_2_cudaError_t(196, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphHostNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphHostNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaHostNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(197)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *const cudaHostNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphHostNodeSetParams", call(node, pNodeParams) as i64)
+pub unsafe fn cudaGraphHostNodeSetParams(node: cudaGraphNode_t, pNodeParams: *const cudaHostNodeParams) -> Result<()> {
+    library::call_2_cudaError_t(197, node, pNodeParams)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphInstantiate(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    flags: c_ulonglong,
+    pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(198)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphExec_t,
-        cudaGraph_t,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphInstantiate", call(pGraphExec, graph, flags) as i64)
+    library::call_3_cudaError_t(198, pGraphExec, graph, flags)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphInstantiate_r11_8(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    pErrorNode: *mut cudaGraphNode_t,
-    pLogBuffer: *mut c_char,
-    bufferSize: usize,
+    pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, pErrorNode: *mut cudaGraphNode_t,
+    pLogBuffer: *mut c_char, bufferSize: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(199)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphExec_t,
-        cudaGraph_t,
-        *mut cudaGraphNode_t,
-        *mut c_char,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphInstantiate",
-        call(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize) as i64,
-    )
+    library::call_5_cudaError_t(199, pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiateWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphInstantiateWithFlags(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    flags: c_ulonglong,
+    pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(200)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphExec_t,
-        cudaGraph_t,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphInstantiateWithFlags",
-        call(pGraphExec, graph, flags) as i64,
-    )
+    library::call_3_cudaError_t(200, pGraphExec, graph, flags)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphInstantiateWithParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphInstantiateWithParams(
-    pGraphExec: *mut cudaGraphExec_t,
-    graph: cudaGraph_t,
-    instantiateParams: *mut cudaGraphInstantiateParams,
+    pGraphExec: *mut cudaGraphExec_t, graph: cudaGraph_t, instantiateParams: *mut cudaGraphInstantiateParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(201)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphExec_t,
-        cudaGraph_t,
-        *mut cudaGraphInstantiateParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphInstantiateWithParams",
-        call(pGraphExec, graph, instantiateParams) as i64,
-    )
+    library::call_3_cudaError_t(201, pGraphExec, graph, instantiateParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeCopyAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphKernelNodeCopyAttributes(
-    hDst: cudaGraphNode_t,
-    hSrc: cudaGraphNode_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(202)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, cudaGraphNode_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphKernelNodeCopyAttributes", call(hDst, hSrc) as i64)
+pub unsafe fn cudaGraphKernelNodeCopyAttributes(hDst: cudaGraphNode_t, hSrc: cudaGraphNode_t) -> Result<()> {
+    library::call_2_cudaError_t(202, hDst, hSrc)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphKernelNodeGetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
+    hNode: cudaGraphNode_t, attr: cudaLaunchAttributeID, value_out: *mut cudaLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(203)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        cudaLaunchAttributeID,
-        *mut cudaLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphKernelNodeGetAttribute",
-        call(hNode, attr, value_out) as i64,
-    )
+    library::call_3_cudaError_t(203, hNode, attr, value_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphKernelNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaKernelNodeParams,
+    node: cudaGraphNode_t, pNodeParams: *mut cudaKernelNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(204)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaKernelNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphKernelNodeGetParams", call(node, pNodeParams) as i64)
+    library::call_2_cudaError_t(204, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphKernelNodeSetAttribute(
-    hNode: cudaGraphNode_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
+    hNode: cudaGraphNode_t, attr: cudaLaunchAttributeID, value: *const cudaLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(205)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        cudaLaunchAttributeID,
-        *const cudaLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_cudaError_t(205, hNode, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphKernelNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphKernelNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaKernelNodeParams,
+    node: cudaGraphNode_t, pNodeParams: *const cudaKernelNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(206)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *const cudaKernelNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphKernelNodeSetParams", call(node, pNodeParams) as i64)
+    library::call_2_cudaError_t(206, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphLaunch)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphLaunch(
-    graphExec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(207)?;
-    let call: unsafe extern "C" fn(cudaGraphExec_t, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphLaunch", call(graphExec, stream) as i64)
+pub unsafe fn cudaGraphLaunch(graphExec: cudaGraphExec_t, stream: cudaStream_t) -> Result<()> {
+    library::call_2_cudaError_t(207, graphExec, stream)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemAllocNodeGetParams(
-    node: cudaGraphNode_t,
-    params_out: *mut cudaMemAllocNodeParams,
+    node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(208)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaMemAllocNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
+    library::call_2_cudaError_t(208, node, params_out)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemAllocNodeGetParams_r12_9(
-    node: cudaGraphNode_t,
-    params_out: *mut cudaMemAllocNodeParams_r12_9,
+    node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(209)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaMemAllocNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
+    library::call_2_cudaError_t(209, node, params_out)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemAllocNodeGetParams_r12_4(
-    node: cudaGraphNode_t,
-    params_out: *mut cudaMemAllocNodeParams_r12_4,
+    node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(210)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaMemAllocNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
+    library::call_2_cudaError_t(210, node, params_out)
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemAllocNodeGetParams_r11_8(
-    node: cudaGraphNode_t,
-    params_out: *mut cudaMemAllocNodeParams_r11_8,
+    node: cudaGraphNode_t, params_out: *mut cudaMemAllocNodeParams_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(211)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaMemAllocNodeParams_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphMemAllocNodeGetParams", call(node, params_out) as i64)
+    library::call_2_cudaError_t(211, node, params_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemFreeNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphMemFreeNodeGetParams(
-    node: cudaGraphNode_t,
-    dptr_out: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(212)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphMemFreeNodeGetParams", call(node, dptr_out) as i64)
+pub unsafe fn cudaGraphMemFreeNodeGetParams(node: cudaGraphNode_t, dptr_out: *mut c_void) -> Result<()> {
+    library::call_2_cudaError_t(212, node, dptr_out)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphMemcpyNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaMemcpy3DParms,
-) -> Result<()> {
-    let entry = LIBRARY.enter(213)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaMemcpy3DParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphMemcpyNodeGetParams", call(node, pNodeParams) as i64)
+pub unsafe fn cudaGraphMemcpyNodeGetParams(node: cudaGraphNode_t, pNodeParams: *mut cudaMemcpy3DParms) -> Result<()> {
+    library::call_2_cudaError_t(213, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphMemcpyNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemcpy3DParms,
-) -> Result<()> {
-    let entry = LIBRARY.enter(214)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *const cudaMemcpy3DParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphMemcpyNodeSetParams", call(node, pNodeParams) as i64)
+pub unsafe fn cudaGraphMemcpyNodeSetParams(node: cudaGraphNode_t, pNodeParams: *const cudaMemcpy3DParms) -> Result<()> {
+    library::call_2_cudaError_t(214, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParams1D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemcpyNodeSetParams1D(
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
+    node: cudaGraphNode_t, dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(215)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphMemcpyNodeSetParams1D",
-        call(node, dst, src, count, kind) as i64,
-    )
+    library::call_5_cudaError_t(215, node, dst, src, count, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParamsFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
-    node: cudaGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    node: cudaGraphNode_t, dst: *mut c_void, symbol: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(216)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphMemcpyNodeSetParamsFromSymbol",
-        call(node, dst, symbol, count, offset, kind) as i64,
-    )
+    library::call_6_cudaError_t(216, node, dst, symbol, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemcpyNodeSetParamsToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
-    node: cudaGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    node: cudaGraphNode_t, symbol: *const c_void, src: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(217)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphMemcpyNodeSetParamsToSymbol",
-        call(node, symbol, src, count, offset, kind) as i64,
-    )
+    library::call_6_cudaError_t(217, node, symbol, src, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemsetNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphMemsetNodeGetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *mut cudaMemsetParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(218)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaMemsetParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphMemsetNodeGetParams", call(node, pNodeParams) as i64)
+pub unsafe fn cudaGraphMemsetNodeGetParams(node: cudaGraphNode_t, pNodeParams: *mut cudaMemsetParams) -> Result<()> {
+    library::call_2_cudaError_t(218, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphMemsetNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphMemsetNodeSetParams(
-    node: cudaGraphNode_t,
-    pNodeParams: *const cudaMemsetParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(219)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *const cudaMemsetParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphMemsetNodeSetParams", call(node, pNodeParams) as i64)
+pub unsafe fn cudaGraphMemsetNodeSetParams(node: cudaGraphNode_t, pNodeParams: *const cudaMemsetParams) -> Result<()> {
+    library::call_2_cudaError_t(219, node, pNodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeFindInClone)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeFindInClone(
-    pNode: *mut cudaGraphNode_t,
-    originalNode: cudaGraphNode_t,
-    clonedGraph: cudaGraph_t,
+    pNode: *mut cudaGraphNode_t, originalNode: cudaGraphNode_t, clonedGraph: cudaGraph_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(220)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaGraphNode_t,
-        cudaGraphNode_t,
-        cudaGraph_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeFindInClone",
-        call(pNode, originalNode, clonedGraph) as i64,
-    )
+    library::call_3_cudaError_t(220, pNode, originalNode, clonedGraph)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetContainingGraph)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphNodeGetContainingGraph(
-    hNode: cudaGraphNode_t,
-    phGraph: *mut cudaGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(221)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphNodeGetContainingGraph", call(hNode, phGraph) as i64)
+pub unsafe fn cudaGraphNodeGetContainingGraph(hNode: cudaGraphNode_t, phGraph: *mut cudaGraph_t) -> Result<()> {
+    library::call_2_cudaError_t(221, hNode, phGraph)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependencies(
-    node: cudaGraphNode_t,
-    pDependencies: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    pNumDependencies: *mut usize,
+    node: cudaGraphNode_t, pDependencies: *mut cudaGraphNode_t,
+    edgeData: *mut cudaGraphEdgeData, pNumDependencies: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(222)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeGetDependencies",
-        call(node, pDependencies, edgeData, pNumDependencies) as i64,
-    )
+    library::call_4_cudaError_t(222, node, pDependencies, edgeData, pNumDependencies)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependencies_r11_8(
-    node: cudaGraphNode_t,
-    pDependencies: *mut cudaGraphNode_t,
-    pNumDependencies: *mut usize,
+    node: cudaGraphNode_t, pDependencies: *mut cudaGraphNode_t, pNumDependencies: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(223)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeGetDependencies",
-        call(node, pDependencies, pNumDependencies) as i64,
-    )
+    library::call_3_cudaError_t(223, node, pDependencies, pNumDependencies)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependencies_v2(
-    node: cudaGraphNode_t,
-    pDependencies: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    pNumDependencies: *mut usize,
+    node: cudaGraphNode_t, pDependencies: *mut cudaGraphNode_t,
+    edgeData: *mut cudaGraphEdgeData, pNumDependencies: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(224)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeGetDependencies_v2",
-        call(node, pDependencies, edgeData, pNumDependencies) as i64,
-    )
+    library::call_4_cudaError_t(224, node, pDependencies, edgeData, pNumDependencies)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependentNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependentNodes(
-    node: cudaGraphNode_t,
-    pDependentNodes: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    pNumDependentNodes: *mut usize,
+    node: cudaGraphNode_t, pDependentNodes: *mut cudaGraphNode_t,
+    edgeData: *mut cudaGraphEdgeData, pNumDependentNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(225)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeGetDependentNodes",
-        call(node, pDependentNodes, edgeData, pNumDependentNodes) as i64,
-    )
+    library::call_4_cudaError_t(225, node, pDependentNodes, edgeData, pNumDependentNodes)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependentNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependentNodes_r11_8(
-    node: cudaGraphNode_t,
-    pDependentNodes: *mut cudaGraphNode_t,
-    pNumDependentNodes: *mut usize,
+    node: cudaGraphNode_t, pDependentNodes: *mut cudaGraphNode_t, pNumDependentNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(226)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeGetDependentNodes",
-        call(node, pDependentNodes, pNumDependentNodes) as i64,
-    )
+    library::call_3_cudaError_t(226, node, pDependentNodes, pNumDependentNodes)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetDependentNodes_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetDependentNodes_v2(
-    node: cudaGraphNode_t,
-    pDependentNodes: *mut cudaGraphNode_t,
-    edgeData: *mut cudaGraphEdgeData,
-    pNumDependentNodes: *mut usize,
+    node: cudaGraphNode_t, pDependentNodes: *mut cudaGraphNode_t,
+    edgeData: *mut cudaGraphEdgeData, pNumDependentNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(227)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNode_t,
-        *mut cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeGetDependentNodes_v2",
-        call(node, pDependentNodes, edgeData, pNumDependentNodes) as i64,
-    )
+    library::call_4_cudaError_t(227, node, pDependentNodes, edgeData, pNumDependentNodes)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetEnabled)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeGetEnabled(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    isEnabled: *mut c_uint,
+    hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, isEnabled: *mut c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(228)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphExec_t,
-        cudaGraphNode_t,
-        *mut c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphNodeGetEnabled",
-        call(hGraphExec, hNode, isEnabled) as i64,
-    )
+    library::call_3_cudaError_t(228, hGraphExec, hNode, isEnabled)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetLocalId)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphNodeGetLocalId(
-    hNode: cudaGraphNode_t,
-    nodeId: *mut c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(229)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphNodeGetLocalId", call(hNode, nodeId) as i64)
+pub unsafe fn cudaGraphNodeGetLocalId(hNode: cudaGraphNode_t, nodeId: *mut c_uint) -> Result<()> {
+    library::call_2_cudaError_t(229, hNode, nodeId)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphNodeGetParams(
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(230)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraphNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphNodeGetParams", call(node, nodeParams) as i64)
+pub unsafe fn cudaGraphNodeGetParams(node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams) -> Result<()> {
+    library::call_2_cudaError_t(230, node, nodeParams)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetToolsId)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphNodeGetToolsId(
-    hNode: cudaGraphNode_t,
-    toolsNodeId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(231)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphNodeGetToolsId", call(hNode, toolsNodeId) as i64)
+pub unsafe fn cudaGraphNodeGetToolsId(hNode: cudaGraphNode_t, toolsNodeId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_cudaError_t(231, hNode, toolsNodeId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeGetType)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphNodeGetType(
-    node: cudaGraphNode_t,
-    pType: *mut cudaGraphNodeType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(232)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraphNodeType) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphNodeGetType", call(node, pType) as i64)
+pub unsafe fn cudaGraphNodeGetType(node: cudaGraphNode_t, pType: *mut cudaGraphNodeType) -> Result<()> {
+    library::call_2_cudaError_t(232, node, pType)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetEnabled)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeSetEnabled(
-    hGraphExec: cudaGraphExec_t,
-    hNode: cudaGraphNode_t,
-    isEnabled: c_uint,
+    hGraphExec: cudaGraphExec_t, hNode: cudaGraphNode_t, isEnabled: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(233)?;
-    let call: unsafe extern "C" fn(cudaGraphExec_t, cudaGraphNode_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaGraphNodeSetEnabled",
-        call(hGraphExec, hNode, isEnabled) as i64,
-    )
+    library::call_3_cudaError_t(233, hGraphExec, hNode, isEnabled)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphNodeSetParams(
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(234)?;
-    let call: unsafe extern "C" fn(cudaGraphNode_t, *mut cudaGraphNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphNodeSetParams", call(node, nodeParams) as i64)
+pub unsafe fn cudaGraphNodeSetParams(node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams) -> Result<()> {
+    library::call_2_cudaError_t(234, node, nodeParams)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeSetParams_r12_9(
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams_r12_9,
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(235)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNodeParams_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphNodeSetParams", call(node, nodeParams) as i64)
+    library::call_2_cudaError_t(235, node, nodeParams)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphNodeSetParams_r12_4(
-    node: cudaGraphNode_t,
-    nodeParams: *mut cudaGraphNodeParams_r12_4,
+    node: cudaGraphNode_t, nodeParams: *mut cudaGraphNodeParams_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(236)?;
-    let call: unsafe extern "C" fn(
-        cudaGraphNode_t,
-        *mut cudaGraphNodeParams_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphNodeSetParams", call(node, nodeParams) as i64)
+    library::call_2_cudaError_t(236, node, nodeParams)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphReleaseUserObject)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphReleaseUserObject(
-    graph: cudaGraph_t,
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(237)?;
-    let call: unsafe extern "C" fn(cudaGraph_t, cudaUserObject_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphReleaseUserObject", call(graph, object, count) as i64)
+pub unsafe fn cudaGraphReleaseUserObject(graph: cudaGraph_t, object: cudaUserObject_t, count: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(237, graph, object, count)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRemoveDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphRemoveDependencies(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    edgeData: *const cudaGraphEdgeData,
-    numDependencies: usize,
+    graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
+    edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(238)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphRemoveDependencies",
-        call(graph, from, to, edgeData, numDependencies) as i64,
-    )
+    library::call_5_cudaError_t(238, graph, from, to, edgeData, numDependencies)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRemoveDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphRemoveDependencies_r11_8(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    numDependencies: usize,
+    graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(239)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphNode_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphRemoveDependencies",
-        call(graph, from, to, numDependencies) as i64,
-    )
+    library::call_4_cudaError_t(239, graph, from, to, numDependencies)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRemoveDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphRemoveDependencies_v2(
-    graph: cudaGraph_t,
-    from: *const cudaGraphNode_t,
-    to: *const cudaGraphNode_t,
-    edgeData: *const cudaGraphEdgeData,
-    numDependencies: usize,
+    graph: cudaGraph_t, from: *const cudaGraphNode_t, to: *const cudaGraphNode_t,
+    edgeData: *const cudaGraphEdgeData, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(240)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphRemoveDependencies_v2",
-        call(graph, from, to, edgeData, numDependencies) as i64,
-    )
+    library::call_5_cudaError_t(240, graph, from, to, edgeData, numDependencies)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphRetainUserObject)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphRetainUserObject(
-    graph: cudaGraph_t,
-    object: cudaUserObject_t,
-    count: c_uint,
-    flags: c_uint,
+    graph: cudaGraph_t, object: cudaUserObject_t, count: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(241)?;
-    let call: unsafe extern "C" fn(
-        cudaGraph_t,
-        cudaUserObject_t,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphRetainUserObject",
-        call(graph, object, count, flags) as i64,
-    )
+    library::call_4_cudaError_t(241, graph, object, count, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphUpload)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphUpload(
-    graphExec: cudaGraphExec_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(242)?;
-    let call: unsafe extern "C" fn(cudaGraphExec_t, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphUpload", call(graphExec, stream) as i64)
+pub unsafe fn cudaGraphUpload(graphExec: cudaGraphExec_t, stream: cudaStream_t) -> Result<()> {
+    library::call_2_cudaError_t(242, graphExec, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsMapResources)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphicsMapResources(
-    count: c_int,
-    resources: *mut cudaGraphicsResource_t,
-    stream: cudaStream_t,
+    count: c_int, resources: *mut cudaGraphicsResource_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(243)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut cudaGraphicsResource_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGraphicsMapResources", call(count, resources, stream) as i64)
+    library::call_3_cudaError_t(243, count, resources, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsResourceGetMappedMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphicsResourceGetMappedMipmappedArray(
-    mipmappedArray: *mut cudaMipmappedArray_t,
-    resource: cudaGraphicsResource_t,
+    mipmappedArray: *mut cudaMipmappedArray_t, resource: cudaGraphicsResource_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(244)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMipmappedArray_t,
-        cudaGraphicsResource_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphicsResourceGetMappedMipmappedArray",
-        call(mipmappedArray, resource) as i64,
-    )
+    library::call_2_cudaError_t(244, mipmappedArray, resource)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsResourceGetMappedPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphicsResourceGetMappedPointer(
-    devPtr: *mut *mut c_void,
-    size: *mut usize,
-    resource: cudaGraphicsResource_t,
+    devPtr: *mut *mut c_void, size: *mut usize, resource: cudaGraphicsResource_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(245)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        cudaGraphicsResource_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphicsResourceGetMappedPointer",
-        call(devPtr, size, resource) as i64,
-    )
+    library::call_3_cudaError_t(245, devPtr, size, resource)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsResourceSetMapFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphicsResourceSetMapFlags(
-    resource: cudaGraphicsResource_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(246)?;
-    let call: unsafe extern "C" fn(cudaGraphicsResource_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphicsResourceSetMapFlags", call(resource, flags) as i64)
+pub unsafe fn cudaGraphicsResourceSetMapFlags(resource: cudaGraphicsResource_t, flags: c_uint) -> Result<()> {
+    library::call_2_cudaError_t(246, resource, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsSubResourceGetMappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphicsSubResourceGetMappedArray(
-    array: *mut cudaArray_t,
-    resource: cudaGraphicsResource_t,
-    arrayIndex: c_uint,
-    mipLevel: c_uint,
+    array: *mut cudaArray_t, resource: cudaGraphicsResource_t, arrayIndex: c_uint, mipLevel: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(247)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaArray_t,
-        cudaGraphicsResource_t,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphicsSubResourceGetMappedArray",
-        call(array, resource, arrayIndex, mipLevel) as i64,
-    )
+    library::call_4_cudaError_t(247, array, resource, arrayIndex, mipLevel)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsUnmapResources)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGraphicsUnmapResources(
-    count: c_int,
-    resources: *mut cudaGraphicsResource_t,
-    stream: cudaStream_t,
+    count: c_int, resources: *mut cudaGraphicsResource_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(248)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut cudaGraphicsResource_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaGraphicsUnmapResources",
-        call(count, resources, stream) as i64,
-    )
+    library::call_3_cudaError_t(248, count, resources, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGraphicsUnregisterResource)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaGraphicsUnregisterResource(
-    resource: cudaGraphicsResource_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(249)?;
-    let call: unsafe extern "C" fn(cudaGraphicsResource_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaGraphicsUnregisterResource", call(resource) as i64)
+pub unsafe fn cudaGraphicsUnregisterResource(resource: cudaGraphicsResource_t) -> Result<()> {
+    library::call_1_cudaError_t(249, resource)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaGreenCtxCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaGreenCtxCreate(
-    phCtx: *mut cudaExecutionContext_t,
-    desc: cudaDevResourceDesc_t,
-    device: c_int,
-    flags: c_uint,
+    phCtx: *mut cudaExecutionContext_t, desc: cudaDevResourceDesc_t, device: c_int, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(250)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaExecutionContext_t,
-        cudaDevResourceDesc_t,
-        c_int,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaGreenCtxCreate", call(phCtx, desc, device, flags) as i64)
+    library::call_4_cudaError_t(250, phCtx, desc, device, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostAlloc)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaHostAlloc(
-    pHost: *mut *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(251)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaHostAlloc", call(pHost, size, flags) as i64)
+pub unsafe fn cudaHostAlloc(pHost: *mut *mut c_void, size: usize, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(251, pHost, size, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostGetDevicePointer)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaHostGetDevicePointer(
-    pDevice: *mut *mut c_void,
-    pHost: *mut c_void,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(252)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, *mut c_void, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaHostGetDevicePointer", call(pDevice, pHost, flags) as i64)
+pub unsafe fn cudaHostGetDevicePointer(pDevice: *mut *mut c_void, pHost: *mut c_void, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(252, pDevice, pHost, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostGetFlags(pFlags: *mut c_uint, pHost: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(253)?;
-    let call: unsafe extern "C" fn(*mut c_uint, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaHostGetFlags", call(pFlags, pHost) as i64)
+    library::call_2_cudaError_t(253, pFlags, pHost)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostRegister)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaHostRegister(
-    ptr: *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(254)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaHostRegister", call(ptr, size, flags) as i64)
+pub unsafe fn cudaHostRegister(ptr: *mut c_void, size: usize, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(254, ptr, size, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaHostUnregister)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaHostUnregister(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(255)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaHostUnregister", call(ptr) as i64)
+    library::call_1_cudaError_t(255, ptr)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaImportExternalMemory(
-    extMem_out: *mut cudaExternalMemory_t,
-    memHandleDesc: *const cudaExternalMemoryHandleDesc,
+    extMem_out: *mut cudaExternalMemory_t, memHandleDesc: *const cudaExternalMemoryHandleDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(256)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaExternalMemory_t,
-        *const cudaExternalMemoryHandleDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
+    library::call_2_cudaError_t(256, extMem_out, memHandleDesc)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaImportExternalMemory_r11_8(
-    extMem_out: *mut cudaExternalMemory_t,
-    memHandleDesc: *const cudaExternalMemoryHandleDesc_r11_8,
+    extMem_out: *mut cudaExternalMemory_t, memHandleDesc: *const cudaExternalMemoryHandleDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(257)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaExternalMemory_t,
-        *const cudaExternalMemoryHandleDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
+    library::call_2_cudaError_t(257, extMem_out, memHandleDesc)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaImportExternalSemaphore(
-    extSem_out: *mut cudaExternalSemaphore_t,
-    semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
+    extSem_out: *mut cudaExternalSemaphore_t, semHandleDesc: *const cudaExternalSemaphoreHandleDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(258)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaExternalSemaphore_t,
-        *const cudaExternalSemaphoreHandleDesc,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaImportExternalSemaphore",
-        call(extSem_out, semHandleDesc) as i64,
-    )
+    library::call_2_cudaError_t(258, extSem_out, semHandleDesc)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaImportExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaImportExternalSemaphore_r11_8(
-    extSem_out: *mut cudaExternalSemaphore_t,
-    semHandleDesc: *const cudaExternalSemaphoreHandleDesc_r11_8,
+    extSem_out: *mut cudaExternalSemaphore_t, semHandleDesc: *const cudaExternalSemaphoreHandleDesc_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(259)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaExternalSemaphore_t,
-        *const cudaExternalSemaphoreHandleDesc_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaImportExternalSemaphore",
-        call(extSem_out, semHandleDesc) as i64,
-    )
+    library::call_2_cudaError_t(259, extSem_out, semHandleDesc)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaInitDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaInitDevice(
-    device: c_int,
-    deviceFlags: c_uint,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(260)?;
-    let call: unsafe extern "C" fn(c_int, c_uint, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaInitDevice", call(device, deviceFlags, flags) as i64)
+pub unsafe fn cudaInitDevice(device: c_int, deviceFlags: c_uint, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(260, device, deviceFlags, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcCloseMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaIpcCloseMemHandle(devPtr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(261)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaIpcCloseMemHandle", call(devPtr) as i64)
+    library::call_1_cudaError_t(261, devPtr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcGetEventHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaIpcGetEventHandle(
-    handle: *mut cudaIpcEventHandle_t,
-    event: cudaEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(262)?;
-    let call: unsafe extern "C" fn(*mut cudaIpcEventHandle_t, cudaEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaIpcGetEventHandle", call(handle, event) as i64)
+pub unsafe fn cudaIpcGetEventHandle(handle: *mut cudaIpcEventHandle_t, event: cudaEvent_t) -> Result<()> {
+    library::call_2_cudaError_t(262, handle, event)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcGetMemHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaIpcGetMemHandle(
-    handle: *mut cudaIpcMemHandle_t,
-    devPtr: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(263)?;
-    let call: unsafe extern "C" fn(*mut cudaIpcMemHandle_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaIpcGetMemHandle", call(handle, devPtr) as i64)
+pub unsafe fn cudaIpcGetMemHandle(handle: *mut cudaIpcMemHandle_t, devPtr: *mut c_void) -> Result<()> {
+    library::call_2_cudaError_t(263, handle, devPtr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcOpenEventHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaIpcOpenEventHandle(
-    event: *mut cudaEvent_t,
-    handle: cudaIpcEventHandle_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(264)?;
-    let call: unsafe extern "C" fn(*mut cudaEvent_t, cudaIpcEventHandle_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaIpcOpenEventHandle", call(event, handle) as i64)
+pub unsafe fn cudaIpcOpenEventHandle(event: *mut cudaEvent_t, handle: cudaIpcEventHandle_t) -> Result<()> {
+    library::call_2_cudaError_t(264, event, handle)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaIpcOpenMemHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaIpcOpenMemHandle(
-    devPtr: *mut *mut c_void,
-    handle: cudaIpcMemHandle_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(265)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        cudaIpcMemHandle_t,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaIpcOpenMemHandle", call(devPtr, handle, flags) as i64)
+pub unsafe fn cudaIpcOpenMemHandle(devPtr: *mut *mut c_void, handle: cudaIpcMemHandle_t, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(265, devPtr, handle, flags)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaKernelSetAttributeForDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaKernelSetAttributeForDevice(
-    kernel: cudaKernel_t,
-    attr: cudaFuncAttribute,
-    value: c_int,
-    device: c_int,
+    kernel: cudaKernel_t, attr: cudaFuncAttribute, value: c_int, device: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(266)?;
-    let call: unsafe extern "C" fn(
-        cudaKernel_t,
-        cudaFuncAttribute,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaKernelSetAttributeForDevice",
-        call(kernel, attr, value, device) as i64,
-    )
+    library::call_4_cudaError_t(266, kernel, attr, value, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchCooperativeKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLaunchCooperativeKernel(
-    func: *const c_void,
-    gridDim: dim3,
-    blockDim: dim3,
-    args: *mut *mut c_void,
-    sharedMem: usize,
-    stream: cudaStream_t,
+    func: *const c_void, gridDim: dim3, blockDim: dim3, args: *mut *mut c_void, sharedMem: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(267)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        dim3,
-        dim3,
-        *mut *mut c_void,
-        usize,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaLaunchCooperativeKernel",
-        call(func, gridDim, blockDim, args, sharedMem, stream) as i64,
-    )
+    library::call_6_cudaError_t(267, func, gridDim, blockDim, args, sharedMem, stream)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchCooperativeKernelMultiDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLaunchCooperativeKernelMultiDevice(
-    launchParamsList: *mut cudaLaunchParams,
-    numDevices: c_uint,
-    flags: c_uint,
+    launchParamsList: *mut cudaLaunchParams, numDevices: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(268)?;
-    let call: unsafe extern "C" fn(*mut cudaLaunchParams, c_uint, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaLaunchCooperativeKernelMultiDevice",
-        call(launchParamsList, numDevices, flags) as i64,
-    )
+    library::call_3_cudaError_t(268, launchParamsList, numDevices, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchHostFunc)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaLaunchHostFunc(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    userData: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(269)?;
-    let call: unsafe extern "C" fn(cudaStream_t, cudaHostFn_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaLaunchHostFunc", call(stream, fn_, userData) as i64)
+pub unsafe fn cudaLaunchHostFunc(stream: cudaStream_t, fn_: cudaHostFn_t, userData: *mut c_void) -> Result<()> {
+    library::call_3_cudaError_t(269, stream, fn_, userData)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchHostFunc_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLaunchHostFunc_v2(
-    stream: cudaStream_t,
-    fn_: cudaHostFn_t,
-    userData: *mut c_void,
-    syncMode: c_uint,
+    stream: cudaStream_t, fn_: cudaHostFn_t, userData: *mut c_void, syncMode: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(270)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        cudaHostFn_t,
-        *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaLaunchHostFunc_v2",
-        call(stream, fn_, userData, syncMode) as i64,
-    )
+    library::call_4_cudaError_t(270, stream, fn_, userData, syncMode)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLaunchKernel(
-    func: *const c_void,
-    gridDim: dim3,
-    blockDim: dim3,
-    args: *mut *mut c_void,
-    sharedMem: usize,
-    stream: cudaStream_t,
+    func: *const c_void, gridDim: dim3, blockDim: dim3, args: *mut *mut c_void, sharedMem: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(271)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        dim3,
-        dim3,
-        *mut *mut c_void,
-        usize,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaLaunchKernel",
-        call(func, gridDim, blockDim, args, sharedMem, stream) as i64,
-    )
+    library::call_6_cudaError_t(271, func, gridDim, blockDim, args, sharedMem, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLaunchKernelExC)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLaunchKernelExC(
-    config: *const cudaLaunchConfig_t,
-    func: *const c_void,
-    args: *mut *mut c_void,
+    config: *const cudaLaunchConfig_t, func: *const c_void, args: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(272)?;
-    let call: unsafe extern "C" fn(
-        *const cudaLaunchConfig_t,
-        *const c_void,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaLaunchKernelExC", call(config, func, args) as i64)
+    library::call_3_cudaError_t(272, config, func, args)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryEnumerateKernels)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryEnumerateKernels(
-    kernels: *mut cudaKernel_t,
-    numKernels: c_uint,
-    lib: cudaLibrary_t,
+    kernels: *mut cudaKernel_t, numKernels: c_uint, lib: cudaLibrary_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(273)?;
-    let call: unsafe extern "C" fn(*mut cudaKernel_t, c_uint, cudaLibrary_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaLibraryEnumerateKernels",
-        call(kernels, numKernels, lib) as i64,
-    )
+    library::call_3_cudaError_t(273, kernels, numKernels, lib)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetGlobal(
-    dptr: *mut *mut c_void,
-    bytes: *mut usize,
-    library_: cudaLibrary_t,
-    name: *const c_char,
+    dptr: *mut *mut c_void, bytes: *mut usize, library_: cudaLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(274)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        cudaLibrary_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaLibraryGetGlobal", call(dptr, bytes, library_, name) as i64)
+    library::call_4_cudaError_t(274, dptr, bytes, library_, name)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetKernel(
-    pKernel: *mut cudaKernel_t,
-    library_: cudaLibrary_t,
-    name: *const c_char,
+    pKernel: *mut cudaKernel_t, library_: cudaLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(275)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaKernel_t,
-        cudaLibrary_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaLibraryGetKernel", call(pKernel, library_, name) as i64)
+    library::call_3_cudaError_t(275, pKernel, library_, name)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetKernelCount)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaLibraryGetKernelCount(
-    count: *mut c_uint,
-    lib: cudaLibrary_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(276)?;
-    let call: unsafe extern "C" fn(*mut c_uint, cudaLibrary_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaLibraryGetKernelCount", call(count, lib) as i64)
+pub unsafe fn cudaLibraryGetKernelCount(count: *mut c_uint, lib: cudaLibrary_t) -> Result<()> {
+    library::call_2_cudaError_t(276, count, lib)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetManaged)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetManaged(
-    dptr: *mut *mut c_void,
-    bytes: *mut usize,
-    library_: cudaLibrary_t,
-    name: *const c_char,
+    dptr: *mut *mut c_void, bytes: *mut usize, library_: cudaLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(277)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        cudaLibrary_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaLibraryGetManaged", call(dptr, bytes, library_, name) as i64)
+    library::call_4_cudaError_t(277, dptr, bytes, library_, name)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryGetUnifiedFunction)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryGetUnifiedFunction(
-    fptr: *mut *mut c_void,
-    library_: cudaLibrary_t,
-    symbol: *const c_char,
+    fptr: *mut *mut c_void, library_: cudaLibrary_t, symbol: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(278)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        cudaLibrary_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaLibraryGetUnifiedFunction",
-        call(fptr, library_, symbol) as i64,
-    )
+    library::call_3_cudaError_t(278, fptr, library_, symbol)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryLoadData)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryLoadData(
-    library_: *mut cudaLibrary_t,
-    code: *const c_void,
-    jitOptions: *mut cudaJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut cudaLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut cudaLibrary_t, code: *const c_void, jitOptions: *mut cudaJitOption,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut cudaLibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(279)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaLibrary_t,
-        *const c_void,
-        *mut cudaJitOption,
-        *mut *mut c_void,
-        c_uint,
-        *mut cudaLibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaLibraryLoadData",
-        call(
-            library_,
-            code,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_cudaError_t(279, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryLoadFromFile)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryLoadFromFile(
-    library_: *mut cudaLibrary_t,
-    fileName: *const c_char,
-    jitOptions: *mut cudaJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut cudaLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut cudaLibrary_t, fileName: *const c_char, jitOptions: *mut cudaJitOption,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut cudaLibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(280)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaLibrary_t,
-        *const c_char,
-        *mut cudaJitOption,
-        *mut *mut c_void,
-        c_uint,
-        *mut cudaLibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaLibraryLoadFromFile",
-        call(
-            library_,
-            fileName,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_cudaError_t(280, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLibraryUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLibraryUnload(library_: cudaLibrary_t) -> Result<()> {
-    let entry = LIBRARY.enter(281)?;
-    let call: unsafe extern "C" fn(cudaLibrary_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaLibraryUnload", call(library_) as i64)
+    library::call_1_cudaError_t(281, library_)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsCurrent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaLogsCurrent(
-    iterator_out: *mut cudaLogIterator,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(282)?;
-    let call: unsafe extern "C" fn(*mut cudaLogIterator, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaLogsCurrent", call(iterator_out, flags) as i64)
+pub unsafe fn cudaLogsCurrent(iterator_out: *mut cudaLogIterator, flags: c_uint) -> Result<()> {
+    library::call_2_cudaError_t(282, iterator_out, flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsDumpToFile)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLogsDumpToFile(
-    iterator: *mut cudaLogIterator,
-    pathToFile: *const c_char,
-    flags: c_uint,
+    iterator: *mut cudaLogIterator, pathToFile: *const c_char, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(283)?;
-    let call: unsafe extern "C" fn(*mut cudaLogIterator, *const c_char, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaLogsDumpToFile", call(iterator, pathToFile, flags) as i64)
+    library::call_3_cudaError_t(283, iterator, pathToFile, flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsDumpToMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLogsDumpToMemory(
-    iterator: *mut cudaLogIterator,
-    buffer: *mut c_char,
-    size: *mut usize,
-    flags: c_uint,
+    iterator: *mut cudaLogIterator, buffer: *mut c_char, size: *mut usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(284)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaLogIterator,
-        *mut c_char,
-        *mut usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaLogsDumpToMemory", call(iterator, buffer, size, flags) as i64)
+    library::call_4_cudaError_t(284, iterator, buffer, size, flags)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsRegisterCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaLogsRegisterCallback(
-    callbackFunc: cudaLogsCallback_t,
-    userData: *mut c_void,
-    callback_out: *mut cudaLogsCallbackHandle,
+    callbackFunc: cudaLogsCallback_t, userData: *mut c_void, callback_out: *mut cudaLogsCallbackHandle,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(285)?;
-    let call: unsafe extern "C" fn(
-        cudaLogsCallback_t,
-        *mut c_void,
-        *mut cudaLogsCallbackHandle,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaLogsRegisterCallback",
-        call(callbackFunc, userData, callback_out) as i64,
-    )
+    library::call_3_cudaError_t(285, callbackFunc, userData, callback_out)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaLogsUnregisterCallback)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaLogsUnregisterCallback(
-    callback: cudaLogsCallbackHandle,
-) -> Result<()> {
-    let entry = LIBRARY.enter(286)?;
-    let call: unsafe extern "C" fn(cudaLogsCallbackHandle) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaLogsUnregisterCallback", call(callback) as i64)
+pub unsafe fn cudaLogsUnregisterCallback(callback: cudaLogsCallbackHandle) -> Result<()> {
+    library::call_1_cudaError_t(286, callback)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMalloc)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMalloc(devPtr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(287)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMalloc", call(devPtr, size) as i64)
+    library::call_2_cudaError_t(287, devPtr, size)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMalloc3D)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMalloc3D(
-    pitchedDevPtr: *mut cudaPitchedPtr,
-    extent: cudaExtent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(288)?;
-    let call: unsafe extern "C" fn(*mut cudaPitchedPtr, cudaExtent) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMalloc3D", call(pitchedDevPtr, extent) as i64)
+pub unsafe fn cudaMalloc3D(pitchedDevPtr: *mut cudaPitchedPtr, extent: cudaExtent) -> Result<()> {
+    library::call_2_cudaError_t(288, pitchedDevPtr, extent)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMalloc3DArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMalloc3DArray(
-    array: *mut cudaArray_t,
-    desc: *const cudaChannelFormatDesc,
-    extent: cudaExtent,
-    flags: c_uint,
+    array: *mut cudaArray_t, desc: *const cudaChannelFormatDesc, extent: cudaExtent, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(289)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaArray_t,
-        *const cudaChannelFormatDesc,
-        cudaExtent,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMalloc3DArray", call(array, desc, extent, flags) as i64)
+    library::call_4_cudaError_t(289, array, desc, extent, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocArray(
-    array: *mut cudaArray_t,
-    desc: *const cudaChannelFormatDesc,
-    width: usize,
-    height: usize,
-    flags: c_uint,
+    array: *mut cudaArray_t, desc: *const cudaChannelFormatDesc, width: usize, height: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(290)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaArray_t,
-        *const cudaChannelFormatDesc,
-        usize,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMallocArray", call(array, desc, width, height, flags) as i64)
+    library::call_5_cudaError_t(290, array, desc, width, height, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMallocAsync(
-    devPtr: *mut *mut c_void,
-    size: usize,
-    hStream: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(291)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMallocAsync", call(devPtr, size, hStream) as i64)
+pub unsafe fn cudaMallocAsync(devPtr: *mut *mut c_void, size: usize, hStream: cudaStream_t) -> Result<()> {
+    library::call_3_cudaError_t(291, devPtr, size, hStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocFromPoolAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocFromPoolAsync(
-    ptr: *mut *mut c_void,
-    size: usize,
-    memPool: cudaMemPool_t,
-    stream: cudaStream_t,
+    ptr: *mut *mut c_void, size: usize, memPool: cudaMemPool_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(292)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        usize,
-        cudaMemPool_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMallocFromPoolAsync", call(ptr, size, memPool, stream) as i64)
+    library::call_4_cudaError_t(292, ptr, size, memPool, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(293)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMallocHost", call(ptr, size) as i64)
+    library::call_2_cudaError_t(293, ptr, size)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocManaged)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMallocManaged(
-    devPtr: *mut *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(294)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMallocManaged", call(devPtr, size, flags) as i64)
+pub unsafe fn cudaMallocManaged(devPtr: *mut *mut c_void, size: usize, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(294, devPtr, size, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMallocMipmappedArray(
-    mipmappedArray: *mut cudaMipmappedArray_t,
-    desc: *const cudaChannelFormatDesc,
-    extent: cudaExtent,
-    numLevels: c_uint,
-    flags: c_uint,
+    mipmappedArray: *mut cudaMipmappedArray_t, desc: *const cudaChannelFormatDesc, extent: cudaExtent,
+    numLevels: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(295)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMipmappedArray_t,
-        *const cudaChannelFormatDesc,
-        cudaExtent,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMallocMipmappedArray",
-        call(mipmappedArray, desc, extent, numLevels, flags) as i64,
-    )
+    library::call_5_cudaError_t(295, mipmappedArray, desc, extent, numLevels, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMallocPitch)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMallocPitch(
-    devPtr: *mut *mut c_void,
-    pitch: *mut usize,
-    width: usize,
-    height: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(296)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, *mut usize, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMallocPitch", call(devPtr, pitch, width, height) as i64)
+pub unsafe fn cudaMallocPitch(devPtr: *mut *mut c_void, pitch: *mut usize, width: usize, height: usize) -> Result<()> {
+    library::call_4_cudaError_t(296, devPtr, pitch, width, height)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemAdvise)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemAdvise(
-    devPtr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    location: cudaMemLocation,
+    devPtr: *const c_void, count: usize, advice: cudaMemoryAdvise, location: cudaMemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(297)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        cudaMemoryAdvise,
-        cudaMemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemAdvise", call(devPtr, count, advice, location) as i64)
+    library::call_4_cudaError_t(297, devPtr, count, advice, location)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemAdvise)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemAdvise_r11_8(
-    devPtr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    device: c_int,
+    devPtr: *const c_void, count: usize, advice: cudaMemoryAdvise, device: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(298)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        cudaMemoryAdvise,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemAdvise", call(devPtr, count, advice, device) as i64)
+    library::call_4_cudaError_t(298, devPtr, count, advice, device)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemAdvise_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemAdvise_v2(
-    devPtr: *const c_void,
-    count: usize,
-    advice: cudaMemoryAdvise,
-    location: cudaMemLocation,
+    devPtr: *const c_void, count: usize, advice: cudaMemoryAdvise, location: cudaMemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(299)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        cudaMemoryAdvise,
-        cudaMemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemAdvise_v2", call(devPtr, count, advice, location) as i64)
+    library::call_4_cudaError_t(299, devPtr, count, advice, location)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemDiscardAndPrefetchBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemDiscardAndPrefetchBatchAsync(
-    dptrs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut cudaMemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: c_ulonglong,
-    stream: cudaStream_t,
+    dptrs: *mut *mut c_void, sizes: *mut usize, count: usize, prefetchLocs: *mut cudaMemLocation,
+    prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(300)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        *mut cudaMemLocation,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemDiscardAndPrefetchBatchAsync",
-        call(
-            dptrs,
-            sizes,
-            count,
-            prefetchLocs,
-            prefetchLocIdxs,
-            numPrefetchLocs,
-            flags,
-            stream,
-        ) as i64,
-    )
+    library::call_8_cudaError_t(300, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemDiscardBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemDiscardBatchAsync(
-    dptrs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    flags: c_ulonglong,
-    stream: cudaStream_t,
+    dptrs: *mut *mut c_void, sizes: *mut usize, count: usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(301)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemDiscardBatchAsync",
-        call(dptrs, sizes, count, flags, stream) as i64,
-    )
+    library::call_5_cudaError_t(301, dptrs, sizes, count, flags, stream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetDefaultMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemGetDefaultMemPool(
-    memPool: *mut cudaMemPool_t,
-    location: *mut cudaMemLocation,
-    type_: cudaMemAllocationType,
+    memPool: *mut cudaMemPool_t, location: *mut cudaMemLocation, type_: cudaMemAllocationType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(302)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemPool_t,
-        *mut cudaMemLocation,
-        cudaMemAllocationType,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemGetDefaultMemPool", call(memPool, location, type_) as i64)
+    library::call_3_cudaError_t(302, memPool, location, type_)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(303)?;
-    let call: unsafe extern "C" fn(*mut usize, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemGetInfo", call(free, total) as i64)
+    library::call_2_cudaError_t(303, free, total)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetLocationInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemGetLocationInfo(
-    devPtr: *mut c_void,
-    size: usize,
-    summaryGranularity: usize,
-    samplingGranularity: usize,
-    location_out: *mut cudaMemLocation,
+    devPtr: *mut c_void, size: usize, summaryGranularity: usize,
+    samplingGranularity: usize, location_out: *mut cudaMemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(304)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        usize,
-        usize,
-        *mut cudaMemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemGetLocationInfo",
-        call(devPtr, size, summaryGranularity, samplingGranularity, location_out) as i64,
-    )
+    library::call_5_cudaError_t(304, devPtr, size, summaryGranularity, samplingGranularity, location_out)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemGetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemGetMemPool(
-    memPool: *mut cudaMemPool_t,
-    location: *mut cudaMemLocation,
-    type_: cudaMemAllocationType,
+    memPool: *mut cudaMemPool_t, location: *mut cudaMemLocation, type_: cudaMemAllocationType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(305)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemPool_t,
-        *mut cudaMemLocation,
-        cudaMemAllocationType,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemGetMemPool", call(memPool, location, type_) as i64)
+    library::call_3_cudaError_t(305, memPool, location, type_)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemPoolCreate(
-    memPool: *mut cudaMemPool_t,
-    poolProps: *const cudaMemPoolProps,
-) -> Result<()> {
-    let entry = LIBRARY.enter(306)?;
-    let call: unsafe extern "C" fn(*mut cudaMemPool_t, *const cudaMemPoolProps) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
+pub unsafe fn cudaMemPoolCreate(memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps) -> Result<()> {
+    library::call_2_cudaError_t(306, memPool, poolProps)
 }
 
-/// In 12.9 to 13.0.
+/// In 12.9 to 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolCreate_r12_9(
-    memPool: *mut cudaMemPool_t,
-    poolProps: *const cudaMemPoolProps_r12_9,
+    memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps_r12_9,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(307)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemPool_t,
-        *const cudaMemPoolProps_r12_9,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
+    library::call_2_cudaError_t(307, memPool, poolProps)
 }
 
-/// In 12.4.
+/// In 12.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolCreate_r12_4(
-    memPool: *mut cudaMemPool_t,
-    poolProps: *const cudaMemPoolProps_r12_4,
+    memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps_r12_4,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(308)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemPool_t,
-        *const cudaMemPoolProps_r12_4,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
+    library::call_2_cudaError_t(308, memPool, poolProps)
 }
 
-/// In 11.8 to 12.0.
+/// In 11.8 to 12.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolCreate_r11_8(
-    memPool: *mut cudaMemPool_t,
-    poolProps: *const cudaMemPoolProps_r11_8,
+    memPool: *mut cudaMemPool_t, poolProps: *const cudaMemPoolProps_r11_8,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(309)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemPool_t,
-        *const cudaMemPoolProps_r11_8,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemPoolCreate", call(memPool, poolProps) as i64)
+    library::call_2_cudaError_t(309, memPool, poolProps)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolDestroy(memPool: cudaMemPool_t) -> Result<()> {
-    let entry = LIBRARY.enter(310)?;
-    let call: unsafe extern "C" fn(cudaMemPool_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemPoolDestroy", call(memPool) as i64)
+    library::call_1_cudaError_t(310, memPool)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolExportPointer)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemPoolExportPointer(
-    exportData: *mut cudaMemPoolPtrExportData,
-    ptr: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(311)?;
-    let call: unsafe extern "C" fn(*mut cudaMemPoolPtrExportData, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemPoolExportPointer", call(exportData, ptr) as i64)
+pub unsafe fn cudaMemPoolExportPointer(exportData: *mut cudaMemPoolPtrExportData, ptr: *mut c_void) -> Result<()> {
+    library::call_2_cudaError_t(311, exportData, ptr)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolExportToShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolExportToShareableHandle(
-    shareableHandle: *mut c_void,
-    memPool: cudaMemPool_t,
-    handleType: cudaMemAllocationHandleType,
-    flags: c_uint,
+    shareableHandle: *mut c_void, memPool: cudaMemPool_t, handleType: cudaMemAllocationHandleType, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(312)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        cudaMemPool_t,
-        cudaMemAllocationHandleType,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemPoolExportToShareableHandle",
-        call(shareableHandle, memPool, handleType, flags) as i64,
-    )
+    library::call_4_cudaError_t(312, shareableHandle, memPool, handleType, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolGetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolGetAccess(
-    flags: *mut cudaMemAccessFlags,
-    memPool: cudaMemPool_t,
-    location: *mut cudaMemLocation,
+    flags: *mut cudaMemAccessFlags, memPool: cudaMemPool_t, location: *mut cudaMemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(313)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemAccessFlags,
-        cudaMemPool_t,
-        *mut cudaMemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemPoolGetAccess", call(flags, memPool, location) as i64)
+    library::call_3_cudaError_t(313, flags, memPool, location)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemPoolGetAttribute(
-    memPool: cudaMemPool_t,
-    attr: cudaMemPoolAttr,
-    value: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(314)?;
-    let call: unsafe extern "C" fn(cudaMemPool_t, cudaMemPoolAttr, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemPoolGetAttribute", call(memPool, attr, value) as i64)
+pub unsafe fn cudaMemPoolGetAttribute(memPool: cudaMemPool_t, attr: cudaMemPoolAttr, value: *mut c_void) -> Result<()> {
+    library::call_3_cudaError_t(314, memPool, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolImportFromShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolImportFromShareableHandle(
-    memPool: *mut cudaMemPool_t,
-    shareableHandle: *mut c_void,
-    handleType: cudaMemAllocationHandleType,
-    flags: c_uint,
+    memPool: *mut cudaMemPool_t, shareableHandle: *mut c_void, handleType: cudaMemAllocationHandleType, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(315)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemPool_t,
-        *mut c_void,
-        cudaMemAllocationHandleType,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemPoolImportFromShareableHandle",
-        call(memPool, shareableHandle, handleType, flags) as i64,
-    )
+    library::call_4_cudaError_t(315, memPool, shareableHandle, handleType, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolImportPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolImportPointer(
-    ptr: *mut *mut c_void,
-    memPool: cudaMemPool_t,
-    exportData: *mut cudaMemPoolPtrExportData,
+    ptr: *mut *mut c_void, memPool: cudaMemPool_t, exportData: *mut cudaMemPoolPtrExportData,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(316)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        cudaMemPool_t,
-        *mut cudaMemPoolPtrExportData,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemPoolImportPointer", call(ptr, memPool, exportData) as i64)
+    library::call_3_cudaError_t(316, ptr, memPool, exportData)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolSetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPoolSetAccess(
-    memPool: cudaMemPool_t,
-    descList: *const cudaMemAccessDesc,
-    count: usize,
+    memPool: cudaMemPool_t, descList: *const cudaMemAccessDesc, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(317)?;
-    let call: unsafe extern "C" fn(
-        cudaMemPool_t,
-        *const cudaMemAccessDesc,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemPoolSetAccess", call(memPool, descList, count) as i64)
+    library::call_3_cudaError_t(317, memPool, descList, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolSetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemPoolSetAttribute(
-    memPool: cudaMemPool_t,
-    attr: cudaMemPoolAttr,
-    value: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(318)?;
-    let call: unsafe extern "C" fn(cudaMemPool_t, cudaMemPoolAttr, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemPoolSetAttribute", call(memPool, attr, value) as i64)
+pub unsafe fn cudaMemPoolSetAttribute(memPool: cudaMemPool_t, attr: cudaMemPoolAttr, value: *mut c_void) -> Result<()> {
+    library::call_3_cudaError_t(318, memPool, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPoolTrimTo)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemPoolTrimTo(
-    memPool: cudaMemPool_t,
-    minBytesToKeep: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(319)?;
-    let call: unsafe extern "C" fn(cudaMemPool_t, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemPoolTrimTo", call(memPool, minBytesToKeep) as i64)
+pub unsafe fn cudaMemPoolTrimTo(memPool: cudaMemPool_t, minBytesToKeep: usize) -> Result<()> {
+    library::call_2_cudaError_t(319, memPool, minBytesToKeep)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPrefetchAsync(
-    devPtr: *const c_void,
-    count: usize,
-    location: cudaMemLocation,
-    flags: c_uint,
-    stream: cudaStream_t,
+    devPtr: *const c_void, count: usize, location: cudaMemLocation, flags: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(320)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        cudaMemLocation,
-        c_uint,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemPrefetchAsync",
-        call(devPtr, count, location, flags, stream) as i64,
-    )
+    library::call_5_cudaError_t(320, devPtr, count, location, flags, stream)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPrefetchAsync_r11_8(
-    devPtr: *const c_void,
-    count: usize,
-    dstDevice: c_int,
-    stream: cudaStream_t,
+    devPtr: *const c_void, count: usize, dstDevice: c_int, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(321)?;
-    let call: unsafe extern "C" fn(*const c_void, usize, c_int, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaMemPrefetchAsync",
-        call(devPtr, count, dstDevice, stream) as i64,
-    )
+    library::call_4_cudaError_t(321, devPtr, count, dstDevice, stream)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchAsync_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPrefetchAsync_v2(
-    devPtr: *const c_void,
-    count: usize,
-    location: cudaMemLocation,
-    flags: c_uint,
-    stream: cudaStream_t,
+    devPtr: *const c_void, count: usize, location: cudaMemLocation, flags: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(322)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        cudaMemLocation,
-        c_uint,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemPrefetchAsync_v2",
-        call(devPtr, count, location, flags, stream) as i64,
-    )
+    library::call_5_cudaError_t(322, devPtr, count, location, flags, stream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemPrefetchBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemPrefetchBatchAsync(
-    dptrs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut cudaMemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: c_ulonglong,
-    stream: cudaStream_t,
+    dptrs: *mut *mut c_void, sizes: *mut usize, count: usize, prefetchLocs: *mut cudaMemLocation,
+    prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(323)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        *mut cudaMemLocation,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemPrefetchBatchAsync",
-        call(
-            dptrs,
-            sizes,
-            count,
-            prefetchLocs,
-            prefetchLocIdxs,
-            numPrefetchLocs,
-            flags,
-            stream,
-        ) as i64,
-    )
+    library::call_8_cudaError_t(323, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemRangeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemRangeGetAttribute(
-    data: *mut c_void,
-    dataSize: usize,
-    attribute: cudaMemRangeAttribute,
-    devPtr: *const c_void,
-    count: usize,
+    data: *mut c_void, dataSize: usize, attribute: cudaMemRangeAttribute, devPtr: *const c_void, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(324)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        cudaMemRangeAttribute,
-        *const c_void,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemRangeGetAttribute",
-        call(data, dataSize, attribute, devPtr, count) as i64,
-    )
+    library::call_5_cudaError_t(324, data, dataSize, attribute, devPtr, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemRangeGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemRangeGetAttributes(
-    data: *mut *mut c_void,
-    dataSizes: *mut usize,
-    attributes: *mut cudaMemRangeAttribute,
-    numAttributes: usize,
-    devPtr: *const c_void,
-    count: usize,
+    data: *mut *mut c_void, dataSizes: *mut usize, attributes: *mut cudaMemRangeAttribute,
+    numAttributes: usize, devPtr: *const c_void, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(325)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        *mut cudaMemRangeAttribute,
-        usize,
-        *const c_void,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemRangeGetAttributes",
-        call(data, dataSizes, attributes, numAttributes, devPtr, count) as i64,
-    )
+    library::call_6_cudaError_t(325, data, dataSizes, attributes, numAttributes, devPtr, count)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemSetMemPool(
-    location: *mut cudaMemLocation,
-    type_: cudaMemAllocationType,
-    memPool: cudaMemPool_t,
+    location: *mut cudaMemLocation, type_: cudaMemAllocationType, memPool: cudaMemPool_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(326)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemLocation,
-        cudaMemAllocationType,
-        cudaMemPool_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemSetMemPool", call(location, type_, memPool) as i64)
+    library::call_3_cudaError_t(326, location, type_, memPool)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemcpy(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-) -> Result<()> {
-    let entry = LIBRARY.enter(327)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemcpy", call(dst, src, count, kind) as i64)
+pub unsafe fn cudaMemcpy(dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind) -> Result<()> {
+    library::call_4_cudaError_t(327, dst, src, count, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy2D(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
+    dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(328)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy2D",
-        call(dst, dpitch, src, spitch, width, height, kind) as i64,
-    )
+    library::call_7_cudaError_t(328, dst, dpitch, src, spitch, width, height, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DArrayToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy2DArrayToArray(
-    dst: cudaArray_t,
-    wOffsetDst: usize,
-    hOffsetDst: usize,
-    src: cudaArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
+    dst: cudaArray_t, wOffsetDst: usize, hOffsetDst: usize, src: cudaArray_const_t, wOffsetSrc: usize,
+    hOffsetSrc: usize, width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(329)?;
-    let call: unsafe extern "C" fn(
-        cudaArray_t,
-        usize,
-        usize,
-        cudaArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy2DArrayToArray",
-        call(
-            dst,
-            wOffsetDst,
-            hOffsetDst,
-            src,
-            wOffsetSrc,
-            hOffsetSrc,
-            width,
-            height,
-            kind,
-        ) as i64,
-    )
+    library::call_9_cudaError_t(329, dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy2DAsync(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(330)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy2DAsync",
-        call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
-    )
+    library::call_8_cudaError_t(330, dst, dpitch, src, spitch, width, height, kind, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DFromArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy2DFromArray(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
+    dst: *mut c_void, dpitch: usize, src: cudaArray_const_t, wOffset: usize,
+    hOffset: usize, width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(331)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        cudaArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy2DFromArray",
-        call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
-    )
+    library::call_8_cudaError_t(331, dst, dpitch, src, wOffset, hOffset, width, height, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DFromArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy2DFromArrayAsync(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    dst: *mut c_void, dpitch: usize, src: cudaArray_const_t, wOffset: usize, hOffset: usize,
+    width: usize, height: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(332)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        cudaArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy2DFromArrayAsync",
-        call(dst, dpitch, src, wOffset, hOffset, width, height, kind, stream) as i64,
-    )
+    library::call_9_cudaError_t(332, dst, dpitch, src, wOffset, hOffset, width, height, kind, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy2DToArray(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
+    dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void,
+    spitch: usize, width: usize, height: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(333)?;
-    let call: unsafe extern "C" fn(
-        cudaArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy2DToArray",
-        call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
-    )
+    library::call_8_cudaError_t(333, dst, wOffset, hOffset, src, spitch, width, height, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy2DToArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy2DToArrayAsync(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(334)?;
-    let call: unsafe extern "C" fn(
-        cudaArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy2DToArrayAsync",
-        call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
-    )
+    library::call_9_cudaError_t(334, dst, wOffset, hOffset, src, spitch, width, height, kind, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3D(p: *const cudaMemcpy3DParms) -> Result<()> {
-    let entry = LIBRARY.enter(335)?;
-    let call: unsafe extern "C" fn(*const cudaMemcpy3DParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemcpy3D", call(p) as i64)
+    library::call_1_cudaError_t(335, p)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemcpy3DAsync(
-    p: *const cudaMemcpy3DParms,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(336)?;
-    let call: unsafe extern "C" fn(*const cudaMemcpy3DParms, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemcpy3DAsync", call(p, stream) as i64)
+pub unsafe fn cudaMemcpy3DAsync(p: *const cudaMemcpy3DParms, stream: cudaStream_t) -> Result<()> {
+    library::call_2_cudaError_t(336, p, stream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DBatchAsync(
-    numOps: usize,
-    opList: *mut cudaMemcpy3DBatchOp,
-    flags: c_ulonglong,
-    stream: cudaStream_t,
+    numOps: usize, opList: *mut cudaMemcpy3DBatchOp, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(337)?;
-    let call: unsafe extern "C" fn(
-        usize,
-        *mut cudaMemcpy3DBatchOp,
-        c_ulonglong,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy3DBatchAsync",
-        call(numOps, opList, flags, stream) as i64,
-    )
+    library::call_4_cudaError_t(337, numOps, opList, flags, stream)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DBatchAsync_r12_9(
-    numOps: usize,
-    opList: *mut cudaMemcpy3DBatchOp,
-    failIdx: *mut usize,
-    flags: c_ulonglong,
-    stream: cudaStream_t,
+    numOps: usize, opList: *mut cudaMemcpy3DBatchOp, failIdx: *mut usize, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(338)?;
-    let call: unsafe extern "C" fn(
-        usize,
-        *mut cudaMemcpy3DBatchOp,
-        *mut usize,
-        c_ulonglong,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpy3DBatchAsync",
-        call(numOps, opList, failIdx, flags, stream) as i64,
-    )
+    library::call_5_cudaError_t(338, numOps, opList, failIdx, flags, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DPeer(p: *const cudaMemcpy3DPeerParms) -> Result<()> {
-    let entry = LIBRARY.enter(339)?;
-    let call: unsafe extern "C" fn(*const cudaMemcpy3DPeerParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemcpy3DPeer", call(p) as i64)
+    library::call_1_cudaError_t(339, p)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DPeerAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemcpy3DPeerAsync(
-    p: *const cudaMemcpy3DPeerParms,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(340)?;
-    let call: unsafe extern "C" fn(*const cudaMemcpy3DPeerParms, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemcpy3DPeerAsync", call(p, stream) as i64)
+pub unsafe fn cudaMemcpy3DPeerAsync(p: *const cudaMemcpy3DPeerParms, stream: cudaStream_t) -> Result<()> {
+    library::call_2_cudaError_t(340, p, stream)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpy3DWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpy3DWithAttributesAsync(
-    op: *mut cudaMemcpy3DBatchOp,
-    flags: c_ulonglong,
-    stream: cudaStream_t,
+    op: *mut cudaMemcpy3DBatchOp, flags: c_ulonglong, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(341)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaMemcpy3DBatchOp,
-        c_ulonglong,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemcpy3DWithAttributesAsync", call(op, flags, stream) as i64)
+    library::call_3_cudaError_t(341, op, flags, stream)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyArrayToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyArrayToArray(
-    dst: cudaArray_t,
-    wOffsetDst: usize,
-    hOffsetDst: usize,
-    src: cudaArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
+    dst: cudaArray_t, wOffsetDst: usize, hOffsetDst: usize, src: cudaArray_const_t,
+    wOffsetSrc: usize, hOffsetSrc: usize, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(342)?;
-    let call: unsafe extern "C" fn(
-        cudaArray_t,
-        usize,
-        usize,
-        cudaArray_const_t,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyArrayToArray",
-        call(dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind)
-            as i64,
-    )
+    library::call_8_cudaError_t(342, dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, count, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyAsync(
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    dst: *mut c_void, src: *const c_void, count: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(343)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaMemcpyAsync", call(dst, src, count, kind, stream) as i64)
+    library::call_5_cudaError_t(343, dst, src, count, kind, stream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyBatchAsync(
-    dsts: *const *mut c_void,
-    srcs: *const *const c_void,
-    sizes: *const usize,
-    count: usize,
-    attrs: *mut cudaMemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    stream: cudaStream_t,
+    dsts: *const *mut c_void, srcs: *const *const c_void, sizes: *const usize, count: usize,
+    attrs: *mut cudaMemcpyAttributes, attrsIdxs: *mut usize, numAttrs: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(344)?;
-    let call: unsafe extern "C" fn(
-        *const *mut c_void,
-        *const *const c_void,
-        *const usize,
-        usize,
-        *mut cudaMemcpyAttributes,
-        *mut usize,
-        usize,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyBatchAsync",
-        call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream) as i64,
-    )
+    library::call_8_cudaError_t(344, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, stream)
 }
 
-/// In 12.9.
+/// In 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyBatchAsync_r12_9(
-    dsts: *mut *mut c_void,
-    srcs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut cudaMemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    failIdx: *mut usize,
-    stream: cudaStream_t,
+    dsts: *mut *mut c_void, srcs: *mut *mut c_void, sizes: *mut usize, count: usize, attrs: *mut cudaMemcpyAttributes,
+    attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(345)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        *mut cudaMemcpyAttributes,
-        *mut usize,
-        usize,
-        *mut usize,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyBatchAsync",
-        call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
-            as i64,
-    )
+    library::call_9_cudaError_t(345, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyFromArray(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
+    dst: *mut c_void, src: cudaArray_const_t, wOffset: usize, hOffset: usize, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(346)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        cudaArray_const_t,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyFromArray",
-        call(dst, src, wOffset, hOffset, count, kind) as i64,
-    )
+    library::call_6_cudaError_t(346, dst, src, wOffset, hOffset, count, kind)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyFromArrayAsync(
-    dst: *mut c_void,
-    src: cudaArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    dst: *mut c_void, src: cudaArray_const_t, wOffset: usize, hOffset: usize,
+    count: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(347)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        cudaArray_const_t,
-        usize,
-        usize,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyFromArrayAsync",
-        call(dst, src, wOffset, hOffset, count, kind, stream) as i64,
-    )
+    library::call_7_cudaError_t(347, dst, src, wOffset, hOffset, count, kind, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyFromSymbol(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    dst: *mut c_void, symbol: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(348)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyFromSymbol",
-        call(dst, symbol, count, offset, kind) as i64,
-    )
+    library::call_5_cudaError_t(348, dst, symbol, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyFromSymbolAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyFromSymbolAsync(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    dst: *mut c_void, symbol: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(349)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyFromSymbolAsync",
-        call(dst, symbol, count, offset, kind, stream) as i64,
-    )
+    library::call_6_cudaError_t(349, dst, symbol, count, offset, kind, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyPeer(
-    dst: *mut c_void,
-    dstDevice: c_int,
-    src: *const c_void,
-    srcDevice: c_int,
-    count: usize,
+    dst: *mut c_void, dstDevice: c_int, src: *const c_void, srcDevice: c_int, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(350)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        c_int,
-        *const c_void,
-        c_int,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyPeer",
-        call(dst, dstDevice, src, srcDevice, count) as i64,
-    )
+    library::call_5_cudaError_t(350, dst, dstDevice, src, srcDevice, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyPeerAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyPeerAsync(
-    dst: *mut c_void,
-    dstDevice: c_int,
-    src: *const c_void,
-    srcDevice: c_int,
-    count: usize,
-    stream: cudaStream_t,
+    dst: *mut c_void, dstDevice: c_int, src: *const c_void, srcDevice: c_int, count: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(351)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        c_int,
-        *const c_void,
-        c_int,
-        usize,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyPeerAsync",
-        call(dst, dstDevice, src, srcDevice, count, stream) as i64,
-    )
+    library::call_6_cudaError_t(351, dst, dstDevice, src, srcDevice, count, stream)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyToArray(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
+    dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void, count: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(352)?;
-    let call: unsafe extern "C" fn(
-        cudaArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyToArray",
-        call(dst, wOffset, hOffset, src, count, kind) as i64,
-    )
+    library::call_6_cudaError_t(352, dst, wOffset, hOffset, src, count, kind)
 }
 
-/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5.
+/// In 11.8 to 13.5. **Deprecated** in 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyToArrayAsync(
-    dst: cudaArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    dst: cudaArray_t, wOffset: usize, hOffset: usize, src: *const c_void,
+    count: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(353)?;
-    let call: unsafe extern "C" fn(
-        cudaArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyToArrayAsync",
-        call(dst, wOffset, hOffset, src, count, kind, stream) as i64,
-    )
+    library::call_7_cudaError_t(353, dst, wOffset, hOffset, src, count, kind, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyToSymbol(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
+    symbol: *const c_void, src: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(354)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyToSymbol",
-        call(symbol, src, count, offset, kind) as i64,
-    )
+    library::call_5_cudaError_t(354, symbol, src, count, offset, kind)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyToSymbolAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyToSymbolAsync(
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: cudaMemcpyKind,
-    stream: cudaStream_t,
+    symbol: *const c_void, src: *const c_void, count: usize, offset: usize, kind: cudaMemcpyKind, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(355)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        cudaMemcpyKind,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyToSymbolAsync",
-        call(symbol, src, count, offset, kind, stream) as i64,
-    )
+    library::call_6_cudaError_t(355, symbol, src, count, offset, kind, stream)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemcpyWithAttributesAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemcpyWithAttributesAsync(
-    dst: *mut c_void,
-    src: *const c_void,
-    size: usize,
-    attr: *mut cudaMemcpyAttributes,
-    stream: cudaStream_t,
+    dst: *mut c_void, src: *const c_void, size: usize, attr: *mut cudaMemcpyAttributes, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(356)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        *mut cudaMemcpyAttributes,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemcpyWithAttributesAsync",
-        call(dst, src, size, attr, stream) as i64,
-    )
+    library::call_5_cudaError_t(356, dst, src, size, attr, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemset(devPtr: *mut c_void, value: c_int, count: usize) -> Result<()> {
-    let entry = LIBRARY.enter(357)?;
-    let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemset", call(devPtr, value, count) as i64)
+    library::call_3_cudaError_t(357, devPtr, value, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset2D)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemset2D(
-    devPtr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(358)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemset2D", call(devPtr, pitch, value, width, height) as i64)
+pub unsafe fn cudaMemset2D(devPtr: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize) -> Result<()> {
+    library::call_5_cudaError_t(358, devPtr, pitch, value, width, height)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset2DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemset2DAsync(
-    devPtr: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: cudaStream_t,
+    devPtr: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(359)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        c_int,
-        usize,
-        usize,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemset2DAsync",
-        call(devPtr, pitch, value, width, height, stream) as i64,
-    )
+    library::call_6_cudaError_t(359, devPtr, pitch, value, width, height, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset3D)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemset3D(
-    pitchedDevPtr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(360)?;
-    let call: unsafe extern "C" fn(cudaPitchedPtr, c_int, cudaExtent) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemset3D", call(pitchedDevPtr, value, extent) as i64)
+pub unsafe fn cudaMemset3D(pitchedDevPtr: cudaPitchedPtr, value: c_int, extent: cudaExtent) -> Result<()> {
+    library::call_3_cudaError_t(360, pitchedDevPtr, value, extent)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemset3DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMemset3DAsync(
-    pitchedDevPtr: cudaPitchedPtr,
-    value: c_int,
-    extent: cudaExtent,
-    stream: cudaStream_t,
+    pitchedDevPtr: cudaPitchedPtr, value: c_int, extent: cudaExtent, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(361)?;
-    let call: unsafe extern "C" fn(
-        cudaPitchedPtr,
-        c_int,
-        cudaExtent,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMemset3DAsync",
-        call(pitchedDevPtr, value, extent, stream) as i64,
-    )
+    library::call_4_cudaError_t(361, pitchedDevPtr, value, extent, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMemsetAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaMemsetAsync(
-    devPtr: *mut c_void,
-    value: c_int,
-    count: usize,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(362)?;
-    let call: unsafe extern "C" fn(*mut c_void, c_int, usize, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaMemsetAsync", call(devPtr, value, count, stream) as i64)
+pub unsafe fn cudaMemsetAsync(devPtr: *mut c_void, value: c_int, count: usize, stream: cudaStream_t) -> Result<()> {
+    library::call_4_cudaError_t(362, devPtr, value, count, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMipmappedArrayGetMemoryRequirements)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMipmappedArrayGetMemoryRequirements(
-    memoryRequirements: *mut cudaArrayMemoryRequirements,
-    mipmap: cudaMipmappedArray_t,
-    device: c_int,
+    memoryRequirements: *mut cudaArrayMemoryRequirements, mipmap: cudaMipmappedArray_t, device: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(363)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaArrayMemoryRequirements,
-        cudaMipmappedArray_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMipmappedArrayGetMemoryRequirements",
-        call(memoryRequirements, mipmap, device) as i64,
-    )
+    library::call_3_cudaError_t(363, memoryRequirements, mipmap, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaMipmappedArrayGetSparseProperties)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaMipmappedArrayGetSparseProperties(
-    sparseProperties: *mut cudaArraySparseProperties,
-    mipmap: cudaMipmappedArray_t,
+    sparseProperties: *mut cudaArraySparseProperties, mipmap: cudaMipmappedArray_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(364)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaArraySparseProperties,
-        cudaMipmappedArray_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaMipmappedArrayGetSparseProperties",
-        call(sparseProperties, mipmap) as i64,
-    )
+    library::call_2_cudaError_t(364, sparseProperties, mipmap)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyAvailableDynamicSMemPerBlock)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaOccupancyAvailableDynamicSMemPerBlock(
-    dynamicSmemSize: *mut usize,
-    func: *const c_void,
-    numBlocks: c_int,
-    blockSize: c_int,
+    dynamicSmemSize: *mut usize, func: *const c_void, numBlocks: c_int, blockSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(365)?;
-    let call: unsafe extern "C" fn(*mut usize, *const c_void, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaOccupancyAvailableDynamicSMemPerBlock",
-        call(dynamicSmemSize, func, numBlocks, blockSize) as i64,
-    )
+    library::call_4_cudaError_t(365, dynamicSmemSize, func, numBlocks, blockSize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxActiveBlocksPerMultiprocessor)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-    numBlocks: *mut c_int,
-    func: *const c_void,
-    blockSize: c_int,
-    dynamicSMemSize: usize,
+    numBlocks: *mut c_int, func: *const c_void, blockSize: c_int, dynamicSMemSize: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(366)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const c_void, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessor",
-        call(numBlocks, func, blockSize, dynamicSMemSize) as i64,
-    )
+    library::call_4_cudaError_t(366, numBlocks, func, blockSize, dynamicSMemSize)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-    numBlocks: *mut c_int,
-    func: *const c_void,
-    blockSize: c_int,
-    dynamicSMemSize: usize,
-    flags: c_uint,
+    numBlocks: *mut c_int, func: *const c_void, blockSize: c_int, dynamicSMemSize: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(367)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *const c_void,
-        c_int,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        call(numBlocks, func, blockSize, dynamicSMemSize, flags) as i64,
-    )
+    library::call_5_cudaError_t(367, numBlocks, func, blockSize, dynamicSMemSize, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxActiveClusters)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
+    numClusters: *mut c_int, func: *const c_void, launchConfig: *const cudaLaunchConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(368)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *const c_void,
-        *const cudaLaunchConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaOccupancyMaxActiveClusters",
-        call(numClusters, func, launchConfig) as i64,
-    )
+    library::call_3_cudaError_t(368, numClusters, func, launchConfig)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaOccupancyMaxPotentialClusterSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    func: *const c_void,
-    launchConfig: *const cudaLaunchConfig_t,
+    clusterSize: *mut c_int, func: *const c_void, launchConfig: *const cudaLaunchConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(369)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *const c_void,
-        *const cudaLaunchConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaOccupancyMaxPotentialClusterSize",
-        call(clusterSize, func, launchConfig) as i64,
-    )
+    library::call_3_cudaError_t(369, clusterSize, func, launchConfig)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPeekAtLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaPeekAtLastError() -> Result<()> {
-    let entry = LIBRARY.enter(370)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaPeekAtLastError", call() as i64)
+    library::call_0_cudaError_t(370)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaPointerGetAttributes(
-    attributes: *mut cudaPointerAttributes,
-    ptr: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(371)?;
-    let call: unsafe extern "C" fn(*mut cudaPointerAttributes, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaPointerGetAttributes", call(attributes, ptr) as i64)
+pub unsafe fn cudaPointerGetAttributes(attributes: *mut cudaPointerAttributes, ptr: *const c_void) -> Result<()> {
+    library::call_2_cudaError_t(371, attributes, ptr)
 }
 
-/// In 13.0.
+/// In 13.0. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaPointerGetAttributes_r13_0(
-    attributes: *mut cudaPointerAttributes_r13_0,
-    ptr: *const c_void,
+    attributes: *mut cudaPointerAttributes_r13_0, ptr: *const c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(372)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaPointerAttributes_r13_0,
-        *const c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaPointerGetAttributes", call(attributes, ptr) as i64)
+    library::call_2_cudaError_t(372, attributes, ptr)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaPointerGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaPointerGetAttributes_r11_8(
-    attributes: *mut cudaPointerAttributes_r11_8,
-    ptr: *const c_void,
+    attributes: *mut cudaPointerAttributes_r11_8, ptr: *const c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(373)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaPointerAttributes_r11_8,
-        *const c_void,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaPointerGetAttributes", call(attributes, ptr) as i64)
+    library::call_2_cudaError_t(373, attributes, ptr)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaProfilerInitialize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaProfilerInitialize(
-    configFile: *const c_char,
-    outputFile: *const c_char,
-    outputMode: cudaOutputMode_t,
+    configFile: *const c_char, outputFile: *const c_char, outputMode: cudaOutputMode_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(374)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *const c_char,
-        cudaOutputMode_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaProfilerInitialize",
-        call(configFile, outputFile, outputMode) as i64,
-    )
+    library::call_3_cudaError_t(374, configFile, outputFile, outputMode)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaProfilerStart)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaProfilerStart() -> Result<()> {
-    let entry = LIBRARY.enter(375)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaProfilerStart", call() as i64)
+    library::call_0_cudaError_t(375)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaProfilerStop)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaProfilerStop() -> Result<()> {
-    let entry = LIBRARY.enter(376)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaProfilerStop", call() as i64)
+    library::call_0_cudaError_t(376)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaRuntimeGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(377)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaRuntimeGetVersion", call(runtimeVersion) as i64)
+    library::call_1_cudaError_t(377, runtimeVersion)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDevice(device: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(378)?;
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaSetDevice", call(device) as i64)
+    library::call_1_cudaError_t(378, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDeviceFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDeviceFlags(flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(379)?;
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaSetDeviceFlags", call(flags) as i64)
+    library::call_1_cudaError_t(379, flags)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDoubleForDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDoubleForDevice(d: *mut f64) -> Result<()> {
-    let entry = LIBRARY.enter(380)?;
-    let call: unsafe extern "C" fn(*mut f64) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaSetDoubleForDevice", call(d) as i64)
+    library::call_1_cudaError_t(380, d)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetDoubleForHost)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetDoubleForHost(d: *mut f64) -> Result<()> {
-    let entry = LIBRARY.enter(381)?;
-    let call: unsafe extern "C" fn(*mut f64) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaSetDoubleForHost", call(d) as i64)
+    library::call_1_cudaError_t(381, d)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSetValidDevices)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSetValidDevices(device_arr: *mut c_int, len: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(382)?;
-    let call: unsafe extern "C" fn(*mut c_int, c_int) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaSetValidDevices", call(device_arr, len) as i64)
+    library::call_2_cudaError_t(382, device_arr, len)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSignalExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSignalExternalSemaphoresAsync(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreSignalParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
+    extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreSignalParams,
+    numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(383)?;
-    let call: unsafe extern "C" fn(
-        *const cudaExternalSemaphore_t,
-        *const cudaExternalSemaphoreSignalParams,
-        c_uint,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaSignalExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_cudaError_t(383, extSemArray, paramsArray, numExtSems, stream)
 }
 
-/// In 11.8 to 12.9. C source calls it `cudaSignalExternalSemaphoresAsync`.
+/// In 11.8 to 12.9. C source calls it `cudaSignalExternalSemaphoresAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaSignalExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaSignalExternalSemaphoresAsync_v2(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreSignalParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
+    extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreSignalParams,
+    numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(384)?;
-    let call: unsafe extern "C" fn(
-        *const cudaExternalSemaphore_t,
-        *const cudaExternalSemaphoreSignalParams,
-        c_uint,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaSignalExternalSemaphoresAsync_v2",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_cudaError_t(384, extSemArray, paramsArray, numExtSems, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamAddCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamAddCallback(
-    stream: cudaStream_t,
-    callback: cudaStreamCallback_t,
-    userData: *mut c_void,
-    flags: c_uint,
+    stream: cudaStream_t, callback: cudaStreamCallback_t, userData: *mut c_void, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(385)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        cudaStreamCallback_t,
-        *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamAddCallback",
-        call(stream, callback, userData, flags) as i64,
-    )
+    library::call_4_cudaError_t(385, stream, callback, userData, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamAttachMemAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamAttachMemAsync(
-    stream: cudaStream_t,
-    devPtr: *mut c_void,
-    length: usize,
-    flags: c_uint,
+    stream: cudaStream_t, devPtr: *mut c_void, length: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(386)?;
-    let call: unsafe extern "C" fn(cudaStream_t, *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaStreamAttachMemAsync",
-        call(stream, devPtr, length, flags) as i64,
-    )
+    library::call_4_cudaError_t(386, stream, devPtr, length, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginCapture)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamBeginCapture(
-    stream: cudaStream_t,
-    mode: cudaStreamCaptureMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(387)?;
-    let call: unsafe extern "C" fn(cudaStream_t, cudaStreamCaptureMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamBeginCapture", call(stream, mode) as i64)
+pub unsafe fn cudaStreamBeginCapture(stream: cudaStream_t, mode: cudaStreamCaptureMode) -> Result<()> {
+    library::call_2_cudaError_t(387, stream, mode)
 }
 
-/// In 12.4 to 13.5.
+/// In 12.4 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginCaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamBeginCaptureToGraph(
-    stream: cudaStream_t,
-    graph: cudaGraph_t,
-    dependencies: *const cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    mode: cudaStreamCaptureMode,
+    stream: cudaStream_t, graph: cudaGraph_t, dependencies: *const cudaGraphNode_t,
+    dependencyData: *const cudaGraphEdgeData, numDependencies: usize, mode: cudaStreamCaptureMode,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(388)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        cudaGraph_t,
-        *const cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-        cudaStreamCaptureMode,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamBeginCaptureToGraph",
-        call(stream, graph, dependencies, dependencyData, numDependencies, mode) as i64,
-    )
+    library::call_6_cudaError_t(388, stream, graph, dependencies, dependencyData, numDependencies, mode)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamBeginRecaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamBeginRecaptureToGraph(
-    stream: cudaStream_t,
-    mode: cudaStreamCaptureMode,
-    graph: cudaGraph_t,
-    callbackData: *mut cudaGraphRecaptureCallbackData,
+    stream: cudaStream_t, mode: cudaStreamCaptureMode,
+    graph: cudaGraph_t, callbackData: *mut cudaGraphRecaptureCallbackData,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(389)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        cudaStreamCaptureMode,
-        cudaGraph_t,
-        *mut cudaGraphRecaptureCallbackData,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamBeginRecaptureToGraph",
-        call(stream, mode, graph, callbackData) as i64,
-    )
+    library::call_4_cudaError_t(389, stream, mode, graph, callbackData)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCopyAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamCopyAttributes(
-    dst: cudaStream_t,
-    src: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(390)?;
-    let call: unsafe extern "C" fn(cudaStream_t, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamCopyAttributes", call(dst, src) as i64)
+pub unsafe fn cudaStreamCopyAttributes(dst: cudaStream_t, src: cudaStream_t) -> Result<()> {
+    library::call_2_cudaError_t(390, dst, src)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamCreate(pStream: *mut cudaStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(391)?;
-    let call: unsafe extern "C" fn(*mut cudaStream_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaStreamCreate", call(pStream) as i64)
+    library::call_1_cudaError_t(391, pStream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCreateWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamCreateWithFlags(
-    pStream: *mut cudaStream_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(392)?;
-    let call: unsafe extern "C" fn(*mut cudaStream_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamCreateWithFlags", call(pStream, flags) as i64)
+pub unsafe fn cudaStreamCreateWithFlags(pStream: *mut cudaStream_t, flags: c_uint) -> Result<()> {
+    library::call_2_cudaError_t(392, pStream, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamCreateWithPriority)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamCreateWithPriority(
-    pStream: *mut cudaStream_t,
-    flags: c_uint,
-    priority: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(393)?;
-    let call: unsafe extern "C" fn(*mut cudaStream_t, c_uint, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t(
-        "cudaStreamCreateWithPriority",
-        call(pStream, flags, priority) as i64,
-    )
+pub unsafe fn cudaStreamCreateWithPriority(pStream: *mut cudaStream_t, flags: c_uint, priority: c_int) -> Result<()> {
+    library::call_3_cudaError_t(393, pStream, flags, priority)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamDestroy(stream: cudaStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(394)?;
-    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaStreamDestroy", call(stream) as i64)
+    library::call_1_cudaError_t(394, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamEndCapture)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamEndCapture(
-    stream: cudaStream_t,
-    pGraph: *mut cudaGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(395)?;
-    let call: unsafe extern "C" fn(cudaStream_t, *mut cudaGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamEndCapture", call(stream, pGraph) as i64)
+pub unsafe fn cudaStreamEndCapture(stream: cudaStream_t, pGraph: *mut cudaGraph_t) -> Result<()> {
+    library::call_2_cudaError_t(395, stream, pGraph)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value_out: *mut cudaLaunchAttributeValue,
+    hStream: cudaStream_t, attr: cudaLaunchAttributeID, value_out: *mut cudaLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(396)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        cudaLaunchAttributeID,
-        *mut cudaLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaStreamGetAttribute", call(hStream, attr, value_out) as i64)
+    library::call_3_cudaError_t(396, hStream, attr, value_out)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetCaptureInfo(
-    stream: cudaStream_t,
-    captureStatus_out: *mut cudaStreamCaptureStatus,
-    id_out: *mut c_ulonglong,
-    graph_out: *mut cudaGraph_t,
-    dependencies_out: *mut *const cudaGraphNode_t,
-    edgeData_out: *mut *const cudaGraphEdgeData,
+    stream: cudaStream_t, captureStatus_out: *mut cudaStreamCaptureStatus,
+    id_out: *mut c_ulonglong, graph_out: *mut cudaGraph_t,
+    dependencies_out: *mut *const cudaGraphNode_t, edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(397)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaStreamCaptureStatus,
-        *mut c_ulonglong,
-        *mut cudaGraph_t,
-        *mut *const cudaGraphNode_t,
-        *mut *const cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamGetCaptureInfo",
-        call(
-            stream,
-            captureStatus_out,
-            id_out,
-            graph_out,
-            dependencies_out,
-            edgeData_out,
-            numDependencies_out,
-        ) as i64,
-    )
+    library::call_7_cudaError_t(397, stream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
 }
 
-/// In 11.8.
+/// In 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetCaptureInfo_r11_8(
-    stream: cudaStream_t,
-    pCaptureStatus: *mut cudaStreamCaptureStatus,
-    pId: *mut c_ulonglong,
+    stream: cudaStream_t, pCaptureStatus: *mut cudaStreamCaptureStatus, pId: *mut c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(398)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaStreamCaptureStatus,
-        *mut c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamGetCaptureInfo",
-        call(stream, pCaptureStatus, pId) as i64,
-    )
+    library::call_3_cudaError_t(398, stream, pCaptureStatus, pId)
 }
 
-/// In 11.8 to 12.9. C source calls it `cudaStreamGetCaptureInfo`.
+/// In 11.8 to 12.9. C source calls it `cudaStreamGetCaptureInfo`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetCaptureInfo_v2(
-    stream: cudaStream_t,
-    captureStatus_out: *mut cudaStreamCaptureStatus,
-    id_out: *mut c_ulonglong,
-    graph_out: *mut cudaGraph_t,
-    dependencies_out: *mut *const cudaGraphNode_t,
-    numDependencies_out: *mut usize,
+    stream: cudaStream_t, captureStatus_out: *mut cudaStreamCaptureStatus, id_out: *mut c_ulonglong,
+    graph_out: *mut cudaGraph_t, dependencies_out: *mut *const cudaGraphNode_t, numDependencies_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(399)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaStreamCaptureStatus,
-        *mut c_ulonglong,
-        *mut cudaGraph_t,
-        *mut *const cudaGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamGetCaptureInfo_v2",
-        call(
-            stream,
-            captureStatus_out,
-            id_out,
-            graph_out,
-            dependencies_out,
-            numDependencies_out,
-        ) as i64,
-    )
+    library::call_6_cudaError_t(399, stream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetCaptureInfo_v3)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetCaptureInfo_v3(
-    stream: cudaStream_t,
-    captureStatus_out: *mut cudaStreamCaptureStatus,
-    id_out: *mut c_ulonglong,
-    graph_out: *mut cudaGraph_t,
-    dependencies_out: *mut *const cudaGraphNode_t,
-    edgeData_out: *mut *const cudaGraphEdgeData,
+    stream: cudaStream_t, captureStatus_out: *mut cudaStreamCaptureStatus,
+    id_out: *mut c_ulonglong, graph_out: *mut cudaGraph_t,
+    dependencies_out: *mut *const cudaGraphNode_t, edgeData_out: *mut *const cudaGraphEdgeData,
     numDependencies_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(400)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaStreamCaptureStatus,
-        *mut c_ulonglong,
-        *mut cudaGraph_t,
-        *mut *const cudaGraphNode_t,
-        *mut *const cudaGraphEdgeData,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamGetCaptureInfo_v3",
-        call(
-            stream,
-            captureStatus_out,
-            id_out,
-            graph_out,
-            dependencies_out,
-            edgeData_out,
-            numDependencies_out,
-        ) as i64,
-    )
+    library::call_7_cudaError_t(400, stream, captureStatus_out, id_out, graph_out, dependencies_out, edgeData_out, numDependencies_out)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamGetDevResource(
-    hStream: cudaStream_t,
-    resource: *mut cudaDevResource,
-    type_: cudaDevResourceType,
+    hStream: cudaStream_t, resource: *mut cudaDevResource, type_: cudaDevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(401)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaDevResource,
-        cudaDevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaStreamGetDevResource", call(hStream, resource, type_) as i64)
+    library::call_3_cudaError_t(401, hStream, resource, type_)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamGetDevice(
-    hStream: cudaStream_t,
-    device: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(402)?;
-    let call: unsafe extern "C" fn(cudaStream_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamGetDevice", call(hStream, device) as i64)
+pub unsafe fn cudaStreamGetDevice(hStream: cudaStream_t, device: *mut c_int) -> Result<()> {
+    library::call_2_cudaError_t(402, hStream, device)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamGetFlags(
-    hStream: cudaStream_t,
-    flags: *mut c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(403)?;
-    let call: unsafe extern "C" fn(cudaStream_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamGetFlags", call(hStream, flags) as i64)
+pub unsafe fn cudaStreamGetFlags(hStream: cudaStream_t, flags: *mut c_uint) -> Result<()> {
+    library::call_2_cudaError_t(403, hStream, flags)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamGetId(
-    hStream: cudaStream_t,
-    streamId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(404)?;
-    let call: unsafe extern "C" fn(cudaStream_t, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamGetId", call(hStream, streamId) as i64)
+pub unsafe fn cudaStreamGetId(hStream: cudaStream_t, streamId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_cudaError_t(404, hStream, streamId)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamGetPriority)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamGetPriority(
-    hStream: cudaStream_t,
-    priority: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(405)?;
-    let call: unsafe extern "C" fn(cudaStream_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamGetPriority", call(hStream, priority) as i64)
+pub unsafe fn cudaStreamGetPriority(hStream: cudaStream_t, priority: *mut c_int) -> Result<()> {
+    library::call_2_cudaError_t(405, hStream, priority)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamIsCapturing)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamIsCapturing(
-    stream: cudaStream_t,
-    pCaptureStatus: *mut cudaStreamCaptureStatus,
-) -> Result<()> {
-    let entry = LIBRARY.enter(406)?;
-    let call: unsafe extern "C" fn(cudaStream_t, *mut cudaStreamCaptureStatus) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamIsCapturing", call(stream, pCaptureStatus) as i64)
+pub unsafe fn cudaStreamIsCapturing(stream: cudaStream_t, pCaptureStatus: *mut cudaStreamCaptureStatus) -> Result<()> {
+    library::call_2_cudaError_t(406, stream, pCaptureStatus)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamQuery(stream: cudaStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(407)?;
-    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaStreamQuery", call(stream) as i64)
+    library::call_1_cudaError_t(407, stream)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamSetAttribute(
-    hStream: cudaStream_t,
-    attr: cudaLaunchAttributeID,
-    value: *const cudaLaunchAttributeValue,
+    hStream: cudaStream_t, attr: cudaLaunchAttributeID, value: *const cudaLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(408)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        cudaLaunchAttributeID,
-        *const cudaLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaStreamSetAttribute", call(hStream, attr, value) as i64)
+    library::call_3_cudaError_t(408, hStream, attr, value)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamSynchronize(stream: cudaStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(409)?;
-    let call: unsafe extern "C" fn(cudaStream_t) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaStreamSynchronize", call(stream) as i64)
+    library::call_1_cudaError_t(409, stream)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamUpdateCaptureDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamUpdateCaptureDependencies(
-    stream: cudaStream_t,
-    dependencies: *mut cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
+    stream: cudaStream_t, dependencies: *mut cudaGraphNode_t, dependencyData: *const cudaGraphEdgeData,
+    numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(410)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamUpdateCaptureDependencies",
-        call(stream, dependencies, dependencyData, numDependencies, flags) as i64,
-    )
+    library::call_5_cudaError_t(410, stream, dependencies, dependencyData, numDependencies, flags)
 }
 
-/// In 11.8 to 12.9.
+/// In 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamUpdateCaptureDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamUpdateCaptureDependencies_r11_8(
-    stream: cudaStream_t,
-    dependencies: *mut cudaGraphNode_t,
-    numDependencies: usize,
-    flags: c_uint,
+    stream: cudaStream_t, dependencies: *mut cudaGraphNode_t, numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(411)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaGraphNode_t,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamUpdateCaptureDependencies",
-        call(stream, dependencies, numDependencies, flags) as i64,
-    )
+    library::call_4_cudaError_t(411, stream, dependencies, numDependencies, flags)
 }
 
-/// In 12.4 to 12.9.
+/// In 12.4 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamUpdateCaptureDependencies_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaStreamUpdateCaptureDependencies_v2(
-    stream: cudaStream_t,
-    dependencies: *mut cudaGraphNode_t,
-    dependencyData: *const cudaGraphEdgeData,
-    numDependencies: usize,
-    flags: c_uint,
+    stream: cudaStream_t, dependencies: *mut cudaGraphNode_t, dependencyData: *const cudaGraphEdgeData,
+    numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(412)?;
-    let call: unsafe extern "C" fn(
-        cudaStream_t,
-        *mut cudaGraphNode_t,
-        *const cudaGraphEdgeData,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaStreamUpdateCaptureDependencies_v2",
-        call(stream, dependencies, dependencyData, numDependencies, flags) as i64,
-    )
+    library::call_5_cudaError_t(412, stream, dependencies, dependencyData, numDependencies, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaStreamWaitEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaStreamWaitEvent(
-    stream: cudaStream_t,
-    event: cudaEvent_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(413)?;
-    let call: unsafe extern "C" fn(cudaStream_t, cudaEvent_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaStreamWaitEvent", call(stream, event, flags) as i64)
+pub unsafe fn cudaStreamWaitEvent(stream: cudaStream_t, event: cudaEvent_t, flags: c_uint) -> Result<()> {
+    library::call_3_cudaError_t(413, stream, event, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadExchangeStreamCaptureMode)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaThreadExchangeStreamCaptureMode(
-    mode: *mut cudaStreamCaptureMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(414)?;
-    let call: unsafe extern "C" fn(*mut cudaStreamCaptureMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaThreadExchangeStreamCaptureMode", call(mode) as i64)
+pub unsafe fn cudaThreadExchangeStreamCaptureMode(mode: *mut cudaStreamCaptureMode) -> Result<()> {
+    library::call_1_cudaError_t(414, mode)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadExit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadExit() -> Result<()> {
-    let entry = LIBRARY.enter(415)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaThreadExit", call() as i64)
+    library::call_0_cudaError_t(415)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadGetCacheConfig(pCacheConfig: *mut cudaFuncCache) -> Result<()> {
-    let entry = LIBRARY.enter(416)?;
-    let call: unsafe extern "C" fn(*mut cudaFuncCache) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaThreadGetCacheConfig", call(pCacheConfig) as i64)
+    library::call_1_cudaError_t(416, pCacheConfig)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadGetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadGetLimit(pValue: *mut usize, limit: cudaLimit) -> Result<()> {
-    let entry = LIBRARY.enter(417)?;
-    let call: unsafe extern "C" fn(*mut usize, cudaLimit) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaThreadGetLimit", call(pValue, limit) as i64)
+    library::call_2_cudaError_t(417, pValue, limit)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSetCacheConfig(cacheConfig: cudaFuncCache) -> Result<()> {
-    let entry = LIBRARY.enter(418)?;
-    let call: unsafe extern "C" fn(cudaFuncCache) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaThreadSetCacheConfig", call(cacheConfig) as i64)
+    library::call_1_cudaError_t(418, cacheConfig)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadSetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSetLimit(limit: cudaLimit, value: usize) -> Result<()> {
-    let entry = LIBRARY.enter(419)?;
-    let call: unsafe extern "C" fn(cudaLimit, usize) -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaThreadSetLimit", call(limit, value) as i64)
+    library::call_2_cudaError_t(419, limit, value)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 11.8 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaThreadSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaThreadSynchronize() -> Result<()> {
-    let entry = LIBRARY.enter(420)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_cudaError_t("cudaThreadSynchronize", call() as i64)
+    library::call_0_cudaError_t(420)
 }
 
-/// In 11.8. **Deprecated** in 11.8.
+/// In 11.8. **Deprecated** in 11.8. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUnbindTexture)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaUnbindTexture(texref: *const textureReference) -> Result<()> {
-    let entry = LIBRARY.enter(421)?;
-    let call: unsafe extern "C" fn(*const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaUnbindTexture", call(texref) as i64)
+    library::call_1_cudaError_t(421, texref)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUserObjectCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaUserObjectCreate(
-    object_out: *mut cudaUserObject_t,
-    ptr: *mut c_void,
-    destroy: cudaHostFn_t,
-    initialRefcount: c_uint,
-    flags: c_uint,
+    object_out: *mut cudaUserObject_t, ptr: *mut c_void, destroy: cudaHostFn_t, initialRefcount: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(422)?;
-    let call: unsafe extern "C" fn(
-        *mut cudaUserObject_t,
-        *mut c_void,
-        cudaHostFn_t,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaUserObjectCreate",
-        call(object_out, ptr, destroy, initialRefcount, flags) as i64,
-    )
+    library::call_5_cudaError_t(422, object_out, ptr, destroy, initialRefcount, flags)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUserObjectRelease)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaUserObjectRelease(
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(423)?;
-    let call: unsafe extern "C" fn(cudaUserObject_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaUserObjectRelease", call(object, count) as i64)
+pub unsafe fn cudaUserObjectRelease(object: cudaUserObject_t, count: c_uint) -> Result<()> {
+    library::call_2_cudaError_t(423, object, count)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaUserObjectRetain)
 #[inline]
 #[track_caller]
-pub unsafe fn cudaUserObjectRetain(
-    object: cudaUserObject_t,
-    count: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(424)?;
-    let call: unsafe extern "C" fn(cudaUserObject_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_cudaError_t("cudaUserObjectRetain", call(object, count) as i64)
+pub unsafe fn cudaUserObjectRetain(object: cudaUserObject_t, count: c_uint) -> Result<()> {
+    library::call_2_cudaError_t(424, object, count)
 }
 
-/// In 13.0 to 13.5.
+/// In 13.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaWaitExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaWaitExternalSemaphoresAsync(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreWaitParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
+    extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreWaitParams,
+    numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(425)?;
-    let call: unsafe extern "C" fn(
-        *const cudaExternalSemaphore_t,
-        *const cudaExternalSemaphoreWaitParams,
-        c_uint,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaWaitExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_cudaError_t(425, extSemArray, paramsArray, numExtSems, stream)
 }
 
-/// In 11.8 to 12.9. C source calls it `cudaWaitExternalSemaphoresAsync`.
+/// In 11.8 to 12.9. C source calls it `cudaWaitExternalSemaphoresAsync`. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=cudaWaitExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn cudaWaitExternalSemaphoresAsync_v2(
-    extSemArray: *const cudaExternalSemaphore_t,
-    paramsArray: *const cudaExternalSemaphoreWaitParams,
-    numExtSems: c_uint,
-    stream: cudaStream_t,
+    extSemArray: *const cudaExternalSemaphore_t, paramsArray: *const cudaExternalSemaphoreWaitParams,
+    numExtSems: c_uint, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(426)?;
-    let call: unsafe extern "C" fn(
-        *const cudaExternalSemaphore_t,
-        *const cudaExternalSemaphoreWaitParams,
-        c_uint,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_cudaError_t(
-        "cudaWaitExternalSemaphoresAsync_v2",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_cudaError_t(426, extSemArray, paramsArray, numExtSems, stream)
 }

@@ -2,2935 +2,2200 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "char1",
-    &[
-        (size_of::<char1>(), 1),
-        (align_of::<char1>(), 1),
-        (core::mem::offset_of!(char1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "char2",
-    &[
-        (size_of::<char2>(), 2),
-        (align_of::<char2>(), 2),
-        (core::mem::offset_of!(char2, x), 0),
-        (core::mem::offset_of!(char2, y), 1),
-    ],
-);
-const _: () = assert_layout(
-    "char3",
-    &[
-        (size_of::<char3>(), 3),
-        (align_of::<char3>(), 1),
-        (core::mem::offset_of!(char3, x), 0),
-        (core::mem::offset_of!(char3, y), 1),
-        (core::mem::offset_of!(char3, z), 2),
-    ],
-);
-const _: () = assert_layout(
-    "char4",
-    &[
-        (size_of::<char4>(), 4),
-        (align_of::<char4>(), 4),
-        (core::mem::offset_of!(char4, x), 0),
-        (core::mem::offset_of!(char4, y), 1),
-        (core::mem::offset_of!(char4, z), 2),
-        (core::mem::offset_of!(char4, w), 3),
-    ],
-);
-const _: () = assert_layout(
-    "cudaAccessPolicyWindow",
-    &[
-        (size_of::<cudaAccessPolicyWindow>(), 32),
-        (align_of::<cudaAccessPolicyWindow>(), 8),
-        (core::mem::offset_of!(cudaAccessPolicyWindow, base_ptr), 0),
-        (core::mem::offset_of!(cudaAccessPolicyWindow, num_bytes), 8),
-        (core::mem::offset_of!(cudaAccessPolicyWindow, hitRatio), 16),
-        (core::mem::offset_of!(cudaAccessPolicyWindow, hitProp), 20),
-        (core::mem::offset_of!(cudaAccessPolicyWindow, missProp), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaArrayMemoryRequirements",
-    &[
-        (size_of::<cudaArrayMemoryRequirements>(), 32),
-        (align_of::<cudaArrayMemoryRequirements>(), 8),
-        (core::mem::offset_of!(cudaArrayMemoryRequirements, size), 0),
-        (core::mem::offset_of!(cudaArrayMemoryRequirements, alignment), 8),
-        (core::mem::offset_of!(cudaArrayMemoryRequirements, reserved), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaArraySparseProperties__tileExtent",
-    &[
-        (size_of::<cudaArraySparseProperties__tileExtent>(), 12),
-        (align_of::<cudaArraySparseProperties__tileExtent>(), 4),
-        (core::mem::offset_of!(cudaArraySparseProperties__tileExtent, width), 0),
-        (core::mem::offset_of!(cudaArraySparseProperties__tileExtent, height), 4),
-        (core::mem::offset_of!(cudaArraySparseProperties__tileExtent, depth), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaArraySparseProperties",
-    &[
-        (size_of::<cudaArraySparseProperties>(), 48),
-        (align_of::<cudaArraySparseProperties>(), 8),
-        (core::mem::offset_of!(cudaArraySparseProperties, tileExtent), 0),
-        (core::mem::offset_of!(cudaArraySparseProperties, miptailFirstLevel), 12),
-        (core::mem::offset_of!(cudaArraySparseProperties, miptailSize), 16),
-        (core::mem::offset_of!(cudaArraySparseProperties, flags), 24),
-        (core::mem::offset_of!(cudaArraySparseProperties, reserved), 28),
-    ],
-);
-const _: () = assert_layout(
-    "cudaAsyncNotificationInfo__info__overBudget",
-    &[
-        (size_of::<cudaAsyncNotificationInfo__info__overBudget>(), 8),
-        (align_of::<cudaAsyncNotificationInfo__info__overBudget>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaAsyncNotificationInfo__info__overBudget, bytesOverBudget
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaAsyncNotificationInfo__info",
-    &[
-        (size_of::<cudaAsyncNotificationInfo__info>(), 8),
-        (align_of::<cudaAsyncNotificationInfo__info>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaAsyncNotificationInfo",
-    &[
-        (size_of::<cudaAsyncNotificationInfo>(), 16),
-        (align_of::<cudaAsyncNotificationInfo>(), 8),
-        (core::mem::offset_of!(cudaAsyncNotificationInfo, type_), 0),
-        (core::mem::offset_of!(cudaAsyncNotificationInfo, info), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaChannelFormatDesc",
-    &[
-        (size_of::<cudaChannelFormatDesc>(), 20),
-        (align_of::<cudaChannelFormatDesc>(), 4),
-        (core::mem::offset_of!(cudaChannelFormatDesc, x), 0),
-        (core::mem::offset_of!(cudaChannelFormatDesc, y), 4),
-        (core::mem::offset_of!(cudaChannelFormatDesc, z), 8),
-        (core::mem::offset_of!(cudaChannelFormatDesc, w), 12),
-        (core::mem::offset_of!(cudaChannelFormatDesc, f), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaChildGraphNodeParams",
-    &[
-        (size_of::<cudaChildGraphNodeParams>(), 16),
-        (align_of::<cudaChildGraphNodeParams>(), 8),
-        (core::mem::offset_of!(cudaChildGraphNodeParams, graph), 0),
-        (core::mem::offset_of!(cudaChildGraphNodeParams, ownership), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaChildGraphNodeParams_r12_4",
-    &[
-        (size_of::<cudaChildGraphNodeParams_r12_4>(), 8),
-        (align_of::<cudaChildGraphNodeParams_r12_4>(), 8),
-        (core::mem::offset_of!(cudaChildGraphNodeParams_r12_4, graph), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaConditionalNodeParams",
-    &[
-        (size_of::<cudaConditionalNodeParams>(), 32),
-        (align_of::<cudaConditionalNodeParams>(), 8),
-        (core::mem::offset_of!(cudaConditionalNodeParams, handle), 0),
-        (core::mem::offset_of!(cudaConditionalNodeParams, type_), 8),
-        (core::mem::offset_of!(cudaConditionalNodeParams, size), 12),
-        (core::mem::offset_of!(cudaConditionalNodeParams, phGraph_out), 16),
-        (core::mem::offset_of!(cudaConditionalNodeParams, ctx), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaConditionalNodeParams_r12_4",
-    &[
-        (size_of::<cudaConditionalNodeParams_r12_4>(), 24),
-        (align_of::<cudaConditionalNodeParams_r12_4>(), 8),
-        (core::mem::offset_of!(cudaConditionalNodeParams_r12_4, handle), 0),
-        (core::mem::offset_of!(cudaConditionalNodeParams_r12_4, type_), 8),
-        (core::mem::offset_of!(cudaConditionalNodeParams_r12_4, size), 12),
-        (core::mem::offset_of!(cudaConditionalNodeParams_r12_4, phGraph_out), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDevResource_st__anon0",
-    &[
-        (size_of::<cudaDevResource_st__anon0>(), 40),
-        (align_of::<cudaDevResource_st__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDevResource_st",
-    &[
-        (size_of::<cudaDevResource_st>(), 144),
-        (align_of::<cudaDevResource_st>(), 8),
-        (core::mem::offset_of!(cudaDevResource_st, type_), 0),
-        (core::mem::offset_of!(cudaDevResource_st, _internal_padding), 4),
-        (core::mem::offset_of!(cudaDevResource_st, anon0), 96),
-        (core::mem::offset_of!(cudaDevResource_st, nextResource), 136),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDevSmResource",
-    &[
-        (size_of::<cudaDevSmResource>(), 20),
-        (align_of::<cudaDevSmResource>(), 4),
-        (core::mem::offset_of!(cudaDevSmResource, smCount), 0),
-        (core::mem::offset_of!(cudaDevSmResource, minSmPartitionSize), 4),
-        (core::mem::offset_of!(cudaDevSmResource, smCoscheduledAlignment), 8),
-        (core::mem::offset_of!(cudaDevSmResource, flags), 12),
-        (core::mem::offset_of!(cudaDevSmResource, localityDomainId), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDevSmResourceGroupParams_st",
-    &[
-        (size_of::<cudaDevSmResourceGroupParams_st>(), 64),
-        (align_of::<cudaDevSmResourceGroupParams_st>(), 4),
-        (core::mem::offset_of!(cudaDevSmResourceGroupParams_st, smCount), 0),
-        (core::mem::offset_of!(cudaDevSmResourceGroupParams_st, coscheduledSmCount), 4),
-        (
-            core::mem::offset_of!(
-                cudaDevSmResourceGroupParams_st, preferredCoscheduledSmCount
-            ),
-            8,
-        ),
-        (core::mem::offset_of!(cudaDevSmResourceGroupParams_st, flags), 12),
-        (core::mem::offset_of!(cudaDevSmResourceGroupParams_st, localityDomainId), 16),
-        (core::mem::offset_of!(cudaDevSmResourceGroupParams_st, reserved), 20),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDevWorkqueueConfigResource",
-    &[
-        (size_of::<cudaDevWorkqueueConfigResource>(), 12),
-        (align_of::<cudaDevWorkqueueConfigResource>(), 4),
-        (core::mem::offset_of!(cudaDevWorkqueueConfigResource, device), 0),
-        (core::mem::offset_of!(cudaDevWorkqueueConfigResource, wqConcurrencyLimit), 4),
-        (core::mem::offset_of!(cudaDevWorkqueueConfigResource, sharingScope), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDevWorkqueueResource",
-    &[
-        (size_of::<cudaDevWorkqueueResource>(), 40),
-        (align_of::<cudaDevWorkqueueResource>(), 1),
-        (core::mem::offset_of!(cudaDevWorkqueueResource, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDeviceProp",
-    &[
-        (size_of::<cudaDeviceProp>(), 1008),
-        (align_of::<cudaDeviceProp>(), 8),
-        (core::mem::offset_of!(cudaDeviceProp, name), 0),
-        (core::mem::offset_of!(cudaDeviceProp, uuid), 256),
-        (core::mem::offset_of!(cudaDeviceProp, luid), 272),
-        (core::mem::offset_of!(cudaDeviceProp, luidDeviceNodeMask), 280),
-        (core::mem::offset_of!(cudaDeviceProp, totalGlobalMem), 288),
-        (core::mem::offset_of!(cudaDeviceProp, sharedMemPerBlock), 296),
-        (core::mem::offset_of!(cudaDeviceProp, regsPerBlock), 304),
-        (core::mem::offset_of!(cudaDeviceProp, warpSize), 308),
-        (core::mem::offset_of!(cudaDeviceProp, memPitch), 312),
-        (core::mem::offset_of!(cudaDeviceProp, maxThreadsPerBlock), 320),
-        (core::mem::offset_of!(cudaDeviceProp, maxThreadsDim), 324),
-        (core::mem::offset_of!(cudaDeviceProp, maxGridSize), 336),
-        (core::mem::offset_of!(cudaDeviceProp, totalConstMem), 352),
-        (core::mem::offset_of!(cudaDeviceProp, major), 360),
-        (core::mem::offset_of!(cudaDeviceProp, minor), 364),
-        (core::mem::offset_of!(cudaDeviceProp, textureAlignment), 368),
-        (core::mem::offset_of!(cudaDeviceProp, texturePitchAlignment), 376),
-        (core::mem::offset_of!(cudaDeviceProp, multiProcessorCount), 384),
-        (core::mem::offset_of!(cudaDeviceProp, integrated), 388),
-        (core::mem::offset_of!(cudaDeviceProp, canMapHostMemory), 392),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture1D), 396),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture1DMipmap), 400),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture2D), 404),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture2DMipmap), 412),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture2DLinear), 420),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture2DGather), 432),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture3D), 440),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture3DAlt), 452),
-        (core::mem::offset_of!(cudaDeviceProp, maxTextureCubemap), 464),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture1DLayered), 468),
-        (core::mem::offset_of!(cudaDeviceProp, maxTexture2DLayered), 476),
-        (core::mem::offset_of!(cudaDeviceProp, maxTextureCubemapLayered), 488),
-        (core::mem::offset_of!(cudaDeviceProp, maxSurface1D), 496),
-        (core::mem::offset_of!(cudaDeviceProp, maxSurface2D), 500),
-        (core::mem::offset_of!(cudaDeviceProp, maxSurface3D), 508),
-        (core::mem::offset_of!(cudaDeviceProp, maxSurface1DLayered), 520),
-        (core::mem::offset_of!(cudaDeviceProp, maxSurface2DLayered), 528),
-        (core::mem::offset_of!(cudaDeviceProp, maxSurfaceCubemap), 540),
-        (core::mem::offset_of!(cudaDeviceProp, maxSurfaceCubemapLayered), 544),
-        (core::mem::offset_of!(cudaDeviceProp, surfaceAlignment), 552),
-        (core::mem::offset_of!(cudaDeviceProp, concurrentKernels), 560),
-        (core::mem::offset_of!(cudaDeviceProp, ECCEnabled), 564),
-        (core::mem::offset_of!(cudaDeviceProp, pciBusID), 568),
-        (core::mem::offset_of!(cudaDeviceProp, pciDeviceID), 572),
-        (core::mem::offset_of!(cudaDeviceProp, pciDomainID), 576),
-        (core::mem::offset_of!(cudaDeviceProp, tccDriver), 580),
-        (core::mem::offset_of!(cudaDeviceProp, asyncEngineCount), 584),
-        (core::mem::offset_of!(cudaDeviceProp, unifiedAddressing), 588),
-        (core::mem::offset_of!(cudaDeviceProp, memoryBusWidth), 592),
-        (core::mem::offset_of!(cudaDeviceProp, l2CacheSize), 596),
-        (core::mem::offset_of!(cudaDeviceProp, persistingL2CacheMaxSize), 600),
-        (core::mem::offset_of!(cudaDeviceProp, maxThreadsPerMultiProcessor), 604),
-        (core::mem::offset_of!(cudaDeviceProp, streamPrioritiesSupported), 608),
-        (core::mem::offset_of!(cudaDeviceProp, globalL1CacheSupported), 612),
-        (core::mem::offset_of!(cudaDeviceProp, localL1CacheSupported), 616),
-        (core::mem::offset_of!(cudaDeviceProp, sharedMemPerMultiprocessor), 624),
-        (core::mem::offset_of!(cudaDeviceProp, regsPerMultiprocessor), 632),
-        (core::mem::offset_of!(cudaDeviceProp, managedMemory), 636),
-        (core::mem::offset_of!(cudaDeviceProp, isMultiGpuBoard), 640),
-        (core::mem::offset_of!(cudaDeviceProp, multiGpuBoardGroupID), 644),
-        (core::mem::offset_of!(cudaDeviceProp, hostNativeAtomicSupported), 648),
-        (core::mem::offset_of!(cudaDeviceProp, pageableMemoryAccess), 652),
-        (core::mem::offset_of!(cudaDeviceProp, concurrentManagedAccess), 656),
-        (core::mem::offset_of!(cudaDeviceProp, computePreemptionSupported), 660),
-        (core::mem::offset_of!(cudaDeviceProp, canUseHostPointerForRegisteredMem), 664),
-        (core::mem::offset_of!(cudaDeviceProp, cooperativeLaunch), 668),
-        (core::mem::offset_of!(cudaDeviceProp, sharedMemPerBlockOptin), 672),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp, pageableMemoryAccessUsesHostPageTables
-            ),
-            680,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp, directManagedMemAccessFromHost), 684),
-        (core::mem::offset_of!(cudaDeviceProp, maxBlocksPerMultiProcessor), 688),
-        (core::mem::offset_of!(cudaDeviceProp, accessPolicyMaxWindowSize), 692),
-        (core::mem::offset_of!(cudaDeviceProp, reservedSharedMemPerBlock), 696),
-        (core::mem::offset_of!(cudaDeviceProp, hostRegisterSupported), 704),
-        (core::mem::offset_of!(cudaDeviceProp, sparseCudaArraySupported), 708),
-        (core::mem::offset_of!(cudaDeviceProp, hostRegisterReadOnlySupported), 712),
-        (core::mem::offset_of!(cudaDeviceProp, timelineSemaphoreInteropSupported), 716),
-        (core::mem::offset_of!(cudaDeviceProp, memoryPoolsSupported), 720),
-        (core::mem::offset_of!(cudaDeviceProp, gpuDirectRDMASupported), 724),
-        (core::mem::offset_of!(cudaDeviceProp, gpuDirectRDMAFlushWritesOptions), 728),
-        (core::mem::offset_of!(cudaDeviceProp, gpuDirectRDMAWritesOrdering), 732),
-        (core::mem::offset_of!(cudaDeviceProp, memoryPoolSupportedHandleTypes), 736),
-        (core::mem::offset_of!(cudaDeviceProp, deferredMappingCudaArraySupported), 740),
-        (core::mem::offset_of!(cudaDeviceProp, ipcEventSupported), 744),
-        (core::mem::offset_of!(cudaDeviceProp, clusterLaunch), 748),
-        (core::mem::offset_of!(cudaDeviceProp, unifiedFunctionPointers), 752),
-        (core::mem::offset_of!(cudaDeviceProp, deviceNumaConfig), 756),
-        (core::mem::offset_of!(cudaDeviceProp, deviceNumaId), 760),
-        (core::mem::offset_of!(cudaDeviceProp, mpsEnabled), 764),
-        (core::mem::offset_of!(cudaDeviceProp, hostNumaId), 768),
-        (core::mem::offset_of!(cudaDeviceProp, gpuPciDeviceID), 772),
-        (core::mem::offset_of!(cudaDeviceProp, gpuPciSubsystemID), 776),
-        (core::mem::offset_of!(cudaDeviceProp, hostNumaMultinodeIpcSupported), 780),
-        (core::mem::offset_of!(cudaDeviceProp, reserved), 784),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDeviceProp_r12_0",
-    &[
-        (size_of::<cudaDeviceProp_r12_0>(), 1032),
-        (align_of::<cudaDeviceProp_r12_0>(), 8),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, name), 0),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, uuid), 256),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, luid), 272),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, luidDeviceNodeMask), 280),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, totalGlobalMem), 288),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, sharedMemPerBlock), 296),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, regsPerBlock), 304),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, warpSize), 308),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, memPitch), 312),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxThreadsPerBlock), 320),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxThreadsDim), 324),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxGridSize), 336),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, clockRate), 348),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, totalConstMem), 352),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, major), 360),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, minor), 364),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, textureAlignment), 368),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, texturePitchAlignment), 376),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, deviceOverlap), 384),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, multiProcessorCount), 388),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, kernelExecTimeoutEnabled), 392),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, integrated), 396),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, canMapHostMemory), 400),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, computeMode), 404),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture1D), 408),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture1DMipmap), 412),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture1DLinear), 416),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture2D), 420),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture2DMipmap), 428),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture2DLinear), 436),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture2DGather), 448),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture3D), 456),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture3DAlt), 468),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTextureCubemap), 480),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture1DLayered), 484),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTexture2DLayered), 492),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxTextureCubemapLayered), 504),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxSurface1D), 512),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxSurface2D), 516),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxSurface3D), 524),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxSurface1DLayered), 536),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxSurface2DLayered), 544),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxSurfaceCubemap), 556),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxSurfaceCubemapLayered), 560),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, surfaceAlignment), 568),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, concurrentKernels), 576),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, ECCEnabled), 580),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, pciBusID), 584),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, pciDeviceID), 588),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, pciDomainID), 592),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, tccDriver), 596),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, asyncEngineCount), 600),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, unifiedAddressing), 604),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, memoryClockRate), 608),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, memoryBusWidth), 612),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, l2CacheSize), 616),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, persistingL2CacheMaxSize), 620),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxThreadsPerMultiProcessor), 624),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, streamPrioritiesSupported), 628),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, globalL1CacheSupported), 632),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, localL1CacheSupported), 636),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, sharedMemPerMultiprocessor), 640),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, regsPerMultiprocessor), 648),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, managedMemory), 652),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, isMultiGpuBoard), 656),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, multiGpuBoardGroupID), 660),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, hostNativeAtomicSupported), 664),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_0, singleToDoublePrecisionPerfRatio
-            ),
-            668,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, pageableMemoryAccess), 672),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, concurrentManagedAccess), 676),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, computePreemptionSupported), 680),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_0, canUseHostPointerForRegisteredMem
-            ),
-            684,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, cooperativeLaunch), 688),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, cooperativeMultiDeviceLaunch), 692),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, sharedMemPerBlockOptin), 696),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_0, pageableMemoryAccessUsesHostPageTables
-            ),
-            704,
-        ),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_0, directManagedMemAccessFromHost),
-            708,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, maxBlocksPerMultiProcessor), 712),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, accessPolicyMaxWindowSize), 716),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, reservedSharedMemPerBlock), 720),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, hostRegisterSupported), 728),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, sparseCudaArraySupported), 732),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_0, hostRegisterReadOnlySupported),
-            736,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_0, timelineSemaphoreInteropSupported
-            ),
-            740,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, memoryPoolsSupported), 744),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, gpuDirectRDMASupported), 748),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_0, gpuDirectRDMAFlushWritesOptions),
-            752,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, gpuDirectRDMAWritesOrdering), 756),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_0, memoryPoolSupportedHandleTypes),
-            760,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_0, deferredMappingCudaArraySupported
-            ),
-            764,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, ipcEventSupported), 768),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, clusterLaunch), 772),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, unifiedFunctionPointers), 776),
-        (core::mem::offset_of!(cudaDeviceProp_r12_0, reserved), 780),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDeviceProp_r12_4",
-    &[
-        (size_of::<cudaDeviceProp_r12_4>(), 1032),
-        (align_of::<cudaDeviceProp_r12_4>(), 8),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, name), 0),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, uuid), 256),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, luid), 272),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, luidDeviceNodeMask), 280),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, totalGlobalMem), 288),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, sharedMemPerBlock), 296),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, regsPerBlock), 304),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, warpSize), 308),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, memPitch), 312),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxThreadsPerBlock), 320),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxThreadsDim), 324),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxGridSize), 336),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, clockRate), 348),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, totalConstMem), 352),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, major), 360),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, minor), 364),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, textureAlignment), 368),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, texturePitchAlignment), 376),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, deviceOverlap), 384),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, multiProcessorCount), 388),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, kernelExecTimeoutEnabled), 392),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, integrated), 396),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, canMapHostMemory), 400),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, computeMode), 404),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture1D), 408),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture1DMipmap), 412),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture1DLinear), 416),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture2D), 420),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture2DMipmap), 428),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture2DLinear), 436),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture2DGather), 448),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture3D), 456),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture3DAlt), 468),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTextureCubemap), 480),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture1DLayered), 484),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTexture2DLayered), 492),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxTextureCubemapLayered), 504),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxSurface1D), 512),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxSurface2D), 516),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxSurface3D), 524),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxSurface1DLayered), 536),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxSurface2DLayered), 544),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxSurfaceCubemap), 556),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxSurfaceCubemapLayered), 560),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, surfaceAlignment), 568),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, concurrentKernels), 576),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, ECCEnabled), 580),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, pciBusID), 584),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, pciDeviceID), 588),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, pciDomainID), 592),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, tccDriver), 596),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, asyncEngineCount), 600),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, unifiedAddressing), 604),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, memoryClockRate), 608),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, memoryBusWidth), 612),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, l2CacheSize), 616),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, persistingL2CacheMaxSize), 620),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxThreadsPerMultiProcessor), 624),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, streamPrioritiesSupported), 628),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, globalL1CacheSupported), 632),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, localL1CacheSupported), 636),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, sharedMemPerMultiprocessor), 640),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, regsPerMultiprocessor), 648),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, managedMemory), 652),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, isMultiGpuBoard), 656),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, multiGpuBoardGroupID), 660),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, hostNativeAtomicSupported), 664),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_4, singleToDoublePrecisionPerfRatio
-            ),
-            668,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, pageableMemoryAccess), 672),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, concurrentManagedAccess), 676),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, computePreemptionSupported), 680),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_4, canUseHostPointerForRegisteredMem
-            ),
-            684,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, cooperativeLaunch), 688),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, cooperativeMultiDeviceLaunch), 692),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, sharedMemPerBlockOptin), 696),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_4, pageableMemoryAccessUsesHostPageTables
-            ),
-            704,
-        ),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_4, directManagedMemAccessFromHost),
-            708,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, maxBlocksPerMultiProcessor), 712),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, accessPolicyMaxWindowSize), 716),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, reservedSharedMemPerBlock), 720),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, hostRegisterSupported), 728),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, sparseCudaArraySupported), 732),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_4, hostRegisterReadOnlySupported),
-            736,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_4, timelineSemaphoreInteropSupported
-            ),
-            740,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, memoryPoolsSupported), 744),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, gpuDirectRDMASupported), 748),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_4, gpuDirectRDMAFlushWritesOptions),
-            752,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, gpuDirectRDMAWritesOrdering), 756),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r12_4, memoryPoolSupportedHandleTypes),
-            760,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r12_4, deferredMappingCudaArraySupported
-            ),
-            764,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, ipcEventSupported), 768),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, clusterLaunch), 772),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, unifiedFunctionPointers), 776),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, reserved2), 780),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, reserved1), 788),
-        (core::mem::offset_of!(cudaDeviceProp_r12_4, reserved), 792),
-    ],
-);
-const _: () = assert_layout(
-    "cudaDeviceProp_r11_8",
-    &[
-        (size_of::<cudaDeviceProp_r11_8>(), 728),
-        (align_of::<cudaDeviceProp_r11_8>(), 8),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, name), 0),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, uuid), 256),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, luid), 272),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, luidDeviceNodeMask), 280),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, totalGlobalMem), 288),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, sharedMemPerBlock), 296),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, regsPerBlock), 304),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, warpSize), 308),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, memPitch), 312),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxThreadsPerBlock), 320),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxThreadsDim), 324),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxGridSize), 336),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, clockRate), 348),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, totalConstMem), 352),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, major), 360),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, minor), 364),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, textureAlignment), 368),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, texturePitchAlignment), 376),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, deviceOverlap), 384),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, multiProcessorCount), 388),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, kernelExecTimeoutEnabled), 392),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, integrated), 396),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, canMapHostMemory), 400),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, computeMode), 404),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture1D), 408),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture1DMipmap), 412),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture1DLinear), 416),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture2D), 420),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture2DMipmap), 428),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture2DLinear), 436),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture2DGather), 448),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture3D), 456),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture3DAlt), 468),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTextureCubemap), 480),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture1DLayered), 484),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTexture2DLayered), 492),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxTextureCubemapLayered), 504),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxSurface1D), 512),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxSurface2D), 516),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxSurface3D), 524),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxSurface1DLayered), 536),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxSurface2DLayered), 544),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxSurfaceCubemap), 556),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxSurfaceCubemapLayered), 560),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, surfaceAlignment), 568),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, concurrentKernels), 576),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, ECCEnabled), 580),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, pciBusID), 584),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, pciDeviceID), 588),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, pciDomainID), 592),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, tccDriver), 596),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, asyncEngineCount), 600),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, unifiedAddressing), 604),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, memoryClockRate), 608),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, memoryBusWidth), 612),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, l2CacheSize), 616),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, persistingL2CacheMaxSize), 620),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxThreadsPerMultiProcessor), 624),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, streamPrioritiesSupported), 628),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, globalL1CacheSupported), 632),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, localL1CacheSupported), 636),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, sharedMemPerMultiprocessor), 640),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, regsPerMultiprocessor), 648),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, managedMemory), 652),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, isMultiGpuBoard), 656),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, multiGpuBoardGroupID), 660),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, hostNativeAtomicSupported), 664),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r11_8, singleToDoublePrecisionPerfRatio
-            ),
-            668,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, pageableMemoryAccess), 672),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, concurrentManagedAccess), 676),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, computePreemptionSupported), 680),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r11_8, canUseHostPointerForRegisteredMem
-            ),
-            684,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, cooperativeLaunch), 688),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, cooperativeMultiDeviceLaunch), 692),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, sharedMemPerBlockOptin), 696),
-        (
-            core::mem::offset_of!(
-                cudaDeviceProp_r11_8, pageableMemoryAccessUsesHostPageTables
-            ),
-            704,
-        ),
-        (
-            core::mem::offset_of!(cudaDeviceProp_r11_8, directManagedMemAccessFromHost),
-            708,
-        ),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, maxBlocksPerMultiProcessor), 712),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, accessPolicyMaxWindowSize), 716),
-        (core::mem::offset_of!(cudaDeviceProp_r11_8, reservedSharedMemPerBlock), 720),
-    ],
-);
-const _: () = assert_layout(
-    "cudaEventRecordNodeParams",
-    &[
-        (size_of::<cudaEventRecordNodeParams>(), 16),
-        (align_of::<cudaEventRecordNodeParams>(), 8),
-        (core::mem::offset_of!(cudaEventRecordNodeParams, event), 0),
-        (core::mem::offset_of!(cudaEventRecordNodeParams, ctx), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaEventRecordNodeParams_r12_4",
-    &[
-        (size_of::<cudaEventRecordNodeParams_r12_4>(), 8),
-        (align_of::<cudaEventRecordNodeParams_r12_4>(), 8),
-        (core::mem::offset_of!(cudaEventRecordNodeParams_r12_4, event), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaEventWaitNodeParams",
-    &[
-        (size_of::<cudaEventWaitNodeParams>(), 8),
-        (align_of::<cudaEventWaitNodeParams>(), 8),
-        (core::mem::offset_of!(cudaEventWaitNodeParams, event), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExtent",
-    &[
-        (size_of::<cudaExtent>(), 24),
-        (align_of::<cudaExtent>(), 8),
-        (core::mem::offset_of!(cudaExtent, width), 0),
-        (core::mem::offset_of!(cudaExtent, height), 8),
-        (core::mem::offset_of!(cudaExtent, depth), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryBufferDesc",
-    &[
-        (size_of::<cudaExternalMemoryBufferDesc>(), 88),
-        (align_of::<cudaExternalMemoryBufferDesc>(), 8),
-        (core::mem::offset_of!(cudaExternalMemoryBufferDesc, offset), 0),
-        (core::mem::offset_of!(cudaExternalMemoryBufferDesc, size), 8),
-        (core::mem::offset_of!(cudaExternalMemoryBufferDesc, flags), 16),
-        (core::mem::offset_of!(cudaExternalMemoryBufferDesc, reserved), 20),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryBufferDesc_r11_8",
-    &[
-        (size_of::<cudaExternalMemoryBufferDesc_r11_8>(), 24),
-        (align_of::<cudaExternalMemoryBufferDesc_r11_8>(), 8),
-        (core::mem::offset_of!(cudaExternalMemoryBufferDesc_r11_8, offset), 0),
-        (core::mem::offset_of!(cudaExternalMemoryBufferDesc_r11_8, size), 8),
-        (core::mem::offset_of!(cudaExternalMemoryBufferDesc_r11_8, flags), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryHandleDesc__handle__win32",
-    &[
-        (size_of::<cudaExternalMemoryHandleDesc__handle__win32>(), 16),
-        (align_of::<cudaExternalMemoryHandleDesc__handle__win32>(), 8),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc__handle__win32, handle), 0),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc__handle__win32, name), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryHandleDesc__handle",
-    &[
-        (size_of::<cudaExternalMemoryHandleDesc__handle>(), 16),
-        (align_of::<cudaExternalMemoryHandleDesc__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryHandleDesc",
-    &[
-        (size_of::<cudaExternalMemoryHandleDesc>(), 104),
-        (align_of::<cudaExternalMemoryHandleDesc>(), 8),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc, type_), 0),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc, handle), 8),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc, size), 24),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc, flags), 32),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc, reserved), 36),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryHandleDesc_r11_8__handle__win32",
-    &[
-        (size_of::<cudaExternalMemoryHandleDesc_r11_8__handle__win32>(), 16),
-        (align_of::<cudaExternalMemoryHandleDesc_r11_8__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalMemoryHandleDesc_r11_8__handle__win32, handle
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalMemoryHandleDesc_r11_8__handle__win32, name
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryHandleDesc_r11_8__handle",
-    &[
-        (size_of::<cudaExternalMemoryHandleDesc_r11_8__handle>(), 16),
-        (align_of::<cudaExternalMemoryHandleDesc_r11_8__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryHandleDesc_r11_8",
-    &[
-        (size_of::<cudaExternalMemoryHandleDesc_r11_8>(), 40),
-        (align_of::<cudaExternalMemoryHandleDesc_r11_8>(), 8),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc_r11_8, type_), 0),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc_r11_8, handle), 8),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc_r11_8, size), 24),
-        (core::mem::offset_of!(cudaExternalMemoryHandleDesc_r11_8, flags), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryMipmappedArrayDesc",
-    &[
-        (size_of::<cudaExternalMemoryMipmappedArrayDesc>(), 128),
-        (align_of::<cudaExternalMemoryMipmappedArrayDesc>(), 8),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc, offset), 0),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc, formatDesc), 8),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc, extent), 32),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc, flags), 56),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc, numLevels), 60),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc, reserved), 64),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalMemoryMipmappedArrayDesc_r11_8",
-    &[
-        (size_of::<cudaExternalMemoryMipmappedArrayDesc_r11_8>(), 64),
-        (align_of::<cudaExternalMemoryMipmappedArrayDesc_r11_8>(), 8),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, offset), 0),
-        (
-            core::mem::offset_of!(
-                cudaExternalMemoryMipmappedArrayDesc_r11_8, formatDesc
-            ),
-            8,
-        ),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, extent), 32),
-        (core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, flags), 56),
-        (
-            core::mem::offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, numLevels),
-            60,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreHandleDesc__handle__win32",
-    &[
-        (size_of::<cudaExternalSemaphoreHandleDesc__handle__win32>(), 16),
-        (align_of::<cudaExternalSemaphoreHandleDesc__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreHandleDesc__handle__win32, handle
-            ),
-            0,
-        ),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc__handle__win32, name), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreHandleDesc__handle",
-    &[
-        (size_of::<cudaExternalSemaphoreHandleDesc__handle>(), 16),
-        (align_of::<cudaExternalSemaphoreHandleDesc__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreHandleDesc",
-    &[
-        (size_of::<cudaExternalSemaphoreHandleDesc>(), 96),
-        (align_of::<cudaExternalSemaphoreHandleDesc>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc, type_), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc, handle), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc, flags), 24),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc, reserved), 28),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreHandleDesc_r11_8__handle__win32",
-    &[
-        (size_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle__win32>(), 16),
-        (align_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreHandleDesc_r11_8__handle__win32, handle
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreHandleDesc_r11_8__handle__win32, name
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreHandleDesc_r11_8__handle",
-    &[
-        (size_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle>(), 16),
-        (align_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreHandleDesc_r11_8",
-    &[
-        (size_of::<cudaExternalSemaphoreHandleDesc_r11_8>(), 32),
-        (align_of::<cudaExternalSemaphoreHandleDesc_r11_8>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc_r11_8, type_), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc_r11_8, handle), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreHandleDesc_r11_8, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalNodeParams",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalNodeParams>(), 24),
-        (align_of::<cudaExternalSemaphoreSignalNodeParams>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalNodeParams, extSemArray), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalNodeParams, paramsArray), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalNodeParams, numExtSems), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalNodeParamsV2",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalNodeParamsV2>(), 32),
-        (align_of::<cudaExternalSemaphoreSignalNodeParamsV2>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, extSemArray), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, paramsArray), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, numExtSems), 16),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, ctx), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalNodeParamsV2_r12_4",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalNodeParamsV2_r12_4>(), 24),
-        (align_of::<cudaExternalSemaphoreSignalNodeParamsV2_r12_4>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalNodeParamsV2_r12_4, extSemArray
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalNodeParamsV2_r12_4, paramsArray
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalNodeParamsV2_r12_4, numExtSems
-            ),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams__params__fence",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams__params__fence>(), 8),
-        (align_of::<cudaExternalSemaphoreSignalParams__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalParams__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams__params__nvSciSync",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams__params__nvSciSync>(), 8),
-        (align_of::<cudaExternalSemaphoreSignalParams__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams__params__keyedMutex",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams__params__keyedMutex>(), 8),
-        (align_of::<cudaExternalSemaphoreSignalParams__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalParams__params__keyedMutex, key
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams__params",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams__params>(), 72),
-        (align_of::<cudaExternalSemaphoreSignalParams__params>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams__params, fence), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams__params, nvSciSync), 8),
-        (
-            core::mem::offset_of!(cudaExternalSemaphoreSignalParams__params, keyedMutex),
-            16,
-        ),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams__params, reserved), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams>(), 144),
-        (align_of::<cudaExternalSemaphoreSignalParams>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams, params), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams, flags), 72),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams, reserved), 76),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams_v1__params__fence",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams_v1__params__fence>(), 8),
-        (align_of::<cudaExternalSemaphoreSignalParams_v1__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalParams_v1__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams_v1__params__nvSciSync",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams_v1__params__nvSciSync>(), 8),
-        (align_of::<cudaExternalSemaphoreSignalParams_v1__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams_v1__params__keyedMutex",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams_v1__params__keyedMutex>(), 8),
-        (align_of::<cudaExternalSemaphoreSignalParams_v1__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalParams_v1__params__keyedMutex, key
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams_v1__params",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams_v1__params>(), 24),
-        (align_of::<cudaExternalSemaphoreSignalParams_v1__params>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams_v1__params, fence), 0),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalParams_v1__params, nvSciSync
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreSignalParams_v1__params, keyedMutex
-            ),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreSignalParams_v1",
-    &[
-        (size_of::<cudaExternalSemaphoreSignalParams_v1>(), 32),
-        (align_of::<cudaExternalSemaphoreSignalParams_v1>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams_v1, params), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreSignalParams_v1, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitNodeParams",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitNodeParams>(), 24),
-        (align_of::<cudaExternalSemaphoreWaitNodeParams>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitNodeParams, extSemArray), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitNodeParams, paramsArray), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitNodeParams, numExtSems), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitNodeParamsV2",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitNodeParamsV2>(), 32),
-        (align_of::<cudaExternalSemaphoreWaitNodeParamsV2>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, extSemArray), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, paramsArray), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, numExtSems), 16),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, ctx), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitNodeParamsV2_r12_4",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitNodeParamsV2_r12_4>(), 24),
-        (align_of::<cudaExternalSemaphoreWaitNodeParamsV2_r12_4>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitNodeParamsV2_r12_4, extSemArray
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitNodeParamsV2_r12_4, paramsArray
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitNodeParamsV2_r12_4, numExtSems
-            ),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams__params__fence",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams__params__fence>(), 8),
-        (align_of::<cudaExternalSemaphoreWaitParams__params__fence>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams__params__fence, value), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams__params__nvSciSync",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams__params__nvSciSync>(), 8),
-        (align_of::<cudaExternalSemaphoreWaitParams__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams__params__keyedMutex",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams__params__keyedMutex>(), 16),
-        (align_of::<cudaExternalSemaphoreWaitParams__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitParams__params__keyedMutex, key
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitParams__params__keyedMutex, timeoutMs
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams__params",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams__params>(), 72),
-        (align_of::<cudaExternalSemaphoreWaitParams__params>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams__params, fence), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams__params, nvSciSync), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams__params, keyedMutex), 16),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams__params, reserved), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams>(), 144),
-        (align_of::<cudaExternalSemaphoreWaitParams>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams, params), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams, flags), 72),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams, reserved), 76),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams_v1__params__fence",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams_v1__params__fence>(), 8),
-        (align_of::<cudaExternalSemaphoreWaitParams_v1__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitParams_v1__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams_v1__params__nvSciSync",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams_v1__params__nvSciSync>(), 8),
-        (align_of::<cudaExternalSemaphoreWaitParams_v1__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams_v1__params__keyedMutex",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams_v1__params__keyedMutex>(), 16),
-        (align_of::<cudaExternalSemaphoreWaitParams_v1__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitParams_v1__params__keyedMutex, key
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitParams_v1__params__keyedMutex, timeoutMs
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams_v1__params",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams_v1__params>(), 32),
-        (align_of::<cudaExternalSemaphoreWaitParams_v1__params>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams_v1__params, fence), 0),
-        (
-            core::mem::offset_of!(cudaExternalSemaphoreWaitParams_v1__params, nvSciSync),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaExternalSemaphoreWaitParams_v1__params, keyedMutex
-            ),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaExternalSemaphoreWaitParams_v1",
-    &[
-        (size_of::<cudaExternalSemaphoreWaitParams_v1>(), 40),
-        (align_of::<cudaExternalSemaphoreWaitParams_v1>(), 8),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams_v1, params), 0),
-        (core::mem::offset_of!(cudaExternalSemaphoreWaitParams_v1, flags), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaFuncAttributes",
-    &[
-        (size_of::<cudaFuncAttributes>(), 144),
-        (align_of::<cudaFuncAttributes>(), 8),
-        (core::mem::offset_of!(cudaFuncAttributes, sharedSizeBytes), 0),
-        (core::mem::offset_of!(cudaFuncAttributes, constSizeBytes), 8),
-        (core::mem::offset_of!(cudaFuncAttributes, localSizeBytes), 16),
-        (core::mem::offset_of!(cudaFuncAttributes, maxThreadsPerBlock), 24),
-        (core::mem::offset_of!(cudaFuncAttributes, numRegs), 28),
-        (core::mem::offset_of!(cudaFuncAttributes, ptxVersion), 32),
-        (core::mem::offset_of!(cudaFuncAttributes, binaryVersion), 36),
-        (core::mem::offset_of!(cudaFuncAttributes, cacheModeCA), 40),
-        (core::mem::offset_of!(cudaFuncAttributes, maxDynamicSharedSizeBytes), 44),
-        (core::mem::offset_of!(cudaFuncAttributes, preferredShmemCarveout), 48),
-        (core::mem::offset_of!(cudaFuncAttributes, clusterDimMustBeSet), 52),
-        (core::mem::offset_of!(cudaFuncAttributes, requiredClusterWidth), 56),
-        (core::mem::offset_of!(cudaFuncAttributes, requiredClusterHeight), 60),
-        (core::mem::offset_of!(cudaFuncAttributes, requiredClusterDepth), 64),
-        (
-            core::mem::offset_of!(cudaFuncAttributes, clusterSchedulingPolicyPreference),
-            68,
-        ),
-        (core::mem::offset_of!(cudaFuncAttributes, nonPortableClusterSizeAllowed), 72),
-        (core::mem::offset_of!(cudaFuncAttributes, deviceNodeUpdateStatus), 76),
-        (core::mem::offset_of!(cudaFuncAttributes, sharedMemoryMode), 80),
-        (core::mem::offset_of!(cudaFuncAttributes, reserved), 84),
-    ],
-);
-const _: () = assert_layout(
-    "cudaFuncAttributes_r12_0",
-    &[
-        (size_of::<cudaFuncAttributes_r12_0>(), 144),
-        (align_of::<cudaFuncAttributes_r12_0>(), 8),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, sharedSizeBytes), 0),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, constSizeBytes), 8),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, localSizeBytes), 16),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, maxThreadsPerBlock), 24),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, numRegs), 28),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, ptxVersion), 32),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, binaryVersion), 36),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, cacheModeCA), 40),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, maxDynamicSharedSizeBytes), 44),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, preferredShmemCarveout), 48),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, clusterDimMustBeSet), 52),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, requiredClusterWidth), 56),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, requiredClusterHeight), 60),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, requiredClusterDepth), 64),
-        (
-            core::mem::offset_of!(
-                cudaFuncAttributes_r12_0, clusterSchedulingPolicyPreference
-            ),
-            68,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaFuncAttributes_r12_0, nonPortableClusterSizeAllowed
-            ),
-            72,
-        ),
-        (core::mem::offset_of!(cudaFuncAttributes_r12_0, reserved), 76),
-    ],
-);
-const _: () = assert_layout(
-    "cudaFuncAttributes_r11_8",
-    &[
-        (size_of::<cudaFuncAttributes_r11_8>(), 56),
-        (align_of::<cudaFuncAttributes_r11_8>(), 8),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, sharedSizeBytes), 0),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, constSizeBytes), 8),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, localSizeBytes), 16),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, maxThreadsPerBlock), 24),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, numRegs), 28),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, ptxVersion), 32),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, binaryVersion), 36),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, cacheModeCA), 40),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, maxDynamicSharedSizeBytes), 44),
-        (core::mem::offset_of!(cudaFuncAttributes_r11_8, preferredShmemCarveout), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphEdgeData_st",
-    &[
-        (size_of::<cudaGraphEdgeData_st>(), 8),
-        (align_of::<cudaGraphEdgeData_st>(), 1),
-        (core::mem::offset_of!(cudaGraphEdgeData_st, from_port), 0),
-        (core::mem::offset_of!(cudaGraphEdgeData_st, to_port), 1),
-        (core::mem::offset_of!(cudaGraphEdgeData_st, type_), 2),
-        (core::mem::offset_of!(cudaGraphEdgeData_st, reserved), 3),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphExecUpdateResultInfo_st",
-    &[
-        (size_of::<cudaGraphExecUpdateResultInfo_st>(), 24),
-        (align_of::<cudaGraphExecUpdateResultInfo_st>(), 8),
-        (core::mem::offset_of!(cudaGraphExecUpdateResultInfo_st, result), 0),
-        (core::mem::offset_of!(cudaGraphExecUpdateResultInfo_st, errorNode), 8),
-        (core::mem::offset_of!(cudaGraphExecUpdateResultInfo_st, errorFromNode), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphInstantiateParams_st",
-    &[
-        (size_of::<cudaGraphInstantiateParams_st>(), 32),
-        (align_of::<cudaGraphInstantiateParams_st>(), 8),
-        (core::mem::offset_of!(cudaGraphInstantiateParams_st, flags), 0),
-        (core::mem::offset_of!(cudaGraphInstantiateParams_st, uploadStream), 8),
-        (core::mem::offset_of!(cudaGraphInstantiateParams_st, errNode_out), 16),
-        (core::mem::offset_of!(cudaGraphInstantiateParams_st, result_out), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphKernelNodeUpdate__updateData__param",
-    &[
-        (size_of::<cudaGraphKernelNodeUpdate__updateData__param>(), 24),
-        (align_of::<cudaGraphKernelNodeUpdate__updateData__param>(), 8),
-        (core::mem::offset_of!(cudaGraphKernelNodeUpdate__updateData__param, pValue), 0),
-        (core::mem::offset_of!(cudaGraphKernelNodeUpdate__updateData__param, offset), 8),
-        (core::mem::offset_of!(cudaGraphKernelNodeUpdate__updateData__param, size), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphKernelNodeUpdate__updateData",
-    &[
-        (size_of::<cudaGraphKernelNodeUpdate__updateData>(), 24),
-        (align_of::<cudaGraphKernelNodeUpdate__updateData>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphKernelNodeUpdate",
-    &[
-        (size_of::<cudaGraphKernelNodeUpdate>(), 40),
-        (align_of::<cudaGraphKernelNodeUpdate>(), 8),
-        (core::mem::offset_of!(cudaGraphKernelNodeUpdate, node), 0),
-        (core::mem::offset_of!(cudaGraphKernelNodeUpdate, field), 8),
-        (core::mem::offset_of!(cudaGraphKernelNodeUpdate, updateData), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphNodeParams__anon0",
-    &[
-        (size_of::<cudaGraphNodeParams__anon0>(), 232),
-        (align_of::<cudaGraphNodeParams__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphNodeParams",
-    &[
-        (size_of::<cudaGraphNodeParams>(), 256),
-        (align_of::<cudaGraphNodeParams>(), 8),
-        (core::mem::offset_of!(cudaGraphNodeParams, type_), 0),
-        (core::mem::offset_of!(cudaGraphNodeParams, reserved0), 4),
-        (core::mem::offset_of!(cudaGraphNodeParams, anon0), 16),
-        (core::mem::offset_of!(cudaGraphNodeParams, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphNodeParams_r12_9__anon0",
-    &[
-        (size_of::<cudaGraphNodeParams_r12_9__anon0>(), 232),
-        (align_of::<cudaGraphNodeParams_r12_9__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphNodeParams_r12_9",
-    &[
-        (size_of::<cudaGraphNodeParams_r12_9>(), 256),
-        (align_of::<cudaGraphNodeParams_r12_9>(), 8),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_9, type_), 0),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_9, reserved0), 4),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_9, anon0), 16),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_9, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphNodeParams_r12_4__anon0",
-    &[
-        (size_of::<cudaGraphNodeParams_r12_4__anon0>(), 232),
-        (align_of::<cudaGraphNodeParams_r12_4__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphNodeParams_r12_4",
-    &[
-        (size_of::<cudaGraphNodeParams_r12_4>(), 256),
-        (align_of::<cudaGraphNodeParams_r12_4>(), 8),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_4, type_), 0),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_4, reserved0), 4),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_4, anon0), 16),
-        (core::mem::offset_of!(cudaGraphNodeParams_r12_4, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "cudaGraphRecaptureCallbackData",
-    &[
-        (size_of::<cudaGraphRecaptureCallbackData>(), 16),
-        (align_of::<cudaGraphRecaptureCallbackData>(), 8),
-        (core::mem::offset_of!(cudaGraphRecaptureCallbackData, callbackFunc), 0),
-        (core::mem::offset_of!(cudaGraphRecaptureCallbackData, userData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaHostNodeParams",
-    &[
-        (size_of::<cudaHostNodeParams>(), 16),
-        (align_of::<cudaHostNodeParams>(), 8),
-        (core::mem::offset_of!(cudaHostNodeParams, fn_), 0),
-        (core::mem::offset_of!(cudaHostNodeParams, userData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaHostNodeParamsV2",
-    &[
-        (size_of::<cudaHostNodeParamsV2>(), 32),
-        (align_of::<cudaHostNodeParamsV2>(), 8),
-        (core::mem::offset_of!(cudaHostNodeParamsV2, fn_), 0),
-        (core::mem::offset_of!(cudaHostNodeParamsV2, userData), 8),
-        (core::mem::offset_of!(cudaHostNodeParamsV2, syncMode), 16),
-        (core::mem::offset_of!(cudaHostNodeParamsV2, ctx), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaHostNodeParamsV2_r12_4",
-    &[
-        (size_of::<cudaHostNodeParamsV2_r12_4>(), 16),
-        (align_of::<cudaHostNodeParamsV2_r12_4>(), 8),
-        (core::mem::offset_of!(cudaHostNodeParamsV2_r12_4, fn_), 0),
-        (core::mem::offset_of!(cudaHostNodeParamsV2_r12_4, userData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaIpcEventHandle_st",
-    &[
-        (size_of::<cudaIpcEventHandle_st>(), 64),
-        (align_of::<cudaIpcEventHandle_st>(), 1),
-        (core::mem::offset_of!(cudaIpcEventHandle_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaIpcMemHandle_st",
-    &[
-        (size_of::<cudaIpcMemHandle_st>(), 64),
-        (align_of::<cudaIpcMemHandle_st>(), 1),
-        (core::mem::offset_of!(cudaIpcMemHandle_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaKernelNodeParams",
-    &[
-        (size_of::<cudaKernelNodeParams>(), 56),
-        (align_of::<cudaKernelNodeParams>(), 8),
-        (core::mem::offset_of!(cudaKernelNodeParams, func), 0),
-        (core::mem::offset_of!(cudaKernelNodeParams, gridDim), 8),
-        (core::mem::offset_of!(cudaKernelNodeParams, blockDim), 20),
-        (core::mem::offset_of!(cudaKernelNodeParams, sharedMemBytes), 32),
-        (core::mem::offset_of!(cudaKernelNodeParams, kernelParams), 40),
-        (core::mem::offset_of!(cudaKernelNodeParams, extra), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaKernelNodeParamsV2__anon0",
-    &[
-        (size_of::<cudaKernelNodeParamsV2__anon0>(), 8),
-        (align_of::<cudaKernelNodeParamsV2__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaKernelNodeParamsV2",
-    &[
-        (size_of::<cudaKernelNodeParamsV2>(), 72),
-        (align_of::<cudaKernelNodeParamsV2>(), 8),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, anon0), 0),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, gridDim), 8),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, blockDim), 20),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, sharedMemBytes), 32),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, kernelParams), 40),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, extra), 48),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, ctx), 56),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2, functionType), 64),
-    ],
-);
-const _: () = assert_layout(
-    "cudaKernelNodeParamsV2_r12_4",
-    &[
-        (size_of::<cudaKernelNodeParamsV2_r12_4>(), 56),
-        (align_of::<cudaKernelNodeParamsV2_r12_4>(), 8),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2_r12_4, func), 0),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2_r12_4, gridDim), 8),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2_r12_4, blockDim), 20),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2_r12_4, sharedMemBytes), 32),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2_r12_4, kernelParams), 40),
-        (core::mem::offset_of!(cudaKernelNodeParamsV2_r12_4, extra), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchAttributeValue__clusterDim",
-    &[
-        (size_of::<cudaLaunchAttributeValue__clusterDim>(), 12),
-        (align_of::<cudaLaunchAttributeValue__clusterDim>(), 4),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__clusterDim, x), 0),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__clusterDim, y), 4),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__clusterDim, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchAttributeValue__programmaticEvent",
-    &[
-        (size_of::<cudaLaunchAttributeValue__programmaticEvent>(), 16),
-        (align_of::<cudaLaunchAttributeValue__programmaticEvent>(), 8),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__programmaticEvent, event), 0),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__programmaticEvent, flags), 8),
-        (
-            core::mem::offset_of!(
-                cudaLaunchAttributeValue__programmaticEvent, triggerAtBlockStart
-            ),
-            12,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchAttributeValue__preferredClusterDim",
-    &[
-        (size_of::<cudaLaunchAttributeValue__preferredClusterDim>(), 12),
-        (align_of::<cudaLaunchAttributeValue__preferredClusterDim>(), 4),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__preferredClusterDim, x), 0),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__preferredClusterDim, y), 4),
-        (core::mem::offset_of!(cudaLaunchAttributeValue__preferredClusterDim, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchAttributeValue__launchCompletionEvent",
-    &[
-        (size_of::<cudaLaunchAttributeValue__launchCompletionEvent>(), 16),
-        (align_of::<cudaLaunchAttributeValue__launchCompletionEvent>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaLaunchAttributeValue__launchCompletionEvent, event
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaLaunchAttributeValue__launchCompletionEvent, flags
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchAttributeValue__deviceUpdatableKernelNode",
-    &[
-        (size_of::<cudaLaunchAttributeValue__deviceUpdatableKernelNode>(), 16),
-        (align_of::<cudaLaunchAttributeValue__deviceUpdatableKernelNode>(), 8),
-        (
-            core::mem::offset_of!(
-                cudaLaunchAttributeValue__deviceUpdatableKernelNode, deviceUpdatable
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudaLaunchAttributeValue__deviceUpdatableKernelNode, devNode
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchAttributeValue",
-    &[
-        (size_of::<cudaLaunchAttributeValue>(), 64),
-        (align_of::<cudaLaunchAttributeValue>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchAttribute_st",
-    &[
-        (size_of::<cudaLaunchAttribute_st>(), 72),
-        (align_of::<cudaLaunchAttribute_st>(), 8),
-        (core::mem::offset_of!(cudaLaunchAttribute_st, id), 0),
-        (core::mem::offset_of!(cudaLaunchAttribute_st, pad), 4),
-        (core::mem::offset_of!(cudaLaunchAttribute_st, val), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchConfig_st",
-    &[
-        (size_of::<cudaLaunchConfig_st>(), 56),
-        (align_of::<cudaLaunchConfig_st>(), 8),
-        (core::mem::offset_of!(cudaLaunchConfig_st, gridDim), 0),
-        (core::mem::offset_of!(cudaLaunchConfig_st, blockDim), 12),
-        (core::mem::offset_of!(cudaLaunchConfig_st, dynamicSmemBytes), 24),
-        (core::mem::offset_of!(cudaLaunchConfig_st, stream), 32),
-        (core::mem::offset_of!(cudaLaunchConfig_st, attrs), 40),
-        (core::mem::offset_of!(cudaLaunchConfig_st, numAttrs), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchMemSyncDomainMap_st",
-    &[
-        (size_of::<cudaLaunchMemSyncDomainMap_st>(), 2),
-        (align_of::<cudaLaunchMemSyncDomainMap_st>(), 1),
-        (core::mem::offset_of!(cudaLaunchMemSyncDomainMap_st, default_), 0),
-        (core::mem::offset_of!(cudaLaunchMemSyncDomainMap_st, remote), 1),
-    ],
-);
-const _: () = assert_layout(
-    "cudaLaunchParams",
-    &[
-        (size_of::<cudaLaunchParams>(), 56),
-        (align_of::<cudaLaunchParams>(), 8),
-        (core::mem::offset_of!(cudaLaunchParams, func), 0),
-        (core::mem::offset_of!(cudaLaunchParams, gridDim), 8),
-        (core::mem::offset_of!(cudaLaunchParams, blockDim), 20),
-        (core::mem::offset_of!(cudaLaunchParams, args), 32),
-        (core::mem::offset_of!(cudaLaunchParams, sharedMem), 40),
-        (core::mem::offset_of!(cudaLaunchParams, stream), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAccessDesc",
-    &[
-        (size_of::<cudaMemAccessDesc>(), 12),
-        (align_of::<cudaMemAccessDesc>(), 4),
-        (core::mem::offset_of!(cudaMemAccessDesc, location), 0),
-        (core::mem::offset_of!(cudaMemAccessDesc, flags), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAllocNodeParams",
-    &[
-        (size_of::<cudaMemAllocNodeParams>(), 120),
-        (align_of::<cudaMemAllocNodeParams>(), 8),
-        (core::mem::offset_of!(cudaMemAllocNodeParams, poolProps), 0),
-        (core::mem::offset_of!(cudaMemAllocNodeParams, accessDescs), 88),
-        (core::mem::offset_of!(cudaMemAllocNodeParams, accessDescCount), 96),
-        (core::mem::offset_of!(cudaMemAllocNodeParams, bytesize), 104),
-        (core::mem::offset_of!(cudaMemAllocNodeParams, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAllocNodeParams_r12_9",
-    &[
-        (size_of::<cudaMemAllocNodeParams_r12_9>(), 120),
-        (align_of::<cudaMemAllocNodeParams_r12_9>(), 8),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_9, poolProps), 0),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_9, accessDescs), 88),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_9, accessDescCount), 96),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_9, bytesize), 104),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_9, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAllocNodeParams_r12_4",
-    &[
-        (size_of::<cudaMemAllocNodeParams_r12_4>(), 120),
-        (align_of::<cudaMemAllocNodeParams_r12_4>(), 8),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_4, poolProps), 0),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_4, accessDescs), 88),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_4, accessDescCount), 96),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_4, bytesize), 104),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r12_4, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAllocNodeParams_r11_8",
-    &[
-        (size_of::<cudaMemAllocNodeParams_r11_8>(), 120),
-        (align_of::<cudaMemAllocNodeParams_r11_8>(), 8),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r11_8, poolProps), 0),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r11_8, accessDescs), 88),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r11_8, accessDescCount), 96),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r11_8, bytesize), 104),
-        (core::mem::offset_of!(cudaMemAllocNodeParams_r11_8, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAllocNodeParamsV2",
-    &[
-        (size_of::<cudaMemAllocNodeParamsV2>(), 120),
-        (align_of::<cudaMemAllocNodeParamsV2>(), 8),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2, poolProps), 0),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2, accessDescs), 88),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2, accessDescCount), 96),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2, bytesize), 104),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAllocNodeParamsV2_r12_9",
-    &[
-        (size_of::<cudaMemAllocNodeParamsV2_r12_9>(), 120),
-        (align_of::<cudaMemAllocNodeParamsV2_r12_9>(), 8),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_9, poolProps), 0),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_9, accessDescs), 88),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_9, accessDescCount), 96),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_9, bytesize), 104),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_9, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemAllocNodeParamsV2_r12_4",
-    &[
-        (size_of::<cudaMemAllocNodeParamsV2_r12_4>(), 120),
-        (align_of::<cudaMemAllocNodeParamsV2_r12_4>(), 8),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_4, poolProps), 0),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_4, accessDescs), 88),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_4, accessDescCount), 96),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_4, bytesize), 104),
-        (core::mem::offset_of!(cudaMemAllocNodeParamsV2_r12_4, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemFabricHandle_st",
-    &[
-        (size_of::<cudaMemFabricHandle_st>(), 64),
-        (align_of::<cudaMemFabricHandle_st>(), 1),
-        (core::mem::offset_of!(cudaMemFabricHandle_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemFreeNodeParams",
-    &[
-        (size_of::<cudaMemFreeNodeParams>(), 8),
-        (align_of::<cudaMemFreeNodeParams>(), 8),
-        (core::mem::offset_of!(cudaMemFreeNodeParams, dptr), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemLocation__anon0__localized",
-    &[
-        (size_of::<cudaMemLocation__anon0__localized>(), 2),
-        (align_of::<cudaMemLocation__anon0__localized>(), 1),
-        (core::mem::offset_of!(cudaMemLocation__anon0__localized, deviceId), 0),
-        (core::mem::offset_of!(cudaMemLocation__anon0__localized, localityDomainId), 1),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemLocation__anon0",
-    &[
-        (size_of::<cudaMemLocation__anon0>(), 4),
-        (align_of::<cudaMemLocation__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemLocation",
-    &[
-        (size_of::<cudaMemLocation>(), 8),
-        (align_of::<cudaMemLocation>(), 4),
-        (core::mem::offset_of!(cudaMemLocation, type_), 0),
-        (core::mem::offset_of!(cudaMemLocation, anon0), 4),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemPoolProps",
-    &[
-        (size_of::<cudaMemPoolProps>(), 88),
-        (align_of::<cudaMemPoolProps>(), 8),
-        (core::mem::offset_of!(cudaMemPoolProps, allocType), 0),
-        (core::mem::offset_of!(cudaMemPoolProps, handleTypes), 4),
-        (core::mem::offset_of!(cudaMemPoolProps, location), 8),
-        (core::mem::offset_of!(cudaMemPoolProps, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(cudaMemPoolProps, maxSize), 24),
-        (core::mem::offset_of!(cudaMemPoolProps, usage), 32),
-        (core::mem::offset_of!(cudaMemPoolProps, reserved), 34),
-        (core::mem::offset_of!(cudaMemPoolProps, reserved1), 87),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemPoolProps_r12_9",
-    &[
-        (size_of::<cudaMemPoolProps_r12_9>(), 88),
-        (align_of::<cudaMemPoolProps_r12_9>(), 8),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_9, allocType), 0),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_9, handleTypes), 4),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_9, location), 8),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_9, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_9, maxSize), 24),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_9, usage), 32),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_9, reserved), 34),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemPoolProps_r12_4",
-    &[
-        (size_of::<cudaMemPoolProps_r12_4>(), 88),
-        (align_of::<cudaMemPoolProps_r12_4>(), 8),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_4, allocType), 0),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_4, handleTypes), 4),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_4, location), 8),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_4, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_4, maxSize), 24),
-        (core::mem::offset_of!(cudaMemPoolProps_r12_4, reserved), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemPoolProps_r11_8",
-    &[
-        (size_of::<cudaMemPoolProps_r11_8>(), 88),
-        (align_of::<cudaMemPoolProps_r11_8>(), 8),
-        (core::mem::offset_of!(cudaMemPoolProps_r11_8, allocType), 0),
-        (core::mem::offset_of!(cudaMemPoolProps_r11_8, handleTypes), 4),
-        (core::mem::offset_of!(cudaMemPoolProps_r11_8, location), 8),
-        (core::mem::offset_of!(cudaMemPoolProps_r11_8, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(cudaMemPoolProps_r11_8, reserved), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemPoolPtrExportData",
-    &[
-        (size_of::<cudaMemPoolPtrExportData>(), 64),
-        (align_of::<cudaMemPoolPtrExportData>(), 1),
-        (core::mem::offset_of!(cudaMemPoolPtrExportData, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpy3DBatchOp",
-    &[
-        (size_of::<cudaMemcpy3DBatchOp>(), 112),
-        (align_of::<cudaMemcpy3DBatchOp>(), 8),
-        (core::mem::offset_of!(cudaMemcpy3DBatchOp, src), 0),
-        (core::mem::offset_of!(cudaMemcpy3DBatchOp, dst), 40),
-        (core::mem::offset_of!(cudaMemcpy3DBatchOp, extent), 80),
-        (core::mem::offset_of!(cudaMemcpy3DBatchOp, srcAccessOrder), 104),
-        (core::mem::offset_of!(cudaMemcpy3DBatchOp, flags), 108),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpy3DOperand__op__ptr",
-    &[
-        (size_of::<cudaMemcpy3DOperand__op__ptr>(), 32),
-        (align_of::<cudaMemcpy3DOperand__op__ptr>(), 8),
-        (core::mem::offset_of!(cudaMemcpy3DOperand__op__ptr, ptr), 0),
-        (core::mem::offset_of!(cudaMemcpy3DOperand__op__ptr, rowLength), 8),
-        (core::mem::offset_of!(cudaMemcpy3DOperand__op__ptr, layerHeight), 16),
-        (core::mem::offset_of!(cudaMemcpy3DOperand__op__ptr, locHint), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpy3DOperand__op__array",
-    &[
-        (size_of::<cudaMemcpy3DOperand__op__array>(), 32),
-        (align_of::<cudaMemcpy3DOperand__op__array>(), 8),
-        (core::mem::offset_of!(cudaMemcpy3DOperand__op__array, array), 0),
-        (core::mem::offset_of!(cudaMemcpy3DOperand__op__array, offset), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpy3DOperand__op",
-    &[
-        (size_of::<cudaMemcpy3DOperand__op>(), 32),
-        (align_of::<cudaMemcpy3DOperand__op>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpy3DOperand",
-    &[
-        (size_of::<cudaMemcpy3DOperand>(), 40),
-        (align_of::<cudaMemcpy3DOperand>(), 8),
-        (core::mem::offset_of!(cudaMemcpy3DOperand, type_), 0),
-        (core::mem::offset_of!(cudaMemcpy3DOperand, op), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpy3DParms",
-    &[
-        (size_of::<cudaMemcpy3DParms>(), 160),
-        (align_of::<cudaMemcpy3DParms>(), 8),
-        (core::mem::offset_of!(cudaMemcpy3DParms, srcArray), 0),
-        (core::mem::offset_of!(cudaMemcpy3DParms, srcPos), 8),
-        (core::mem::offset_of!(cudaMemcpy3DParms, srcPtr), 32),
-        (core::mem::offset_of!(cudaMemcpy3DParms, dstArray), 64),
-        (core::mem::offset_of!(cudaMemcpy3DParms, dstPos), 72),
-        (core::mem::offset_of!(cudaMemcpy3DParms, dstPtr), 96),
-        (core::mem::offset_of!(cudaMemcpy3DParms, extent), 128),
-        (core::mem::offset_of!(cudaMemcpy3DParms, kind), 152),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpy3DPeerParms",
-    &[
-        (size_of::<cudaMemcpy3DPeerParms>(), 168),
-        (align_of::<cudaMemcpy3DPeerParms>(), 8),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, srcArray), 0),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, srcPos), 8),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, srcPtr), 32),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, srcDevice), 64),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, dstArray), 72),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, dstPos), 80),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, dstPtr), 104),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, dstDevice), 136),
-        (core::mem::offset_of!(cudaMemcpy3DPeerParms, extent), 144),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpyAttributes",
-    &[
-        (size_of::<cudaMemcpyAttributes>(), 24),
-        (align_of::<cudaMemcpyAttributes>(), 4),
-        (core::mem::offset_of!(cudaMemcpyAttributes, srcAccessOrder), 0),
-        (core::mem::offset_of!(cudaMemcpyAttributes, srcLocHint), 4),
-        (core::mem::offset_of!(cudaMemcpyAttributes, dstLocHint), 12),
-        (core::mem::offset_of!(cudaMemcpyAttributes, flags), 20),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpyBatchNodeParams",
-    &[
-        (size_of::<cudaMemcpyBatchNodeParams>(), 64),
-        (align_of::<cudaMemcpyBatchNodeParams>(), 8),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, count), 0),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, dsts), 8),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, srcs), 16),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, sizes), 24),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, attrs), 32),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, attrsIdxs), 40),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, numAttrs), 48),
-        (core::mem::offset_of!(cudaMemcpyBatchNodeParams, ctx), 56),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpyNodeParams",
-    &[
-        (size_of::<cudaMemcpyNodeParams>(), 176),
-        (align_of::<cudaMemcpyNodeParams>(), 8),
-        (core::mem::offset_of!(cudaMemcpyNodeParams, flags), 0),
-        (core::mem::offset_of!(cudaMemcpyNodeParams, reserved), 4),
-        (core::mem::offset_of!(cudaMemcpyNodeParams, ctx), 8),
-        (core::mem::offset_of!(cudaMemcpyNodeParams, copyParams), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemcpyNodeParams_r12_4",
-    &[
-        (size_of::<cudaMemcpyNodeParams_r12_4>(), 176),
-        (align_of::<cudaMemcpyNodeParams_r12_4>(), 8),
-        (core::mem::offset_of!(cudaMemcpyNodeParams_r12_4, flags), 0),
-        (core::mem::offset_of!(cudaMemcpyNodeParams_r12_4, reserved), 4),
-        (core::mem::offset_of!(cudaMemcpyNodeParams_r12_4, copyParams), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemsetParams",
-    &[
-        (size_of::<cudaMemsetParams>(), 40),
-        (align_of::<cudaMemsetParams>(), 8),
-        (core::mem::offset_of!(cudaMemsetParams, dst), 0),
-        (core::mem::offset_of!(cudaMemsetParams, pitch), 8),
-        (core::mem::offset_of!(cudaMemsetParams, value), 16),
-        (core::mem::offset_of!(cudaMemsetParams, elementSize), 20),
-        (core::mem::offset_of!(cudaMemsetParams, width), 24),
-        (core::mem::offset_of!(cudaMemsetParams, height), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemsetParamsV2",
-    &[
-        (size_of::<cudaMemsetParamsV2>(), 48),
-        (align_of::<cudaMemsetParamsV2>(), 8),
-        (core::mem::offset_of!(cudaMemsetParamsV2, dst), 0),
-        (core::mem::offset_of!(cudaMemsetParamsV2, pitch), 8),
-        (core::mem::offset_of!(cudaMemsetParamsV2, value), 16),
-        (core::mem::offset_of!(cudaMemsetParamsV2, elementSize), 20),
-        (core::mem::offset_of!(cudaMemsetParamsV2, width), 24),
-        (core::mem::offset_of!(cudaMemsetParamsV2, height), 32),
-        (core::mem::offset_of!(cudaMemsetParamsV2, ctx), 40),
-    ],
-);
-const _: () = assert_layout(
-    "cudaMemsetParamsV2_r12_4",
-    &[
-        (size_of::<cudaMemsetParamsV2_r12_4>(), 40),
-        (align_of::<cudaMemsetParamsV2_r12_4>(), 8),
-        (core::mem::offset_of!(cudaMemsetParamsV2_r12_4, dst), 0),
-        (core::mem::offset_of!(cudaMemsetParamsV2_r12_4, pitch), 8),
-        (core::mem::offset_of!(cudaMemsetParamsV2_r12_4, value), 16),
-        (core::mem::offset_of!(cudaMemsetParamsV2_r12_4, elementSize), 20),
-        (core::mem::offset_of!(cudaMemsetParamsV2_r12_4, width), 24),
-        (core::mem::offset_of!(cudaMemsetParamsV2_r12_4, height), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaOffset3D",
-    &[
-        (size_of::<cudaOffset3D>(), 24),
-        (align_of::<cudaOffset3D>(), 8),
-        (core::mem::offset_of!(cudaOffset3D, x), 0),
-        (core::mem::offset_of!(cudaOffset3D, y), 8),
-        (core::mem::offset_of!(cudaOffset3D, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaPitchedPtr",
-    &[
-        (size_of::<cudaPitchedPtr>(), 32),
-        (align_of::<cudaPitchedPtr>(), 8),
-        (core::mem::offset_of!(cudaPitchedPtr, ptr), 0),
-        (core::mem::offset_of!(cudaPitchedPtr, pitch), 8),
-        (core::mem::offset_of!(cudaPitchedPtr, xsize), 16),
-        (core::mem::offset_of!(cudaPitchedPtr, ysize), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaPointerAttributes__anon0",
-    &[
-        (size_of::<cudaPointerAttributes__anon0>(), 8),
-        (align_of::<cudaPointerAttributes__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaPointerAttributes",
-    &[
-        (size_of::<cudaPointerAttributes>(), 88),
-        (align_of::<cudaPointerAttributes>(), 8),
-        (core::mem::offset_of!(cudaPointerAttributes, type_), 0),
-        (core::mem::offset_of!(cudaPointerAttributes, device), 4),
-        (core::mem::offset_of!(cudaPointerAttributes, devicePointer), 8),
-        (core::mem::offset_of!(cudaPointerAttributes, hostPointer), 16),
-        (core::mem::offset_of!(cudaPointerAttributes, anon0), 24),
-        (core::mem::offset_of!(cudaPointerAttributes, reserved), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaPointerAttributes_r13_0",
-    &[
-        (size_of::<cudaPointerAttributes_r13_0>(), 88),
-        (align_of::<cudaPointerAttributes_r13_0>(), 8),
-        (core::mem::offset_of!(cudaPointerAttributes_r13_0, type_), 0),
-        (core::mem::offset_of!(cudaPointerAttributes_r13_0, device), 4),
-        (core::mem::offset_of!(cudaPointerAttributes_r13_0, devicePointer), 8),
-        (core::mem::offset_of!(cudaPointerAttributes_r13_0, hostPointer), 16),
-        (core::mem::offset_of!(cudaPointerAttributes_r13_0, reserved), 24),
-    ],
-);
-const _: () = assert_layout(
-    "cudaPointerAttributes_r11_8",
-    &[
-        (size_of::<cudaPointerAttributes_r11_8>(), 24),
-        (align_of::<cudaPointerAttributes_r11_8>(), 8),
-        (core::mem::offset_of!(cudaPointerAttributes_r11_8, type_), 0),
-        (core::mem::offset_of!(cudaPointerAttributes_r11_8, device), 4),
-        (core::mem::offset_of!(cudaPointerAttributes_r11_8, devicePointer), 8),
-        (core::mem::offset_of!(cudaPointerAttributes_r11_8, hostPointer), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaPos",
-    &[
-        (size_of::<cudaPos>(), 24),
-        (align_of::<cudaPos>(), 8),
-        (core::mem::offset_of!(cudaPos, x), 0),
-        (core::mem::offset_of!(cudaPos, y), 8),
-        (core::mem::offset_of!(cudaPos, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc__res__array",
-    &[
-        (size_of::<cudaResourceDesc__res__array>(), 8),
-        (align_of::<cudaResourceDesc__res__array>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc__res__array, array), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc__res__mipmap",
-    &[
-        (size_of::<cudaResourceDesc__res__mipmap>(), 8),
-        (align_of::<cudaResourceDesc__res__mipmap>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc__res__mipmap, mipmap), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc__res__linear",
-    &[
-        (size_of::<cudaResourceDesc__res__linear>(), 40),
-        (align_of::<cudaResourceDesc__res__linear>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc__res__linear, devPtr), 0),
-        (core::mem::offset_of!(cudaResourceDesc__res__linear, desc), 8),
-        (core::mem::offset_of!(cudaResourceDesc__res__linear, sizeInBytes), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc__res__pitch2D",
-    &[
-        (size_of::<cudaResourceDesc__res__pitch2D>(), 56),
-        (align_of::<cudaResourceDesc__res__pitch2D>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc__res__pitch2D, devPtr), 0),
-        (core::mem::offset_of!(cudaResourceDesc__res__pitch2D, desc), 8),
-        (core::mem::offset_of!(cudaResourceDesc__res__pitch2D, width), 32),
-        (core::mem::offset_of!(cudaResourceDesc__res__pitch2D, height), 40),
-        (core::mem::offset_of!(cudaResourceDesc__res__pitch2D, pitchInBytes), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc__res__reserved",
-    &[
-        (size_of::<cudaResourceDesc__res__reserved>(), 128),
-        (align_of::<cudaResourceDesc__res__reserved>(), 4),
-        (core::mem::offset_of!(cudaResourceDesc__res__reserved, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc__res",
-    &[
-        (size_of::<cudaResourceDesc__res>(), 128),
-        (align_of::<cudaResourceDesc__res>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc",
-    &[
-        (size_of::<cudaResourceDesc>(), 144),
-        (align_of::<cudaResourceDesc>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc, resType), 0),
-        (core::mem::offset_of!(cudaResourceDesc, res), 8),
-        (core::mem::offset_of!(cudaResourceDesc, flags), 136),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc_r11_8__res__array",
-    &[
-        (size_of::<cudaResourceDesc_r11_8__res__array>(), 8),
-        (align_of::<cudaResourceDesc_r11_8__res__array>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__array, array), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc_r11_8__res__mipmap",
-    &[
-        (size_of::<cudaResourceDesc_r11_8__res__mipmap>(), 8),
-        (align_of::<cudaResourceDesc_r11_8__res__mipmap>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__mipmap, mipmap), 0),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc_r11_8__res__linear",
-    &[
-        (size_of::<cudaResourceDesc_r11_8__res__linear>(), 40),
-        (align_of::<cudaResourceDesc_r11_8__res__linear>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__linear, devPtr), 0),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__linear, desc), 8),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__linear, sizeInBytes), 32),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc_r11_8__res__pitch2D",
-    &[
-        (size_of::<cudaResourceDesc_r11_8__res__pitch2D>(), 56),
-        (align_of::<cudaResourceDesc_r11_8__res__pitch2D>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__pitch2D, devPtr), 0),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__pitch2D, desc), 8),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__pitch2D, width), 32),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__pitch2D, height), 40),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8__res__pitch2D, pitchInBytes), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc_r11_8__res",
-    &[
-        (size_of::<cudaResourceDesc_r11_8__res>(), 56),
-        (align_of::<cudaResourceDesc_r11_8__res>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceDesc_r11_8",
-    &[
-        (size_of::<cudaResourceDesc_r11_8>(), 64),
-        (align_of::<cudaResourceDesc_r11_8>(), 8),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8, resType), 0),
-        (core::mem::offset_of!(cudaResourceDesc_r11_8, res), 8),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceViewDesc",
-    &[
-        (size_of::<cudaResourceViewDesc>(), 112),
-        (align_of::<cudaResourceViewDesc>(), 8),
-        (core::mem::offset_of!(cudaResourceViewDesc, format), 0),
-        (core::mem::offset_of!(cudaResourceViewDesc, width), 8),
-        (core::mem::offset_of!(cudaResourceViewDesc, height), 16),
-        (core::mem::offset_of!(cudaResourceViewDesc, depth), 24),
-        (core::mem::offset_of!(cudaResourceViewDesc, firstMipmapLevel), 32),
-        (core::mem::offset_of!(cudaResourceViewDesc, lastMipmapLevel), 36),
-        (core::mem::offset_of!(cudaResourceViewDesc, firstLayer), 40),
-        (core::mem::offset_of!(cudaResourceViewDesc, lastLayer), 44),
-        (core::mem::offset_of!(cudaResourceViewDesc, reserved), 48),
-    ],
-);
-const _: () = assert_layout(
-    "cudaResourceViewDesc_r11_8",
-    &[
-        (size_of::<cudaResourceViewDesc_r11_8>(), 48),
-        (align_of::<cudaResourceViewDesc_r11_8>(), 8),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, format), 0),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, width), 8),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, height), 16),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, depth), 24),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, firstMipmapLevel), 32),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, lastMipmapLevel), 36),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, firstLayer), 40),
-        (core::mem::offset_of!(cudaResourceViewDesc_r11_8, lastLayer), 44),
-    ],
-);
-const _: () = assert_layout(
-    "cudaTextureDesc",
-    &[
-        (size_of::<cudaTextureDesc>(), 72),
-        (align_of::<cudaTextureDesc>(), 4),
-        (core::mem::offset_of!(cudaTextureDesc, addressMode), 0),
-        (core::mem::offset_of!(cudaTextureDesc, filterMode), 12),
-        (core::mem::offset_of!(cudaTextureDesc, readMode), 16),
-        (core::mem::offset_of!(cudaTextureDesc, sRGB), 20),
-        (core::mem::offset_of!(cudaTextureDesc, borderColor), 24),
-        (core::mem::offset_of!(cudaTextureDesc, normalizedCoords), 40),
-        (core::mem::offset_of!(cudaTextureDesc, maxAnisotropy), 44),
-        (core::mem::offset_of!(cudaTextureDesc, mipmapFilterMode), 48),
-        (core::mem::offset_of!(cudaTextureDesc, mipmapLevelBias), 52),
-        (core::mem::offset_of!(cudaTextureDesc, minMipmapLevelClamp), 56),
-        (core::mem::offset_of!(cudaTextureDesc, maxMipmapLevelClamp), 60),
-        (core::mem::offset_of!(cudaTextureDesc, disableTrilinearOptimization), 64),
-        (core::mem::offset_of!(cudaTextureDesc, seamlessCubemap), 68),
-    ],
-);
-const _: () = assert_layout(
-    "cudaTextureDesc_r11_8",
-    &[
-        (size_of::<cudaTextureDesc_r11_8>(), 68),
-        (align_of::<cudaTextureDesc_r11_8>(), 4),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, addressMode), 0),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, filterMode), 12),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, readMode), 16),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, sRGB), 20),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, borderColor), 24),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, normalizedCoords), 40),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, maxAnisotropy), 44),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, mipmapFilterMode), 48),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, mipmapLevelBias), 52),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, minMipmapLevelClamp), 56),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, maxMipmapLevelClamp), 60),
-        (core::mem::offset_of!(cudaTextureDesc_r11_8, disableTrilinearOptimization), 64),
-    ],
-);
-const _: () = assert_layout(
-    "cudaTextureDesc_v2",
-    &[
-        (size_of::<cudaTextureDesc_v2>(), 72),
-        (align_of::<cudaTextureDesc_v2>(), 4),
-        (core::mem::offset_of!(cudaTextureDesc_v2, addressMode), 0),
-        (core::mem::offset_of!(cudaTextureDesc_v2, filterMode), 12),
-        (core::mem::offset_of!(cudaTextureDesc_v2, readMode), 16),
-        (core::mem::offset_of!(cudaTextureDesc_v2, sRGB), 20),
-        (core::mem::offset_of!(cudaTextureDesc_v2, borderColor), 24),
-        (core::mem::offset_of!(cudaTextureDesc_v2, normalizedCoords), 40),
-        (core::mem::offset_of!(cudaTextureDesc_v2, maxAnisotropy), 44),
-        (core::mem::offset_of!(cudaTextureDesc_v2, mipmapFilterMode), 48),
-        (core::mem::offset_of!(cudaTextureDesc_v2, mipmapLevelBias), 52),
-        (core::mem::offset_of!(cudaTextureDesc_v2, minMipmapLevelClamp), 56),
-        (core::mem::offset_of!(cudaTextureDesc_v2, maxMipmapLevelClamp), 60),
-        (core::mem::offset_of!(cudaTextureDesc_v2, disableTrilinearOptimization), 64),
-        (core::mem::offset_of!(cudaTextureDesc_v2, seamlessCubemap), 68),
-    ],
-);
-const _: () = assert_layout(
-    "cudalibraryHostUniversalFunctionAndDataTable",
-    &[
-        (size_of::<cudalibraryHostUniversalFunctionAndDataTable>(), 32),
-        (align_of::<cudalibraryHostUniversalFunctionAndDataTable>(), 8),
-        (
-            core::mem::offset_of!(
-                cudalibraryHostUniversalFunctionAndDataTable, functionTable
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                cudalibraryHostUniversalFunctionAndDataTable, functionWindowSize
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                cudalibraryHostUniversalFunctionAndDataTable, dataTable
-            ),
-            16,
-        ),
-        (
-            core::mem::offset_of!(
-                cudalibraryHostUniversalFunctionAndDataTable, dataWindowSize
-            ),
-            24,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "dim3",
-    &[
-        (size_of::<dim3>(), 12),
-        (align_of::<dim3>(), 4),
-        (core::mem::offset_of!(dim3, x), 0),
-        (core::mem::offset_of!(dim3, y), 4),
-        (core::mem::offset_of!(dim3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "double1",
-    &[
-        (size_of::<double1>(), 8),
-        (align_of::<double1>(), 8),
-        (core::mem::offset_of!(double1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "double2",
-    &[
-        (size_of::<double2>(), 16),
-        (align_of::<double2>(), 16),
-        (core::mem::offset_of!(double2, x), 0),
-        (core::mem::offset_of!(double2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "double3",
-    &[
-        (size_of::<double3>(), 24),
-        (align_of::<double3>(), 8),
-        (core::mem::offset_of!(double3, x), 0),
-        (core::mem::offset_of!(double3, y), 8),
-        (core::mem::offset_of!(double3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "double4",
-    &[
-        (size_of::<double4>(), 32),
-        (align_of::<double4>(), 16),
-        (core::mem::offset_of!(double4, x), 0),
-        (core::mem::offset_of!(double4, y), 8),
-        (core::mem::offset_of!(double4, z), 16),
-        (core::mem::offset_of!(double4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "double4_16a",
-    &[
-        (size_of::<double4_16a>(), 32),
-        (align_of::<double4_16a>(), 16),
-        (core::mem::offset_of!(double4_16a, x), 0),
-        (core::mem::offset_of!(double4_16a, y), 8),
-        (core::mem::offset_of!(double4_16a, z), 16),
-        (core::mem::offset_of!(double4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "double4_32a",
-    &[
-        (size_of::<double4_32a>(), 32),
-        (align_of::<double4_32a>(), 32),
-        (core::mem::offset_of!(double4_32a, x), 0),
-        (core::mem::offset_of!(double4_32a, y), 8),
-        (core::mem::offset_of!(double4_32a, z), 16),
-        (core::mem::offset_of!(double4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "float1",
-    &[
-        (size_of::<float1>(), 4),
-        (align_of::<float1>(), 4),
-        (core::mem::offset_of!(float1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "float2",
-    &[
-        (size_of::<float2>(), 8),
-        (align_of::<float2>(), 8),
-        (core::mem::offset_of!(float2, x), 0),
-        (core::mem::offset_of!(float2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "float3",
-    &[
-        (size_of::<float3>(), 12),
-        (align_of::<float3>(), 4),
-        (core::mem::offset_of!(float3, x), 0),
-        (core::mem::offset_of!(float3, y), 4),
-        (core::mem::offset_of!(float3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "float4",
-    &[
-        (size_of::<float4>(), 16),
-        (align_of::<float4>(), 16),
-        (core::mem::offset_of!(float4, x), 0),
-        (core::mem::offset_of!(float4, y), 4),
-        (core::mem::offset_of!(float4, z), 8),
-        (core::mem::offset_of!(float4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "int1",
-    &[
-        (size_of::<int1>(), 4),
-        (align_of::<int1>(), 4),
-        (core::mem::offset_of!(int1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "int2",
-    &[
-        (size_of::<int2>(), 8),
-        (align_of::<int2>(), 8),
-        (core::mem::offset_of!(int2, x), 0),
-        (core::mem::offset_of!(int2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "int3",
-    &[
-        (size_of::<int3>(), 12),
-        (align_of::<int3>(), 4),
-        (core::mem::offset_of!(int3, x), 0),
-        (core::mem::offset_of!(int3, y), 4),
-        (core::mem::offset_of!(int3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "int4",
-    &[
-        (size_of::<int4>(), 16),
-        (align_of::<int4>(), 16),
-        (core::mem::offset_of!(int4, x), 0),
-        (core::mem::offset_of!(int4, y), 4),
-        (core::mem::offset_of!(int4, z), 8),
-        (core::mem::offset_of!(int4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "long1",
-    &[
-        (size_of::<long1>(), 8),
-        (align_of::<long1>(), 8),
-        (core::mem::offset_of!(long1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "long2",
-    &[
-        (size_of::<long2>(), 16),
-        (align_of::<long2>(), 16),
-        (core::mem::offset_of!(long2, x), 0),
-        (core::mem::offset_of!(long2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "long3",
-    &[
-        (size_of::<long3>(), 24),
-        (align_of::<long3>(), 8),
-        (core::mem::offset_of!(long3, x), 0),
-        (core::mem::offset_of!(long3, y), 8),
-        (core::mem::offset_of!(long3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "long4",
-    &[
-        (size_of::<long4>(), 32),
-        (align_of::<long4>(), 16),
-        (core::mem::offset_of!(long4, x), 0),
-        (core::mem::offset_of!(long4, y), 8),
-        (core::mem::offset_of!(long4, z), 16),
-        (core::mem::offset_of!(long4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "long4_16a",
-    &[
-        (size_of::<long4_16a>(), 32),
-        (align_of::<long4_16a>(), 16),
-        (core::mem::offset_of!(long4_16a, x), 0),
-        (core::mem::offset_of!(long4_16a, y), 8),
-        (core::mem::offset_of!(long4_16a, z), 16),
-        (core::mem::offset_of!(long4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "long4_32a",
-    &[
-        (size_of::<long4_32a>(), 32),
-        (align_of::<long4_32a>(), 32),
-        (core::mem::offset_of!(long4_32a, x), 0),
-        (core::mem::offset_of!(long4_32a, y), 8),
-        (core::mem::offset_of!(long4_32a, z), 16),
-        (core::mem::offset_of!(long4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "longlong1",
-    &[
-        (size_of::<longlong1>(), 8),
-        (align_of::<longlong1>(), 8),
-        (core::mem::offset_of!(longlong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "longlong2",
-    &[
-        (size_of::<longlong2>(), 16),
-        (align_of::<longlong2>(), 16),
-        (core::mem::offset_of!(longlong2, x), 0),
-        (core::mem::offset_of!(longlong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "longlong3",
-    &[
-        (size_of::<longlong3>(), 24),
-        (align_of::<longlong3>(), 8),
-        (core::mem::offset_of!(longlong3, x), 0),
-        (core::mem::offset_of!(longlong3, y), 8),
-        (core::mem::offset_of!(longlong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "longlong4",
-    &[
-        (size_of::<longlong4>(), 32),
-        (align_of::<longlong4>(), 16),
-        (core::mem::offset_of!(longlong4, x), 0),
-        (core::mem::offset_of!(longlong4, y), 8),
-        (core::mem::offset_of!(longlong4, z), 16),
-        (core::mem::offset_of!(longlong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "longlong4_16a",
-    &[
-        (size_of::<longlong4_16a>(), 32),
-        (align_of::<longlong4_16a>(), 16),
-        (core::mem::offset_of!(longlong4_16a, x), 0),
-        (core::mem::offset_of!(longlong4_16a, y), 8),
-        (core::mem::offset_of!(longlong4_16a, z), 16),
-        (core::mem::offset_of!(longlong4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "longlong4_32a",
-    &[
-        (size_of::<longlong4_32a>(), 32),
-        (align_of::<longlong4_32a>(), 32),
-        (core::mem::offset_of!(longlong4_32a, x), 0),
-        (core::mem::offset_of!(longlong4_32a, y), 8),
-        (core::mem::offset_of!(longlong4_32a, z), 16),
-        (core::mem::offset_of!(longlong4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "short1",
-    &[
-        (size_of::<short1>(), 2),
-        (align_of::<short1>(), 2),
-        (core::mem::offset_of!(short1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "short2",
-    &[
-        (size_of::<short2>(), 4),
-        (align_of::<short2>(), 4),
-        (core::mem::offset_of!(short2, x), 0),
-        (core::mem::offset_of!(short2, y), 2),
-    ],
-);
-const _: () = assert_layout(
-    "short3",
-    &[
-        (size_of::<short3>(), 6),
-        (align_of::<short3>(), 2),
-        (core::mem::offset_of!(short3, x), 0),
-        (core::mem::offset_of!(short3, y), 2),
-        (core::mem::offset_of!(short3, z), 4),
-    ],
-);
-const _: () = assert_layout(
-    "short4",
-    &[
-        (size_of::<short4>(), 8),
-        (align_of::<short4>(), 8),
-        (core::mem::offset_of!(short4, x), 0),
-        (core::mem::offset_of!(short4, y), 2),
-        (core::mem::offset_of!(short4, z), 4),
-        (core::mem::offset_of!(short4, w), 6),
-    ],
-);
-const _: () = assert_layout(
-    "surfaceReference",
-    &[
-        (size_of::<surfaceReference>(), 20),
-        (align_of::<surfaceReference>(), 4),
-        (core::mem::offset_of!(surfaceReference, channelDesc), 0),
-    ],
-);
-const _: () = assert_layout(
-    "textureReference",
-    &[
-        (size_of::<textureReference>(), 124),
-        (align_of::<textureReference>(), 4),
-        (core::mem::offset_of!(textureReference, normalized), 0),
-        (core::mem::offset_of!(textureReference, filterMode), 4),
-        (core::mem::offset_of!(textureReference, addressMode), 8),
-        (core::mem::offset_of!(textureReference, channelDesc), 20),
-        (core::mem::offset_of!(textureReference, sRGB), 40),
-        (core::mem::offset_of!(textureReference, maxAnisotropy), 44),
-        (core::mem::offset_of!(textureReference, mipmapFilterMode), 48),
-        (core::mem::offset_of!(textureReference, mipmapLevelBias), 52),
-        (core::mem::offset_of!(textureReference, minMipmapLevelClamp), 56),
-        (core::mem::offset_of!(textureReference, maxMipmapLevelClamp), 60),
-        (core::mem::offset_of!(textureReference, disableTrilinearOptimization), 64),
-        (core::mem::offset_of!(textureReference, __cudaReserved), 68),
-    ],
-);
-const _: () = assert_layout(
-    "uchar1",
-    &[
-        (size_of::<uchar1>(), 1),
-        (align_of::<uchar1>(), 1),
-        (core::mem::offset_of!(uchar1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "uchar2",
-    &[
-        (size_of::<uchar2>(), 2),
-        (align_of::<uchar2>(), 2),
-        (core::mem::offset_of!(uchar2, x), 0),
-        (core::mem::offset_of!(uchar2, y), 1),
-    ],
-);
-const _: () = assert_layout(
-    "uchar3",
-    &[
-        (size_of::<uchar3>(), 3),
-        (align_of::<uchar3>(), 1),
-        (core::mem::offset_of!(uchar3, x), 0),
-        (core::mem::offset_of!(uchar3, y), 1),
-        (core::mem::offset_of!(uchar3, z), 2),
-    ],
-);
-const _: () = assert_layout(
-    "uchar4",
-    &[
-        (size_of::<uchar4>(), 4),
-        (align_of::<uchar4>(), 4),
-        (core::mem::offset_of!(uchar4, x), 0),
-        (core::mem::offset_of!(uchar4, y), 1),
-        (core::mem::offset_of!(uchar4, z), 2),
-        (core::mem::offset_of!(uchar4, w), 3),
-    ],
-);
-const _: () = assert_layout(
-    "uint1",
-    &[
-        (size_of::<uint1>(), 4),
-        (align_of::<uint1>(), 4),
-        (core::mem::offset_of!(uint1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "uint2",
-    &[
-        (size_of::<uint2>(), 8),
-        (align_of::<uint2>(), 8),
-        (core::mem::offset_of!(uint2, x), 0),
-        (core::mem::offset_of!(uint2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "uint3",
-    &[
-        (size_of::<uint3>(), 12),
-        (align_of::<uint3>(), 4),
-        (core::mem::offset_of!(uint3, x), 0),
-        (core::mem::offset_of!(uint3, y), 4),
-        (core::mem::offset_of!(uint3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "uint4",
-    &[
-        (size_of::<uint4>(), 16),
-        (align_of::<uint4>(), 16),
-        (core::mem::offset_of!(uint4, x), 0),
-        (core::mem::offset_of!(uint4, y), 4),
-        (core::mem::offset_of!(uint4, z), 8),
-        (core::mem::offset_of!(uint4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "ulong1",
-    &[
-        (size_of::<ulong1>(), 8),
-        (align_of::<ulong1>(), 8),
-        (core::mem::offset_of!(ulong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ulong2",
-    &[
-        (size_of::<ulong2>(), 16),
-        (align_of::<ulong2>(), 16),
-        (core::mem::offset_of!(ulong2, x), 0),
-        (core::mem::offset_of!(ulong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "ulong3",
-    &[
-        (size_of::<ulong3>(), 24),
-        (align_of::<ulong3>(), 8),
-        (core::mem::offset_of!(ulong3, x), 0),
-        (core::mem::offset_of!(ulong3, y), 8),
-        (core::mem::offset_of!(ulong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ulong4",
-    &[
-        (size_of::<ulong4>(), 32),
-        (align_of::<ulong4>(), 16),
-        (core::mem::offset_of!(ulong4, x), 0),
-        (core::mem::offset_of!(ulong4, y), 8),
-        (core::mem::offset_of!(ulong4, z), 16),
-        (core::mem::offset_of!(ulong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulong4_16a",
-    &[
-        (size_of::<ulong4_16a>(), 32),
-        (align_of::<ulong4_16a>(), 16),
-        (core::mem::offset_of!(ulong4_16a, x), 0),
-        (core::mem::offset_of!(ulong4_16a, y), 8),
-        (core::mem::offset_of!(ulong4_16a, z), 16),
-        (core::mem::offset_of!(ulong4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulong4_32a",
-    &[
-        (size_of::<ulong4_32a>(), 32),
-        (align_of::<ulong4_32a>(), 32),
-        (core::mem::offset_of!(ulong4_32a, x), 0),
-        (core::mem::offset_of!(ulong4_32a, y), 8),
-        (core::mem::offset_of!(ulong4_32a, z), 16),
-        (core::mem::offset_of!(ulong4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong1",
-    &[
-        (size_of::<ulonglong1>(), 8),
-        (align_of::<ulonglong1>(), 8),
-        (core::mem::offset_of!(ulonglong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong2",
-    &[
-        (size_of::<ulonglong2>(), 16),
-        (align_of::<ulonglong2>(), 16),
-        (core::mem::offset_of!(ulonglong2, x), 0),
-        (core::mem::offset_of!(ulonglong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong3",
-    &[
-        (size_of::<ulonglong3>(), 24),
-        (align_of::<ulonglong3>(), 8),
-        (core::mem::offset_of!(ulonglong3, x), 0),
-        (core::mem::offset_of!(ulonglong3, y), 8),
-        (core::mem::offset_of!(ulonglong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong4",
-    &[
-        (size_of::<ulonglong4>(), 32),
-        (align_of::<ulonglong4>(), 16),
-        (core::mem::offset_of!(ulonglong4, x), 0),
-        (core::mem::offset_of!(ulonglong4, y), 8),
-        (core::mem::offset_of!(ulonglong4, z), 16),
-        (core::mem::offset_of!(ulonglong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong4_16a",
-    &[
-        (size_of::<ulonglong4_16a>(), 32),
-        (align_of::<ulonglong4_16a>(), 16),
-        (core::mem::offset_of!(ulonglong4_16a, x), 0),
-        (core::mem::offset_of!(ulonglong4_16a, y), 8),
-        (core::mem::offset_of!(ulonglong4_16a, z), 16),
-        (core::mem::offset_of!(ulonglong4_16a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong4_32a",
-    &[
-        (size_of::<ulonglong4_32a>(), 32),
-        (align_of::<ulonglong4_32a>(), 32),
-        (core::mem::offset_of!(ulonglong4_32a, x), 0),
-        (core::mem::offset_of!(ulonglong4_32a, y), 8),
-        (core::mem::offset_of!(ulonglong4_32a, z), 16),
-        (core::mem::offset_of!(ulonglong4_32a, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ushort1",
-    &[
-        (size_of::<ushort1>(), 2),
-        (align_of::<ushort1>(), 2),
-        (core::mem::offset_of!(ushort1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ushort2",
-    &[
-        (size_of::<ushort2>(), 4),
-        (align_of::<ushort2>(), 4),
-        (core::mem::offset_of!(ushort2, x), 0),
-        (core::mem::offset_of!(ushort2, y), 2),
-    ],
-);
-const _: () = assert_layout(
-    "ushort3",
-    &[
-        (size_of::<ushort3>(), 6),
-        (align_of::<ushort3>(), 2),
-        (core::mem::offset_of!(ushort3, x), 0),
-        (core::mem::offset_of!(ushort3, y), 2),
-        (core::mem::offset_of!(ushort3, z), 4),
-    ],
-);
-const _: () = assert_layout(
-    "ushort4",
-    &[
-        (size_of::<ushort4>(), 8),
-        (align_of::<ushort4>(), 8),
-        (core::mem::offset_of!(ushort4, x), 0),
-        (core::mem::offset_of!(ushort4, y), 2),
-        (core::mem::offset_of!(ushort4, z), 4),
-        (core::mem::offset_of!(ushort4, w), 6),
-    ],
-);
+
+const _: () = assert_layout("char1", &[
+    (size_of::<char1>(), 1),
+    (align_of::<char1>(), 1),
+    (offset_of!(char1, x), 0),
+]);
+
+const _: () = assert_layout("char2", &[
+    (size_of::<char2>(), 2),
+    (align_of::<char2>(), 2),
+    (offset_of!(char2, x), 0),
+    (offset_of!(char2, y), 1),
+]);
+
+const _: () = assert_layout("char3", &[
+    (size_of::<char3>(), 3),
+    (align_of::<char3>(), 1),
+    (offset_of!(char3, x), 0),
+    (offset_of!(char3, y), 1),
+    (offset_of!(char3, z), 2),
+]);
+
+const _: () = assert_layout("char4", &[
+    (size_of::<char4>(), 4),
+    (align_of::<char4>(), 4),
+    (offset_of!(char4, x), 0),
+    (offset_of!(char4, y), 1),
+    (offset_of!(char4, z), 2),
+    (offset_of!(char4, w), 3),
+]);
+
+const _: () = assert_layout("cudaAccessPolicyWindow", &[
+    (size_of::<cudaAccessPolicyWindow>(), 32),
+    (align_of::<cudaAccessPolicyWindow>(), 8),
+    (offset_of!(cudaAccessPolicyWindow, base_ptr), 0),
+    (offset_of!(cudaAccessPolicyWindow, num_bytes), 8),
+    (offset_of!(cudaAccessPolicyWindow, hitRatio), 16),
+    (offset_of!(cudaAccessPolicyWindow, hitProp), 20),
+    (offset_of!(cudaAccessPolicyWindow, missProp), 24),
+]);
+
+const _: () = assert_layout("cudaArrayMemoryRequirements", &[
+    (size_of::<cudaArrayMemoryRequirements>(), 32),
+    (align_of::<cudaArrayMemoryRequirements>(), 8),
+    (offset_of!(cudaArrayMemoryRequirements, size), 0),
+    (offset_of!(cudaArrayMemoryRequirements, alignment), 8),
+    (offset_of!(cudaArrayMemoryRequirements, reserved), 16),
+]);
+
+const _: () = assert_layout("cudaArraySparseProperties__tileExtent", &[
+    (size_of::<cudaArraySparseProperties__tileExtent>(), 12),
+    (align_of::<cudaArraySparseProperties__tileExtent>(), 4),
+    (offset_of!(cudaArraySparseProperties__tileExtent, width), 0),
+    (offset_of!(cudaArraySparseProperties__tileExtent, height), 4),
+    (offset_of!(cudaArraySparseProperties__tileExtent, depth), 8),
+]);
+
+const _: () = assert_layout("cudaArraySparseProperties", &[
+    (size_of::<cudaArraySparseProperties>(), 48),
+    (align_of::<cudaArraySparseProperties>(), 8),
+    (offset_of!(cudaArraySparseProperties, tileExtent), 0),
+    (offset_of!(cudaArraySparseProperties, miptailFirstLevel), 12),
+    (offset_of!(cudaArraySparseProperties, miptailSize), 16),
+    (offset_of!(cudaArraySparseProperties, flags), 24),
+    (offset_of!(cudaArraySparseProperties, reserved), 28),
+]);
+
+const _: () = assert_layout("cudaAsyncNotificationInfo__info__overBudget", &[
+    (size_of::<cudaAsyncNotificationInfo__info__overBudget>(), 8),
+    (align_of::<cudaAsyncNotificationInfo__info__overBudget>(), 8),
+    (offset_of!(cudaAsyncNotificationInfo__info__overBudget, bytesOverBudget), 0),
+]);
+
+const _: () = assert_layout("cudaAsyncNotificationInfo__info", &[
+    (size_of::<cudaAsyncNotificationInfo__info>(), 8),
+    (align_of::<cudaAsyncNotificationInfo__info>(), 8),
+]);
+
+const _: () = assert_layout("cudaAsyncNotificationInfo", &[
+    (size_of::<cudaAsyncNotificationInfo>(), 16),
+    (align_of::<cudaAsyncNotificationInfo>(), 8),
+    (offset_of!(cudaAsyncNotificationInfo, type_), 0),
+    (offset_of!(cudaAsyncNotificationInfo, info), 8),
+]);
+
+const _: () = assert_layout("cudaChannelFormatDesc", &[
+    (size_of::<cudaChannelFormatDesc>(), 20),
+    (align_of::<cudaChannelFormatDesc>(), 4),
+    (offset_of!(cudaChannelFormatDesc, x), 0),
+    (offset_of!(cudaChannelFormatDesc, y), 4),
+    (offset_of!(cudaChannelFormatDesc, z), 8),
+    (offset_of!(cudaChannelFormatDesc, w), 12),
+    (offset_of!(cudaChannelFormatDesc, f), 16),
+]);
+
+const _: () = assert_layout("cudaChildGraphNodeParams", &[
+    (size_of::<cudaChildGraphNodeParams>(), 16),
+    (align_of::<cudaChildGraphNodeParams>(), 8),
+    (offset_of!(cudaChildGraphNodeParams, graph), 0),
+    (offset_of!(cudaChildGraphNodeParams, ownership), 8),
+]);
+
+const _: () = assert_layout("cudaChildGraphNodeParams_r12_4", &[
+    (size_of::<cudaChildGraphNodeParams_r12_4>(), 8),
+    (align_of::<cudaChildGraphNodeParams_r12_4>(), 8),
+    (offset_of!(cudaChildGraphNodeParams_r12_4, graph), 0),
+]);
+
+const _: () = assert_layout("cudaConditionalNodeParams", &[
+    (size_of::<cudaConditionalNodeParams>(), 32),
+    (align_of::<cudaConditionalNodeParams>(), 8),
+    (offset_of!(cudaConditionalNodeParams, handle), 0),
+    (offset_of!(cudaConditionalNodeParams, type_), 8),
+    (offset_of!(cudaConditionalNodeParams, size), 12),
+    (offset_of!(cudaConditionalNodeParams, phGraph_out), 16),
+    (offset_of!(cudaConditionalNodeParams, ctx), 24),
+]);
+
+const _: () = assert_layout("cudaConditionalNodeParams_r12_4", &[
+    (size_of::<cudaConditionalNodeParams_r12_4>(), 24),
+    (align_of::<cudaConditionalNodeParams_r12_4>(), 8),
+    (offset_of!(cudaConditionalNodeParams_r12_4, handle), 0),
+    (offset_of!(cudaConditionalNodeParams_r12_4, type_), 8),
+    (offset_of!(cudaConditionalNodeParams_r12_4, size), 12),
+    (offset_of!(cudaConditionalNodeParams_r12_4, phGraph_out), 16),
+]);
+
+const _: () = assert_layout("cudaDevResource_st__anon0", &[
+    (size_of::<cudaDevResource_st__anon0>(), 40),
+    (align_of::<cudaDevResource_st__anon0>(), 4),
+]);
+
+const _: () = assert_layout("cudaDevResource_st", &[
+    (size_of::<cudaDevResource_st>(), 144),
+    (align_of::<cudaDevResource_st>(), 8),
+    (offset_of!(cudaDevResource_st, type_), 0),
+    (offset_of!(cudaDevResource_st, _internal_padding), 4),
+    (offset_of!(cudaDevResource_st, anon0), 96),
+    (offset_of!(cudaDevResource_st, nextResource), 136),
+]);
+
+const _: () = assert_layout("cudaDevSmResource", &[
+    (size_of::<cudaDevSmResource>(), 20),
+    (align_of::<cudaDevSmResource>(), 4),
+    (offset_of!(cudaDevSmResource, smCount), 0),
+    (offset_of!(cudaDevSmResource, minSmPartitionSize), 4),
+    (offset_of!(cudaDevSmResource, smCoscheduledAlignment), 8),
+    (offset_of!(cudaDevSmResource, flags), 12),
+    (offset_of!(cudaDevSmResource, localityDomainId), 16),
+]);
+
+const _: () = assert_layout("cudaDevSmResourceGroupParams_st", &[
+    (size_of::<cudaDevSmResourceGroupParams_st>(), 64),
+    (align_of::<cudaDevSmResourceGroupParams_st>(), 4),
+    (offset_of!(cudaDevSmResourceGroupParams_st, smCount), 0),
+    (offset_of!(cudaDevSmResourceGroupParams_st, coscheduledSmCount), 4),
+    (offset_of!(cudaDevSmResourceGroupParams_st, preferredCoscheduledSmCount), 8),
+    (offset_of!(cudaDevSmResourceGroupParams_st, flags), 12),
+    (offset_of!(cudaDevSmResourceGroupParams_st, localityDomainId), 16),
+    (offset_of!(cudaDevSmResourceGroupParams_st, reserved), 20),
+]);
+
+const _: () = assert_layout("cudaDevWorkqueueConfigResource", &[
+    (size_of::<cudaDevWorkqueueConfigResource>(), 12),
+    (align_of::<cudaDevWorkqueueConfigResource>(), 4),
+    (offset_of!(cudaDevWorkqueueConfigResource, device), 0),
+    (offset_of!(cudaDevWorkqueueConfigResource, wqConcurrencyLimit), 4),
+    (offset_of!(cudaDevWorkqueueConfigResource, sharingScope), 8),
+]);
+
+const _: () = assert_layout("cudaDevWorkqueueResource", &[
+    (size_of::<cudaDevWorkqueueResource>(), 40),
+    (align_of::<cudaDevWorkqueueResource>(), 1),
+    (offset_of!(cudaDevWorkqueueResource, reserved), 0),
+]);
+
+const _: () = assert_layout("cudaDeviceProp", &[
+    (size_of::<cudaDeviceProp>(), 1008),
+    (align_of::<cudaDeviceProp>(), 8),
+    (offset_of!(cudaDeviceProp, name), 0),
+    (offset_of!(cudaDeviceProp, uuid), 256),
+    (offset_of!(cudaDeviceProp, luid), 272),
+    (offset_of!(cudaDeviceProp, luidDeviceNodeMask), 280),
+    (offset_of!(cudaDeviceProp, totalGlobalMem), 288),
+    (offset_of!(cudaDeviceProp, sharedMemPerBlock), 296),
+    (offset_of!(cudaDeviceProp, regsPerBlock), 304),
+    (offset_of!(cudaDeviceProp, warpSize), 308),
+    (offset_of!(cudaDeviceProp, memPitch), 312),
+    (offset_of!(cudaDeviceProp, maxThreadsPerBlock), 320),
+    (offset_of!(cudaDeviceProp, maxThreadsDim), 324),
+    (offset_of!(cudaDeviceProp, maxGridSize), 336),
+    (offset_of!(cudaDeviceProp, totalConstMem), 352),
+    (offset_of!(cudaDeviceProp, major), 360),
+    (offset_of!(cudaDeviceProp, minor), 364),
+    (offset_of!(cudaDeviceProp, textureAlignment), 368),
+    (offset_of!(cudaDeviceProp, texturePitchAlignment), 376),
+    (offset_of!(cudaDeviceProp, multiProcessorCount), 384),
+    (offset_of!(cudaDeviceProp, integrated), 388),
+    (offset_of!(cudaDeviceProp, canMapHostMemory), 392),
+    (offset_of!(cudaDeviceProp, maxTexture1D), 396),
+    (offset_of!(cudaDeviceProp, maxTexture1DMipmap), 400),
+    (offset_of!(cudaDeviceProp, maxTexture2D), 404),
+    (offset_of!(cudaDeviceProp, maxTexture2DMipmap), 412),
+    (offset_of!(cudaDeviceProp, maxTexture2DLinear), 420),
+    (offset_of!(cudaDeviceProp, maxTexture2DGather), 432),
+    (offset_of!(cudaDeviceProp, maxTexture3D), 440),
+    (offset_of!(cudaDeviceProp, maxTexture3DAlt), 452),
+    (offset_of!(cudaDeviceProp, maxTextureCubemap), 464),
+    (offset_of!(cudaDeviceProp, maxTexture1DLayered), 468),
+    (offset_of!(cudaDeviceProp, maxTexture2DLayered), 476),
+    (offset_of!(cudaDeviceProp, maxTextureCubemapLayered), 488),
+    (offset_of!(cudaDeviceProp, maxSurface1D), 496),
+    (offset_of!(cudaDeviceProp, maxSurface2D), 500),
+    (offset_of!(cudaDeviceProp, maxSurface3D), 508),
+    (offset_of!(cudaDeviceProp, maxSurface1DLayered), 520),
+    (offset_of!(cudaDeviceProp, maxSurface2DLayered), 528),
+    (offset_of!(cudaDeviceProp, maxSurfaceCubemap), 540),
+    (offset_of!(cudaDeviceProp, maxSurfaceCubemapLayered), 544),
+    (offset_of!(cudaDeviceProp, surfaceAlignment), 552),
+    (offset_of!(cudaDeviceProp, concurrentKernels), 560),
+    (offset_of!(cudaDeviceProp, ECCEnabled), 564),
+    (offset_of!(cudaDeviceProp, pciBusID), 568),
+    (offset_of!(cudaDeviceProp, pciDeviceID), 572),
+    (offset_of!(cudaDeviceProp, pciDomainID), 576),
+    (offset_of!(cudaDeviceProp, tccDriver), 580),
+    (offset_of!(cudaDeviceProp, asyncEngineCount), 584),
+    (offset_of!(cudaDeviceProp, unifiedAddressing), 588),
+    (offset_of!(cudaDeviceProp, memoryBusWidth), 592),
+    (offset_of!(cudaDeviceProp, l2CacheSize), 596),
+    (offset_of!(cudaDeviceProp, persistingL2CacheMaxSize), 600),
+    (offset_of!(cudaDeviceProp, maxThreadsPerMultiProcessor), 604),
+    (offset_of!(cudaDeviceProp, streamPrioritiesSupported), 608),
+    (offset_of!(cudaDeviceProp, globalL1CacheSupported), 612),
+    (offset_of!(cudaDeviceProp, localL1CacheSupported), 616),
+    (offset_of!(cudaDeviceProp, sharedMemPerMultiprocessor), 624),
+    (offset_of!(cudaDeviceProp, regsPerMultiprocessor), 632),
+    (offset_of!(cudaDeviceProp, managedMemory), 636),
+    (offset_of!(cudaDeviceProp, isMultiGpuBoard), 640),
+    (offset_of!(cudaDeviceProp, multiGpuBoardGroupID), 644),
+    (offset_of!(cudaDeviceProp, hostNativeAtomicSupported), 648),
+    (offset_of!(cudaDeviceProp, pageableMemoryAccess), 652),
+    (offset_of!(cudaDeviceProp, concurrentManagedAccess), 656),
+    (offset_of!(cudaDeviceProp, computePreemptionSupported), 660),
+    (offset_of!(cudaDeviceProp, canUseHostPointerForRegisteredMem), 664),
+    (offset_of!(cudaDeviceProp, cooperativeLaunch), 668),
+    (offset_of!(cudaDeviceProp, sharedMemPerBlockOptin), 672),
+    (offset_of!(cudaDeviceProp, pageableMemoryAccessUsesHostPageTables), 680),
+    (offset_of!(cudaDeviceProp, directManagedMemAccessFromHost), 684),
+    (offset_of!(cudaDeviceProp, maxBlocksPerMultiProcessor), 688),
+    (offset_of!(cudaDeviceProp, accessPolicyMaxWindowSize), 692),
+    (offset_of!(cudaDeviceProp, reservedSharedMemPerBlock), 696),
+    (offset_of!(cudaDeviceProp, hostRegisterSupported), 704),
+    (offset_of!(cudaDeviceProp, sparseCudaArraySupported), 708),
+    (offset_of!(cudaDeviceProp, hostRegisterReadOnlySupported), 712),
+    (offset_of!(cudaDeviceProp, timelineSemaphoreInteropSupported), 716),
+    (offset_of!(cudaDeviceProp, memoryPoolsSupported), 720),
+    (offset_of!(cudaDeviceProp, gpuDirectRDMASupported), 724),
+    (offset_of!(cudaDeviceProp, gpuDirectRDMAFlushWritesOptions), 728),
+    (offset_of!(cudaDeviceProp, gpuDirectRDMAWritesOrdering), 732),
+    (offset_of!(cudaDeviceProp, memoryPoolSupportedHandleTypes), 736),
+    (offset_of!(cudaDeviceProp, deferredMappingCudaArraySupported), 740),
+    (offset_of!(cudaDeviceProp, ipcEventSupported), 744),
+    (offset_of!(cudaDeviceProp, clusterLaunch), 748),
+    (offset_of!(cudaDeviceProp, unifiedFunctionPointers), 752),
+    (offset_of!(cudaDeviceProp, deviceNumaConfig), 756),
+    (offset_of!(cudaDeviceProp, deviceNumaId), 760),
+    (offset_of!(cudaDeviceProp, mpsEnabled), 764),
+    (offset_of!(cudaDeviceProp, hostNumaId), 768),
+    (offset_of!(cudaDeviceProp, gpuPciDeviceID), 772),
+    (offset_of!(cudaDeviceProp, gpuPciSubsystemID), 776),
+    (offset_of!(cudaDeviceProp, hostNumaMultinodeIpcSupported), 780),
+    (offset_of!(cudaDeviceProp, reserved), 784),
+]);
+
+const _: () = assert_layout("cudaDeviceProp_r12_0", &[
+    (size_of::<cudaDeviceProp_r12_0>(), 1032),
+    (align_of::<cudaDeviceProp_r12_0>(), 8),
+    (offset_of!(cudaDeviceProp_r12_0, name), 0),
+    (offset_of!(cudaDeviceProp_r12_0, uuid), 256),
+    (offset_of!(cudaDeviceProp_r12_0, luid), 272),
+    (offset_of!(cudaDeviceProp_r12_0, luidDeviceNodeMask), 280),
+    (offset_of!(cudaDeviceProp_r12_0, totalGlobalMem), 288),
+    (offset_of!(cudaDeviceProp_r12_0, sharedMemPerBlock), 296),
+    (offset_of!(cudaDeviceProp_r12_0, regsPerBlock), 304),
+    (offset_of!(cudaDeviceProp_r12_0, warpSize), 308),
+    (offset_of!(cudaDeviceProp_r12_0, memPitch), 312),
+    (offset_of!(cudaDeviceProp_r12_0, maxThreadsPerBlock), 320),
+    (offset_of!(cudaDeviceProp_r12_0, maxThreadsDim), 324),
+    (offset_of!(cudaDeviceProp_r12_0, maxGridSize), 336),
+    (offset_of!(cudaDeviceProp_r12_0, clockRate), 348),
+    (offset_of!(cudaDeviceProp_r12_0, totalConstMem), 352),
+    (offset_of!(cudaDeviceProp_r12_0, major), 360),
+    (offset_of!(cudaDeviceProp_r12_0, minor), 364),
+    (offset_of!(cudaDeviceProp_r12_0, textureAlignment), 368),
+    (offset_of!(cudaDeviceProp_r12_0, texturePitchAlignment), 376),
+    (offset_of!(cudaDeviceProp_r12_0, deviceOverlap), 384),
+    (offset_of!(cudaDeviceProp_r12_0, multiProcessorCount), 388),
+    (offset_of!(cudaDeviceProp_r12_0, kernelExecTimeoutEnabled), 392),
+    (offset_of!(cudaDeviceProp_r12_0, integrated), 396),
+    (offset_of!(cudaDeviceProp_r12_0, canMapHostMemory), 400),
+    (offset_of!(cudaDeviceProp_r12_0, computeMode), 404),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture1D), 408),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture1DMipmap), 412),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture1DLinear), 416),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture2D), 420),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture2DMipmap), 428),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture2DLinear), 436),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture2DGather), 448),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture3D), 456),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture3DAlt), 468),
+    (offset_of!(cudaDeviceProp_r12_0, maxTextureCubemap), 480),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture1DLayered), 484),
+    (offset_of!(cudaDeviceProp_r12_0, maxTexture2DLayered), 492),
+    (offset_of!(cudaDeviceProp_r12_0, maxTextureCubemapLayered), 504),
+    (offset_of!(cudaDeviceProp_r12_0, maxSurface1D), 512),
+    (offset_of!(cudaDeviceProp_r12_0, maxSurface2D), 516),
+    (offset_of!(cudaDeviceProp_r12_0, maxSurface3D), 524),
+    (offset_of!(cudaDeviceProp_r12_0, maxSurface1DLayered), 536),
+    (offset_of!(cudaDeviceProp_r12_0, maxSurface2DLayered), 544),
+    (offset_of!(cudaDeviceProp_r12_0, maxSurfaceCubemap), 556),
+    (offset_of!(cudaDeviceProp_r12_0, maxSurfaceCubemapLayered), 560),
+    (offset_of!(cudaDeviceProp_r12_0, surfaceAlignment), 568),
+    (offset_of!(cudaDeviceProp_r12_0, concurrentKernels), 576),
+    (offset_of!(cudaDeviceProp_r12_0, ECCEnabled), 580),
+    (offset_of!(cudaDeviceProp_r12_0, pciBusID), 584),
+    (offset_of!(cudaDeviceProp_r12_0, pciDeviceID), 588),
+    (offset_of!(cudaDeviceProp_r12_0, pciDomainID), 592),
+    (offset_of!(cudaDeviceProp_r12_0, tccDriver), 596),
+    (offset_of!(cudaDeviceProp_r12_0, asyncEngineCount), 600),
+    (offset_of!(cudaDeviceProp_r12_0, unifiedAddressing), 604),
+    (offset_of!(cudaDeviceProp_r12_0, memoryClockRate), 608),
+    (offset_of!(cudaDeviceProp_r12_0, memoryBusWidth), 612),
+    (offset_of!(cudaDeviceProp_r12_0, l2CacheSize), 616),
+    (offset_of!(cudaDeviceProp_r12_0, persistingL2CacheMaxSize), 620),
+    (offset_of!(cudaDeviceProp_r12_0, maxThreadsPerMultiProcessor), 624),
+    (offset_of!(cudaDeviceProp_r12_0, streamPrioritiesSupported), 628),
+    (offset_of!(cudaDeviceProp_r12_0, globalL1CacheSupported), 632),
+    (offset_of!(cudaDeviceProp_r12_0, localL1CacheSupported), 636),
+    (offset_of!(cudaDeviceProp_r12_0, sharedMemPerMultiprocessor), 640),
+    (offset_of!(cudaDeviceProp_r12_0, regsPerMultiprocessor), 648),
+    (offset_of!(cudaDeviceProp_r12_0, managedMemory), 652),
+    (offset_of!(cudaDeviceProp_r12_0, isMultiGpuBoard), 656),
+    (offset_of!(cudaDeviceProp_r12_0, multiGpuBoardGroupID), 660),
+    (offset_of!(cudaDeviceProp_r12_0, hostNativeAtomicSupported), 664),
+    (offset_of!(cudaDeviceProp_r12_0, singleToDoublePrecisionPerfRatio), 668),
+    (offset_of!(cudaDeviceProp_r12_0, pageableMemoryAccess), 672),
+    (offset_of!(cudaDeviceProp_r12_0, concurrentManagedAccess), 676),
+    (offset_of!(cudaDeviceProp_r12_0, computePreemptionSupported), 680),
+    (offset_of!(cudaDeviceProp_r12_0, canUseHostPointerForRegisteredMem), 684),
+    (offset_of!(cudaDeviceProp_r12_0, cooperativeLaunch), 688),
+    (offset_of!(cudaDeviceProp_r12_0, cooperativeMultiDeviceLaunch), 692),
+    (offset_of!(cudaDeviceProp_r12_0, sharedMemPerBlockOptin), 696),
+    (offset_of!(cudaDeviceProp_r12_0, pageableMemoryAccessUsesHostPageTables), 704),
+    (offset_of!(cudaDeviceProp_r12_0, directManagedMemAccessFromHost), 708),
+    (offset_of!(cudaDeviceProp_r12_0, maxBlocksPerMultiProcessor), 712),
+    (offset_of!(cudaDeviceProp_r12_0, accessPolicyMaxWindowSize), 716),
+    (offset_of!(cudaDeviceProp_r12_0, reservedSharedMemPerBlock), 720),
+    (offset_of!(cudaDeviceProp_r12_0, hostRegisterSupported), 728),
+    (offset_of!(cudaDeviceProp_r12_0, sparseCudaArraySupported), 732),
+    (offset_of!(cudaDeviceProp_r12_0, hostRegisterReadOnlySupported), 736),
+    (offset_of!(cudaDeviceProp_r12_0, timelineSemaphoreInteropSupported), 740),
+    (offset_of!(cudaDeviceProp_r12_0, memoryPoolsSupported), 744),
+    (offset_of!(cudaDeviceProp_r12_0, gpuDirectRDMASupported), 748),
+    (offset_of!(cudaDeviceProp_r12_0, gpuDirectRDMAFlushWritesOptions), 752),
+    (offset_of!(cudaDeviceProp_r12_0, gpuDirectRDMAWritesOrdering), 756),
+    (offset_of!(cudaDeviceProp_r12_0, memoryPoolSupportedHandleTypes), 760),
+    (offset_of!(cudaDeviceProp_r12_0, deferredMappingCudaArraySupported), 764),
+    (offset_of!(cudaDeviceProp_r12_0, ipcEventSupported), 768),
+    (offset_of!(cudaDeviceProp_r12_0, clusterLaunch), 772),
+    (offset_of!(cudaDeviceProp_r12_0, unifiedFunctionPointers), 776),
+    (offset_of!(cudaDeviceProp_r12_0, reserved), 780),
+]);
+
+const _: () = assert_layout("cudaDeviceProp_r12_4", &[
+    (size_of::<cudaDeviceProp_r12_4>(), 1032),
+    (align_of::<cudaDeviceProp_r12_4>(), 8),
+    (offset_of!(cudaDeviceProp_r12_4, name), 0),
+    (offset_of!(cudaDeviceProp_r12_4, uuid), 256),
+    (offset_of!(cudaDeviceProp_r12_4, luid), 272),
+    (offset_of!(cudaDeviceProp_r12_4, luidDeviceNodeMask), 280),
+    (offset_of!(cudaDeviceProp_r12_4, totalGlobalMem), 288),
+    (offset_of!(cudaDeviceProp_r12_4, sharedMemPerBlock), 296),
+    (offset_of!(cudaDeviceProp_r12_4, regsPerBlock), 304),
+    (offset_of!(cudaDeviceProp_r12_4, warpSize), 308),
+    (offset_of!(cudaDeviceProp_r12_4, memPitch), 312),
+    (offset_of!(cudaDeviceProp_r12_4, maxThreadsPerBlock), 320),
+    (offset_of!(cudaDeviceProp_r12_4, maxThreadsDim), 324),
+    (offset_of!(cudaDeviceProp_r12_4, maxGridSize), 336),
+    (offset_of!(cudaDeviceProp_r12_4, clockRate), 348),
+    (offset_of!(cudaDeviceProp_r12_4, totalConstMem), 352),
+    (offset_of!(cudaDeviceProp_r12_4, major), 360),
+    (offset_of!(cudaDeviceProp_r12_4, minor), 364),
+    (offset_of!(cudaDeviceProp_r12_4, textureAlignment), 368),
+    (offset_of!(cudaDeviceProp_r12_4, texturePitchAlignment), 376),
+    (offset_of!(cudaDeviceProp_r12_4, deviceOverlap), 384),
+    (offset_of!(cudaDeviceProp_r12_4, multiProcessorCount), 388),
+    (offset_of!(cudaDeviceProp_r12_4, kernelExecTimeoutEnabled), 392),
+    (offset_of!(cudaDeviceProp_r12_4, integrated), 396),
+    (offset_of!(cudaDeviceProp_r12_4, canMapHostMemory), 400),
+    (offset_of!(cudaDeviceProp_r12_4, computeMode), 404),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture1D), 408),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture1DMipmap), 412),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture1DLinear), 416),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture2D), 420),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture2DMipmap), 428),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture2DLinear), 436),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture2DGather), 448),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture3D), 456),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture3DAlt), 468),
+    (offset_of!(cudaDeviceProp_r12_4, maxTextureCubemap), 480),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture1DLayered), 484),
+    (offset_of!(cudaDeviceProp_r12_4, maxTexture2DLayered), 492),
+    (offset_of!(cudaDeviceProp_r12_4, maxTextureCubemapLayered), 504),
+    (offset_of!(cudaDeviceProp_r12_4, maxSurface1D), 512),
+    (offset_of!(cudaDeviceProp_r12_4, maxSurface2D), 516),
+    (offset_of!(cudaDeviceProp_r12_4, maxSurface3D), 524),
+    (offset_of!(cudaDeviceProp_r12_4, maxSurface1DLayered), 536),
+    (offset_of!(cudaDeviceProp_r12_4, maxSurface2DLayered), 544),
+    (offset_of!(cudaDeviceProp_r12_4, maxSurfaceCubemap), 556),
+    (offset_of!(cudaDeviceProp_r12_4, maxSurfaceCubemapLayered), 560),
+    (offset_of!(cudaDeviceProp_r12_4, surfaceAlignment), 568),
+    (offset_of!(cudaDeviceProp_r12_4, concurrentKernels), 576),
+    (offset_of!(cudaDeviceProp_r12_4, ECCEnabled), 580),
+    (offset_of!(cudaDeviceProp_r12_4, pciBusID), 584),
+    (offset_of!(cudaDeviceProp_r12_4, pciDeviceID), 588),
+    (offset_of!(cudaDeviceProp_r12_4, pciDomainID), 592),
+    (offset_of!(cudaDeviceProp_r12_4, tccDriver), 596),
+    (offset_of!(cudaDeviceProp_r12_4, asyncEngineCount), 600),
+    (offset_of!(cudaDeviceProp_r12_4, unifiedAddressing), 604),
+    (offset_of!(cudaDeviceProp_r12_4, memoryClockRate), 608),
+    (offset_of!(cudaDeviceProp_r12_4, memoryBusWidth), 612),
+    (offset_of!(cudaDeviceProp_r12_4, l2CacheSize), 616),
+    (offset_of!(cudaDeviceProp_r12_4, persistingL2CacheMaxSize), 620),
+    (offset_of!(cudaDeviceProp_r12_4, maxThreadsPerMultiProcessor), 624),
+    (offset_of!(cudaDeviceProp_r12_4, streamPrioritiesSupported), 628),
+    (offset_of!(cudaDeviceProp_r12_4, globalL1CacheSupported), 632),
+    (offset_of!(cudaDeviceProp_r12_4, localL1CacheSupported), 636),
+    (offset_of!(cudaDeviceProp_r12_4, sharedMemPerMultiprocessor), 640),
+    (offset_of!(cudaDeviceProp_r12_4, regsPerMultiprocessor), 648),
+    (offset_of!(cudaDeviceProp_r12_4, managedMemory), 652),
+    (offset_of!(cudaDeviceProp_r12_4, isMultiGpuBoard), 656),
+    (offset_of!(cudaDeviceProp_r12_4, multiGpuBoardGroupID), 660),
+    (offset_of!(cudaDeviceProp_r12_4, hostNativeAtomicSupported), 664),
+    (offset_of!(cudaDeviceProp_r12_4, singleToDoublePrecisionPerfRatio), 668),
+    (offset_of!(cudaDeviceProp_r12_4, pageableMemoryAccess), 672),
+    (offset_of!(cudaDeviceProp_r12_4, concurrentManagedAccess), 676),
+    (offset_of!(cudaDeviceProp_r12_4, computePreemptionSupported), 680),
+    (offset_of!(cudaDeviceProp_r12_4, canUseHostPointerForRegisteredMem), 684),
+    (offset_of!(cudaDeviceProp_r12_4, cooperativeLaunch), 688),
+    (offset_of!(cudaDeviceProp_r12_4, cooperativeMultiDeviceLaunch), 692),
+    (offset_of!(cudaDeviceProp_r12_4, sharedMemPerBlockOptin), 696),
+    (offset_of!(cudaDeviceProp_r12_4, pageableMemoryAccessUsesHostPageTables), 704),
+    (offset_of!(cudaDeviceProp_r12_4, directManagedMemAccessFromHost), 708),
+    (offset_of!(cudaDeviceProp_r12_4, maxBlocksPerMultiProcessor), 712),
+    (offset_of!(cudaDeviceProp_r12_4, accessPolicyMaxWindowSize), 716),
+    (offset_of!(cudaDeviceProp_r12_4, reservedSharedMemPerBlock), 720),
+    (offset_of!(cudaDeviceProp_r12_4, hostRegisterSupported), 728),
+    (offset_of!(cudaDeviceProp_r12_4, sparseCudaArraySupported), 732),
+    (offset_of!(cudaDeviceProp_r12_4, hostRegisterReadOnlySupported), 736),
+    (offset_of!(cudaDeviceProp_r12_4, timelineSemaphoreInteropSupported), 740),
+    (offset_of!(cudaDeviceProp_r12_4, memoryPoolsSupported), 744),
+    (offset_of!(cudaDeviceProp_r12_4, gpuDirectRDMASupported), 748),
+    (offset_of!(cudaDeviceProp_r12_4, gpuDirectRDMAFlushWritesOptions), 752),
+    (offset_of!(cudaDeviceProp_r12_4, gpuDirectRDMAWritesOrdering), 756),
+    (offset_of!(cudaDeviceProp_r12_4, memoryPoolSupportedHandleTypes), 760),
+    (offset_of!(cudaDeviceProp_r12_4, deferredMappingCudaArraySupported), 764),
+    (offset_of!(cudaDeviceProp_r12_4, ipcEventSupported), 768),
+    (offset_of!(cudaDeviceProp_r12_4, clusterLaunch), 772),
+    (offset_of!(cudaDeviceProp_r12_4, unifiedFunctionPointers), 776),
+    (offset_of!(cudaDeviceProp_r12_4, reserved2), 780),
+    (offset_of!(cudaDeviceProp_r12_4, reserved1), 788),
+    (offset_of!(cudaDeviceProp_r12_4, reserved), 792),
+]);
+
+const _: () = assert_layout("cudaDeviceProp_r11_8", &[
+    (size_of::<cudaDeviceProp_r11_8>(), 728),
+    (align_of::<cudaDeviceProp_r11_8>(), 8),
+    (offset_of!(cudaDeviceProp_r11_8, name), 0),
+    (offset_of!(cudaDeviceProp_r11_8, uuid), 256),
+    (offset_of!(cudaDeviceProp_r11_8, luid), 272),
+    (offset_of!(cudaDeviceProp_r11_8, luidDeviceNodeMask), 280),
+    (offset_of!(cudaDeviceProp_r11_8, totalGlobalMem), 288),
+    (offset_of!(cudaDeviceProp_r11_8, sharedMemPerBlock), 296),
+    (offset_of!(cudaDeviceProp_r11_8, regsPerBlock), 304),
+    (offset_of!(cudaDeviceProp_r11_8, warpSize), 308),
+    (offset_of!(cudaDeviceProp_r11_8, memPitch), 312),
+    (offset_of!(cudaDeviceProp_r11_8, maxThreadsPerBlock), 320),
+    (offset_of!(cudaDeviceProp_r11_8, maxThreadsDim), 324),
+    (offset_of!(cudaDeviceProp_r11_8, maxGridSize), 336),
+    (offset_of!(cudaDeviceProp_r11_8, clockRate), 348),
+    (offset_of!(cudaDeviceProp_r11_8, totalConstMem), 352),
+    (offset_of!(cudaDeviceProp_r11_8, major), 360),
+    (offset_of!(cudaDeviceProp_r11_8, minor), 364),
+    (offset_of!(cudaDeviceProp_r11_8, textureAlignment), 368),
+    (offset_of!(cudaDeviceProp_r11_8, texturePitchAlignment), 376),
+    (offset_of!(cudaDeviceProp_r11_8, deviceOverlap), 384),
+    (offset_of!(cudaDeviceProp_r11_8, multiProcessorCount), 388),
+    (offset_of!(cudaDeviceProp_r11_8, kernelExecTimeoutEnabled), 392),
+    (offset_of!(cudaDeviceProp_r11_8, integrated), 396),
+    (offset_of!(cudaDeviceProp_r11_8, canMapHostMemory), 400),
+    (offset_of!(cudaDeviceProp_r11_8, computeMode), 404),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture1D), 408),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture1DMipmap), 412),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture1DLinear), 416),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture2D), 420),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture2DMipmap), 428),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture2DLinear), 436),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture2DGather), 448),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture3D), 456),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture3DAlt), 468),
+    (offset_of!(cudaDeviceProp_r11_8, maxTextureCubemap), 480),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture1DLayered), 484),
+    (offset_of!(cudaDeviceProp_r11_8, maxTexture2DLayered), 492),
+    (offset_of!(cudaDeviceProp_r11_8, maxTextureCubemapLayered), 504),
+    (offset_of!(cudaDeviceProp_r11_8, maxSurface1D), 512),
+    (offset_of!(cudaDeviceProp_r11_8, maxSurface2D), 516),
+    (offset_of!(cudaDeviceProp_r11_8, maxSurface3D), 524),
+    (offset_of!(cudaDeviceProp_r11_8, maxSurface1DLayered), 536),
+    (offset_of!(cudaDeviceProp_r11_8, maxSurface2DLayered), 544),
+    (offset_of!(cudaDeviceProp_r11_8, maxSurfaceCubemap), 556),
+    (offset_of!(cudaDeviceProp_r11_8, maxSurfaceCubemapLayered), 560),
+    (offset_of!(cudaDeviceProp_r11_8, surfaceAlignment), 568),
+    (offset_of!(cudaDeviceProp_r11_8, concurrentKernels), 576),
+    (offset_of!(cudaDeviceProp_r11_8, ECCEnabled), 580),
+    (offset_of!(cudaDeviceProp_r11_8, pciBusID), 584),
+    (offset_of!(cudaDeviceProp_r11_8, pciDeviceID), 588),
+    (offset_of!(cudaDeviceProp_r11_8, pciDomainID), 592),
+    (offset_of!(cudaDeviceProp_r11_8, tccDriver), 596),
+    (offset_of!(cudaDeviceProp_r11_8, asyncEngineCount), 600),
+    (offset_of!(cudaDeviceProp_r11_8, unifiedAddressing), 604),
+    (offset_of!(cudaDeviceProp_r11_8, memoryClockRate), 608),
+    (offset_of!(cudaDeviceProp_r11_8, memoryBusWidth), 612),
+    (offset_of!(cudaDeviceProp_r11_8, l2CacheSize), 616),
+    (offset_of!(cudaDeviceProp_r11_8, persistingL2CacheMaxSize), 620),
+    (offset_of!(cudaDeviceProp_r11_8, maxThreadsPerMultiProcessor), 624),
+    (offset_of!(cudaDeviceProp_r11_8, streamPrioritiesSupported), 628),
+    (offset_of!(cudaDeviceProp_r11_8, globalL1CacheSupported), 632),
+    (offset_of!(cudaDeviceProp_r11_8, localL1CacheSupported), 636),
+    (offset_of!(cudaDeviceProp_r11_8, sharedMemPerMultiprocessor), 640),
+    (offset_of!(cudaDeviceProp_r11_8, regsPerMultiprocessor), 648),
+    (offset_of!(cudaDeviceProp_r11_8, managedMemory), 652),
+    (offset_of!(cudaDeviceProp_r11_8, isMultiGpuBoard), 656),
+    (offset_of!(cudaDeviceProp_r11_8, multiGpuBoardGroupID), 660),
+    (offset_of!(cudaDeviceProp_r11_8, hostNativeAtomicSupported), 664),
+    (offset_of!(cudaDeviceProp_r11_8, singleToDoublePrecisionPerfRatio), 668),
+    (offset_of!(cudaDeviceProp_r11_8, pageableMemoryAccess), 672),
+    (offset_of!(cudaDeviceProp_r11_8, concurrentManagedAccess), 676),
+    (offset_of!(cudaDeviceProp_r11_8, computePreemptionSupported), 680),
+    (offset_of!(cudaDeviceProp_r11_8, canUseHostPointerForRegisteredMem), 684),
+    (offset_of!(cudaDeviceProp_r11_8, cooperativeLaunch), 688),
+    (offset_of!(cudaDeviceProp_r11_8, cooperativeMultiDeviceLaunch), 692),
+    (offset_of!(cudaDeviceProp_r11_8, sharedMemPerBlockOptin), 696),
+    (offset_of!(cudaDeviceProp_r11_8, pageableMemoryAccessUsesHostPageTables), 704),
+    (offset_of!(cudaDeviceProp_r11_8, directManagedMemAccessFromHost), 708),
+    (offset_of!(cudaDeviceProp_r11_8, maxBlocksPerMultiProcessor), 712),
+    (offset_of!(cudaDeviceProp_r11_8, accessPolicyMaxWindowSize), 716),
+    (offset_of!(cudaDeviceProp_r11_8, reservedSharedMemPerBlock), 720),
+]);
+
+const _: () = assert_layout("cudaEventRecordNodeParams", &[
+    (size_of::<cudaEventRecordNodeParams>(), 16),
+    (align_of::<cudaEventRecordNodeParams>(), 8),
+    (offset_of!(cudaEventRecordNodeParams, event), 0),
+    (offset_of!(cudaEventRecordNodeParams, ctx), 8),
+]);
+
+const _: () = assert_layout("cudaEventRecordNodeParams_r12_4", &[
+    (size_of::<cudaEventRecordNodeParams_r12_4>(), 8),
+    (align_of::<cudaEventRecordNodeParams_r12_4>(), 8),
+    (offset_of!(cudaEventRecordNodeParams_r12_4, event), 0),
+]);
+
+const _: () = assert_layout("cudaEventWaitNodeParams", &[
+    (size_of::<cudaEventWaitNodeParams>(), 8),
+    (align_of::<cudaEventWaitNodeParams>(), 8),
+    (offset_of!(cudaEventWaitNodeParams, event), 0),
+]);
+
+const _: () = assert_layout("cudaExtent", &[
+    (size_of::<cudaExtent>(), 24),
+    (align_of::<cudaExtent>(), 8),
+    (offset_of!(cudaExtent, width), 0),
+    (offset_of!(cudaExtent, height), 8),
+    (offset_of!(cudaExtent, depth), 16),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryBufferDesc", &[
+    (size_of::<cudaExternalMemoryBufferDesc>(), 88),
+    (align_of::<cudaExternalMemoryBufferDesc>(), 8),
+    (offset_of!(cudaExternalMemoryBufferDesc, offset), 0),
+    (offset_of!(cudaExternalMemoryBufferDesc, size), 8),
+    (offset_of!(cudaExternalMemoryBufferDesc, flags), 16),
+    (offset_of!(cudaExternalMemoryBufferDesc, reserved), 20),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryBufferDesc_r11_8", &[
+    (size_of::<cudaExternalMemoryBufferDesc_r11_8>(), 24),
+    (align_of::<cudaExternalMemoryBufferDesc_r11_8>(), 8),
+    (offset_of!(cudaExternalMemoryBufferDesc_r11_8, offset), 0),
+    (offset_of!(cudaExternalMemoryBufferDesc_r11_8, size), 8),
+    (offset_of!(cudaExternalMemoryBufferDesc_r11_8, flags), 16),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryHandleDesc__handle__win32", &[
+    (size_of::<cudaExternalMemoryHandleDesc__handle__win32>(), 16),
+    (align_of::<cudaExternalMemoryHandleDesc__handle__win32>(), 8),
+    (offset_of!(cudaExternalMemoryHandleDesc__handle__win32, handle), 0),
+    (offset_of!(cudaExternalMemoryHandleDesc__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryHandleDesc__handle", &[
+    (size_of::<cudaExternalMemoryHandleDesc__handle>(), 16),
+    (align_of::<cudaExternalMemoryHandleDesc__handle>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryHandleDesc", &[
+    (size_of::<cudaExternalMemoryHandleDesc>(), 104),
+    (align_of::<cudaExternalMemoryHandleDesc>(), 8),
+    (offset_of!(cudaExternalMemoryHandleDesc, type_), 0),
+    (offset_of!(cudaExternalMemoryHandleDesc, handle), 8),
+    (offset_of!(cudaExternalMemoryHandleDesc, size), 24),
+    (offset_of!(cudaExternalMemoryHandleDesc, flags), 32),
+    (offset_of!(cudaExternalMemoryHandleDesc, reserved), 36),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryHandleDesc_r11_8__handle__win32", &[
+    (size_of::<cudaExternalMemoryHandleDesc_r11_8__handle__win32>(), 16),
+    (align_of::<cudaExternalMemoryHandleDesc_r11_8__handle__win32>(), 8),
+    (offset_of!(cudaExternalMemoryHandleDesc_r11_8__handle__win32, handle), 0),
+    (offset_of!(cudaExternalMemoryHandleDesc_r11_8__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryHandleDesc_r11_8__handle", &[
+    (size_of::<cudaExternalMemoryHandleDesc_r11_8__handle>(), 16),
+    (align_of::<cudaExternalMemoryHandleDesc_r11_8__handle>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryHandleDesc_r11_8", &[
+    (size_of::<cudaExternalMemoryHandleDesc_r11_8>(), 40),
+    (align_of::<cudaExternalMemoryHandleDesc_r11_8>(), 8),
+    (offset_of!(cudaExternalMemoryHandleDesc_r11_8, type_), 0),
+    (offset_of!(cudaExternalMemoryHandleDesc_r11_8, handle), 8),
+    (offset_of!(cudaExternalMemoryHandleDesc_r11_8, size), 24),
+    (offset_of!(cudaExternalMemoryHandleDesc_r11_8, flags), 32),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryMipmappedArrayDesc", &[
+    (size_of::<cudaExternalMemoryMipmappedArrayDesc>(), 128),
+    (align_of::<cudaExternalMemoryMipmappedArrayDesc>(), 8),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc, offset), 0),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc, formatDesc), 8),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc, extent), 32),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc, flags), 56),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc, numLevels), 60),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc, reserved), 64),
+]);
+
+const _: () = assert_layout("cudaExternalMemoryMipmappedArrayDesc_r11_8", &[
+    (size_of::<cudaExternalMemoryMipmappedArrayDesc_r11_8>(), 64),
+    (align_of::<cudaExternalMemoryMipmappedArrayDesc_r11_8>(), 8),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, offset), 0),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, formatDesc), 8),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, extent), 32),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, flags), 56),
+    (offset_of!(cudaExternalMemoryMipmappedArrayDesc_r11_8, numLevels), 60),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreHandleDesc__handle__win32", &[
+    (size_of::<cudaExternalSemaphoreHandleDesc__handle__win32>(), 16),
+    (align_of::<cudaExternalSemaphoreHandleDesc__handle__win32>(), 8),
+    (offset_of!(cudaExternalSemaphoreHandleDesc__handle__win32, handle), 0),
+    (offset_of!(cudaExternalSemaphoreHandleDesc__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreHandleDesc__handle", &[
+    (size_of::<cudaExternalSemaphoreHandleDesc__handle>(), 16),
+    (align_of::<cudaExternalSemaphoreHandleDesc__handle>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreHandleDesc", &[
+    (size_of::<cudaExternalSemaphoreHandleDesc>(), 96),
+    (align_of::<cudaExternalSemaphoreHandleDesc>(), 8),
+    (offset_of!(cudaExternalSemaphoreHandleDesc, type_), 0),
+    (offset_of!(cudaExternalSemaphoreHandleDesc, handle), 8),
+    (offset_of!(cudaExternalSemaphoreHandleDesc, flags), 24),
+    (offset_of!(cudaExternalSemaphoreHandleDesc, reserved), 28),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreHandleDesc_r11_8__handle__win32", &[
+    (size_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle__win32>(), 16),
+    (align_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle__win32>(), 8),
+    (offset_of!(cudaExternalSemaphoreHandleDesc_r11_8__handle__win32, handle), 0),
+    (offset_of!(cudaExternalSemaphoreHandleDesc_r11_8__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreHandleDesc_r11_8__handle", &[
+    (size_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle>(), 16),
+    (align_of::<cudaExternalSemaphoreHandleDesc_r11_8__handle>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreHandleDesc_r11_8", &[
+    (size_of::<cudaExternalSemaphoreHandleDesc_r11_8>(), 32),
+    (align_of::<cudaExternalSemaphoreHandleDesc_r11_8>(), 8),
+    (offset_of!(cudaExternalSemaphoreHandleDesc_r11_8, type_), 0),
+    (offset_of!(cudaExternalSemaphoreHandleDesc_r11_8, handle), 8),
+    (offset_of!(cudaExternalSemaphoreHandleDesc_r11_8, flags), 24),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalNodeParams", &[
+    (size_of::<cudaExternalSemaphoreSignalNodeParams>(), 24),
+    (align_of::<cudaExternalSemaphoreSignalNodeParams>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParams, extSemArray), 0),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParams, paramsArray), 8),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParams, numExtSems), 16),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalNodeParamsV2", &[
+    (size_of::<cudaExternalSemaphoreSignalNodeParamsV2>(), 32),
+    (align_of::<cudaExternalSemaphoreSignalNodeParamsV2>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, extSemArray), 0),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, paramsArray), 8),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, numExtSems), 16),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParamsV2, ctx), 24),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalNodeParamsV2_r12_4", &[
+    (size_of::<cudaExternalSemaphoreSignalNodeParamsV2_r12_4>(), 24),
+    (align_of::<cudaExternalSemaphoreSignalNodeParamsV2_r12_4>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParamsV2_r12_4, extSemArray), 0),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParamsV2_r12_4, paramsArray), 8),
+    (offset_of!(cudaExternalSemaphoreSignalNodeParamsV2_r12_4, numExtSems), 16),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams__params__fence", &[
+    (size_of::<cudaExternalSemaphoreSignalParams__params__fence>(), 8),
+    (align_of::<cudaExternalSemaphoreSignalParams__params__fence>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams__params__nvSciSync", &[
+    (size_of::<cudaExternalSemaphoreSignalParams__params__nvSciSync>(), 8),
+    (align_of::<cudaExternalSemaphoreSignalParams__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams__params__keyedMutex", &[
+    (size_of::<cudaExternalSemaphoreSignalParams__params__keyedMutex>(), 8),
+    (align_of::<cudaExternalSemaphoreSignalParams__params__keyedMutex>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams__params__keyedMutex, key), 0),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams__params", &[
+    (size_of::<cudaExternalSemaphoreSignalParams__params>(), 72),
+    (align_of::<cudaExternalSemaphoreSignalParams__params>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams__params, fence), 0),
+    (offset_of!(cudaExternalSemaphoreSignalParams__params, nvSciSync), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams__params, keyedMutex), 16),
+    (offset_of!(cudaExternalSemaphoreSignalParams__params, reserved), 24),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams", &[
+    (size_of::<cudaExternalSemaphoreSignalParams>(), 144),
+    (align_of::<cudaExternalSemaphoreSignalParams>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams, params), 0),
+    (offset_of!(cudaExternalSemaphoreSignalParams, flags), 72),
+    (offset_of!(cudaExternalSemaphoreSignalParams, reserved), 76),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams_v1__params__fence", &[
+    (size_of::<cudaExternalSemaphoreSignalParams_v1__params__fence>(), 8),
+    (align_of::<cudaExternalSemaphoreSignalParams_v1__params__fence>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams_v1__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams_v1__params__nvSciSync", &[
+    (size_of::<cudaExternalSemaphoreSignalParams_v1__params__nvSciSync>(), 8),
+    (align_of::<cudaExternalSemaphoreSignalParams_v1__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams_v1__params__keyedMutex", &[
+    (size_of::<cudaExternalSemaphoreSignalParams_v1__params__keyedMutex>(), 8),
+    (align_of::<cudaExternalSemaphoreSignalParams_v1__params__keyedMutex>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams_v1__params__keyedMutex, key), 0),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams_v1__params", &[
+    (size_of::<cudaExternalSemaphoreSignalParams_v1__params>(), 24),
+    (align_of::<cudaExternalSemaphoreSignalParams_v1__params>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams_v1__params, fence), 0),
+    (offset_of!(cudaExternalSemaphoreSignalParams_v1__params, nvSciSync), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams_v1__params, keyedMutex), 16),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreSignalParams_v1", &[
+    (size_of::<cudaExternalSemaphoreSignalParams_v1>(), 32),
+    (align_of::<cudaExternalSemaphoreSignalParams_v1>(), 8),
+    (offset_of!(cudaExternalSemaphoreSignalParams_v1, params), 0),
+    (offset_of!(cudaExternalSemaphoreSignalParams_v1, flags), 24),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitNodeParams", &[
+    (size_of::<cudaExternalSemaphoreWaitNodeParams>(), 24),
+    (align_of::<cudaExternalSemaphoreWaitNodeParams>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParams, extSemArray), 0),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParams, paramsArray), 8),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParams, numExtSems), 16),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitNodeParamsV2", &[
+    (size_of::<cudaExternalSemaphoreWaitNodeParamsV2>(), 32),
+    (align_of::<cudaExternalSemaphoreWaitNodeParamsV2>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, extSemArray), 0),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, paramsArray), 8),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, numExtSems), 16),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParamsV2, ctx), 24),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitNodeParamsV2_r12_4", &[
+    (size_of::<cudaExternalSemaphoreWaitNodeParamsV2_r12_4>(), 24),
+    (align_of::<cudaExternalSemaphoreWaitNodeParamsV2_r12_4>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParamsV2_r12_4, extSemArray), 0),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParamsV2_r12_4, paramsArray), 8),
+    (offset_of!(cudaExternalSemaphoreWaitNodeParamsV2_r12_4, numExtSems), 16),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams__params__fence", &[
+    (size_of::<cudaExternalSemaphoreWaitParams__params__fence>(), 8),
+    (align_of::<cudaExternalSemaphoreWaitParams__params__fence>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams__params__nvSciSync", &[
+    (size_of::<cudaExternalSemaphoreWaitParams__params__nvSciSync>(), 8),
+    (align_of::<cudaExternalSemaphoreWaitParams__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams__params__keyedMutex", &[
+    (size_of::<cudaExternalSemaphoreWaitParams__params__keyedMutex>(), 16),
+    (align_of::<cudaExternalSemaphoreWaitParams__params__keyedMutex>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams__params__keyedMutex, key), 0),
+    (offset_of!(cudaExternalSemaphoreWaitParams__params__keyedMutex, timeoutMs), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams__params", &[
+    (size_of::<cudaExternalSemaphoreWaitParams__params>(), 72),
+    (align_of::<cudaExternalSemaphoreWaitParams__params>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams__params, fence), 0),
+    (offset_of!(cudaExternalSemaphoreWaitParams__params, nvSciSync), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams__params, keyedMutex), 16),
+    (offset_of!(cudaExternalSemaphoreWaitParams__params, reserved), 32),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams", &[
+    (size_of::<cudaExternalSemaphoreWaitParams>(), 144),
+    (align_of::<cudaExternalSemaphoreWaitParams>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams, params), 0),
+    (offset_of!(cudaExternalSemaphoreWaitParams, flags), 72),
+    (offset_of!(cudaExternalSemaphoreWaitParams, reserved), 76),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams_v1__params__fence", &[
+    (size_of::<cudaExternalSemaphoreWaitParams_v1__params__fence>(), 8),
+    (align_of::<cudaExternalSemaphoreWaitParams_v1__params__fence>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams_v1__params__nvSciSync", &[
+    (size_of::<cudaExternalSemaphoreWaitParams_v1__params__nvSciSync>(), 8),
+    (align_of::<cudaExternalSemaphoreWaitParams_v1__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams_v1__params__keyedMutex", &[
+    (size_of::<cudaExternalSemaphoreWaitParams_v1__params__keyedMutex>(), 16),
+    (align_of::<cudaExternalSemaphoreWaitParams_v1__params__keyedMutex>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1__params__keyedMutex, key), 0),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1__params__keyedMutex, timeoutMs), 8),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams_v1__params", &[
+    (size_of::<cudaExternalSemaphoreWaitParams_v1__params>(), 32),
+    (align_of::<cudaExternalSemaphoreWaitParams_v1__params>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1__params, fence), 0),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1__params, nvSciSync), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1__params, keyedMutex), 16),
+]);
+
+const _: () = assert_layout("cudaExternalSemaphoreWaitParams_v1", &[
+    (size_of::<cudaExternalSemaphoreWaitParams_v1>(), 40),
+    (align_of::<cudaExternalSemaphoreWaitParams_v1>(), 8),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1, params), 0),
+    (offset_of!(cudaExternalSemaphoreWaitParams_v1, flags), 32),
+]);
+
+const _: () = assert_layout("cudaFuncAttributes", &[
+    (size_of::<cudaFuncAttributes>(), 144),
+    (align_of::<cudaFuncAttributes>(), 8),
+    (offset_of!(cudaFuncAttributes, sharedSizeBytes), 0),
+    (offset_of!(cudaFuncAttributes, constSizeBytes), 8),
+    (offset_of!(cudaFuncAttributes, localSizeBytes), 16),
+    (offset_of!(cudaFuncAttributes, maxThreadsPerBlock), 24),
+    (offset_of!(cudaFuncAttributes, numRegs), 28),
+    (offset_of!(cudaFuncAttributes, ptxVersion), 32),
+    (offset_of!(cudaFuncAttributes, binaryVersion), 36),
+    (offset_of!(cudaFuncAttributes, cacheModeCA), 40),
+    (offset_of!(cudaFuncAttributes, maxDynamicSharedSizeBytes), 44),
+    (offset_of!(cudaFuncAttributes, preferredShmemCarveout), 48),
+    (offset_of!(cudaFuncAttributes, clusterDimMustBeSet), 52),
+    (offset_of!(cudaFuncAttributes, requiredClusterWidth), 56),
+    (offset_of!(cudaFuncAttributes, requiredClusterHeight), 60),
+    (offset_of!(cudaFuncAttributes, requiredClusterDepth), 64),
+    (offset_of!(cudaFuncAttributes, clusterSchedulingPolicyPreference), 68),
+    (offset_of!(cudaFuncAttributes, nonPortableClusterSizeAllowed), 72),
+    (offset_of!(cudaFuncAttributes, deviceNodeUpdateStatus), 76),
+    (offset_of!(cudaFuncAttributes, sharedMemoryMode), 80),
+    (offset_of!(cudaFuncAttributes, reserved), 84),
+]);
+
+const _: () = assert_layout("cudaFuncAttributes_r12_0", &[
+    (size_of::<cudaFuncAttributes_r12_0>(), 144),
+    (align_of::<cudaFuncAttributes_r12_0>(), 8),
+    (offset_of!(cudaFuncAttributes_r12_0, sharedSizeBytes), 0),
+    (offset_of!(cudaFuncAttributes_r12_0, constSizeBytes), 8),
+    (offset_of!(cudaFuncAttributes_r12_0, localSizeBytes), 16),
+    (offset_of!(cudaFuncAttributes_r12_0, maxThreadsPerBlock), 24),
+    (offset_of!(cudaFuncAttributes_r12_0, numRegs), 28),
+    (offset_of!(cudaFuncAttributes_r12_0, ptxVersion), 32),
+    (offset_of!(cudaFuncAttributes_r12_0, binaryVersion), 36),
+    (offset_of!(cudaFuncAttributes_r12_0, cacheModeCA), 40),
+    (offset_of!(cudaFuncAttributes_r12_0, maxDynamicSharedSizeBytes), 44),
+    (offset_of!(cudaFuncAttributes_r12_0, preferredShmemCarveout), 48),
+    (offset_of!(cudaFuncAttributes_r12_0, clusterDimMustBeSet), 52),
+    (offset_of!(cudaFuncAttributes_r12_0, requiredClusterWidth), 56),
+    (offset_of!(cudaFuncAttributes_r12_0, requiredClusterHeight), 60),
+    (offset_of!(cudaFuncAttributes_r12_0, requiredClusterDepth), 64),
+    (offset_of!(cudaFuncAttributes_r12_0, clusterSchedulingPolicyPreference), 68),
+    (offset_of!(cudaFuncAttributes_r12_0, nonPortableClusterSizeAllowed), 72),
+    (offset_of!(cudaFuncAttributes_r12_0, reserved), 76),
+]);
+
+const _: () = assert_layout("cudaFuncAttributes_r11_8", &[
+    (size_of::<cudaFuncAttributes_r11_8>(), 56),
+    (align_of::<cudaFuncAttributes_r11_8>(), 8),
+    (offset_of!(cudaFuncAttributes_r11_8, sharedSizeBytes), 0),
+    (offset_of!(cudaFuncAttributes_r11_8, constSizeBytes), 8),
+    (offset_of!(cudaFuncAttributes_r11_8, localSizeBytes), 16),
+    (offset_of!(cudaFuncAttributes_r11_8, maxThreadsPerBlock), 24),
+    (offset_of!(cudaFuncAttributes_r11_8, numRegs), 28),
+    (offset_of!(cudaFuncAttributes_r11_8, ptxVersion), 32),
+    (offset_of!(cudaFuncAttributes_r11_8, binaryVersion), 36),
+    (offset_of!(cudaFuncAttributes_r11_8, cacheModeCA), 40),
+    (offset_of!(cudaFuncAttributes_r11_8, maxDynamicSharedSizeBytes), 44),
+    (offset_of!(cudaFuncAttributes_r11_8, preferredShmemCarveout), 48),
+]);
+
+const _: () = assert_layout("cudaGraphEdgeData_st", &[
+    (size_of::<cudaGraphEdgeData_st>(), 8),
+    (align_of::<cudaGraphEdgeData_st>(), 1),
+    (offset_of!(cudaGraphEdgeData_st, from_port), 0),
+    (offset_of!(cudaGraphEdgeData_st, to_port), 1),
+    (offset_of!(cudaGraphEdgeData_st, type_), 2),
+    (offset_of!(cudaGraphEdgeData_st, reserved), 3),
+]);
+
+const _: () = assert_layout("cudaGraphExecUpdateResultInfo_st", &[
+    (size_of::<cudaGraphExecUpdateResultInfo_st>(), 24),
+    (align_of::<cudaGraphExecUpdateResultInfo_st>(), 8),
+    (offset_of!(cudaGraphExecUpdateResultInfo_st, result), 0),
+    (offset_of!(cudaGraphExecUpdateResultInfo_st, errorNode), 8),
+    (offset_of!(cudaGraphExecUpdateResultInfo_st, errorFromNode), 16),
+]);
+
+const _: () = assert_layout("cudaGraphInstantiateParams_st", &[
+    (size_of::<cudaGraphInstantiateParams_st>(), 32),
+    (align_of::<cudaGraphInstantiateParams_st>(), 8),
+    (offset_of!(cudaGraphInstantiateParams_st, flags), 0),
+    (offset_of!(cudaGraphInstantiateParams_st, uploadStream), 8),
+    (offset_of!(cudaGraphInstantiateParams_st, errNode_out), 16),
+    (offset_of!(cudaGraphInstantiateParams_st, result_out), 24),
+]);
+
+const _: () = assert_layout("cudaGraphKernelNodeUpdate__updateData__param", &[
+    (size_of::<cudaGraphKernelNodeUpdate__updateData__param>(), 24),
+    (align_of::<cudaGraphKernelNodeUpdate__updateData__param>(), 8),
+    (offset_of!(cudaGraphKernelNodeUpdate__updateData__param, pValue), 0),
+    (offset_of!(cudaGraphKernelNodeUpdate__updateData__param, offset), 8),
+    (offset_of!(cudaGraphKernelNodeUpdate__updateData__param, size), 16),
+]);
+
+const _: () = assert_layout("cudaGraphKernelNodeUpdate__updateData", &[
+    (size_of::<cudaGraphKernelNodeUpdate__updateData>(), 24),
+    (align_of::<cudaGraphKernelNodeUpdate__updateData>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphKernelNodeUpdate", &[
+    (size_of::<cudaGraphKernelNodeUpdate>(), 40),
+    (align_of::<cudaGraphKernelNodeUpdate>(), 8),
+    (offset_of!(cudaGraphKernelNodeUpdate, node), 0),
+    (offset_of!(cudaGraphKernelNodeUpdate, field), 8),
+    (offset_of!(cudaGraphKernelNodeUpdate, updateData), 16),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams__anon0", &[
+    (size_of::<cudaGraphNodeParams__anon0>(), 232),
+    (align_of::<cudaGraphNodeParams__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams", &[
+    (size_of::<cudaGraphNodeParams>(), 256),
+    (align_of::<cudaGraphNodeParams>(), 8),
+    (offset_of!(cudaGraphNodeParams, type_), 0),
+    (offset_of!(cudaGraphNodeParams, reserved0), 4),
+    (offset_of!(cudaGraphNodeParams, anon0), 16),
+    (offset_of!(cudaGraphNodeParams, reserved2), 248),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r12_9__anon0", &[
+    (size_of::<cudaGraphNodeParams_r12_9__anon0>(), 232),
+    (align_of::<cudaGraphNodeParams_r12_9__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r12_9", &[
+    (size_of::<cudaGraphNodeParams_r12_9>(), 256),
+    (align_of::<cudaGraphNodeParams_r12_9>(), 8),
+    (offset_of!(cudaGraphNodeParams_r12_9, type_), 0),
+    (offset_of!(cudaGraphNodeParams_r12_9, reserved0), 4),
+    (offset_of!(cudaGraphNodeParams_r12_9, anon0), 16),
+    (offset_of!(cudaGraphNodeParams_r12_9, reserved2), 248),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r12_4__anon0", &[
+    (size_of::<cudaGraphNodeParams_r12_4__anon0>(), 232),
+    (align_of::<cudaGraphNodeParams_r12_4__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaGraphNodeParams_r12_4", &[
+    (size_of::<cudaGraphNodeParams_r12_4>(), 256),
+    (align_of::<cudaGraphNodeParams_r12_4>(), 8),
+    (offset_of!(cudaGraphNodeParams_r12_4, type_), 0),
+    (offset_of!(cudaGraphNodeParams_r12_4, reserved0), 4),
+    (offset_of!(cudaGraphNodeParams_r12_4, anon0), 16),
+    (offset_of!(cudaGraphNodeParams_r12_4, reserved2), 248),
+]);
+
+const _: () = assert_layout("cudaGraphRecaptureCallbackData", &[
+    (size_of::<cudaGraphRecaptureCallbackData>(), 16),
+    (align_of::<cudaGraphRecaptureCallbackData>(), 8),
+    (offset_of!(cudaGraphRecaptureCallbackData, callbackFunc), 0),
+    (offset_of!(cudaGraphRecaptureCallbackData, userData), 8),
+]);
+
+const _: () = assert_layout("cudaHostNodeParams", &[
+    (size_of::<cudaHostNodeParams>(), 16),
+    (align_of::<cudaHostNodeParams>(), 8),
+    (offset_of!(cudaHostNodeParams, fn_), 0),
+    (offset_of!(cudaHostNodeParams, userData), 8),
+]);
+
+const _: () = assert_layout("cudaHostNodeParamsV2", &[
+    (size_of::<cudaHostNodeParamsV2>(), 32),
+    (align_of::<cudaHostNodeParamsV2>(), 8),
+    (offset_of!(cudaHostNodeParamsV2, fn_), 0),
+    (offset_of!(cudaHostNodeParamsV2, userData), 8),
+    (offset_of!(cudaHostNodeParamsV2, syncMode), 16),
+    (offset_of!(cudaHostNodeParamsV2, ctx), 24),
+]);
+
+const _: () = assert_layout("cudaHostNodeParamsV2_r12_4", &[
+    (size_of::<cudaHostNodeParamsV2_r12_4>(), 16),
+    (align_of::<cudaHostNodeParamsV2_r12_4>(), 8),
+    (offset_of!(cudaHostNodeParamsV2_r12_4, fn_), 0),
+    (offset_of!(cudaHostNodeParamsV2_r12_4, userData), 8),
+]);
+
+const _: () = assert_layout("cudaIpcEventHandle_st", &[
+    (size_of::<cudaIpcEventHandle_st>(), 64),
+    (align_of::<cudaIpcEventHandle_st>(), 1),
+    (offset_of!(cudaIpcEventHandle_st, reserved), 0),
+]);
+
+const _: () = assert_layout("cudaIpcMemHandle_st", &[
+    (size_of::<cudaIpcMemHandle_st>(), 64),
+    (align_of::<cudaIpcMemHandle_st>(), 1),
+    (offset_of!(cudaIpcMemHandle_st, reserved), 0),
+]);
+
+const _: () = assert_layout("cudaKernelNodeParams", &[
+    (size_of::<cudaKernelNodeParams>(), 56),
+    (align_of::<cudaKernelNodeParams>(), 8),
+    (offset_of!(cudaKernelNodeParams, func), 0),
+    (offset_of!(cudaKernelNodeParams, gridDim), 8),
+    (offset_of!(cudaKernelNodeParams, blockDim), 20),
+    (offset_of!(cudaKernelNodeParams, sharedMemBytes), 32),
+    (offset_of!(cudaKernelNodeParams, kernelParams), 40),
+    (offset_of!(cudaKernelNodeParams, extra), 48),
+]);
+
+const _: () = assert_layout("cudaKernelNodeParamsV2__anon0", &[
+    (size_of::<cudaKernelNodeParamsV2__anon0>(), 8),
+    (align_of::<cudaKernelNodeParamsV2__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaKernelNodeParamsV2", &[
+    (size_of::<cudaKernelNodeParamsV2>(), 72),
+    (align_of::<cudaKernelNodeParamsV2>(), 8),
+    (offset_of!(cudaKernelNodeParamsV2, anon0), 0),
+    (offset_of!(cudaKernelNodeParamsV2, gridDim), 8),
+    (offset_of!(cudaKernelNodeParamsV2, blockDim), 20),
+    (offset_of!(cudaKernelNodeParamsV2, sharedMemBytes), 32),
+    (offset_of!(cudaKernelNodeParamsV2, kernelParams), 40),
+    (offset_of!(cudaKernelNodeParamsV2, extra), 48),
+    (offset_of!(cudaKernelNodeParamsV2, ctx), 56),
+    (offset_of!(cudaKernelNodeParamsV2, functionType), 64),
+]);
+
+const _: () = assert_layout("cudaKernelNodeParamsV2_r12_4", &[
+    (size_of::<cudaKernelNodeParamsV2_r12_4>(), 56),
+    (align_of::<cudaKernelNodeParamsV2_r12_4>(), 8),
+    (offset_of!(cudaKernelNodeParamsV2_r12_4, func), 0),
+    (offset_of!(cudaKernelNodeParamsV2_r12_4, gridDim), 8),
+    (offset_of!(cudaKernelNodeParamsV2_r12_4, blockDim), 20),
+    (offset_of!(cudaKernelNodeParamsV2_r12_4, sharedMemBytes), 32),
+    (offset_of!(cudaKernelNodeParamsV2_r12_4, kernelParams), 40),
+    (offset_of!(cudaKernelNodeParamsV2_r12_4, extra), 48),
+]);
+
+const _: () = assert_layout("cudaLaunchAttributeValue__clusterDim", &[
+    (size_of::<cudaLaunchAttributeValue__clusterDim>(), 12),
+    (align_of::<cudaLaunchAttributeValue__clusterDim>(), 4),
+    (offset_of!(cudaLaunchAttributeValue__clusterDim, x), 0),
+    (offset_of!(cudaLaunchAttributeValue__clusterDim, y), 4),
+    (offset_of!(cudaLaunchAttributeValue__clusterDim, z), 8),
+]);
+
+const _: () = assert_layout("cudaLaunchAttributeValue__programmaticEvent", &[
+    (size_of::<cudaLaunchAttributeValue__programmaticEvent>(), 16),
+    (align_of::<cudaLaunchAttributeValue__programmaticEvent>(), 8),
+    (offset_of!(cudaLaunchAttributeValue__programmaticEvent, event), 0),
+    (offset_of!(cudaLaunchAttributeValue__programmaticEvent, flags), 8),
+    (offset_of!(cudaLaunchAttributeValue__programmaticEvent, triggerAtBlockStart), 12),
+]);
+
+const _: () = assert_layout("cudaLaunchAttributeValue__preferredClusterDim", &[
+    (size_of::<cudaLaunchAttributeValue__preferredClusterDim>(), 12),
+    (align_of::<cudaLaunchAttributeValue__preferredClusterDim>(), 4),
+    (offset_of!(cudaLaunchAttributeValue__preferredClusterDim, x), 0),
+    (offset_of!(cudaLaunchAttributeValue__preferredClusterDim, y), 4),
+    (offset_of!(cudaLaunchAttributeValue__preferredClusterDim, z), 8),
+]);
+
+const _: () = assert_layout("cudaLaunchAttributeValue__launchCompletionEvent", &[
+    (size_of::<cudaLaunchAttributeValue__launchCompletionEvent>(), 16),
+    (align_of::<cudaLaunchAttributeValue__launchCompletionEvent>(), 8),
+    (offset_of!(cudaLaunchAttributeValue__launchCompletionEvent, event), 0),
+    (offset_of!(cudaLaunchAttributeValue__launchCompletionEvent, flags), 8),
+]);
+
+const _: () = assert_layout("cudaLaunchAttributeValue__deviceUpdatableKernelNode", &[
+    (size_of::<cudaLaunchAttributeValue__deviceUpdatableKernelNode>(), 16),
+    (align_of::<cudaLaunchAttributeValue__deviceUpdatableKernelNode>(), 8),
+    (offset_of!(cudaLaunchAttributeValue__deviceUpdatableKernelNode, deviceUpdatable), 0),
+    (offset_of!(cudaLaunchAttributeValue__deviceUpdatableKernelNode, devNode), 8),
+]);
+
+const _: () = assert_layout("cudaLaunchAttributeValue", &[
+    (size_of::<cudaLaunchAttributeValue>(), 64),
+    (align_of::<cudaLaunchAttributeValue>(), 8),
+]);
+
+const _: () = assert_layout("cudaLaunchAttribute_st", &[
+    (size_of::<cudaLaunchAttribute_st>(), 72),
+    (align_of::<cudaLaunchAttribute_st>(), 8),
+    (offset_of!(cudaLaunchAttribute_st, id), 0),
+    (offset_of!(cudaLaunchAttribute_st, pad), 4),
+    (offset_of!(cudaLaunchAttribute_st, val), 8),
+]);
+
+const _: () = assert_layout("cudaLaunchConfig_st", &[
+    (size_of::<cudaLaunchConfig_st>(), 56),
+    (align_of::<cudaLaunchConfig_st>(), 8),
+    (offset_of!(cudaLaunchConfig_st, gridDim), 0),
+    (offset_of!(cudaLaunchConfig_st, blockDim), 12),
+    (offset_of!(cudaLaunchConfig_st, dynamicSmemBytes), 24),
+    (offset_of!(cudaLaunchConfig_st, stream), 32),
+    (offset_of!(cudaLaunchConfig_st, attrs), 40),
+    (offset_of!(cudaLaunchConfig_st, numAttrs), 48),
+]);
+
+const _: () = assert_layout("cudaLaunchMemSyncDomainMap_st", &[
+    (size_of::<cudaLaunchMemSyncDomainMap_st>(), 2),
+    (align_of::<cudaLaunchMemSyncDomainMap_st>(), 1),
+    (offset_of!(cudaLaunchMemSyncDomainMap_st, default_), 0),
+    (offset_of!(cudaLaunchMemSyncDomainMap_st, remote), 1),
+]);
+
+const _: () = assert_layout("cudaLaunchParams", &[
+    (size_of::<cudaLaunchParams>(), 56),
+    (align_of::<cudaLaunchParams>(), 8),
+    (offset_of!(cudaLaunchParams, func), 0),
+    (offset_of!(cudaLaunchParams, gridDim), 8),
+    (offset_of!(cudaLaunchParams, blockDim), 20),
+    (offset_of!(cudaLaunchParams, args), 32),
+    (offset_of!(cudaLaunchParams, sharedMem), 40),
+    (offset_of!(cudaLaunchParams, stream), 48),
+]);
+
+const _: () = assert_layout("cudaMemAccessDesc", &[
+    (size_of::<cudaMemAccessDesc>(), 12),
+    (align_of::<cudaMemAccessDesc>(), 4),
+    (offset_of!(cudaMemAccessDesc, location), 0),
+    (offset_of!(cudaMemAccessDesc, flags), 8),
+]);
+
+const _: () = assert_layout("cudaMemAllocNodeParams", &[
+    (size_of::<cudaMemAllocNodeParams>(), 120),
+    (align_of::<cudaMemAllocNodeParams>(), 8),
+    (offset_of!(cudaMemAllocNodeParams, poolProps), 0),
+    (offset_of!(cudaMemAllocNodeParams, accessDescs), 88),
+    (offset_of!(cudaMemAllocNodeParams, accessDescCount), 96),
+    (offset_of!(cudaMemAllocNodeParams, bytesize), 104),
+    (offset_of!(cudaMemAllocNodeParams, dptr), 112),
+]);
+
+const _: () = assert_layout("cudaMemAllocNodeParams_r12_9", &[
+    (size_of::<cudaMemAllocNodeParams_r12_9>(), 120),
+    (align_of::<cudaMemAllocNodeParams_r12_9>(), 8),
+    (offset_of!(cudaMemAllocNodeParams_r12_9, poolProps), 0),
+    (offset_of!(cudaMemAllocNodeParams_r12_9, accessDescs), 88),
+    (offset_of!(cudaMemAllocNodeParams_r12_9, accessDescCount), 96),
+    (offset_of!(cudaMemAllocNodeParams_r12_9, bytesize), 104),
+    (offset_of!(cudaMemAllocNodeParams_r12_9, dptr), 112),
+]);
+
+const _: () = assert_layout("cudaMemAllocNodeParams_r12_4", &[
+    (size_of::<cudaMemAllocNodeParams_r12_4>(), 120),
+    (align_of::<cudaMemAllocNodeParams_r12_4>(), 8),
+    (offset_of!(cudaMemAllocNodeParams_r12_4, poolProps), 0),
+    (offset_of!(cudaMemAllocNodeParams_r12_4, accessDescs), 88),
+    (offset_of!(cudaMemAllocNodeParams_r12_4, accessDescCount), 96),
+    (offset_of!(cudaMemAllocNodeParams_r12_4, bytesize), 104),
+    (offset_of!(cudaMemAllocNodeParams_r12_4, dptr), 112),
+]);
+
+const _: () = assert_layout("cudaMemAllocNodeParams_r11_8", &[
+    (size_of::<cudaMemAllocNodeParams_r11_8>(), 120),
+    (align_of::<cudaMemAllocNodeParams_r11_8>(), 8),
+    (offset_of!(cudaMemAllocNodeParams_r11_8, poolProps), 0),
+    (offset_of!(cudaMemAllocNodeParams_r11_8, accessDescs), 88),
+    (offset_of!(cudaMemAllocNodeParams_r11_8, accessDescCount), 96),
+    (offset_of!(cudaMemAllocNodeParams_r11_8, bytesize), 104),
+    (offset_of!(cudaMemAllocNodeParams_r11_8, dptr), 112),
+]);
+
+const _: () = assert_layout("cudaMemAllocNodeParamsV2", &[
+    (size_of::<cudaMemAllocNodeParamsV2>(), 120),
+    (align_of::<cudaMemAllocNodeParamsV2>(), 8),
+    (offset_of!(cudaMemAllocNodeParamsV2, poolProps), 0),
+    (offset_of!(cudaMemAllocNodeParamsV2, accessDescs), 88),
+    (offset_of!(cudaMemAllocNodeParamsV2, accessDescCount), 96),
+    (offset_of!(cudaMemAllocNodeParamsV2, bytesize), 104),
+    (offset_of!(cudaMemAllocNodeParamsV2, dptr), 112),
+]);
+
+const _: () = assert_layout("cudaMemAllocNodeParamsV2_r12_9", &[
+    (size_of::<cudaMemAllocNodeParamsV2_r12_9>(), 120),
+    (align_of::<cudaMemAllocNodeParamsV2_r12_9>(), 8),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_9, poolProps), 0),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_9, accessDescs), 88),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_9, accessDescCount), 96),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_9, bytesize), 104),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_9, dptr), 112),
+]);
+
+const _: () = assert_layout("cudaMemAllocNodeParamsV2_r12_4", &[
+    (size_of::<cudaMemAllocNodeParamsV2_r12_4>(), 120),
+    (align_of::<cudaMemAllocNodeParamsV2_r12_4>(), 8),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_4, poolProps), 0),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_4, accessDescs), 88),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_4, accessDescCount), 96),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_4, bytesize), 104),
+    (offset_of!(cudaMemAllocNodeParamsV2_r12_4, dptr), 112),
+]);
+
+const _: () = assert_layout("cudaMemFabricHandle_st", &[
+    (size_of::<cudaMemFabricHandle_st>(), 64),
+    (align_of::<cudaMemFabricHandle_st>(), 1),
+    (offset_of!(cudaMemFabricHandle_st, reserved), 0),
+]);
+
+const _: () = assert_layout("cudaMemFreeNodeParams", &[
+    (size_of::<cudaMemFreeNodeParams>(), 8),
+    (align_of::<cudaMemFreeNodeParams>(), 8),
+    (offset_of!(cudaMemFreeNodeParams, dptr), 0),
+]);
+
+const _: () = assert_layout("cudaMemLocation__anon0__localized", &[
+    (size_of::<cudaMemLocation__anon0__localized>(), 2),
+    (align_of::<cudaMemLocation__anon0__localized>(), 1),
+    (offset_of!(cudaMemLocation__anon0__localized, deviceId), 0),
+    (offset_of!(cudaMemLocation__anon0__localized, localityDomainId), 1),
+]);
+
+const _: () = assert_layout("cudaMemLocation__anon0", &[
+    (size_of::<cudaMemLocation__anon0>(), 4),
+    (align_of::<cudaMemLocation__anon0>(), 4),
+]);
+
+const _: () = assert_layout("cudaMemLocation", &[
+    (size_of::<cudaMemLocation>(), 8),
+    (align_of::<cudaMemLocation>(), 4),
+    (offset_of!(cudaMemLocation, type_), 0),
+    (offset_of!(cudaMemLocation, anon0), 4),
+]);
+
+const _: () = assert_layout("cudaMemPoolProps", &[
+    (size_of::<cudaMemPoolProps>(), 88),
+    (align_of::<cudaMemPoolProps>(), 8),
+    (offset_of!(cudaMemPoolProps, allocType), 0),
+    (offset_of!(cudaMemPoolProps, handleTypes), 4),
+    (offset_of!(cudaMemPoolProps, location), 8),
+    (offset_of!(cudaMemPoolProps, win32SecurityAttributes), 16),
+    (offset_of!(cudaMemPoolProps, maxSize), 24),
+    (offset_of!(cudaMemPoolProps, usage), 32),
+    (offset_of!(cudaMemPoolProps, reserved), 34),
+    (offset_of!(cudaMemPoolProps, reserved1), 87),
+]);
+
+const _: () = assert_layout("cudaMemPoolProps_r12_9", &[
+    (size_of::<cudaMemPoolProps_r12_9>(), 88),
+    (align_of::<cudaMemPoolProps_r12_9>(), 8),
+    (offset_of!(cudaMemPoolProps_r12_9, allocType), 0),
+    (offset_of!(cudaMemPoolProps_r12_9, handleTypes), 4),
+    (offset_of!(cudaMemPoolProps_r12_9, location), 8),
+    (offset_of!(cudaMemPoolProps_r12_9, win32SecurityAttributes), 16),
+    (offset_of!(cudaMemPoolProps_r12_9, maxSize), 24),
+    (offset_of!(cudaMemPoolProps_r12_9, usage), 32),
+    (offset_of!(cudaMemPoolProps_r12_9, reserved), 34),
+]);
+
+const _: () = assert_layout("cudaMemPoolProps_r12_4", &[
+    (size_of::<cudaMemPoolProps_r12_4>(), 88),
+    (align_of::<cudaMemPoolProps_r12_4>(), 8),
+    (offset_of!(cudaMemPoolProps_r12_4, allocType), 0),
+    (offset_of!(cudaMemPoolProps_r12_4, handleTypes), 4),
+    (offset_of!(cudaMemPoolProps_r12_4, location), 8),
+    (offset_of!(cudaMemPoolProps_r12_4, win32SecurityAttributes), 16),
+    (offset_of!(cudaMemPoolProps_r12_4, maxSize), 24),
+    (offset_of!(cudaMemPoolProps_r12_4, reserved), 32),
+]);
+
+const _: () = assert_layout("cudaMemPoolProps_r11_8", &[
+    (size_of::<cudaMemPoolProps_r11_8>(), 88),
+    (align_of::<cudaMemPoolProps_r11_8>(), 8),
+    (offset_of!(cudaMemPoolProps_r11_8, allocType), 0),
+    (offset_of!(cudaMemPoolProps_r11_8, handleTypes), 4),
+    (offset_of!(cudaMemPoolProps_r11_8, location), 8),
+    (offset_of!(cudaMemPoolProps_r11_8, win32SecurityAttributes), 16),
+    (offset_of!(cudaMemPoolProps_r11_8, reserved), 24),
+]);
+
+const _: () = assert_layout("cudaMemPoolPtrExportData", &[
+    (size_of::<cudaMemPoolPtrExportData>(), 64),
+    (align_of::<cudaMemPoolPtrExportData>(), 1),
+    (offset_of!(cudaMemPoolPtrExportData, reserved), 0),
+]);
+
+const _: () = assert_layout("cudaMemcpy3DBatchOp", &[
+    (size_of::<cudaMemcpy3DBatchOp>(), 112),
+    (align_of::<cudaMemcpy3DBatchOp>(), 8),
+    (offset_of!(cudaMemcpy3DBatchOp, src), 0),
+    (offset_of!(cudaMemcpy3DBatchOp, dst), 40),
+    (offset_of!(cudaMemcpy3DBatchOp, extent), 80),
+    (offset_of!(cudaMemcpy3DBatchOp, srcAccessOrder), 104),
+    (offset_of!(cudaMemcpy3DBatchOp, flags), 108),
+]);
+
+const _: () = assert_layout("cudaMemcpy3DOperand__op__ptr", &[
+    (size_of::<cudaMemcpy3DOperand__op__ptr>(), 32),
+    (align_of::<cudaMemcpy3DOperand__op__ptr>(), 8),
+    (offset_of!(cudaMemcpy3DOperand__op__ptr, ptr), 0),
+    (offset_of!(cudaMemcpy3DOperand__op__ptr, rowLength), 8),
+    (offset_of!(cudaMemcpy3DOperand__op__ptr, layerHeight), 16),
+    (offset_of!(cudaMemcpy3DOperand__op__ptr, locHint), 24),
+]);
+
+const _: () = assert_layout("cudaMemcpy3DOperand__op__array", &[
+    (size_of::<cudaMemcpy3DOperand__op__array>(), 32),
+    (align_of::<cudaMemcpy3DOperand__op__array>(), 8),
+    (offset_of!(cudaMemcpy3DOperand__op__array, array), 0),
+    (offset_of!(cudaMemcpy3DOperand__op__array, offset), 8),
+]);
+
+const _: () = assert_layout("cudaMemcpy3DOperand__op", &[
+    (size_of::<cudaMemcpy3DOperand__op>(), 32),
+    (align_of::<cudaMemcpy3DOperand__op>(), 8),
+]);
+
+const _: () = assert_layout("cudaMemcpy3DOperand", &[
+    (size_of::<cudaMemcpy3DOperand>(), 40),
+    (align_of::<cudaMemcpy3DOperand>(), 8),
+    (offset_of!(cudaMemcpy3DOperand, type_), 0),
+    (offset_of!(cudaMemcpy3DOperand, op), 8),
+]);
+
+const _: () = assert_layout("cudaMemcpy3DParms", &[
+    (size_of::<cudaMemcpy3DParms>(), 160),
+    (align_of::<cudaMemcpy3DParms>(), 8),
+    (offset_of!(cudaMemcpy3DParms, srcArray), 0),
+    (offset_of!(cudaMemcpy3DParms, srcPos), 8),
+    (offset_of!(cudaMemcpy3DParms, srcPtr), 32),
+    (offset_of!(cudaMemcpy3DParms, dstArray), 64),
+    (offset_of!(cudaMemcpy3DParms, dstPos), 72),
+    (offset_of!(cudaMemcpy3DParms, dstPtr), 96),
+    (offset_of!(cudaMemcpy3DParms, extent), 128),
+    (offset_of!(cudaMemcpy3DParms, kind), 152),
+]);
+
+const _: () = assert_layout("cudaMemcpy3DPeerParms", &[
+    (size_of::<cudaMemcpy3DPeerParms>(), 168),
+    (align_of::<cudaMemcpy3DPeerParms>(), 8),
+    (offset_of!(cudaMemcpy3DPeerParms, srcArray), 0),
+    (offset_of!(cudaMemcpy3DPeerParms, srcPos), 8),
+    (offset_of!(cudaMemcpy3DPeerParms, srcPtr), 32),
+    (offset_of!(cudaMemcpy3DPeerParms, srcDevice), 64),
+    (offset_of!(cudaMemcpy3DPeerParms, dstArray), 72),
+    (offset_of!(cudaMemcpy3DPeerParms, dstPos), 80),
+    (offset_of!(cudaMemcpy3DPeerParms, dstPtr), 104),
+    (offset_of!(cudaMemcpy3DPeerParms, dstDevice), 136),
+    (offset_of!(cudaMemcpy3DPeerParms, extent), 144),
+]);
+
+const _: () = assert_layout("cudaMemcpyAttributes", &[
+    (size_of::<cudaMemcpyAttributes>(), 24),
+    (align_of::<cudaMemcpyAttributes>(), 4),
+    (offset_of!(cudaMemcpyAttributes, srcAccessOrder), 0),
+    (offset_of!(cudaMemcpyAttributes, srcLocHint), 4),
+    (offset_of!(cudaMemcpyAttributes, dstLocHint), 12),
+    (offset_of!(cudaMemcpyAttributes, flags), 20),
+]);
+
+const _: () = assert_layout("cudaMemcpyBatchNodeParams", &[
+    (size_of::<cudaMemcpyBatchNodeParams>(), 64),
+    (align_of::<cudaMemcpyBatchNodeParams>(), 8),
+    (offset_of!(cudaMemcpyBatchNodeParams, count), 0),
+    (offset_of!(cudaMemcpyBatchNodeParams, dsts), 8),
+    (offset_of!(cudaMemcpyBatchNodeParams, srcs), 16),
+    (offset_of!(cudaMemcpyBatchNodeParams, sizes), 24),
+    (offset_of!(cudaMemcpyBatchNodeParams, attrs), 32),
+    (offset_of!(cudaMemcpyBatchNodeParams, attrsIdxs), 40),
+    (offset_of!(cudaMemcpyBatchNodeParams, numAttrs), 48),
+    (offset_of!(cudaMemcpyBatchNodeParams, ctx), 56),
+]);
+
+const _: () = assert_layout("cudaMemcpyNodeParams", &[
+    (size_of::<cudaMemcpyNodeParams>(), 176),
+    (align_of::<cudaMemcpyNodeParams>(), 8),
+    (offset_of!(cudaMemcpyNodeParams, flags), 0),
+    (offset_of!(cudaMemcpyNodeParams, reserved), 4),
+    (offset_of!(cudaMemcpyNodeParams, ctx), 8),
+    (offset_of!(cudaMemcpyNodeParams, copyParams), 16),
+]);
+
+const _: () = assert_layout("cudaMemcpyNodeParams_r12_4", &[
+    (size_of::<cudaMemcpyNodeParams_r12_4>(), 176),
+    (align_of::<cudaMemcpyNodeParams_r12_4>(), 8),
+    (offset_of!(cudaMemcpyNodeParams_r12_4, flags), 0),
+    (offset_of!(cudaMemcpyNodeParams_r12_4, reserved), 4),
+    (offset_of!(cudaMemcpyNodeParams_r12_4, copyParams), 16),
+]);
+
+const _: () = assert_layout("cudaMemsetParams", &[
+    (size_of::<cudaMemsetParams>(), 40),
+    (align_of::<cudaMemsetParams>(), 8),
+    (offset_of!(cudaMemsetParams, dst), 0),
+    (offset_of!(cudaMemsetParams, pitch), 8),
+    (offset_of!(cudaMemsetParams, value), 16),
+    (offset_of!(cudaMemsetParams, elementSize), 20),
+    (offset_of!(cudaMemsetParams, width), 24),
+    (offset_of!(cudaMemsetParams, height), 32),
+]);
+
+const _: () = assert_layout("cudaMemsetParamsV2", &[
+    (size_of::<cudaMemsetParamsV2>(), 48),
+    (align_of::<cudaMemsetParamsV2>(), 8),
+    (offset_of!(cudaMemsetParamsV2, dst), 0),
+    (offset_of!(cudaMemsetParamsV2, pitch), 8),
+    (offset_of!(cudaMemsetParamsV2, value), 16),
+    (offset_of!(cudaMemsetParamsV2, elementSize), 20),
+    (offset_of!(cudaMemsetParamsV2, width), 24),
+    (offset_of!(cudaMemsetParamsV2, height), 32),
+    (offset_of!(cudaMemsetParamsV2, ctx), 40),
+]);
+
+const _: () = assert_layout("cudaMemsetParamsV2_r12_4", &[
+    (size_of::<cudaMemsetParamsV2_r12_4>(), 40),
+    (align_of::<cudaMemsetParamsV2_r12_4>(), 8),
+    (offset_of!(cudaMemsetParamsV2_r12_4, dst), 0),
+    (offset_of!(cudaMemsetParamsV2_r12_4, pitch), 8),
+    (offset_of!(cudaMemsetParamsV2_r12_4, value), 16),
+    (offset_of!(cudaMemsetParamsV2_r12_4, elementSize), 20),
+    (offset_of!(cudaMemsetParamsV2_r12_4, width), 24),
+    (offset_of!(cudaMemsetParamsV2_r12_4, height), 32),
+]);
+
+const _: () = assert_layout("cudaOffset3D", &[
+    (size_of::<cudaOffset3D>(), 24),
+    (align_of::<cudaOffset3D>(), 8),
+    (offset_of!(cudaOffset3D, x), 0),
+    (offset_of!(cudaOffset3D, y), 8),
+    (offset_of!(cudaOffset3D, z), 16),
+]);
+
+const _: () = assert_layout("cudaPitchedPtr", &[
+    (size_of::<cudaPitchedPtr>(), 32),
+    (align_of::<cudaPitchedPtr>(), 8),
+    (offset_of!(cudaPitchedPtr, ptr), 0),
+    (offset_of!(cudaPitchedPtr, pitch), 8),
+    (offset_of!(cudaPitchedPtr, xsize), 16),
+    (offset_of!(cudaPitchedPtr, ysize), 24),
+]);
+
+const _: () = assert_layout("cudaPointerAttributes__anon0", &[
+    (size_of::<cudaPointerAttributes__anon0>(), 8),
+    (align_of::<cudaPointerAttributes__anon0>(), 8),
+]);
+
+const _: () = assert_layout("cudaPointerAttributes", &[
+    (size_of::<cudaPointerAttributes>(), 88),
+    (align_of::<cudaPointerAttributes>(), 8),
+    (offset_of!(cudaPointerAttributes, type_), 0),
+    (offset_of!(cudaPointerAttributes, device), 4),
+    (offset_of!(cudaPointerAttributes, devicePointer), 8),
+    (offset_of!(cudaPointerAttributes, hostPointer), 16),
+    (offset_of!(cudaPointerAttributes, anon0), 24),
+    (offset_of!(cudaPointerAttributes, reserved), 32),
+]);
+
+const _: () = assert_layout("cudaPointerAttributes_r13_0", &[
+    (size_of::<cudaPointerAttributes_r13_0>(), 88),
+    (align_of::<cudaPointerAttributes_r13_0>(), 8),
+    (offset_of!(cudaPointerAttributes_r13_0, type_), 0),
+    (offset_of!(cudaPointerAttributes_r13_0, device), 4),
+    (offset_of!(cudaPointerAttributes_r13_0, devicePointer), 8),
+    (offset_of!(cudaPointerAttributes_r13_0, hostPointer), 16),
+    (offset_of!(cudaPointerAttributes_r13_0, reserved), 24),
+]);
+
+const _: () = assert_layout("cudaPointerAttributes_r11_8", &[
+    (size_of::<cudaPointerAttributes_r11_8>(), 24),
+    (align_of::<cudaPointerAttributes_r11_8>(), 8),
+    (offset_of!(cudaPointerAttributes_r11_8, type_), 0),
+    (offset_of!(cudaPointerAttributes_r11_8, device), 4),
+    (offset_of!(cudaPointerAttributes_r11_8, devicePointer), 8),
+    (offset_of!(cudaPointerAttributes_r11_8, hostPointer), 16),
+]);
+
+const _: () = assert_layout("cudaPos", &[
+    (size_of::<cudaPos>(), 24),
+    (align_of::<cudaPos>(), 8),
+    (offset_of!(cudaPos, x), 0),
+    (offset_of!(cudaPos, y), 8),
+    (offset_of!(cudaPos, z), 16),
+]);
+
+const _: () = assert_layout("cudaResourceDesc__res__array", &[
+    (size_of::<cudaResourceDesc__res__array>(), 8),
+    (align_of::<cudaResourceDesc__res__array>(), 8),
+    (offset_of!(cudaResourceDesc__res__array, array), 0),
+]);
+
+const _: () = assert_layout("cudaResourceDesc__res__mipmap", &[
+    (size_of::<cudaResourceDesc__res__mipmap>(), 8),
+    (align_of::<cudaResourceDesc__res__mipmap>(), 8),
+    (offset_of!(cudaResourceDesc__res__mipmap, mipmap), 0),
+]);
+
+const _: () = assert_layout("cudaResourceDesc__res__linear", &[
+    (size_of::<cudaResourceDesc__res__linear>(), 40),
+    (align_of::<cudaResourceDesc__res__linear>(), 8),
+    (offset_of!(cudaResourceDesc__res__linear, devPtr), 0),
+    (offset_of!(cudaResourceDesc__res__linear, desc), 8),
+    (offset_of!(cudaResourceDesc__res__linear, sizeInBytes), 32),
+]);
+
+const _: () = assert_layout("cudaResourceDesc__res__pitch2D", &[
+    (size_of::<cudaResourceDesc__res__pitch2D>(), 56),
+    (align_of::<cudaResourceDesc__res__pitch2D>(), 8),
+    (offset_of!(cudaResourceDesc__res__pitch2D, devPtr), 0),
+    (offset_of!(cudaResourceDesc__res__pitch2D, desc), 8),
+    (offset_of!(cudaResourceDesc__res__pitch2D, width), 32),
+    (offset_of!(cudaResourceDesc__res__pitch2D, height), 40),
+    (offset_of!(cudaResourceDesc__res__pitch2D, pitchInBytes), 48),
+]);
+
+const _: () = assert_layout("cudaResourceDesc__res__reserved", &[
+    (size_of::<cudaResourceDesc__res__reserved>(), 128),
+    (align_of::<cudaResourceDesc__res__reserved>(), 4),
+    (offset_of!(cudaResourceDesc__res__reserved, reserved), 0),
+]);
+
+const _: () = assert_layout("cudaResourceDesc__res", &[
+    (size_of::<cudaResourceDesc__res>(), 128),
+    (align_of::<cudaResourceDesc__res>(), 8),
+]);
+
+const _: () = assert_layout("cudaResourceDesc", &[
+    (size_of::<cudaResourceDesc>(), 144),
+    (align_of::<cudaResourceDesc>(), 8),
+    (offset_of!(cudaResourceDesc, resType), 0),
+    (offset_of!(cudaResourceDesc, res), 8),
+    (offset_of!(cudaResourceDesc, flags), 136),
+]);
+
+const _: () = assert_layout("cudaResourceDesc_r11_8__res__array", &[
+    (size_of::<cudaResourceDesc_r11_8__res__array>(), 8),
+    (align_of::<cudaResourceDesc_r11_8__res__array>(), 8),
+    (offset_of!(cudaResourceDesc_r11_8__res__array, array), 0),
+]);
+
+const _: () = assert_layout("cudaResourceDesc_r11_8__res__mipmap", &[
+    (size_of::<cudaResourceDesc_r11_8__res__mipmap>(), 8),
+    (align_of::<cudaResourceDesc_r11_8__res__mipmap>(), 8),
+    (offset_of!(cudaResourceDesc_r11_8__res__mipmap, mipmap), 0),
+]);
+
+const _: () = assert_layout("cudaResourceDesc_r11_8__res__linear", &[
+    (size_of::<cudaResourceDesc_r11_8__res__linear>(), 40),
+    (align_of::<cudaResourceDesc_r11_8__res__linear>(), 8),
+    (offset_of!(cudaResourceDesc_r11_8__res__linear, devPtr), 0),
+    (offset_of!(cudaResourceDesc_r11_8__res__linear, desc), 8),
+    (offset_of!(cudaResourceDesc_r11_8__res__linear, sizeInBytes), 32),
+]);
+
+const _: () = assert_layout("cudaResourceDesc_r11_8__res__pitch2D", &[
+    (size_of::<cudaResourceDesc_r11_8__res__pitch2D>(), 56),
+    (align_of::<cudaResourceDesc_r11_8__res__pitch2D>(), 8),
+    (offset_of!(cudaResourceDesc_r11_8__res__pitch2D, devPtr), 0),
+    (offset_of!(cudaResourceDesc_r11_8__res__pitch2D, desc), 8),
+    (offset_of!(cudaResourceDesc_r11_8__res__pitch2D, width), 32),
+    (offset_of!(cudaResourceDesc_r11_8__res__pitch2D, height), 40),
+    (offset_of!(cudaResourceDesc_r11_8__res__pitch2D, pitchInBytes), 48),
+]);
+
+const _: () = assert_layout("cudaResourceDesc_r11_8__res", &[
+    (size_of::<cudaResourceDesc_r11_8__res>(), 56),
+    (align_of::<cudaResourceDesc_r11_8__res>(), 8),
+]);
+
+const _: () = assert_layout("cudaResourceDesc_r11_8", &[
+    (size_of::<cudaResourceDesc_r11_8>(), 64),
+    (align_of::<cudaResourceDesc_r11_8>(), 8),
+    (offset_of!(cudaResourceDesc_r11_8, resType), 0),
+    (offset_of!(cudaResourceDesc_r11_8, res), 8),
+]);
+
+const _: () = assert_layout("cudaResourceViewDesc", &[
+    (size_of::<cudaResourceViewDesc>(), 112),
+    (align_of::<cudaResourceViewDesc>(), 8),
+    (offset_of!(cudaResourceViewDesc, format), 0),
+    (offset_of!(cudaResourceViewDesc, width), 8),
+    (offset_of!(cudaResourceViewDesc, height), 16),
+    (offset_of!(cudaResourceViewDesc, depth), 24),
+    (offset_of!(cudaResourceViewDesc, firstMipmapLevel), 32),
+    (offset_of!(cudaResourceViewDesc, lastMipmapLevel), 36),
+    (offset_of!(cudaResourceViewDesc, firstLayer), 40),
+    (offset_of!(cudaResourceViewDesc, lastLayer), 44),
+    (offset_of!(cudaResourceViewDesc, reserved), 48),
+]);
+
+const _: () = assert_layout("cudaResourceViewDesc_r11_8", &[
+    (size_of::<cudaResourceViewDesc_r11_8>(), 48),
+    (align_of::<cudaResourceViewDesc_r11_8>(), 8),
+    (offset_of!(cudaResourceViewDesc_r11_8, format), 0),
+    (offset_of!(cudaResourceViewDesc_r11_8, width), 8),
+    (offset_of!(cudaResourceViewDesc_r11_8, height), 16),
+    (offset_of!(cudaResourceViewDesc_r11_8, depth), 24),
+    (offset_of!(cudaResourceViewDesc_r11_8, firstMipmapLevel), 32),
+    (offset_of!(cudaResourceViewDesc_r11_8, lastMipmapLevel), 36),
+    (offset_of!(cudaResourceViewDesc_r11_8, firstLayer), 40),
+    (offset_of!(cudaResourceViewDesc_r11_8, lastLayer), 44),
+]);
+
+const _: () = assert_layout("cudaTextureDesc", &[
+    (size_of::<cudaTextureDesc>(), 72),
+    (align_of::<cudaTextureDesc>(), 4),
+    (offset_of!(cudaTextureDesc, addressMode), 0),
+    (offset_of!(cudaTextureDesc, filterMode), 12),
+    (offset_of!(cudaTextureDesc, readMode), 16),
+    (offset_of!(cudaTextureDesc, sRGB), 20),
+    (offset_of!(cudaTextureDesc, borderColor), 24),
+    (offset_of!(cudaTextureDesc, normalizedCoords), 40),
+    (offset_of!(cudaTextureDesc, maxAnisotropy), 44),
+    (offset_of!(cudaTextureDesc, mipmapFilterMode), 48),
+    (offset_of!(cudaTextureDesc, mipmapLevelBias), 52),
+    (offset_of!(cudaTextureDesc, minMipmapLevelClamp), 56),
+    (offset_of!(cudaTextureDesc, maxMipmapLevelClamp), 60),
+    (offset_of!(cudaTextureDesc, disableTrilinearOptimization), 64),
+    (offset_of!(cudaTextureDesc, seamlessCubemap), 68),
+]);
+
+const _: () = assert_layout("cudaTextureDesc_r11_8", &[
+    (size_of::<cudaTextureDesc_r11_8>(), 68),
+    (align_of::<cudaTextureDesc_r11_8>(), 4),
+    (offset_of!(cudaTextureDesc_r11_8, addressMode), 0),
+    (offset_of!(cudaTextureDesc_r11_8, filterMode), 12),
+    (offset_of!(cudaTextureDesc_r11_8, readMode), 16),
+    (offset_of!(cudaTextureDesc_r11_8, sRGB), 20),
+    (offset_of!(cudaTextureDesc_r11_8, borderColor), 24),
+    (offset_of!(cudaTextureDesc_r11_8, normalizedCoords), 40),
+    (offset_of!(cudaTextureDesc_r11_8, maxAnisotropy), 44),
+    (offset_of!(cudaTextureDesc_r11_8, mipmapFilterMode), 48),
+    (offset_of!(cudaTextureDesc_r11_8, mipmapLevelBias), 52),
+    (offset_of!(cudaTextureDesc_r11_8, minMipmapLevelClamp), 56),
+    (offset_of!(cudaTextureDesc_r11_8, maxMipmapLevelClamp), 60),
+    (offset_of!(cudaTextureDesc_r11_8, disableTrilinearOptimization), 64),
+]);
+
+const _: () = assert_layout("cudaTextureDesc_v2", &[
+    (size_of::<cudaTextureDesc_v2>(), 72),
+    (align_of::<cudaTextureDesc_v2>(), 4),
+    (offset_of!(cudaTextureDesc_v2, addressMode), 0),
+    (offset_of!(cudaTextureDesc_v2, filterMode), 12),
+    (offset_of!(cudaTextureDesc_v2, readMode), 16),
+    (offset_of!(cudaTextureDesc_v2, sRGB), 20),
+    (offset_of!(cudaTextureDesc_v2, borderColor), 24),
+    (offset_of!(cudaTextureDesc_v2, normalizedCoords), 40),
+    (offset_of!(cudaTextureDesc_v2, maxAnisotropy), 44),
+    (offset_of!(cudaTextureDesc_v2, mipmapFilterMode), 48),
+    (offset_of!(cudaTextureDesc_v2, mipmapLevelBias), 52),
+    (offset_of!(cudaTextureDesc_v2, minMipmapLevelClamp), 56),
+    (offset_of!(cudaTextureDesc_v2, maxMipmapLevelClamp), 60),
+    (offset_of!(cudaTextureDesc_v2, disableTrilinearOptimization), 64),
+    (offset_of!(cudaTextureDesc_v2, seamlessCubemap), 68),
+]);
+
+const _: () = assert_layout("cudalibraryHostUniversalFunctionAndDataTable", &[
+    (size_of::<cudalibraryHostUniversalFunctionAndDataTable>(), 32),
+    (align_of::<cudalibraryHostUniversalFunctionAndDataTable>(), 8),
+    (offset_of!(cudalibraryHostUniversalFunctionAndDataTable, functionTable), 0),
+    (offset_of!(cudalibraryHostUniversalFunctionAndDataTable, functionWindowSize), 8),
+    (offset_of!(cudalibraryHostUniversalFunctionAndDataTable, dataTable), 16),
+    (offset_of!(cudalibraryHostUniversalFunctionAndDataTable, dataWindowSize), 24),
+]);
+
+const _: () = assert_layout("dim3", &[
+    (size_of::<dim3>(), 12),
+    (align_of::<dim3>(), 4),
+    (offset_of!(dim3, x), 0),
+    (offset_of!(dim3, y), 4),
+    (offset_of!(dim3, z), 8),
+]);
+
+const _: () = assert_layout("double1", &[
+    (size_of::<double1>(), 8),
+    (align_of::<double1>(), 8),
+    (offset_of!(double1, x), 0),
+]);
+
+const _: () = assert_layout("double2", &[
+    (size_of::<double2>(), 16),
+    (align_of::<double2>(), 16),
+    (offset_of!(double2, x), 0),
+    (offset_of!(double2, y), 8),
+]);
+
+const _: () = assert_layout("double3", &[
+    (size_of::<double3>(), 24),
+    (align_of::<double3>(), 8),
+    (offset_of!(double3, x), 0),
+    (offset_of!(double3, y), 8),
+    (offset_of!(double3, z), 16),
+]);
+
+const _: () = assert_layout("double4", &[
+    (size_of::<double4>(), 32),
+    (align_of::<double4>(), 16),
+    (offset_of!(double4, x), 0),
+    (offset_of!(double4, y), 8),
+    (offset_of!(double4, z), 16),
+    (offset_of!(double4, w), 24),
+]);
+
+const _: () = assert_layout("double4_16a", &[
+    (size_of::<double4_16a>(), 32),
+    (align_of::<double4_16a>(), 16),
+    (offset_of!(double4_16a, x), 0),
+    (offset_of!(double4_16a, y), 8),
+    (offset_of!(double4_16a, z), 16),
+    (offset_of!(double4_16a, w), 24),
+]);
+
+const _: () = assert_layout("double4_32a", &[
+    (size_of::<double4_32a>(), 32),
+    (align_of::<double4_32a>(), 32),
+    (offset_of!(double4_32a, x), 0),
+    (offset_of!(double4_32a, y), 8),
+    (offset_of!(double4_32a, z), 16),
+    (offset_of!(double4_32a, w), 24),
+]);
+
+const _: () = assert_layout("float1", &[
+    (size_of::<float1>(), 4),
+    (align_of::<float1>(), 4),
+    (offset_of!(float1, x), 0),
+]);
+
+const _: () = assert_layout("float2", &[
+    (size_of::<float2>(), 8),
+    (align_of::<float2>(), 8),
+    (offset_of!(float2, x), 0),
+    (offset_of!(float2, y), 4),
+]);
+
+const _: () = assert_layout("float3", &[
+    (size_of::<float3>(), 12),
+    (align_of::<float3>(), 4),
+    (offset_of!(float3, x), 0),
+    (offset_of!(float3, y), 4),
+    (offset_of!(float3, z), 8),
+]);
+
+const _: () = assert_layout("float4", &[
+    (size_of::<float4>(), 16),
+    (align_of::<float4>(), 16),
+    (offset_of!(float4, x), 0),
+    (offset_of!(float4, y), 4),
+    (offset_of!(float4, z), 8),
+    (offset_of!(float4, w), 12),
+]);
+
+const _: () = assert_layout("int1", &[
+    (size_of::<int1>(), 4),
+    (align_of::<int1>(), 4),
+    (offset_of!(int1, x), 0),
+]);
+
+const _: () = assert_layout("int2", &[
+    (size_of::<int2>(), 8),
+    (align_of::<int2>(), 8),
+    (offset_of!(int2, x), 0),
+    (offset_of!(int2, y), 4),
+]);
+
+const _: () = assert_layout("int3", &[
+    (size_of::<int3>(), 12),
+    (align_of::<int3>(), 4),
+    (offset_of!(int3, x), 0),
+    (offset_of!(int3, y), 4),
+    (offset_of!(int3, z), 8),
+]);
+
+const _: () = assert_layout("int4", &[
+    (size_of::<int4>(), 16),
+    (align_of::<int4>(), 16),
+    (offset_of!(int4, x), 0),
+    (offset_of!(int4, y), 4),
+    (offset_of!(int4, z), 8),
+    (offset_of!(int4, w), 12),
+]);
+
+const _: () = assert_layout("long1", &[
+    (size_of::<long1>(), 8),
+    (align_of::<long1>(), 8),
+    (offset_of!(long1, x), 0),
+]);
+
+const _: () = assert_layout("long2", &[
+    (size_of::<long2>(), 16),
+    (align_of::<long2>(), 16),
+    (offset_of!(long2, x), 0),
+    (offset_of!(long2, y), 8),
+]);
+
+const _: () = assert_layout("long3", &[
+    (size_of::<long3>(), 24),
+    (align_of::<long3>(), 8),
+    (offset_of!(long3, x), 0),
+    (offset_of!(long3, y), 8),
+    (offset_of!(long3, z), 16),
+]);
+
+const _: () = assert_layout("long4", &[
+    (size_of::<long4>(), 32),
+    (align_of::<long4>(), 16),
+    (offset_of!(long4, x), 0),
+    (offset_of!(long4, y), 8),
+    (offset_of!(long4, z), 16),
+    (offset_of!(long4, w), 24),
+]);
+
+const _: () = assert_layout("long4_16a", &[
+    (size_of::<long4_16a>(), 32),
+    (align_of::<long4_16a>(), 16),
+    (offset_of!(long4_16a, x), 0),
+    (offset_of!(long4_16a, y), 8),
+    (offset_of!(long4_16a, z), 16),
+    (offset_of!(long4_16a, w), 24),
+]);
+
+const _: () = assert_layout("long4_32a", &[
+    (size_of::<long4_32a>(), 32),
+    (align_of::<long4_32a>(), 32),
+    (offset_of!(long4_32a, x), 0),
+    (offset_of!(long4_32a, y), 8),
+    (offset_of!(long4_32a, z), 16),
+    (offset_of!(long4_32a, w), 24),
+]);
+
+const _: () = assert_layout("longlong1", &[
+    (size_of::<longlong1>(), 8),
+    (align_of::<longlong1>(), 8),
+    (offset_of!(longlong1, x), 0),
+]);
+
+const _: () = assert_layout("longlong2", &[
+    (size_of::<longlong2>(), 16),
+    (align_of::<longlong2>(), 16),
+    (offset_of!(longlong2, x), 0),
+    (offset_of!(longlong2, y), 8),
+]);
+
+const _: () = assert_layout("longlong3", &[
+    (size_of::<longlong3>(), 24),
+    (align_of::<longlong3>(), 8),
+    (offset_of!(longlong3, x), 0),
+    (offset_of!(longlong3, y), 8),
+    (offset_of!(longlong3, z), 16),
+]);
+
+const _: () = assert_layout("longlong4", &[
+    (size_of::<longlong4>(), 32),
+    (align_of::<longlong4>(), 16),
+    (offset_of!(longlong4, x), 0),
+    (offset_of!(longlong4, y), 8),
+    (offset_of!(longlong4, z), 16),
+    (offset_of!(longlong4, w), 24),
+]);
+
+const _: () = assert_layout("longlong4_16a", &[
+    (size_of::<longlong4_16a>(), 32),
+    (align_of::<longlong4_16a>(), 16),
+    (offset_of!(longlong4_16a, x), 0),
+    (offset_of!(longlong4_16a, y), 8),
+    (offset_of!(longlong4_16a, z), 16),
+    (offset_of!(longlong4_16a, w), 24),
+]);
+
+const _: () = assert_layout("longlong4_32a", &[
+    (size_of::<longlong4_32a>(), 32),
+    (align_of::<longlong4_32a>(), 32),
+    (offset_of!(longlong4_32a, x), 0),
+    (offset_of!(longlong4_32a, y), 8),
+    (offset_of!(longlong4_32a, z), 16),
+    (offset_of!(longlong4_32a, w), 24),
+]);
+
+const _: () = assert_layout("short1", &[
+    (size_of::<short1>(), 2),
+    (align_of::<short1>(), 2),
+    (offset_of!(short1, x), 0),
+]);
+
+const _: () = assert_layout("short2", &[
+    (size_of::<short2>(), 4),
+    (align_of::<short2>(), 4),
+    (offset_of!(short2, x), 0),
+    (offset_of!(short2, y), 2),
+]);
+
+const _: () = assert_layout("short3", &[
+    (size_of::<short3>(), 6),
+    (align_of::<short3>(), 2),
+    (offset_of!(short3, x), 0),
+    (offset_of!(short3, y), 2),
+    (offset_of!(short3, z), 4),
+]);
+
+const _: () = assert_layout("short4", &[
+    (size_of::<short4>(), 8),
+    (align_of::<short4>(), 8),
+    (offset_of!(short4, x), 0),
+    (offset_of!(short4, y), 2),
+    (offset_of!(short4, z), 4),
+    (offset_of!(short4, w), 6),
+]);
+
+const _: () = assert_layout("surfaceReference", &[
+    (size_of::<surfaceReference>(), 20),
+    (align_of::<surfaceReference>(), 4),
+    (offset_of!(surfaceReference, channelDesc), 0),
+]);
+
+const _: () = assert_layout("textureReference", &[
+    (size_of::<textureReference>(), 124),
+    (align_of::<textureReference>(), 4),
+    (offset_of!(textureReference, normalized), 0),
+    (offset_of!(textureReference, filterMode), 4),
+    (offset_of!(textureReference, addressMode), 8),
+    (offset_of!(textureReference, channelDesc), 20),
+    (offset_of!(textureReference, sRGB), 40),
+    (offset_of!(textureReference, maxAnisotropy), 44),
+    (offset_of!(textureReference, mipmapFilterMode), 48),
+    (offset_of!(textureReference, mipmapLevelBias), 52),
+    (offset_of!(textureReference, minMipmapLevelClamp), 56),
+    (offset_of!(textureReference, maxMipmapLevelClamp), 60),
+    (offset_of!(textureReference, disableTrilinearOptimization), 64),
+    (offset_of!(textureReference, __cudaReserved), 68),
+]);
+
+const _: () = assert_layout("uchar1", &[
+    (size_of::<uchar1>(), 1),
+    (align_of::<uchar1>(), 1),
+    (offset_of!(uchar1, x), 0),
+]);
+
+const _: () = assert_layout("uchar2", &[
+    (size_of::<uchar2>(), 2),
+    (align_of::<uchar2>(), 2),
+    (offset_of!(uchar2, x), 0),
+    (offset_of!(uchar2, y), 1),
+]);
+
+const _: () = assert_layout("uchar3", &[
+    (size_of::<uchar3>(), 3),
+    (align_of::<uchar3>(), 1),
+    (offset_of!(uchar3, x), 0),
+    (offset_of!(uchar3, y), 1),
+    (offset_of!(uchar3, z), 2),
+]);
+
+const _: () = assert_layout("uchar4", &[
+    (size_of::<uchar4>(), 4),
+    (align_of::<uchar4>(), 4),
+    (offset_of!(uchar4, x), 0),
+    (offset_of!(uchar4, y), 1),
+    (offset_of!(uchar4, z), 2),
+    (offset_of!(uchar4, w), 3),
+]);
+
+const _: () = assert_layout("uint1", &[
+    (size_of::<uint1>(), 4),
+    (align_of::<uint1>(), 4),
+    (offset_of!(uint1, x), 0),
+]);
+
+const _: () = assert_layout("uint2", &[
+    (size_of::<uint2>(), 8),
+    (align_of::<uint2>(), 8),
+    (offset_of!(uint2, x), 0),
+    (offset_of!(uint2, y), 4),
+]);
+
+const _: () = assert_layout("uint3", &[
+    (size_of::<uint3>(), 12),
+    (align_of::<uint3>(), 4),
+    (offset_of!(uint3, x), 0),
+    (offset_of!(uint3, y), 4),
+    (offset_of!(uint3, z), 8),
+]);
+
+const _: () = assert_layout("uint4", &[
+    (size_of::<uint4>(), 16),
+    (align_of::<uint4>(), 16),
+    (offset_of!(uint4, x), 0),
+    (offset_of!(uint4, y), 4),
+    (offset_of!(uint4, z), 8),
+    (offset_of!(uint4, w), 12),
+]);
+
+const _: () = assert_layout("ulong1", &[
+    (size_of::<ulong1>(), 8),
+    (align_of::<ulong1>(), 8),
+    (offset_of!(ulong1, x), 0),
+]);
+
+const _: () = assert_layout("ulong2", &[
+    (size_of::<ulong2>(), 16),
+    (align_of::<ulong2>(), 16),
+    (offset_of!(ulong2, x), 0),
+    (offset_of!(ulong2, y), 8),
+]);
+
+const _: () = assert_layout("ulong3", &[
+    (size_of::<ulong3>(), 24),
+    (align_of::<ulong3>(), 8),
+    (offset_of!(ulong3, x), 0),
+    (offset_of!(ulong3, y), 8),
+    (offset_of!(ulong3, z), 16),
+]);
+
+const _: () = assert_layout("ulong4", &[
+    (size_of::<ulong4>(), 32),
+    (align_of::<ulong4>(), 16),
+    (offset_of!(ulong4, x), 0),
+    (offset_of!(ulong4, y), 8),
+    (offset_of!(ulong4, z), 16),
+    (offset_of!(ulong4, w), 24),
+]);
+
+const _: () = assert_layout("ulong4_16a", &[
+    (size_of::<ulong4_16a>(), 32),
+    (align_of::<ulong4_16a>(), 16),
+    (offset_of!(ulong4_16a, x), 0),
+    (offset_of!(ulong4_16a, y), 8),
+    (offset_of!(ulong4_16a, z), 16),
+    (offset_of!(ulong4_16a, w), 24),
+]);
+
+const _: () = assert_layout("ulong4_32a", &[
+    (size_of::<ulong4_32a>(), 32),
+    (align_of::<ulong4_32a>(), 32),
+    (offset_of!(ulong4_32a, x), 0),
+    (offset_of!(ulong4_32a, y), 8),
+    (offset_of!(ulong4_32a, z), 16),
+    (offset_of!(ulong4_32a, w), 24),
+]);
+
+const _: () = assert_layout("ulonglong1", &[
+    (size_of::<ulonglong1>(), 8),
+    (align_of::<ulonglong1>(), 8),
+    (offset_of!(ulonglong1, x), 0),
+]);
+
+const _: () = assert_layout("ulonglong2", &[
+    (size_of::<ulonglong2>(), 16),
+    (align_of::<ulonglong2>(), 16),
+    (offset_of!(ulonglong2, x), 0),
+    (offset_of!(ulonglong2, y), 8),
+]);
+
+const _: () = assert_layout("ulonglong3", &[
+    (size_of::<ulonglong3>(), 24),
+    (align_of::<ulonglong3>(), 8),
+    (offset_of!(ulonglong3, x), 0),
+    (offset_of!(ulonglong3, y), 8),
+    (offset_of!(ulonglong3, z), 16),
+]);
+
+const _: () = assert_layout("ulonglong4", &[
+    (size_of::<ulonglong4>(), 32),
+    (align_of::<ulonglong4>(), 16),
+    (offset_of!(ulonglong4, x), 0),
+    (offset_of!(ulonglong4, y), 8),
+    (offset_of!(ulonglong4, z), 16),
+    (offset_of!(ulonglong4, w), 24),
+]);
+
+const _: () = assert_layout("ulonglong4_16a", &[
+    (size_of::<ulonglong4_16a>(), 32),
+    (align_of::<ulonglong4_16a>(), 16),
+    (offset_of!(ulonglong4_16a, x), 0),
+    (offset_of!(ulonglong4_16a, y), 8),
+    (offset_of!(ulonglong4_16a, z), 16),
+    (offset_of!(ulonglong4_16a, w), 24),
+]);
+
+const _: () = assert_layout("ulonglong4_32a", &[
+    (size_of::<ulonglong4_32a>(), 32),
+    (align_of::<ulonglong4_32a>(), 32),
+    (offset_of!(ulonglong4_32a, x), 0),
+    (offset_of!(ulonglong4_32a, y), 8),
+    (offset_of!(ulonglong4_32a, z), 16),
+    (offset_of!(ulonglong4_32a, w), 24),
+]);
+
+const _: () = assert_layout("ushort1", &[
+    (size_of::<ushort1>(), 2),
+    (align_of::<ushort1>(), 2),
+    (offset_of!(ushort1, x), 0),
+]);
+
+const _: () = assert_layout("ushort2", &[
+    (size_of::<ushort2>(), 4),
+    (align_of::<ushort2>(), 4),
+    (offset_of!(ushort2, x), 0),
+    (offset_of!(ushort2, y), 2),
+]);
+
+const _: () = assert_layout("ushort3", &[
+    (size_of::<ushort3>(), 6),
+    (align_of::<ushort3>(), 2),
+    (offset_of!(ushort3, x), 0),
+    (offset_of!(ushort3, y), 2),
+    (offset_of!(ushort3, z), 4),
+]);
+
+const _: () = assert_layout("ushort4", &[
+    (size_of::<ushort4>(), 8),
+    (align_of::<ushort4>(), 8),
+    (offset_of!(ushort4, x), 0),
+    (offset_of!(ushort4, y), 2),
+    (offset_of!(ushort4, z), 4),
+    (offset_of!(ushort4, w), 6),
+]);

@@ -72,13 +72,7 @@ pub type cudaArray_const_t = *const cudaArray;
 pub type cudaArray_t = *mut cudaArray;
 
 /// In 12.4 to 13.5.
-pub type cudaAsyncCallback = Option<
-    unsafe extern "C" fn(
-        *mut cudaAsyncNotificationInfo_t,
-        *mut c_void,
-        cudaAsyncCallbackHandle_t,
-    ),
->;
+pub type cudaAsyncCallback = Option<unsafe extern "C" fn(*mut cudaAsyncNotificationInfo_t, *mut c_void, cudaAsyncCallbackHandle_t)>;
 
 /// In 12.4 to 13.5.
 #[repr(C)]
@@ -153,15 +147,7 @@ pub type cudaGraphInstantiateParams = cudaGraphInstantiateParams_st;
 pub type cudaGraphNode_t = *mut CUgraphNode_st;
 
 /// In 13.5.
-pub type cudaGraphRecaptureCallback_t = Option<
-    unsafe extern "C" fn(
-        *mut c_void,
-        cudaGraphNode_t,
-        *const cudaGraphNodeParams,
-        *const cudaGraphNodeParams,
-        cudaGraphRecaptureStatus,
-    ) -> cudaError_t,
->;
+pub type cudaGraphRecaptureCallback_t = Option<unsafe extern "C" fn(*mut c_void, cudaGraphNode_t, *const cudaGraphNodeParams, *const cudaGraphNodeParams, cudaGraphRecaptureStatus) -> cudaError_t>;
 
 /// In 11.8 to 13.5.
 pub type cudaGraph_t = *mut CUgraph_st;
@@ -215,9 +201,7 @@ pub use super::CUDAlogLevel_enum as cudaLogLevel;
 pub type cudaLogsCallbackHandle = *mut CUlogsCallbackEntry_st;
 
 /// In 13.0 to 13.5.
-pub type cudaLogsCallback_t = Option<
-    unsafe extern "C" fn(*mut c_void, cudaLogLevel, *mut c_char, usize),
->;
+pub type cudaLogsCallback_t = Option<unsafe extern "C" fn(*mut c_void, cudaLogLevel, *mut c_char, usize)>;
 
 /// In 12.4 to 13.5.
 pub type cudaMemFabricHandle_t = cudaMemFabricHandle_st;
@@ -247,9 +231,7 @@ pub use super::cudaLaunchAttributeID as cudaStreamAttrID;
 pub type cudaStreamAttrValue = cudaLaunchAttributeValue;
 
 /// In 11.8 to 13.5.
-pub type cudaStreamCallback_t = Option<
-    unsafe extern "C" fn(cudaStream_t, cudaError_t, *mut c_void),
->;
+pub type cudaStreamCallback_t = Option<unsafe extern "C" fn(cudaStream_t, cudaError_t, *mut c_void)>;
 
 /// In 11.8 to 13.5.
 pub type cudaStream_t = *mut CUstream_st;

@@ -7,7 +7,7 @@ pub(crate) fn create() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_handle: sys::cufftHandle = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::cufftCreate(&raw mut out_handle as _) }?;
+    unsafe { sys::cufftCreate(&raw mut out_handle) }?;
     Ok(out_handle as usize)
 }
 
@@ -22,7 +22,7 @@ pub(crate) unsafe fn prepare(
     type_: Transform,
     batch: usize,
 ) -> Result<usize> {
-    let plan = plan as _;
+    let plan = plan as sys::cufftHandle;
     let type_ = sys::cufftType_t(TRANSFORM.variant(type_ as usize)?);
     let batch = convert::number(batch)?;
     // SAFETY: zero bytes are a value of every C type.
@@ -32,7 +32,7 @@ pub(crate) unsafe fn prepare(
         sys::cufftMakePlanMany64(
             plan,
             convert::count(&[("n", n.len())])?,
-            n.as_mut_ptr() as _,
+            n.as_mut_ptr() as *mut core::ffi::c_longlong,
             Default::default(),
             1,
             0,
@@ -41,7 +41,7 @@ pub(crate) unsafe fn prepare(
             0,
             type_,
             batch,
-            &raw mut out_work_size as _,
+            &raw mut out_work_size,
         )
     }?;
     Ok(out_work_size)
@@ -53,7 +53,7 @@ pub(crate) unsafe fn prepare(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(plan: usize) -> Result<()> {
-    let plan = plan as _;
+    let plan = plan as sys::cufftHandle;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftDestroy(plan) }?;
     Ok(())
@@ -65,8 +65,8 @@ pub(crate) unsafe fn destroy(plan: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_stream(plan: usize, stream: usize) -> Result<()> {
-    let plan = plan as _;
-    let stream = stream as _;
+    let plan = plan as sys::cufftHandle;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftSetStream(plan, stream) }?;
     Ok(())
@@ -83,9 +83,9 @@ pub(crate) unsafe fn c2c(
     odata: usize,
     direction: Direction,
 ) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::cufftHandle;
+    let idata = idata as *mut sys::cufftComplex;
+    let odata = odata as *mut sys::cufftComplex;
     let direction = DIRECTION.variant(direction as usize)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftExecC2C(plan, idata, odata, direction) }?;
@@ -103,9 +103,9 @@ pub(crate) unsafe fn z2z(
     odata: usize,
     direction: Direction,
 ) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::cufftHandle;
+    let idata = idata as *mut sys::cufftDoubleComplex;
+    let odata = odata as *mut sys::cufftDoubleComplex;
     let direction = DIRECTION.variant(direction as usize)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftExecZ2Z(plan, idata, odata, direction) }?;
@@ -118,9 +118,9 @@ pub(crate) unsafe fn z2z(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn r2c(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::cufftHandle;
+    let idata = idata as *mut sys::cufftReal;
+    let odata = odata as *mut sys::cufftComplex;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftExecR2C(plan, idata, odata) }?;
     Ok(())
@@ -132,9 +132,9 @@ pub(crate) unsafe fn r2c(plan: usize, idata: usize, odata: usize) -> Result<()> 
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn d2z(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::cufftHandle;
+    let idata = idata as *mut sys::cufftDoubleReal;
+    let odata = odata as *mut sys::cufftDoubleComplex;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftExecD2Z(plan, idata, odata) }?;
     Ok(())
@@ -146,9 +146,9 @@ pub(crate) unsafe fn d2z(plan: usize, idata: usize, odata: usize) -> Result<()> 
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn c2r(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::cufftHandle;
+    let idata = idata as *mut sys::cufftComplex;
+    let odata = odata as *mut sys::cufftReal;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftExecC2R(plan, idata, odata) }?;
     Ok(())
@@ -160,9 +160,9 @@ pub(crate) unsafe fn c2r(plan: usize, idata: usize, odata: usize) -> Result<()> 
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn z2d(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::cufftHandle;
+    let idata = idata as *mut sys::cufftDoubleComplex;
+    let odata = odata as *mut sys::cufftDoubleReal;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::cufftExecZ2D(plan, idata, odata) }?;
     Ok(())

@@ -6,779 +6,295 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftCreate(handle: *mut cufftHandle) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(*mut cufftHandle) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftCreate", call(handle) as i64)
+    library::call_1_cufftResult(0, handle)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftDestroy(plan: cufftHandle) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(cufftHandle) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftDestroy", call(plan) as i64)
+    library::call_1_cufftResult(1, plan)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftEstimate1d)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftEstimate1d(
-    nx: c_int,
-    type_: cufftType,
-    batch: c_int,
-    workSize: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(c_int, cufftType, c_int, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftEstimate1d", call(nx, type_, batch, workSize) as i64)
+pub unsafe fn cufftEstimate1d(nx: c_int, type_: cufftType, batch: c_int, workSize: *mut usize) -> Result<()> {
+    library::call_4_cufftResult(2, nx, type_, batch, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftEstimate2d)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftEstimate2d(
-    nx: c_int,
-    ny: c_int,
-    type_: cufftType,
-    workSize: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(c_int, c_int, cufftType, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftEstimate2d", call(nx, ny, type_, workSize) as i64)
+pub unsafe fn cufftEstimate2d(nx: c_int, ny: c_int, type_: cufftType, workSize: *mut usize) -> Result<()> {
+    library::call_4_cufftResult(3, nx, ny, type_, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftEstimate3d)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftEstimate3d(
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: cufftType,
-    workSize: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(c_int, c_int, c_int, cufftType, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftEstimate3d", call(nx, ny, nz, type_, workSize) as i64)
+pub unsafe fn cufftEstimate3d(nx: c_int, ny: c_int, nz: c_int, type_: cufftType, workSize: *mut usize) -> Result<()> {
+    library::call_5_cufftResult(4, nx, ny, nz, type_, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftEstimateMany)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftEstimateMany(
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: cufftType,
-    batch: c_int,
-    workSize: *mut usize,
+    rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int, onembed: *mut c_int,
+    ostride: c_int, odist: c_int, type_: cufftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        cufftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult(
-        "cufftEstimateMany",
-        call(
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_11_cufftResult(5, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftExecC2C)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftExecC2C(
-    plan: cufftHandle,
-    idata: *mut cufftComplex,
-    odata: *mut cufftComplex,
-    direction: c_int,
+    plan: cufftHandle, idata: *mut cufftComplex, odata: *mut cufftComplex, direction: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        *mut cufftComplex,
-        *mut cufftComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftExecC2C", call(plan, idata, odata, direction) as i64)
+    library::call_4_cufftResult(6, plan, idata, odata, direction)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftExecC2R)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftExecC2R(
-    plan: cufftHandle,
-    idata: *mut cufftComplex,
-    odata: *mut cufftReal,
-) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        *mut cufftComplex,
-        *mut cufftReal,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftExecC2R", call(plan, idata, odata) as i64)
+pub unsafe fn cufftExecC2R(plan: cufftHandle, idata: *mut cufftComplex, odata: *mut cufftReal) -> Result<()> {
+    library::call_3_cufftResult(7, plan, idata, odata)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftExecD2Z)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftExecD2Z(
-    plan: cufftHandle,
-    idata: *mut cufftDoubleReal,
-    odata: *mut cufftDoubleComplex,
+    plan: cufftHandle, idata: *mut cufftDoubleReal, odata: *mut cufftDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        *mut cufftDoubleReal,
-        *mut cufftDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftExecD2Z", call(plan, idata, odata) as i64)
+    library::call_3_cufftResult(8, plan, idata, odata)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftExecR2C)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftExecR2C(
-    plan: cufftHandle,
-    idata: *mut cufftReal,
-    odata: *mut cufftComplex,
-) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        *mut cufftReal,
-        *mut cufftComplex,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftExecR2C", call(plan, idata, odata) as i64)
+pub unsafe fn cufftExecR2C(plan: cufftHandle, idata: *mut cufftReal, odata: *mut cufftComplex) -> Result<()> {
+    library::call_3_cufftResult(9, plan, idata, odata)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftExecZ2D)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftExecZ2D(
-    plan: cufftHandle,
-    idata: *mut cufftDoubleComplex,
-    odata: *mut cufftDoubleReal,
+    plan: cufftHandle, idata: *mut cufftDoubleComplex, odata: *mut cufftDoubleReal,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        *mut cufftDoubleComplex,
-        *mut cufftDoubleReal,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftExecZ2D", call(plan, idata, odata) as i64)
+    library::call_3_cufftResult(10, plan, idata, odata)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftExecZ2Z)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftExecZ2Z(
-    plan: cufftHandle,
-    idata: *mut cufftDoubleComplex,
-    odata: *mut cufftDoubleComplex,
-    direction: c_int,
+    plan: cufftHandle, idata: *mut cufftDoubleComplex, odata: *mut cufftDoubleComplex, direction: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        *mut cufftDoubleComplex,
-        *mut cufftDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftExecZ2Z", call(plan, idata, odata, direction) as i64)
+    library::call_4_cufftResult(11, plan, idata, odata, direction)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetPlanPropertyInt64)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetPlanPropertyInt64(
-    plan: cufftHandle,
-    property: cufftProperty,
-    returnPtrValue: *mut c_longlong,
+    plan: cufftHandle, property: cufftProperty, returnPtrValue: *mut c_longlong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(cufftHandle, cufftProperty, *mut c_longlong) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult(
-        "cufftGetPlanPropertyInt64",
-        call(plan, property, returnPtrValue) as i64,
-    )
+    library::call_3_cufftResult(12, plan, property, returnPtrValue)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetProperty)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftGetProperty(
-    type_: libraryPropertyType,
-    value: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(libraryPropertyType, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftGetProperty", call(type_, value) as i64)
+pub unsafe fn cufftGetProperty(type_: libraryPropertyType, value: *mut c_int) -> Result<()> {
+    library::call_2_cufftResult(13, type_, value)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetSize)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetSize(handle: cufftHandle, workSize: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(cufftHandle, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftGetSize", call(handle, workSize) as i64)
+    library::call_2_cufftResult(14, handle, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetSize1d)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetSize1d(
-    handle: cufftHandle,
-    nx: c_int,
-    type_: cufftType,
-    batch: c_int,
-    workSize: *mut usize,
+    handle: cufftHandle, nx: c_int, type_: cufftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        cufftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftGetSize1d", call(handle, nx, type_, batch, workSize) as i64)
+    library::call_5_cufftResult(15, handle, nx, type_, batch, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetSize2d)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetSize2d(
-    handle: cufftHandle,
-    nx: c_int,
-    ny: c_int,
-    type_: cufftType,
-    workSize: *mut usize,
+    handle: cufftHandle, nx: c_int, ny: c_int, type_: cufftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        c_int,
-        cufftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftGetSize2d", call(handle, nx, ny, type_, workSize) as i64)
+    library::call_5_cufftResult(16, handle, nx, ny, type_, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetSize3d)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetSize3d(
-    handle: cufftHandle,
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: cufftType,
-    workSize: *mut usize,
+    handle: cufftHandle, nx: c_int, ny: c_int, nz: c_int, type_: cufftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        c_int,
-        c_int,
-        cufftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftGetSize3d", call(handle, nx, ny, nz, type_, workSize) as i64)
+    library::call_6_cufftResult(17, handle, nx, ny, nz, type_, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetSizeMany)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetSizeMany(
-    handle: cufftHandle,
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: cufftType,
-    batch: c_int,
-    workArea: *mut usize,
+    handle: cufftHandle, rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int,
+    onembed: *mut c_int, ostride: c_int, odist: c_int, type_: cufftType, batch: c_int, workArea: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        cufftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult(
-        "cufftGetSizeMany",
-        call(
-            handle,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workArea,
-        ) as i64,
-    )
+    library::call_12_cufftResult(18, handle, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workArea)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetSizeMany64)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetSizeMany64(
-    plan: cufftHandle,
-    rank: c_int,
-    n: *mut c_longlong,
-    inembed: *mut c_longlong,
-    istride: c_longlong,
-    idist: c_longlong,
-    onembed: *mut c_longlong,
-    ostride: c_longlong,
-    odist: c_longlong,
-    type_: cufftType,
-    batch: c_longlong,
-    workSize: *mut usize,
+    plan: cufftHandle, rank: c_int, n: *mut c_longlong, inembed: *mut c_longlong,
+    istride: c_longlong, idist: c_longlong, onembed: *mut c_longlong, ostride: c_longlong,
+    odist: c_longlong, type_: cufftType, batch: c_longlong, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        *mut c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        cufftType,
-        c_longlong,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult(
-        "cufftGetSizeMany64",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_12_cufftResult(19, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftGetVersion", call(version) as i64)
+    library::call_1_cufftResult(20, version)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftMakePlan1d)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftMakePlan1d(
-    plan: cufftHandle,
-    nx: c_int,
-    type_: cufftType,
-    batch: c_int,
-    workSize: *mut usize,
+    plan: cufftHandle, nx: c_int, type_: cufftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        cufftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftMakePlan1d", call(plan, nx, type_, batch, workSize) as i64)
+    library::call_5_cufftResult(21, plan, nx, type_, batch, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftMakePlan2d)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftMakePlan2d(
-    plan: cufftHandle,
-    nx: c_int,
-    ny: c_int,
-    type_: cufftType,
-    workSize: *mut usize,
+    plan: cufftHandle, nx: c_int, ny: c_int, type_: cufftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        c_int,
-        cufftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftMakePlan2d", call(plan, nx, ny, type_, workSize) as i64)
+    library::call_5_cufftResult(22, plan, nx, ny, type_, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftMakePlan3d)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftMakePlan3d(
-    plan: cufftHandle,
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: cufftType,
-    workSize: *mut usize,
+    plan: cufftHandle, nx: c_int, ny: c_int, nz: c_int, type_: cufftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        c_int,
-        c_int,
-        cufftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftMakePlan3d", call(plan, nx, ny, nz, type_, workSize) as i64)
+    library::call_6_cufftResult(23, plan, nx, ny, nz, type_, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftMakePlanMany)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftMakePlanMany(
-    plan: cufftHandle,
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: cufftType,
-    batch: c_int,
-    workSize: *mut usize,
+    plan: cufftHandle, rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int,
+    onembed: *mut c_int, ostride: c_int, odist: c_int, type_: cufftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        cufftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult(
-        "cufftMakePlanMany",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_12_cufftResult(24, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftMakePlanMany64)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftMakePlanMany64(
-    plan: cufftHandle,
-    rank: c_int,
-    n: *mut c_longlong,
-    inembed: *mut c_longlong,
-    istride: c_longlong,
-    idist: c_longlong,
-    onembed: *mut c_longlong,
-    ostride: c_longlong,
-    odist: c_longlong,
-    type_: cufftType,
-    batch: c_longlong,
-    workSize: *mut usize,
+    plan: cufftHandle, rank: c_int, n: *mut c_longlong, inembed: *mut c_longlong,
+    istride: c_longlong, idist: c_longlong, onembed: *mut c_longlong, ostride: c_longlong,
+    odist: c_longlong, type_: cufftType, batch: c_longlong, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(
-        cufftHandle,
-        c_int,
-        *mut c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        cufftType,
-        c_longlong,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult(
-        "cufftMakePlanMany64",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_12_cufftResult(25, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftPlan1d)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftPlan1d(
-    plan: *mut cufftHandle,
-    nx: c_int,
-    type_: cufftType,
-    batch: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(*mut cufftHandle, c_int, cufftType, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftPlan1d", call(plan, nx, type_, batch) as i64)
+pub unsafe fn cufftPlan1d(plan: *mut cufftHandle, nx: c_int, type_: cufftType, batch: c_int) -> Result<()> {
+    library::call_4_cufftResult(26, plan, nx, type_, batch)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftPlan2d)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftPlan2d(
-    plan: *mut cufftHandle,
-    nx: c_int,
-    ny: c_int,
-    type_: cufftType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(*mut cufftHandle, c_int, c_int, cufftType) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftPlan2d", call(plan, nx, ny, type_) as i64)
+pub unsafe fn cufftPlan2d(plan: *mut cufftHandle, nx: c_int, ny: c_int, type_: cufftType) -> Result<()> {
+    library::call_4_cufftResult(27, plan, nx, ny, type_)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftPlan3d)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftPlan3d(
-    plan: *mut cufftHandle,
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: cufftType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(
-        *mut cufftHandle,
-        c_int,
-        c_int,
-        c_int,
-        cufftType,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftPlan3d", call(plan, nx, ny, nz, type_) as i64)
+pub unsafe fn cufftPlan3d(plan: *mut cufftHandle, nx: c_int, ny: c_int, nz: c_int, type_: cufftType) -> Result<()> {
+    library::call_5_cufftResult(28, plan, nx, ny, nz, type_)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftPlanMany)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftPlanMany(
-    plan: *mut cufftHandle,
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: cufftType,
-    batch: c_int,
+    plan: *mut cufftHandle, rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int,
+    onembed: *mut c_int, ostride: c_int, odist: c_int, type_: cufftType, batch: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(
-        *mut cufftHandle,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        cufftType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_cufftResult(
-        "cufftPlanMany",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-        ) as i64,
-    )
+    library::call_11_cufftResult(29, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftResetPlanProperty)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftResetPlanProperty(
-    plan: cufftHandle,
-    property: cufftProperty,
-) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(cufftHandle, cufftProperty) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftResetPlanProperty", call(plan, property) as i64)
+pub unsafe fn cufftResetPlanProperty(plan: cufftHandle, property: cufftProperty) -> Result<()> {
+    library::call_2_cufftResult(30, plan, property)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftSetAutoAllocation)
 #[inline]
 #[track_caller]
-pub unsafe fn cufftSetAutoAllocation(
-    plan: cufftHandle,
-    autoAllocate: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(cufftHandle, c_int) -> i32 = transmute(entry.address);
-    check_cufftResult("cufftSetAutoAllocation", call(plan, autoAllocate) as i64)
+pub unsafe fn cufftSetAutoAllocation(plan: cufftHandle, autoAllocate: c_int) -> Result<()> {
+    library::call_2_cufftResult(31, plan, autoAllocate)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftSetPlanPropertyInt64)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftSetPlanPropertyInt64(
-    plan: cufftHandle,
-    property: cufftProperty,
-    inputValueInt: c_longlong,
+    plan: cufftHandle, property: cufftProperty, inputValueInt: c_longlong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(cufftHandle, cufftProperty, c_longlong) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult(
-        "cufftSetPlanPropertyInt64",
-        call(plan, property, inputValueInt) as i64,
-    )
+    library::call_3_cufftResult(32, plan, property, inputValueInt)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftSetStream)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftSetStream(plan: cufftHandle, stream: cudaStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(33)?;
-    let call: unsafe extern "C" fn(cufftHandle, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftSetStream", call(plan, stream) as i64)
+    library::call_2_cufftResult(33, plan, stream)
 }
 
-/// In 11.4 to 12.0.
+/// In 11.4 to 12.0. [Reference](https://docs.nvidia.com/cuda/cufft/index.html#c.cufftSetWorkArea)
 #[inline]
 #[track_caller]
 pub unsafe fn cufftSetWorkArea(plan: cufftHandle, workArea: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(34)?;
-    let call: unsafe extern "C" fn(cufftHandle, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_cufftResult("cufftSetWorkArea", call(plan, workArea) as i64)
+    library::call_2_cufftResult(34, plan, workArea)
 }

@@ -11,17 +11,14 @@
 //! # Safety
 //!
 //! The caller of a function owes all that the vendor's documentation asks of a caller in C.
-#![allow(
-    nonstandard_style,
-    clippy::upper_case_acronyms,
-    reason = "the names are those of C"
-)]
+#![allow(nonstandard_style, clippy::upper_case_acronyms, reason = "the names are those of C")]
 #![allow(
     clippy::approx_constant,
     clippy::too_many_arguments,
     clippy::type_complexity,
     reason = "the values and signatures are those of C"
 )]
+
 mod constants;
 mod enums;
 mod functions;
@@ -30,14 +27,15 @@ mod typedefs;
 #[cfg(all(target_pointer_width = "64", not(windows)))]
 mod layouts;
 mod library;
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use {
-    core::ffi::{
-        c_char, c_int, c_long, c_longlong, c_schar, c_short, c_uchar, c_uint, c_ulong,
-        c_ulonglong, c_ushort, c_void,
-    },
-    core::mem::transmute, gpubind_support::Result,
+    core::ffi::{c_char, c_int, c_long, c_longlong, c_schar, c_short},
+    core::ffi::{c_uchar, c_uint, c_ulong, c_ulonglong, c_ushort, c_void},
+    core::mem::transmute,
+    gpubind_support::Result,
 };
+
 pub use self::constants::*;
 pub use self::enums::*;
 pub use self::functions::*;

@@ -8,7 +8,7 @@ pub(crate) fn create(rng_type: Algorithm) -> Result<usize> {
     let mut out_generator: sys::curandGenerator_t = unsafe { core::mem::zeroed() };
     let rng_type = sys::curandRngType(ALGORITHM.variant(rng_type as usize)?);
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::curandCreateGenerator(&raw mut out_generator as _, rng_type) }?;
+    unsafe { sys::curandCreateGenerator(&raw mut out_generator, rng_type) }?;
     Ok(out_generator as usize)
 }
 
@@ -18,7 +18,7 @@ pub(crate) fn create(rng_type: Algorithm) -> Result<usize> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(generator: usize) -> Result<()> {
-    let generator = generator as _;
+    let generator = generator as sys::curandGenerator_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandDestroyGenerator(generator) }?;
     Ok(())
@@ -30,8 +30,8 @@ pub(crate) unsafe fn destroy(generator: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_stream(generator: usize, stream: usize) -> Result<()> {
-    let generator = generator as _;
-    let stream = stream as _;
+    let generator = generator as sys::curandGenerator_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandSetStream(generator, stream) }?;
     Ok(())
@@ -43,7 +43,7 @@ pub(crate) unsafe fn set_stream(generator: usize, stream: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_seed(generator: usize, seed: u64) -> Result<()> {
-    let generator = generator as _;
+    let generator = generator as sys::curandGenerator_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandSetPseudoRandomGeneratorSeed(generator, seed) }?;
     Ok(())
@@ -59,8 +59,8 @@ pub(crate) unsafe fn uniform_f32(
     output_ptr: usize,
     num: usize,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_ptr = output_ptr as _;
+    let generator = generator as sys::curandGenerator_t;
+    let output_ptr = output_ptr as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandGenerateUniform(generator, output_ptr, num) }?;
     Ok(())
@@ -76,8 +76,8 @@ pub(crate) unsafe fn uniform_f64(
     output_ptr: usize,
     num: usize,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_ptr = output_ptr as _;
+    let generator = generator as sys::curandGenerator_t;
+    let output_ptr = output_ptr as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandGenerateUniformDouble(generator, output_ptr, num) }?;
     Ok(())
@@ -95,8 +95,8 @@ pub(crate) unsafe fn normal_f32(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_ptr = output_ptr as _;
+    let generator = generator as sys::curandGenerator_t;
+    let output_ptr = output_ptr as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandGenerateNormal(generator, output_ptr, n, mean, stddev) }?;
     Ok(())
@@ -114,8 +114,8 @@ pub(crate) unsafe fn normal_f64(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_ptr = output_ptr as _;
+    let generator = generator as sys::curandGenerator_t;
+    let output_ptr = output_ptr as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandGenerateNormalDouble(generator, output_ptr, n, mean, stddev) }?;
     Ok(())
@@ -133,8 +133,8 @@ pub(crate) unsafe fn log_normal_f32(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_ptr = output_ptr as _;
+    let generator = generator as sys::curandGenerator_t;
+    let output_ptr = output_ptr as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::curandGenerateLogNormal(generator, output_ptr, n, mean, stddev) }?;
     Ok(())
@@ -152,8 +152,8 @@ pub(crate) unsafe fn log_normal_f64(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_ptr = output_ptr as _;
+    let generator = generator as sys::curandGenerator_t;
+    let output_ptr = output_ptr as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::curandGenerateLogNormalDouble(generator, output_ptr, n, mean, stddev)

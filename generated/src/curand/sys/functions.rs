@@ -6,487 +6,235 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandCreateGenerator)
 #[inline]
 #[track_caller]
-pub unsafe fn curandCreateGenerator(
-    generator: *mut curandGenerator_t,
-    rng_type: curandRngType_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(*mut curandGenerator_t, curandRngType_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandCreateGenerator", call(generator, rng_type) as i64)
+pub unsafe fn curandCreateGenerator(generator: *mut curandGenerator_t, rng_type: curandRngType_t) -> Result<()> {
+    library::call_2_curandStatus_t(0, generator, rng_type)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandCreateGeneratorHost)
 #[inline]
 #[track_caller]
-pub unsafe fn curandCreateGeneratorHost(
-    generator: *mut curandGenerator_t,
-    rng_type: curandRngType_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(*mut curandGenerator_t, curandRngType_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandCreateGeneratorHost", call(generator, rng_type) as i64)
+pub unsafe fn curandCreateGeneratorHost(generator: *mut curandGenerator_t, rng_type: curandRngType_t) -> Result<()> {
+    library::call_2_curandStatus_t(1, generator, rng_type)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandCreatePoissonDistribution)
 #[inline]
 #[track_caller]
 pub unsafe fn curandCreatePoissonDistribution(
-    lambda: f64,
-    discrete_distribution: *mut curandDiscreteDistribution_t,
+    lambda: f64, discrete_distribution: *mut curandDiscreteDistribution_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(f64, *mut curandDiscreteDistribution_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t(
-        "curandCreatePoissonDistribution",
-        call(lambda, discrete_distribution) as i64,
-    )
+    library::call_2_curandStatus_t(2, lambda, discrete_distribution)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandDestroyDistribution)
 #[inline]
 #[track_caller]
-pub unsafe fn curandDestroyDistribution(
-    discrete_distribution: curandDiscreteDistribution_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(curandDiscreteDistribution_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandDestroyDistribution", call(discrete_distribution) as i64)
+pub unsafe fn curandDestroyDistribution(discrete_distribution: curandDiscreteDistribution_t) -> Result<()> {
+    library::call_1_curandStatus_t(3, discrete_distribution)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandDestroyGenerator)
 #[inline]
 #[track_caller]
 pub unsafe fn curandDestroyGenerator(generator: curandGenerator_t) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(curandGenerator_t) -> i32 = transmute(entry.address);
-    check_curandStatus_t("curandDestroyGenerator", call(generator) as i64)
+    library::call_1_curandStatus_t(4, generator)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerate)
 #[inline]
 #[track_caller]
-pub unsafe fn curandGenerate(
-    generator: curandGenerator_t,
-    outputPtr: *mut c_uint,
-    num: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, *mut c_uint, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandGenerate", call(generator, outputPtr, num) as i64)
+pub unsafe fn curandGenerate(generator: curandGenerator_t, outputPtr: *mut c_uint, num: usize) -> Result<()> {
+    library::call_3_curandStatus_t(5, generator, outputPtr, num)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateBinomial)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateBinomial(
-    generator: curandGenerator_t,
-    outputPtr: *mut c_uint,
-    num: usize,
-    n: c_uint,
-    p: f64,
+    generator: curandGenerator_t, outputPtr: *mut c_uint, num: usize, n: c_uint, p: f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        curandGenerator_t,
-        *mut c_uint,
-        usize,
-        c_uint,
-        f64,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t(
-        "curandGenerateBinomial",
-        call(generator, outputPtr, num, n, p) as i64,
-    )
+    library::call_5_curandStatus_t(6, generator, outputPtr, num, n, p)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateBinomialMethod)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateBinomialMethod(
-    generator: curandGenerator_t,
-    outputPtr: *mut c_uint,
-    num: usize,
-    n: c_uint,
-    p: f64,
-    method: curandMethod_t,
+    generator: curandGenerator_t, outputPtr: *mut c_uint, num: usize, n: c_uint, p: f64, method: curandMethod_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        curandGenerator_t,
-        *mut c_uint,
-        usize,
-        c_uint,
-        f64,
-        curandMethod_t,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t(
-        "curandGenerateBinomialMethod",
-        call(generator, outputPtr, num, n, p, method) as i64,
-    )
+    library::call_6_curandStatus_t(7, generator, outputPtr, num, n, p, method)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateLogNormal)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateLogNormal(
-    generator: curandGenerator_t,
-    outputPtr: *mut f32,
-    n: usize,
-    mean: f32,
-    stddev: f32,
+    generator: curandGenerator_t, outputPtr: *mut f32, n: usize, mean: f32, stddev: f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        curandGenerator_t,
-        *mut f32,
-        usize,
-        f32,
-        f32,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t(
-        "curandGenerateLogNormal",
-        call(generator, outputPtr, n, mean, stddev) as i64,
-    )
+    library::call_5_curandStatus_t(8, generator, outputPtr, n, mean, stddev)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateLogNormalDouble)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateLogNormalDouble(
-    generator: curandGenerator_t,
-    outputPtr: *mut f64,
-    n: usize,
-    mean: f64,
-    stddev: f64,
+    generator: curandGenerator_t, outputPtr: *mut f64, n: usize, mean: f64, stddev: f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(
-        curandGenerator_t,
-        *mut f64,
-        usize,
-        f64,
-        f64,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t(
-        "curandGenerateLogNormalDouble",
-        call(generator, outputPtr, n, mean, stddev) as i64,
-    )
+    library::call_5_curandStatus_t(9, generator, outputPtr, n, mean, stddev)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateLongLong)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateLongLong(
-    generator: curandGenerator_t,
-    outputPtr: *mut c_ulonglong,
-    num: usize,
+    generator: curandGenerator_t, outputPtr: *mut c_ulonglong, num: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, *mut c_ulonglong, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t(
-        "curandGenerateLongLong",
-        call(generator, outputPtr, num) as i64,
-    )
+    library::call_3_curandStatus_t(10, generator, outputPtr, num)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateNormal)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateNormal(
-    generator: curandGenerator_t,
-    outputPtr: *mut f32,
-    n: usize,
-    mean: f32,
-    stddev: f32,
+    generator: curandGenerator_t, outputPtr: *mut f32, n: usize, mean: f32, stddev: f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(
-        curandGenerator_t,
-        *mut f32,
-        usize,
-        f32,
-        f32,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t(
-        "curandGenerateNormal",
-        call(generator, outputPtr, n, mean, stddev) as i64,
-    )
+    library::call_5_curandStatus_t(11, generator, outputPtr, n, mean, stddev)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateNormalDouble)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateNormalDouble(
-    generator: curandGenerator_t,
-    outputPtr: *mut f64,
-    n: usize,
-    mean: f64,
-    stddev: f64,
+    generator: curandGenerator_t, outputPtr: *mut f64, n: usize, mean: f64, stddev: f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(
-        curandGenerator_t,
-        *mut f64,
-        usize,
-        f64,
-        f64,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t(
-        "curandGenerateNormalDouble",
-        call(generator, outputPtr, n, mean, stddev) as i64,
-    )
+    library::call_5_curandStatus_t(12, generator, outputPtr, n, mean, stddev)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGeneratePoisson)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGeneratePoisson(
-    generator: curandGenerator_t,
-    outputPtr: *mut c_uint,
-    n: usize,
-    lambda: f64,
+    generator: curandGenerator_t, outputPtr: *mut c_uint, n: usize, lambda: f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, *mut c_uint, usize, f64) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t(
-        "curandGeneratePoisson",
-        call(generator, outputPtr, n, lambda) as i64,
-    )
+    library::call_4_curandStatus_t(13, generator, outputPtr, n, lambda)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGeneratePoissonMethod)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGeneratePoissonMethod(
-    generator: curandGenerator_t,
-    outputPtr: *mut c_uint,
-    n: usize,
-    lambda: f64,
-    method: curandMethod_t,
+    generator: curandGenerator_t, outputPtr: *mut c_uint, n: usize, lambda: f64, method: curandMethod_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(
-        curandGenerator_t,
-        *mut c_uint,
-        usize,
-        f64,
-        curandMethod_t,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t(
-        "curandGeneratePoissonMethod",
-        call(generator, outputPtr, n, lambda, method) as i64,
-    )
+    library::call_5_curandStatus_t(14, generator, outputPtr, n, lambda, method)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateSeeds)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGenerateSeeds(generator: curandGenerator_t) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(curandGenerator_t) -> i32 = transmute(entry.address);
-    check_curandStatus_t("curandGenerateSeeds", call(generator) as i64)
+    library::call_1_curandStatus_t(15, generator)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateUniform)
 #[inline]
 #[track_caller]
-pub unsafe fn curandGenerateUniform(
-    generator: curandGenerator_t,
-    outputPtr: *mut f32,
-    num: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, *mut f32, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandGenerateUniform", call(generator, outputPtr, num) as i64)
+pub unsafe fn curandGenerateUniform(generator: curandGenerator_t, outputPtr: *mut f32, num: usize) -> Result<()> {
+    library::call_3_curandStatus_t(16, generator, outputPtr, num)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGenerateUniformDouble)
 #[inline]
 #[track_caller]
-pub unsafe fn curandGenerateUniformDouble(
-    generator: curandGenerator_t,
-    outputPtr: *mut f64,
-    num: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, *mut f64, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t(
-        "curandGenerateUniformDouble",
-        call(generator, outputPtr, num) as i64,
-    )
+pub unsafe fn curandGenerateUniformDouble(generator: curandGenerator_t, outputPtr: *mut f64, num: usize) -> Result<()> {
+    library::call_3_curandStatus_t(17, generator, outputPtr, num)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGetDirectionVectors32)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGetDirectionVectors32(
-    vectors: *mut *mut curandDirectionVectors32_t,
-    set: curandDirectionVectorSet_t,
+    vectors: *mut *mut curandDirectionVectors32_t, set: curandDirectionVectorSet_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut curandDirectionVectors32_t,
-        curandDirectionVectorSet_t,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t("curandGetDirectionVectors32", call(vectors, set) as i64)
+    library::call_2_curandStatus_t(18, vectors, set)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGetDirectionVectors64)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGetDirectionVectors64(
-    vectors: *mut *mut curandDirectionVectors64_t,
-    set: curandDirectionVectorSet_t,
+    vectors: *mut *mut curandDirectionVectors64_t, set: curandDirectionVectorSet_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut curandDirectionVectors64_t,
-        curandDirectionVectorSet_t,
-    ) -> i32 = transmute(entry.address);
-    check_curandStatus_t("curandGetDirectionVectors64", call(vectors, set) as i64)
+    library::call_2_curandStatus_t(19, vectors, set)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGetProperty)
 #[inline]
 #[track_caller]
-pub unsafe fn curandGetProperty(
-    type_: libraryPropertyType,
-    value: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(libraryPropertyType, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandGetProperty", call(type_, value) as i64)
+pub unsafe fn curandGetProperty(type_: libraryPropertyType, value: *mut c_int) -> Result<()> {
+    library::call_2_curandStatus_t(20, type_, value)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGetScrambleConstants32)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGetScrambleConstants32(constants_: *mut *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(*mut *mut c_uint) -> i32 = transmute(entry.address);
-    check_curandStatus_t("curandGetScrambleConstants32", call(constants_) as i64)
+    library::call_1_curandStatus_t(21, constants_)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGetScrambleConstants64)
 #[inline]
 #[track_caller]
-pub unsafe fn curandGetScrambleConstants64(
-    constants_: *mut *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(*mut *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandGetScrambleConstants64", call(constants_) as i64)
+pub unsafe fn curandGetScrambleConstants64(constants_: *mut *mut c_ulonglong) -> Result<()> {
+    library::call_1_curandStatus_t(22, constants_)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn curandGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_curandStatus_t("curandGetVersion", call(version) as i64)
+    library::call_1_curandStatus_t(23, version)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandSetGeneratorOffset)
 #[inline]
 #[track_caller]
-pub unsafe fn curandSetGeneratorOffset(
-    generator: curandGenerator_t,
-    offset: c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandSetGeneratorOffset", call(generator, offset) as i64)
+pub unsafe fn curandSetGeneratorOffset(generator: curandGenerator_t, offset: c_ulonglong) -> Result<()> {
+    library::call_2_curandStatus_t(24, generator, offset)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandSetGeneratorOrdering)
 #[inline]
 #[track_caller]
-pub unsafe fn curandSetGeneratorOrdering(
-    generator: curandGenerator_t,
-    order: curandOrdering_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, curandOrdering_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandSetGeneratorOrdering", call(generator, order) as i64)
+pub unsafe fn curandSetGeneratorOrdering(generator: curandGenerator_t, order: curandOrdering_t) -> Result<()> {
+    library::call_2_curandStatus_t(25, generator, order)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandSetPseudoRandomGeneratorSeed)
 #[inline]
 #[track_caller]
-pub unsafe fn curandSetPseudoRandomGeneratorSeed(
-    generator: curandGenerator_t,
-    seed: c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t(
-        "curandSetPseudoRandomGeneratorSeed",
-        call(generator, seed) as i64,
-    )
+pub unsafe fn curandSetPseudoRandomGeneratorSeed(generator: curandGenerator_t, seed: c_ulonglong) -> Result<()> {
+    library::call_2_curandStatus_t(26, generator, seed)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandSetQuasiRandomGeneratorDimensions)
 #[inline]
 #[track_caller]
 pub unsafe fn curandSetQuasiRandomGeneratorDimensions(
-    generator: curandGenerator_t,
-    num_dimensions: c_uint,
+    generator: curandGenerator_t, num_dimensions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t(
-        "curandSetQuasiRandomGeneratorDimensions",
-        call(generator, num_dimensions) as i64,
-    )
+    library::call_2_curandStatus_t(27, generator, num_dimensions)
 }
 
-/// In 10.3 to 10.4.
+/// In 10.3 to 10.4. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=curandSetStream)
 #[inline]
 #[track_caller]
-pub unsafe fn curandSetStream(
-    generator: curandGenerator_t,
-    stream: cudaStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(curandGenerator_t, cudaStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_curandStatus_t("curandSetStream", call(generator, stream) as i64)
+pub unsafe fn curandSetStream(generator: curandGenerator_t, stream: cudaStream_t) -> Result<()> {
+    library::call_2_curandStatus_t(28, generator, stream)
 }

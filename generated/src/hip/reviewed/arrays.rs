@@ -77,9 +77,7 @@ impl Device {
             descriptor,
         )?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipArray3DCreate(&raw mut out_array as _, &raw mut descriptor as _)
-        }?;
+        unsafe { sys::hipArray3DCreate(&raw mut out_array, &raw mut descriptor) }?;
         Ok(out_array as usize)
     }
 
@@ -104,8 +102,8 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipMipmappedArrayCreate(
-                        &raw mut out_p_handle as _,
-                        &raw mut descriptor as _,
+                        &raw mut out_p_handle,
+                        &raw mut descriptor,
                         levels,
                     )
                 }?;
@@ -122,8 +120,8 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipMipmappedArrayCreate_r5_2(
-                        &raw mut out_p_handle as _,
-                        &raw mut descriptor as _,
+                        &raw mut out_p_handle,
+                        &raw mut descriptor,
                         levels,
                     )
                 }?;
@@ -147,11 +145,11 @@ impl Device {
                 let mut out_p_level_array: sys::hipArray_t = unsafe {
                     core::mem::zeroed()
                 };
-                let array = array as _;
+                let array = array as sys::hipMipmappedArray_t;
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hipMipmappedArrayGetLevel(
-                        &raw mut out_p_level_array as _,
+                        &raw mut out_p_level_array,
                         array,
                         level,
                     )
@@ -163,11 +161,11 @@ impl Device {
                 let mut out_p_level_array: sys::hipArray_t = unsafe {
                     core::mem::zeroed()
                 };
-                let array = array as _;
+                let array = array as sys::hipMipmappedArray_t_r5_2;
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hipMipmappedArrayGetLevel_r5_2(
-                        &raw mut out_p_level_array as _,
+                        &raw mut out_p_level_array,
                         array,
                         level,
                     )
@@ -195,8 +193,8 @@ impl Array {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipArray3DGetDescriptor(
-                &raw mut out_p_array_descriptor as _,
-                self.0.raw() as _,
+                &raw mut out_p_array_descriptor,
+                self.0.raw() as sys::hipArray_t,
             )
         }?;
         Ok(array_descriptor_from_hip_array3d_descriptor(out_p_array_descriptor)?)
@@ -213,7 +211,12 @@ impl Array {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_desc: sys::hipChannelFormatDesc = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipGetChannelDesc(&raw mut out_desc as _, self.0.raw() as _) }?;
+        unsafe {
+            sys::hipGetChannelDesc(
+                &raw mut out_desc,
+                self.0.raw() as sys::hipArray_const_t,
+            )
+        }?;
         Ok(channel_descriptor_from_hip_channel_format_desc(out_desc)?)
     }
 }
@@ -238,9 +241,9 @@ impl MipmappedArray {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMipmappedArrayGetMemoryRequirements(
-                &raw mut out_memory_requirements as _,
-                self.0.raw() as _,
-                device.0.raw() as _,
+                &raw mut out_memory_requirements,
+                self.0.raw() as sys::hipMipmappedArray_t,
+                device.0.raw() as sys::hipDevice_t,
             )
         }?;
         Ok(
@@ -259,13 +262,13 @@ impl MipmappedArray {
 pub(crate) unsafe fn destroy_mipmapped_array(array: usize) -> Result<()> {
     match sys::LIBRARY.select("hipMipmappedArrayDestroy", &[0b111111111110, 0b1])? {
         0 => {
-            let array = array as _;
+            let array = array as sys::hipMipmappedArray_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::hipMipmappedArrayDestroy(array) }?;
             Ok(())
         }
         _ => {
-            let array = array as _;
+            let array = array as sys::hipMipmappedArray_t_r5_2;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::hipMipmappedArrayDestroy_r5_2(array) }?;
             Ok(())

@@ -26,9 +26,9 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipDeviceGetAttribute(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         attribute,
-                        self.0.raw() as _,
+                        self.0.raw() as core::ffi::c_int,
                     )
                 }?;
                 Ok(out_pi)
@@ -42,9 +42,9 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipDeviceGetAttribute_r7_0(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         attribute,
-                        self.0.raw() as _,
+                        self.0.raw() as core::ffi::c_int,
                     )
                 }?;
                 Ok(out_pi)
@@ -69,7 +69,7 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipDeviceGetAttribute(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         sys::hipDeviceAttribute_t(
                             convert::Constant::new(
                                     "hipDeviceAttributeComputeMode",
@@ -78,7 +78,7 @@ impl Device {
                                 )
                                 .value(&sys::LIBRARY)?,
                         ),
-                        self.0.raw() as _,
+                        self.0.raw() as core::ffi::c_int,
                     )
                 }?;
                 Ok(COMPUTE_MODE.variant_of(out_pi, ComputeMode::ALL)?)
@@ -89,7 +89,7 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipDeviceGetAttribute_r7_0(
-                        &raw mut out_pi as _,
+                        &raw mut out_pi,
                         sys::hipDeviceAttribute_t_r7_0(
                             convert::Constant::new(
                                     "hipDeviceAttributeComputeMode",
@@ -98,7 +98,7 @@ impl Device {
                                 )
                                 .value(&sys::LIBRARY)?,
                         ),
-                        self.0.raw() as _,
+                        self.0.raw() as core::ffi::c_int,
                     )
                 }?;
                 Ok(COMPUTE_MODE.variant_of(out_pi, ComputeMode::ALL)?)
@@ -117,7 +117,7 @@ pub(crate) fn shares_managed_memory(device_id: i32) -> Result<bool> {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipDeviceGetAttribute(
-                    &raw mut out_pi as _,
+                    &raw mut out_pi,
                     sys::hipDeviceAttribute_t(
                         convert::Constant::new(
                                 "hipDeviceAttributeConcurrentManagedAccess",
@@ -137,7 +137,7 @@ pub(crate) fn shares_managed_memory(device_id: i32) -> Result<bool> {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipDeviceGetAttribute_r7_0(
-                    &raw mut out_pi as _,
+                    &raw mut out_pi,
                     sys::hipDeviceAttribute_t_r7_0(
                         convert::Constant::new(
                                 "hipDeviceAttributeConcurrentManagedAccess",

@@ -27,16 +27,16 @@ impl Stream {
             raw_zero: usize,
         | -> Result<_> {
             let c_dsts = raw_destinations;
-            let c_dsts = c_dsts as _;
+            let c_dsts = c_dsts as *mut *mut core::ffi::c_void;
             let c_srcs = raw_sources;
-            let c_srcs = c_srcs as _;
+            let c_srcs = c_srcs as *mut *mut core::ffi::c_void;
             let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as _;
+            let c_sizes = c_sizes as *mut usize;
             let c_count = raw_count;
             let c_fail_idx = raw_zero;
             let mut c_fail_idx: usize = c_fail_idx;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipMemcpyBatchAsync(
@@ -47,7 +47,7 @@ impl Stream {
                     Default::default(),
                     Default::default(),
                     0,
-                    &raw mut c_fail_idx as _,
+                    &raw mut c_fail_idx,
                     c_stream,
                 )
             }?;
@@ -76,9 +76,9 @@ impl Stream {
             raw_zero: usize,
         | -> Result<_> {
             let c_dev_ptrs = raw_starts;
-            let c_dev_ptrs = c_dev_ptrs as _;
+            let c_dev_ptrs = c_dev_ptrs as *mut *mut core::ffi::c_void;
             let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as _;
+            let c_sizes = c_sizes as *mut usize;
             let c_count = raw_count;
             let c_prefetch_locs = &raw_here;
             let mut c_prefetch_locs: sys::hipMemLocation = device_location_to_hip_mem_location(
@@ -87,15 +87,15 @@ impl Stream {
             let c_prefetch_loc_idxs = raw_zero;
             let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipMemPrefetchBatchAsync(
                     c_dev_ptrs,
                     c_sizes,
                     c_count,
-                    &raw mut c_prefetch_locs as _,
-                    &raw mut c_prefetch_loc_idxs as _,
+                    &raw mut c_prefetch_locs,
+                    &raw mut c_prefetch_loc_idxs,
                     1,
                     0,
                     c_stream,
@@ -134,12 +134,12 @@ impl Stream {
             raw_count: usize,
         | -> Result<_> {
             let c_dev_ptrs = raw_starts;
-            let c_dev_ptrs = c_dev_ptrs as _;
+            let c_dev_ptrs = c_dev_ptrs as *mut *mut core::ffi::c_void;
             let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as _;
+            let c_sizes = c_sizes as *mut usize;
             let c_count = raw_count;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemDiscardBatchAsync(c_dev_ptrs, c_sizes, c_count, 0, c_stream)
@@ -174,9 +174,9 @@ impl Stream {
         let uses = core::iter::empty().chain(memory_uses);
         let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             let c_dev_ptr = memory_address;
-            let c_dev_ptr = c_dev_ptr as _;
+            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
             let to = ATTACHMENT.variant(to as usize)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::hipStreamAttachMemAsync(c_stream, c_dev_ptr, 0, to) }?;

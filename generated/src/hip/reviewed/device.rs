@@ -12,7 +12,7 @@ pub fn driver_version() -> Result<i32> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_driver_version: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hipDriverGetVersion(&raw mut out_driver_version as _) }?;
+    unsafe { sys::hipDriverGetVersion(&raw mut out_driver_version) }?;
     Ok(out_driver_version)
 }
 
@@ -26,7 +26,7 @@ pub fn runtime_version() -> Result<i32> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_runtime_version: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hipRuntimeGetVersion(&raw mut out_runtime_version as _) }?;
+    unsafe { sys::hipRuntimeGetVersion(&raw mut out_runtime_version) }?;
     Ok(out_runtime_version)
 }
 
@@ -42,7 +42,11 @@ impl Device {
         let mut out_name = convert::buffer::<u8>(256)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hipDeviceGetName(out_name.as_mut_ptr() as _, 256, self.0.raw() as _)
+            sys::hipDeviceGetName(
+                out_name.as_mut_ptr() as *mut core::ffi::c_char,
+                256,
+                self.0.raw() as sys::hipDevice_t,
+            )
         }?;
         Ok(convert::text(out_name))
     }
@@ -59,9 +63,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceGetPCIBusId(
-                out_pci_bus_id.as_mut_ptr() as _,
+                out_pci_bus_id.as_mut_ptr() as *mut core::ffi::c_char,
                 32,
-                self.0.raw() as _,
+                self.0.raw() as core::ffi::c_int,
             )
         }?;
         Ok(convert::text(out_pci_bus_id))
@@ -78,7 +82,9 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_bytes: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipDeviceTotalMem(&raw mut out_bytes as _, self.0.raw() as _) }?;
+        unsafe {
+            sys::hipDeviceTotalMem(&raw mut out_bytes, self.0.raw() as sys::hipDevice_t)
+        }?;
         Ok(out_bytes)
     }
 
@@ -95,7 +101,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_total: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipMemGetInfo(&raw mut out_free as _, &raw mut out_total as _) }?;
+        unsafe { sys::hipMemGetInfo(&raw mut out_free, &raw mut out_total) }?;
         Ok((out_free, out_total))
     }
 
@@ -112,9 +118,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceCanAccessPeer(
-                &raw mut out_can_access_peer as _,
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                &raw mut out_can_access_peer,
+                self.0.raw() as core::ffi::c_int,
+                peer.0.raw() as core::ffi::c_int,
             )
         }?;
         Ok(out_can_access_peer != 0)
@@ -132,7 +138,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipGetDeviceFlags(&raw mut out_flags as _) }?;
+        unsafe { sys::hipGetDeviceFlags(&raw mut out_flags) }?;
         Ok(DeviceFlags::from_bits_retain(DEVICE_FLAGS.flags_of(out_flags)))
     }
 

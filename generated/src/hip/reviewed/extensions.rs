@@ -8,9 +8,7 @@ pub(crate) fn ordinal_at_pci_bus_id(pci_bus_id: &str) -> Result<usize> {
     let mut out_device: core::ffi::c_int = unsafe { core::mem::zeroed() };
     let pci_bus_id = convert::c_string("pci_bus_id", pci_bus_id)?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe {
-        sys::hipDeviceGetByPCIBusId(&raw mut out_device as _, pci_bus_id.as_ptr() as _)
-    }?;
+    unsafe { sys::hipDeviceGetByPCIBusId(&raw mut out_device, pci_bus_id.as_ptr()) }?;
     Ok(convert::number(out_device)?)
 }
 
@@ -20,7 +18,7 @@ pub(crate) fn current_ordinal() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_device_id: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hipGetDevice(&raw mut out_device_id as _) }?;
+    unsafe { sys::hipGetDevice(&raw mut out_device_id) }?;
     Ok(convert::number(out_device_id)?)
 }
 
@@ -141,10 +139,10 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipExtGetLinkTypeAndHopCount(
-                self.0.raw() as _,
-                device2.0.raw() as _,
-                &raw mut out_linktype as _,
-                &raw mut out_hopcount as _,
+                self.0.raw() as core::ffi::c_int,
+                device2.0.raw() as core::ffi::c_int,
+                &raw mut out_linktype,
+                &raw mut out_hopcount,
             )
         }?;
         Ok((out_linktype, out_hopcount))
@@ -158,9 +156,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipExtStreamCreateWithCUMask(
-                &raw mut out_stream as _,
+                &raw mut out_stream,
                 convert::count(&[("cu_mask", cu_mask.len())])?,
-                cu_mask.as_ptr() as _,
+                cu_mask.as_ptr() as *const u32,
             )
         }?;
         Ok(out_stream as usize)
@@ -176,9 +174,9 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipExtStreamGetCUMask(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipStream_t,
                 256,
-                out_cu_mask.as_mut_ptr() as _,
+                out_cu_mask.as_mut_ptr() as *mut u32,
             )
         }?;
         Ok(out_cu_mask)

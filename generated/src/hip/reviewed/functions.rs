@@ -16,7 +16,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK",
@@ -25,7 +25,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(convert::number(out_value)?)
@@ -44,7 +44,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_NUM_REGS",
@@ -53,7 +53,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(convert::number(out_value)?)
@@ -72,7 +72,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES",
@@ -81,7 +81,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(convert::number(out_value)?)
@@ -100,7 +100,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES",
@@ -109,7 +109,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(convert::number(out_value)?)
@@ -128,7 +128,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
@@ -137,7 +137,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(convert::number(out_value)?)
@@ -156,7 +156,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_PTX_VERSION",
@@ -165,7 +165,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(convert::number(out_value)?)
@@ -184,7 +184,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_BINARY_VERSION",
@@ -193,7 +193,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(convert::number(out_value)?)
@@ -212,7 +212,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_CACHE_MODE_CA",
@@ -221,7 +221,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(out_value != 0)
@@ -237,7 +237,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_CONST_SIZE_BYTES",
@@ -246,7 +246,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(out_value)
@@ -262,7 +262,7 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipFuncGetAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT",
@@ -271,7 +271,7 @@ impl Function {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipFunction_t,
             )
         }?;
         Ok(out_value)
@@ -295,7 +295,7 @@ impl Function {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipFuncSetAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as *const core::ffi::c_void,
                     sys::hipFuncAttribute(
                         convert::Constant::new(
                                 "hipFuncAttributeMaxDynamicSharedMemorySize",
@@ -324,7 +324,7 @@ impl Function {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipFuncSetAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as *const core::ffi::c_void,
                     sys::hipFuncAttribute(
                         convert::Constant::new(
                                 "hipFuncAttributePreferredSharedMemoryCarveout",
@@ -357,7 +357,12 @@ impl Function {
                 CACHE_PREFERENCE.variant(preference as usize)?,
             );
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipFuncSetCacheConfig(self.0.raw() as _, preference) }?;
+            unsafe {
+                sys::hipFuncSetCacheConfig(
+                    self.0.raw() as *const core::ffi::c_void,
+                    preference,
+                )
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -389,8 +394,8 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-                &raw mut out_num_blocks as _,
-                self.0.raw() as _,
+                &raw mut out_num_blocks,
+                self.0.raw() as sys::hipFunction_t,
                 block_size,
                 shared_memory,
             )
@@ -416,9 +421,9 @@ impl Function {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipModuleOccupancyMaxPotentialBlockSize(
-                &raw mut out_grid_size as _,
-                &raw mut out_block_size as _,
-                self.0.raw() as _,
+                &raw mut out_grid_size,
+                &raw mut out_block_size,
+                self.0.raw() as sys::hipFunction_t,
                 shared_memory,
                 block_size_limit,
             )

@@ -18,13 +18,13 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddEmptyNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
                 )
@@ -71,7 +71,7 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_p_node_params = &function_node;
             let mut c_p_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
@@ -80,11 +80,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipGraphAddKernelNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
-                    &raw mut c_p_node_params as _,
+                    &raw mut c_p_node_params,
                 )
             }?;
             Ok(out_p_graph_node as usize)
@@ -128,18 +128,18 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_dst = source_to;
-            let c_dst = c_dst as _;
+            let c_dst = c_dst as *mut core::ffi::c_void;
             let c_src = source_from;
-            let c_src = c_src as _;
+            let c_src = c_src as *const core::ffi::c_void;
             let c_count = source_bytes;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddMemcpyNode1D(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
                     c_dst,
@@ -193,15 +193,15 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_p_copy_params = source_parameters;
-            let c_p_copy_params = c_p_copy_params as _;
+            let c_p_copy_params = c_p_copy_params as *const sys::hipMemcpy3DParms;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddMemcpyNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
                     c_p_copy_params,
@@ -243,7 +243,7 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_p_memset_params = &destination_node;
             let mut c_p_memset_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
@@ -252,11 +252,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddMemsetNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
-                    &raw mut c_p_memset_params as _,
+                    &raw mut c_p_memset_params,
                 )
             }?;
             Ok(out_p_graph_node as usize)
@@ -295,7 +295,7 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_p_memset_params = &destination_node;
             let mut c_p_memset_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
@@ -304,11 +304,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddMemsetNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
-                    &raw mut c_p_memset_params as _,
+                    &raw mut c_p_memset_params,
                 )
             }?;
             Ok(out_p_graph_node as usize)
@@ -345,7 +345,7 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_p_node_params = &closure_node;
             let mut c_p_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
@@ -354,11 +354,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddHostNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
-                    &raw mut c_p_node_params as _,
+                    &raw mut c_p_node_params,
                 )
             }?;
             Ok(out_p_graph_node as usize)
@@ -389,15 +389,15 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_child_graph = child_graph;
-            let c_child_graph = c_child_graph as _;
+            let c_child_graph = c_child_graph as sys::hipGraph_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddChildGraphNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
                     c_child_graph,
@@ -435,15 +435,15 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddEventRecordNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
                     c_event,
@@ -481,15 +481,15 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddEventWaitNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
                     c_event,
@@ -524,7 +524,8 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies as _;
+                    let c_p_dependencies = c_p_dependencies
+                        as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let mut allocation: sys::hipMemAllocNodeParams = allocation_node_to_hip_mem_alloc_node_params(
                         allocation,
@@ -532,11 +533,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipGraphAddMemAllocNode(
-                            &raw mut out_p_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_p_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
                             c_p_dependencies,
                             c_num_dependencies,
-                            &raw mut allocation as _,
+                            &raw mut allocation,
                         )
                     }?;
                     Ok(out_p_graph_node as usize)
@@ -547,7 +548,8 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies as _;
+                    let c_p_dependencies = c_p_dependencies
+                        as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let mut allocation: sys::hipMemAllocNodeParams_r5_7 = allocation_node_to_hip_mem_alloc_node_params_r5_7(
                         allocation,
@@ -555,11 +557,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipGraphAddMemAllocNode_r5_7(
-                            &raw mut out_p_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_p_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
                             c_p_dependencies,
                             c_num_dependencies,
-                            &raw mut allocation as _,
+                            &raw mut allocation,
                         )
                     }?;
                     Ok(out_p_graph_node as usize)
@@ -601,15 +603,15 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as _;
+            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_dev_ptr = buffer_address;
-            let c_dev_ptr = c_dev_ptr as _;
+            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipGraphAddMemFreeNode(
-                    &raw mut out_p_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_p_dependencies,
                     c_num_dependencies,
                     c_dev_ptr,
@@ -635,7 +637,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipGraphDestroyNode(c_node) }?;
             Ok(())
@@ -656,11 +658,18 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_from: usize, raw_to: usize| -> Result<_> {
             let c_from = raw_from;
-            let c_from = c_from as _;
+            let c_from = c_from as *const sys::hipGraphNode_t;
             let c_to = raw_to;
-            let c_to = c_to as _;
+            let c_to = c_to as *const sys::hipGraphNode_t;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphAddDependencies(self.0.raw() as _, c_from, c_to, 1) }?;
+            unsafe {
+                sys::hipGraphAddDependencies(
+                    self.0.raw() as sys::hipGraph_t,
+                    c_from,
+                    c_to,
+                    1,
+                )
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -681,12 +690,17 @@ impl Graph {
         let uses = core::iter::empty();
         let work = |raw_from: usize, raw_to: usize| -> Result<_> {
             let c_from = raw_from;
-            let c_from = c_from as _;
+            let c_from = c_from as *const sys::hipGraphNode_t;
             let c_to = raw_to;
-            let c_to = c_to as _;
+            let c_to = c_to as *const sys::hipGraphNode_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphRemoveDependencies(self.0.raw() as _, c_from, c_to, 1)
+                sys::hipGraphRemoveDependencies(
+                    self.0.raw() as sys::hipGraph_t,
+                    c_from,
+                    c_to,
+                    1,
+                )
             }?;
             Ok(())
         };
@@ -724,14 +738,14 @@ impl Graph {
         let uses = core::iter::empty().chain(function_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = &function_node;
             let mut c_p_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
                 c_p_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
-                sys::hipGraphKernelNodeSetParams(c_node, &raw mut c_p_node_params as _)
+                sys::hipGraphKernelNodeSetParams(c_node, &raw mut c_p_node_params)
             }?;
             Ok(())
         };
@@ -770,11 +784,11 @@ impl Graph {
         let uses = core::iter::empty().chain(source_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_dst = source_to;
-            let c_dst = c_dst as _;
+            let c_dst = c_dst as *mut core::ffi::c_void;
             let c_src = source_from;
-            let c_src = c_src as _;
+            let c_src = c_src as *const core::ffi::c_void;
             let c_count = source_bytes;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
@@ -824,9 +838,9 @@ impl Graph {
         let uses = core::iter::empty().chain(source_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = source_parameters;
-            let c_p_node_params = c_p_node_params as _;
+            let c_p_node_params = c_p_node_params as *const sys::hipMemcpy3DParms;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipGraphMemcpyNodeSetParams(c_node, c_p_node_params) }?;
             Ok(())
@@ -859,14 +873,14 @@ impl Graph {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = &destination_node;
             let mut c_p_node_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
                 c_p_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemsetNodeSetParams(c_node, &raw mut c_p_node_params as _)
+                sys::hipGraphMemsetNodeSetParams(c_node, &raw mut c_p_node_params)
             }?;
             Ok(())
         };
@@ -898,14 +912,14 @@ impl Graph {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = &destination_node;
             let mut c_p_node_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
                 c_p_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemsetNodeSetParams(c_node, &raw mut c_p_node_params as _)
+                sys::hipGraphMemsetNodeSetParams(c_node, &raw mut c_p_node_params)
             }?;
             Ok(())
         };
@@ -935,15 +949,13 @@ impl Graph {
         let uses = core::iter::empty().chain(closure_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = &closure_node;
             let mut c_p_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
                 c_p_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphHostNodeSetParams(c_node, &raw mut c_p_node_params as _)
-            }?;
+            unsafe { sys::hipGraphHostNodeSetParams(c_node, &raw mut c_p_node_params) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -968,9 +980,9 @@ impl Graph {
         let uses = core::iter::empty().chain(event_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipGraphEventRecordNodeSetEvent(c_node, c_event) }?;
             Ok(())
@@ -997,9 +1009,9 @@ impl Graph {
         let uses = core::iter::empty().chain(event_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipGraphEventWaitNodeSetEvent(c_node, c_event) }?;
             Ok(())
@@ -1030,9 +1042,9 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_from: usize, raw_to: usize| -> Result<_> {
             let c_h_src = raw_from;
-            let c_h_src = c_h_src as _;
+            let c_h_src = c_h_src as sys::hipGraphNode_t;
             let c_h_dst = raw_to;
-            let c_h_dst = c_h_dst as _;
+            let c_h_dst = c_h_dst as sys::hipGraphNode_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::hipGraphKernelNodeCopyAttributes(c_h_src, c_h_dst) }?;
             Ok(())

@@ -60,9 +60,9 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphGetNodes(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::hipGraph_t,
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_nodes = convert::buffer::<usize>(convert::number(out_count)?)?;
@@ -70,9 +70,9 @@ impl Graph {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipGraphGetNodes(
-                        self.0.raw() as _,
-                        out_nodes.as_mut_ptr() as _,
-                        &raw mut out_count as _,
+                        self.0.raw() as sys::hipGraph_t,
+                        out_nodes.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                        &raw mut out_count,
                     )
                 }?;
                 out_nodes.truncate(convert::number(out_count)?);
@@ -99,9 +99,9 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphGetRootNodes(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::hipGraph_t,
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_p_root_nodes = convert::buffer::<
@@ -111,9 +111,9 @@ impl Graph {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipGraphGetRootNodes(
-                        self.0.raw() as _,
-                        out_p_root_nodes.as_mut_ptr() as _,
-                        &raw mut out_count as _,
+                        self.0.raw() as sys::hipGraph_t,
+                        out_p_root_nodes.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                        &raw mut out_count,
                     )
                 }?;
                 out_p_root_nodes.truncate(convert::number(out_count)?);
@@ -140,10 +140,10 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphGetEdges(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::hipGraph_t,
                     core::ptr::null_mut(),
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_from = convert::buffer::<usize>(convert::number(out_count)?)?;
@@ -153,10 +153,10 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipGraphGetEdges(
-                            self.0.raw() as _,
-                            out_from.as_mut_ptr() as _,
-                            out_to.as_mut_ptr() as _,
-                            &raw mut out_count as _,
+                            self.0.raw() as sys::hipGraph_t,
+                            out_from.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                            out_to.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                            &raw mut out_count,
                         )
                     }?;
                     out_from.truncate(convert::number(out_count)?);
@@ -181,7 +181,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_count: usize = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
@@ -189,7 +189,7 @@ impl Graph {
                 sys::hipGraphNodeGetDependencies(
                     c_node,
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_p_dependencies = convert::buffer::<
@@ -200,8 +200,8 @@ impl Graph {
                 unsafe {
                     sys::hipGraphNodeGetDependencies(
                         c_node,
-                        out_p_dependencies.as_mut_ptr() as _,
-                        &raw mut out_count as _,
+                        out_p_dependencies.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                        &raw mut out_count,
                     )
                 }?;
                 out_p_dependencies.truncate(convert::number(out_count)?);
@@ -224,7 +224,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_count: usize = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
@@ -232,7 +232,7 @@ impl Graph {
                 sys::hipGraphNodeGetDependentNodes(
                     c_node,
                     core::ptr::null_mut(),
-                    &raw mut out_count as _,
+                    &raw mut out_count,
                 )
             }?;
             let mut out_p_dependent_nodes = convert::buffer::<
@@ -243,8 +243,8 @@ impl Graph {
                 unsafe {
                     sys::hipGraphNodeGetDependentNodes(
                         c_node,
-                        out_p_dependent_nodes.as_mut_ptr() as _,
-                        &raw mut out_count as _,
+                        out_p_dependent_nodes.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                        &raw mut out_count,
                     )
                 }?;
                 out_p_dependent_nodes.truncate(convert::number(out_count)?);
@@ -271,27 +271,25 @@ impl Graph {
             match sys::LIBRARY.select("hipGraphNodeGetType", &[0b111111111110, 0b1])? {
                 0 => {
                     let c_node = raw_node;
-                    let c_node = c_node as _;
+                    let c_node = c_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_p_type: sys::hipGraphNodeType = unsafe {
                         core::mem::zeroed()
                     };
                     // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphNodeGetType(c_node, &raw mut out_p_type as _)
-                    }?;
+                    unsafe { sys::hipGraphNodeGetType(c_node, &raw mut out_p_type) }?;
                     Ok(NODE_KIND.variant_of(out_p_type.0, NodeKind::ALL)?)
                 }
                 _ => {
                     let c_node = raw_node;
-                    let c_node = c_node as _;
+                    let c_node = c_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_p_type: sys::hipGraphNodeType_r5_2 = unsafe {
                         core::mem::zeroed()
                     };
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
-                        sys::hipGraphNodeGetType_r5_2(c_node, &raw mut out_p_type as _)
+                        sys::hipGraphNodeGetType_r5_2(c_node, &raw mut out_p_type)
                     }?;
                     Ok(NODE_KIND.variant_of(out_p_type.0, NodeKind::ALL)?)
                 }
@@ -313,14 +311,14 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_node_params: sys::hipKernelNodeParams = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphKernelNodeGetParams(c_node, &raw mut out_p_node_params as _)
+                sys::hipGraphKernelNodeGetParams(c_node, &raw mut out_p_node_params)
             }?;
             Ok(kernel_node_from_hip_kernel_node_params(out_p_node_params)?)
         };
@@ -347,7 +345,7 @@ impl Graph {
             {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_value: sys::hipLaunchAttributeValue = unsafe {
                         core::mem::zeroed()
@@ -364,7 +362,7 @@ impl Graph {
                                     )
                                     .value(&sys::LIBRARY)?,
                             ),
-                            &raw mut out_value as _,
+                            &raw mut out_value,
                         )
                     }?;
                     // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -373,7 +371,7 @@ impl Graph {
                 }
                 1 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_value: sys::hipLaunchAttributeValue_r6_2 = unsafe {
                         core::mem::zeroed()
@@ -390,7 +388,7 @@ impl Graph {
                                     )
                                     .value(&sys::LIBRARY)?,
                             ),
-                            &raw mut out_value as _,
+                            &raw mut out_value,
                         )
                     }?;
                     // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -399,7 +397,7 @@ impl Graph {
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_value: sys::hipKernelNodeAttrValue_r5_2 = unsafe {
                         core::mem::zeroed()
@@ -416,7 +414,7 @@ impl Graph {
                                     )
                                     .value(&sys::LIBRARY)?,
                             ),
-                            &raw mut out_value as _,
+                            &raw mut out_value,
                         )
                     }?;
                     // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -447,14 +445,14 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_node_params: sys::hipMemcpy3DParms = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemcpyNodeGetParams(c_node, &raw mut out_p_node_params as _)
+                sys::hipGraphMemcpyNodeGetParams(c_node, &raw mut out_p_node_params)
             }?;
             Ok(region_copy_parameters_from_hip_memcpy3_d_parms(out_p_node_params)?)
         };
@@ -476,14 +474,14 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_node_params: sys::hipMemsetParams = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemsetNodeGetParams(c_node, &raw mut out_p_node_params as _)
+                sys::hipGraphMemsetNodeGetParams(c_node, &raw mut out_p_node_params)
             }?;
             Ok(fill_parameters_from_hip_memset_params(out_p_node_params)?)
         };
@@ -503,12 +501,12 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_event_out: sys::hipEvent_t = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphEventRecordNodeGetEvent(c_node, &raw mut out_event_out as _)
+                sys::hipGraphEventRecordNodeGetEvent(c_node, &raw mut out_event_out)
             }?;
             Ok(out_event_out as usize)
         };
@@ -530,12 +528,12 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_event_out: sys::hipEvent_t = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphEventWaitNodeGetEvent(c_node, &raw mut out_event_out as _)
+                sys::hipGraphEventWaitNodeGetEvent(c_node, &raw mut out_event_out)
             }?;
             Ok(out_event_out as usize)
         };
@@ -564,7 +562,7 @@ impl Graph {
             {
                 0 => {
                     let c_node = raw_node;
-                    let c_node = c_node as _;
+                    let c_node = c_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_p_node_params: sys::hipMemAllocNodeParams = unsafe {
                         core::mem::zeroed()
@@ -573,7 +571,7 @@ impl Graph {
                     unsafe {
                         sys::hipGraphMemAllocNodeGetParams(
                             c_node,
-                            &raw mut out_p_node_params as _,
+                            &raw mut out_p_node_params,
                         )
                     }?;
                     Ok(
@@ -584,7 +582,7 @@ impl Graph {
                 }
                 _ => {
                     let c_node = raw_node;
-                    let c_node = c_node as _;
+                    let c_node = c_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
                     let mut out_p_node_params: sys::hipMemAllocNodeParams_r5_7 = unsafe {
                         core::mem::zeroed()
@@ -593,7 +591,7 @@ impl Graph {
                     unsafe {
                         sys::hipGraphMemAllocNodeGetParams_r5_7(
                             c_node,
-                            &raw mut out_p_node_params as _,
+                            &raw mut out_p_node_params,
                         )
                     }?;
                     Ok(
@@ -622,12 +620,15 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_dev_ptr: usize = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemFreeNodeGetParams(c_node, &raw mut out_dev_ptr as _)
+                sys::hipGraphMemFreeNodeGetParams(
+                    c_node,
+                    &raw mut out_dev_ptr as *mut core::ffi::c_void,
+                )
             }?;
             Ok(convert::number(out_dev_ptr)?)
         };
@@ -657,8 +658,8 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphDebugDotPrint(
-                    self.0.raw() as _,
-                    path.as_ptr() as _,
+                    self.0.raw() as sys::hipGraph_t,
+                    path.as_ptr(),
                     details,
                 )
             }?;
@@ -676,21 +677,19 @@ impl Graph {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn raw_nodes(graph: usize) -> Result<Vec<usize>> {
-    let graph = graph as _;
+    let graph = graph as sys::hipGraph_t;
     // SAFETY: zero bytes are a value of every C type.
     let mut out_count: usize = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::hipGraphGetNodes(graph, core::ptr::null_mut(), &raw mut out_count as _)
-    }?;
+    unsafe { sys::hipGraphGetNodes(graph, core::ptr::null_mut(), &raw mut out_count) }?;
     let mut out_nodes = convert::buffer::<usize>(convert::number(out_count)?)?;
     if !out_nodes.is_empty() {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::hipGraphGetNodes(
                 graph,
-                out_nodes.as_mut_ptr() as _,
-                &raw mut out_count as _,
+                out_nodes.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                &raw mut out_count,
             )
         }?;
         out_nodes.truncate(convert::number(out_count)?);
@@ -704,16 +703,12 @@ pub(crate) unsafe fn raw_nodes(graph: usize) -> Result<Vec<usize>> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn raw_dependencies(node: usize) -> Result<Vec<usize>> {
-    let node = node as _;
+    let node = node as sys::hipGraphNode_t;
     // SAFETY: zero bytes are a value of every C type.
     let mut out_count: usize = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
-        sys::hipGraphNodeGetDependencies(
-            node,
-            core::ptr::null_mut(),
-            &raw mut out_count as _,
-        )
+        sys::hipGraphNodeGetDependencies(node, core::ptr::null_mut(), &raw mut out_count)
     }?;
     let mut out_p_dependencies = convert::buffer::<usize>(convert::number(out_count)?)?;
     if !out_p_dependencies.is_empty() {
@@ -721,8 +716,8 @@ pub(crate) unsafe fn raw_dependencies(node: usize) -> Result<Vec<usize>> {
         unsafe {
             sys::hipGraphNodeGetDependencies(
                 node,
-                out_p_dependencies.as_mut_ptr() as _,
-                &raw mut out_count as _,
+                out_p_dependencies.as_mut_ptr() as *mut sys::hipGraphNode_t,
+                &raw mut out_count,
             )
         }?;
         out_p_dependencies.truncate(convert::number(out_count)?);
@@ -742,14 +737,14 @@ impl Capture {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_capture_status: sys::hipStreamCaptureStatus = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipStreamIsCapturing(c_stream, &raw mut out_p_capture_status as _)
+                sys::hipStreamIsCapturing(c_stream, &raw mut out_p_capture_status)
             }?;
             Ok(CAPTURE_STATUS.variant_of(out_p_capture_status.0, CaptureStatus::ALL)?)
         };
@@ -766,7 +761,7 @@ impl Capture {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_capture_status: sys::hipStreamCaptureStatus = unsafe {
                 core::mem::zeroed()
@@ -777,8 +772,8 @@ impl Capture {
             unsafe {
                 sys::hipStreamGetCaptureInfo(
                     c_stream,
-                    &raw mut out_p_capture_status as _,
-                    &raw mut out_p_id as _,
+                    &raw mut out_p_capture_status,
+                    &raw mut out_p_id,
                 )
             }?;
             Ok((
@@ -809,9 +804,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceGetGraphMemAttribute(
-                self.0.raw() as _,
+                self.0.raw() as core::ffi::c_int,
                 figure,
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -835,9 +830,9 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipDeviceSetGraphMemAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as core::ffi::c_int,
                     figure,
-                    &raw mut c_value as _,
+                    &raw mut c_value as *mut core::ffi::c_void,
                 )
             }?;
             Ok(())
@@ -856,7 +851,7 @@ impl Device {
     pub fn trim_graph_memory(&self) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipDeviceGraphMemTrim(self.0.raw() as _) }?;
+        unsafe { sys::hipDeviceGraphMemTrim(self.0.raw() as core::ffi::c_int) }?;
         Ok(())
     }
 }

@@ -28,7 +28,7 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as _;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
             let c_num_dependencies = raw_count;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::hipBatchMemOpNodeParams = writes_node_to_hip_batch_mem_op_node_params(
@@ -37,11 +37,11 @@ impl Graph {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphAddBatchMemOpNode(
-                    &raw mut out_ph_graph_node as _,
-                    self.0.raw() as _,
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
                     c_dependencies,
                     c_num_dependencies,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(out_ph_graph_node as usize)
@@ -74,17 +74,14 @@ impl Graph {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::hipBatchMemOpNodeParams = writes_node_to_hip_batch_mem_op_node_params(
                 c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphBatchMemOpNodeSetParams(
-                    c_h_node,
-                    &raw mut c_node_params as _,
-                )
+                sys::hipGraphBatchMemOpNodeSetParams(c_h_node, &raw mut c_node_params)
             }?;
             Ok(())
         };
@@ -106,7 +103,7 @@ impl Graph {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_node_params_out: sys::hipBatchMemOpNodeParams = unsafe {
                 core::mem::zeroed()
@@ -115,7 +112,7 @@ impl Graph {
             unsafe {
                 sys::hipGraphBatchMemOpNodeGetParams(
                     c_h_node,
-                    &raw mut out_node_params_out as _,
+                    &raw mut out_node_params_out,
                 )
             }?;
             let out_node_params_out = out_node_params_out.count;
@@ -164,7 +161,8 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies as _;
+                    let c_p_dependencies = c_p_dependencies
+                        as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams = semaphore_node_to_hip_external_semaphore_signal_node_params(
@@ -173,11 +171,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresSignalNode(
-                            &raw mut out_p_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_p_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
                             c_p_dependencies,
                             c_num_dependencies,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(out_p_graph_node as usize)
@@ -188,7 +186,8 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies as _;
+                    let c_p_dependencies = c_p_dependencies
+                        as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_signal_node_params_r5_7(
@@ -197,11 +196,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresSignalNode_r5_7(
-                            &raw mut out_p_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_p_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
                             c_p_dependencies,
                             c_num_dependencies,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(out_p_graph_node as usize)
@@ -247,7 +246,7 @@ impl Graph {
             {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams = semaphore_node_to_hip_external_semaphore_signal_node_params(
                         c_node_params,
@@ -256,14 +255,14 @@ impl Graph {
                     unsafe {
                         sys::hipGraphExternalSemaphoresSignalNodeSetParams(
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_signal_node_params_r5_7(
                         c_node_params,
@@ -272,7 +271,7 @@ impl Graph {
                     unsafe {
                         sys::hipGraphExternalSemaphoresSignalNodeSetParams_r5_7(
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
@@ -322,7 +321,8 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies as _;
+                    let c_p_dependencies = c_p_dependencies
+                        as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams = semaphore_node_to_hip_external_semaphore_wait_node_params(
@@ -331,11 +331,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresWaitNode(
-                            &raw mut out_p_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_p_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
                             c_p_dependencies,
                             c_num_dependencies,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(out_p_graph_node as usize)
@@ -346,7 +346,8 @@ impl Graph {
                         core::mem::zeroed()
                     };
                     let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies as _;
+                    let c_p_dependencies = c_p_dependencies
+                        as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_wait_node_params_r5_7(
@@ -355,11 +356,11 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresWaitNode_r5_7(
-                            &raw mut out_p_graph_node as _,
-                            self.0.raw() as _,
+                            &raw mut out_p_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
                             c_p_dependencies,
                             c_num_dependencies,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(out_p_graph_node as usize)
@@ -405,7 +406,7 @@ impl Graph {
             {
                 0 => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams = semaphore_node_to_hip_external_semaphore_wait_node_params(
                         c_node_params,
@@ -414,14 +415,14 @@ impl Graph {
                     unsafe {
                         sys::hipGraphExternalSemaphoresWaitNodeSetParams(
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
                 }
                 _ => {
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_wait_node_params_r5_7(
                         c_node_params,
@@ -430,7 +431,7 @@ impl Graph {
                     unsafe {
                         sys::hipGraphExternalSemaphoresWaitNodeSetParams_r5_7(
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
@@ -471,9 +472,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_node_params = &destination_node;
             let mut c_node_params: sys::hipBatchMemOpNodeParams = writes_node_to_hip_batch_mem_op_node_params(
                 c_node_params,
@@ -483,7 +484,7 @@ impl GraphExec {
                 sys::hipGraphExecBatchMemOpNodeSetParams(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut c_node_params as _,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())
@@ -531,9 +532,9 @@ impl GraphExec {
             {
                 0 => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams = semaphore_node_to_hip_external_semaphore_signal_node_params(
                         c_node_params,
@@ -543,16 +544,16 @@ impl GraphExec {
                         sys::hipGraphExecExternalSemaphoresSignalNodeSetParams(
                             c_h_graph_exec,
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
                 }
                 _ => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_signal_node_params_r5_7(
                         c_node_params,
@@ -562,7 +563,7 @@ impl GraphExec {
                         sys::hipGraphExecExternalSemaphoresSignalNodeSetParams_r5_7(
                             c_h_graph_exec,
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
@@ -612,9 +613,9 @@ impl GraphExec {
             {
                 0 => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams = semaphore_node_to_hip_external_semaphore_wait_node_params(
                         c_node_params,
@@ -624,16 +625,16 @@ impl GraphExec {
                         sys::hipGraphExecExternalSemaphoresWaitNodeSetParams(
                             c_h_graph_exec,
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())
                 }
                 _ => {
                     let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as _;
+                    let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
                     let c_h_node = raw_node;
-                    let c_h_node = c_h_node as _;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_wait_node_params_r5_7(
                         c_node_params,
@@ -643,7 +644,7 @@ impl GraphExec {
                         sys::hipGraphExecExternalSemaphoresWaitNodeSetParams_r5_7(
                             c_h_graph_exec,
                             c_h_node,
-                            &raw mut c_node_params as _,
+                            &raw mut c_node_params,
                         )
                     }?;
                     Ok(())

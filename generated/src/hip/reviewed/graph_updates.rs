@@ -18,12 +18,12 @@ impl Graph {
                 core::mem::zeroed()
             };
             let c_graph = raw_graph;
-            let c_graph = c_graph as _;
+            let c_graph = c_graph as sys::hipGraph_t;
             let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphInstantiateWithFlags(
-                    &raw mut out_p_graph_exec as _,
+                    &raw mut out_p_graph_exec,
                     c_graph,
                     flags,
                 )
@@ -48,11 +48,11 @@ impl GraphExec {
         let uses = core::iter::empty();
         let work = move |raw_exec: usize| -> Result<_> {
             let c_graph_exec = raw_exec;
-            let c_graph_exec = c_graph_exec as _;
+            let c_graph_exec = c_graph_exec as sys::hipGraphExec_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_flags: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphExecGetFlags(c_graph_exec, &raw mut out_flags as _) }?;
+            unsafe { sys::hipGraphExecGetFlags(c_graph_exec, &raw mut out_flags) }?;
             Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -80,13 +80,14 @@ impl GraphExec {
             raw_report: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_h_graph = raw_graph;
-            let c_h_graph = c_h_graph as _;
+            let c_h_graph = c_h_graph as sys::hipGraph_t;
             let c_h_error_node_out = raw_culprit;
-            let c_h_error_node_out = c_h_error_node_out as _;
+            let c_h_error_node_out = c_h_error_node_out as *mut sys::hipGraphNode_t;
             let c_update_result_out = raw_report;
-            let c_update_result_out = c_update_result_out as _;
+            let c_update_result_out = c_update_result_out
+                as *mut sys::hipGraphExecUpdateResult;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecUpdate(
@@ -134,9 +135,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = &function_node;
             let mut c_p_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
                 c_p_node_params,
@@ -146,7 +147,7 @@ impl GraphExec {
                 sys::hipGraphExecKernelNodeSetParams(
                     c_h_graph_exec,
                     c_node,
-                    &raw mut c_p_node_params as _,
+                    &raw mut c_p_node_params,
                 )
             }?;
             Ok(())
@@ -190,13 +191,13 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_dst = source_to;
-            let c_dst = c_dst as _;
+            let c_dst = c_dst as *mut core::ffi::c_void;
             let c_src = source_from;
-            let c_src = c_src as _;
+            let c_src = c_src as *const core::ffi::c_void;
             let c_count = source_bytes;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
@@ -253,11 +254,11 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = source_parameters;
-            let c_p_node_params = c_p_node_params as _;
+            let c_p_node_params = c_p_node_params as *mut sys::hipMemcpy3DParms;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecMemcpyNodeSetParams(
@@ -303,9 +304,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = &destination_node;
             let mut c_p_node_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
                 c_p_node_params,
@@ -315,7 +316,7 @@ impl GraphExec {
                 sys::hipGraphExecMemsetNodeSetParams(
                     c_h_graph_exec,
                     c_node,
-                    &raw mut c_p_node_params as _,
+                    &raw mut c_p_node_params,
                 )
             }?;
             Ok(())
@@ -350,9 +351,9 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_p_node_params = &closure_node;
             let mut c_p_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
                 c_p_node_params,
@@ -362,7 +363,7 @@ impl GraphExec {
                 sys::hipGraphExecHostNodeSetParams(
                     c_h_graph_exec,
                     c_node,
-                    &raw mut c_p_node_params as _,
+                    &raw mut c_p_node_params,
                 )
             }?;
             Ok(())
@@ -393,11 +394,11 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_node = raw_node;
-            let c_node = c_node as _;
+            let c_node = c_node as sys::hipGraphNode_t;
             let c_child_graph = child_graph;
-            let c_child_graph = c_child_graph as _;
+            let c_child_graph = c_child_graph as sys::hipGraph_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecChildGraphNodeSetParams(
@@ -434,11 +435,11 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecEventRecordNodeSetEvent(
@@ -475,11 +476,11 @@ impl GraphExec {
             raw_node: usize,
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_event = event_event;
-            let c_event = c_event as _;
+            let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecEventWaitNodeSetEvent(c_h_graph_exec, c_h_node, c_event)
@@ -505,9 +506,9 @@ impl GraphExec {
         let uses = core::iter::empty();
         let work = move |raw_exec: usize, raw_node: usize, raw_on: bool| -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_is_enabled = raw_on;
             let c_is_enabled = c_is_enabled.into();
             // SAFETY: each argument has the role that its review gave it.
@@ -532,9 +533,9 @@ impl GraphExec {
         let uses = core::iter::empty();
         let work = move |raw_exec: usize, raw_node: usize| -> Result<_> {
             let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as _;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
             let c_h_node = raw_node;
-            let c_h_node = c_h_node as _;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_is_enabled: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
@@ -542,7 +543,7 @@ impl GraphExec {
                 sys::hipGraphNodeGetEnabled(
                     c_h_graph_exec,
                     c_h_node,
-                    &raw mut out_is_enabled as _,
+                    &raw mut out_is_enabled,
                 )
             }?;
             Ok(out_is_enabled != 0)
@@ -565,9 +566,9 @@ impl Stream {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize, raw_graph: usize| -> Result<_> {
             let c_graph_exec = raw_graph;
-            let c_graph_exec = c_graph_exec as _;
+            let c_graph_exec = c_graph_exec as sys::hipGraphExec_t;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipGraphUpload(c_graph_exec, c_stream) }?;
             Ok(())

@@ -37,7 +37,7 @@ impl Stream {
             raw_values: usize,
         | -> Result<_> {
             let c_f = raw_function;
-            let c_f = c_f as _;
+            let c_f = c_f as sys::hipFunction_t;
             let c_grid_dim_x = raw_grid_x;
             let c_grid_dim_y = raw_grid_y;
             let c_grid_dim_z = raw_grid_z;
@@ -46,9 +46,9 @@ impl Stream {
             let c_block_dim_z = raw_block_z;
             let c_shared_mem_bytes = raw_shared_memory;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             let c_kernel_params = raw_values;
-            let c_kernel_params = c_kernel_params as _;
+            let c_kernel_params = c_kernel_params as *mut *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipModuleLaunchCooperativeKernel(
@@ -98,11 +98,11 @@ impl Stream {
             raw_values: usize,
         | -> Result<_> {
             let c_config = raw_config;
-            let c_config = c_config as _;
+            let c_config = c_config as *const sys::HIP_LAUNCH_CONFIG;
             let c_f = raw_function;
-            let c_f = c_f as _;
+            let c_f = c_f as sys::hipFunction_t;
             let c_params = raw_values;
-            let c_params = c_params as _;
+            let c_params = c_params as *mut *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipDrvLaunchKernelEx(c_config, c_f, c_params, Default::default())
@@ -150,7 +150,7 @@ impl Stream {
             {
                 0 => {
                     let c_f = raw_function;
-                    let c_f = c_f as _;
+                    let c_f = c_f as sys::hipFunction_t;
                     let c_global_work_size_x = raw_grid_x;
                     let c_global_work_size_y = raw_grid_y;
                     let c_global_work_size_z = raw_grid_z;
@@ -160,9 +160,9 @@ impl Stream {
                     let c_shared_mem_bytes = raw_shared_memory;
                     let c_shared_mem_bytes = convert::number(c_shared_mem_bytes)?;
                     let c_h_stream = raw_stream;
-                    let c_h_stream = c_h_stream as _;
+                    let c_h_stream = c_h_stream as sys::hipStream_t;
                     let c_kernel_params = raw_values;
-                    let c_kernel_params = c_kernel_params as _;
+                    let c_kernel_params = c_kernel_params as *mut *mut core::ffi::c_void;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipExtModuleLaunchKernel(
@@ -178,8 +178,9 @@ impl Stream {
                             c_kernel_params,
                             Default::default(),
                             start_event.map_or(0, |start_event| start_event.0.raw())
-                                as _,
-                            stop_event.map_or(0, |stop_event| stop_event.0.raw()) as _,
+                                as sys::hipEvent_t,
+                            stop_event.map_or(0, |stop_event| stop_event.0.raw())
+                                as sys::hipEvent_t,
                             0,
                         )
                     }?;
@@ -187,7 +188,7 @@ impl Stream {
                 }
                 _ => {
                     let c_f = raw_function;
-                    let c_f = c_f as _;
+                    let c_f = c_f as sys::hipFunction_t;
                     let c_global_work_size_x = raw_grid_x;
                     let c_global_work_size_y = raw_grid_y;
                     let c_global_work_size_z = raw_grid_z;
@@ -197,9 +198,9 @@ impl Stream {
                     let c_shared_mem_bytes = raw_shared_memory;
                     let c_shared_mem_bytes = convert::number(c_shared_mem_bytes)?;
                     let c_h_stream = raw_stream;
-                    let c_h_stream = c_h_stream as _;
+                    let c_h_stream = c_h_stream as sys::hipStream_t;
                     let c_kernel_params = raw_values;
-                    let c_kernel_params = c_kernel_params as _;
+                    let c_kernel_params = c_kernel_params as *mut *mut core::ffi::c_void;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipExtModuleLaunchKernel_cxx(
@@ -215,8 +216,9 @@ impl Stream {
                             c_kernel_params,
                             Default::default(),
                             start_event.map_or(0, |start_event| start_event.0.raw())
-                                as _,
-                            stop_event.map_or(0, |stop_event| stop_event.0.raw()) as _,
+                                as sys::hipEvent_t,
+                            stop_event.map_or(0, |stop_event| stop_event.0.raw())
+                                as sys::hipEvent_t,
                             0,
                         )
                     }?;

@@ -15,7 +15,10 @@ impl Module {
         let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hipModuleGetFunctionCount(&raw mut out_count as _, self.0.raw() as _)
+            sys::hipModuleGetFunctionCount(
+                &raw mut out_count,
+                self.0.raw() as sys::hipModule_t,
+            )
         }?;
         Ok(convert::number(out_count)?)
     }
@@ -46,11 +49,11 @@ impl Device {
                         core::mem::zeroed()
                     };
                     let c_code = raw_image;
-                    let c_code = c_code as _;
+                    let c_code = c_code as *const core::ffi::c_void;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipLibraryLoadData(
-                            &raw mut out_library as _,
+                            &raw mut out_library,
                             c_code,
                             Default::default(),
                             Default::default(),
@@ -68,11 +71,11 @@ impl Device {
                         core::mem::zeroed()
                     };
                     let c_code = raw_image;
-                    let c_code = c_code as _;
+                    let c_code = c_code as *const core::ffi::c_void;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipLibraryLoadData_r7_1(
-                            &raw mut out_library as _,
+                            &raw mut out_library,
                             c_code,
                             Default::default(),
                             Default::default(),
@@ -98,7 +101,7 @@ impl Device {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
-    let library = library as _;
+    let library = library as sys::hipLibrary_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipLibraryUnload(library) }?;
     Ok(())
@@ -112,9 +115,9 @@ pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
 pub(crate) unsafe fn kernel_name(kernel: usize) -> Result<String> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_name: *const core::ffi::c_char = unsafe { core::mem::zeroed() };
-    let kernel = kernel as _;
+    let kernel = kernel as sys::hipKernel_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipKernelGetName(&raw mut out_name as _, kernel) }?;
+    unsafe { sys::hipKernelGetName(&raw mut out_name, kernel) }?;
     // SAFETY: its review says that the call points it at text which is still alive.
     let out_name = unsafe { convert::lent_text(out_name) };
     Ok(out_name)
@@ -129,7 +132,7 @@ pub(crate) unsafe fn parameter_of(
     kernel: usize,
     index: usize,
 ) -> Result<(usize, usize)> {
-    let kernel = kernel as _;
+    let kernel = kernel as sys::hipKernel_t;
     // SAFETY: zero bytes are a value of every C type.
     let mut out_param_offset: usize = unsafe { core::mem::zeroed() };
     // SAFETY: zero bytes are a value of every C type.
@@ -139,8 +142,8 @@ pub(crate) unsafe fn parameter_of(
         sys::hipKernelGetParamInfo(
             kernel,
             index,
-            &raw mut out_param_offset as _,
-            &raw mut out_param_size as _,
+            &raw mut out_param_offset,
+            &raw mut out_param_size,
         )
     }?;
     Ok((out_param_offset, out_param_size))
@@ -160,12 +163,12 @@ impl KernelLibrary {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_p_kernel: sys::hipKernel_t = unsafe { core::mem::zeroed() };
             let c_name = raw_name;
-            let c_name = c_name as _;
+            let c_name = c_name as *const core::ffi::c_char;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipLibraryGetKernel(
-                    &raw mut out_p_kernel as _,
-                    self.0.raw() as _,
+                    &raw mut out_p_kernel,
+                    self.0.raw() as sys::hipLibrary_t,
                     c_name,
                 )
             }?;
@@ -188,7 +191,10 @@ impl KernelLibrary {
         let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hipLibraryGetKernelCount(&raw mut out_count as _, self.0.raw() as _)
+            sys::hipLibraryGetKernelCount(
+                &raw mut out_count,
+                self.0.raw() as sys::hipLibrary_t,
+            )
         }?;
         Ok(convert::number(out_count)?)
     }
@@ -199,9 +205,9 @@ impl KernelLibrary {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipLibraryEnumerateKernels(
-                kernels.as_mut_ptr() as _,
+                kernels.as_mut_ptr() as *mut sys::hipKernel_t,
                 convert::count(&[("kernels", kernels.len())])?,
-                self.0.raw() as _,
+                self.0.raw() as sys::hipLibrary_t,
             )
         }?;
         Ok(())
@@ -222,13 +228,13 @@ impl KernelLibrary {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_bytes: usize = unsafe { core::mem::zeroed() };
             let c_name = raw_name;
-            let c_name = c_name as _;
+            let c_name = c_name as *const core::ffi::c_char;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipLibraryGetGlobal(
-                    &raw mut out_dptr as _,
-                    &raw mut out_bytes as _,
-                    self.0.raw() as _,
+                    &raw mut out_dptr,
+                    &raw mut out_bytes,
+                    self.0.raw() as sys::hipLibrary_t,
                     c_name,
                 )
             }?;
@@ -254,13 +260,13 @@ impl KernelLibrary {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_bytes: usize = unsafe { core::mem::zeroed() };
             let c_name = raw_name;
-            let c_name = c_name as _;
+            let c_name = c_name as *const core::ffi::c_char;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipLibraryGetManaged(
-                    &raw mut out_dptr as _,
-                    &raw mut out_bytes as _,
-                    self.0.raw() as _,
+                    &raw mut out_dptr,
+                    &raw mut out_bytes,
+                    self.0.raw() as sys::hipLibrary_t,
                     c_name,
                 )
             }?;
@@ -288,10 +294,10 @@ impl Kernel {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipKernelGetParamInfo(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipKernel_t,
                 index,
-                &raw mut out_param_offset as _,
-                &raw mut out_param_size as _,
+                &raw mut out_param_offset,
+                &raw mut out_param_size,
             )
         }?;
         Ok((out_param_offset, out_param_size))
@@ -305,7 +311,7 @@ impl Kernel {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipKernelGetAttribute(
-                &raw mut out_pi as _,
+                &raw mut out_pi,
                 sys::hipFunction_attribute(
                     convert::Constant::new(
                             "HIP_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
@@ -314,7 +320,7 @@ impl Kernel {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
+                self.0.raw() as sys::hipKernel_t,
                 0,
             )
         }?;
@@ -337,7 +343,7 @@ impl Kernel {
                         .value(&sys::LIBRARY)?,
                 ),
                 value,
-                self.0.raw() as _,
+                self.0.raw() as sys::hipKernel_t,
                 0,
             )
         }?;
@@ -362,16 +368,16 @@ impl Linker {
     ) -> Result<()> {
         let _current = self.0.enter_home()?;
         let kind = sys::hipJitInputType(LINKER_INPUT.variant(kind as usize)?);
-        let address = address as _;
+        let address = address as *mut core::ffi::c_void;
         let name = convert::c_string("name", name)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::hipLinkAddData(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipLinkState_t,
                 kind,
                 address,
                 size,
-                name.as_ptr() as _,
+                name.as_ptr(),
                 0,
                 Default::default(),
                 Default::default(),
@@ -392,9 +398,9 @@ impl Linker {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipLinkComplete(
-                self.0.raw() as _,
-                &raw mut out_hip_bin_out as _,
-                &raw mut out_size_out as _,
+                self.0.raw() as sys::hipLinkState_t,
+                &raw mut out_hip_bin_out,
+                &raw mut out_size_out,
             )
         }?;
         Ok((out_hip_bin_out as usize, out_size_out))

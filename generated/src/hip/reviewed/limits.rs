@@ -15,7 +15,7 @@ impl Device {
         let mut out_p_value: usize = unsafe { core::mem::zeroed() };
         let limit = sys::hipLimit_t(LIMIT.variant(limit as usize)?);
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipDeviceGetLimit(&raw mut out_p_value as _, limit) }?;
+        unsafe { sys::hipDeviceGetLimit(&raw mut out_p_value, limit) }?;
         Ok(out_p_value)
     }
 
@@ -53,7 +53,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_cache_config: sys::hipFuncCache_t = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipDeviceGetCacheConfig(&raw mut out_cache_config as _) }?;
+        unsafe { sys::hipDeviceGetCacheConfig(&raw mut out_cache_config) }?;
         Ok(CACHE_PREFERENCE.variant_of(out_cache_config.0, CachePreference::ALL)?)
     }
 
@@ -86,7 +86,7 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_p_config: sys::hipSharedMemConfig = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipDeviceGetSharedMemConfig(&raw mut out_p_config as _) }?;
+        unsafe { sys::hipDeviceGetSharedMemConfig(&raw mut out_p_config) }?;
         Ok(BANK_SIZE.variant_of(out_p_config.0, BankSize::ALL)?)
     }
 
@@ -120,9 +120,9 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceComputeCapability(
-                &raw mut out_major as _,
-                &raw mut out_minor as _,
-                self.0.raw() as _,
+                &raw mut out_major,
+                &raw mut out_minor,
+                self.0.raw() as sys::hipDevice_t,
             )
         }?;
         Ok((convert::number(out_major)?, convert::number(out_minor)?))

@@ -47,9 +47,7 @@ impl Stream {
             let c_size_bytes = raw_bytes;
             let kind = DEVICE_MEMORY.variant(kind as usize)?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipExtMallocWithFlags(&raw mut out_ptr as _, c_size_bytes, kind)
-            }?;
+            unsafe { sys::hipExtMallocWithFlags(&raw mut out_ptr, c_size_bytes, kind) }?;
             Ok(out_ptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.

@@ -26,8 +26,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemGetAllocationGranularity(
-                            &raw mut out_granularity as _,
-                            &raw mut c_prop as _,
+                            &raw mut out_granularity,
+                            &raw mut c_prop,
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityMinimum",
@@ -50,8 +50,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemGetAllocationGranularity_r5_2(
-                            &raw mut out_granularity as _,
-                            &raw mut c_prop as _,
+                            &raw mut out_granularity,
+                            &raw mut c_prop,
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityMinimum",
@@ -94,8 +94,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemGetAllocationGranularity(
-                            &raw mut out_granularity as _,
-                            &raw mut c_prop as _,
+                            &raw mut out_granularity,
+                            &raw mut c_prop,
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityRecommended",
@@ -118,8 +118,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemGetAllocationGranularity_r5_2(
-                            &raw mut out_granularity as _,
-                            &raw mut c_prop as _,
+                            &raw mut out_granularity,
+                            &raw mut c_prop,
                             sys::hipMemAllocationGranularity_flags(
                                 convert::Constant::new(
                                         "hipMemAllocationGranularityRecommended",
@@ -163,9 +163,9 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemCreate(
-                            &raw mut out_handle as _,
+                            &raw mut out_handle,
                             c_size,
-                            &raw mut c_prop as _,
+                            &raw mut c_prop,
                             0,
                         )
                     }?;
@@ -184,9 +184,9 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemCreate_r5_2(
-                            &raw mut out_handle as _,
+                            &raw mut out_handle,
                             c_size,
-                            &raw mut c_prop as _,
+                            &raw mut c_prop,
                             0,
                         )
                     }?;
@@ -223,9 +223,9 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemCreate(
-                            &raw mut out_handle as _,
+                            &raw mut out_handle,
                             c_size,
-                            &raw mut c_prop as _,
+                            &raw mut c_prop,
                             0,
                         )
                     }?;
@@ -244,9 +244,9 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemCreate_r5_2(
-                            &raw mut out_handle as _,
+                            &raw mut out_handle,
                             c_size,
-                            &raw mut c_prop as _,
+                            &raw mut c_prop,
                             0,
                         )
                     }?;
@@ -285,11 +285,9 @@ impl Device {
             let mut out_handle: sys::hipMemGenericAllocationHandle_t = unsafe {
                 core::mem::zeroed()
             };
-            let address = address as _;
+            let address = address as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::hipMemRetainAllocationHandle(&raw mut out_handle as _, address)
-            }?;
+            unsafe { sys::hipMemRetainAllocationHandle(&raw mut out_handle, address) }?;
             Ok(out_handle as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -317,7 +315,7 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipMemAddressReserve(
-                    &raw mut out_ptr as _,
+                    &raw mut out_ptr,
                     c_size,
                     0,
                     Default::default(),
@@ -354,15 +352,9 @@ impl Device {
             c_location,
         )?;
         let c_ptr = buffer_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as *mut core::ffi::c_void;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipMemGetAccess(
-                &raw mut out_flags as _,
-                &raw mut c_location as _,
-                c_ptr,
-            )
-        }?;
+        unsafe { sys::hipMemGetAccess(&raw mut out_flags, &raw mut c_location, c_ptr) }?;
         Ok(MEMORY_ACCESS.variant_of(out_flags, MemoryAccess::ALL)?)
     }
 }
@@ -387,8 +379,8 @@ impl PhysicalMemory {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipMemGetAllocationPropertiesFromHandle(
-                        &raw mut out_prop as _,
-                        self.0.raw() as _,
+                        &raw mut out_prop,
+                        self.0.raw() as sys::hipMemGenericAllocationHandle_t,
                     )
                 }?;
                 Ok(physical_memory_properties_from_hip_mem_allocation_prop(out_prop)?)
@@ -401,8 +393,8 @@ impl PhysicalMemory {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipMemGetAllocationPropertiesFromHandle_r5_2(
-                        &raw mut out_prop as _,
-                        self.0.raw() as _,
+                        &raw mut out_prop,
+                        self.0.raw() as sys::hipMemGenericAllocationHandle_t,
                     )
                 }?;
                 Ok(
@@ -421,7 +413,7 @@ impl PhysicalMemory {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn release_physical(handle: usize) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipMemGenericAllocationHandle_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipMemRelease(handle) }?;
     Ok(())
@@ -433,7 +425,7 @@ pub(crate) unsafe fn release_physical(handle: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn free_addresses(dev_ptr: usize, size: usize) -> Result<()> {
-    let dev_ptr = dev_ptr as _;
+    let dev_ptr = dev_ptr as *mut core::ffi::c_void;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipMemAddressFree(dev_ptr, size) }?;
     Ok(())
@@ -449,8 +441,8 @@ pub(crate) unsafe fn map_addresses(
     size: usize,
     handle: usize,
 ) -> Result<()> {
-    let ptr = ptr as _;
-    let handle = handle as _;
+    let ptr = ptr as *mut core::ffi::c_void;
+    let handle = handle as sys::hipMemGenericAllocationHandle_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipMemMap(ptr, size, 0, handle, 0) }?;
     Ok(())
@@ -462,7 +454,7 @@ pub(crate) unsafe fn map_addresses(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn unmap_addresses(ptr: usize, size: usize) -> Result<()> {
-    let ptr = ptr as _;
+    let ptr = ptr as *mut core::ffi::c_void;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipMemUnmap(ptr, size) }?;
     Ok(())
@@ -478,9 +470,9 @@ pub(crate) unsafe fn grant_addresses(
     size: usize,
     desc: &AccessGrant,
 ) -> Result<()> {
-    let ptr = ptr as _;
+    let ptr = ptr as *mut core::ffi::c_void;
     let mut desc: sys::hipMemAccessDesc = access_grant_to_hip_mem_access_desc(desc)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipMemSetAccess(ptr, size, &raw mut desc as _, 1) }?;
+    unsafe { sys::hipMemSetAccess(ptr, size, &raw mut desc, 1) }?;
     Ok(())
 }

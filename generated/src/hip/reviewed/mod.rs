@@ -6,7 +6,8 @@
     clippy::field_reassign_with_default,
     clippy::let_and_return,
     clippy::needless_question_mark,
-    clippy::too_many_arguments
+    clippy::too_many_arguments,
+    clippy::unnecessary_cast
 )]
 mod arrays;
 mod linear;
@@ -1470,7 +1471,7 @@ pub(super) fn kernel_node_to_hip_kernel_node_params(
     value: &KernelNode,
 ) -> Result<sys::hipKernelNodeParams> {
     let mut raw = sys::hipKernelNodeParams::default();
-    raw.func = value.func as _;
+    raw.func = value.func as *mut core::ffi::c_void;
     raw.gridDim.x = value.grid_dim_x;
     raw.gridDim.y = value.grid_dim_y;
     raw.gridDim.z = value.grid_dim_z;
@@ -1478,7 +1479,7 @@ pub(super) fn kernel_node_to_hip_kernel_node_params(
     raw.blockDim.y = value.block_dim_y;
     raw.blockDim.z = value.block_dim_z;
     raw.sharedMemBytes = value.shared_mem_bytes;
-    raw.kernelParams = value.kernel_params as _;
+    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
     Ok(raw)
 }
 
@@ -1488,7 +1489,7 @@ pub(super) fn fill_node_to_hip_memset_params(
     value: &FillNode,
 ) -> Result<sys::hipMemsetParams> {
     let mut raw = sys::hipMemsetParams::default();
-    raw.dst = value.dst as _;
+    raw.dst = value.dst as *mut core::ffi::c_void;
     raw.value = value.value;
     raw.elementSize = convert::number(value.element_size)?;
     raw.width = value.width;
@@ -1508,7 +1509,7 @@ pub(super) fn host_node_to_hip_host_node_params(
         let callback = unsafe { convert::callback(value.function) };
         callback
     };
-    raw.userData = value.user_data as _;
+    raw.userData = value.user_data as *mut core::ffi::c_void;
     Ok(raw)
 }
 
@@ -1630,9 +1631,9 @@ pub(super) fn writes_node_to_hip_batch_mem_op_node_params(
     value: &WritesNode,
 ) -> Result<sys::hipBatchMemOpNodeParams> {
     let mut raw = sys::hipBatchMemOpNodeParams::default();
-    raw.ctx = value.ctx as _;
+    raw.ctx = value.ctx as sys::hipCtx_t;
     raw.count = convert::number(value.count)?;
-    raw.paramArray = value.param_array as _;
+    raw.paramArray = value.param_array as *mut sys::hipStreamBatchMemOpParams;
     Ok(raw)
 }
 
@@ -1643,8 +1644,8 @@ pub(super) fn semaphore_node_to_hip_external_semaphore_signal_node_params(
 ) -> Result<sys::hipExternalSemaphoreSignalNodeParams> {
     let mut raw = sys::hipExternalSemaphoreSignalNodeParams::default();
     raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as _;
-    raw.paramsArray = value.params_array as _;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array as *const sys::hipExternalSemaphoreSignalParams;
     Ok(raw)
 }
 
@@ -1655,8 +1656,9 @@ pub(super) fn semaphore_node_to_hip_external_semaphore_signal_node_params_r5_7(
 ) -> Result<sys::hipExternalSemaphoreSignalNodeParams_r5_7> {
     let mut raw = sys::hipExternalSemaphoreSignalNodeParams_r5_7::default();
     raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as _;
-    raw.paramsArray = value.params_array as _;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array
+        as *const sys::hipExternalSemaphoreSignalParams_r5_2;
     Ok(raw)
 }
 
@@ -1667,8 +1669,8 @@ pub(super) fn semaphore_node_to_hip_external_semaphore_wait_node_params(
 ) -> Result<sys::hipExternalSemaphoreWaitNodeParams> {
     let mut raw = sys::hipExternalSemaphoreWaitNodeParams::default();
     raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as _;
-    raw.paramsArray = value.params_array as _;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array as *const sys::hipExternalSemaphoreWaitParams;
     Ok(raw)
 }
 
@@ -1679,8 +1681,9 @@ pub(super) fn semaphore_node_to_hip_external_semaphore_wait_node_params_r5_7(
 ) -> Result<sys::hipExternalSemaphoreWaitNodeParams_r5_7> {
     let mut raw = sys::hipExternalSemaphoreWaitNodeParams_r5_7::default();
     raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as _;
-    raw.paramsArray = value.params_array as _;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array
+        as *const sys::hipExternalSemaphoreWaitParams_r5_2;
     Ok(raw)
 }
 
@@ -2195,7 +2198,7 @@ pub(super) fn memory_import_to_hip_external_memory_handle_desc_st(
         raw.handle.fd = fd;
     }
     if let Some(win32) = value.win32 {
-        raw.handle.win32.handle = win32 as _;
+        raw.handle.win32.handle = win32 as *mut core::ffi::c_void;
     }
     raw.size = convert::number(value.size)?;
     raw.flags = EXTERNAL_MEMORY_FLAGS.flags(value.flags.bits())?;
@@ -2215,7 +2218,7 @@ pub(super) fn memory_import_to_hip_external_memory_handle_desc_st_r5_2(
         raw.handle.fd = fd;
     }
     if let Some(win32) = value.win32 {
-        raw.handle.win32.handle = win32 as _;
+        raw.handle.win32.handle = win32 as *mut core::ffi::c_void;
     }
     raw.size = convert::number(value.size)?;
     raw.flags = EXTERNAL_MEMORY_FLAGS.flags(value.flags.bits())?;
@@ -2257,7 +2260,7 @@ pub(super) fn semaphore_import_to_hip_external_semaphore_handle_desc_st(
         raw.handle.fd = fd;
     }
     if let Some(win32) = value.win32 {
-        raw.handle.win32.handle = win32 as _;
+        raw.handle.win32.handle = win32 as *mut core::ffi::c_void;
     }
     Ok(raw)
 }
@@ -2275,7 +2278,7 @@ pub(super) fn semaphore_import_to_hip_external_semaphore_handle_desc_st_r5_2(
         raw.handle.fd = fd;
     }
     if let Some(win32) = value.win32 {
-        raw.handle.win32.handle = win32 as _;
+        raw.handle.win32.handle = win32 as *mut core::ffi::c_void;
     }
     Ok(raw)
 }
@@ -2290,13 +2293,13 @@ pub(super) fn texel_memory_to_hip_resource_desc_st(
         raw.resType = sys::HIPresourcetype_enum(TEXEL_KIND.variant(kind as usize)?);
     }
     if let Some(array) = value.array {
-        raw.res.array.hArray = array as _;
+        raw.res.array.hArray = array as sys::hipArray_t;
     }
     if let Some(mipmap) = value.mipmap {
-        raw.res.mipmap.hMipmappedArray = mipmap as _;
+        raw.res.mipmap.hMipmappedArray = mipmap as sys::hipMipmappedArray_t;
     }
     if let Some(linear_address) = value.linear_address {
-        raw.res.linear.devPtr = linear_address as _;
+        raw.res.linear.devPtr = linear_address as sys::hipDeviceptr_t;
     }
     if let Some(linear_format) = value.linear_format {
         raw.res.linear.format = sys::hipArray_Format(
@@ -2310,7 +2313,7 @@ pub(super) fn texel_memory_to_hip_resource_desc_st(
         raw.res.linear.sizeInBytes = linear_bytes;
     }
     if let Some(address) = value.address {
-        raw.res.pitch2D.devPtr = address as _;
+        raw.res.pitch2D.devPtr = address as sys::hipDeviceptr_t;
     }
     if let Some(format) = value.format {
         raw.res.pitch2D.format = sys::hipArray_Format(
@@ -2392,13 +2395,13 @@ pub(super) fn texel_memory_to_hip_resource_desc_st_r5_2(
         raw.resType = sys::HIPresourcetype_enum(TEXEL_KIND.variant(kind as usize)?);
     }
     if let Some(array) = value.array {
-        raw.res.array.hArray = array as _;
+        raw.res.array.hArray = array as sys::hipArray_t;
     }
     if let Some(mipmap) = value.mipmap {
-        raw.res.mipmap.hMipmappedArray = mipmap as _;
+        raw.res.mipmap.hMipmappedArray = mipmap as sys::hipMipmappedArray_t_r5_2;
     }
     if let Some(linear_address) = value.linear_address {
-        raw.res.linear.devPtr = linear_address as _;
+        raw.res.linear.devPtr = linear_address as sys::hipDeviceptr_t;
     }
     if let Some(linear_format) = value.linear_format {
         raw.res.linear.format = sys::hipArray_Format(
@@ -2412,7 +2415,7 @@ pub(super) fn texel_memory_to_hip_resource_desc_st_r5_2(
         raw.res.linear.sizeInBytes = linear_bytes;
     }
     if let Some(address) = value.address {
-        raw.res.pitch2D.devPtr = address as _;
+        raw.res.pitch2D.devPtr = address as sys::hipDeviceptr_t;
     }
     if let Some(format) = value.format {
         raw.res.pitch2D.format = sys::hipArray_Format(

@@ -40,10 +40,15 @@ impl Device {
         let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
         let mut out_ctx: sys::hipExecutionCtx_t = unsafe { core::mem::zeroed() };
-        let desc = desc as _;
+        let desc = desc as sys::hipDevResourceDesc_t;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::hipGreenCtxCreate(&raw mut out_ctx as _, desc, self.0.raw() as _, 0)
+            sys::hipGreenCtxCreate(
+                &raw mut out_ctx,
+                desc,
+                self.0.raw() as core::ffi::c_int,
+                0,
+            )
         }?;
         Ok(out_ctx as usize)
     }
@@ -59,8 +64,8 @@ impl GreenContext {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipExecutionCtxStreamCreate(
-                &raw mut out_stream as _,
-                self.0.raw() as _,
+                &raw mut out_stream,
+                self.0.raw() as sys::hipExecutionCtx_t,
                 convert::Constant::new("hipStreamNonBlocking", &[0b111111111111], &[1])
                     .value(&sys::LIBRARY)?,
                 priority,
@@ -81,7 +86,10 @@ impl GreenContext {
         let mut out_ctx_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hipExecutionCtxGetId(self.0.raw() as _, &raw mut out_ctx_id as _)
+            sys::hipExecutionCtxGetId(
+                self.0.raw() as sys::hipExecutionCtx_t,
+                &raw mut out_ctx_id,
+            )
         }?;
         Ok(out_ctx_id)
     }
@@ -95,7 +103,9 @@ impl GreenContext {
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipExecutionCtxSynchronize(self.0.raw() as _) }?;
+        unsafe {
+            sys::hipExecutionCtxSynchronize(self.0.raw() as sys::hipExecutionCtx_t)
+        }?;
         Ok(())
     }
 
@@ -110,7 +120,10 @@ impl GreenContext {
         let work = || -> Result<_> {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
-                sys::hipExecutionCtxRecordEvent(self.0.raw() as _, event.0.raw() as _)
+                sys::hipExecutionCtxRecordEvent(
+                    self.0.raw() as sys::hipExecutionCtx_t,
+                    event.0.raw() as sys::hipEvent_t,
+                )
             }?;
             Ok(())
         };
@@ -131,7 +144,10 @@ impl GreenContext {
         let work = || -> Result<_> {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipExecutionCtxWaitEvent(self.0.raw() as _, event.0.raw() as _)
+                sys::hipExecutionCtxWaitEvent(
+                    self.0.raw() as sys::hipExecutionCtx_t,
+                    event.0.raw() as sys::hipEvent_t,
+                )
             }?;
             Ok(())
         };

@@ -18,10 +18,10 @@ impl Device {
                 let mut out_attributes: sys::hipPointerAttribute_t = unsafe {
                     core::mem::zeroed()
                 };
-                let address = address as _;
+                let address = address as *const core::ffi::c_void;
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
-                    sys::hipPointerGetAttributes(&raw mut out_attributes as _, address)
+                    sys::hipPointerGetAttributes(&raw mut out_attributes, address)
                 }?;
                 Ok(pointer_facts_from_hip_pointer_attribute_t(out_attributes)?)
             }
@@ -30,13 +30,10 @@ impl Device {
                 let mut out_attributes: sys::hipPointerAttribute_t_r5_2 = unsafe {
                     core::mem::zeroed()
                 };
-                let address = address as _;
+                let address = address as *const core::ffi::c_void;
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
-                    sys::hipPointerGetAttributes_r5_2(
-                        &raw mut out_attributes as _,
-                        address,
-                    )
+                    sys::hipPointerGetAttributes_r5_2(&raw mut out_attributes, address)
                 }?;
                 Ok(pointer_facts_from_hip_pointer_attribute_t_r5_2(out_attributes)?)
             }
@@ -62,11 +59,11 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::hipDeviceptr_t;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipPointerGetAttribute(
-                &raw mut out_data as _,
+                &raw mut out_data as *mut core::ffi::c_void,
                 sys::hipPointer_attribute(
                     convert::Constant::new(
                             "HIP_POINTER_ATTRIBUTE_BUFFER_ID",
@@ -100,11 +97,11 @@ impl Device {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_data: u64 = unsafe { core::mem::zeroed() };
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::hipDeviceptr_t;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipPointerGetAttribute(
-                &raw mut out_data as _,
+                &raw mut out_data as *mut core::ffi::c_void,
                 sys::hipPointer_attribute(
                     convert::Constant::new(
                             "HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS",
@@ -138,11 +135,11 @@ impl Device {
         let _current = self.0.enter_home()?;
         let mut syncs: core::ffi::c_uint = syncs.into();
         let c_ptr = memory_address;
-        let c_ptr = c_ptr as _;
+        let c_ptr = c_ptr as sys::hipDeviceptr_t;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipPointerSetAttribute(
-                &raw mut syncs as _,
+                &raw mut syncs as *const core::ffi::c_void,
                 sys::hipPointer_attribute(
                     convert::Constant::new(
                             "HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS",
@@ -180,12 +177,12 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_psize: usize = unsafe { core::mem::zeroed() };
             let c_dptr = memory_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::hipDeviceptr_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipMemGetAddressRange(
-                    &raw mut out_pbase as _,
-                    &raw mut out_psize as _,
+                    &raw mut out_pbase,
+                    &raw mut out_psize,
                     c_dptr,
                 )
             }?;
@@ -216,9 +213,9 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_flags_ptr: core::ffi::c_uint = unsafe { core::mem::zeroed() };
             let c_host_ptr = memory_address;
-            let c_host_ptr = c_host_ptr as _;
+            let c_host_ptr = c_host_ptr as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipHostGetFlags(&raw mut out_flags_ptr as _, c_host_ptr) }?;
+            unsafe { sys::hipHostGetFlags(&raw mut out_flags_ptr, c_host_ptr) }?;
             Ok(HostFlags::from_bits_retain(HOST_FLAGS.flags_of(out_flags_ptr)))
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -242,11 +239,11 @@ impl Device {
         values_bytes: usize,
     ) -> Result<()> {
         let _current = self.0.enter_home()?;
-        let values = values as _;
+        let values = values as *mut core::ffi::c_void;
         let attribute = sys::hipMemRangeAttribute(
             RANGE_ATTRIBUTE.variant(attribute as usize)?,
         );
-        let start = start as _;
+        let start = start as *const core::ffi::c_void;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::hipMemRangeGetAttribute(values, values_bytes, attribute, start, bytes)
@@ -267,7 +264,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceGetP2PAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipDeviceP2PAttr(
                     convert::Constant::new(
                             "hipDevP2PAttrPerformanceRank",
@@ -276,8 +273,8 @@ impl Device {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                self.0.raw() as core::ffi::c_int,
+                peer.0.raw() as core::ffi::c_int,
             )
         }?;
         Ok(out_value)
@@ -296,7 +293,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceGetP2PAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipDeviceP2PAttr(
                     convert::Constant::new(
                             "hipDevP2PAttrNativeAtomicSupported",
@@ -305,8 +302,8 @@ impl Device {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                self.0.raw() as core::ffi::c_int,
+                peer.0.raw() as core::ffi::c_int,
             )
         }?;
         Ok(out_value != 0)
@@ -325,7 +322,7 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceGetP2PAttribute(
-                &raw mut out_value as _,
+                &raw mut out_value,
                 sys::hipDeviceP2PAttr(
                     convert::Constant::new(
                             "hipDevP2PAttrHipArrayAccessSupported",
@@ -334,8 +331,8 @@ impl Device {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                self.0.raw() as _,
-                peer.0.raw() as _,
+                self.0.raw() as core::ffi::c_int,
+                peer.0.raw() as core::ffi::c_int,
             )
         }?;
         Ok(out_value != 0)

@@ -26,8 +26,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemPoolCreate(
-                            &raw mut out_mem_pool as _,
-                            &raw mut c_pool_props as _,
+                            &raw mut out_mem_pool,
+                            &raw mut c_pool_props,
                         )
                     }?;
                     Ok(out_mem_pool as usize)
@@ -44,8 +44,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipMemPoolCreate_r5_2(
-                            &raw mut out_mem_pool as _,
-                            &raw mut c_pool_props as _,
+                            &raw mut out_mem_pool,
+                            &raw mut c_pool_props,
                         )
                     }?;
                     Ok(out_mem_pool as usize)
@@ -72,8 +72,8 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipDeviceGetDefaultMemPool(
-                    &raw mut out_mem_pool as _,
-                    self.0.raw() as _,
+                    &raw mut out_mem_pool,
+                    self.0.raw() as core::ffi::c_int,
                 )
             }?;
             Ok(out_mem_pool as usize)
@@ -97,7 +97,10 @@ impl Device {
             let mut out_mem_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipDeviceGetMemPool(&raw mut out_mem_pool as _, self.0.raw() as _)
+                sys::hipDeviceGetMemPool(
+                    &raw mut out_mem_pool,
+                    self.0.raw() as core::ffi::c_int,
+                )
             }?;
             Ok(out_mem_pool as usize)
         };
@@ -117,9 +120,11 @@ impl Device {
         let uses = core::iter::empty();
         let work = |raw_pool: usize| -> Result<_> {
             let c_mem_pool = raw_pool;
-            let c_mem_pool = c_mem_pool as _;
+            let c_mem_pool = c_mem_pool as sys::hipMemPool_t;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipDeviceSetMemPool(self.0.raw() as _, c_mem_pool) }?;
+            unsafe {
+                sys::hipDeviceSetMemPool(self.0.raw() as core::ffi::c_int, c_mem_pool)
+            }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -134,7 +139,7 @@ impl Device {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy_pool(mem_pool: usize) -> Result<()> {
-    let mem_pool = mem_pool as _;
+    let mem_pool = mem_pool as sys::hipMemPool_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipMemPoolDestroy(mem_pool) }?;
     Ok(())
@@ -146,8 +151,8 @@ pub(crate) unsafe fn destroy_pool(mem_pool: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn queue_free(dev_ptr: usize, stream: usize) -> Result<()> {
-    let dev_ptr = dev_ptr as _;
-    let stream = stream as _;
+    let dev_ptr = dev_ptr as *mut core::ffi::c_void;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipFreeAsync(dev_ptr, stream) }?;
     Ok(())
@@ -163,7 +168,7 @@ impl MemoryPool {
     pub fn trim(&self, keep: usize) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipMemPoolTrimTo(self.0.raw() as _, keep) }?;
+        unsafe { sys::hipMemPoolTrimTo(self.0.raw() as sys::hipMemPool_t, keep) }?;
         Ok(())
     }
 
@@ -183,7 +188,11 @@ impl MemoryPool {
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipMemPoolSetAccess(self.0.raw() as _, &raw mut c_desc_list as _, 1)
+                sys::hipMemPoolSetAccess(
+                    self.0.raw() as sys::hipMemPool_t,
+                    &raw mut c_desc_list,
+                    1,
+                )
             }?;
             Ok(())
         };
@@ -214,9 +223,9 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolGetAccess(
-                &raw mut out_flags as _,
-                self.0.raw() as _,
-                &raw mut c_location as _,
+                &raw mut out_flags,
+                self.0.raw() as sys::hipMemPool_t,
+                &raw mut c_location,
             )
         }?;
         Ok(MEMORY_ACCESS.variant_of(out_flags.0, MemoryAccess::ALL)?)
@@ -236,9 +245,9 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipMemPool_t,
                 reuse,
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value != 0)
@@ -257,7 +266,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipMemPool_t,
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReleaseThreshold",
@@ -266,7 +275,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -285,7 +294,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipMemPool_t,
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReservedMemCurrent",
@@ -294,7 +303,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -313,7 +322,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipMemPool_t,
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReservedMemHigh",
@@ -322,7 +331,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -341,7 +350,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipMemPool_t,
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrUsedMemCurrent",
@@ -350,7 +359,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -369,7 +378,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipMemPool_t,
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrUsedMemHigh",
@@ -378,7 +387,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value as _,
+                &raw mut out_value as *mut core::ffi::c_void,
             )
         }?;
         Ok(out_value)
@@ -396,7 +405,11 @@ impl MemoryPool {
         let mut allowed: core::ffi::c_int = allowed.into();
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hipMemPoolSetAttribute(self.0.raw() as _, reuse, &raw mut allowed as _)
+            sys::hipMemPoolSetAttribute(
+                self.0.raw() as sys::hipMemPool_t,
+                reuse,
+                &raw mut allowed as *mut core::ffi::c_void,
+            )
         }?;
         Ok(())
     }
@@ -413,7 +426,7 @@ impl MemoryPool {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipMemPoolSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipMemPool_t,
                 sys::hipMemPoolAttr(
                     convert::Constant::new(
                             "hipMemPoolAttrReleaseThreshold",
@@ -422,7 +435,7 @@ impl MemoryPool {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut bytes as _,
+                &raw mut bytes as *mut core::ffi::c_void,
             )
         }?;
         Ok(())
@@ -443,7 +456,7 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipMemPoolSetAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::hipMemPool_t,
                     sys::hipMemPoolAttr(
                         convert::Constant::new(
                                 "hipMemPoolAttrReservedMemHigh",
@@ -452,7 +465,7 @@ impl MemoryPool {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut c_value as _,
+                    &raw mut c_value as *mut core::ffi::c_void,
                 )
             }?;
             Ok(())
@@ -477,7 +490,7 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipMemPoolSetAttribute(
-                    self.0.raw() as _,
+                    self.0.raw() as sys::hipMemPool_t,
                     sys::hipMemPoolAttr(
                         convert::Constant::new(
                                 "hipMemPoolAttrUsedMemHigh",
@@ -486,7 +499,7 @@ impl MemoryPool {
                             )
                             .value(&sys::LIBRARY)?,
                     ),
-                    &raw mut c_value as _,
+                    &raw mut c_value as *mut core::ffi::c_void,
                 )
             }?;
             Ok(())
@@ -522,13 +535,13 @@ impl Stream {
             let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;
             let c_mem_pool = raw_pool;
-            let c_mem_pool = c_mem_pool as _;
+            let c_mem_pool = c_mem_pool as sys::hipMemPool_t;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipMallocFromPoolAsync(
-                    &raw mut out_dev_ptr as _,
+                    &raw mut out_dev_ptr,
                     c_size,
                     c_mem_pool,
                     c_stream,
@@ -569,13 +582,13 @@ impl Stream {
             let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;
             let c_mem_pool = raw_pool;
-            let c_mem_pool = c_mem_pool as _;
+            let c_mem_pool = c_mem_pool as sys::hipMemPool_t;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMallocFromPoolAsync(
-                    &raw mut out_dev_ptr as _,
+                    &raw mut out_dev_ptr,
                     c_size,
                     c_mem_pool,
                     c_stream,
@@ -609,9 +622,9 @@ impl Stream {
             let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
             let c_size = raw_bytes;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipMallocAsync(&raw mut out_dev_ptr as _, c_size, c_stream) }?;
+            unsafe { sys::hipMallocAsync(&raw mut out_dev_ptr, c_size, c_stream) }?;
             Ok(out_dev_ptr as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -633,9 +646,9 @@ impl Stream {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize, raw_address: usize| -> Result<_> {
             let c_dev_ptr = raw_address;
-            let c_dev_ptr = c_dev_ptr as _;
+            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipFreeAsync(c_dev_ptr, c_stream) }?;
             Ok(())

@@ -18,8 +18,8 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipGetDevicePropertiesR0600(
-                        &raw mut out_prop as _,
-                        self.0.raw() as _,
+                        &raw mut out_prop,
+                        self.0.raw() as core::ffi::c_int,
                     )
                 }?;
                 Ok(device_properties_from_hip_device_prop_t(out_prop)?)
@@ -32,8 +32,8 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipGetDeviceProperties(
-                        &raw mut out_prop as _,
-                        self.0.raw() as _,
+                        &raw mut out_prop,
+                        self.0.raw() as core::ffi::c_int,
                     )
                 }?;
                 Ok(device_properties_from_hip_device_prop_t_r5_2(out_prop)?)

@@ -24,9 +24,9 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: sys::hipIpcMemHandle_t = unsafe { core::mem::zeroed() };
             let c_dev_ptr = raw_address;
-            let c_dev_ptr = c_dev_ptr as _;
+            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipIpcGetMemHandle(&raw mut out_handle as _, c_dev_ptr) }?;
+            unsafe { sys::hipIpcGetMemHandle(&raw mut out_handle, c_dev_ptr) }?;
             let out_handle = out_handle.reserved;
             Ok(convert::bytes(out_handle))
         };
@@ -61,7 +61,7 @@ impl Device {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipIpcOpenMemHandle(
-                    &raw mut out_dev_ptr as _,
+                    &raw mut out_dev_ptr,
                     c_handle,
                     convert::Constant::new(
                             "hipIpcMemLazyEnablePeerAccess",
@@ -97,7 +97,7 @@ impl Device {
             let c_handle = &raw_handle;
             let c_handle = opaque_to_hip_ipc_event_handle_st(c_handle)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipIpcOpenEventHandle(&raw mut out_event as _, c_handle) }?;
+            unsafe { sys::hipIpcOpenEventHandle(&raw mut out_event, c_handle) }?;
             Ok(out_event as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -122,11 +122,11 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_mem_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
             let c_shared_handle = raw_descriptor;
-            let c_shared_handle = c_shared_handle as _;
+            let c_shared_handle = c_shared_handle as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemPoolImportFromShareableHandle(
-                    &raw mut out_mem_pool as _,
+                    &raw mut out_mem_pool,
                     c_shared_handle,
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
@@ -170,11 +170,11 @@ impl Device {
                 core::mem::zeroed()
             };
             let c_os_handle = raw_descriptor;
-            let c_os_handle = c_os_handle as _;
+            let c_os_handle = c_os_handle as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemImportFromShareableHandle(
-                    &raw mut out_handle as _,
+                    &raw mut out_handle,
                     c_os_handle,
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
@@ -217,12 +217,12 @@ impl Device {
             // SAFETY: zero bytes are a value of every C type.
             let mut out_handle: core::ffi::c_int = unsafe { core::mem::zeroed() };
             let c_dptr = memory_address;
-            let c_dptr = c_dptr as _;
+            let c_dptr = c_dptr as sys::hipDeviceptr_t;
             let c_size = memory_bytes;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemGetHandleForAddressRange(
-                    &raw mut out_handle as _,
+                    &raw mut out_handle as *mut core::ffi::c_void,
                     c_dptr,
                     c_size,
                     sys::hipMemRangeHandleType(
@@ -278,8 +278,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipImportExternalMemory(
-                            &raw mut out_ext_mem_out as _,
-                            &raw mut c_mem_handle_desc as _,
+                            &raw mut out_ext_mem_out,
+                            &raw mut c_mem_handle_desc,
                         )
                     }?;
                     Ok(out_ext_mem_out as usize)
@@ -296,8 +296,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipImportExternalMemory_r5_2(
-                            &raw mut out_ext_mem_out as _,
-                            &raw mut c_mem_handle_desc as _,
+                            &raw mut out_ext_mem_out,
+                            &raw mut c_mem_handle_desc,
                         )
                     }?;
                     Ok(out_ext_mem_out as usize)
@@ -344,8 +344,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipImportExternalSemaphore(
-                            &raw mut out_ext_sem_out as _,
-                            &raw mut c_sem_handle_desc as _,
+                            &raw mut out_ext_sem_out,
+                            &raw mut c_sem_handle_desc,
                         )
                     }?;
                     convert::non_null(
@@ -355,7 +355,7 @@ impl Device {
                     // SAFETY: the call made this handle, and its review names these parents.
                     let out_ext_sem_out = unsafe {
                         ExternalSemaphore::from_parts(
-                            out_ext_sem_out as _,
+                            out_ext_sem_out,
                             self.0.home(),
                             vec![],
                         )
@@ -374,8 +374,8 @@ impl Device {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipImportExternalSemaphore_r5_2(
-                            &raw mut out_ext_sem_out as _,
-                            &raw mut c_sem_handle_desc as _,
+                            &raw mut out_ext_sem_out,
+                            &raw mut c_sem_handle_desc,
                         )
                     }?;
                     convert::non_null(
@@ -385,7 +385,7 @@ impl Device {
                     // SAFETY: the call made this handle, and its review names these parents.
                     let out_ext_sem_out = unsafe {
                         ExternalSemaphore::from_parts(
-                            out_ext_sem_out as _,
+                            out_ext_sem_out,
                             self.0.home(),
                             vec![],
                         )
@@ -406,7 +406,7 @@ impl Device {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn close_imported(dev_ptr: usize) -> Result<()> {
-    let dev_ptr = dev_ptr as _;
+    let dev_ptr = dev_ptr as *mut core::ffi::c_void;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipIpcCloseMemHandle(dev_ptr) }?;
     Ok(())
@@ -418,7 +418,7 @@ pub(crate) unsafe fn close_imported(dev_ptr: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy_external_memory(ext_mem: usize) -> Result<()> {
-    let ext_mem = ext_mem as _;
+    let ext_mem = ext_mem as sys::hipExternalMemory_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipDestroyExternalMemory(ext_mem) }?;
     Ok(())
@@ -445,7 +445,10 @@ impl Event {
             };
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
-                sys::hipIpcGetEventHandle(&raw mut out_handle as _, self.0.raw() as _)
+                sys::hipIpcGetEventHandle(
+                    &raw mut out_handle,
+                    self.0.raw() as sys::hipEvent_t,
+                )
             }?;
             let out_handle = out_handle.reserved;
             Ok(convert::bytes(out_handle))
@@ -476,8 +479,8 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemPoolExportToShareableHandle(
-                    &raw mut out_shared_handle as _,
-                    self.0.raw() as _,
+                    &raw mut out_shared_handle as *mut core::ffi::c_void,
+                    self.0.raw() as sys::hipMemPool_t,
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
                                 "hipMemHandleTypePosixFileDescriptor",
@@ -518,10 +521,10 @@ impl MemoryPool {
                 core::mem::zeroed()
             };
             let c_dev_ptr = raw_address;
-            let c_dev_ptr = c_dev_ptr as _;
+            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
-                sys::hipMemPoolExportPointer(&raw mut out_export_data as _, c_dev_ptr)
+                sys::hipMemPoolExportPointer(&raw mut out_export_data, c_dev_ptr)
             }?;
             let out_export_data = out_export_data.reserved;
             Ok(out_export_data)
@@ -557,9 +560,9 @@ impl MemoryPool {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemPoolImportPointer(
-                    &raw mut out_dev_ptr as _,
-                    self.0.raw() as _,
-                    &raw mut c_export_data as _,
+                    &raw mut out_dev_ptr,
+                    self.0.raw() as sys::hipMemPool_t,
+                    &raw mut c_export_data,
                 )
             }?;
             Ok(out_dev_ptr as usize)
@@ -592,8 +595,8 @@ impl PhysicalMemory {
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemExportToShareableHandle(
-                    &raw mut out_shareable_handle as _,
-                    self.0.raw() as _,
+                    &raw mut out_shareable_handle as *mut core::ffi::c_void,
+                    self.0.raw() as sys::hipMemGenericAllocationHandle_t,
                     sys::hipMemAllocationHandleType(
                         convert::Constant::new(
                                 "hipMemHandleTypePosixFileDescriptor",
@@ -649,9 +652,9 @@ impl ExternalMemory {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipExternalMemoryGetMappedBuffer(
-                            &raw mut out_dev_ptr as _,
-                            self.0.raw() as _,
-                            &raw mut c_buffer_desc as _,
+                            &raw mut out_dev_ptr,
+                            self.0.raw() as sys::hipExternalMemory_t,
+                            &raw mut c_buffer_desc,
                         )
                     }?;
                     Ok(out_dev_ptr as usize)
@@ -668,9 +671,9 @@ impl ExternalMemory {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipExternalMemoryGetMappedBuffer_r5_2(
-                            &raw mut out_dev_ptr as _,
-                            self.0.raw() as _,
-                            &raw mut c_buffer_desc as _,
+                            &raw mut out_dev_ptr,
+                            self.0.raw() as sys::hipExternalMemory_t,
+                            &raw mut c_buffer_desc,
                         )
                     }?;
                     Ok(out_dev_ptr as usize)
@@ -707,19 +710,20 @@ impl Stream {
             {
                 0 => {
                     let c_ext_sem_array = raw_semaphores;
-                    let c_ext_sem_array = c_ext_sem_array as _;
+                    let c_ext_sem_array = c_ext_sem_array
+                        as *const sys::hipExternalSemaphore_t;
                     let mut value = {
                         let mut raw = sys::hipExternalSemaphoreSignalParams::default();
                         raw.params.fence.value = value;
                         raw
                     };
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::hipStream_t;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipSignalExternalSemaphoresAsync(
                             c_ext_sem_array,
-                            &raw mut value as _,
+                            &raw mut value,
                             1,
                             c_stream,
                         )
@@ -728,19 +732,20 @@ impl Stream {
                 }
                 _ => {
                     let c_ext_sem_array = raw_semaphores;
-                    let c_ext_sem_array = c_ext_sem_array as _;
+                    let c_ext_sem_array = c_ext_sem_array
+                        as *const sys::hipExternalSemaphore_t;
                     let mut value = {
                         let mut raw = sys::hipExternalSemaphoreSignalParams_r5_2::default();
                         raw.params.fence.value = value;
                         raw
                     };
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::hipStream_t;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipSignalExternalSemaphoresAsync_r5_2(
                             c_ext_sem_array,
-                            &raw mut value as _,
+                            &raw mut value,
                             1,
                             c_stream,
                         )
@@ -777,19 +782,20 @@ impl Stream {
             {
                 0 => {
                     let c_ext_sem_array = raw_semaphores;
-                    let c_ext_sem_array = c_ext_sem_array as _;
+                    let c_ext_sem_array = c_ext_sem_array
+                        as *const sys::hipExternalSemaphore_t;
                     let mut value = {
                         let mut raw = sys::hipExternalSemaphoreWaitParams::default();
                         raw.params.fence.value = value;
                         raw
                     };
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::hipStream_t;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipWaitExternalSemaphoresAsync(
                             c_ext_sem_array,
-                            &raw mut value as _,
+                            &raw mut value,
                             1,
                             c_stream,
                         )
@@ -798,19 +804,20 @@ impl Stream {
                 }
                 _ => {
                     let c_ext_sem_array = raw_semaphores;
-                    let c_ext_sem_array = c_ext_sem_array as _;
+                    let c_ext_sem_array = c_ext_sem_array
+                        as *const sys::hipExternalSemaphore_t;
                     let mut value = {
                         let mut raw = sys::hipExternalSemaphoreWaitParams_r5_2::default();
                         raw.params.fence.value = value;
                         raw
                     };
                     let c_stream = raw_stream;
-                    let c_stream = c_stream as _;
+                    let c_stream = c_stream as sys::hipStream_t;
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipWaitExternalSemaphoresAsync_r5_2(
                             c_ext_sem_array,
-                            &raw mut value as _,
+                            &raw mut value,
                             1,
                             c_stream,
                         )

@@ -25,9 +25,9 @@ impl Stream {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             let c_ptr = destination_address;
-            let c_ptr = c_ptr as _;
+            let c_ptr = c_ptr as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipStreamWriteValue32(c_stream, c_ptr, value, 0) }?;
             Ok(())
@@ -56,9 +56,9 @@ impl Stream {
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             let c_ptr = destination_address;
-            let c_ptr = c_ptr as _;
+            let c_ptr = c_ptr as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it.
             unsafe { sys::hipStreamWriteValue64(c_stream, c_ptr, value, 0) }?;
             Ok(())
@@ -96,9 +96,9 @@ impl Stream {
         let uses = core::iter::empty().chain(word_uses);
         let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             let c_ptr = word_address;
-            let c_ptr = c_ptr as _;
+            let c_ptr = c_ptr as *mut core::ffi::c_void;
             let comparison = COMPARISON.variant(comparison as usize)?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
@@ -131,9 +131,9 @@ impl Stream {
         let uses = core::iter::empty().chain(word_uses);
         let work = move |raw_stream: usize| -> Result<_> {
             let c_stream = raw_stream;
-            let c_stream = c_stream as _;
+            let c_stream = c_stream as sys::hipStream_t;
             let c_ptr = word_address;
-            let c_ptr = c_ptr as _;
+            let c_ptr = c_ptr as *mut core::ffi::c_void;
             let comparison = COMPARISON.variant(comparison as usize)?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {

@@ -18,8 +18,8 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipDeviceGetStreamPriorityRange(
-                &raw mut out_least_priority as _,
-                &raw mut out_greatest_priority as _,
+                &raw mut out_least_priority,
+                &raw mut out_greatest_priority,
             )
         }?;
         Ok((out_least_priority, out_greatest_priority))
@@ -39,7 +39,10 @@ impl Stream {
         let mut out_priority: core::ffi::c_int = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hipStreamGetPriority(self.0.raw() as _, &raw mut out_priority as _)
+            sys::hipStreamGetPriority(
+                self.0.raw() as sys::hipStream_t,
+                &raw mut out_priority,
+            )
         }?;
         Ok(out_priority)
     }
@@ -53,7 +56,9 @@ impl Stream {
     pub fn is_idle(&self) -> Result<bool> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        let result = match unsafe { sys::hipStreamQuery(self.0.raw() as _) } {
+        let result = match unsafe {
+            sys::hipStreamQuery(self.0.raw() as sys::hipStream_t)
+        } {
             Ok(()) => true,
             Err(error) if error.name() == Some("hipErrorNotReady") => false,
             Err(error) => return Err(error),
@@ -80,9 +85,9 @@ impl Event {
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipEventElapsedTime(
-                    &raw mut out_ms as _,
-                    self.0.raw() as _,
-                    end.0.raw() as _,
+                    &raw mut out_ms,
+                    self.0.raw() as sys::hipEvent_t,
+                    end.0.raw() as sys::hipEvent_t,
                 )
             }?;
             Ok(convert::duration(out_ms, 1000)?)

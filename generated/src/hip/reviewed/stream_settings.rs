@@ -14,7 +14,9 @@ impl Stream {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_stream_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipStreamGetId(self.0.raw() as _, &raw mut out_stream_id as _) }?;
+        unsafe {
+            sys::hipStreamGetId(self.0.raw() as sys::hipStream_t, &raw mut out_stream_id)
+        }?;
         Ok(out_stream_id)
     }
 
@@ -29,7 +31,9 @@ impl Stream {
         // SAFETY: zero bytes are a value of every C type.
         let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipStreamGetFlags(self.0.raw() as _, &raw mut out_flags as _) }?;
+        unsafe {
+            sys::hipStreamGetFlags(self.0.raw() as sys::hipStream_t, &raw mut out_flags)
+        }?;
         Ok(out_flags != 0)
     }
 
@@ -48,7 +52,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipStreamGetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipStream_t,
                 sys::hipLaunchAttributeID(
                     convert::Constant::new(
                             "hipLaunchAttributeSynchronizationPolicy",
@@ -57,7 +61,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut out_value_out as _,
+                &raw mut out_value_out,
             )
         }?;
         // SAFETY: the union was zeroed, and any bytes are a value of a C type.
@@ -83,7 +87,7 @@ impl Stream {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipStreamSetAttribute(
-                self.0.raw() as _,
+                self.0.raw() as sys::hipStream_t,
                 sys::hipLaunchAttributeID(
                     convert::Constant::new(
                             "hipLaunchAttributeSynchronizationPolicy",
@@ -92,7 +96,7 @@ impl Stream {
                         )
                         .value(&sys::LIBRARY)?,
                 ),
-                &raw mut policy as _,
+                &raw mut policy,
             )
         }?;
         Ok(())
@@ -107,7 +111,12 @@ impl Stream {
     pub fn copy_settings_from(&self, source: &Stream) -> Result<()> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipStreamCopyAttributes(self.0.raw() as _, source.0.raw() as _) }?;
+        unsafe {
+            sys::hipStreamCopyAttributes(
+                self.0.raw() as sys::hipStream_t,
+                source.0.raw() as sys::hipStream_t,
+            )
+        }?;
         Ok(())
     }
 }

@@ -31,9 +31,9 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hipTexObjectCreate(
-                        &raw mut out_p_tex_object as _,
-                        &raw mut memory as _,
-                        &raw mut sampler as _,
+                        &raw mut out_p_tex_object,
+                        &raw mut memory,
+                        &raw mut sampler,
                         Default::default(),
                     )
                 }?;
@@ -53,9 +53,9 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hipTexObjectCreate_r5_2(
-                        &raw mut out_p_tex_object as _,
-                        &raw mut memory as _,
-                        &raw mut sampler as _,
+                        &raw mut out_p_tex_object,
+                        &raw mut memory,
+                        &raw mut sampler,
                         Default::default(),
                     )
                 }?;
@@ -96,10 +96,10 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hipTexObjectCreate(
-                        &raw mut out_p_tex_object as _,
-                        &raw mut memory as _,
-                        &raw mut sampler as _,
-                        &raw mut view as _,
+                        &raw mut out_p_tex_object,
+                        &raw mut memory,
+                        &raw mut sampler,
+                        &raw mut view,
                     )
                 }?;
                 Ok(out_p_tex_object as usize)
@@ -121,10 +121,10 @@ impl Device {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hipTexObjectCreate_r5_2(
-                        &raw mut out_p_tex_object as _,
-                        &raw mut memory as _,
-                        &raw mut sampler as _,
-                        &raw mut view as _,
+                        &raw mut out_p_tex_object,
+                        &raw mut memory,
+                        &raw mut sampler,
+                        &raw mut view,
                     )
                 }?;
                 Ok(out_p_tex_object as usize)
@@ -147,15 +147,12 @@ impl Device {
         };
         let mut array = {
             let mut raw = sys::hipResourceDesc::default();
-            raw.res.array.array = array as _;
+            raw.res.array.array = array as sys::hipArray_t;
             raw
         };
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::hipCreateSurfaceObject(
-                &raw mut out_p_surf_object as _,
-                &raw mut array as _,
-            )
+            sys::hipCreateSurfaceObject(&raw mut out_p_surf_object, &raw mut array)
         }?;
         Ok(out_p_surf_object as usize)
     }
@@ -176,8 +173,8 @@ impl Texture {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipTexObjectGetTextureDesc(
-                &raw mut out_p_tex_desc as _,
-                self.0.raw() as _,
+                &raw mut out_p_tex_desc,
+                self.0.raw() as sys::hipTextureObject_t,
             )
         }?;
         Ok(sampler_from_hip_texture_desc_st(out_p_tex_desc)?)
@@ -201,8 +198,8 @@ impl Texture {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hipTexObjectGetResourceViewDesc(
-                &raw mut out_p_res_view_desc as _,
-                self.0.raw() as _,
+                &raw mut out_p_res_view_desc,
+                self.0.raw() as sys::hipTextureObject_t,
             )
         }?;
         Ok(texture_view_from_hip_resource_view_desc_st(out_p_res_view_desc)?)
@@ -223,8 +220,8 @@ impl Texture {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipTexObjectGetResourceDesc(
-                        &raw mut out_p_res_desc as _,
-                        self.0.raw() as _,
+                        &raw mut out_p_res_desc,
+                        self.0.raw() as sys::hipTextureObject_t,
                     )
                 }?;
                 Ok(texel_memory_from_hip_resource_desc_st(out_p_res_desc)?)
@@ -237,8 +234,8 @@ impl Texture {
                 // SAFETY: each argument has the role that its review gave it.
                 unsafe {
                     sys::hipTexObjectGetResourceDesc_r5_2(
-                        &raw mut out_p_res_desc as _,
-                        self.0.raw() as _,
+                        &raw mut out_p_res_desc,
+                        self.0.raw() as sys::hipTextureObject_t,
                     )
                 }?;
                 Ok(texel_memory_from_hip_resource_desc_st_r5_2(out_p_res_desc)?)

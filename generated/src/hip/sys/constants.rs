@@ -36,14 +36,10 @@ pub const HIP_IMAGE_OBJECT_SIZE_DWORD: c_int = 12;
 pub const HIP_IPC_HANDLE_SIZE: c_int = 64;
 
 /// In 5.2 to 7.15.
-pub const HIP_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = core::ptr::without_provenance_mut(
-    1,
-);
+pub const HIP_LAUNCH_PARAM_BUFFER_POINTER: *mut c_void = core::ptr::without_provenance_mut(1);
 
 /// In 5.2 to 7.15.
-pub const HIP_LAUNCH_PARAM_BUFFER_SIZE: *mut c_void = core::ptr::without_provenance_mut(
-    2,
-);
+pub const HIP_LAUNCH_PARAM_BUFFER_SIZE: *mut c_void = core::ptr::without_provenance_mut(2);
 
 /// In 5.2 to 7.15.
 pub const HIP_LAUNCH_PARAM_END: *mut c_void = core::ptr::without_provenance_mut(3);
@@ -262,9 +258,7 @@ pub const hipDeviceScheduleSpin: c_int = 1;
 pub const hipDeviceScheduleYield: c_int = 2;
 
 /// In 7.0 to 7.15.
-pub const hipDrvLaunchAttributeCooperative: hipLaunchAttributeID = hipLaunchAttributeID(
-    2,
-);
+pub const hipDrvLaunchAttributeCooperative: hipLaunchAttributeID = hipLaunchAttributeID(2);
 
 /// In 7.1 to 7.15.
 pub const hipEnableDefault: c_int = 0;
@@ -399,14 +393,10 @@ pub const hipIpcMemLazyEnablePeerAccess: c_int = 1;
 pub const hipIpcMemLazyEnablePeerAccess_r5_2: c_int = 0;
 
 /// In 6.2 to 7.15.
-pub const hipKernelNodeAttributeAccessPolicyWindow: hipLaunchAttributeID = hipLaunchAttributeID(
-    1,
-);
+pub const hipKernelNodeAttributeAccessPolicyWindow: hipLaunchAttributeID = hipLaunchAttributeID(1);
 
 /// In 6.2 to 7.15.
-pub const hipKernelNodeAttributeCooperative: hipLaunchAttributeID = hipLaunchAttributeID(
-    2,
-);
+pub const hipKernelNodeAttributeCooperative: hipLaunchAttributeID = hipLaunchAttributeID(2);
 
 /// In 6.2 to 7.15.
 pub const hipKernelNodeAttributePriority: hipLaunchAttributeID = hipLaunchAttributeID(8);
@@ -430,27 +420,19 @@ pub const hipOccupancyDefault: c_int = 0;
 pub const hipOccupancyDisableCachingOverride: c_int = 1;
 
 /// In 7.1 to 7.15.
-pub const hipStreamAttributeAccessPolicyWindow: hipLaunchAttributeID = hipLaunchAttributeID(
-    1,
-);
+pub const hipStreamAttributeAccessPolicyWindow: hipLaunchAttributeID = hipLaunchAttributeID(1);
 
 /// In 7.1 to 7.15.
-pub const hipStreamAttributeMemSyncDomain: hipLaunchAttributeID = hipLaunchAttributeID(
-    10,
-);
+pub const hipStreamAttributeMemSyncDomain: hipLaunchAttributeID = hipLaunchAttributeID(10);
 
 /// In 7.1 to 7.15.
-pub const hipStreamAttributeMemSyncDomainMap: hipLaunchAttributeID = hipLaunchAttributeID(
-    9,
-);
+pub const hipStreamAttributeMemSyncDomainMap: hipLaunchAttributeID = hipLaunchAttributeID(9);
 
 /// In 7.1 to 7.15.
 pub const hipStreamAttributePriority: hipLaunchAttributeID = hipLaunchAttributeID(8);
 
 /// In 7.1 to 7.15.
-pub const hipStreamAttributeSynchronizationPolicy: hipLaunchAttributeID = hipLaunchAttributeID(
-    3,
-);
+pub const hipStreamAttributeSynchronizationPolicy: hipLaunchAttributeID = hipLaunchAttributeID(3);
 
 /// In 5.2 to 7.15.
 pub const hipStreamDefault: c_int = 0;

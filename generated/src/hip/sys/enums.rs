@@ -492,17 +492,11 @@ impl hipDeviceAttribute_t {
     /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc: Self = Self(10007);
     /// In 5.2 to 6.4, 7.1 to 7.15.
-    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim: Self = Self(
-        10008,
-    );
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim: Self = Self(10008);
     /// In 5.2 to 6.4, 7.1 to 7.15.
-    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim: Self = Self(
-        10009,
-    );
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim: Self = Self(10009);
     /// In 5.2 to 6.4, 7.1 to 7.15.
-    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem: Self = Self(
-        10010,
-    );
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem: Self = Self(10010);
     /// In 5.2 to 6.4, 7.1 to 7.15.
     pub const hipDeviceAttributeIsLargeBar: Self = Self(10011);
     /// In 5.2 to 6.4, 7.1 to 7.15.
@@ -764,17 +758,11 @@ impl hipDeviceAttribute_t_r7_0 {
     /// In 7.0.
     pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc: Self = Self(10007);
     /// In 7.0.
-    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim: Self = Self(
-        10008,
-    );
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim: Self = Self(10008);
     /// In 7.0.
-    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim: Self = Self(
-        10009,
-    );
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim: Self = Self(10009);
     /// In 7.0.
-    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem: Self = Self(
-        10010,
-    );
+    pub const hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem: Self = Self(10010);
     /// In 7.0.
     pub const hipDeviceAttributeIsLargeBar: Self = Self(10011);
     /// In 7.0.

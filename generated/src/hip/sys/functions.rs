@@ -6,10732 +6,4975 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=__hipGetPCH)
 #[inline]
 #[track_caller]
 pub unsafe fn __hipGetPCH(pch: *mut *const c_char, size: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(*mut *const c_char, *mut c_uint) = transmute(
-        entry.address,
-    );
-    call(pch, size);
-    Ok(())
+    library::call_2(0, pch, size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=__hipPopCallConfiguration)
 #[inline]
 #[track_caller]
 pub unsafe fn __hipPopCallConfiguration(
-    gridDim: *mut dim3,
-    blockDim: *mut dim3,
-    sharedMem: *mut usize,
-    stream: *mut hipStream_t,
+    gridDim: *mut dim3, blockDim: *mut dim3, sharedMem: *mut usize, stream: *mut hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(
-        *mut dim3,
-        *mut dim3,
-        *mut usize,
-        *mut hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "__hipPopCallConfiguration",
-        call(gridDim, blockDim, sharedMem, stream) as i64,
-    )
+    library::call_4_hipError_t(1, gridDim, blockDim, sharedMem, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=__hipPushCallConfiguration)
 #[inline]
 #[track_caller]
 pub unsafe fn __hipPushCallConfiguration(
-    gridDim: dim3,
-    blockDim: dim3,
-    sharedMem: usize,
-    stream: hipStream_t,
+    gridDim: dim3, blockDim: dim3, sharedMem: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(dim3, dim3, usize, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "__hipPushCallConfiguration",
-        call(gridDim, blockDim, sharedMem, stream) as i64,
-    )
+    library::call_4_hipError_t(2, gridDim, blockDim, sharedMem, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipApiName)
 #[inline]
 #[track_caller]
 pub unsafe fn hipApiName(id: u32) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(u32) -> *const c_char = transmute(entry.address);
-    Ok(call(id))
+    library::call_1(3, id)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipArray3DCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn hipArray3DCreate(
-    array: *mut hipArray_t,
-    pAllocateArray: *const HIP_ARRAY3D_DESCRIPTOR,
-) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        *const HIP_ARRAY3D_DESCRIPTOR,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipArray3DCreate", call(array, pAllocateArray) as i64)
+pub unsafe fn hipArray3DCreate(array: *mut hipArray_t, pAllocateArray: *const HIP_ARRAY3D_DESCRIPTOR) -> Result<()> {
+    library::call_2_hipError_t(4, array, pAllocateArray)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipArray3DGetDescriptor)
 #[inline]
 #[track_caller]
-pub unsafe fn hipArray3DGetDescriptor(
-    pArrayDescriptor: *mut HIP_ARRAY3D_DESCRIPTOR,
-    array: hipArray_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(*mut HIP_ARRAY3D_DESCRIPTOR, hipArray_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipArray3DGetDescriptor", call(pArrayDescriptor, array) as i64)
+pub unsafe fn hipArray3DGetDescriptor(pArrayDescriptor: *mut HIP_ARRAY3D_DESCRIPTOR, array: hipArray_t) -> Result<()> {
+    library::call_2_hipError_t(5, pArrayDescriptor, array)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipArrayCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn hipArrayCreate(
-    pHandle: *mut hipArray_t,
-    pAllocateArray: *const HIP_ARRAY_DESCRIPTOR,
-) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        *const HIP_ARRAY_DESCRIPTOR,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipArrayCreate", call(pHandle, pAllocateArray) as i64)
+pub unsafe fn hipArrayCreate(pHandle: *mut hipArray_t, pAllocateArray: *const HIP_ARRAY_DESCRIPTOR) -> Result<()> {
+    library::call_2_hipError_t(6, pHandle, pAllocateArray)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipArrayDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipArrayDestroy(array: hipArray_t) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipArrayDestroy", call(array) as i64)
+    library::call_1_hipError_t(7, array)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipArrayGetDescriptor)
 #[inline]
 #[track_caller]
-pub unsafe fn hipArrayGetDescriptor(
-    pArrayDescriptor: *mut HIP_ARRAY_DESCRIPTOR,
-    array: hipArray_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(*mut HIP_ARRAY_DESCRIPTOR, hipArray_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipArrayGetDescriptor", call(pArrayDescriptor, array) as i64)
+pub unsafe fn hipArrayGetDescriptor(pArrayDescriptor: *mut HIP_ARRAY_DESCRIPTOR, array: hipArray_t) -> Result<()> {
+    library::call_2_hipError_t(8, pArrayDescriptor, array)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipArrayGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn hipArrayGetInfo(
-    desc: *mut hipChannelFormatDesc,
-    extent: *mut hipExtent,
-    flags: *mut c_uint,
-    array: hipArray_t,
+    desc: *mut hipChannelFormatDesc, extent: *mut hipExtent, flags: *mut c_uint, array: hipArray_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(
-        *mut hipChannelFormatDesc,
-        *mut hipExtent,
-        *mut c_uint,
-        hipArray_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipArrayGetInfo", call(desc, extent, flags, array) as i64)
+    library::call_4_hipError_t(9, desc, extent, flags, array)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipBindTexture)
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTexture(
-    offset: *mut usize,
-    tex: *const textureReference,
-    devPtr: *const c_void,
-    desc: *const hipChannelFormatDesc,
-    size: usize,
+    offset: *mut usize, tex: *const textureReference, devPtr: *const c_void,
+    desc: *const hipChannelFormatDesc, size: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const textureReference,
-        *const c_void,
-        *const hipChannelFormatDesc,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipBindTexture", call(offset, tex, devPtr, desc, size) as i64)
+    library::call_5_hipError_t(10, offset, tex, devPtr, desc, size)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipBindTexture2D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTexture2D(
-    offset: *mut usize,
-    tex: *const textureReference,
-    devPtr: *const c_void,
-    desc: *const hipChannelFormatDesc,
-    width: usize,
-    height: usize,
-    pitch: usize,
+    offset: *mut usize, tex: *const textureReference, devPtr: *const c_void, desc: *const hipChannelFormatDesc,
+    width: usize, height: usize, pitch: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const textureReference,
-        *const c_void,
-        *const hipChannelFormatDesc,
-        usize,
-        usize,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipBindTexture2D",
-        call(offset, tex, devPtr, desc, width, height, pitch) as i64,
-    )
+    library::call_7_hipError_t(11, offset, tex, devPtr, desc, width, height, pitch)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipBindTextureToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTextureToArray(
-    tex: *const textureReference,
-    array: hipArray_const_t,
-    desc: *const hipChannelFormatDesc,
+    tex: *const textureReference, array: hipArray_const_t, desc: *const hipChannelFormatDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(
-        *const textureReference,
-        hipArray_const_t,
-        *const hipChannelFormatDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipBindTextureToArray", call(tex, array, desc) as i64)
+    library::call_3_hipError_t(12, tex, array, desc)
 }
 
-/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipBindTextureToMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTextureToMipmappedArray(
-    tex: *const textureReference,
-    mipmappedArray: hipMipmappedArray_const_t,
-    desc: *const hipChannelFormatDesc,
+    tex: *const textureReference, mipmappedArray: hipMipmappedArray_const_t, desc: *const hipChannelFormatDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(
-        *const textureReference,
-        hipMipmappedArray_const_t,
-        *const hipChannelFormatDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipBindTextureToMipmappedArray",
-        call(tex, mipmappedArray, desc) as i64,
-    )
+    library::call_3_hipError_t(13, tex, mipmappedArray, desc)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipBindTextureToMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipBindTextureToMipmappedArray_r5_2(
-    tex: *const textureReference,
-    mipmappedArray: hipMipmappedArray_const_t_r5_2,
-    desc: *const hipChannelFormatDesc,
+    tex: *const textureReference, mipmappedArray: hipMipmappedArray_const_t_r5_2, desc: *const hipChannelFormatDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(
-        *const textureReference,
-        hipMipmappedArray_const_t_r5_2,
-        *const hipChannelFormatDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipBindTextureToMipmappedArray",
-        call(tex, mipmappedArray, desc) as i64,
-    )
+    library::call_3_hipError_t(14, tex, mipmappedArray, desc)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipChooseDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn hipChooseDevice(
-    device: *mut c_int,
-    prop: *const hipDeviceProp_t_r5_2,
-) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const hipDeviceProp_t_r5_2) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipChooseDevice", call(device, prop) as i64)
+pub unsafe fn hipChooseDevice(device: *mut c_int, prop: *const hipDeviceProp_t_r5_2) -> Result<()> {
+    library::call_2_hipError_t(15, device, prop)
 }
 
-/// In 6.0 to 7.15. C source calls it `hipChooseDevice`.
+/// In 6.0 to 7.15. C source calls it `hipChooseDevice`. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipChooseDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn hipChooseDeviceR0600(
-    device: *mut c_int,
-    prop: *const hipDeviceProp_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const hipDeviceProp_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipChooseDeviceR0600", call(device, prop) as i64)
+pub unsafe fn hipChooseDeviceR0600(device: *mut c_int, prop: *const hipDeviceProp_t) -> Result<()> {
+    library::call_2_hipError_t(16, device, prop)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipConfigureCall)
 #[inline]
 #[track_caller]
-pub unsafe fn hipConfigureCall(
-    gridDim: dim3,
-    blockDim: dim3,
-    sharedMem: usize,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(dim3, dim3, usize, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipConfigureCall",
-        call(gridDim, blockDim, sharedMem, stream) as i64,
-    )
+pub unsafe fn hipConfigureCall(gridDim: dim3, blockDim: dim3, sharedMem: usize, stream: hipStream_t) -> Result<()> {
+    library::call_4_hipError_t(17, gridDim, blockDim, sharedMem, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCreateChannelDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCreateChannelDesc(
-    x: c_int,
-    y: c_int,
-    z: c_int,
-    w: c_int,
-    f: hipChannelFormatKind,
+    x: c_int, y: c_int, z: c_int, w: c_int, f: hipChannelFormatKind,
 ) -> Result<hipChannelFormatDesc> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        c_int,
-        hipChannelFormatKind,
-    ) -> hipChannelFormatDesc = transmute(entry.address);
-    Ok(call(x, y, z, w, f))
+    library::call_5(18, x, y, z, w, f)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCreateSurfaceObject)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCreateSurfaceObject(
-    pSurfObject: *mut hipSurfaceObject_t,
-    pResDesc: *const hipResourceDesc,
+    pSurfObject: *mut hipSurfaceObject_t, pResDesc: *const hipResourceDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        *mut hipSurfaceObject_t,
-        *const hipResourceDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCreateSurfaceObject", call(pSurfObject, pResDesc) as i64)
+    library::call_2_hipError_t(19, pSurfObject, pResDesc)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCreateTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCreateTextureObject(
-    pTexObject: *mut hipTextureObject_t,
-    pResDesc: *const hipResourceDesc,
-    pTexDesc: *const hipTextureDesc,
-    pResViewDesc: *const hipResourceViewDesc,
+    pTexObject: *mut hipTextureObject_t, pResDesc: *const hipResourceDesc,
+    pTexDesc: *const hipTextureDesc, pResViewDesc: *const hipResourceViewDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(
-        *mut hipTextureObject_t,
-        *const hipResourceDesc,
-        *const hipTextureDesc,
-        *const hipResourceViewDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipCreateTextureObject",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_hipError_t(20, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCreateTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCreateTextureObject_r5_2(
-    pTexObject: *mut hipTextureObject_t,
-    pResDesc: *const hipResourceDesc_r5_2,
-    pTexDesc: *const hipTextureDesc,
-    pResViewDesc: *const hipResourceViewDesc,
+    pTexObject: *mut hipTextureObject_t, pResDesc: *const hipResourceDesc_r5_2,
+    pTexDesc: *const hipTextureDesc, pResViewDesc: *const hipResourceViewDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(
-        *mut hipTextureObject_t,
-        *const hipResourceDesc_r5_2,
-        *const hipTextureDesc,
-        *const hipResourceViewDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipCreateTextureObject",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_hipError_t(21, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn hipCtxCreate(
-    ctx: *mut hipCtx_t,
-    flags: c_uint,
-    device: hipDevice_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(*mut hipCtx_t, c_uint, hipDevice_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipCtxCreate", call(ctx, flags, device) as i64)
+pub unsafe fn hipCtxCreate(ctx: *mut hipCtx_t, flags: c_uint, device: hipDevice_t) -> Result<()> {
+    library::call_3_hipError_t(22, ctx, flags, device)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxDestroy(ctx: hipCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxDestroy", call(ctx) as i64)
+    library::call_1_hipError_t(23, ctx)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxDisablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxDisablePeerAccess(peerCtx: hipCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxDisablePeerAccess", call(peerCtx) as i64)
+    library::call_1_hipError_t(24, peerCtx)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxEnablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxEnablePeerAccess(peerCtx: hipCtx_t, flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(hipCtx_t, c_uint) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxEnablePeerAccess", call(peerCtx, flags) as i64)
+    library::call_2_hipError_t(25, peerCtx, flags)
 }
 
-/// In 7.0 to 7.15. **Deprecated** in 7.0 to 7.15.
+/// In 7.0 to 7.15. **Deprecated** in 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxGetApiVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetApiVersion(ctx: hipCtx_t, apiVersion: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(hipCtx_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipCtxGetApiVersion", call(ctx, apiVersion) as i64)
+    library::call_2_hipError_t(26, ctx, apiVersion)
 }
 
-/// In 5.2 to 6.4. **Deprecated** in 5.2 to 6.4.
+/// In 5.2 to 6.4. **Deprecated** in 5.2 to 6.4. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxGetApiVersion)
 #[inline]
 #[track_caller]
-pub unsafe fn hipCtxGetApiVersion_r5_2(
-    ctx: hipCtx_t,
-    apiVersion: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(hipCtx_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipCtxGetApiVersion", call(ctx, apiVersion) as i64)
+pub unsafe fn hipCtxGetApiVersion_r5_2(ctx: hipCtx_t, apiVersion: *mut c_int) -> Result<()> {
+    library::call_2_hipError_t(27, ctx, apiVersion)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(*mut hipFuncCache_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipCtxGetCacheConfig", call(cacheConfig) as i64)
+    library::call_1_hipError_t(28, cacheConfig)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxGetCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetCurrent(ctx: *mut hipCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(*mut hipCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxGetCurrent", call(ctx) as i64)
+    library::call_1_hipError_t(29, ctx)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetDevice(device: *mut hipDevice_t) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(*mut hipDevice_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxGetDevice", call(device) as i64)
+    library::call_1_hipError_t(30, device)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetFlags(flags: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxGetFlags", call(flags) as i64)
+    library::call_1_hipError_t(31, flags)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxGetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxGetSharedMemConfig(pConfig: *mut hipSharedMemConfig) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(*mut hipSharedMemConfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipCtxGetSharedMemConfig", call(pConfig) as i64)
+    library::call_1_hipError_t(32, pConfig)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxPopCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxPopCurrent(ctx: *mut hipCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(33)?;
-    let call: unsafe extern "C" fn(*mut hipCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxPopCurrent", call(ctx) as i64)
+    library::call_1_hipError_t(33, ctx)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxPushCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxPushCurrent(ctx: hipCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(34)?;
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxPushCurrent", call(ctx) as i64)
+    library::call_1_hipError_t(34, ctx)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
-    let entry = LIBRARY.enter(35)?;
-    let call: unsafe extern "C" fn(hipFuncCache_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxSetCacheConfig", call(cacheConfig) as i64)
+    library::call_1_hipError_t(35, cacheConfig)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxSetCurrent)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetCurrent(ctx: hipCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(36)?;
-    let call: unsafe extern "C" fn(hipCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxSetCurrent", call(ctx) as i64)
+    library::call_1_hipError_t(36, ctx)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()> {
-    let entry = LIBRARY.enter(37)?;
-    let call: unsafe extern "C" fn(hipSharedMemConfig) -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxSetSharedMemConfig", call(config) as i64)
+    library::call_1_hipError_t(37, config)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipCtxSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipCtxSynchronize() -> Result<()> {
-    let entry = LIBRARY.enter(38)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipCtxSynchronize", call() as i64)
+    library::call_0_hipError_t(38)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDestroyExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyExternalMemory(extMem: hipExternalMemory_t) -> Result<()> {
-    let entry = LIBRARY.enter(39)?;
-    let call: unsafe extern "C" fn(hipExternalMemory_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDestroyExternalMemory", call(extMem) as i64)
+    library::call_1_hipError_t(39, extMem)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDestroyExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyExternalSemaphore(extSem: hipExternalSemaphore_t) -> Result<()> {
-    let entry = LIBRARY.enter(40)?;
-    let call: unsafe extern "C" fn(hipExternalSemaphore_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDestroyExternalSemaphore", call(extSem) as i64)
+    library::call_1_hipError_t(40, extSem)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDestroySurfaceObject)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroySurfaceObject(surfaceObject: hipSurfaceObject_t) -> Result<()> {
-    let entry = LIBRARY.enter(41)?;
-    let call: unsafe extern "C" fn(hipSurfaceObject_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDestroySurfaceObject", call(surfaceObject) as i64)
+    library::call_1_hipError_t(41, surfaceObject)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDestroyTextureObject)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDestroyTextureObject(textureObject: hipTextureObject_t) -> Result<()> {
-    let entry = LIBRARY.enter(42)?;
-    let call: unsafe extern "C" fn(hipTextureObject_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDestroyTextureObject", call(textureObject) as i64)
+    library::call_1_hipError_t(42, textureObject)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevResourceGenerateDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevResourceGenerateDesc(
-    phDesc: *mut hipDevResourceDesc_t,
-    resources: *mut hipDevResource,
-    nbResources: c_uint,
+    phDesc: *mut hipDevResourceDesc_t, resources: *mut hipDevResource, nbResources: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(43)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDevResourceDesc_t,
-        *mut hipDevResource,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDevResourceGenerateDesc",
-        call(phDesc, resources, nbResources) as i64,
-    )
+    library::call_3_hipError_t(43, phDesc, resources, nbResources)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevSmResourceSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevSmResourceSplit(
-    result: *mut hipDevResource,
-    nbGroups: c_uint,
-    input: *const hipDevResource,
-    remainder: *mut hipDevResource,
-    flags: c_uint,
-    groupParams: *mut hipDevSmResourceGroupParams,
+    result: *mut hipDevResource, nbGroups: c_uint, input: *const hipDevResource,
+    remainder: *mut hipDevResource, flags: c_uint, groupParams: *mut hipDevSmResourceGroupParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(44)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDevResource,
-        c_uint,
-        *const hipDevResource,
-        *mut hipDevResource,
-        c_uint,
-        *mut hipDevSmResourceGroupParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDevSmResourceSplit",
-        call(result, nbGroups, input, remainder, flags, groupParams) as i64,
-    )
+    library::call_6_hipError_t(44, result, nbGroups, input, remainder, flags, groupParams)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevSmResourceSplitByCount)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevSmResourceSplitByCount(
-    result: *mut hipDevResource,
-    nbGroups: *mut c_uint,
-    input: *const hipDevResource,
-    remainder: *mut hipDevResource,
-    flags: c_uint,
-    minCount: c_uint,
+    result: *mut hipDevResource, nbGroups: *mut c_uint, input: *const hipDevResource,
+    remainder: *mut hipDevResource, flags: c_uint, minCount: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(45)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDevResource,
-        *mut c_uint,
-        *const hipDevResource,
-        *mut hipDevResource,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDevSmResourceSplitByCount",
-        call(result, nbGroups, input, remainder, flags, minCount) as i64,
-    )
+    library::call_6_hipError_t(45, result, nbGroups, input, remainder, flags, minCount)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceCanAccessPeer)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceCanAccessPeer(
-    canAccessPeer: *mut c_int,
-    deviceId: c_int,
-    peerDeviceId: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(46)?;
-    let call: unsafe extern "C" fn(*mut c_int, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipDeviceCanAccessPeer",
-        call(canAccessPeer, deviceId, peerDeviceId) as i64,
-    )
+pub unsafe fn hipDeviceCanAccessPeer(canAccessPeer: *mut c_int, deviceId: c_int, peerDeviceId: c_int) -> Result<()> {
+    library::call_3_hipError_t(46, canAccessPeer, deviceId, peerDeviceId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceComputeCapability)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceComputeCapability(
-    major: *mut c_int,
-    minor: *mut c_int,
-    device: hipDevice_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(47)?;
-    let call: unsafe extern "C" fn(*mut c_int, *mut c_int, hipDevice_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceComputeCapability", call(major, minor, device) as i64)
+pub unsafe fn hipDeviceComputeCapability(major: *mut c_int, minor: *mut c_int, device: hipDevice_t) -> Result<()> {
+    library::call_3_hipError_t(47, major, minor, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceDisablePeerAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceDisablePeerAccess(peerDeviceId: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(48)?;
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceDisablePeerAccess", call(peerDeviceId) as i64)
+    library::call_1_hipError_t(48, peerDeviceId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceEnablePeerAccess)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceEnablePeerAccess(
-    peerDeviceId: c_int,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(49)?;
-    let call: unsafe extern "C" fn(c_int, c_uint) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceEnablePeerAccess", call(peerDeviceId, flags) as i64)
+pub unsafe fn hipDeviceEnablePeerAccess(peerDeviceId: c_int, flags: c_uint) -> Result<()> {
+    library::call_2_hipError_t(49, peerDeviceId, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGet)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGet(device: *mut hipDevice_t, ordinal: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(50)?;
-    let call: unsafe extern "C" fn(*mut hipDevice_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGet", call(device, ordinal) as i64)
+    library::call_2_hipError_t(50, device, ordinal)
 }
 
-/// In 5.2 to 6.4, 7.1 to 7.15.
+/// In 5.2 to 6.4, 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetAttribute(
-    pi: *mut c_int,
-    attr: hipDeviceAttribute_t,
-    deviceId: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(51)?;
-    let call: unsafe extern "C" fn(*mut c_int, hipDeviceAttribute_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetAttribute", call(pi, attr, deviceId) as i64)
+pub unsafe fn hipDeviceGetAttribute(pi: *mut c_int, attr: hipDeviceAttribute_t, deviceId: c_int) -> Result<()> {
+    library::call_3_hipError_t(51, pi, attr, deviceId)
 }
 
-/// In 7.0.
+/// In 7.0. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetAttribute_r7_0(
-    pi: *mut c_int,
-    attr: hipDeviceAttribute_t_r7_0,
-    deviceId: c_int,
+    pi: *mut c_int, attr: hipDeviceAttribute_t_r7_0, deviceId: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(52)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        hipDeviceAttribute_t_r7_0,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceGetAttribute", call(pi, attr, deviceId) as i64)
+    library::call_3_hipError_t(52, pi, attr, deviceId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetByPCIBusId)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetByPCIBusId(
-    device: *mut c_int,
-    pciBusId: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(53)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetByPCIBusId", call(device, pciBusId) as i64)
+pub unsafe fn hipDeviceGetByPCIBusId(device: *mut c_int, pciBusId: *const c_char) -> Result<()> {
+    library::call_2_hipError_t(53, device, pciBusId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetCacheConfig(cacheConfig: *mut hipFuncCache_t) -> Result<()> {
-    let entry = LIBRARY.enter(54)?;
-    let call: unsafe extern "C" fn(*mut hipFuncCache_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetCacheConfig", call(cacheConfig) as i64)
+    library::call_1_hipError_t(54, cacheConfig)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetDefaultMemPool)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetDefaultMemPool(
-    mem_pool: *mut hipMemPool_t,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(55)?;
-    let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetDefaultMemPool", call(mem_pool, device) as i64)
+pub unsafe fn hipDeviceGetDefaultMemPool(mem_pool: *mut hipMemPool_t, device: c_int) -> Result<()> {
+    library::call_2_hipError_t(55, mem_pool, device)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetDevResource(
-    device: hipDevice_t,
-    resource: *mut hipDevResource,
-    type_: hipDevResourceType,
+    device: hipDevice_t, resource: *mut hipDevResource, type_: hipDevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(56)?;
-    let call: unsafe extern "C" fn(
-        hipDevice_t,
-        *mut hipDevResource,
-        hipDevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceGetDevResource", call(device, resource, type_) as i64)
+    library::call_3_hipError_t(56, device, resource, type_)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetExecutionCtx)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetExecutionCtx(
-    ctx: *mut hipExecutionCtx_t,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(57)?;
-    let call: unsafe extern "C" fn(*mut hipExecutionCtx_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetExecutionCtx", call(ctx, device) as i64)
+pub unsafe fn hipDeviceGetExecutionCtx(ctx: *mut hipExecutionCtx_t, device: c_int) -> Result<()> {
+    library::call_2_hipError_t(57, ctx, device)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetGraphMemAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetGraphMemAttribute(
-    device: c_int,
-    attr: hipGraphMemAttributeType,
-    value: *mut c_void,
+    device: c_int, attr: hipGraphMemAttributeType, value: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(58)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        hipGraphMemAttributeType,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceGetGraphMemAttribute", call(device, attr, value) as i64)
+    library::call_3_hipError_t(58, device, attr, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetLimit(pValue: *mut usize, limit: hipLimit_t) -> Result<()> {
-    let entry = LIBRARY.enter(59)?;
-    let call: unsafe extern "C" fn(*mut usize, hipLimit_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetLimit", call(pValue, limit) as i64)
+    library::call_2_hipError_t(59, pValue, limit)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetMemPool)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetMemPool(
-    mem_pool: *mut hipMemPool_t,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(60)?;
-    let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetMemPool", call(mem_pool, device) as i64)
+pub unsafe fn hipDeviceGetMemPool(mem_pool: *mut hipMemPool_t, device: c_int) -> Result<()> {
+    library::call_2_hipError_t(60, mem_pool, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetName)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetName(
-    name: *mut c_char,
-    len: c_int,
-    device: hipDevice_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(61)?;
-    let call: unsafe extern "C" fn(*mut c_char, c_int, hipDevice_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetName", call(name, len, device) as i64)
+pub unsafe fn hipDeviceGetName(name: *mut c_char, len: c_int, device: hipDevice_t) -> Result<()> {
+    library::call_3_hipError_t(61, name, len, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetP2PAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetP2PAttribute(
-    value: *mut c_int,
-    attr: hipDeviceP2PAttr,
-    srcDevice: c_int,
-    dstDevice: c_int,
+    value: *mut c_int, attr: hipDeviceP2PAttr, srcDevice: c_int, dstDevice: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(62)?;
-    let call: unsafe extern "C" fn(*mut c_int, hipDeviceP2PAttr, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipDeviceGetP2PAttribute",
-        call(value, attr, srcDevice, dstDevice) as i64,
-    )
+    library::call_4_hipError_t(62, value, attr, srcDevice, dstDevice)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetPCIBusId)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetPCIBusId(
-    pciBusId: *mut c_char,
-    len: c_int,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(63)?;
-    let call: unsafe extern "C" fn(*mut c_char, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetPCIBusId", call(pciBusId, len, device) as i64)
+pub unsafe fn hipDeviceGetPCIBusId(pciBusId: *mut c_char, len: c_int, device: c_int) -> Result<()> {
+    library::call_3_hipError_t(63, pciBusId, len, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetSharedMemConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetSharedMemConfig(
-    pConfig: *mut hipSharedMemConfig,
-) -> Result<()> {
-    let entry = LIBRARY.enter(64)?;
-    let call: unsafe extern "C" fn(*mut hipSharedMemConfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetSharedMemConfig", call(pConfig) as i64)
+pub unsafe fn hipDeviceGetSharedMemConfig(pConfig: *mut hipSharedMemConfig) -> Result<()> {
+    library::call_1_hipError_t(64, pConfig)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetStreamPriorityRange)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetStreamPriorityRange(
-    leastPriority: *mut c_int,
-    greatestPriority: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(65)?;
-    let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipDeviceGetStreamPriorityRange",
-        call(leastPriority, greatestPriority) as i64,
-    )
+pub unsafe fn hipDeviceGetStreamPriorityRange(leastPriority: *mut c_int, greatestPriority: *mut c_int) -> Result<()> {
+    library::call_2_hipError_t(65, leastPriority, greatestPriority)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetTexture1DLinearMaxWidth)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth(
-    max_width: *mut usize,
-    desc: *const hipChannelFormatDesc,
-    device: c_int,
+    max_width: *mut usize, desc: *const hipChannelFormatDesc, device: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(66)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const hipChannelFormatDesc,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDeviceGetTexture1DLinearMaxWidth",
-        call(max_width, desc, device) as i64,
-    )
+    library::call_3_hipError_t(66, max_width, desc, device)
 }
 
-/// In 6.4.
+/// In 6.4. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetTexture1DLinearMaxWidth)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth_r6_4(
-    mem_pool: *mut hipMemPool_t,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(67)?;
-    let call: unsafe extern "C" fn(*mut hipMemPool_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipDeviceGetTexture1DLinearMaxWidth",
-        call(mem_pool, device) as i64,
-    )
+pub unsafe fn hipDeviceGetTexture1DLinearMaxWidth_r6_4(mem_pool: *mut hipMemPool_t, device: c_int) -> Result<()> {
+    library::call_2_hipError_t(67, mem_pool, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGetUuid)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGetUuid(uuid: *mut hipUUID, device: hipDevice_t) -> Result<()> {
-    let entry = LIBRARY.enter(68)?;
-    let call: unsafe extern "C" fn(*mut hipUUID, hipDevice_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceGetUuid", call(uuid, device) as i64)
+    library::call_2_hipError_t(68, uuid, device)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceGraphMemTrim)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceGraphMemTrim(device: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(69)?;
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceGraphMemTrim", call(device) as i64)
+    library::call_1_hipError_t(69, device)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevicePrimaryCtxGetState)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDevicePrimaryCtxGetState(
-    dev: hipDevice_t,
-    flags: *mut c_uint,
-    active: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(70)?;
-    let call: unsafe extern "C" fn(hipDevice_t, *mut c_uint, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDevicePrimaryCtxGetState", call(dev, flags, active) as i64)
+pub unsafe fn hipDevicePrimaryCtxGetState(dev: hipDevice_t, flags: *mut c_uint, active: *mut c_int) -> Result<()> {
+    library::call_3_hipError_t(70, dev, flags, active)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevicePrimaryCtxRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxRelease(dev: hipDevice_t) -> Result<()> {
-    let entry = LIBRARY.enter(71)?;
-    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDevicePrimaryCtxRelease", call(dev) as i64)
+    library::call_1_hipError_t(71, dev)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevicePrimaryCtxReset)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDevicePrimaryCtxReset(dev: hipDevice_t) -> Result<()> {
-    let entry = LIBRARY.enter(72)?;
-    let call: unsafe extern "C" fn(hipDevice_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDevicePrimaryCtxReset", call(dev) as i64)
+    library::call_1_hipError_t(72, dev)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevicePrimaryCtxRetain)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDevicePrimaryCtxRetain(
-    pctx: *mut hipCtx_t,
-    dev: hipDevice_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(73)?;
-    let call: unsafe extern "C" fn(*mut hipCtx_t, hipDevice_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDevicePrimaryCtxRetain", call(pctx, dev) as i64)
+pub unsafe fn hipDevicePrimaryCtxRetain(pctx: *mut hipCtx_t, dev: hipDevice_t) -> Result<()> {
+    library::call_2_hipError_t(73, pctx, dev)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDevicePrimaryCtxSetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDevicePrimaryCtxSetFlags(
-    dev: hipDevice_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(74)?;
-    let call: unsafe extern "C" fn(hipDevice_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDevicePrimaryCtxSetFlags", call(dev, flags) as i64)
+pub unsafe fn hipDevicePrimaryCtxSetFlags(dev: hipDevice_t, flags: c_uint) -> Result<()> {
+    library::call_2_hipError_t(74, dev, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceReset)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceReset() -> Result<()> {
-    let entry = LIBRARY.enter(75)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceReset", call() as i64)
+    library::call_0_hipError_t(75)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceSetCacheConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetCacheConfig(cacheConfig: hipFuncCache_t) -> Result<()> {
-    let entry = LIBRARY.enter(76)?;
-    let call: unsafe extern "C" fn(hipFuncCache_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceSetCacheConfig", call(cacheConfig) as i64)
+    library::call_1_hipError_t(76, cacheConfig)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceSetGraphMemAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetGraphMemAttribute(
-    device: c_int,
-    attr: hipGraphMemAttributeType,
-    value: *mut c_void,
+    device: c_int, attr: hipGraphMemAttributeType, value: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(77)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        hipGraphMemAttributeType,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceSetGraphMemAttribute", call(device, attr, value) as i64)
+    library::call_3_hipError_t(77, device, attr, value)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceSetLimit)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetLimit(limit: hipLimit_t, value: usize) -> Result<()> {
-    let entry = LIBRARY.enter(78)?;
-    let call: unsafe extern "C" fn(hipLimit_t, usize) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceSetLimit", call(limit, value) as i64)
+    library::call_2_hipError_t(78, limit, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetMemPool(device: c_int, mem_pool: hipMemPool_t) -> Result<()> {
-    let entry = LIBRARY.enter(79)?;
-    let call: unsafe extern "C" fn(c_int, hipMemPool_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceSetMemPool", call(device, mem_pool) as i64)
+    library::call_2_hipError_t(79, device, mem_pool)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceSetSharedMemConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSetSharedMemConfig(config: hipSharedMemConfig) -> Result<()> {
-    let entry = LIBRARY.enter(80)?;
-    let call: unsafe extern "C" fn(hipSharedMemConfig) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceSetSharedMemConfig", call(config) as i64)
+    library::call_1_hipError_t(80, config)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceSynchronize() -> Result<()> {
-    let entry = LIBRARY.enter(81)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipDeviceSynchronize", call() as i64)
+    library::call_0_hipError_t(81)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDeviceTotalMem)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDeviceTotalMem(bytes: *mut usize, device: hipDevice_t) -> Result<()> {
-    let entry = LIBRARY.enter(82)?;
-    let call: unsafe extern "C" fn(*mut usize, hipDevice_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDeviceTotalMem", call(bytes, device) as i64)
+    library::call_2_hipError_t(82, bytes, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDriverGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDriverGetVersion(driverVersion: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(83)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDriverGetVersion", call(driverVersion) as i64)
+    library::call_1_hipError_t(83, driverVersion)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGetErrorName)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvGetErrorName(
-    hipError: hipError_t,
-    errorString: *mut *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(84)?;
-    let call: unsafe extern "C" fn(hipError_t, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvGetErrorName", call(hipError, errorString) as i64)
+pub unsafe fn hipDrvGetErrorName(hipError: hipError_t, errorString: *mut *const c_char) -> Result<()> {
+    library::call_2_hipError_t(84, hipError, errorString)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGetErrorString)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvGetErrorString(
-    hipError: hipError_t,
-    errorString: *mut *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(85)?;
-    let call: unsafe extern "C" fn(hipError_t, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvGetErrorString", call(hipError, errorString) as i64)
+pub unsafe fn hipDrvGetErrorString(hipError: hipError_t, errorString: *mut *const c_char) -> Result<()> {
+    library::call_2_hipError_t(85, hipError, errorString)
 }
 
-/// In 6.3 to 7.15.
+/// In 6.3 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphAddMemFreeNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemFreeNode(
-    phGraphNode: *mut hipGraphNode_t,
-    hGraph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    dptr: hipDeviceptr_t,
+    phGraphNode: *mut hipGraphNode_t, hGraph: hipGraph_t, dependencies: *const hipGraphNode_t,
+    numDependencies: usize, dptr: hipDeviceptr_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(86)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        hipDeviceptr_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvGraphAddMemFreeNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, dptr) as i64,
-    )
+    library::call_5_hipError_t(86, phGraphNode, hGraph, dependencies, numDependencies, dptr)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphAddMemcpyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemcpyNode(
-    phGraphNode: *mut hipGraphNode_t,
-    hGraph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    copyParams: *const HIP_MEMCPY3D,
-    ctx: hipCtx_t,
+    phGraphNode: *mut hipGraphNode_t, hGraph: hipGraph_t, dependencies: *const hipGraphNode_t,
+    numDependencies: usize, copyParams: *const HIP_MEMCPY3D, ctx: hipCtx_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(87)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const HIP_MEMCPY3D,
-        hipCtx_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvGraphAddMemcpyNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx) as i64,
-    )
+    library::call_6_hipError_t(87, phGraphNode, hGraph, dependencies, numDependencies, copyParams, ctx)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphAddMemsetNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemsetNode(
-    phGraphNode: *mut hipGraphNode_t,
-    hGraph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    memsetParams: *const hipMemsetParams,
-    ctx: hipCtx_t,
+    phGraphNode: *mut hipGraphNode_t, hGraph: hipGraph_t, dependencies: *const hipGraphNode_t,
+    numDependencies: usize, memsetParams: *const hipMemsetParams, ctx: hipCtx_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(88)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipMemsetParams,
-        hipCtx_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvGraphAddMemsetNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
-            as i64,
-    )
+    library::call_6_hipError_t(88, phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
 }
 
-/// In 6.0 to 6.4.
+/// In 6.0 to 6.4. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphAddMemsetNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphAddMemsetNode_r6_2(
-    phGraphNode: *mut hipGraphNode_t,
-    hGraph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    memsetParams: *const HIP_MEMSET_NODE_PARAMS,
-    ctx: hipCtx_t,
+    phGraphNode: *mut hipGraphNode_t, hGraph: hipGraph_t, dependencies: *const hipGraphNode_t,
+    numDependencies: usize, memsetParams: *const HIP_MEMSET_NODE_PARAMS, ctx: hipCtx_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(89)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const HIP_MEMSET_NODE_PARAMS,
-        hipCtx_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvGraphAddMemsetNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
-            as i64,
-    )
+    library::call_6_hipError_t(89, phGraphNode, hGraph, dependencies, numDependencies, memsetParams, ctx)
 }
 
-/// In 6.3 to 7.15.
+/// In 6.3 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphExecMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphExecMemcpyNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    copyParams: *const HIP_MEMCPY3D,
-    ctx: hipCtx_t,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, copyParams: *const HIP_MEMCPY3D, ctx: hipCtx_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(90)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const HIP_MEMCPY3D,
-        hipCtx_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvGraphExecMemcpyNodeSetParams",
-        call(hGraphExec, hNode, copyParams, ctx) as i64,
-    )
+    library::call_4_hipError_t(90, hGraphExec, hNode, copyParams, ctx)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphExecMemsetNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphExecMemsetNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    memsetParams: *const hipMemsetParams,
-    ctx: hipCtx_t,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, memsetParams: *const hipMemsetParams, ctx: hipCtx_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(91)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipMemsetParams,
-        hipCtx_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvGraphExecMemsetNodeSetParams",
-        call(hGraphExec, hNode, memsetParams, ctx) as i64,
-    )
+    library::call_4_hipError_t(91, hGraphExec, hNode, memsetParams, ctx)
 }
 
-/// In 6.3 to 6.4.
+/// In 6.3 to 6.4. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphExecMemsetNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvGraphExecMemsetNodeSetParams_r6_4(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    memsetParams: *const HIP_MEMSET_NODE_PARAMS,
-    ctx: hipCtx_t,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, memsetParams: *const HIP_MEMSET_NODE_PARAMS, ctx: hipCtx_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(92)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const HIP_MEMSET_NODE_PARAMS,
-        hipCtx_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvGraphExecMemsetNodeSetParams",
-        call(hGraphExec, hNode, memsetParams, ctx) as i64,
-    )
+    library::call_4_hipError_t(92, hGraphExec, hNode, memsetParams, ctx)
 }
 
-/// In 6.0, 6.3 to 7.15.
+/// In 6.0, 6.3 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphMemcpyNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvGraphMemcpyNodeGetParams(
-    hNode: hipGraphNode_t,
-    nodeParams: *mut HIP_MEMCPY3D,
-) -> Result<()> {
-    let entry = LIBRARY.enter(93)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut HIP_MEMCPY3D) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvGraphMemcpyNodeGetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn hipDrvGraphMemcpyNodeGetParams(hNode: hipGraphNode_t, nodeParams: *mut HIP_MEMCPY3D) -> Result<()> {
+    library::call_2_hipError_t(93, hNode, nodeParams)
 }
 
-/// In 6.0, 6.3 to 7.15.
+/// In 6.0, 6.3 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvGraphMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvGraphMemcpyNodeSetParams(
-    hNode: hipGraphNode_t,
-    nodeParams: *const HIP_MEMCPY3D,
-) -> Result<()> {
-    let entry = LIBRARY.enter(94)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *const HIP_MEMCPY3D) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvGraphMemcpyNodeSetParams", call(hNode, nodeParams) as i64)
+pub unsafe fn hipDrvGraphMemcpyNodeSetParams(hNode: hipGraphNode_t, nodeParams: *const HIP_MEMCPY3D) -> Result<()> {
+    library::call_2_hipError_t(94, hNode, nodeParams)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvLaunchKernelEx)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvLaunchKernelEx(
-    config: *const HIP_LAUNCH_CONFIG,
-    f: hipFunction_t,
-    params: *mut *mut c_void,
-    extra: *mut *mut c_void,
+    config: *const HIP_LAUNCH_CONFIG, f: hipFunction_t, params: *mut *mut c_void, extra: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(95)?;
-    let call: unsafe extern "C" fn(
-        *const HIP_LAUNCH_CONFIG,
-        hipFunction_t,
-        *mut *mut c_void,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipDrvLaunchKernelEx", call(config, f, params, extra) as i64)
+    library::call_4_hipError_t(95, config, f, params, extra)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemDiscardAndPrefetchBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemDiscardAndPrefetchBatchAsync(
-    dptrs: *mut hipDeviceptr_t,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut hipMemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: c_ulonglong,
-    stream: hipStream_t,
+    dptrs: *mut hipDeviceptr_t, sizes: *mut usize, count: usize, prefetchLocs: *mut hipMemLocation,
+    prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(96)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDeviceptr_t,
-        *mut usize,
-        usize,
-        *mut hipMemLocation,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvMemDiscardAndPrefetchBatchAsync",
-        call(
-            dptrs,
-            sizes,
-            count,
-            prefetchLocs,
-            prefetchLocIdxs,
-            numPrefetchLocs,
-            flags,
-            stream,
-        ) as i64,
-    )
+    library::call_8_hipError_t(96, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemDiscardBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemDiscardBatchAsync(
-    dptrs: *mut hipDeviceptr_t,
-    sizes: *mut usize,
-    count: usize,
-    flags: c_ulonglong,
-    stream: hipStream_t,
+    dptrs: *mut hipDeviceptr_t, sizes: *mut usize, count: usize, flags: c_ulonglong, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(97)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDeviceptr_t,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvMemDiscardBatchAsync",
-        call(dptrs, sizes, count, flags, stream) as i64,
-    )
+    library::call_5_hipError_t(97, dptrs, sizes, count, flags, stream)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy2DUnaligned)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy2DUnaligned(pCopy: *const hip_Memcpy2D) -> Result<()> {
-    let entry = LIBRARY.enter(98)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
+    library::call_1_hipError_t(98, pCopy)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy2DUnaligned)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvMemcpy2DUnaligned_r5_7(
-    pCopy: *const hip_Memcpy2D_r5_7,
-) -> Result<()> {
-    let entry = LIBRARY.enter(99)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
+pub unsafe fn hipDrvMemcpy2DUnaligned_r5_7(pCopy: *const hip_Memcpy2D_r5_7) -> Result<()> {
+    library::call_1_hipError_t(99, pCopy)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy2DUnaligned)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvMemcpy2DUnaligned_r5_2(
-    pCopy: *const hip_Memcpy2D_r5_2,
-) -> Result<()> {
-    let entry = LIBRARY.enter(100)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy2DUnaligned", call(pCopy) as i64)
+pub unsafe fn hipDrvMemcpy2DUnaligned_r5_2(pCopy: *const hip_Memcpy2D_r5_2) -> Result<()> {
+    library::call_1_hipError_t(100, pCopy)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D(pCopy: *const HIP_MEMCPY3D) -> Result<()> {
-    let entry = LIBRARY.enter(101)?;
-    let call: unsafe extern "C" fn(*const HIP_MEMCPY3D) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
+    library::call_1_hipError_t(101, pCopy)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D_r5_7(pCopy: *const HIP_MEMCPY3D_r5_7) -> Result<()> {
-    let entry = LIBRARY.enter(102)?;
-    let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_7) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
+    library::call_1_hipError_t(102, pCopy)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvMemcpy3D_r5_2(pCopy: *const HIP_MEMCPY3D_r5_2) -> Result<()> {
-    let entry = LIBRARY.enter(103)?;
-    let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_2) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy3D", call(pCopy) as i64)
+    library::call_1_hipError_t(103, pCopy)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy3DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvMemcpy3DAsync(
-    pCopy: *const HIP_MEMCPY3D,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(104)?;
-    let call: unsafe extern "C" fn(*const HIP_MEMCPY3D, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
+pub unsafe fn hipDrvMemcpy3DAsync(pCopy: *const HIP_MEMCPY3D, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(104, pCopy, stream)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy3DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvMemcpy3DAsync_r5_7(
-    pCopy: *const HIP_MEMCPY3D_r5_7,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(105)?;
-    let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_7, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
+pub unsafe fn hipDrvMemcpy3DAsync_r5_7(pCopy: *const HIP_MEMCPY3D_r5_7, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(105, pCopy, stream)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvMemcpy3DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipDrvMemcpy3DAsync_r5_2(
-    pCopy: *const HIP_MEMCPY3D_r5_2,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(106)?;
-    let call: unsafe extern "C" fn(*const HIP_MEMCPY3D_r5_2, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipDrvMemcpy3DAsync", call(pCopy, stream) as i64)
+pub unsafe fn hipDrvMemcpy3DAsync_r5_2(pCopy: *const HIP_MEMCPY3D_r5_2, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(106, pCopy, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipDrvPointerGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn hipDrvPointerGetAttributes(
-    numAttributes: c_uint,
-    attributes: *mut hipPointer_attribute,
-    data: *mut *mut c_void,
-    ptr: hipDeviceptr_t,
+    numAttributes: c_uint, attributes: *mut hipPointer_attribute, data: *mut *mut c_void, ptr: hipDeviceptr_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(107)?;
-    let call: unsafe extern "C" fn(
-        c_uint,
-        *mut hipPointer_attribute,
-        *mut *mut c_void,
-        hipDeviceptr_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipDrvPointerGetAttributes",
-        call(numAttributes, attributes, data, ptr) as i64,
-    )
+    library::call_4_hipError_t(107, numAttributes, attributes, data, ptr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventCreate(event: *mut hipEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(108)?;
-    let call: unsafe extern "C" fn(*mut hipEvent_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipEventCreate", call(event) as i64)
+    library::call_1_hipError_t(108, event)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventCreateWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipEventCreateWithFlags(
-    event: *mut hipEvent_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(109)?;
-    let call: unsafe extern "C" fn(*mut hipEvent_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipEventCreateWithFlags", call(event, flags) as i64)
+pub unsafe fn hipEventCreateWithFlags(event: *mut hipEvent_t, flags: c_uint) -> Result<()> {
+    library::call_2_hipError_t(109, event, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventDestroy(event: hipEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(110)?;
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipEventDestroy", call(event) as i64)
+    library::call_1_hipError_t(110, event)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventElapsedTime)
 #[inline]
 #[track_caller]
-pub unsafe fn hipEventElapsedTime(
-    ms: *mut f32,
-    start: hipEvent_t,
-    stop: hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(111)?;
-    let call: unsafe extern "C" fn(*mut f32, hipEvent_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipEventElapsedTime", call(ms, start, stop) as i64)
+pub unsafe fn hipEventElapsedTime(ms: *mut f32, start: hipEvent_t, stop: hipEvent_t) -> Result<()> {
+    library::call_3_hipError_t(111, ms, start, stop)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventQuery(event: hipEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(112)?;
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipEventQuery", call(event) as i64)
+    library::call_1_hipError_t(112, event)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventRecord)
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventRecord(event: hipEvent_t, stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(113)?;
-    let call: unsafe extern "C" fn(hipEvent_t, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipEventRecord", call(event, stream) as i64)
+    library::call_2_hipError_t(113, event, stream)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventRecordWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipEventRecordWithFlags(
-    event: hipEvent_t,
-    stream: hipStream_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(114)?;
-    let call: unsafe extern "C" fn(hipEvent_t, hipStream_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipEventRecordWithFlags", call(event, stream, flags) as i64)
+pub unsafe fn hipEventRecordWithFlags(event: hipEvent_t, stream: hipStream_t, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(114, event, stream, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventRecord_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventRecord_spt(event: hipEvent_t, stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(115)?;
-    let call: unsafe extern "C" fn(hipEvent_t, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipEventRecord_spt", call(event, stream) as i64)
+    library::call_2_hipError_t(115, event, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipEventSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipEventSynchronize(event: hipEvent_t) -> Result<()> {
-    let entry = LIBRARY.enter(116)?;
-    let call: unsafe extern "C" fn(hipEvent_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipEventSynchronize", call(event) as i64)
+    library::call_1_hipError_t(116, event)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExecutionCtxDestroy(ctx: hipExecutionCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(117)?;
-    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipExecutionCtxDestroy", call(ctx) as i64)
+    library::call_1_hipError_t(117, ctx)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExecutionCtxGetDevResource(
-    ctx: hipExecutionCtx_t,
-    resource: *mut hipDevResource,
-    type_: hipDevResourceType,
+    ctx: hipExecutionCtx_t, resource: *mut hipDevResource, type_: hipDevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(118)?;
-    let call: unsafe extern "C" fn(
-        hipExecutionCtx_t,
-        *mut hipDevResource,
-        hipDevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipExecutionCtxGetDevResource", call(ctx, resource, type_) as i64)
+    library::call_3_hipError_t(118, ctx, resource, type_)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxGetDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn hipExecutionCtxGetDevice(
-    device: *mut c_int,
-    ctx: hipExecutionCtx_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(119)?;
-    let call: unsafe extern "C" fn(*mut c_int, hipExecutionCtx_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipExecutionCtxGetDevice", call(device, ctx) as i64)
+pub unsafe fn hipExecutionCtxGetDevice(device: *mut c_int, ctx: hipExecutionCtx_t) -> Result<()> {
+    library::call_2_hipError_t(119, device, ctx)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn hipExecutionCtxGetId(
-    ctx: hipExecutionCtx_t,
-    ctxId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(120)?;
-    let call: unsafe extern "C" fn(hipExecutionCtx_t, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipExecutionCtxGetId", call(ctx, ctxId) as i64)
+pub unsafe fn hipExecutionCtxGetId(ctx: hipExecutionCtx_t, ctxId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_hipError_t(120, ctx, ctxId)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxRecordEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn hipExecutionCtxRecordEvent(
-    ctx: hipExecutionCtx_t,
-    event: hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(121)?;
-    let call: unsafe extern "C" fn(hipExecutionCtx_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipExecutionCtxRecordEvent", call(ctx, event) as i64)
+pub unsafe fn hipExecutionCtxRecordEvent(ctx: hipExecutionCtx_t, event: hipEvent_t) -> Result<()> {
+    library::call_2_hipError_t(121, ctx, event)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExecutionCtxStreamCreate(
-    stream: *mut hipStream_t,
-    greenctx: hipExecutionCtx_t,
-    flags: c_uint,
-    priority: c_int,
+    stream: *mut hipStream_t, greenctx: hipExecutionCtx_t, flags: c_uint, priority: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(122)?;
-    let call: unsafe extern "C" fn(
-        *mut hipStream_t,
-        hipExecutionCtx_t,
-        c_uint,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipExecutionCtxStreamCreate",
-        call(stream, greenctx, flags, priority) as i64,
-    )
+    library::call_4_hipError_t(122, stream, greenctx, flags, priority)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExecutionCtxSynchronize(ctx: hipExecutionCtx_t) -> Result<()> {
-    let entry = LIBRARY.enter(123)?;
-    let call: unsafe extern "C" fn(hipExecutionCtx_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipExecutionCtxSynchronize", call(ctx) as i64)
+    library::call_1_hipError_t(123, ctx)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExecutionCtxWaitEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn hipExecutionCtxWaitEvent(
-    ctx: hipExecutionCtx_t,
-    event: hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(124)?;
-    let call: unsafe extern "C" fn(hipExecutionCtx_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipExecutionCtxWaitEvent", call(ctx, event) as i64)
+pub unsafe fn hipExecutionCtxWaitEvent(ctx: hipExecutionCtx_t, event: hipEvent_t) -> Result<()> {
+    library::call_2_hipError_t(124, ctx, event)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtDisableLogging)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtDisableLogging() -> Result<()> {
-    let entry = LIBRARY.enter(125)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipExtDisableLogging", call() as i64)
+    library::call_0_hipError_t(125)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtEnableLogging)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtEnableLogging() -> Result<()> {
-    let entry = LIBRARY.enter(126)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipExtEnableLogging", call() as i64)
+    library::call_0_hipError_t(126)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtGetLastError() -> Result<()> {
-    let entry = LIBRARY.enter(127)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipExtGetLastError", call() as i64)
+    library::call_0_hipError_t(127)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtGetLinkTypeAndHopCount)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtGetLinkTypeAndHopCount(
-    device1: c_int,
-    device2: c_int,
-    linktype: *mut u32,
-    hopcount: *mut u32,
+    device1: c_int, device2: c_int, linktype: *mut u32, hopcount: *mut u32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(128)?;
-    let call: unsafe extern "C" fn(c_int, c_int, *mut u32, *mut u32) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipExtGetLinkTypeAndHopCount",
-        call(device1, device2, linktype, hopcount) as i64,
-    )
+    library::call_4_hipError_t(128, device1, device2, linktype, hopcount)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtLaunchKernel(
-    function_address: *const c_void,
-    numBlocks: dim3,
-    dimBlocks: dim3,
-    args: *mut *mut c_void,
-    sharedMemBytes: usize,
-    stream: hipStream_t,
-    startEvent: hipEvent_t,
-    stopEvent: hipEvent_t,
-    flags: c_int,
+    function_address: *const c_void, numBlocks: dim3, dimBlocks: dim3, args: *mut *mut c_void, sharedMemBytes: usize,
+    stream: hipStream_t, startEvent: hipEvent_t, stopEvent: hipEvent_t, flags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(129)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        dim3,
-        dim3,
-        *mut *mut c_void,
-        usize,
-        hipStream_t,
-        hipEvent_t,
-        hipEvent_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipExtLaunchKernel",
-        call(
-            function_address,
-            numBlocks,
-            dimBlocks,
-            args,
-            sharedMemBytes,
-            stream,
-            startEvent,
-            stopEvent,
-            flags,
-        ) as i64,
-    )
+    library::call_9_hipError_t(129, function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream, startEvent, stopEvent, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtLaunchMultiKernelMultiDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtLaunchMultiKernelMultiDevice(
-    launchParamsList: *mut hipLaunchParams,
-    numDevices: c_int,
-    flags: c_uint,
+    launchParamsList: *mut hipLaunchParams, numDevices: c_int, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(130)?;
-    let call: unsafe extern "C" fn(*mut hipLaunchParams, c_int, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipExtLaunchMultiKernelMultiDevice",
-        call(launchParamsList, numDevices, flags) as i64,
-    )
+    library::call_3_hipError_t(130, launchParamsList, numDevices, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtMallocWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipExtMallocWithFlags(
-    ptr: *mut *mut c_void,
-    sizeBytes: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(131)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipExtMallocWithFlags", call(ptr, sizeBytes, flags) as i64)
+pub unsafe fn hipExtMallocWithFlags(ptr: *mut *mut c_void, sizeBytes: usize, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(131, ptr, sizeBytes, flags)
 }
 
-/// In 6.1 to 7.15.
+/// In 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtModuleLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtModuleLaunchKernel(
-    f: hipFunction_t,
-    globalWorkSizeX: u32,
-    globalWorkSizeY: u32,
-    globalWorkSizeZ: u32,
-    localWorkSizeX: u32,
-    localWorkSizeY: u32,
-    localWorkSizeZ: u32,
-    sharedMemBytes: usize,
-    hStream: hipStream_t,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-    startEvent: hipEvent_t,
-    stopEvent: hipEvent_t,
-    flags: u32,
+    f: hipFunction_t, globalWorkSizeX: u32, globalWorkSizeY: u32, globalWorkSizeZ: u32,
+    localWorkSizeX: u32, localWorkSizeY: u32, localWorkSizeZ: u32, sharedMemBytes: usize,
+    hStream: hipStream_t, kernelParams: *mut *mut c_void, extra: *mut *mut c_void, startEvent: hipEvent_t,
+    stopEvent: hipEvent_t, flags: u32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(132)?;
-    let call: unsafe extern "C" fn(
-        hipFunction_t,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        usize,
-        hipStream_t,
-        *mut *mut c_void,
-        *mut *mut c_void,
-        hipEvent_t,
-        hipEvent_t,
-        u32,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipExtModuleLaunchKernel",
-        call(
-            f,
-            globalWorkSizeX,
-            globalWorkSizeY,
-            globalWorkSizeZ,
-            localWorkSizeX,
-            localWorkSizeY,
-            localWorkSizeZ,
-            sharedMemBytes,
-            hStream,
-            kernelParams,
-            extra,
-            startEvent,
-            stopEvent,
-            flags,
-        ) as i64,
-    )
+    library::call_14_hipError_t(132, f, globalWorkSizeX, globalWorkSizeY, globalWorkSizeZ, localWorkSizeX, localWorkSizeY, localWorkSizeZ, sharedMemBytes, hStream, kernelParams, extra, startEvent, stopEvent, flags)
 }
 
-/// In 5.2 to 6.0. C source calls it `hipExtModuleLaunchKernel`.
+/// In 5.2 to 6.0. C source calls it `hipExtModuleLaunchKernel`. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtModuleLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtModuleLaunchKernel_cxx(
-    f: hipFunction_t,
-    globalWorkSizeX: u32,
-    globalWorkSizeY: u32,
-    globalWorkSizeZ: u32,
-    localWorkSizeX: u32,
-    localWorkSizeY: u32,
-    localWorkSizeZ: u32,
-    sharedMemBytes: usize,
-    hStream: hipStream_t,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-    startEvent: hipEvent_t,
-    stopEvent: hipEvent_t,
-    flags: u32,
+    f: hipFunction_t, globalWorkSizeX: u32, globalWorkSizeY: u32, globalWorkSizeZ: u32,
+    localWorkSizeX: u32, localWorkSizeY: u32, localWorkSizeZ: u32, sharedMemBytes: usize,
+    hStream: hipStream_t, kernelParams: *mut *mut c_void, extra: *mut *mut c_void, startEvent: hipEvent_t,
+    stopEvent: hipEvent_t, flags: u32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(133)?;
-    let call: unsafe extern "C" fn(
-        hipFunction_t,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        usize,
-        hipStream_t,
-        *mut *mut c_void,
-        *mut *mut c_void,
-        hipEvent_t,
-        hipEvent_t,
-        u32,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j",
-        call(
-            f,
-            globalWorkSizeX,
-            globalWorkSizeY,
-            globalWorkSizeZ,
-            localWorkSizeX,
-            localWorkSizeY,
-            localWorkSizeZ,
-            sharedMemBytes,
-            hStream,
-            kernelParams,
-            extra,
-            startEvent,
-            stopEvent,
-            flags,
-        ) as i64,
-    )
+    library::call_14_hipError_t(133, f, globalWorkSizeX, globalWorkSizeY, globalWorkSizeZ, localWorkSizeX, localWorkSizeY, localWorkSizeZ, sharedMemBytes, hStream, kernelParams, extra, startEvent, stopEvent, flags)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtSetLoggingParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipExtSetLoggingParams(
-    log_level: usize,
-    log_size: usize,
-    log_mask: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(134)?;
-    let call: unsafe extern "C" fn(usize, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipExtSetLoggingParams",
-        call(log_level, log_size, log_mask) as i64,
-    )
+pub unsafe fn hipExtSetLoggingParams(log_level: usize, log_size: usize, log_mask: usize) -> Result<()> {
+    library::call_3_hipError_t(134, log_level, log_size, log_mask)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtStreamCreateWithCUMask)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExtStreamCreateWithCUMask(
-    stream: *mut hipStream_t,
-    cuMaskSize: u32,
-    cuMask: *const u32,
+    stream: *mut hipStream_t, cuMaskSize: u32, cuMask: *const u32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(135)?;
-    let call: unsafe extern "C" fn(*mut hipStream_t, u32, *const u32) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipExtStreamCreateWithCUMask",
-        call(stream, cuMaskSize, cuMask) as i64,
-    )
+    library::call_3_hipError_t(135, stream, cuMaskSize, cuMask)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExtStreamGetCUMask)
 #[inline]
 #[track_caller]
-pub unsafe fn hipExtStreamGetCUMask(
-    stream: hipStream_t,
-    cuMaskSize: u32,
-    cuMask: *mut u32,
-) -> Result<()> {
-    let entry = LIBRARY.enter(136)?;
-    let call: unsafe extern "C" fn(hipStream_t, u32, *mut u32) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipExtStreamGetCUMask", call(stream, cuMaskSize, cuMask) as i64)
+pub unsafe fn hipExtStreamGetCUMask(stream: hipStream_t, cuMaskSize: u32, cuMask: *mut u32) -> Result<()> {
+    library::call_3_hipError_t(136, stream, cuMaskSize, cuMask)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExternalMemoryGetMappedBuffer)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExternalMemoryGetMappedBuffer(
-    devPtr: *mut *mut c_void,
-    extMem: hipExternalMemory_t,
-    bufferDesc: *const hipExternalMemoryBufferDesc,
+    devPtr: *mut *mut c_void, extMem: hipExternalMemory_t, bufferDesc: *const hipExternalMemoryBufferDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(137)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        hipExternalMemory_t,
-        *const hipExternalMemoryBufferDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipExternalMemoryGetMappedBuffer",
-        call(devPtr, extMem, bufferDesc) as i64,
-    )
+    library::call_3_hipError_t(137, devPtr, extMem, bufferDesc)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExternalMemoryGetMappedBuffer)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExternalMemoryGetMappedBuffer_r5_2(
-    devPtr: *mut *mut c_void,
-    extMem: hipExternalMemory_t,
-    bufferDesc: *const hipExternalMemoryBufferDesc_r5_2,
+    devPtr: *mut *mut c_void, extMem: hipExternalMemory_t, bufferDesc: *const hipExternalMemoryBufferDesc_r5_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(138)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        hipExternalMemory_t,
-        *const hipExternalMemoryBufferDesc_r5_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipExternalMemoryGetMappedBuffer",
-        call(devPtr, extMem, bufferDesc) as i64,
-    )
+    library::call_3_hipError_t(138, devPtr, extMem, bufferDesc)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipExternalMemoryGetMappedMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipExternalMemoryGetMappedMipmappedArray(
-    mipmap: *mut hipMipmappedArray_t,
-    extMem: hipExternalMemory_t,
+    mipmap: *mut hipMipmappedArray_t, extMem: hipExternalMemory_t,
     mipmapDesc: *const hipExternalMemoryMipmappedArrayDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(139)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMipmappedArray_t,
-        hipExternalMemory_t,
-        *const hipExternalMemoryMipmappedArrayDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipExternalMemoryGetMappedMipmappedArray",
-        call(mipmap, extMem, mipmapDesc) as i64,
-    )
+    library::call_3_hipError_t(139, mipmap, extMem, mipmapDesc)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFree)
 #[inline]
 #[track_caller]
 pub unsafe fn hipFree(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(140)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_hipError_t("hipFree", call(ptr) as i64)
+    library::call_1_hipError_t(140, ptr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFreeArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeArray(array: hipArray_t) -> Result<()> {
-    let entry = LIBRARY.enter(141)?;
-    let call: unsafe extern "C" fn(hipArray_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipFreeArray", call(array) as i64)
+    library::call_1_hipError_t(141, array)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFreeAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeAsync(dev_ptr: *mut c_void, stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(142)?;
-    let call: unsafe extern "C" fn(*mut c_void, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipFreeAsync", call(dev_ptr, stream) as i64)
+    library::call_2_hipError_t(142, dev_ptr, stream)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 6.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 6.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFreeHost)
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeHost(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(143)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_hipError_t("hipFreeHost", call(ptr) as i64)
+    library::call_1_hipError_t(143, ptr)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFreeMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipFreeMipmappedArray(mipmappedArray: hipMipmappedArray_t) -> Result<()> {
-    let entry = LIBRARY.enter(144)?;
-    let call: unsafe extern "C" fn(hipMipmappedArray_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipFreeMipmappedArray", call(mipmappedArray) as i64)
+    library::call_1_hipError_t(144, mipmappedArray)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFreeMipmappedArray)
 #[inline]
 #[track_caller]
-pub unsafe fn hipFreeMipmappedArray_r5_2(
-    mipmappedArray: hipMipmappedArray_t_r5_2,
-) -> Result<()> {
-    let entry = LIBRARY.enter(145)?;
-    let call: unsafe extern "C" fn(hipMipmappedArray_t_r5_2) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipFreeMipmappedArray", call(mipmappedArray) as i64)
+pub unsafe fn hipFreeMipmappedArray_r5_2(mipmappedArray: hipMipmappedArray_t_r5_2) -> Result<()> {
+    library::call_1_hipError_t(145, mipmappedArray)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFuncGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipFuncGetAttribute(
-    value: *mut c_int,
-    attrib: hipFunction_attribute,
-    hfunc: hipFunction_t,
+    value: *mut c_int, attrib: hipFunction_attribute, hfunc: hipFunction_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(146)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        hipFunction_attribute,
-        hipFunction_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipFuncGetAttribute", call(value, attrib, hfunc) as i64)
+    library::call_3_hipError_t(146, value, attrib, hfunc)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFuncGetAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn hipFuncGetAttributes(
-    attr: *mut hipFuncAttributes,
-    func: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(147)?;
-    let call: unsafe extern "C" fn(*mut hipFuncAttributes, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipFuncGetAttributes", call(attr, func) as i64)
+pub unsafe fn hipFuncGetAttributes(attr: *mut hipFuncAttributes, func: *const c_void) -> Result<()> {
+    library::call_2_hipError_t(147, attr, func)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFuncSetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn hipFuncSetAttribute(
-    func: *const c_void,
-    attr: hipFuncAttribute,
-    value: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(148)?;
-    let call: unsafe extern "C" fn(*const c_void, hipFuncAttribute, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipFuncSetAttribute", call(func, attr, value) as i64)
+pub unsafe fn hipFuncSetAttribute(func: *const c_void, attr: hipFuncAttribute, value: c_int) -> Result<()> {
+    library::call_3_hipError_t(148, func, attr, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFuncSetCacheConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn hipFuncSetCacheConfig(
-    func: *const c_void,
-    config: hipFuncCache_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(149)?;
-    let call: unsafe extern "C" fn(*const c_void, hipFuncCache_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipFuncSetCacheConfig", call(func, config) as i64)
+pub unsafe fn hipFuncSetCacheConfig(func: *const c_void, config: hipFuncCache_t) -> Result<()> {
+    library::call_2_hipError_t(149, func, config)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipFuncSetSharedMemConfig)
 #[inline]
 #[track_caller]
-pub unsafe fn hipFuncSetSharedMemConfig(
-    func: *const c_void,
-    config: hipSharedMemConfig,
-) -> Result<()> {
-    let entry = LIBRARY.enter(150)?;
-    let call: unsafe extern "C" fn(*const c_void, hipSharedMemConfig) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipFuncSetSharedMemConfig", call(func, config) as i64)
+pub unsafe fn hipFuncSetSharedMemConfig(func: *const c_void, config: hipSharedMemConfig) -> Result<()> {
+    library::call_2_hipError_t(150, func, config)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGLGetDevices)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGLGetDevices(
-    pHipDeviceCount: *mut c_uint,
-    pHipDevices: *mut c_int,
-    hipDeviceCount: c_uint,
-    deviceList: hipGLDeviceList,
+    pHipDeviceCount: *mut c_uint, pHipDevices: *mut c_int, hipDeviceCount: c_uint, deviceList: hipGLDeviceList,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(151)?;
-    let call: unsafe extern "C" fn(
-        *mut c_uint,
-        *mut c_int,
-        c_uint,
-        hipGLDeviceList,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGLGetDevices",
-        call(pHipDeviceCount, pHipDevices, hipDeviceCount, deviceList) as i64,
-    )
+    library::call_4_hipError_t(151, pHipDeviceCount, pHipDevices, hipDeviceCount, deviceList)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetChannelDesc)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGetChannelDesc(
-    desc: *mut hipChannelFormatDesc,
-    array: hipArray_const_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(152)?;
-    let call: unsafe extern "C" fn(*mut hipChannelFormatDesc, hipArray_const_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetChannelDesc", call(desc, array) as i64)
+pub unsafe fn hipGetChannelDesc(desc: *mut hipChannelFormatDesc, array: hipArray_const_t) -> Result<()> {
+    library::call_2_hipError_t(152, desc, array)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDevice(deviceId: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(153)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGetDevice", call(deviceId) as i64)
+    library::call_1_hipError_t(153, deviceId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetDeviceCount)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDeviceCount(count: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(154)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGetDeviceCount", call(count) as i64)
+    library::call_1_hipError_t(154, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetDeviceFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDeviceFlags(flags: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(155)?;
-    let call: unsafe extern "C" fn(*mut c_uint) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGetDeviceFlags", call(flags) as i64)
+    library::call_1_hipError_t(155, flags)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetDeviceProperties)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGetDeviceProperties(
-    prop: *mut hipDeviceProp_t_r5_2,
-    deviceId: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(156)?;
-    let call: unsafe extern "C" fn(*mut hipDeviceProp_t_r5_2, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetDeviceProperties", call(prop, deviceId) as i64)
+pub unsafe fn hipGetDeviceProperties(prop: *mut hipDeviceProp_t_r5_2, deviceId: c_int) -> Result<()> {
+    library::call_2_hipError_t(156, prop, deviceId)
 }
 
-/// In 6.0 to 7.15. C source calls it `hipGetDeviceProperties`.
+/// In 6.0 to 7.15. C source calls it `hipGetDeviceProperties`. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetDeviceProperties)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGetDevicePropertiesR0600(
-    prop: *mut hipDeviceProp_t,
-    deviceId: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(157)?;
-    let call: unsafe extern "C" fn(*mut hipDeviceProp_t, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetDevicePropertiesR0600", call(prop, deviceId) as i64)
+pub unsafe fn hipGetDevicePropertiesR0600(prop: *mut hipDeviceProp_t, deviceId: c_int) -> Result<()> {
+    library::call_2_hipError_t(157, prop, deviceId)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetDriverEntryPoint)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDriverEntryPoint(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    flags: c_ulonglong,
-    driverStatus: *mut hipDriverEntryPointQueryResult,
+    symbol: *const c_char, funcPtr: *mut *mut c_void,
+    flags: c_ulonglong, driverStatus: *mut hipDriverEntryPointQueryResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(158)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_ulonglong,
-        *mut hipDriverEntryPointQueryResult,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetDriverEntryPoint",
-        call(symbol, funcPtr, flags, driverStatus) as i64,
-    )
+    library::call_4_hipError_t(158, symbol, funcPtr, flags, driverStatus)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetDriverEntryPoint_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetDriverEntryPoint_spt(
-    symbol: *const c_char,
-    funcPtr: *mut *mut c_void,
-    flags: c_ulonglong,
-    status: *mut hipDriverEntryPointQueryResult,
+    symbol: *const c_char, funcPtr: *mut *mut c_void, flags: c_ulonglong, status: *mut hipDriverEntryPointQueryResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(159)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_ulonglong,
-        *mut hipDriverEntryPointQueryResult,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetDriverEntryPoint_spt",
-        call(symbol, funcPtr, flags, status) as i64,
-    )
+    library::call_4_hipError_t(159, symbol, funcPtr, flags, status)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetErrorName)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetErrorName(hip_error: hipError_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(160)?;
-    let call: unsafe extern "C" fn(hipError_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(hip_error))
+    library::call_1(160, hip_error)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetErrorString(hipError: hipError_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(161)?;
-    let call: unsafe extern "C" fn(hipError_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(hipError))
+    library::call_1(161, hipError)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetFuncBySymbol)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGetFuncBySymbol(
-    functionPtr: *mut hipFunction_t,
-    symbolPtr: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(162)?;
-    let call: unsafe extern "C" fn(*mut hipFunction_t, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetFuncBySymbol", call(functionPtr, symbolPtr) as i64)
+pub unsafe fn hipGetFuncBySymbol(functionPtr: *mut hipFunction_t, symbolPtr: *const c_void) -> Result<()> {
+    library::call_2_hipError_t(162, functionPtr, symbolPtr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetLastError() -> Result<()> {
-    let entry = LIBRARY.enter(163)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipGetLastError", call() as i64)
+    library::call_0_hipError_t(163)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetMipmappedArrayLevel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetMipmappedArrayLevel(
-    levelArray: *mut hipArray_t,
-    mipmappedArray: hipMipmappedArray_const_t,
-    level: c_uint,
+    levelArray: *mut hipArray_t, mipmappedArray: hipMipmappedArray_const_t, level: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(164)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        hipMipmappedArray_const_t,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetMipmappedArrayLevel",
-        call(levelArray, mipmappedArray, level) as i64,
-    )
+    library::call_3_hipError_t(164, levelArray, mipmappedArray, level)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetMipmappedArrayLevel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetMipmappedArrayLevel_r5_2(
-    levelArray: *mut hipArray_t,
-    mipmappedArray: hipMipmappedArray_const_t_r5_2,
-    level: c_uint,
+    levelArray: *mut hipArray_t, mipmappedArray: hipMipmappedArray_const_t_r5_2, level: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(165)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        hipMipmappedArray_const_t_r5_2,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetMipmappedArrayLevel",
-        call(levelArray, mipmappedArray, level) as i64,
-    )
+    library::call_3_hipError_t(165, levelArray, mipmappedArray, level)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetProcAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetProcAddress(
-    symbol: *const c_char,
-    pfn: *mut *mut c_void,
-    hipVersion: c_int,
-    flags: u64,
-    symbolStatus: *mut hipDriverProcAddressQueryResult,
+    symbol: *const c_char, pfn: *mut *mut c_void, hipVersion: c_int,
+    flags: u64, symbolStatus: *mut hipDriverProcAddressQueryResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(166)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_int,
-        u64,
-        *mut hipDriverProcAddressQueryResult,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetProcAddress",
-        call(symbol, pfn, hipVersion, flags, symbolStatus) as i64,
-    )
+    library::call_5_hipError_t(166, symbol, pfn, hipVersion, flags, symbolStatus)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetProcAddress_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetProcAddress_spt(
-    symbol: *const c_char,
-    pfn: *mut *mut c_void,
-    hipVersion: c_int,
-    flags: u64,
-    symbolStatus: *mut hipDriverProcAddressQueryResult,
+    symbol: *const c_char, pfn: *mut *mut c_void, hipVersion: c_int,
+    flags: u64, symbolStatus: *mut hipDriverProcAddressQueryResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(167)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *mut c_void,
-        c_int,
-        u64,
-        *mut hipDriverProcAddressQueryResult,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetProcAddress_spt",
-        call(symbol, pfn, hipVersion, flags, symbolStatus) as i64,
-    )
+    library::call_5_hipError_t(167, symbol, pfn, hipVersion, flags, symbolStatus)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetStreamDeviceId)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetStreamDeviceId(stream: hipStream_t) -> Result<c_int> {
-    let entry = LIBRARY.enter(168)?;
-    let call: unsafe extern "C" fn(hipStream_t) -> c_int = transmute(entry.address);
-    Ok(call(stream))
+    library::call_1(168, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetSymbolAddress)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGetSymbolAddress(
-    devPtr: *mut *mut c_void,
-    symbol: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(169)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetSymbolAddress", call(devPtr, symbol) as i64)
+pub unsafe fn hipGetSymbolAddress(devPtr: *mut *mut c_void, symbol: *const c_void) -> Result<()> {
+    library::call_2_hipError_t(169, devPtr, symbol)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetSymbolSize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetSymbolSize(size: *mut usize, symbol: *const c_void) -> Result<()> {
-    let entry = LIBRARY.enter(170)?;
-    let call: unsafe extern "C" fn(*mut usize, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetSymbolSize", call(size, symbol) as i64)
+    library::call_2_hipError_t(170, size, symbol)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetTextureAlignmentOffset)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGetTextureAlignmentOffset(
-    offset: *mut usize,
-    texref: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(171)?;
-    let call: unsafe extern "C" fn(*mut usize, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetTextureAlignmentOffset", call(offset, texref) as i64)
+pub unsafe fn hipGetTextureAlignmentOffset(offset: *mut usize, texref: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(171, offset, texref)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetTextureObjectResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureObjectResourceDesc(
-    pResDesc: *mut hipResourceDesc,
-    textureObject: hipTextureObject_t,
+    pResDesc: *mut hipResourceDesc, textureObject: hipTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(172)?;
-    let call: unsafe extern "C" fn(*mut hipResourceDesc, hipTextureObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipGetTextureObjectResourceDesc",
-        call(pResDesc, textureObject) as i64,
-    )
+    library::call_2_hipError_t(172, pResDesc, textureObject)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetTextureObjectResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureObjectResourceDesc_r5_2(
-    pResDesc: *mut hipResourceDesc_r5_2,
-    textureObject: hipTextureObject_t,
+    pResDesc: *mut hipResourceDesc_r5_2, textureObject: hipTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(173)?;
-    let call: unsafe extern "C" fn(
-        *mut hipResourceDesc_r5_2,
-        hipTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetTextureObjectResourceDesc",
-        call(pResDesc, textureObject) as i64,
-    )
+    library::call_2_hipError_t(173, pResDesc, textureObject)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetTextureObjectResourceViewDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureObjectResourceViewDesc(
-    pResViewDesc: *mut hipResourceViewDesc,
-    textureObject: hipTextureObject_t,
+    pResViewDesc: *mut hipResourceViewDesc, textureObject: hipTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(174)?;
-    let call: unsafe extern "C" fn(
-        *mut hipResourceViewDesc,
-        hipTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGetTextureObjectResourceViewDesc",
-        call(pResViewDesc, textureObject) as i64,
-    )
+    library::call_2_hipError_t(174, pResViewDesc, textureObject)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetTextureObjectTextureDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGetTextureObjectTextureDesc(
-    pTexDesc: *mut hipTextureDesc,
-    textureObject: hipTextureObject_t,
+    pTexDesc: *mut hipTextureDesc, textureObject: hipTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(175)?;
-    let call: unsafe extern "C" fn(*mut hipTextureDesc, hipTextureObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipGetTextureObjectTextureDesc",
-        call(pTexDesc, textureObject) as i64,
-    )
+    library::call_2_hipError_t(175, pTexDesc, textureObject)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGetTextureReference)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGetTextureReference(
-    texref: *mut *const textureReference,
-    symbol: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(176)?;
-    let call: unsafe extern "C" fn(*mut *const textureReference, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGetTextureReference", call(texref, symbol) as i64)
+pub unsafe fn hipGetTextureReference(texref: *mut *const textureReference, symbol: *const c_void) -> Result<()> {
+    library::call_2_hipError_t(176, texref, symbol)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddBatchMemOpNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddBatchMemOpNode(
-    phGraphNode: *mut hipGraphNode_t,
-    hGraph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const hipBatchMemOpNodeParams,
+    phGraphNode: *mut hipGraphNode_t, hGraph: hipGraph_t, dependencies: *const hipGraphNode_t,
+    numDependencies: usize, nodeParams: *const hipBatchMemOpNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(177)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddBatchMemOpNode",
-        call(phGraphNode, hGraph, dependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_hipError_t(177, phGraphNode, hGraph, dependencies, numDependencies, nodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddChildGraphNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddChildGraphNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    childGraph: hipGraph_t,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, childGraph: hipGraph_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(178)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        hipGraph_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddChildGraphNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, childGraph) as i64,
-    )
+    library::call_5_hipError_t(178, pGraphNode, graph, pDependencies, numDependencies, childGraph)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddDependencies(
-    graph: hipGraph_t,
-    from: *const hipGraphNode_t,
-    to: *const hipGraphNode_t,
-    numDependencies: usize,
+    graph: hipGraph_t, from: *const hipGraphNode_t, to: *const hipGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(179)?;
-    let call: unsafe extern "C" fn(
-        hipGraph_t,
-        *const hipGraphNode_t,
-        *const hipGraphNode_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddDependencies",
-        call(graph, from, to, numDependencies) as i64,
-    )
+    library::call_4_hipError_t(179, graph, from, to, numDependencies)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddEmptyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddEmptyNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(180)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddEmptyNode",
-        call(pGraphNode, graph, pDependencies, numDependencies) as i64,
-    )
+    library::call_4_hipError_t(180, pGraphNode, graph, pDependencies, numDependencies)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddEventRecordNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddEventRecordNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    event: hipEvent_t,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, event: hipEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(181)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        hipEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddEventRecordNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
-    )
+    library::call_5_hipError_t(181, pGraphNode, graph, pDependencies, numDependencies, event)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddEventWaitNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddEventWaitNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    event: hipEvent_t,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, event: hipEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(182)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        hipEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddEventWaitNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, event) as i64,
-    )
+    library::call_5_hipError_t(182, pGraphNode, graph, pDependencies, numDependencies, event)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddExternalSemaphoresSignalNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddExternalSemaphoresSignalNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const hipExternalSemaphoreSignalNodeParams,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, nodeParams: *const hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(183)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddExternalSemaphoresSignalNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_hipError_t(183, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddExternalSemaphoresSignalNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddExternalSemaphoresSignalNode_r5_7(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(184)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddExternalSemaphoresSignalNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_hipError_t(184, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddExternalSemaphoresWaitNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddExternalSemaphoresWaitNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const hipExternalSemaphoreWaitNodeParams,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, nodeParams: *const hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(185)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddExternalSemaphoresWaitNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_hipError_t(185, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddExternalSemaphoresWaitNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddExternalSemaphoresWaitNode_r5_7(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(186)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddExternalSemaphoresWaitNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_hipError_t(186, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddHostNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddHostNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *const hipHostNodeParams,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, pNodeParams: *const hipHostNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(187)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipHostNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddHostNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
-    )
+    library::call_5_hipError_t(187, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddKernelNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddKernelNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *const hipKernelNodeParams,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, pNodeParams: *const hipKernelNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(188)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipKernelNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddKernelNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
-    )
+    library::call_5_hipError_t(188, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemAllocNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *mut hipMemAllocNodeParams,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, pNodeParams: *mut hipMemAllocNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(189)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *mut hipMemAllocNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemAllocNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
-    )
+    library::call_5_hipError_t(189, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
-/// In 5.7 to 6.1.
+/// In 5.7 to 6.1. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemAllocNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemAllocNode_r5_7(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    pNodeParams: *mut hipMemAllocNodeParams_r5_7,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, pNodeParams: *mut hipMemAllocNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(190)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *mut hipMemAllocNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemAllocNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pNodeParams) as i64,
-    )
+    library::call_5_hipError_t(190, pGraphNode, graph, pDependencies, numDependencies, pNodeParams)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemFreeNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemFreeNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    dev_ptr: *mut c_void,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, dev_ptr: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(191)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemFreeNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, dev_ptr) as i64,
-    )
+    library::call_5_hipError_t(191, pGraphNode, graph, pDependencies, numDependencies, dev_ptr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemcpyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    pCopyParams: *const hipMemcpy3DParms,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, pCopyParams: *const hipMemcpy3DParms,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(192)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipMemcpy3DParms,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemcpyNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pCopyParams) as i64,
-    )
+    library::call_5_hipError_t(192, pGraphNode, graph, pDependencies, numDependencies, pCopyParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemcpyNode1D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNode1D(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: hipMemcpyKind,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t, numDependencies: usize,
+    dst: *mut c_void, src: *const c_void, count: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(193)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemcpyNode1D",
-        call(pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
-            as i64,
-    )
+    library::call_8_hipError_t(193, pGraphNode, graph, pDependencies, numDependencies, dst, src, count, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemcpyNodeFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNodeFromSymbol(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, dst: *mut c_void, symbol: *const c_void,
+    count: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(194)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemcpyNodeFromSymbol",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            numDependencies,
-            dst,
-            symbol,
-            count,
-            offset,
-            kind,
-        ) as i64,
-    )
+    library::call_9_hipError_t(194, pGraphNode, graph, pDependencies, numDependencies, dst, symbol, count, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemcpyNodeToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemcpyNodeToSymbol(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, symbol: *const c_void, src: *const c_void,
+    count: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(195)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemcpyNodeToSymbol",
-        call(
-            pGraphNode,
-            graph,
-            pDependencies,
-            numDependencies,
-            symbol,
-            src,
-            count,
-            offset,
-            kind,
-        ) as i64,
-    )
+    library::call_9_hipError_t(195, pGraphNode, graph, pDependencies, numDependencies, symbol, src, count, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddMemsetNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddMemsetNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    pMemsetParams: *const hipMemsetParams,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, pMemsetParams: *const hipMemsetParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(196)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *const hipMemsetParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddMemsetNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, pMemsetParams) as i64,
-    )
+    library::call_5_hipError_t(196, pGraphNode, graph, pDependencies, numDependencies, pMemsetParams)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphAddNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphAddNode(
-    pGraphNode: *mut hipGraphNode_t,
-    graph: hipGraph_t,
-    pDependencies: *const hipGraphNode_t,
-    numDependencies: usize,
-    nodeParams: *mut hipGraphNodeParams,
+    pGraphNode: *mut hipGraphNode_t, graph: hipGraph_t, pDependencies: *const hipGraphNode_t,
+    numDependencies: usize, nodeParams: *mut hipGraphNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(197)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        usize,
-        *mut hipGraphNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphAddNode",
-        call(pGraphNode, graph, pDependencies, numDependencies, nodeParams) as i64,
-    )
+    library::call_5_hipError_t(197, pGraphNode, graph, pDependencies, numDependencies, nodeParams)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphBatchMemOpNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphBatchMemOpNodeGetParams(
-    hNode: hipGraphNode_t,
-    nodeParams_out: *mut hipBatchMemOpNodeParams,
+    hNode: hipGraphNode_t, nodeParams_out: *mut hipBatchMemOpNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(198)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphBatchMemOpNodeGetParams",
-        call(hNode, nodeParams_out) as i64,
-    )
+    library::call_2_hipError_t(198, hNode, nodeParams_out)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphBatchMemOpNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphBatchMemOpNodeSetParams(
-    hNode: hipGraphNode_t,
-    nodeParams: *mut hipBatchMemOpNodeParams,
+    hNode: hipGraphNode_t, nodeParams: *mut hipBatchMemOpNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(199)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphBatchMemOpNodeSetParams", call(hNode, nodeParams) as i64)
+    library::call_2_hipError_t(199, hNode, nodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphChildGraphNodeGetGraph)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphChildGraphNodeGetGraph(
-    node: hipGraphNode_t,
-    pGraph: *mut hipGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(200)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphChildGraphNodeGetGraph", call(node, pGraph) as i64)
+pub unsafe fn hipGraphChildGraphNodeGetGraph(node: hipGraphNode_t, pGraph: *mut hipGraph_t) -> Result<()> {
+    library::call_2_hipError_t(200, node, pGraph)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphClone)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphClone(
-    pGraphClone: *mut hipGraph_t,
-    originalGraph: hipGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(201)?;
-    let call: unsafe extern "C" fn(*mut hipGraph_t, hipGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphClone", call(pGraphClone, originalGraph) as i64)
+pub unsafe fn hipGraphClone(pGraphClone: *mut hipGraph_t, originalGraph: hipGraph_t) -> Result<()> {
+    library::call_2_hipError_t(201, pGraphClone, originalGraph)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphCreate(pGraph: *mut hipGraph_t, flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(202)?;
-    let call: unsafe extern "C" fn(*mut hipGraph_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphCreate", call(pGraph, flags) as i64)
+    library::call_2_hipError_t(202, pGraph, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphDebugDotPrint)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphDebugDotPrint(
-    graph: hipGraph_t,
-    path: *const c_char,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(203)?;
-    let call: unsafe extern "C" fn(hipGraph_t, *const c_char, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphDebugDotPrint", call(graph, path, flags) as i64)
+pub unsafe fn hipGraphDebugDotPrint(graph: hipGraph_t, path: *const c_char, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(203, graph, path, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphDestroy(graph: hipGraph_t) -> Result<()> {
-    let entry = LIBRARY.enter(204)?;
-    let call: unsafe extern "C" fn(hipGraph_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphDestroy", call(graph) as i64)
+    library::call_1_hipError_t(204, graph)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphDestroyNode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphDestroyNode(node: hipGraphNode_t) -> Result<()> {
-    let entry = LIBRARY.enter(205)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphDestroyNode", call(node) as i64)
+    library::call_1_hipError_t(205, node)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphEventRecordNodeGetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphEventRecordNodeGetEvent(
-    node: hipGraphNode_t,
-    event_out: *mut hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(206)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphEventRecordNodeGetEvent", call(node, event_out) as i64)
+pub unsafe fn hipGraphEventRecordNodeGetEvent(node: hipGraphNode_t, event_out: *mut hipEvent_t) -> Result<()> {
+    library::call_2_hipError_t(206, node, event_out)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphEventRecordNodeSetEvent(
-    node: hipGraphNode_t,
-    event: hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(207)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphEventRecordNodeSetEvent", call(node, event) as i64)
+pub unsafe fn hipGraphEventRecordNodeSetEvent(node: hipGraphNode_t, event: hipEvent_t) -> Result<()> {
+    library::call_2_hipError_t(207, node, event)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphEventWaitNodeGetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphEventWaitNodeGetEvent(
-    node: hipGraphNode_t,
-    event_out: *mut hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(208)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphEventWaitNodeGetEvent", call(node, event_out) as i64)
+pub unsafe fn hipGraphEventWaitNodeGetEvent(node: hipGraphNode_t, event_out: *mut hipEvent_t) -> Result<()> {
+    library::call_2_hipError_t(208, node, event_out)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphEventWaitNodeSetEvent(
-    node: hipGraphNode_t,
-    event: hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(209)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphEventWaitNodeSetEvent", call(node, event) as i64)
+pub unsafe fn hipGraphEventWaitNodeSetEvent(node: hipGraphNode_t, event: hipEvent_t) -> Result<()> {
+    library::call_2_hipError_t(209, node, event)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecBatchMemOpNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecBatchMemOpNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipBatchMemOpNodeParams,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, nodeParams: *const hipBatchMemOpNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(210)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipBatchMemOpNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecBatchMemOpNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_hipError_t(210, hGraphExec, hNode, nodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecChildGraphNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecChildGraphNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    childGraph: hipGraph_t,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, childGraph: hipGraph_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(211)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipGraphExecChildGraphNodeSetParams",
-        call(hGraphExec, node, childGraph) as i64,
-    )
+    library::call_3_hipError_t(211, hGraphExec, node, childGraph)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecDestroy(graphExec: hipGraphExec_t) -> Result<()> {
-    let entry = LIBRARY.enter(212)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphExecDestroy", call(graphExec) as i64)
+    library::call_1_hipError_t(212, graphExec)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecEventRecordNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecEventRecordNodeSetEvent(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    event: hipEvent_t,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, event: hipEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(213)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipGraphExecEventRecordNodeSetEvent",
-        call(hGraphExec, hNode, event) as i64,
-    )
+    library::call_3_hipError_t(213, hGraphExec, hNode, event)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecEventWaitNodeSetEvent)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecEventWaitNodeSetEvent(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    event: hipEvent_t,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, event: hipEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(214)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipGraphExecEventWaitNodeSetEvent",
-        call(hGraphExec, hNode, event) as i64,
-    )
+    library::call_3_hipError_t(214, hGraphExec, hNode, event)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecExternalSemaphoresSignalNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreSignalNodeParams,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(215)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecExternalSemaphoresSignalNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_hipError_t(215, hGraphExec, hNode, nodeParams)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecExternalSemaphoresSignalNodeSetParams_r5_7(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(216)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecExternalSemaphoresSignalNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_hipError_t(216, hGraphExec, hNode, nodeParams)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecExternalSemaphoresWaitNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreWaitNodeParams,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(217)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecExternalSemaphoresWaitNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_hipError_t(217, hGraphExec, hNode, nodeParams)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecExternalSemaphoresWaitNodeSetParams_r5_7(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(218)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecExternalSemaphoresWaitNodeSetParams",
-        call(hGraphExec, hNode, nodeParams) as i64,
-    )
+    library::call_3_hipError_t(218, hGraphExec, hNode, nodeParams)
 }
 
-/// In 6.3 to 7.15.
+/// In 6.3 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecGetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphExecGetFlags(
-    graphExec: hipGraphExec_t,
-    flags: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(219)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphExecGetFlags", call(graphExec, flags) as i64)
+pub unsafe fn hipGraphExecGetFlags(graphExec: hipGraphExec_t, flags: *mut c_ulonglong) -> Result<()> {
+    library::call_2_hipError_t(219, graphExec, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecHostNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecHostNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    pNodeParams: *const hipHostNodeParams,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, pNodeParams: *const hipHostNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(220)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipHostNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecHostNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_hipError_t(220, hGraphExec, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecKernelNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecKernelNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    pNodeParams: *const hipKernelNodeParams,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, pNodeParams: *const hipKernelNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(221)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipKernelNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecKernelNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_hipError_t(221, hGraphExec, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    pNodeParams: *mut hipMemcpy3DParms,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, pNodeParams: *mut hipMemcpy3DParms,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(222)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *mut hipMemcpy3DParms,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecMemcpyNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_hipError_t(222, hGraphExec, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecMemcpyNodeSetParams1D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParams1D(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: hipMemcpyKind,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, dst: *mut c_void,
+    src: *const c_void, count: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(223)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecMemcpyNodeSetParams1D",
-        call(hGraphExec, node, dst, src, count, kind) as i64,
-    )
+    library::call_6_hipError_t(223, hGraphExec, node, dst, src, count, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecMemcpyNodeSetParamsFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParamsFromSymbol(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, dst: *mut c_void, symbol: *const c_void,
+    count: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(224)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecMemcpyNodeSetParamsFromSymbol",
-        call(hGraphExec, node, dst, symbol, count, offset, kind) as i64,
-    )
+    library::call_7_hipError_t(224, hGraphExec, node, dst, symbol, count, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecMemcpyNodeSetParamsToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemcpyNodeSetParamsToSymbol(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, symbol: *const c_void, src: *const c_void,
+    count: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(225)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecMemcpyNodeSetParamsToSymbol",
-        call(hGraphExec, node, symbol, src, count, offset, kind) as i64,
-    )
+    library::call_7_hipError_t(225, hGraphExec, node, symbol, src, count, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecMemsetNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecMemsetNodeSetParams(
-    hGraphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    pNodeParams: *const hipMemsetParams,
+    hGraphExec: hipGraphExec_t, node: hipGraphNode_t, pNodeParams: *const hipMemsetParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(226)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *const hipMemsetParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecMemsetNodeSetParams",
-        call(hGraphExec, node, pNodeParams) as i64,
-    )
+    library::call_3_hipError_t(226, hGraphExec, node, pNodeParams)
 }
 
-/// In 6.3 to 7.15.
+/// In 6.3 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecNodeSetParams(
-    graphExec: hipGraphExec_t,
-    node: hipGraphNode_t,
-    nodeParams: *mut hipGraphNodeParams,
+    graphExec: hipGraphExec_t, node: hipGraphNode_t, nodeParams: *mut hipGraphNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(227)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraphNode_t,
-        *mut hipGraphNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecNodeSetParams",
-        call(graphExec, node, nodeParams) as i64,
-    )
+    library::call_3_hipError_t(227, graphExec, node, nodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExecUpdate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExecUpdate(
-    hGraphExec: hipGraphExec_t,
-    hGraph: hipGraph_t,
-    hErrorNode_out: *mut hipGraphNode_t,
-    updateResult_out: *mut hipGraphExecUpdateResult,
+    hGraphExec: hipGraphExec_t, hGraph: hipGraph_t,
+    hErrorNode_out: *mut hipGraphNode_t, updateResult_out: *mut hipGraphExecUpdateResult,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(228)?;
-    let call: unsafe extern "C" fn(
-        hipGraphExec_t,
-        hipGraph_t,
-        *mut hipGraphNode_t,
-        *mut hipGraphExecUpdateResult,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExecUpdate",
-        call(hGraphExec, hGraph, hErrorNode_out, updateResult_out) as i64,
-    )
+    library::call_4_hipError_t(228, hGraphExec, hGraph, hErrorNode_out, updateResult_out)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresSignalNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresSignalNodeGetParams(
-    hNode: hipGraphNode_t,
-    params_out: *mut hipExternalSemaphoreSignalNodeParams,
+    hNode: hipGraphNode_t, params_out: *mut hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(229)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresSignalNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_hipError_t(229, hNode, params_out)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresSignalNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresSignalNodeGetParams_r5_7(
-    hNode: hipGraphNode_t,
-    params_out: *const hipExternalSemaphoreSignalNodeParams_r5_7,
+    hNode: hipGraphNode_t, params_out: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(230)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresSignalNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_hipError_t(230, hNode, params_out)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresSignalNodeSetParams(
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreSignalNodeParams,
+    hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreSignalNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(231)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *const hipExternalSemaphoreSignalNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresSignalNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_hipError_t(231, hNode, nodeParams)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresSignalNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresSignalNodeSetParams_r5_7(
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
+    hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreSignalNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(232)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *const hipExternalSemaphoreSignalNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresSignalNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_hipError_t(232, hNode, nodeParams)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresWaitNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresWaitNodeGetParams(
-    hNode: hipGraphNode_t,
-    params_out: *mut hipExternalSemaphoreWaitNodeParams,
+    hNode: hipGraphNode_t, params_out: *mut hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(233)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresWaitNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_hipError_t(233, hNode, params_out)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresWaitNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresWaitNodeGetParams_r5_7(
-    hNode: hipGraphNode_t,
-    params_out: *const hipExternalSemaphoreWaitNodeParams_r5_7,
+    hNode: hipGraphNode_t, params_out: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(234)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresWaitNodeGetParams",
-        call(hNode, params_out) as i64,
-    )
+    library::call_2_hipError_t(234, hNode, params_out)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresWaitNodeSetParams(
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreWaitNodeParams,
+    hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreWaitNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(235)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *const hipExternalSemaphoreWaitNodeParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresWaitNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_hipError_t(235, hNode, nodeParams)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphExternalSemaphoresWaitNodeSetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphExternalSemaphoresWaitNodeSetParams_r5_7(
-    hNode: hipGraphNode_t,
-    nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
+    hNode: hipGraphNode_t, nodeParams: *const hipExternalSemaphoreWaitNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(236)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *const hipExternalSemaphoreWaitNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphExternalSemaphoresWaitNodeSetParams",
-        call(hNode, nodeParams) as i64,
-    )
+    library::call_2_hipError_t(236, hNode, nodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphGetEdges)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphGetEdges(
-    graph: hipGraph_t,
-    from: *mut hipGraphNode_t,
-    to: *mut hipGraphNode_t,
-    numEdges: *mut usize,
+    graph: hipGraph_t, from: *mut hipGraphNode_t, to: *mut hipGraphNode_t, numEdges: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(237)?;
-    let call: unsafe extern "C" fn(
-        hipGraph_t,
-        *mut hipGraphNode_t,
-        *mut hipGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphGetEdges", call(graph, from, to, numEdges) as i64)
+    library::call_4_hipError_t(237, graph, from, to, numEdges)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphGetNodes)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphGetNodes(
-    graph: hipGraph_t,
-    nodes: *mut hipGraphNode_t,
-    numNodes: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(238)?;
-    let call: unsafe extern "C" fn(hipGraph_t, *mut hipGraphNode_t, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphGetNodes", call(graph, nodes, numNodes) as i64)
+pub unsafe fn hipGraphGetNodes(graph: hipGraph_t, nodes: *mut hipGraphNode_t, numNodes: *mut usize) -> Result<()> {
+    library::call_3_hipError_t(238, graph, nodes, numNodes)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphGetRootNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphGetRootNodes(
-    graph: hipGraph_t,
-    pRootNodes: *mut hipGraphNode_t,
-    pNumRootNodes: *mut usize,
+    graph: hipGraph_t, pRootNodes: *mut hipGraphNode_t, pNumRootNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(239)?;
-    let call: unsafe extern "C" fn(hipGraph_t, *mut hipGraphNode_t, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipGraphGetRootNodes",
-        call(graph, pRootNodes, pNumRootNodes) as i64,
-    )
+    library::call_3_hipError_t(239, graph, pRootNodes, pNumRootNodes)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphHostNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphHostNodeGetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *mut hipHostNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(240)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipHostNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphHostNodeGetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphHostNodeGetParams(node: hipGraphNode_t, pNodeParams: *mut hipHostNodeParams) -> Result<()> {
+    library::call_2_hipError_t(240, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphHostNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphHostNodeSetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *const hipHostNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(241)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *const hipHostNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphHostNodeSetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphHostNodeSetParams(node: hipGraphNode_t, pNodeParams: *const hipHostNodeParams) -> Result<()> {
+    library::call_2_hipError_t(241, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphInstantiate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphInstantiate(
-    pGraphExec: *mut hipGraphExec_t,
-    graph: hipGraph_t,
-    pErrorNode: *mut hipGraphNode_t,
-    pLogBuffer: *mut c_char,
-    bufferSize: usize,
+    pGraphExec: *mut hipGraphExec_t, graph: hipGraph_t, pErrorNode: *mut hipGraphNode_t,
+    pLogBuffer: *mut c_char, bufferSize: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(242)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphExec_t,
-        hipGraph_t,
-        *mut hipGraphNode_t,
-        *mut c_char,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphInstantiate",
-        call(pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize) as i64,
-    )
+    library::call_5_hipError_t(242, pGraphExec, graph, pErrorNode, pLogBuffer, bufferSize)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphInstantiateWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphInstantiateWithFlags(
-    pGraphExec: *mut hipGraphExec_t,
-    graph: hipGraph_t,
-    flags: c_ulonglong,
+    pGraphExec: *mut hipGraphExec_t, graph: hipGraph_t, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(243)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphExec_t,
-        hipGraph_t,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphInstantiateWithFlags",
-        call(pGraphExec, graph, flags) as i64,
-    )
+    library::call_3_hipError_t(243, pGraphExec, graph, flags)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphInstantiateWithParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphInstantiateWithParams(
-    pGraphExec: *mut hipGraphExec_t,
-    graph: hipGraph_t,
-    instantiateParams: *mut hipGraphInstantiateParams,
+    pGraphExec: *mut hipGraphExec_t, graph: hipGraph_t, instantiateParams: *mut hipGraphInstantiateParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(244)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphExec_t,
-        hipGraph_t,
-        *mut hipGraphInstantiateParams,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphInstantiateWithParams",
-        call(pGraphExec, graph, instantiateParams) as i64,
-    )
+    library::call_3_hipError_t(244, pGraphExec, graph, instantiateParams)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeCopyAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphKernelNodeCopyAttributes(
-    hSrc: hipGraphNode_t,
-    hDst: hipGraphNode_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(245)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, hipGraphNode_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphKernelNodeCopyAttributes", call(hSrc, hDst) as i64)
+pub unsafe fn hipGraphKernelNodeCopyAttributes(hSrc: hipGraphNode_t, hDst: hipGraphNode_t) -> Result<()> {
+    library::call_2_hipError_t(245, hSrc, hDst)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeGetAttribute(
-    hNode: hipGraphNode_t,
-    attr: hipLaunchAttributeID,
-    value: *mut hipLaunchAttributeValue,
+    hNode: hipGraphNode_t, attr: hipLaunchAttributeID, value: *mut hipLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(246)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        hipLaunchAttributeID,
-        *mut hipLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_hipError_t(246, hNode, attr, value)
 }
 
-/// In 6.2 to 6.4.
+/// In 6.2 to 6.4. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeGetAttribute_r6_2(
-    hNode: hipGraphNode_t,
-    attr: hipLaunchAttributeID,
-    value: *mut hipLaunchAttributeValue_r6_2,
+    hNode: hipGraphNode_t, attr: hipLaunchAttributeID, value: *mut hipLaunchAttributeValue_r6_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(247)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        hipLaunchAttributeID,
-        *mut hipLaunchAttributeValue_r6_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_hipError_t(247, hNode, attr, value)
 }
 
-/// In 5.2 to 6.1.
+/// In 5.2 to 6.1. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeGetAttribute_r5_2(
-    hNode: hipGraphNode_t,
-    attr: hipKernelNodeAttrID_r5_2,
-    value: *mut hipKernelNodeAttrValue_r5_2,
+    hNode: hipGraphNode_t, attr: hipKernelNodeAttrID_r5_2, value: *mut hipKernelNodeAttrValue_r5_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(248)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        hipKernelNodeAttrID_r5_2,
-        *mut hipKernelNodeAttrValue_r5_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphKernelNodeGetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_hipError_t(248, hNode, attr, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphKernelNodeGetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *mut hipKernelNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(249)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipKernelNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphKernelNodeGetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphKernelNodeGetParams(node: hipGraphNode_t, pNodeParams: *mut hipKernelNodeParams) -> Result<()> {
+    library::call_2_hipError_t(249, node, pNodeParams)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeSetAttribute(
-    hNode: hipGraphNode_t,
-    attr: hipLaunchAttributeID,
-    value: *const hipLaunchAttributeValue,
+    hNode: hipGraphNode_t, attr: hipLaunchAttributeID, value: *const hipLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(250)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        hipLaunchAttributeID,
-        *const hipLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_hipError_t(250, hNode, attr, value)
 }
 
-/// In 6.2 to 6.4.
+/// In 6.2 to 6.4. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeSetAttribute_r6_2(
-    hNode: hipGraphNode_t,
-    attr: hipLaunchAttributeID,
-    value: *const hipLaunchAttributeValue_r6_2,
+    hNode: hipGraphNode_t, attr: hipLaunchAttributeID, value: *const hipLaunchAttributeValue_r6_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(251)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        hipLaunchAttributeID,
-        *const hipLaunchAttributeValue_r6_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_hipError_t(251, hNode, attr, value)
 }
 
-/// In 5.2 to 6.1.
+/// In 5.2 to 6.1. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphKernelNodeSetAttribute_r5_2(
-    hNode: hipGraphNode_t,
-    attr: hipKernelNodeAttrID_r5_2,
-    value: *const hipKernelNodeAttrValue_r5_2,
+    hNode: hipGraphNode_t, attr: hipKernelNodeAttrID_r5_2, value: *const hipKernelNodeAttrValue_r5_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(252)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        hipKernelNodeAttrID_r5_2,
-        *const hipKernelNodeAttrValue_r5_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphKernelNodeSetAttribute", call(hNode, attr, value) as i64)
+    library::call_3_hipError_t(252, hNode, attr, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphKernelNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphKernelNodeSetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *const hipKernelNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(253)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *const hipKernelNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphKernelNodeSetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphKernelNodeSetParams(node: hipGraphNode_t, pNodeParams: *const hipKernelNodeParams) -> Result<()> {
+    library::call_2_hipError_t(253, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphLaunch)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphLaunch(
-    graphExec: hipGraphExec_t,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(254)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphLaunch", call(graphExec, stream) as i64)
+pub unsafe fn hipGraphLaunch(graphExec: hipGraphExec_t, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(254, graphExec, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphLaunch_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphLaunch_spt(
-    graphExec: hipGraphExec_t,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(255)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphLaunch_spt", call(graphExec, stream) as i64)
+pub unsafe fn hipGraphLaunch_spt(graphExec: hipGraphExec_t, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(255, graphExec, stream)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemAllocNodeGetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *mut hipMemAllocNodeParams,
+    node: hipGraphNode_t, pNodeParams: *mut hipMemAllocNodeParams,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(256)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemAllocNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphMemAllocNodeGetParams", call(node, pNodeParams) as i64)
+    library::call_2_hipError_t(256, node, pNodeParams)
 }
 
-/// In 5.7 to 6.1.
+/// In 5.7 to 6.1. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemAllocNodeGetParams)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemAllocNodeGetParams_r5_7(
-    node: hipGraphNode_t,
-    pNodeParams: *mut hipMemAllocNodeParams_r5_7,
+    node: hipGraphNode_t, pNodeParams: *mut hipMemAllocNodeParams_r5_7,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(257)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut hipMemAllocNodeParams_r5_7,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphMemAllocNodeGetParams", call(node, pNodeParams) as i64)
+    library::call_2_hipError_t(257, node, pNodeParams)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemFreeNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphMemFreeNodeGetParams(
-    node: hipGraphNode_t,
-    dev_ptr: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(258)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphMemFreeNodeGetParams", call(node, dev_ptr) as i64)
+pub unsafe fn hipGraphMemFreeNodeGetParams(node: hipGraphNode_t, dev_ptr: *mut c_void) -> Result<()> {
+    library::call_2_hipError_t(258, node, dev_ptr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemcpyNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphMemcpyNodeGetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *mut hipMemcpy3DParms,
-) -> Result<()> {
-    let entry = LIBRARY.enter(259)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemcpy3DParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphMemcpyNodeGetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphMemcpyNodeGetParams(node: hipGraphNode_t, pNodeParams: *mut hipMemcpy3DParms) -> Result<()> {
+    library::call_2_hipError_t(259, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemcpyNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphMemcpyNodeSetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *const hipMemcpy3DParms,
-) -> Result<()> {
-    let entry = LIBRARY.enter(260)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *const hipMemcpy3DParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphMemcpyNodeSetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphMemcpyNodeSetParams(node: hipGraphNode_t, pNodeParams: *const hipMemcpy3DParms) -> Result<()> {
+    library::call_2_hipError_t(260, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemcpyNodeSetParams1D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeSetParams1D(
-    node: hipGraphNode_t,
-    dst: *mut c_void,
-    src: *const c_void,
-    count: usize,
-    kind: hipMemcpyKind,
+    node: hipGraphNode_t, dst: *mut c_void, src: *const c_void, count: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(261)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphMemcpyNodeSetParams1D",
-        call(node, dst, src, count, kind) as i64,
-    )
+    library::call_5_hipError_t(261, node, dst, src, count, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemcpyNodeSetParamsFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeSetParamsFromSymbol(
-    node: hipGraphNode_t,
-    dst: *mut c_void,
-    symbol: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    node: hipGraphNode_t, dst: *mut c_void, symbol: *const c_void, count: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(262)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphMemcpyNodeSetParamsFromSymbol",
-        call(node, dst, symbol, count, offset, kind) as i64,
-    )
+    library::call_6_hipError_t(262, node, dst, symbol, count, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemcpyNodeSetParamsToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphMemcpyNodeSetParamsToSymbol(
-    node: hipGraphNode_t,
-    symbol: *const c_void,
-    src: *const c_void,
-    count: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    node: hipGraphNode_t, symbol: *const c_void, src: *const c_void, count: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(263)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphMemcpyNodeSetParamsToSymbol",
-        call(node, symbol, src, count, offset, kind) as i64,
-    )
+    library::call_6_hipError_t(263, node, symbol, src, count, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemsetNodeGetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphMemsetNodeGetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *mut hipMemsetParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(264)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipMemsetParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphMemsetNodeGetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphMemsetNodeGetParams(node: hipGraphNode_t, pNodeParams: *mut hipMemsetParams) -> Result<()> {
+    library::call_2_hipError_t(264, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphMemsetNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphMemsetNodeSetParams(
-    node: hipGraphNode_t,
-    pNodeParams: *const hipMemsetParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(265)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *const hipMemsetParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphMemsetNodeSetParams", call(node, pNodeParams) as i64)
+pub unsafe fn hipGraphMemsetNodeSetParams(node: hipGraphNode_t, pNodeParams: *const hipMemsetParams) -> Result<()> {
+    library::call_2_hipError_t(265, node, pNodeParams)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeFindInClone)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeFindInClone(
-    pNode: *mut hipGraphNode_t,
-    originalNode: hipGraphNode_t,
-    clonedGraph: hipGraph_t,
+    pNode: *mut hipGraphNode_t, originalNode: hipGraphNode_t, clonedGraph: hipGraph_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(266)?;
-    let call: unsafe extern "C" fn(
-        *mut hipGraphNode_t,
-        hipGraphNode_t,
-        hipGraph_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphNodeFindInClone",
-        call(pNode, originalNode, clonedGraph) as i64,
-    )
+    library::call_3_hipError_t(266, pNode, originalNode, clonedGraph)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeGetDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeGetDependencies(
-    node: hipGraphNode_t,
-    pDependencies: *mut hipGraphNode_t,
-    pNumDependencies: *mut usize,
+    node: hipGraphNode_t, pDependencies: *mut hipGraphNode_t, pNumDependencies: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(267)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut hipGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphNodeGetDependencies",
-        call(node, pDependencies, pNumDependencies) as i64,
-    )
+    library::call_3_hipError_t(267, node, pDependencies, pNumDependencies)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeGetDependentNodes)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeGetDependentNodes(
-    node: hipGraphNode_t,
-    pDependentNodes: *mut hipGraphNode_t,
-    pNumDependentNodes: *mut usize,
+    node: hipGraphNode_t, pDependentNodes: *mut hipGraphNode_t, pNumDependentNodes: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(268)?;
-    let call: unsafe extern "C" fn(
-        hipGraphNode_t,
-        *mut hipGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphNodeGetDependentNodes",
-        call(node, pDependentNodes, pNumDependentNodes) as i64,
-    )
+    library::call_3_hipError_t(268, node, pDependentNodes, pNumDependentNodes)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeGetEnabled)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeGetEnabled(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    isEnabled: *mut c_uint,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, isEnabled: *mut c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(269)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphNodeGetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
+    library::call_3_hipError_t(269, hGraphExec, hNode, isEnabled)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeGetType)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphNodeGetType(
-    node: hipGraphNode_t,
-    pType: *mut hipGraphNodeType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(270)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeType) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphNodeGetType", call(node, pType) as i64)
+pub unsafe fn hipGraphNodeGetType(node: hipGraphNode_t, pType: *mut hipGraphNodeType) -> Result<()> {
+    library::call_2_hipError_t(270, node, pType)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeGetType)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphNodeGetType_r5_2(
-    node: hipGraphNode_t,
-    pType: *mut hipGraphNodeType_r5_2,
-) -> Result<()> {
-    let entry = LIBRARY.enter(271)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeType_r5_2) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphNodeGetType", call(node, pType) as i64)
+pub unsafe fn hipGraphNodeGetType_r5_2(node: hipGraphNode_t, pType: *mut hipGraphNodeType_r5_2) -> Result<()> {
+    library::call_2_hipError_t(271, node, pType)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeSetEnabled)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphNodeSetEnabled(
-    hGraphExec: hipGraphExec_t,
-    hNode: hipGraphNode_t,
-    isEnabled: c_uint,
+    hGraphExec: hipGraphExec_t, hNode: hipGraphNode_t, isEnabled: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(272)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipGraphNode_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphNodeSetEnabled", call(hGraphExec, hNode, isEnabled) as i64)
+    library::call_3_hipError_t(272, hGraphExec, hNode, isEnabled)
 }
 
-/// In 6.3 to 7.15.
+/// In 6.3 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphNodeSetParams)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphNodeSetParams(
-    node: hipGraphNode_t,
-    nodeParams: *mut hipGraphNodeParams,
-) -> Result<()> {
-    let entry = LIBRARY.enter(273)?;
-    let call: unsafe extern "C" fn(hipGraphNode_t, *mut hipGraphNodeParams) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphNodeSetParams", call(node, nodeParams) as i64)
+pub unsafe fn hipGraphNodeSetParams(node: hipGraphNode_t, nodeParams: *mut hipGraphNodeParams) -> Result<()> {
+    library::call_2_hipError_t(273, node, nodeParams)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphReleaseUserObject)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphReleaseUserObject(
-    graph: hipGraph_t,
-    object: hipUserObject_t,
-    count: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(274)?;
-    let call: unsafe extern "C" fn(hipGraph_t, hipUserObject_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphReleaseUserObject", call(graph, object, count) as i64)
+pub unsafe fn hipGraphReleaseUserObject(graph: hipGraph_t, object: hipUserObject_t, count: c_uint) -> Result<()> {
+    library::call_3_hipError_t(274, graph, object, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphRemoveDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphRemoveDependencies(
-    graph: hipGraph_t,
-    from: *const hipGraphNode_t,
-    to: *const hipGraphNode_t,
-    numDependencies: usize,
+    graph: hipGraph_t, from: *const hipGraphNode_t, to: *const hipGraphNode_t, numDependencies: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(275)?;
-    let call: unsafe extern "C" fn(
-        hipGraph_t,
-        *const hipGraphNode_t,
-        *const hipGraphNode_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphRemoveDependencies",
-        call(graph, from, to, numDependencies) as i64,
-    )
+    library::call_4_hipError_t(275, graph, from, to, numDependencies)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphRetainUserObject)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphRetainUserObject(
-    graph: hipGraph_t,
-    object: hipUserObject_t,
-    count: c_uint,
-    flags: c_uint,
+    graph: hipGraph_t, object: hipUserObject_t, count: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(276)?;
-    let call: unsafe extern "C" fn(hipGraph_t, hipUserObject_t, c_uint, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipGraphRetainUserObject",
-        call(graph, object, count, flags) as i64,
-    )
+    library::call_4_hipError_t(276, graph, object, count, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphUpload)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphUpload(
-    graphExec: hipGraphExec_t,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(277)?;
-    let call: unsafe extern "C" fn(hipGraphExec_t, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphUpload", call(graphExec, stream) as i64)
+pub unsafe fn hipGraphUpload(graphExec: hipGraphExec_t, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(277, graphExec, stream)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphicsGLRegisterBuffer)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsGLRegisterBuffer(
-    resource: *mut *mut hipGraphicsResource,
-    buffer: GLuint,
-    flags: c_uint,
+    resource: *mut *mut hipGraphicsResource, buffer: GLuint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(278)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut hipGraphicsResource,
-        GLuint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphicsGLRegisterBuffer", call(resource, buffer, flags) as i64)
+    library::call_3_hipError_t(278, resource, buffer, flags)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphicsGLRegisterImage)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsGLRegisterImage(
-    resource: *mut *mut hipGraphicsResource,
-    image: GLuint,
-    target: GLenum,
-    flags: c_uint,
+    resource: *mut *mut hipGraphicsResource, image: GLuint, target: GLenum, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(279)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut hipGraphicsResource,
-        GLuint,
-        GLenum,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphicsGLRegisterImage",
-        call(resource, image, target, flags) as i64,
-    )
+    library::call_4_hipError_t(279, resource, image, target, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphicsMapResources)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsMapResources(
-    count: c_int,
-    resources: *mut hipGraphicsResource_t,
-    stream: hipStream_t,
+    count: c_int, resources: *mut hipGraphicsResource_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(280)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut hipGraphicsResource_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphicsMapResources", call(count, resources, stream) as i64)
+    library::call_3_hipError_t(280, count, resources, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphicsResourceGetMappedPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsResourceGetMappedPointer(
-    devPtr: *mut *mut c_void,
-    size: *mut usize,
-    resource: hipGraphicsResource_t,
+    devPtr: *mut *mut c_void, size: *mut usize, resource: hipGraphicsResource_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(281)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        hipGraphicsResource_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphicsResourceGetMappedPointer",
-        call(devPtr, size, resource) as i64,
-    )
+    library::call_3_hipError_t(281, devPtr, size, resource)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphicsSubResourceGetMappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsSubResourceGetMappedArray(
-    array: *mut hipArray_t,
-    resource: hipGraphicsResource_t,
-    arrayIndex: c_uint,
-    mipLevel: c_uint,
+    array: *mut hipArray_t, resource: hipGraphicsResource_t, arrayIndex: c_uint, mipLevel: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(282)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        hipGraphicsResource_t,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipGraphicsSubResourceGetMappedArray",
-        call(array, resource, arrayIndex, mipLevel) as i64,
-    )
+    library::call_4_hipError_t(282, array, resource, arrayIndex, mipLevel)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphicsUnmapResources)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGraphicsUnmapResources(
-    count: c_int,
-    resources: *mut hipGraphicsResource_t,
-    stream: hipStream_t,
+    count: c_int, resources: *mut hipGraphicsResource_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(283)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut hipGraphicsResource_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGraphicsUnmapResources", call(count, resources, stream) as i64)
+    library::call_3_hipError_t(283, count, resources, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGraphicsUnregisterResource)
 #[inline]
 #[track_caller]
-pub unsafe fn hipGraphicsUnregisterResource(
-    resource: hipGraphicsResource_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(284)?;
-    let call: unsafe extern "C" fn(hipGraphicsResource_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipGraphicsUnregisterResource", call(resource) as i64)
+pub unsafe fn hipGraphicsUnregisterResource(resource: hipGraphicsResource_t) -> Result<()> {
+    library::call_1_hipError_t(284, resource)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipGreenCtxCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipGreenCtxCreate(
-    ctx: *mut hipExecutionCtx_t,
-    desc: hipDevResourceDesc_t,
-    device: c_int,
-    flags: c_uint,
+    ctx: *mut hipExecutionCtx_t, desc: hipDevResourceDesc_t, device: c_int, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(285)?;
-    let call: unsafe extern "C" fn(
-        *mut hipExecutionCtx_t,
-        hipDevResourceDesc_t,
-        c_int,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipGreenCtxCreate", call(ctx, desc, device, flags) as i64)
+    library::call_4_hipError_t(285, ctx, desc, device, flags)
 }
 
-/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHccModuleLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipHccModuleLaunchKernel(
-    f: hipFunction_t,
-    globalWorkSizeX: u32,
-    globalWorkSizeY: u32,
-    globalWorkSizeZ: u32,
-    localWorkSizeX: u32,
-    localWorkSizeY: u32,
-    localWorkSizeZ: u32,
-    sharedMemBytes: usize,
-    hStream: hipStream_t,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-    startEvent: hipEvent_t,
+    f: hipFunction_t, globalWorkSizeX: u32, globalWorkSizeY: u32, globalWorkSizeZ: u32,
+    localWorkSizeX: u32, localWorkSizeY: u32, localWorkSizeZ: u32, sharedMemBytes: usize,
+    hStream: hipStream_t, kernelParams: *mut *mut c_void, extra: *mut *mut c_void, startEvent: hipEvent_t,
     stopEvent: hipEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(286)?;
-    let call: unsafe extern "C" fn(
-        hipFunction_t,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        usize,
-        hipStream_t,
-        *mut *mut c_void,
-        *mut *mut c_void,
-        hipEvent_t,
-        hipEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipHccModuleLaunchKernel",
-        call(
-            f,
-            globalWorkSizeX,
-            globalWorkSizeY,
-            globalWorkSizeZ,
-            localWorkSizeX,
-            localWorkSizeY,
-            localWorkSizeZ,
-            sharedMemBytes,
-            hStream,
-            kernelParams,
-            extra,
-            startEvent,
-            stopEvent,
-        ) as i64,
-    )
+    library::call_13_hipError_t(286, f, globalWorkSizeX, globalWorkSizeY, globalWorkSizeZ, localWorkSizeX, localWorkSizeY, localWorkSizeZ, sharedMemBytes, hStream, kernelParams, extra, startEvent, stopEvent)
 }
 
-/// In 5.2 to 6.0. **Deprecated** in 5.2 to 6.0. C source calls it `hipHccModuleLaunchKernel`.
+/// In 5.2 to 6.0. **Deprecated** in 5.2 to 6.0. C source calls it `hipHccModuleLaunchKernel`. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHccModuleLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipHccModuleLaunchKernel_cxx(
-    f: hipFunction_t,
-    globalWorkSizeX: u32,
-    globalWorkSizeY: u32,
-    globalWorkSizeZ: u32,
-    localWorkSizeX: u32,
-    localWorkSizeY: u32,
-    localWorkSizeZ: u32,
-    sharedMemBytes: usize,
-    hStream: hipStream_t,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
-    startEvent: hipEvent_t,
+    f: hipFunction_t, globalWorkSizeX: u32, globalWorkSizeY: u32, globalWorkSizeZ: u32,
+    localWorkSizeX: u32, localWorkSizeY: u32, localWorkSizeZ: u32, sharedMemBytes: usize,
+    hStream: hipStream_t, kernelParams: *mut *mut c_void, extra: *mut *mut c_void, startEvent: hipEvent_t,
     stopEvent: hipEvent_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(287)?;
-    let call: unsafe extern "C" fn(
-        hipFunction_t,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        u32,
-        usize,
-        hipStream_t,
-        *mut *mut c_void,
-        *mut *mut c_void,
-        hipEvent_t,
-        hipEvent_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_",
-        call(
-            f,
-            globalWorkSizeX,
-            globalWorkSizeY,
-            globalWorkSizeZ,
-            localWorkSizeX,
-            localWorkSizeY,
-            localWorkSizeZ,
-            sharedMemBytes,
-            hStream,
-            kernelParams,
-            extra,
-            startEvent,
-            stopEvent,
-        ) as i64,
-    )
+    library::call_13_hipError_t(287, f, globalWorkSizeX, globalWorkSizeY, globalWorkSizeZ, localWorkSizeX, localWorkSizeY, localWorkSizeZ, sharedMemBytes, hStream, kernelParams, extra, startEvent, stopEvent)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 6.2.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 6.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHostAlloc)
 #[inline]
 #[track_caller]
-pub unsafe fn hipHostAlloc(
-    ptr: *mut *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(288)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipHostAlloc", call(ptr, size, flags) as i64)
+pub unsafe fn hipHostAlloc(ptr: *mut *mut c_void, size: usize, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(288, ptr, size, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHostFree)
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostFree(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(289)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_hipError_t("hipHostFree", call(ptr) as i64)
+    library::call_1_hipError_t(289, ptr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHostGetDevicePointer)
 #[inline]
 #[track_caller]
-pub unsafe fn hipHostGetDevicePointer(
-    devPtr: *mut *mut c_void,
-    hstPtr: *mut c_void,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(290)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, *mut c_void, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipHostGetDevicePointer", call(devPtr, hstPtr, flags) as i64)
+pub unsafe fn hipHostGetDevicePointer(devPtr: *mut *mut c_void, hstPtr: *mut c_void, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(290, devPtr, hstPtr, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHostGetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipHostGetFlags(
-    flagsPtr: *mut c_uint,
-    hostPtr: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(291)?;
-    let call: unsafe extern "C" fn(*mut c_uint, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipHostGetFlags", call(flagsPtr, hostPtr) as i64)
+pub unsafe fn hipHostGetFlags(flagsPtr: *mut c_uint, hostPtr: *mut c_void) -> Result<()> {
+    library::call_2_hipError_t(291, flagsPtr, hostPtr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHostMalloc)
 #[inline]
 #[track_caller]
-pub unsafe fn hipHostMalloc(
-    ptr: *mut *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(292)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipHostMalloc", call(ptr, size, flags) as i64)
+pub unsafe fn hipHostMalloc(ptr: *mut *mut c_void, size: usize, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(292, ptr, size, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHostRegister)
 #[inline]
 #[track_caller]
-pub unsafe fn hipHostRegister(
-    hostPtr: *mut c_void,
-    sizeBytes: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(293)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipHostRegister", call(hostPtr, sizeBytes, flags) as i64)
+pub unsafe fn hipHostRegister(hostPtr: *mut c_void, sizeBytes: usize, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(293, hostPtr, sizeBytes, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipHostUnregister)
 #[inline]
 #[track_caller]
 pub unsafe fn hipHostUnregister(hostPtr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(294)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_hipError_t("hipHostUnregister", call(hostPtr) as i64)
+    library::call_1_hipError_t(294, hostPtr)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipImportExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn hipImportExternalMemory(
-    extMem_out: *mut hipExternalMemory_t,
-    memHandleDesc: *const hipExternalMemoryHandleDesc,
+    extMem_out: *mut hipExternalMemory_t, memHandleDesc: *const hipExternalMemoryHandleDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(295)?;
-    let call: unsafe extern "C" fn(
-        *mut hipExternalMemory_t,
-        *const hipExternalMemoryHandleDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
+    library::call_2_hipError_t(295, extMem_out, memHandleDesc)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipImportExternalMemory)
 #[inline]
 #[track_caller]
 pub unsafe fn hipImportExternalMemory_r5_2(
-    extMem_out: *mut hipExternalMemory_t,
-    memHandleDesc: *const hipExternalMemoryHandleDesc_r5_2,
+    extMem_out: *mut hipExternalMemory_t, memHandleDesc: *const hipExternalMemoryHandleDesc_r5_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(296)?;
-    let call: unsafe extern "C" fn(
-        *mut hipExternalMemory_t,
-        *const hipExternalMemoryHandleDesc_r5_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipImportExternalMemory", call(extMem_out, memHandleDesc) as i64)
+    library::call_2_hipError_t(296, extMem_out, memHandleDesc)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipImportExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn hipImportExternalSemaphore(
-    extSem_out: *mut hipExternalSemaphore_t,
-    semHandleDesc: *const hipExternalSemaphoreHandleDesc,
+    extSem_out: *mut hipExternalSemaphore_t, semHandleDesc: *const hipExternalSemaphoreHandleDesc,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(297)?;
-    let call: unsafe extern "C" fn(
-        *mut hipExternalSemaphore_t,
-        *const hipExternalSemaphoreHandleDesc,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipImportExternalSemaphore",
-        call(extSem_out, semHandleDesc) as i64,
-    )
+    library::call_2_hipError_t(297, extSem_out, semHandleDesc)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipImportExternalSemaphore)
 #[inline]
 #[track_caller]
 pub unsafe fn hipImportExternalSemaphore_r5_2(
-    extSem_out: *mut hipExternalSemaphore_t,
-    semHandleDesc: *const hipExternalSemaphoreHandleDesc_r5_2,
+    extSem_out: *mut hipExternalSemaphore_t, semHandleDesc: *const hipExternalSemaphoreHandleDesc_r5_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(298)?;
-    let call: unsafe extern "C" fn(
-        *mut hipExternalSemaphore_t,
-        *const hipExternalSemaphoreHandleDesc_r5_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipImportExternalSemaphore",
-        call(extSem_out, semHandleDesc) as i64,
-    )
+    library::call_2_hipError_t(298, extSem_out, semHandleDesc)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipInit)
 #[inline]
 #[track_caller]
 pub unsafe fn hipInit(flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(299)?;
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
-    check_hipError_t("hipInit", call(flags) as i64)
+    library::call_1_hipError_t(299, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipIpcCloseMemHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipIpcCloseMemHandle(devPtr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(300)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_hipError_t("hipIpcCloseMemHandle", call(devPtr) as i64)
+    library::call_1_hipError_t(300, devPtr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipIpcGetEventHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn hipIpcGetEventHandle(
-    handle: *mut hipIpcEventHandle_t,
-    event: hipEvent_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(301)?;
-    let call: unsafe extern "C" fn(*mut hipIpcEventHandle_t, hipEvent_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipIpcGetEventHandle", call(handle, event) as i64)
+pub unsafe fn hipIpcGetEventHandle(handle: *mut hipIpcEventHandle_t, event: hipEvent_t) -> Result<()> {
+    library::call_2_hipError_t(301, handle, event)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipIpcGetMemHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn hipIpcGetMemHandle(
-    handle: *mut hipIpcMemHandle_t,
-    devPtr: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(302)?;
-    let call: unsafe extern "C" fn(*mut hipIpcMemHandle_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipIpcGetMemHandle", call(handle, devPtr) as i64)
+pub unsafe fn hipIpcGetMemHandle(handle: *mut hipIpcMemHandle_t, devPtr: *mut c_void) -> Result<()> {
+    library::call_2_hipError_t(302, handle, devPtr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipIpcOpenEventHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn hipIpcOpenEventHandle(
-    event: *mut hipEvent_t,
-    handle: hipIpcEventHandle_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(303)?;
-    let call: unsafe extern "C" fn(*mut hipEvent_t, hipIpcEventHandle_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipIpcOpenEventHandle", call(event, handle) as i64)
+pub unsafe fn hipIpcOpenEventHandle(event: *mut hipEvent_t, handle: hipIpcEventHandle_t) -> Result<()> {
+    library::call_2_hipError_t(303, event, handle)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipIpcOpenMemHandle)
 #[inline]
 #[track_caller]
-pub unsafe fn hipIpcOpenMemHandle(
-    devPtr: *mut *mut c_void,
-    handle: hipIpcMemHandle_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(304)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, hipIpcMemHandle_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipIpcOpenMemHandle", call(devPtr, handle, flags) as i64)
+pub unsafe fn hipIpcOpenMemHandle(devPtr: *mut *mut c_void, handle: hipIpcMemHandle_t, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(304, devPtr, handle, flags)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelGetAttribute(
-    pi: *mut c_int,
-    attrib: hipFunction_attribute,
-    kernel: hipKernel_t,
-    dev: hipDevice_t,
+    pi: *mut c_int, attrib: hipFunction_attribute, kernel: hipKernel_t, dev: hipDevice_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(305)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        hipFunction_attribute,
-        hipKernel_t,
-        hipDevice_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipKernelGetAttribute", call(pi, attrib, kernel, dev) as i64)
+    library::call_4_hipError_t(305, pi, attrib, kernel, dev)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelGetFunction)
 #[inline]
 #[track_caller]
-pub unsafe fn hipKernelGetFunction(
-    pFunc: *mut hipFunction_t,
-    kernel: hipKernel_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(306)?;
-    let call: unsafe extern "C" fn(*mut hipFunction_t, hipKernel_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipKernelGetFunction", call(pFunc, kernel) as i64)
+pub unsafe fn hipKernelGetFunction(pFunc: *mut hipFunction_t, kernel: hipKernel_t) -> Result<()> {
+    library::call_2_hipError_t(306, pFunc, kernel)
 }
 
-/// In 7.2 to 7.15.
+/// In 7.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelGetLibrary)
 #[inline]
 #[track_caller]
-pub unsafe fn hipKernelGetLibrary(
-    library_: *mut hipLibrary_t,
-    kernel: hipKernel_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(307)?;
-    let call: unsafe extern "C" fn(*mut hipLibrary_t, hipKernel_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipKernelGetLibrary", call(library_, kernel) as i64)
+pub unsafe fn hipKernelGetLibrary(library_: *mut hipLibrary_t, kernel: hipKernel_t) -> Result<()> {
+    library::call_2_hipError_t(307, library_, kernel)
 }
 
-/// In 7.2 to 7.15.
+/// In 7.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelGetName)
 #[inline]
 #[track_caller]
-pub unsafe fn hipKernelGetName(
-    name: *mut *const c_char,
-    kernel: hipKernel_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(308)?;
-    let call: unsafe extern "C" fn(*mut *const c_char, hipKernel_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipKernelGetName", call(name, kernel) as i64)
+pub unsafe fn hipKernelGetName(name: *mut *const c_char, kernel: hipKernel_t) -> Result<()> {
+    library::call_2_hipError_t(308, name, kernel)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelGetParamInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelGetParamInfo(
-    kernel: hipKernel_t,
-    paramIndex: usize,
-    paramOffset: *mut usize,
-    paramSize: *mut usize,
+    kernel: hipKernel_t, paramIndex: usize, paramOffset: *mut usize, paramSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(309)?;
-    let call: unsafe extern "C" fn(hipKernel_t, usize, *mut usize, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipKernelGetParamInfo",
-        call(kernel, paramIndex, paramOffset, paramSize) as i64,
-    )
+    library::call_4_hipError_t(309, kernel, paramIndex, paramOffset, paramSize)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelNameRef)
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelNameRef(f: hipFunction_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(310)?;
-    let call: unsafe extern "C" fn(hipFunction_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(f))
+    library::call_1(310, f)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelNameRefByPtr)
 #[inline]
 #[track_caller]
-pub unsafe fn hipKernelNameRefByPtr(
-    hostFunction: *const c_void,
-    stream: hipStream_t,
-) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(311)?;
-    let call: unsafe extern "C" fn(*const c_void, hipStream_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(hostFunction, stream))
+pub unsafe fn hipKernelNameRefByPtr(hostFunction: *const c_void, stream: hipStream_t) -> Result<*const c_char> {
+    library::call_2(311, hostFunction, stream)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipKernelSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipKernelSetAttribute(
-    attrib: hipFunction_attribute,
-    value: c_int,
-    kernel: hipKernel_t,
-    dev: hipDevice_t,
+    attrib: hipFunction_attribute, value: c_int, kernel: hipKernel_t, dev: hipDevice_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(312)?;
-    let call: unsafe extern "C" fn(
-        hipFunction_attribute,
-        c_int,
-        hipKernel_t,
-        hipDevice_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipKernelSetAttribute", call(attrib, value, kernel, dev) as i64)
+    library::call_4_hipError_t(312, attrib, value, kernel, dev)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchByPtr)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchByPtr(func: *const c_void) -> Result<()> {
-    let entry = LIBRARY.enter(313)?;
-    let call: unsafe extern "C" fn(*const c_void) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLaunchByPtr", call(func) as i64)
+    library::call_1_hipError_t(313, func)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchCooperativeKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchCooperativeKernel(
-    f: *const c_void,
-    gridDim: dim3,
-    blockDimX: dim3,
-    kernelParams: *mut *mut c_void,
-    sharedMemBytes: c_uint,
-    stream: hipStream_t,
+    f: *const c_void, gridDim: dim3, blockDimX: dim3,
+    kernelParams: *mut *mut c_void, sharedMemBytes: c_uint, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(314)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        dim3,
-        dim3,
-        *mut *mut c_void,
-        c_uint,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLaunchCooperativeKernel",
-        call(f, gridDim, blockDimX, kernelParams, sharedMemBytes, stream) as i64,
-    )
+    library::call_6_hipError_t(314, f, gridDim, blockDimX, kernelParams, sharedMemBytes, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchCooperativeKernelMultiDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchCooperativeKernelMultiDevice(
-    launchParamsList: *mut hipLaunchParams,
-    numDevices: c_int,
-    flags: c_uint,
+    launchParamsList: *mut hipLaunchParams, numDevices: c_int, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(315)?;
-    let call: unsafe extern "C" fn(*mut hipLaunchParams, c_int, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipLaunchCooperativeKernelMultiDevice",
-        call(launchParamsList, numDevices, flags) as i64,
-    )
+    library::call_3_hipError_t(315, launchParamsList, numDevices, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchCooperativeKernel_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchCooperativeKernel_spt(
-    f: *const c_void,
-    gridDim: dim3,
-    blockDim: dim3,
-    kernelParams: *mut *mut c_void,
-    sharedMemBytes: u32,
-    hStream: hipStream_t,
+    f: *const c_void, gridDim: dim3, blockDim: dim3,
+    kernelParams: *mut *mut c_void, sharedMemBytes: u32, hStream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(316)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        dim3,
-        dim3,
-        *mut *mut c_void,
-        u32,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLaunchCooperativeKernel_spt",
-        call(f, gridDim, blockDim, kernelParams, sharedMemBytes, hStream) as i64,
-    )
+    library::call_6_hipError_t(316, f, gridDim, blockDim, kernelParams, sharedMemBytes, hStream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchHostFunc)
 #[inline]
 #[track_caller]
-pub unsafe fn hipLaunchHostFunc(
-    stream: hipStream_t,
-    fn_: hipHostFn_t,
-    userData: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(317)?;
-    let call: unsafe extern "C" fn(hipStream_t, hipHostFn_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipLaunchHostFunc", call(stream, fn_, userData) as i64)
+pub unsafe fn hipLaunchHostFunc(stream: hipStream_t, fn_: hipHostFn_t, userData: *mut c_void) -> Result<()> {
+    library::call_3_hipError_t(317, stream, fn_, userData)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchHostFunc_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipLaunchHostFunc_spt(
-    stream: hipStream_t,
-    fn_: hipHostFn_t,
-    userData: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(318)?;
-    let call: unsafe extern "C" fn(hipStream_t, hipHostFn_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipLaunchHostFunc_spt", call(stream, fn_, userData) as i64)
+pub unsafe fn hipLaunchHostFunc_spt(stream: hipStream_t, fn_: hipHostFn_t, userData: *mut c_void) -> Result<()> {
+    library::call_3_hipError_t(318, stream, fn_, userData)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchKernel(
-    function_address: *const c_void,
-    numBlocks: dim3,
-    dimBlocks: dim3,
-    args: *mut *mut c_void,
-    sharedMemBytes: usize,
-    stream: hipStream_t,
+    function_address: *const c_void, numBlocks: dim3, dimBlocks: dim3,
+    args: *mut *mut c_void, sharedMemBytes: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(319)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        dim3,
-        dim3,
-        *mut *mut c_void,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLaunchKernel",
-        call(function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream) as i64,
-    )
+    library::call_6_hipError_t(319, function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchKernelExC)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchKernelExC(
-    config: *const hipLaunchConfig_t,
-    fPtr: *const c_void,
-    args: *mut *mut c_void,
+    config: *const hipLaunchConfig_t, fPtr: *const c_void, args: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(320)?;
-    let call: unsafe extern "C" fn(
-        *const hipLaunchConfig_t,
-        *const c_void,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLaunchKernelExC", call(config, fPtr, args) as i64)
+    library::call_3_hipError_t(320, config, fPtr, args)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLaunchKernel_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLaunchKernel_spt(
-    function_address: *const c_void,
-    numBlocks: dim3,
-    dimBlocks: dim3,
-    args: *mut *mut c_void,
-    sharedMemBytes: usize,
-    stream: hipStream_t,
+    function_address: *const c_void, numBlocks: dim3, dimBlocks: dim3,
+    args: *mut *mut c_void, sharedMemBytes: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(321)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        dim3,
-        dim3,
-        *mut *mut c_void,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLaunchKernel_spt",
-        call(function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream) as i64,
-    )
+    library::call_6_hipError_t(321, function_address, numBlocks, dimBlocks, args, sharedMemBytes, stream)
 }
 
-/// In 7.2 to 7.15.
+/// In 7.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryEnumerateKernels)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryEnumerateKernels(
-    kernels: *mut hipKernel_t,
-    numKernels: c_uint,
-    library_: hipLibrary_t,
+    kernels: *mut hipKernel_t, numKernels: c_uint, library_: hipLibrary_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(322)?;
-    let call: unsafe extern "C" fn(*mut hipKernel_t, c_uint, hipLibrary_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipLibraryEnumerateKernels",
-        call(kernels, numKernels, library_) as i64,
-    )
+    library::call_3_hipError_t(322, kernels, numKernels, library_)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryGetGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryGetGlobal(
-    dptr: *mut *mut c_void,
-    bytes: *mut usize,
-    library_: hipLibrary_t,
-    name: *const c_char,
+    dptr: *mut *mut c_void, bytes: *mut usize, library_: hipLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(323)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        hipLibrary_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLibraryGetGlobal", call(dptr, bytes, library_, name) as i64)
+    library::call_4_hipError_t(323, dptr, bytes, library_, name)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryGetKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryGetKernel(
-    pKernel: *mut hipKernel_t,
-    library_: hipLibrary_t,
-    name: *const c_char,
+    pKernel: *mut hipKernel_t, library_: hipLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(324)?;
-    let call: unsafe extern "C" fn(
-        *mut hipKernel_t,
-        hipLibrary_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLibraryGetKernel", call(pKernel, library_, name) as i64)
+    library::call_3_hipError_t(324, pKernel, library_, name)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryGetKernelCount)
 #[inline]
 #[track_caller]
-pub unsafe fn hipLibraryGetKernelCount(
-    count: *mut c_uint,
-    library_: hipLibrary_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(325)?;
-    let call: unsafe extern "C" fn(*mut c_uint, hipLibrary_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipLibraryGetKernelCount", call(count, library_) as i64)
+pub unsafe fn hipLibraryGetKernelCount(count: *mut c_uint, library_: hipLibrary_t) -> Result<()> {
+    library::call_2_hipError_t(325, count, library_)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryGetManaged)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryGetManaged(
-    dptr: *mut *mut c_void,
-    bytes: *mut usize,
-    library_: hipLibrary_t,
-    name: *const c_char,
+    dptr: *mut *mut c_void, bytes: *mut usize, library_: hipLibrary_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(326)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        hipLibrary_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLibraryGetManaged", call(dptr, bytes, library_, name) as i64)
+    library::call_4_hipError_t(326, dptr, bytes, library_, name)
 }
 
-/// In 7.2 to 7.15.
+/// In 7.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryLoadData)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryLoadData(
-    library_: *mut hipLibrary_t,
-    code: *const c_void,
-    jitOptions: *mut hipJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut hipLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut hipLibrary_t, code: *const c_void, jitOptions: *mut hipJitOption,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut hipLibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(327)?;
-    let call: unsafe extern "C" fn(
-        *mut hipLibrary_t,
-        *const c_void,
-        *mut hipJitOption,
-        *mut *mut c_void,
-        c_uint,
-        *mut hipLibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLibraryLoadData",
-        call(
-            library_,
-            code,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_hipError_t(327, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 7.1.
+/// In 7.1. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryLoadData)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryLoadData_r7_1(
-    library_: *mut hipLibrary_t,
-    code: *const c_void,
-    jitOptions: *mut *mut hipJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut *mut hipLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut hipLibrary_t, code: *const c_void, jitOptions: *mut *mut hipJitOption,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut *mut hipLibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(328)?;
-    let call: unsafe extern "C" fn(
-        *mut hipLibrary_t,
-        *const c_void,
-        *mut *mut hipJitOption,
-        *mut *mut c_void,
-        c_uint,
-        *mut *mut hipLibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLibraryLoadData",
-        call(
-            library_,
-            code,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_hipError_t(328, library_, code, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 7.2 to 7.15.
+/// In 7.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryLoadFromFile)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryLoadFromFile(
-    library_: *mut hipLibrary_t,
-    fileName: *const c_char,
-    jitOptions: *mut hipJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut hipLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut hipLibrary_t, fileName: *const c_char, jitOptions: *mut hipJitOption,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut hipLibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(329)?;
-    let call: unsafe extern "C" fn(
-        *mut hipLibrary_t,
-        *const c_char,
-        *mut hipJitOption,
-        *mut *mut c_void,
-        c_uint,
-        *mut hipLibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLibraryLoadFromFile",
-        call(
-            library_,
-            fileName,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_hipError_t(329, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 7.1.
+/// In 7.1. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryLoadFromFile)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryLoadFromFile_r7_1(
-    library_: *mut hipLibrary_t,
-    fileName: *const c_char,
-    jitOptions: *mut *mut hipJitOption,
-    jitOptionsValues: *mut *mut c_void,
-    numJitOptions: c_uint,
-    libraryOptions: *mut *mut hipLibraryOption,
-    libraryOptionValues: *mut *mut c_void,
-    numLibraryOptions: c_uint,
+    library_: *mut hipLibrary_t, fileName: *const c_char, jitOptions: *mut *mut hipJitOption,
+    jitOptionsValues: *mut *mut c_void, numJitOptions: c_uint, libraryOptions: *mut *mut hipLibraryOption,
+    libraryOptionValues: *mut *mut c_void, numLibraryOptions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(330)?;
-    let call: unsafe extern "C" fn(
-        *mut hipLibrary_t,
-        *const c_char,
-        *mut *mut hipJitOption,
-        *mut *mut c_void,
-        c_uint,
-        *mut *mut hipLibraryOption,
-        *mut *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLibraryLoadFromFile",
-        call(
-            library_,
-            fileName,
-            jitOptions,
-            jitOptionsValues,
-            numJitOptions,
-            libraryOptions,
-            libraryOptionValues,
-            numLibraryOptions,
-        ) as i64,
-    )
+    library::call_8_hipError_t(330, library_, fileName, jitOptions, jitOptionsValues, numJitOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLibraryUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLibraryUnload(library_: hipLibrary_t) -> Result<()> {
-    let entry = LIBRARY.enter(331)?;
-    let call: unsafe extern "C" fn(hipLibrary_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLibraryUnload", call(library_) as i64)
+    library::call_1_hipError_t(331, library_)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLinkAddData)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkAddData(
-    state: hipLinkState_t,
-    type_: hipJitInputType,
-    data: *mut c_void,
-    size: usize,
-    name: *const c_char,
-    numOptions: c_uint,
-    options: *mut hipJitOption,
-    optionValues: *mut *mut c_void,
+    state: hipLinkState_t, type_: hipJitInputType, data: *mut c_void, size: usize,
+    name: *const c_char, numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(332)?;
-    let call: unsafe extern "C" fn(
-        hipLinkState_t,
-        hipJitInputType,
-        *mut c_void,
-        usize,
-        *const c_char,
-        c_uint,
-        *mut hipJitOption,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLinkAddData",
-        call(state, type_, data, size, name, numOptions, options, optionValues) as i64,
-    )
+    library::call_8_hipError_t(332, state, type_, data, size, name, numOptions, options, optionValues)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLinkAddFile)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkAddFile(
-    state: hipLinkState_t,
-    type_: hipJitInputType,
-    path: *const c_char,
-    numOptions: c_uint,
-    options: *mut hipJitOption,
-    optionValues: *mut *mut c_void,
+    state: hipLinkState_t, type_: hipJitInputType, path: *const c_char,
+    numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(333)?;
-    let call: unsafe extern "C" fn(
-        hipLinkState_t,
-        hipJitInputType,
-        *const c_char,
-        c_uint,
-        *mut hipJitOption,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLinkAddFile",
-        call(state, type_, path, numOptions, options, optionValues) as i64,
-    )
+    library::call_6_hipError_t(333, state, type_, path, numOptions, options, optionValues)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLinkComplete)
 #[inline]
 #[track_caller]
-pub unsafe fn hipLinkComplete(
-    state: hipLinkState_t,
-    hipBinOut: *mut *mut c_void,
-    sizeOut: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(334)?;
-    let call: unsafe extern "C" fn(
-        hipLinkState_t,
-        *mut *mut c_void,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLinkComplete", call(state, hipBinOut, sizeOut) as i64)
+pub unsafe fn hipLinkComplete(state: hipLinkState_t, hipBinOut: *mut *mut c_void, sizeOut: *mut usize) -> Result<()> {
+    library::call_3_hipError_t(334, state, hipBinOut, sizeOut)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLinkCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkCreate(
-    numOptions: c_uint,
-    options: *mut hipJitOption,
-    optionValues: *mut *mut c_void,
-    stateOut: *mut hipLinkState_t,
+    numOptions: c_uint, options: *mut hipJitOption, optionValues: *mut *mut c_void, stateOut: *mut hipLinkState_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(335)?;
-    let call: unsafe extern "C" fn(
-        c_uint,
-        *mut hipJitOption,
-        *mut *mut c_void,
-        *mut hipLinkState_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipLinkCreate",
-        call(numOptions, options, optionValues, stateOut) as i64,
-    )
+    library::call_4_hipError_t(335, numOptions, options, optionValues, stateOut)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipLinkDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipLinkDestroy(state: hipLinkState_t) -> Result<()> {
-    let entry = LIBRARY.enter(336)?;
-    let call: unsafe extern "C" fn(hipLinkState_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipLinkDestroy", call(state) as i64)
+    library::call_1_hipError_t(336, state)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMalloc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMalloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(337)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMalloc", call(ptr, size) as i64)
+    library::call_2_hipError_t(337, ptr, size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMalloc3D)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMalloc3D(
-    pitchedDevPtr: *mut hipPitchedPtr,
-    extent: hipExtent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(338)?;
-    let call: unsafe extern "C" fn(*mut hipPitchedPtr, hipExtent) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMalloc3D", call(pitchedDevPtr, extent) as i64)
+pub unsafe fn hipMalloc3D(pitchedDevPtr: *mut hipPitchedPtr, extent: hipExtent) -> Result<()> {
+    library::call_2_hipError_t(338, pitchedDevPtr, extent)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMalloc3DArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMalloc3DArray(
-    array: *mut hipArray_t,
-    desc: *const hipChannelFormatDesc,
-    extent: hipExtent,
-    flags: c_uint,
+    array: *mut hipArray_t, desc: *const hipChannelFormatDesc, extent: hipExtent, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(339)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        *const hipChannelFormatDesc,
-        hipExtent,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMalloc3DArray", call(array, desc, extent, flags) as i64)
+    library::call_4_hipError_t(339, array, desc, extent, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocArray(
-    array: *mut hipArray_t,
-    desc: *const hipChannelFormatDesc,
-    width: usize,
-    height: usize,
-    flags: c_uint,
+    array: *mut hipArray_t, desc: *const hipChannelFormatDesc, width: usize, height: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(340)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        *const hipChannelFormatDesc,
-        usize,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMallocArray", call(array, desc, width, height, flags) as i64)
+    library::call_5_hipError_t(340, array, desc, width, height, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMallocAsync(
-    dev_ptr: *mut *mut c_void,
-    size: usize,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(341)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMallocAsync", call(dev_ptr, size, stream) as i64)
+pub unsafe fn hipMallocAsync(dev_ptr: *mut *mut c_void, size: usize, stream: hipStream_t) -> Result<()> {
+    library::call_3_hipError_t(341, dev_ptr, size, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocFromPoolAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocFromPoolAsync(
-    dev_ptr: *mut *mut c_void,
-    size: usize,
-    mem_pool: hipMemPool_t,
-    stream: hipStream_t,
+    dev_ptr: *mut *mut c_void, size: usize, mem_pool: hipMemPool_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(342)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        usize,
-        hipMemPool_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMallocFromPoolAsync",
-        call(dev_ptr, size, mem_pool, stream) as i64,
-    )
+    library::call_4_hipError_t(342, dev_ptr, size, mem_pool, stream)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocHost)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(343)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMallocHost", call(ptr, size) as i64)
+    library::call_2_hipError_t(343, ptr, size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocManaged)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMallocManaged(
-    dev_ptr: *mut *mut c_void,
-    size: usize,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(344)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMallocManaged", call(dev_ptr, size, flags) as i64)
+pub unsafe fn hipMallocManaged(dev_ptr: *mut *mut c_void, size: usize, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(344, dev_ptr, size, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocMipmappedArray(
-    mipmappedArray: *mut hipMipmappedArray_t,
-    desc: *const hipChannelFormatDesc,
-    extent: hipExtent,
-    numLevels: c_uint,
-    flags: c_uint,
+    mipmappedArray: *mut hipMipmappedArray_t, desc: *const hipChannelFormatDesc, extent: hipExtent,
+    numLevels: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(345)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMipmappedArray_t,
-        *const hipChannelFormatDesc,
-        hipExtent,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMallocMipmappedArray",
-        call(mipmappedArray, desc, extent, numLevels, flags) as i64,
-    )
+    library::call_5_hipError_t(345, mipmappedArray, desc, extent, numLevels, flags)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMallocMipmappedArray_r5_2(
-    mipmappedArray: *mut hipMipmappedArray_t_r5_2,
-    desc: *const hipChannelFormatDesc,
-    extent: hipExtent,
-    numLevels: c_uint,
-    flags: c_uint,
+    mipmappedArray: *mut hipMipmappedArray_t_r5_2, desc: *const hipChannelFormatDesc, extent: hipExtent,
+    numLevels: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(346)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMipmappedArray_t_r5_2,
-        *const hipChannelFormatDesc,
-        hipExtent,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMallocMipmappedArray",
-        call(mipmappedArray, desc, extent, numLevels, flags) as i64,
-    )
+    library::call_5_hipError_t(346, mipmappedArray, desc, extent, numLevels, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMallocPitch)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMallocPitch(
-    ptr: *mut *mut c_void,
-    pitch: *mut usize,
-    width: usize,
-    height: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(347)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, *mut usize, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMallocPitch", call(ptr, pitch, width, height) as i64)
+pub unsafe fn hipMallocPitch(ptr: *mut *mut c_void, pitch: *mut usize, width: usize, height: usize) -> Result<()> {
+    library::call_4_hipError_t(347, ptr, pitch, width, height)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemAddressFree)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAddressFree(devPtr: *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(348)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemAddressFree", call(devPtr, size) as i64)
+    library::call_2_hipError_t(348, devPtr, size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemAddressReserve)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAddressReserve(
-    ptr: *mut *mut c_void,
-    size: usize,
-    alignment: usize,
-    addr: *mut c_void,
-    flags: c_ulonglong,
+    ptr: *mut *mut c_void, size: usize, alignment: usize, addr: *mut c_void, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(349)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        usize,
-        usize,
-        *mut c_void,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemAddressReserve",
-        call(ptr, size, alignment, addr, flags) as i64,
-    )
+    library::call_5_hipError_t(349, ptr, size, alignment, addr, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemAdvise)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemAdvise(
-    dev_ptr: *const c_void,
-    count: usize,
-    advice: hipMemoryAdvise,
-    device: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(350)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        hipMemoryAdvise,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemAdvise", call(dev_ptr, count, advice, device) as i64)
+pub unsafe fn hipMemAdvise(dev_ptr: *const c_void, count: usize, advice: hipMemoryAdvise, device: c_int) -> Result<()> {
+    library::call_4_hipError_t(350, dev_ptr, count, advice, device)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemAdvise_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAdvise_v2(
-    dev_ptr: *const c_void,
-    count: usize,
-    advice: hipMemoryAdvise,
-    location: hipMemLocation,
+    dev_ptr: *const c_void, count: usize, advice: hipMemoryAdvise, location: hipMemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(351)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        hipMemoryAdvise,
-        hipMemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemAdvise_v2", call(dev_ptr, count, advice, location) as i64)
+    library::call_4_hipError_t(351, dev_ptr, count, advice, location)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemAllocHost)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAllocHost(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(352)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemAllocHost", call(ptr, size) as i64)
+    library::call_2_hipError_t(352, ptr, size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemAllocPitch)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemAllocPitch(
-    dptr: *mut hipDeviceptr_t,
-    pitch: *mut usize,
-    widthInBytes: usize,
-    height: usize,
-    elementSizeBytes: c_uint,
+    dptr: *mut hipDeviceptr_t, pitch: *mut usize, widthInBytes: usize, height: usize, elementSizeBytes: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(353)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDeviceptr_t,
-        *mut usize,
-        usize,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemAllocPitch",
-        call(dptr, pitch, widthInBytes, height, elementSizeBytes) as i64,
-    )
+    library::call_5_hipError_t(353, dptr, pitch, widthInBytes, height, elementSizeBytes)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemCreate(
-    handle: *mut hipMemGenericAllocationHandle_t,
-    size: usize,
-    prop: *const hipMemAllocationProp,
-    flags: c_ulonglong,
+    handle: *mut hipMemGenericAllocationHandle_t, size: usize, prop: *const hipMemAllocationProp, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(354)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemGenericAllocationHandle_t,
-        usize,
-        *const hipMemAllocationProp,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemCreate", call(handle, size, prop, flags) as i64)
+    library::call_4_hipError_t(354, handle, size, prop, flags)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemCreate_r5_2(
-    handle: *mut hipMemGenericAllocationHandle_t,
-    size: usize,
-    prop: *const hipMemAllocationProp_r5_2,
-    flags: c_ulonglong,
+    handle: *mut hipMemGenericAllocationHandle_t, size: usize,
+    prop: *const hipMemAllocationProp_r5_2, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(355)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemGenericAllocationHandle_t,
-        usize,
-        *const hipMemAllocationProp_r5_2,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemCreate", call(handle, size, prop, flags) as i64)
+    library::call_4_hipError_t(355, handle, size, prop, flags)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemDiscardAndPrefetchBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemDiscardAndPrefetchBatchAsync(
-    dptrs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    prefetchLocs: *mut hipMemLocation,
-    prefetchLocIdxs: *mut usize,
-    numPrefetchLocs: usize,
-    flags: c_ulonglong,
-    stream: hipStream_t,
+    dptrs: *mut *mut c_void, sizes: *mut usize, count: usize, prefetchLocs: *mut hipMemLocation,
+    prefetchLocIdxs: *mut usize, numPrefetchLocs: usize, flags: c_ulonglong, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(356)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        *mut hipMemLocation,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemDiscardAndPrefetchBatchAsync",
-        call(
-            dptrs,
-            sizes,
-            count,
-            prefetchLocs,
-            prefetchLocIdxs,
-            numPrefetchLocs,
-            flags,
-            stream,
-        ) as i64,
-    )
+    library::call_8_hipError_t(356, dptrs, sizes, count, prefetchLocs, prefetchLocIdxs, numPrefetchLocs, flags, stream)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemDiscardBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemDiscardBatchAsync(
-    dev_ptrs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    flags: c_ulonglong,
-    stream: hipStream_t,
+    dev_ptrs: *mut *mut c_void, sizes: *mut usize, count: usize, flags: c_ulonglong, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(357)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemDiscardBatchAsync",
-        call(dev_ptrs, sizes, count, flags, stream) as i64,
-    )
+    library::call_5_hipError_t(357, dev_ptrs, sizes, count, flags, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemExportToShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemExportToShareableHandle(
-    shareableHandle: *mut c_void,
-    handle: hipMemGenericAllocationHandle_t,
-    handleType: hipMemAllocationHandleType,
-    flags: c_ulonglong,
+    shareableHandle: *mut c_void, handle: hipMemGenericAllocationHandle_t,
+    handleType: hipMemAllocationHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(358)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipMemGenericAllocationHandle_t,
-        hipMemAllocationHandleType,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemExportToShareableHandle",
-        call(shareableHandle, handle, handleType, flags) as i64,
-    )
+    library::call_4_hipError_t(358, shareableHandle, handle, handleType, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAccess(
-    flags: *mut c_ulonglong,
-    location: *const hipMemLocation,
-    ptr: *mut c_void,
+    flags: *mut c_ulonglong, location: *const hipMemLocation, ptr: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(359)?;
-    let call: unsafe extern "C" fn(
-        *mut c_ulonglong,
-        *const hipMemLocation,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemGetAccess", call(flags, location, ptr) as i64)
+    library::call_3_hipError_t(359, flags, location, ptr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetAddressRange)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemGetAddressRange(
-    pbase: *mut hipDeviceptr_t,
-    psize: *mut usize,
-    dptr: hipDeviceptr_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(360)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDeviceptr_t,
-        *mut usize,
-        hipDeviceptr_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemGetAddressRange", call(pbase, psize, dptr) as i64)
+pub unsafe fn hipMemGetAddressRange(pbase: *mut hipDeviceptr_t, psize: *mut usize, dptr: hipDeviceptr_t) -> Result<()> {
+    library::call_3_hipError_t(360, pbase, psize, dptr)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetAllocationGranularity)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAllocationGranularity(
-    granularity: *mut usize,
-    prop: *const hipMemAllocationProp,
-    option: hipMemAllocationGranularity_flags,
+    granularity: *mut usize, prop: *const hipMemAllocationProp, option: hipMemAllocationGranularity_flags,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(361)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const hipMemAllocationProp,
-        hipMemAllocationGranularity_flags,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemGetAllocationGranularity",
-        call(granularity, prop, option) as i64,
-    )
+    library::call_3_hipError_t(361, granularity, prop, option)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetAllocationGranularity)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAllocationGranularity_r5_2(
-    granularity: *mut usize,
-    prop: *const hipMemAllocationProp_r5_2,
-    option: hipMemAllocationGranularity_flags,
+    granularity: *mut usize, prop: *const hipMemAllocationProp_r5_2, option: hipMemAllocationGranularity_flags,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(362)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *const hipMemAllocationProp_r5_2,
-        hipMemAllocationGranularity_flags,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemGetAllocationGranularity",
-        call(granularity, prop, option) as i64,
-    )
+    library::call_3_hipError_t(362, granularity, prop, option)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetAllocationPropertiesFromHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAllocationPropertiesFromHandle(
-    prop: *mut hipMemAllocationProp,
-    handle: hipMemGenericAllocationHandle_t,
+    prop: *mut hipMemAllocationProp, handle: hipMemGenericAllocationHandle_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(363)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemAllocationProp,
-        hipMemGenericAllocationHandle_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemGetAllocationPropertiesFromHandle",
-        call(prop, handle) as i64,
-    )
+    library::call_2_hipError_t(363, prop, handle)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetAllocationPropertiesFromHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetAllocationPropertiesFromHandle_r5_2(
-    prop: *mut hipMemAllocationProp_r5_2,
-    handle: hipMemGenericAllocationHandle_t,
+    prop: *mut hipMemAllocationProp_r5_2, handle: hipMemGenericAllocationHandle_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(364)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemAllocationProp_r5_2,
-        hipMemGenericAllocationHandle_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemGetAllocationPropertiesFromHandle",
-        call(prop, handle) as i64,
-    )
+    library::call_2_hipError_t(364, prop, handle)
 }
 
-/// In 7.15.
+/// In 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetDefaultMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetDefaultMemPool(
-    memPool: *mut hipMemPool_t,
-    location: *mut hipMemLocation,
-    type_: hipMemAllocationType,
+    memPool: *mut hipMemPool_t, location: *mut hipMemLocation, type_: hipMemAllocationType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(365)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemPool_t,
-        *mut hipMemLocation,
-        hipMemAllocationType,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemGetDefaultMemPool", call(memPool, location, type_) as i64)
+    library::call_3_hipError_t(365, memPool, location, type_)
 }
 
-/// In 7.0 to 7.15.
+/// In 7.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetHandleForAddressRange)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetHandleForAddressRange(
-    handle: *mut c_void,
-    dptr: hipDeviceptr_t,
-    size: usize,
-    handleType: hipMemRangeHandleType,
-    flags: c_ulonglong,
+    handle: *mut c_void, dptr: hipDeviceptr_t, size: usize, handleType: hipMemRangeHandleType, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(366)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipDeviceptr_t,
-        usize,
-        hipMemRangeHandleType,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemGetHandleForAddressRange",
-        call(handle, dptr, size, handleType, flags) as i64,
-    )
+    library::call_5_hipError_t(366, handle, dptr, size, handleType, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(367)?;
-    let call: unsafe extern "C" fn(*mut usize, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemGetInfo", call(free, total) as i64)
+    library::call_2_hipError_t(367, free, total)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemGetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemGetMemPool(
-    pool: *mut hipMemPool_t,
-    location: *mut hipMemLocation,
-    type_: hipMemAllocationType,
+    pool: *mut hipMemPool_t, location: *mut hipMemLocation, type_: hipMemAllocationType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(368)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemPool_t,
-        *mut hipMemLocation,
-        hipMemAllocationType,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemGetMemPool", call(pool, location, type_) as i64)
+    library::call_3_hipError_t(368, pool, location, type_)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemImportFromShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemImportFromShareableHandle(
-    handle: *mut hipMemGenericAllocationHandle_t,
-    osHandle: *mut c_void,
-    shHandleType: hipMemAllocationHandleType,
+    handle: *mut hipMemGenericAllocationHandle_t, osHandle: *mut c_void, shHandleType: hipMemAllocationHandleType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(369)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemGenericAllocationHandle_t,
-        *mut c_void,
-        hipMemAllocationHandleType,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemImportFromShareableHandle",
-        call(handle, osHandle, shHandleType) as i64,
-    )
+    library::call_3_hipError_t(369, handle, osHandle, shHandleType)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemMap)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemMap(
-    ptr: *mut c_void,
-    size: usize,
-    offset: usize,
-    handle: hipMemGenericAllocationHandle_t,
-    flags: c_ulonglong,
+    ptr: *mut c_void, size: usize, offset: usize, handle: hipMemGenericAllocationHandle_t, flags: c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(370)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        usize,
-        hipMemGenericAllocationHandle_t,
-        c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemMap", call(ptr, size, offset, handle, flags) as i64)
+    library::call_5_hipError_t(370, ptr, size, offset, handle, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemMapArrayAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemMapArrayAsync(
-    mapInfoList: *mut hipArrayMapInfo,
-    count: c_uint,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(371)?;
-    let call: unsafe extern "C" fn(*mut hipArrayMapInfo, c_uint, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemMapArrayAsync", call(mapInfoList, count, stream) as i64)
+pub unsafe fn hipMemMapArrayAsync(mapInfoList: *mut hipArrayMapInfo, count: c_uint, stream: hipStream_t) -> Result<()> {
+    library::call_3_hipError_t(371, mapInfoList, count, stream)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemMapArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemMapArrayAsync_r5_2(
-    mapInfoList: *mut hipArrayMapInfo_r5_2,
-    count: c_uint,
-    stream: hipStream_t,
+    mapInfoList: *mut hipArrayMapInfo_r5_2, count: c_uint, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(372)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArrayMapInfo_r5_2,
-        c_uint,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemMapArrayAsync", call(mapInfoList, count, stream) as i64)
+    library::call_3_hipError_t(372, mapInfoList, count, stream)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolCreate)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemPoolCreate(
-    mem_pool: *mut hipMemPool_t,
-    pool_props: *const hipMemPoolProps,
-) -> Result<()> {
-    let entry = LIBRARY.enter(373)?;
-    let call: unsafe extern "C" fn(*mut hipMemPool_t, *const hipMemPoolProps) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemPoolCreate", call(mem_pool, pool_props) as i64)
+pub unsafe fn hipMemPoolCreate(mem_pool: *mut hipMemPool_t, pool_props: *const hipMemPoolProps) -> Result<()> {
+    library::call_2_hipError_t(373, mem_pool, pool_props)
 }
 
-/// In 5.2 to 6.1.
+/// In 5.2 to 6.1. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolCreate_r5_2(
-    mem_pool: *mut hipMemPool_t,
-    pool_props: *const hipMemPoolProps_r5_2,
+    mem_pool: *mut hipMemPool_t, pool_props: *const hipMemPoolProps_r5_2,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(374)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemPool_t,
-        *const hipMemPoolProps_r5_2,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemPoolCreate", call(mem_pool, pool_props) as i64)
+    library::call_2_hipError_t(374, mem_pool, pool_props)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolDestroy(mem_pool: hipMemPool_t) -> Result<()> {
-    let entry = LIBRARY.enter(375)?;
-    let call: unsafe extern "C" fn(hipMemPool_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemPoolDestroy", call(mem_pool) as i64)
+    library::call_1_hipError_t(375, mem_pool)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolExportPointer)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemPoolExportPointer(
-    export_data: *mut hipMemPoolPtrExportData,
-    dev_ptr: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(376)?;
-    let call: unsafe extern "C" fn(*mut hipMemPoolPtrExportData, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemPoolExportPointer", call(export_data, dev_ptr) as i64)
+pub unsafe fn hipMemPoolExportPointer(export_data: *mut hipMemPoolPtrExportData, dev_ptr: *mut c_void) -> Result<()> {
+    library::call_2_hipError_t(376, export_data, dev_ptr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolExportToShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolExportToShareableHandle(
-    shared_handle: *mut c_void,
-    mem_pool: hipMemPool_t,
-    handle_type: hipMemAllocationHandleType,
-    flags: c_uint,
+    shared_handle: *mut c_void, mem_pool: hipMemPool_t, handle_type: hipMemAllocationHandleType, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(377)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipMemPool_t,
-        hipMemAllocationHandleType,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemPoolExportToShareableHandle",
-        call(shared_handle, mem_pool, handle_type, flags) as i64,
-    )
+    library::call_4_hipError_t(377, shared_handle, mem_pool, handle_type, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolGetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolGetAccess(
-    flags: *mut hipMemAccessFlags,
-    mem_pool: hipMemPool_t,
-    location: *mut hipMemLocation,
+    flags: *mut hipMemAccessFlags, mem_pool: hipMemPool_t, location: *mut hipMemLocation,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(378)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemAccessFlags,
-        hipMemPool_t,
-        *mut hipMemLocation,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemPoolGetAccess", call(flags, mem_pool, location) as i64)
+    library::call_3_hipError_t(378, flags, mem_pool, location)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolGetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemPoolGetAttribute(
-    mem_pool: hipMemPool_t,
-    attr: hipMemPoolAttr,
-    value: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(379)?;
-    let call: unsafe extern "C" fn(hipMemPool_t, hipMemPoolAttr, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemPoolGetAttribute", call(mem_pool, attr, value) as i64)
+pub unsafe fn hipMemPoolGetAttribute(mem_pool: hipMemPool_t, attr: hipMemPoolAttr, value: *mut c_void) -> Result<()> {
+    library::call_3_hipError_t(379, mem_pool, attr, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolImportFromShareableHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolImportFromShareableHandle(
-    mem_pool: *mut hipMemPool_t,
-    shared_handle: *mut c_void,
-    handle_type: hipMemAllocationHandleType,
-    flags: c_uint,
+    mem_pool: *mut hipMemPool_t, shared_handle: *mut c_void, handle_type: hipMemAllocationHandleType, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(380)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemPool_t,
-        *mut c_void,
-        hipMemAllocationHandleType,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemPoolImportFromShareableHandle",
-        call(mem_pool, shared_handle, handle_type, flags) as i64,
-    )
+    library::call_4_hipError_t(380, mem_pool, shared_handle, handle_type, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolImportPointer)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolImportPointer(
-    dev_ptr: *mut *mut c_void,
-    mem_pool: hipMemPool_t,
-    export_data: *mut hipMemPoolPtrExportData,
+    dev_ptr: *mut *mut c_void, mem_pool: hipMemPool_t, export_data: *mut hipMemPoolPtrExportData,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(381)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        hipMemPool_t,
-        *mut hipMemPoolPtrExportData,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemPoolImportPointer",
-        call(dev_ptr, mem_pool, export_data) as i64,
-    )
+    library::call_3_hipError_t(381, dev_ptr, mem_pool, export_data)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolSetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPoolSetAccess(
-    mem_pool: hipMemPool_t,
-    desc_list: *const hipMemAccessDesc,
-    count: usize,
+    mem_pool: hipMemPool_t, desc_list: *const hipMemAccessDesc, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(382)?;
-    let call: unsafe extern "C" fn(
-        hipMemPool_t,
-        *const hipMemAccessDesc,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemPoolSetAccess", call(mem_pool, desc_list, count) as i64)
+    library::call_3_hipError_t(382, mem_pool, desc_list, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolSetAttribute)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemPoolSetAttribute(
-    mem_pool: hipMemPool_t,
-    attr: hipMemPoolAttr,
-    value: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(383)?;
-    let call: unsafe extern "C" fn(hipMemPool_t, hipMemPoolAttr, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemPoolSetAttribute", call(mem_pool, attr, value) as i64)
+pub unsafe fn hipMemPoolSetAttribute(mem_pool: hipMemPool_t, attr: hipMemPoolAttr, value: *mut c_void) -> Result<()> {
+    library::call_3_hipError_t(383, mem_pool, attr, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPoolTrimTo)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemPoolTrimTo(
-    mem_pool: hipMemPool_t,
-    min_bytes_to_hold: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(384)?;
-    let call: unsafe extern "C" fn(hipMemPool_t, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemPoolTrimTo", call(mem_pool, min_bytes_to_hold) as i64)
+pub unsafe fn hipMemPoolTrimTo(mem_pool: hipMemPool_t, min_bytes_to_hold: usize) -> Result<()> {
+    library::call_2_hipError_t(384, mem_pool, min_bytes_to_hold)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPrefetchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPrefetchAsync(
-    dev_ptr: *const c_void,
-    count: usize,
-    device: c_int,
-    stream: hipStream_t,
+    dev_ptr: *const c_void, count: usize, device: c_int, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(385)?;
-    let call: unsafe extern "C" fn(*const c_void, usize, c_int, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemPrefetchAsync", call(dev_ptr, count, device, stream) as i64)
+    library::call_4_hipError_t(385, dev_ptr, count, device, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPrefetchAsync_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPrefetchAsync_v2(
-    dev_ptr: *const c_void,
-    count: usize,
-    location: hipMemLocation,
-    flags: c_uint,
-    stream: hipStream_t,
+    dev_ptr: *const c_void, count: usize, location: hipMemLocation, flags: c_uint, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(386)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        hipMemLocation,
-        c_uint,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemPrefetchAsync_v2",
-        call(dev_ptr, count, location, flags, stream) as i64,
-    )
+    library::call_5_hipError_t(386, dev_ptr, count, location, flags, stream)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPrefetchBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPrefetchBatchAsync(
-    dev_ptrs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    prefetch_locs: *mut hipMemLocation,
-    prefetch_loc_idxs: *mut usize,
-    num_prefetch_locs: usize,
-    flags: c_ulonglong,
-    stream: hipStream_t,
+    dev_ptrs: *mut *mut c_void, sizes: *mut usize, count: usize, prefetch_locs: *mut hipMemLocation,
+    prefetch_loc_idxs: *mut usize, num_prefetch_locs: usize, flags: c_ulonglong, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(387)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        *mut hipMemLocation,
-        *mut usize,
-        usize,
-        c_ulonglong,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemPrefetchBatchAsync",
-        call(
-            dev_ptrs,
-            sizes,
-            count,
-            prefetch_locs,
-            prefetch_loc_idxs,
-            num_prefetch_locs,
-            flags,
-            stream,
-        ) as i64,
-    )
+    library::call_8_hipError_t(387, dev_ptrs, sizes, count, prefetch_locs, prefetch_loc_idxs, num_prefetch_locs, flags, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemPtrGetInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemPtrGetInfo(ptr: *mut c_void, size: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(388)?;
-    let call: unsafe extern "C" fn(*mut c_void, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemPtrGetInfo", call(ptr, size) as i64)
+    library::call_2_hipError_t(388, ptr, size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemRangeGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRangeGetAttribute(
-    data: *mut c_void,
-    data_size: usize,
-    attribute: hipMemRangeAttribute,
-    dev_ptr: *const c_void,
-    count: usize,
+    data: *mut c_void, data_size: usize, attribute: hipMemRangeAttribute, dev_ptr: *const c_void, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(389)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        hipMemRangeAttribute,
-        *const c_void,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemRangeGetAttribute",
-        call(data, data_size, attribute, dev_ptr, count) as i64,
-    )
+    library::call_5_hipError_t(389, data, data_size, attribute, dev_ptr, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemRangeGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRangeGetAttributes(
-    data: *mut *mut c_void,
-    data_sizes: *mut usize,
-    attributes: *mut hipMemRangeAttribute,
-    num_attributes: usize,
-    dev_ptr: *const c_void,
-    count: usize,
+    data: *mut *mut c_void, data_sizes: *mut usize, attributes: *mut hipMemRangeAttribute,
+    num_attributes: usize, dev_ptr: *const c_void, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(390)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut usize,
-        *mut hipMemRangeAttribute,
-        usize,
-        *const c_void,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemRangeGetAttributes",
-        call(data, data_sizes, attributes, num_attributes, dev_ptr, count) as i64,
-    )
+    library::call_6_hipError_t(390, data, data_sizes, attributes, num_attributes, dev_ptr, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemRelease)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRelease(handle: hipMemGenericAllocationHandle_t) -> Result<()> {
-    let entry = LIBRARY.enter(391)?;
-    let call: unsafe extern "C" fn(hipMemGenericAllocationHandle_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemRelease", call(handle) as i64)
+    library::call_1_hipError_t(391, handle)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemRetainAllocationHandle)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemRetainAllocationHandle(
-    handle: *mut hipMemGenericAllocationHandle_t,
-    addr: *mut c_void,
+    handle: *mut hipMemGenericAllocationHandle_t, addr: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(392)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemGenericAllocationHandle_t,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemRetainAllocationHandle", call(handle, addr) as i64)
+    library::call_2_hipError_t(392, handle, addr)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemSetAccess)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemSetAccess(
-    ptr: *mut c_void,
-    size: usize,
-    desc: *const hipMemAccessDesc,
-    count: usize,
+    ptr: *mut c_void, size: usize, desc: *const hipMemAccessDesc, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(393)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        *const hipMemAccessDesc,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemSetAccess", call(ptr, size, desc, count) as i64)
+    library::call_4_hipError_t(393, ptr, size, desc, count)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemSetMemPool)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemSetMemPool(
-    location: *mut hipMemLocation,
-    type_: hipMemAllocationType,
-    pool: hipMemPool_t,
+    location: *mut hipMemLocation, type_: hipMemAllocationType, pool: hipMemPool_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(394)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMemLocation,
-        hipMemAllocationType,
-        hipMemPool_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemSetMemPool", call(location, type_, pool) as i64)
+    library::call_3_hipError_t(394, location, type_, pool)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemUnmap)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemUnmap(ptr: *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(395)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemUnmap", call(ptr, size) as i64)
+    library::call_2_hipError_t(395, ptr, size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpy(
-    dst: *mut c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    kind: hipMemcpyKind,
-) -> Result<()> {
-    let entry = LIBRARY.enter(396)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemcpy", call(dst, src, sizeBytes, kind) as i64)
+pub unsafe fn hipMemcpy(dst: *mut c_void, src: *const c_void, sizeBytes: usize, kind: hipMemcpyKind) -> Result<()> {
+    library::call_4_hipError_t(396, dst, src, sizeBytes, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2D(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(397)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2D",
-        call(dst, dpitch, src, spitch, width, height, kind) as i64,
-    )
+    library::call_7_hipError_t(397, dst, dpitch, src, spitch, width, height, kind)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DArrayToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DArrayToArray(
-    dst: hipArray_t,
-    wOffsetDst: usize,
-    hOffsetDst: usize,
-    src: hipArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
+    dst: hipArray_t, wOffsetDst: usize, hOffsetDst: usize, src: hipArray_const_t, wOffsetSrc: usize,
+    hOffsetSrc: usize, width: usize, height: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(398)?;
-    let call: unsafe extern "C" fn(
-        hipArray_t,
-        usize,
-        usize,
-        hipArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DArrayToArray",
-        call(
-            dst,
-            wOffsetDst,
-            hOffsetDst,
-            src,
-            wOffsetSrc,
-            hOffsetSrc,
-            width,
-            height,
-            kind,
-        ) as i64,
-    )
+    library::call_9_hipError_t(398, dst, wOffsetDst, hOffsetDst, src, wOffsetSrc, hOffsetSrc, width, height, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DAsync(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(399)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DAsync",
-        call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
-    )
+    library::call_8_hipError_t(399, dst, dpitch, src, spitch, width, height, kind, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DAsync_spt(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(400)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DAsync_spt",
-        call(dst, dpitch, src, spitch, width, height, kind, stream) as i64,
-    )
+    library::call_8_hipError_t(400, dst, dpitch, src, spitch, width, height, kind, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DFromArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArray(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: hipArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, dpitch: usize, src: hipArray_const_t, wOffset: usize,
+    hOffset: usize, width: usize, height: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(401)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        hipArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DFromArray",
-        call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
-    )
+    library::call_8_hipError_t(401, dst, dpitch, src, wOffset, hOffset, width, height, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DFromArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArrayAsync(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: hipArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, dpitch: usize, src: hipArray_const_t, wOffset: usize, hOffset: usize,
+    width: usize, height: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(402)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        hipArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DFromArrayAsync",
-        call(dst, dpitch, src, wOffset, hOffset, width, height, kind, stream) as i64,
-    )
+    library::call_9_hipError_t(402, dst, dpitch, src, wOffset, hOffset, width, height, kind, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DFromArrayAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArrayAsync_spt(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: hipArray_const_t,
-    wOffsetSrc: usize,
-    hOffsetSrc: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, dpitch: usize, src: hipArray_const_t, wOffsetSrc: usize, hOffsetSrc: usize,
+    width: usize, height: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(403)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        hipArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DFromArrayAsync_spt",
-        call(dst, dpitch, src, wOffsetSrc, hOffsetSrc, width, height, kind, stream)
-            as i64,
-    )
+    library::call_9_hipError_t(403, dst, dpitch, src, wOffsetSrc, hOffsetSrc, width, height, kind, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DFromArray_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DFromArray_spt(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: hipArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, dpitch: usize, src: hipArray_const_t, wOffset: usize,
+    hOffset: usize, width: usize, height: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(404)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        hipArray_const_t,
-        usize,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DFromArray_spt",
-        call(dst, dpitch, src, wOffset, hOffset, width, height, kind) as i64,
-    )
+    library::call_8_hipError_t(404, dst, dpitch, src, wOffset, hOffset, width, height, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArray(
-    dst: hipArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
+    dst: hipArray_t, wOffset: usize, hOffset: usize, src: *const c_void,
+    spitch: usize, width: usize, height: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(405)?;
-    let call: unsafe extern "C" fn(
-        hipArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DToArray",
-        call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
-    )
+    library::call_8_hipError_t(405, dst, wOffset, hOffset, src, spitch, width, height, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DToArrayAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArrayAsync(
-    dst: hipArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: hipArray_t, wOffset: usize, hOffset: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(406)?;
-    let call: unsafe extern "C" fn(
-        hipArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DToArrayAsync",
-        call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
-    )
+    library::call_9_hipError_t(406, dst, wOffset, hOffset, src, spitch, width, height, kind, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DToArrayAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArrayAsync_spt(
-    dst: hipArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: hipArray_t, wOffset: usize, hOffset: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(407)?;
-    let call: unsafe extern "C" fn(
-        hipArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DToArrayAsync_spt",
-        call(dst, wOffset, hOffset, src, spitch, width, height, kind, stream) as i64,
-    )
+    library::call_9_hipError_t(407, dst, wOffset, hOffset, src, spitch, width, height, kind, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2DToArray_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2DToArray_spt(
-    dst: hipArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
+    dst: hipArray_t, wOffset: usize, hOffset: usize, src: *const c_void,
+    spitch: usize, width: usize, height: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(408)?;
-    let call: unsafe extern "C" fn(
-        hipArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2DToArray_spt",
-        call(dst, wOffset, hOffset, src, spitch, width, height, kind) as i64,
-    )
+    library::call_8_hipError_t(408, dst, wOffset, hOffset, src, spitch, width, height, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy2D_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy2D_spt(
-    dst: *mut c_void,
-    dpitch: usize,
-    src: *const c_void,
-    spitch: usize,
-    width: usize,
-    height: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, dpitch: usize, src: *const c_void, spitch: usize,
+    width: usize, height: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(409)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy2D_spt",
-        call(dst, dpitch, src, spitch, width, height, kind) as i64,
-    )
+    library::call_7_hipError_t(409, dst, dpitch, src, spitch, width, height, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy3D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3D(p: *const hipMemcpy3DParms) -> Result<()> {
-    let entry = LIBRARY.enter(410)?;
-    let call: unsafe extern "C" fn(*const hipMemcpy3DParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpy3D", call(p) as i64)
+    library::call_1_hipError_t(410, p)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy3DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpy3DAsync(
-    p: *const hipMemcpy3DParms,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(411)?;
-    let call: unsafe extern "C" fn(*const hipMemcpy3DParms, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpy3DAsync", call(p, stream) as i64)
+pub unsafe fn hipMemcpy3DAsync(p: *const hipMemcpy3DParms, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(411, p, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy3DAsync_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpy3DAsync_spt(
-    p: *const hipMemcpy3DParms,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(412)?;
-    let call: unsafe extern "C" fn(*const hipMemcpy3DParms, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpy3DAsync_spt", call(p, stream) as i64)
+pub unsafe fn hipMemcpy3DAsync_spt(p: *const hipMemcpy3DParms, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(412, p, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy3DBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DBatchAsync(
-    numOps: usize,
-    opList: *mut hipMemcpy3DBatchOp,
-    failIdx: *mut usize,
-    flags: c_ulonglong,
-    stream: hipStream_t,
+    numOps: usize, opList: *mut hipMemcpy3DBatchOp, failIdx: *mut usize, flags: c_ulonglong, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(413)?;
-    let call: unsafe extern "C" fn(
-        usize,
-        *mut hipMemcpy3DBatchOp,
-        *mut usize,
-        c_ulonglong,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpy3DBatchAsync",
-        call(numOps, opList, failIdx, flags, stream) as i64,
-    )
+    library::call_5_hipError_t(413, numOps, opList, failIdx, flags, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy3DPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3DPeer(p: *mut hipMemcpy3DPeerParms) -> Result<()> {
-    let entry = LIBRARY.enter(414)?;
-    let call: unsafe extern "C" fn(*mut hipMemcpy3DPeerParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpy3DPeer", call(p) as i64)
+    library::call_1_hipError_t(414, p)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy3DPeerAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpy3DPeerAsync(
-    p: *mut hipMemcpy3DPeerParms,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(415)?;
-    let call: unsafe extern "C" fn(*mut hipMemcpy3DPeerParms, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpy3DPeerAsync", call(p, stream) as i64)
+pub unsafe fn hipMemcpy3DPeerAsync(p: *mut hipMemcpy3DPeerParms, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(415, p, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy3D_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpy3D_spt(p: *const hipMemcpy3DParms) -> Result<()> {
-    let entry = LIBRARY.enter(416)?;
-    let call: unsafe extern "C" fn(*const hipMemcpy3DParms) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpy3D_spt", call(p) as i64)
+    library::call_1_hipError_t(416, p)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAsync(
-    dst: *mut c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, src: *const c_void, sizeBytes: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(417)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemcpyAsync", call(dst, src, sizeBytes, kind, stream) as i64)
+    library::call_5_hipError_t(417, dst, src, sizeBytes, kind, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAsync_spt(
-    dst: *mut c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, src: *const c_void, sizeBytes: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(418)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyAsync_spt",
-        call(dst, src, sizeBytes, kind, stream) as i64,
-    )
+    library::call_5_hipError_t(418, dst, src, sizeBytes, kind, stream)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyAtoA)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAtoA(
-    dstArray: hipArray_t,
-    dstOffset: usize,
-    srcArray: hipArray_t,
-    srcOffset: usize,
-    ByteCount: usize,
+    dstArray: hipArray_t, dstOffset: usize, srcArray: hipArray_t, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(419)?;
-    let call: unsafe extern "C" fn(hipArray_t, usize, hipArray_t, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipMemcpyAtoA",
-        call(dstArray, dstOffset, srcArray, srcOffset, ByteCount) as i64,
-    )
+    library::call_5_hipError_t(419, dstArray, dstOffset, srcArray, srcOffset, ByteCount)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyAtoD)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAtoD(
-    dstDevice: hipDeviceptr_t,
-    srcArray: hipArray_t,
-    srcOffset: usize,
-    ByteCount: usize,
+    dstDevice: hipDeviceptr_t, srcArray: hipArray_t, srcOffset: usize, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(420)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, hipArray_t, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipMemcpyAtoD",
-        call(dstDevice, srcArray, srcOffset, ByteCount) as i64,
-    )
+    library::call_4_hipError_t(420, dstDevice, srcArray, srcOffset, ByteCount)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyAtoH)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpyAtoH(
-    dst: *mut c_void,
-    srcArray: hipArray_t,
-    srcOffset: usize,
-    count: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(421)?;
-    let call: unsafe extern "C" fn(*mut c_void, hipArray_t, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyAtoH", call(dst, srcArray, srcOffset, count) as i64)
+pub unsafe fn hipMemcpyAtoH(dst: *mut c_void, srcArray: hipArray_t, srcOffset: usize, count: usize) -> Result<()> {
+    library::call_4_hipError_t(421, dst, srcArray, srcOffset, count)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyAtoHAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyAtoHAsync(
-    dstHost: *mut c_void,
-    srcArray: hipArray_t,
-    srcOffset: usize,
-    ByteCount: usize,
-    stream: hipStream_t,
+    dstHost: *mut c_void, srcArray: hipArray_t, srcOffset: usize, ByteCount: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(422)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipArray_t,
-        usize,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyAtoHAsync",
-        call(dstHost, srcArray, srcOffset, ByteCount, stream) as i64,
-    )
+    library::call_5_hipError_t(422, dstHost, srcArray, srcOffset, ByteCount, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyBatchAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyBatchAsync(
-    dsts: *mut *mut c_void,
-    srcs: *mut *mut c_void,
-    sizes: *mut usize,
-    count: usize,
-    attrs: *mut hipMemcpyAttributes,
-    attrsIdxs: *mut usize,
-    numAttrs: usize,
-    failIdx: *mut usize,
-    stream: hipStream_t,
+    dsts: *mut *mut c_void, srcs: *mut *mut c_void, sizes: *mut usize, count: usize, attrs: *mut hipMemcpyAttributes,
+    attrsIdxs: *mut usize, numAttrs: usize, failIdx: *mut usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(423)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut c_void,
-        *mut *mut c_void,
-        *mut usize,
-        usize,
-        *mut hipMemcpyAttributes,
-        *mut usize,
-        usize,
-        *mut usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyBatchAsync",
-        call(dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
-            as i64,
-    )
+    library::call_9_hipError_t(423, dsts, srcs, sizes, count, attrs, attrsIdxs, numAttrs, failIdx, stream)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyDtoA)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoA(
-    dstArray: hipArray_t,
-    dstOffset: usize,
-    srcDevice: hipDeviceptr_t,
-    ByteCount: usize,
+    dstArray: hipArray_t, dstOffset: usize, srcDevice: hipDeviceptr_t, ByteCount: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(424)?;
-    let call: unsafe extern "C" fn(hipArray_t, usize, hipDeviceptr_t, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipMemcpyDtoA",
-        call(dstArray, dstOffset, srcDevice, ByteCount) as i64,
-    )
+    library::call_4_hipError_t(424, dstArray, dstOffset, srcDevice, ByteCount)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyDtoD)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpyDtoD(
-    dst: hipDeviceptr_t,
-    src: hipDeviceptr_t,
-    sizeBytes: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(425)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, hipDeviceptr_t, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyDtoD", call(dst, src, sizeBytes) as i64)
+pub unsafe fn hipMemcpyDtoD(dst: hipDeviceptr_t, src: hipDeviceptr_t, sizeBytes: usize) -> Result<()> {
+    library::call_3_hipError_t(425, dst, src, sizeBytes)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyDtoDAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoDAsync(
-    dst: hipDeviceptr_t,
-    src: hipDeviceptr_t,
-    sizeBytes: usize,
-    stream: hipStream_t,
+    dst: hipDeviceptr_t, src: hipDeviceptr_t, sizeBytes: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(426)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        hipDeviceptr_t,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemcpyDtoDAsync", call(dst, src, sizeBytes, stream) as i64)
+    library::call_4_hipError_t(426, dst, src, sizeBytes, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyDtoH)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpyDtoH(
-    dst: *mut c_void,
-    src: hipDeviceptr_t,
-    sizeBytes: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(427)?;
-    let call: unsafe extern "C" fn(*mut c_void, hipDeviceptr_t, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyDtoH", call(dst, src, sizeBytes) as i64)
+pub unsafe fn hipMemcpyDtoH(dst: *mut c_void, src: hipDeviceptr_t, sizeBytes: usize) -> Result<()> {
+    library::call_3_hipError_t(427, dst, src, sizeBytes)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyDtoHAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyDtoHAsync(
-    dst: *mut c_void,
-    src: hipDeviceptr_t,
-    sizeBytes: usize,
-    stream: hipStream_t,
+    dst: *mut c_void, src: hipDeviceptr_t, sizeBytes: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(428)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipDeviceptr_t,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemcpyDtoHAsync", call(dst, src, sizeBytes, stream) as i64)
+    library::call_4_hipError_t(428, dst, src, sizeBytes, stream)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyFromArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromArray(
-    dst: *mut c_void,
-    srcArray: hipArray_const_t,
-    wOffset: usize,
-    hOffset: usize,
-    count: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, srcArray: hipArray_const_t, wOffset: usize, hOffset: usize, count: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(429)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipArray_const_t,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyFromArray",
-        call(dst, srcArray, wOffset, hOffset, count, kind) as i64,
-    )
+    library::call_6_hipError_t(429, dst, srcArray, wOffset, hOffset, count, kind)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyFromArray_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromArray_spt(
-    dst: *mut c_void,
-    src: hipArray_const_t,
-    wOffsetSrc: usize,
-    hOffset: usize,
-    count: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, src: hipArray_const_t, wOffsetSrc: usize, hOffset: usize, count: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(430)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipArray_const_t,
-        usize,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyFromArray_spt",
-        call(dst, src, wOffsetSrc, hOffset, count, kind) as i64,
-    )
+    library::call_6_hipError_t(430, dst, src, wOffsetSrc, hOffset, count, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyFromSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbol(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, symbol: *const c_void, sizeBytes: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(431)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyFromSymbol",
-        call(dst, symbol, sizeBytes, offset, kind) as i64,
-    )
+    library::call_5_hipError_t(431, dst, symbol, sizeBytes, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyFromSymbolAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbolAsync(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, symbol: *const c_void, sizeBytes: usize, offset: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(432)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyFromSymbolAsync",
-        call(dst, symbol, sizeBytes, offset, kind, stream) as i64,
-    )
+    library::call_6_hipError_t(432, dst, symbol, sizeBytes, offset, kind, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyFromSymbolAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbolAsync_spt(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, symbol: *const c_void, sizeBytes: usize, offset: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(433)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyFromSymbolAsync_spt",
-        call(dst, symbol, sizeBytes, offset, kind, stream) as i64,
-    )
+    library::call_6_hipError_t(433, dst, symbol, sizeBytes, offset, kind, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyFromSymbol_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyFromSymbol_spt(
-    dst: *mut c_void,
-    symbol: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    dst: *mut c_void, symbol: *const c_void, sizeBytes: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(434)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyFromSymbol_spt",
-        call(dst, symbol, sizeBytes, offset, kind) as i64,
-    )
+    library::call_5_hipError_t(434, dst, symbol, sizeBytes, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyHtoA)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyHtoA(
-    dstArray: hipArray_t,
-    dstOffset: usize,
-    srcHost: *const c_void,
-    count: usize,
+    dstArray: hipArray_t, dstOffset: usize, srcHost: *const c_void, count: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(435)?;
-    let call: unsafe extern "C" fn(hipArray_t, usize, *const c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyHtoA", call(dstArray, dstOffset, srcHost, count) as i64)
+    library::call_4_hipError_t(435, dstArray, dstOffset, srcHost, count)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyHtoAAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyHtoAAsync(
-    dstArray: hipArray_t,
-    dstOffset: usize,
-    srcHost: *const c_void,
-    ByteCount: usize,
-    stream: hipStream_t,
+    dstArray: hipArray_t, dstOffset: usize, srcHost: *const c_void, ByteCount: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(436)?;
-    let call: unsafe extern "C" fn(
-        hipArray_t,
-        usize,
-        *const c_void,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyHtoAAsync",
-        call(dstArray, dstOffset, srcHost, ByteCount, stream) as i64,
-    )
+    library::call_5_hipError_t(436, dstArray, dstOffset, srcHost, ByteCount, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyHtoD)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpyHtoD(
-    dst: hipDeviceptr_t,
-    src: *const c_void,
-    sizeBytes: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(437)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, *const c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyHtoD", call(dst, src, sizeBytes) as i64)
+pub unsafe fn hipMemcpyHtoD(dst: hipDeviceptr_t, src: *const c_void, sizeBytes: usize) -> Result<()> {
+    library::call_3_hipError_t(437, dst, src, sizeBytes)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyHtoDAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyHtoDAsync(
-    dst: hipDeviceptr_t,
-    src: *const c_void,
-    sizeBytes: usize,
-    stream: hipStream_t,
+    dst: hipDeviceptr_t, src: *const c_void, sizeBytes: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(438)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        *const c_void,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemcpyHtoDAsync", call(dst, src, sizeBytes, stream) as i64)
+    library::call_4_hipError_t(438, dst, src, sizeBytes, stream)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyParam2D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D(pCopy: *const hip_Memcpy2D) -> Result<()> {
-    let entry = LIBRARY.enter(439)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
+    library::call_1_hipError_t(439, pCopy)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyParam2D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D_r5_7(pCopy: *const hip_Memcpy2D_r5_7) -> Result<()> {
-    let entry = LIBRARY.enter(440)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
+    library::call_1_hipError_t(440, pCopy)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyParam2D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyParam2D_r5_2(pCopy: *const hip_Memcpy2D_r5_2) -> Result<()> {
-    let entry = LIBRARY.enter(441)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyParam2D", call(pCopy) as i64)
+    library::call_1_hipError_t(441, pCopy)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyParam2DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpyParam2DAsync(
-    pCopy: *const hip_Memcpy2D,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(442)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
+pub unsafe fn hipMemcpyParam2DAsync(pCopy: *const hip_Memcpy2D, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(442, pCopy, stream)
 }
 
-/// In 5.7.
+/// In 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyParam2DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpyParam2DAsync_r5_7(
-    pCopy: *const hip_Memcpy2D_r5_7,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(443)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_7, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
+pub unsafe fn hipMemcpyParam2DAsync_r5_7(pCopy: *const hip_Memcpy2D_r5_7, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(443, pCopy, stream)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyParam2DAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpyParam2DAsync_r5_2(
-    pCopy: *const hip_Memcpy2D_r5_2,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(444)?;
-    let call: unsafe extern "C" fn(*const hip_Memcpy2D_r5_2, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemcpyParam2DAsync", call(pCopy, stream) as i64)
+pub unsafe fn hipMemcpyParam2DAsync_r5_2(pCopy: *const hip_Memcpy2D_r5_2, stream: hipStream_t) -> Result<()> {
+    library::call_2_hipError_t(444, pCopy, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyPeer)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyPeer(
-    dst: *mut c_void,
-    dstDeviceId: c_int,
-    src: *const c_void,
-    srcDeviceId: c_int,
-    sizeBytes: usize,
+    dst: *mut c_void, dstDeviceId: c_int, src: *const c_void, srcDeviceId: c_int, sizeBytes: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(445)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        c_int,
-        *const c_void,
-        c_int,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyPeer",
-        call(dst, dstDeviceId, src, srcDeviceId, sizeBytes) as i64,
-    )
+    library::call_5_hipError_t(445, dst, dstDeviceId, src, srcDeviceId, sizeBytes)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyPeerAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyPeerAsync(
-    dst: *mut c_void,
-    dstDeviceId: c_int,
-    src: *const c_void,
-    srcDevice: c_int,
-    sizeBytes: usize,
-    stream: hipStream_t,
+    dst: *mut c_void, dstDeviceId: c_int, src: *const c_void, srcDevice: c_int, sizeBytes: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(446)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        c_int,
-        *const c_void,
-        c_int,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyPeerAsync",
-        call(dst, dstDeviceId, src, srcDevice, sizeBytes, stream) as i64,
-    )
+    library::call_6_hipError_t(446, dst, dstDeviceId, src, srcDevice, sizeBytes, stream)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyToArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToArray(
-    dst: hipArray_t,
-    wOffset: usize,
-    hOffset: usize,
-    src: *const c_void,
-    count: usize,
-    kind: hipMemcpyKind,
+    dst: hipArray_t, wOffset: usize, hOffset: usize, src: *const c_void, count: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(447)?;
-    let call: unsafe extern "C" fn(
-        hipArray_t,
-        usize,
-        usize,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyToArray",
-        call(dst, wOffset, hOffset, src, count, kind) as i64,
-    )
+    library::call_6_hipError_t(447, dst, wOffset, hOffset, src, count, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyToSymbol)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbol(
-    symbol: *const c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    symbol: *const c_void, src: *const c_void, sizeBytes: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(448)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyToSymbol",
-        call(symbol, src, sizeBytes, offset, kind) as i64,
-    )
+    library::call_5_hipError_t(448, symbol, src, sizeBytes, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyToSymbolAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbolAsync(
-    symbol: *const c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    symbol: *const c_void, src: *const c_void, sizeBytes: usize,
+    offset: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(449)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyToSymbolAsync",
-        call(symbol, src, sizeBytes, offset, kind, stream) as i64,
-    )
+    library::call_6_hipError_t(449, symbol, src, sizeBytes, offset, kind, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyToSymbolAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbolAsync_spt(
-    symbol: *const c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    symbol: *const c_void, src: *const c_void, sizeBytes: usize,
+    offset: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(450)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyToSymbolAsync_spt",
-        call(symbol, src, sizeBytes, offset, kind, stream) as i64,
-    )
+    library::call_6_hipError_t(450, symbol, src, sizeBytes, offset, kind, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyToSymbol_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyToSymbol_spt(
-    symbol: *const c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    offset: usize,
-    kind: hipMemcpyKind,
+    symbol: *const c_void, src: *const c_void, sizeBytes: usize, offset: usize, kind: hipMemcpyKind,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(451)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const c_void,
-        usize,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyToSymbol_spt",
-        call(symbol, src, sizeBytes, offset, kind) as i64,
-    )
+    library::call_5_hipError_t(451, symbol, src, sizeBytes, offset, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpyWithStream)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemcpyWithStream(
-    dst: *mut c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    kind: hipMemcpyKind,
-    stream: hipStream_t,
+    dst: *mut c_void, src: *const c_void, sizeBytes: usize, kind: hipMemcpyKind, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(452)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemcpyWithStream",
-        call(dst, src, sizeBytes, kind, stream) as i64,
-    )
+    library::call_5_hipError_t(452, dst, src, sizeBytes, kind, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemcpy_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemcpy_spt(
-    dst: *mut c_void,
-    src: *const c_void,
-    sizeBytes: usize,
-    kind: hipMemcpyKind,
-) -> Result<()> {
-    let entry = LIBRARY.enter(453)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        *const c_void,
-        usize,
-        hipMemcpyKind,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemcpy_spt", call(dst, src, sizeBytes, kind) as i64)
+pub unsafe fn hipMemcpy_spt(dst: *mut c_void, src: *const c_void, sizeBytes: usize, kind: hipMemcpyKind) -> Result<()> {
+    library::call_4_hipError_t(453, dst, src, sizeBytes, kind)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset(dst: *mut c_void, value: c_int, sizeBytes: usize) -> Result<()> {
-    let entry = LIBRARY.enter(454)?;
-    let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemset", call(dst, value, sizeBytes) as i64)
+    library::call_3_hipError_t(454, dst, value, sizeBytes)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset2D)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemset2D(
-    dst: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(455)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemset2D", call(dst, pitch, value, width, height) as i64)
+pub unsafe fn hipMemset2D(dst: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize) -> Result<()> {
+    library::call_5_hipError_t(455, dst, pitch, value, width, height)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset2DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset2DAsync(
-    dst: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: hipStream_t,
+    dst: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(456)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        c_int,
-        usize,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemset2DAsync",
-        call(dst, pitch, value, width, height, stream) as i64,
-    )
+    library::call_6_hipError_t(456, dst, pitch, value, width, height, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset2DAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset2DAsync_spt(
-    dst: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-    stream: hipStream_t,
+    dst: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(457)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        c_int,
-        usize,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemset2DAsync_spt",
-        call(dst, pitch, value, width, height, stream) as i64,
-    )
+    library::call_6_hipError_t(457, dst, pitch, value, width, height, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset2D_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemset2D_spt(
-    dst: *mut c_void,
-    pitch: usize,
-    value: c_int,
-    width: usize,
-    height: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(458)?;
-    let call: unsafe extern "C" fn(*mut c_void, usize, c_int, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemset2D_spt", call(dst, pitch, value, width, height) as i64)
+pub unsafe fn hipMemset2D_spt(dst: *mut c_void, pitch: usize, value: c_int, width: usize, height: usize) -> Result<()> {
+    library::call_5_hipError_t(458, dst, pitch, value, width, height)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset3D)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemset3D(
-    pitchedDevPtr: hipPitchedPtr,
-    value: c_int,
-    extent: hipExtent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(459)?;
-    let call: unsafe extern "C" fn(hipPitchedPtr, c_int, hipExtent) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemset3D", call(pitchedDevPtr, value, extent) as i64)
+pub unsafe fn hipMemset3D(pitchedDevPtr: hipPitchedPtr, value: c_int, extent: hipExtent) -> Result<()> {
+    library::call_3_hipError_t(459, pitchedDevPtr, value, extent)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset3DAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset3DAsync(
-    pitchedDevPtr: hipPitchedPtr,
-    value: c_int,
-    extent: hipExtent,
-    stream: hipStream_t,
+    pitchedDevPtr: hipPitchedPtr, value: c_int, extent: hipExtent, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(460)?;
-    let call: unsafe extern "C" fn(
-        hipPitchedPtr,
-        c_int,
-        hipExtent,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemset3DAsync",
-        call(pitchedDevPtr, value, extent, stream) as i64,
-    )
+    library::call_4_hipError_t(460, pitchedDevPtr, value, extent, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset3DAsync_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemset3DAsync_spt(
-    pitchedDevPtr: hipPitchedPtr,
-    value: c_int,
-    extent: hipExtent,
-    stream: hipStream_t,
+    pitchedDevPtr: hipPitchedPtr, value: c_int, extent: hipExtent, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(461)?;
-    let call: unsafe extern "C" fn(
-        hipPitchedPtr,
-        c_int,
-        hipExtent,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemset3DAsync_spt",
-        call(pitchedDevPtr, value, extent, stream) as i64,
-    )
+    library::call_4_hipError_t(461, pitchedDevPtr, value, extent, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset3D_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemset3D_spt(
-    pitchedDevPtr: hipPitchedPtr,
-    value: c_int,
-    extent: hipExtent,
-) -> Result<()> {
-    let entry = LIBRARY.enter(462)?;
-    let call: unsafe extern "C" fn(hipPitchedPtr, c_int, hipExtent) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemset3D_spt", call(pitchedDevPtr, value, extent) as i64)
+pub unsafe fn hipMemset3D_spt(pitchedDevPtr: hipPitchedPtr, value: c_int, extent: hipExtent) -> Result<()> {
+    library::call_3_hipError_t(462, pitchedDevPtr, value, extent)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetAsync)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemsetAsync(
-    dst: *mut c_void,
-    value: c_int,
-    sizeBytes: usize,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(463)?;
-    let call: unsafe extern "C" fn(*mut c_void, c_int, usize, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetAsync", call(dst, value, sizeBytes, stream) as i64)
+pub unsafe fn hipMemsetAsync(dst: *mut c_void, value: c_int, sizeBytes: usize, stream: hipStream_t) -> Result<()> {
+    library::call_4_hipError_t(463, dst, value, sizeBytes, stream)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetAsync_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemsetAsync_spt(
-    dst: *mut c_void,
-    value: c_int,
-    sizeBytes: usize,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(464)?;
-    let call: unsafe extern "C" fn(*mut c_void, c_int, usize, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetAsync_spt", call(dst, value, sizeBytes, stream) as i64)
+pub unsafe fn hipMemsetAsync_spt(dst: *mut c_void, value: c_int, sizeBytes: usize, stream: hipStream_t) -> Result<()> {
+    library::call_4_hipError_t(464, dst, value, sizeBytes, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD16)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemsetD16(
-    dest: hipDeviceptr_t,
-    value: c_ushort,
-    count: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(465)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, c_ushort, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetD16", call(dest, value, count) as i64)
+pub unsafe fn hipMemsetD16(dest: hipDeviceptr_t, value: c_ushort, count: usize) -> Result<()> {
+    library::call_3_hipError_t(465, dest, value, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD16Async)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD16Async(
-    dest: hipDeviceptr_t,
-    value: c_ushort,
-    count: usize,
-    stream: hipStream_t,
+    dest: hipDeviceptr_t, value: c_ushort, count: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(466)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        c_ushort,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemsetD16Async", call(dest, value, count, stream) as i64)
+    library::call_4_hipError_t(466, dest, value, count, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD2D16)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D16(
-    dst: hipDeviceptr_t,
-    dstPitch: usize,
-    value: c_ushort,
-    width: usize,
-    height: usize,
+    dst: hipDeviceptr_t, dstPitch: usize, value: c_ushort, width: usize, height: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(467)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        usize,
-        c_ushort,
-        usize,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemsetD2D16", call(dst, dstPitch, value, width, height) as i64)
+    library::call_5_hipError_t(467, dst, dstPitch, value, width, height)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD2D16Async)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D16Async(
-    dst: hipDeviceptr_t,
-    dstPitch: usize,
-    value: c_ushort,
-    width: usize,
-    height: usize,
-    stream: hipStream_t,
+    dst: hipDeviceptr_t, dstPitch: usize, value: c_ushort, width: usize, height: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(468)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        usize,
-        c_ushort,
-        usize,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemsetD2D16Async",
-        call(dst, dstPitch, value, width, height, stream) as i64,
-    )
+    library::call_6_hipError_t(468, dst, dstPitch, value, width, height, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD2D32)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D32(
-    dst: hipDeviceptr_t,
-    dstPitch: usize,
-    value: c_uint,
-    width: usize,
-    height: usize,
+    dst: hipDeviceptr_t, dstPitch: usize, value: c_uint, width: usize, height: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(469)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, usize, c_uint, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetD2D32", call(dst, dstPitch, value, width, height) as i64)
+    library::call_5_hipError_t(469, dst, dstPitch, value, width, height)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD2D32Async)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D32Async(
-    dst: hipDeviceptr_t,
-    dstPitch: usize,
-    value: c_uint,
-    width: usize,
-    height: usize,
-    stream: hipStream_t,
+    dst: hipDeviceptr_t, dstPitch: usize, value: c_uint, width: usize, height: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(470)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        usize,
-        c_uint,
-        usize,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemsetD2D32Async",
-        call(dst, dstPitch, value, width, height, stream) as i64,
-    )
+    library::call_6_hipError_t(470, dst, dstPitch, value, width, height, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD2D8)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D8(
-    dst: hipDeviceptr_t,
-    dstPitch: usize,
-    value: c_uchar,
-    width: usize,
-    height: usize,
+    dst: hipDeviceptr_t, dstPitch: usize, value: c_uchar, width: usize, height: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(471)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        usize,
-        c_uchar,
-        usize,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipMemsetD2D8", call(dst, dstPitch, value, width, height) as i64)
+    library::call_5_hipError_t(471, dst, dstPitch, value, width, height)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD2D8Async)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMemsetD2D8Async(
-    dst: hipDeviceptr_t,
-    dstPitch: usize,
-    value: c_uchar,
-    width: usize,
-    height: usize,
-    stream: hipStream_t,
+    dst: hipDeviceptr_t, dstPitch: usize, value: c_uchar, width: usize, height: usize, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(472)?;
-    let call: unsafe extern "C" fn(
-        hipDeviceptr_t,
-        usize,
-        c_uchar,
-        usize,
-        usize,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMemsetD2D8Async",
-        call(dst, dstPitch, value, width, height, stream) as i64,
-    )
+    library::call_6_hipError_t(472, dst, dstPitch, value, width, height, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD32)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemsetD32(
-    dest: hipDeviceptr_t,
-    value: c_int,
-    count: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(473)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetD32", call(dest, value, count) as i64)
+pub unsafe fn hipMemsetD32(dest: hipDeviceptr_t, value: c_int, count: usize) -> Result<()> {
+    library::call_3_hipError_t(473, dest, value, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD32Async)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemsetD32Async(
-    dst: hipDeviceptr_t,
-    value: c_int,
-    count: usize,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(474)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, c_int, usize, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetD32Async", call(dst, value, count, stream) as i64)
+pub unsafe fn hipMemsetD32Async(dst: hipDeviceptr_t, value: c_int, count: usize, stream: hipStream_t) -> Result<()> {
+    library::call_4_hipError_t(474, dst, value, count, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD8)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemsetD8(
-    dest: hipDeviceptr_t,
-    value: c_uchar,
-    count: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(475)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, c_uchar, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetD8", call(dest, value, count) as i64)
+pub unsafe fn hipMemsetD8(dest: hipDeviceptr_t, value: c_uchar, count: usize) -> Result<()> {
+    library::call_3_hipError_t(475, dest, value, count)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemsetD8Async)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemsetD8Async(
-    dest: hipDeviceptr_t,
-    value: c_uchar,
-    count: usize,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(476)?;
-    let call: unsafe extern "C" fn(hipDeviceptr_t, c_uchar, usize, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemsetD8Async", call(dest, value, count, stream) as i64)
+pub unsafe fn hipMemsetD8Async(dest: hipDeviceptr_t, value: c_uchar, count: usize, stream: hipStream_t) -> Result<()> {
+    library::call_4_hipError_t(476, dest, value, count, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMemset_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMemset_spt(
-    dst: *mut c_void,
-    value: c_int,
-    sizeBytes: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(477)?;
-    let call: unsafe extern "C" fn(*mut c_void, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMemset_spt", call(dst, value, sizeBytes) as i64)
+pub unsafe fn hipMemset_spt(dst: *mut c_void, value: c_int, sizeBytes: usize) -> Result<()> {
+    library::call_3_hipError_t(477, dst, value, sizeBytes)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMipmappedArrayCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayCreate(
-    pHandle: *mut hipMipmappedArray_t,
-    pMipmappedArrayDesc: *mut HIP_ARRAY3D_DESCRIPTOR,
-    numMipmapLevels: c_uint,
+    pHandle: *mut hipMipmappedArray_t, pMipmappedArrayDesc: *mut HIP_ARRAY3D_DESCRIPTOR, numMipmapLevels: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(478)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMipmappedArray_t,
-        *mut HIP_ARRAY3D_DESCRIPTOR,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMipmappedArrayCreate",
-        call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
-    )
+    library::call_3_hipError_t(478, pHandle, pMipmappedArrayDesc, numMipmapLevels)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMipmappedArrayCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayCreate_r5_2(
-    pHandle: *mut hipMipmappedArray_t_r5_2,
-    pMipmappedArrayDesc: *mut HIP_ARRAY3D_DESCRIPTOR,
-    numMipmapLevels: c_uint,
+    pHandle: *mut hipMipmappedArray_t_r5_2, pMipmappedArrayDesc: *mut HIP_ARRAY3D_DESCRIPTOR, numMipmapLevels: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(479)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMipmappedArray_t_r5_2,
-        *mut HIP_ARRAY3D_DESCRIPTOR,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMipmappedArrayCreate",
-        call(pHandle, pMipmappedArrayDesc, numMipmapLevels) as i64,
-    )
+    library::call_3_hipError_t(479, pHandle, pMipmappedArrayDesc, numMipmapLevels)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMipmappedArrayDestroy)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMipmappedArrayDestroy(
-    hMipmappedArray: hipMipmappedArray_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(480)?;
-    let call: unsafe extern "C" fn(hipMipmappedArray_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMipmappedArrayDestroy", call(hMipmappedArray) as i64)
+pub unsafe fn hipMipmappedArrayDestroy(hMipmappedArray: hipMipmappedArray_t) -> Result<()> {
+    library::call_1_hipError_t(480, hMipmappedArray)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMipmappedArrayDestroy)
 #[inline]
 #[track_caller]
-pub unsafe fn hipMipmappedArrayDestroy_r5_2(
-    hMipmappedArray: hipMipmappedArray_t_r5_2,
-) -> Result<()> {
-    let entry = LIBRARY.enter(481)?;
-    let call: unsafe extern "C" fn(hipMipmappedArray_t_r5_2) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipMipmappedArrayDestroy", call(hMipmappedArray) as i64)
+pub unsafe fn hipMipmappedArrayDestroy_r5_2(hMipmappedArray: hipMipmappedArray_t_r5_2) -> Result<()> {
+    library::call_1_hipError_t(481, hMipmappedArray)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMipmappedArrayGetLevel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayGetLevel(
-    pLevelArray: *mut hipArray_t,
-    hMipMappedArray: hipMipmappedArray_t,
-    level: c_uint,
+    pLevelArray: *mut hipArray_t, hMipMappedArray: hipMipmappedArray_t, level: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(482)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        hipMipmappedArray_t,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMipmappedArrayGetLevel",
-        call(pLevelArray, hMipMappedArray, level) as i64,
-    )
+    library::call_3_hipError_t(482, pLevelArray, hMipMappedArray, level)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMipmappedArrayGetLevel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayGetLevel_r5_2(
-    pLevelArray: *mut hipArray_t,
-    hMipMappedArray: hipMipmappedArray_t_r5_2,
-    level: c_uint,
+    pLevelArray: *mut hipArray_t, hMipMappedArray: hipMipmappedArray_t_r5_2, level: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(483)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_t,
-        hipMipmappedArray_t_r5_2,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMipmappedArrayGetLevel",
-        call(pLevelArray, hMipMappedArray, level) as i64,
-    )
+    library::call_3_hipError_t(483, pLevelArray, hMipMappedArray, level)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipMipmappedArrayGetMemoryRequirements)
 #[inline]
 #[track_caller]
 pub unsafe fn hipMipmappedArrayGetMemoryRequirements(
-    memoryRequirements: *mut hipArrayMemoryRequirements,
-    mipmap: hipMipmappedArray_t,
-    device: hipDevice_t,
+    memoryRequirements: *mut hipArrayMemoryRequirements, mipmap: hipMipmappedArray_t, device: hipDevice_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(484)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArrayMemoryRequirements,
-        hipMipmappedArray_t,
-        hipDevice_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipMipmappedArrayGetMemoryRequirements",
-        call(memoryRequirements, mipmap, device) as i64,
-    )
+    library::call_3_hipError_t(484, memoryRequirements, mipmap, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleGetFunction)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleGetFunction(
-    function: *mut hipFunction_t,
-    module: hipModule_t,
-    kname: *const c_char,
+    function: *mut hipFunction_t, module: hipModule_t, kname: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(485)?;
-    let call: unsafe extern "C" fn(
-        *mut hipFunction_t,
-        hipModule_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipModuleGetFunction", call(function, module, kname) as i64)
+    library::call_3_hipError_t(485, function, module, kname)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleGetFunctionCount)
 #[inline]
 #[track_caller]
-pub unsafe fn hipModuleGetFunctionCount(
-    count: *mut c_uint,
-    mod_: hipModule_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(486)?;
-    let call: unsafe extern "C" fn(*mut c_uint, hipModule_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipModuleGetFunctionCount", call(count, mod_) as i64)
+pub unsafe fn hipModuleGetFunctionCount(count: *mut c_uint, mod_: hipModule_t) -> Result<()> {
+    library::call_2_hipError_t(486, count, mod_)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleGetGlobal)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleGetGlobal(
-    dptr: *mut hipDeviceptr_t,
-    bytes: *mut usize,
-    hmod: hipModule_t,
-    name: *const c_char,
+    dptr: *mut hipDeviceptr_t, bytes: *mut usize, hmod: hipModule_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(487)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDeviceptr_t,
-        *mut usize,
-        hipModule_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipModuleGetGlobal", call(dptr, bytes, hmod, name) as i64)
+    library::call_4_hipError_t(487, dptr, bytes, hmod, name)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleGetTexRef)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleGetTexRef(
-    texRef: *mut *mut textureReference,
-    hmod: hipModule_t,
-    name: *const c_char,
+    texRef: *mut *mut textureReference, hmod: hipModule_t, name: *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(488)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut textureReference,
-        hipModule_t,
-        *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipModuleGetTexRef", call(texRef, hmod, name) as i64)
+    library::call_3_hipError_t(488, texRef, hmod, name)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleLaunchCooperativeKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLaunchCooperativeKernel(
-    f: hipFunction_t,
-    gridDimX: c_uint,
-    gridDimY: c_uint,
-    gridDimZ: c_uint,
-    blockDimX: c_uint,
-    blockDimY: c_uint,
-    blockDimZ: c_uint,
-    sharedMemBytes: c_uint,
-    stream: hipStream_t,
-    kernelParams: *mut *mut c_void,
+    f: hipFunction_t, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint, blockDimX: c_uint,
+    blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint, stream: hipStream_t, kernelParams: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(489)?;
-    let call: unsafe extern "C" fn(
-        hipFunction_t,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        hipStream_t,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipModuleLaunchCooperativeKernel",
-        call(
-            f,
-            gridDimX,
-            gridDimY,
-            gridDimZ,
-            blockDimX,
-            blockDimY,
-            blockDimZ,
-            sharedMemBytes,
-            stream,
-            kernelParams,
-        ) as i64,
-    )
+    library::call_10_hipError_t(489, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, stream, kernelParams)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleLaunchCooperativeKernelMultiDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLaunchCooperativeKernelMultiDevice(
-    launchParamsList: *mut hipFunctionLaunchParams,
-    numDevices: c_uint,
-    flags: c_uint,
+    launchParamsList: *mut hipFunctionLaunchParams, numDevices: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(490)?;
-    let call: unsafe extern "C" fn(
-        *mut hipFunctionLaunchParams,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipModuleLaunchCooperativeKernelMultiDevice",
-        call(launchParamsList, numDevices, flags) as i64,
-    )
+    library::call_3_hipError_t(490, launchParamsList, numDevices, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleLaunchKernel)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLaunchKernel(
-    f: hipFunction_t,
-    gridDimX: c_uint,
-    gridDimY: c_uint,
-    gridDimZ: c_uint,
-    blockDimX: c_uint,
-    blockDimY: c_uint,
-    blockDimZ: c_uint,
-    sharedMemBytes: c_uint,
-    stream: hipStream_t,
-    kernelParams: *mut *mut c_void,
-    extra: *mut *mut c_void,
+    f: hipFunction_t, gridDimX: c_uint, gridDimY: c_uint, gridDimZ: c_uint,
+    blockDimX: c_uint, blockDimY: c_uint, blockDimZ: c_uint, sharedMemBytes: c_uint,
+    stream: hipStream_t, kernelParams: *mut *mut c_void, extra: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(491)?;
-    let call: unsafe extern "C" fn(
-        hipFunction_t,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        c_uint,
-        hipStream_t,
-        *mut *mut c_void,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipModuleLaunchKernel",
-        call(
-            f,
-            gridDimX,
-            gridDimY,
-            gridDimZ,
-            blockDimX,
-            blockDimY,
-            blockDimZ,
-            sharedMemBytes,
-            stream,
-            kernelParams,
-            extra,
-        ) as i64,
-    )
+    library::call_11_hipError_t(491, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, stream, kernelParams, extra)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleLoad)
 #[inline]
 #[track_caller]
-pub unsafe fn hipModuleLoad(
-    module: *mut hipModule_t,
-    fname: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(492)?;
-    let call: unsafe extern "C" fn(*mut hipModule_t, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipModuleLoad", call(module, fname) as i64)
+pub unsafe fn hipModuleLoad(module: *mut hipModule_t, fname: *const c_char) -> Result<()> {
+    library::call_2_hipError_t(492, module, fname)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleLoadData)
 #[inline]
 #[track_caller]
-pub unsafe fn hipModuleLoadData(
-    module: *mut hipModule_t,
-    image: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(493)?;
-    let call: unsafe extern "C" fn(*mut hipModule_t, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipModuleLoadData", call(module, image) as i64)
+pub unsafe fn hipModuleLoadData(module: *mut hipModule_t, image: *const c_void) -> Result<()> {
+    library::call_2_hipError_t(493, module, image)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleLoadDataEx)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleLoadDataEx(
-    module: *mut hipModule_t,
-    image: *const c_void,
-    numOptions: c_uint,
-    options: *mut hipJitOption,
-    optionValues: *mut *mut c_void,
+    module: *mut hipModule_t, image: *const c_void, numOptions: c_uint,
+    options: *mut hipJitOption, optionValues: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(494)?;
-    let call: unsafe extern "C" fn(
-        *mut hipModule_t,
-        *const c_void,
-        c_uint,
-        *mut hipJitOption,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipModuleLoadDataEx",
-        call(module, image, numOptions, options, optionValues) as i64,
-    )
+    library::call_5_hipError_t(494, module, image, numOptions, options, optionValues)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleLoadFatBinary)
 #[inline]
 #[track_caller]
-pub unsafe fn hipModuleLoadFatBinary(
-    module: *mut hipModule_t,
-    fatbin: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(495)?;
-    let call: unsafe extern "C" fn(*mut hipModule_t, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipModuleLoadFatBinary", call(module, fatbin) as i64)
+pub unsafe fn hipModuleLoadFatBinary(module: *mut hipModule_t, fatbin: *const c_void) -> Result<()> {
+    library::call_2_hipError_t(495, module, fatbin)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleOccupancyMaxActiveBlocksPerMultiprocessor)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-    numBlocks: *mut c_int,
-    f: hipFunction_t,
-    blockSize: c_int,
-    dynSharedMemPerBlk: usize,
+    numBlocks: *mut c_int, f: hipFunction_t, blockSize: c_int, dynSharedMemPerBlk: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(496)?;
-    let call: unsafe extern "C" fn(*mut c_int, hipFunction_t, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor",
-        call(numBlocks, f, blockSize, dynSharedMemPerBlk) as i64,
-    )
+    library::call_4_hipError_t(496, numBlocks, f, blockSize, dynSharedMemPerBlk)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-    numBlocks: *mut c_int,
-    f: hipFunction_t,
-    blockSize: c_int,
-    dynSharedMemPerBlk: usize,
-    flags: c_uint,
+    numBlocks: *mut c_int, f: hipFunction_t, blockSize: c_int, dynSharedMemPerBlk: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(497)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        hipFunction_t,
-        c_int,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        call(numBlocks, f, blockSize, dynSharedMemPerBlk, flags) as i64,
-    )
+    library::call_5_hipError_t(497, numBlocks, f, blockSize, dynSharedMemPerBlk, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleOccupancyMaxPotentialBlockSize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxPotentialBlockSize(
-    gridSize: *mut c_int,
-    blockSize: *mut c_int,
-    f: hipFunction_t,
-    dynSharedMemPerBlk: usize,
-    blockSizeLimit: c_int,
+    gridSize: *mut c_int, blockSize: *mut c_int, f: hipFunction_t, dynSharedMemPerBlk: usize, blockSizeLimit: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(498)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *mut c_int,
-        hipFunction_t,
-        usize,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipModuleOccupancyMaxPotentialBlockSize",
-        call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit) as i64,
-    )
+    library::call_5_hipError_t(498, gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleOccupancyMaxPotentialBlockSizeWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleOccupancyMaxPotentialBlockSizeWithFlags(
-    gridSize: *mut c_int,
-    blockSize: *mut c_int,
-    f: hipFunction_t,
-    dynSharedMemPerBlk: usize,
-    blockSizeLimit: c_int,
-    flags: c_uint,
+    gridSize: *mut c_int, blockSize: *mut c_int, f: hipFunction_t,
+    dynSharedMemPerBlk: usize, blockSizeLimit: c_int, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(499)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *mut c_int,
-        hipFunction_t,
-        usize,
-        c_int,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipModuleOccupancyMaxPotentialBlockSizeWithFlags",
-        call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit, flags) as i64,
-    )
+    library::call_6_hipError_t(499, gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipModuleUnload)
 #[inline]
 #[track_caller]
 pub unsafe fn hipModuleUnload(module: hipModule_t) -> Result<()> {
-    let entry = LIBRARY.enter(500)?;
-    let call: unsafe extern "C" fn(hipModule_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipModuleUnload", call(module) as i64)
+    library::call_1_hipError_t(500, module)
 }
 
-/// In 7.2 to 7.15.
+/// In 7.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipOccupancyAvailableDynamicSMemPerBlock)
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyAvailableDynamicSMemPerBlock(
-    dynamicSmemSize: *mut usize,
-    f: *const c_void,
-    numBlocks: c_int,
-    blockSize: c_int,
+    dynamicSmemSize: *mut usize, f: *const c_void, numBlocks: c_int, blockSize: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(501)?;
-    let call: unsafe extern "C" fn(*mut usize, *const c_void, c_int, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipOccupancyAvailableDynamicSMemPerBlock",
-        call(dynamicSmemSize, f, numBlocks, blockSize) as i64,
-    )
+    library::call_4_hipError_t(501, dynamicSmemSize, f, numBlocks, blockSize)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipOccupancyMaxActiveBlocksPerMultiprocessor)
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessor(
-    numBlocks: *mut c_int,
-    f: *const c_void,
-    blockSize: c_int,
-    dynSharedMemPerBlk: usize,
+    numBlocks: *mut c_int, f: *const c_void, blockSize: c_int, dynSharedMemPerBlk: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(502)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const c_void, c_int, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipOccupancyMaxActiveBlocksPerMultiprocessor",
-        call(numBlocks, f, blockSize, dynSharedMemPerBlk) as i64,
-    )
+    library::call_4_hipError_t(502, numBlocks, f, blockSize, dynSharedMemPerBlk)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-    numBlocks: *mut c_int,
-    f: *const c_void,
-    blockSize: c_int,
-    dynSharedMemPerBlk: usize,
-    flags: c_uint,
+    numBlocks: *mut c_int, f: *const c_void, blockSize: c_int, dynSharedMemPerBlk: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(503)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *const c_void,
-        c_int,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
-        call(numBlocks, f, blockSize, dynSharedMemPerBlk, flags) as i64,
-    )
+    library::call_5_hipError_t(503, numBlocks, f, blockSize, dynSharedMemPerBlk, flags)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipOccupancyMaxActiveClusters)
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxActiveClusters(
-    numClusters: *mut c_int,
-    f: *const c_void,
-    config: *const hipLaunchConfig_t,
+    numClusters: *mut c_int, f: *const c_void, config: *const hipLaunchConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(504)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *const c_void,
-        *const hipLaunchConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipOccupancyMaxActiveClusters",
-        call(numClusters, f, config) as i64,
-    )
+    library::call_3_hipError_t(504, numClusters, f, config)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipOccupancyMaxPotentialBlockSize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxPotentialBlockSize(
-    gridSize: *mut c_int,
-    blockSize: *mut c_int,
-    f: *const c_void,
-    dynSharedMemPerBlk: usize,
-    blockSizeLimit: c_int,
+    gridSize: *mut c_int, blockSize: *mut c_int, f: *const c_void, dynSharedMemPerBlk: usize, blockSizeLimit: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(505)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *mut c_int,
-        *const c_void,
-        usize,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipOccupancyMaxPotentialBlockSize",
-        call(gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit) as i64,
-    )
+    library::call_5_hipError_t(505, gridSize, blockSize, f, dynSharedMemPerBlk, blockSizeLimit)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipOccupancyMaxPotentialClusterSize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipOccupancyMaxPotentialClusterSize(
-    clusterSize: *mut c_int,
-    f: *const c_void,
-    config: *const hipLaunchConfig_t,
+    clusterSize: *mut c_int, f: *const c_void, config: *const hipLaunchConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(506)?;
-    let call: unsafe extern "C" fn(
-        *mut c_int,
-        *const c_void,
-        *const hipLaunchConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipOccupancyMaxPotentialClusterSize",
-        call(clusterSize, f, config) as i64,
-    )
+    library::call_3_hipError_t(506, clusterSize, f, config)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipPeekAtLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn hipPeekAtLastError() -> Result<()> {
-    let entry = LIBRARY.enter(507)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipPeekAtLastError", call() as i64)
+    library::call_0_hipError_t(507)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipPointerGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipPointerGetAttribute(
-    data: *mut c_void,
-    attribute: hipPointer_attribute,
-    ptr: hipDeviceptr_t,
+    data: *mut c_void, attribute: hipPointer_attribute, ptr: hipDeviceptr_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(508)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        hipPointer_attribute,
-        hipDeviceptr_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipPointerGetAttribute", call(data, attribute, ptr) as i64)
+    library::call_3_hipError_t(508, data, attribute, ptr)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipPointerGetAttributes)
 #[inline]
 #[track_caller]
-pub unsafe fn hipPointerGetAttributes(
-    attributes: *mut hipPointerAttribute_t,
-    ptr: *const c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(509)?;
-    let call: unsafe extern "C" fn(*mut hipPointerAttribute_t, *const c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipPointerGetAttributes", call(attributes, ptr) as i64)
+pub unsafe fn hipPointerGetAttributes(attributes: *mut hipPointerAttribute_t, ptr: *const c_void) -> Result<()> {
+    library::call_2_hipError_t(509, attributes, ptr)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipPointerGetAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn hipPointerGetAttributes_r5_2(
-    attributes: *mut hipPointerAttribute_t_r5_2,
-    ptr: *const c_void,
+    attributes: *mut hipPointerAttribute_t_r5_2, ptr: *const c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(510)?;
-    let call: unsafe extern "C" fn(
-        *mut hipPointerAttribute_t_r5_2,
-        *const c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipPointerGetAttributes", call(attributes, ptr) as i64)
+    library::call_2_hipError_t(510, attributes, ptr)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipPointerSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipPointerSetAttribute(
-    value: *const c_void,
-    attribute: hipPointer_attribute,
-    ptr: hipDeviceptr_t,
+    value: *const c_void, attribute: hipPointer_attribute, ptr: hipDeviceptr_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(511)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        hipPointer_attribute,
-        hipDeviceptr_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipPointerSetAttribute", call(value, attribute, ptr) as i64)
+    library::call_3_hipError_t(511, value, attribute, ptr)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipProfilerStart)
 #[inline]
 #[track_caller]
 pub unsafe fn hipProfilerStart() -> Result<()> {
-    let entry = LIBRARY.enter(512)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipProfilerStart", call() as i64)
+    library::call_0_hipError_t(512)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipProfilerStop)
 #[inline]
 #[track_caller]
 pub unsafe fn hipProfilerStop() -> Result<()> {
-    let entry = LIBRARY.enter(513)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_hipError_t("hipProfilerStop", call() as i64)
+    library::call_0_hipError_t(513)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipRegisterActivityCallback)
 #[inline]
 #[track_caller]
-pub unsafe fn hipRegisterActivityCallback(
-    id: u32,
-    fun: *mut c_void,
-    arg: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(514)?;
-    let call: unsafe extern "C" fn(u32, *mut c_void, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipRegisterActivityCallback", call(id, fun, arg) as i64)
+pub unsafe fn hipRegisterActivityCallback(id: u32, fun: *mut c_void, arg: *mut c_void) -> Result<()> {
+    library::call_3_hipError_t(514, id, fun, arg)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipRegisterApiCallback)
 #[inline]
 #[track_caller]
-pub unsafe fn hipRegisterApiCallback(
-    id: u32,
-    fun: *mut c_void,
-    arg: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(515)?;
-    let call: unsafe extern "C" fn(u32, *mut c_void, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipRegisterApiCallback", call(id, fun, arg) as i64)
+pub unsafe fn hipRegisterApiCallback(id: u32, fun: *mut c_void, arg: *mut c_void) -> Result<()> {
+    library::call_3_hipError_t(515, id, fun, arg)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipRemoveActivityCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn hipRemoveActivityCallback(id: u32) -> Result<()> {
-    let entry = LIBRARY.enter(516)?;
-    let call: unsafe extern "C" fn(u32) -> i32 = transmute(entry.address);
-    check_hipError_t("hipRemoveActivityCallback", call(id) as i64)
+    library::call_1_hipError_t(516, id)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipRemoveApiCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn hipRemoveApiCallback(id: u32) -> Result<()> {
-    let entry = LIBRARY.enter(517)?;
-    let call: unsafe extern "C" fn(u32) -> i32 = transmute(entry.address);
-    check_hipError_t("hipRemoveApiCallback", call(id) as i64)
+    library::call_1_hipError_t(517, id)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipRuntimeGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn hipRuntimeGetVersion(runtimeVersion: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(518)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipRuntimeGetVersion", call(runtimeVersion) as i64)
+    library::call_1_hipError_t(518, runtimeVersion)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipSetDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetDevice(deviceId: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(519)?;
-    let call: unsafe extern "C" fn(c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipSetDevice", call(deviceId) as i64)
+    library::call_1_hipError_t(519, deviceId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipSetDeviceFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetDeviceFlags(flags: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(520)?;
-    let call: unsafe extern "C" fn(c_uint) -> i32 = transmute(entry.address);
-    check_hipError_t("hipSetDeviceFlags", call(flags) as i64)
+    library::call_1_hipError_t(520, flags)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipSetValidDevices)
 #[inline]
 #[track_caller]
 pub unsafe fn hipSetValidDevices(device_arr: *mut c_int, len: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(521)?;
-    let call: unsafe extern "C" fn(*mut c_int, c_int) -> i32 = transmute(entry.address);
-    check_hipError_t("hipSetValidDevices", call(device_arr, len) as i64)
+    library::call_2_hipError_t(521, device_arr, len)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipSetupArgument)
 #[inline]
 #[track_caller]
-pub unsafe fn hipSetupArgument(
-    arg: *const c_void,
-    size: usize,
-    offset: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(522)?;
-    let call: unsafe extern "C" fn(*const c_void, usize, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipSetupArgument", call(arg, size, offset) as i64)
+pub unsafe fn hipSetupArgument(arg: *const c_void, size: usize, offset: usize) -> Result<()> {
+    library::call_3_hipError_t(522, arg, size, offset)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipSignalExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipSignalExternalSemaphoresAsync(
-    extSemArray: *const hipExternalSemaphore_t,
-    paramsArray: *const hipExternalSemaphoreSignalParams,
-    numExtSems: c_uint,
-    stream: hipStream_t,
+    extSemArray: *const hipExternalSemaphore_t, paramsArray: *const hipExternalSemaphoreSignalParams,
+    numExtSems: c_uint, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(523)?;
-    let call: unsafe extern "C" fn(
-        *const hipExternalSemaphore_t,
-        *const hipExternalSemaphoreSignalParams,
-        c_uint,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipSignalExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_hipError_t(523, extSemArray, paramsArray, numExtSems, stream)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipSignalExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipSignalExternalSemaphoresAsync_r5_2(
-    extSemArray: *const hipExternalSemaphore_t,
-    paramsArray: *const hipExternalSemaphoreSignalParams_r5_2,
-    numExtSems: c_uint,
-    stream: hipStream_t,
+    extSemArray: *const hipExternalSemaphore_t, paramsArray: *const hipExternalSemaphoreSignalParams_r5_2,
+    numExtSems: c_uint, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(524)?;
-    let call: unsafe extern "C" fn(
-        *const hipExternalSemaphore_t,
-        *const hipExternalSemaphoreSignalParams_r5_2,
-        c_uint,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipSignalExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_hipError_t(524, extSemArray, paramsArray, numExtSems, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamAddCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamAddCallback(
-    stream: hipStream_t,
-    callback: hipStreamCallback_t,
-    userData: *mut c_void,
-    flags: c_uint,
+    stream: hipStream_t, callback: hipStreamCallback_t, userData: *mut c_void, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(525)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        hipStreamCallback_t,
-        *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamAddCallback",
-        call(stream, callback, userData, flags) as i64,
-    )
+    library::call_4_hipError_t(525, stream, callback, userData, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamAddCallback_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamAddCallback_spt(
-    stream: hipStream_t,
-    callback: hipStreamCallback_t,
-    userData: *mut c_void,
-    flags: c_uint,
+    stream: hipStream_t, callback: hipStreamCallback_t, userData: *mut c_void, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(526)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        hipStreamCallback_t,
-        *mut c_void,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamAddCallback_spt",
-        call(stream, callback, userData, flags) as i64,
-    )
+    library::call_4_hipError_t(526, stream, callback, userData, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamAttachMemAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamAttachMemAsync(
-    stream: hipStream_t,
-    dev_ptr: *mut c_void,
-    length: usize,
-    flags: c_uint,
+    stream: hipStream_t, dev_ptr: *mut c_void, length: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(527)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_void, usize, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipStreamAttachMemAsync",
-        call(stream, dev_ptr, length, flags) as i64,
-    )
+    library::call_4_hipError_t(527, stream, dev_ptr, length, flags)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamBatchMemOp)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamBatchMemOp(
-    stream: hipStream_t,
-    count: c_uint,
-    paramArray: *mut hipStreamBatchMemOpParams,
-    flags: c_uint,
+    stream: hipStream_t, count: c_uint, paramArray: *mut hipStreamBatchMemOpParams, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(528)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        c_uint,
-        *mut hipStreamBatchMemOpParams,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamBatchMemOp",
-        call(stream, count, paramArray, flags) as i64,
-    )
+    library::call_4_hipError_t(528, stream, count, paramArray, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamBeginCapture)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamBeginCapture(
-    stream: hipStream_t,
-    mode: hipStreamCaptureMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(529)?;
-    let call: unsafe extern "C" fn(hipStream_t, hipStreamCaptureMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamBeginCapture", call(stream, mode) as i64)
+pub unsafe fn hipStreamBeginCapture(stream: hipStream_t, mode: hipStreamCaptureMode) -> Result<()> {
+    library::call_2_hipError_t(529, stream, mode)
 }
 
-/// In 6.2 to 7.15.
+/// In 6.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamBeginCaptureToGraph)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamBeginCaptureToGraph(
-    stream: hipStream_t,
-    graph: hipGraph_t,
-    dependencies: *const hipGraphNode_t,
-    dependencyData: *const hipGraphEdgeData,
-    numDependencies: usize,
-    mode: hipStreamCaptureMode,
+    stream: hipStream_t, graph: hipGraph_t, dependencies: *const hipGraphNode_t,
+    dependencyData: *const hipGraphEdgeData, numDependencies: usize, mode: hipStreamCaptureMode,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(530)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        hipGraph_t,
-        *const hipGraphNode_t,
-        *const hipGraphEdgeData,
-        usize,
-        hipStreamCaptureMode,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamBeginCaptureToGraph",
-        call(stream, graph, dependencies, dependencyData, numDependencies, mode) as i64,
-    )
+    library::call_6_hipError_t(530, stream, graph, dependencies, dependencyData, numDependencies, mode)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamBeginCapture_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamBeginCapture_spt(
-    stream: hipStream_t,
-    mode: hipStreamCaptureMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(531)?;
-    let call: unsafe extern "C" fn(hipStream_t, hipStreamCaptureMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamBeginCapture_spt", call(stream, mode) as i64)
+pub unsafe fn hipStreamBeginCapture_spt(stream: hipStream_t, mode: hipStreamCaptureMode) -> Result<()> {
+    library::call_2_hipError_t(531, stream, mode)
 }
 
-/// In 7.2 to 7.15.
+/// In 7.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamCopyAttributes)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCopyAttributes(dst: hipStream_t, src: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(532)?;
-    let call: unsafe extern "C" fn(hipStream_t, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamCopyAttributes", call(dst, src) as i64)
+    library::call_2_hipError_t(532, dst, src)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamCreate(stream: *mut hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(533)?;
-    let call: unsafe extern "C" fn(*mut hipStream_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamCreate", call(stream) as i64)
+    library::call_1_hipError_t(533, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamCreateWithFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamCreateWithFlags(
-    stream: *mut hipStream_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(534)?;
-    let call: unsafe extern "C" fn(*mut hipStream_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamCreateWithFlags", call(stream, flags) as i64)
+pub unsafe fn hipStreamCreateWithFlags(stream: *mut hipStream_t, flags: c_uint) -> Result<()> {
+    library::call_2_hipError_t(534, stream, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamCreateWithPriority)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamCreateWithPriority(
-    stream: *mut hipStream_t,
-    flags: c_uint,
-    priority: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(535)?;
-    let call: unsafe extern "C" fn(*mut hipStream_t, c_uint, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamCreateWithPriority", call(stream, flags, priority) as i64)
+pub unsafe fn hipStreamCreateWithPriority(stream: *mut hipStream_t, flags: c_uint, priority: c_int) -> Result<()> {
+    library::call_3_hipError_t(535, stream, flags, priority)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamDestroy(stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(536)?;
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamDestroy", call(stream) as i64)
+    library::call_1_hipError_t(536, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamEndCapture)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamEndCapture(
-    stream: hipStream_t,
-    pGraph: *mut hipGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(537)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut hipGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamEndCapture", call(stream, pGraph) as i64)
+pub unsafe fn hipStreamEndCapture(stream: hipStream_t, pGraph: *mut hipGraph_t) -> Result<()> {
+    library::call_2_hipError_t(537, stream, pGraph)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamEndCapture_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamEndCapture_spt(
-    stream: hipStream_t,
-    pGraph: *mut hipGraph_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(538)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut hipGraph_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamEndCapture_spt", call(stream, pGraph) as i64)
+pub unsafe fn hipStreamEndCapture_spt(stream: hipStream_t, pGraph: *mut hipGraph_t) -> Result<()> {
+    library::call_2_hipError_t(538, stream, pGraph)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetAttribute(
-    stream: hipStream_t,
-    attr: hipLaunchAttributeID,
-    value_out: *mut hipLaunchAttributeValue,
+    stream: hipStream_t, attr: hipLaunchAttributeID, value_out: *mut hipLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(539)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        hipLaunchAttributeID,
-        *mut hipLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamGetAttribute", call(stream, attr, value_out) as i64)
+    library::call_3_hipError_t(539, stream, attr, value_out)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetCaptureInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo(
-    stream: hipStream_t,
-    pCaptureStatus: *mut hipStreamCaptureStatus,
-    pId: *mut c_ulonglong,
+    stream: hipStream_t, pCaptureStatus: *mut hipStreamCaptureStatus, pId: *mut c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(540)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        *mut hipStreamCaptureStatus,
-        *mut c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamGetCaptureInfo", call(stream, pCaptureStatus, pId) as i64)
+    library::call_3_hipError_t(540, stream, pCaptureStatus, pId)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetCaptureInfo_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo_spt(
-    stream: hipStream_t,
-    pCaptureStatus: *mut hipStreamCaptureStatus,
-    pId: *mut c_ulonglong,
+    stream: hipStream_t, pCaptureStatus: *mut hipStreamCaptureStatus, pId: *mut c_ulonglong,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(541)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        *mut hipStreamCaptureStatus,
-        *mut c_ulonglong,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamGetCaptureInfo_spt",
-        call(stream, pCaptureStatus, pId) as i64,
-    )
+    library::call_3_hipError_t(541, stream, pCaptureStatus, pId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetCaptureInfo_v2)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo_v2(
-    stream: hipStream_t,
-    captureStatus_out: *mut hipStreamCaptureStatus,
-    id_out: *mut c_ulonglong,
-    graph_out: *mut hipGraph_t,
-    dependencies_out: *mut *const hipGraphNode_t,
-    numDependencies_out: *mut usize,
+    stream: hipStream_t, captureStatus_out: *mut hipStreamCaptureStatus, id_out: *mut c_ulonglong,
+    graph_out: *mut hipGraph_t, dependencies_out: *mut *const hipGraphNode_t, numDependencies_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(542)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        *mut hipStreamCaptureStatus,
-        *mut c_ulonglong,
-        *mut hipGraph_t,
-        *mut *const hipGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamGetCaptureInfo_v2",
-        call(
-            stream,
-            captureStatus_out,
-            id_out,
-            graph_out,
-            dependencies_out,
-            numDependencies_out,
-        ) as i64,
-    )
+    library::call_6_hipError_t(542, stream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetCaptureInfo_v2_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetCaptureInfo_v2_spt(
-    stream: hipStream_t,
-    captureStatus_out: *mut hipStreamCaptureStatus,
-    id_out: *mut c_ulonglong,
-    graph_out: *mut hipGraph_t,
-    dependencies_out: *mut *const hipGraphNode_t,
-    numDependencies_out: *mut usize,
+    stream: hipStream_t, captureStatus_out: *mut hipStreamCaptureStatus, id_out: *mut c_ulonglong,
+    graph_out: *mut hipGraph_t, dependencies_out: *mut *const hipGraphNode_t, numDependencies_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(543)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        *mut hipStreamCaptureStatus,
-        *mut c_ulonglong,
-        *mut hipGraph_t,
-        *mut *const hipGraphNode_t,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamGetCaptureInfo_v2_spt",
-        call(
-            stream,
-            captureStatus_out,
-            id_out,
-            graph_out,
-            dependencies_out,
-            numDependencies_out,
-        ) as i64,
-    )
+    library::call_6_hipError_t(543, stream, captureStatus_out, id_out, graph_out, dependencies_out, numDependencies_out)
 }
 
-/// In 7.14 to 7.15.
+/// In 7.14 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetDevResource)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetDevResource(
-    hStream: hipStream_t,
-    resource: *mut hipDevResource,
-    type_: hipDevResourceType,
+    hStream: hipStream_t, resource: *mut hipDevResource, type_: hipDevResourceType,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(544)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        *mut hipDevResource,
-        hipDevResourceType,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamGetDevResource", call(hStream, resource, type_) as i64)
+    library::call_3_hipError_t(544, hStream, resource, type_)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetDevice)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamGetDevice(
-    stream: hipStream_t,
-    device: *mut hipDevice_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(545)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut hipDevice_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamGetDevice", call(stream, device) as i64)
+pub unsafe fn hipStreamGetDevice(stream: hipStream_t, device: *mut hipDevice_t) -> Result<()> {
+    library::call_2_hipError_t(545, stream, device)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetFlags)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamGetFlags(stream: hipStream_t, flags: *mut c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(546)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamGetFlags", call(stream, flags) as i64)
+    library::call_2_hipError_t(546, stream, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetFlags_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamGetFlags_spt(
-    stream: hipStream_t,
-    flags: *mut c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(547)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamGetFlags_spt", call(stream, flags) as i64)
+pub unsafe fn hipStreamGetFlags_spt(stream: hipStream_t, flags: *mut c_uint) -> Result<()> {
+    library::call_2_hipError_t(547, stream, flags)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetId)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamGetId(
-    stream: hipStream_t,
-    streamId: *mut c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(548)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamGetId", call(stream, streamId) as i64)
+pub unsafe fn hipStreamGetId(stream: hipStream_t, streamId: *mut c_ulonglong) -> Result<()> {
+    library::call_2_hipError_t(548, stream, streamId)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetPriority)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamGetPriority(
-    stream: hipStream_t,
-    priority: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(549)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamGetPriority", call(stream, priority) as i64)
+pub unsafe fn hipStreamGetPriority(stream: hipStream_t, priority: *mut c_int) -> Result<()> {
+    library::call_2_hipError_t(549, stream, priority)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamGetPriority_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamGetPriority_spt(
-    stream: hipStream_t,
-    priority: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(550)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamGetPriority_spt", call(stream, priority) as i64)
+pub unsafe fn hipStreamGetPriority_spt(stream: hipStream_t, priority: *mut c_int) -> Result<()> {
+    library::call_2_hipError_t(550, stream, priority)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamIsCapturing)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamIsCapturing(
-    stream: hipStream_t,
-    pCaptureStatus: *mut hipStreamCaptureStatus,
-) -> Result<()> {
-    let entry = LIBRARY.enter(551)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut hipStreamCaptureStatus) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamIsCapturing", call(stream, pCaptureStatus) as i64)
+pub unsafe fn hipStreamIsCapturing(stream: hipStream_t, pCaptureStatus: *mut hipStreamCaptureStatus) -> Result<()> {
+    library::call_2_hipError_t(551, stream, pCaptureStatus)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamIsCapturing_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamIsCapturing_spt(
-    stream: hipStream_t,
-    pCaptureStatus: *mut hipStreamCaptureStatus,
-) -> Result<()> {
-    let entry = LIBRARY.enter(552)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut hipStreamCaptureStatus) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamIsCapturing_spt", call(stream, pCaptureStatus) as i64)
+pub unsafe fn hipStreamIsCapturing_spt(stream: hipStream_t, pCaptureStatus: *mut hipStreamCaptureStatus) -> Result<()> {
+    library::call_2_hipError_t(552, stream, pCaptureStatus)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamQuery)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamQuery(stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(553)?;
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamQuery", call(stream) as i64)
+    library::call_1_hipError_t(553, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamQuery_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamQuery_spt(stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(554)?;
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamQuery_spt", call(stream) as i64)
+    library::call_1_hipError_t(554, stream)
 }
 
-/// In 7.1 to 7.15.
+/// In 7.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamSetAttribute)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSetAttribute(
-    stream: hipStream_t,
-    attr: hipLaunchAttributeID,
-    value: *const hipLaunchAttributeValue,
+    stream: hipStream_t, attr: hipLaunchAttributeID, value: *const hipLaunchAttributeValue,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(555)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        hipLaunchAttributeID,
-        *const hipLaunchAttributeValue,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamSetAttribute", call(stream, attr, value) as i64)
+    library::call_3_hipError_t(555, stream, attr, value)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamSynchronize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSynchronize(stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(556)?;
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamSynchronize", call(stream) as i64)
+    library::call_1_hipError_t(556, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamSynchronize_spt)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamSynchronize_spt(stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(557)?;
-    let call: unsafe extern "C" fn(hipStream_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipStreamSynchronize_spt", call(stream) as i64)
+    library::call_1_hipError_t(557, stream)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamUpdateCaptureDependencies)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamUpdateCaptureDependencies(
-    stream: hipStream_t,
-    dependencies: *mut hipGraphNode_t,
-    numDependencies: usize,
-    flags: c_uint,
+    stream: hipStream_t, dependencies: *mut hipGraphNode_t, numDependencies: usize, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(558)?;
-    let call: unsafe extern "C" fn(
-        hipStream_t,
-        *mut hipGraphNode_t,
-        usize,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipStreamUpdateCaptureDependencies",
-        call(stream, dependencies, numDependencies, flags) as i64,
-    )
+    library::call_4_hipError_t(558, stream, dependencies, numDependencies, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamWaitEvent)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamWaitEvent(
-    stream: hipStream_t,
-    event: hipEvent_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(559)?;
-    let call: unsafe extern "C" fn(hipStream_t, hipEvent_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamWaitEvent", call(stream, event, flags) as i64)
+pub unsafe fn hipStreamWaitEvent(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(559, stream, event, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamWaitEvent_spt)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamWaitEvent_spt(
-    stream: hipStream_t,
-    event: hipEvent_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(560)?;
-    let call: unsafe extern "C" fn(hipStream_t, hipEvent_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamWaitEvent_spt", call(stream, event, flags) as i64)
+pub unsafe fn hipStreamWaitEvent_spt(stream: hipStream_t, event: hipEvent_t, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(560, stream, event, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamWaitValue32)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWaitValue32(
-    stream: hipStream_t,
-    ptr: *mut c_void,
-    value: u32,
-    flags: c_uint,
-    mask: u32,
+    stream: hipStream_t, ptr: *mut c_void, value: u32, flags: c_uint, mask: u32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(561)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u32, c_uint, u32) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipStreamWaitValue32",
-        call(stream, ptr, value, flags, mask) as i64,
-    )
+    library::call_5_hipError_t(561, stream, ptr, value, flags, mask)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamWaitValue64)
 #[inline]
 #[track_caller]
 pub unsafe fn hipStreamWaitValue64(
-    stream: hipStream_t,
-    ptr: *mut c_void,
-    value: u64,
-    flags: c_uint,
-    mask: u64,
+    stream: hipStream_t, ptr: *mut c_void, value: u64, flags: c_uint, mask: u64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(562)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u64, c_uint, u64) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipStreamWaitValue64",
-        call(stream, ptr, value, flags, mask) as i64,
-    )
+    library::call_5_hipError_t(562, stream, ptr, value, flags, mask)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamWriteValue32)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamWriteValue32(
-    stream: hipStream_t,
-    ptr: *mut c_void,
-    value: u32,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(563)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u32, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamWriteValue32", call(stream, ptr, value, flags) as i64)
+pub unsafe fn hipStreamWriteValue32(stream: hipStream_t, ptr: *mut c_void, value: u32, flags: c_uint) -> Result<()> {
+    library::call_4_hipError_t(563, stream, ptr, value, flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipStreamWriteValue64)
 #[inline]
 #[track_caller]
-pub unsafe fn hipStreamWriteValue64(
-    stream: hipStream_t,
-    ptr: *mut c_void,
-    value: u64,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(564)?;
-    let call: unsafe extern "C" fn(hipStream_t, *mut c_void, u64, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipStreamWriteValue64", call(stream, ptr, value, flags) as i64)
+pub unsafe fn hipStreamWriteValue64(stream: hipStream_t, ptr: *mut c_void, value: u64, flags: c_uint) -> Result<()> {
+    library::call_4_hipError_t(564, stream, ptr, value, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexObjectCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectCreate(
-    pTexObject: *mut hipTextureObject_t,
-    pResDesc: *const HIP_RESOURCE_DESC,
-    pTexDesc: *const HIP_TEXTURE_DESC,
-    pResViewDesc: *const HIP_RESOURCE_VIEW_DESC,
+    pTexObject: *mut hipTextureObject_t, pResDesc: *const HIP_RESOURCE_DESC,
+    pTexDesc: *const HIP_TEXTURE_DESC, pResViewDesc: *const HIP_RESOURCE_VIEW_DESC,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(565)?;
-    let call: unsafe extern "C" fn(
-        *mut hipTextureObject_t,
-        *const HIP_RESOURCE_DESC,
-        *const HIP_TEXTURE_DESC,
-        *const HIP_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipTexObjectCreate",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_hipError_t(565, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexObjectCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectCreate_r5_2(
-    pTexObject: *mut hipTextureObject_t,
-    pResDesc: *const HIP_RESOURCE_DESC_r5_2,
-    pTexDesc: *const HIP_TEXTURE_DESC,
-    pResViewDesc: *const HIP_RESOURCE_VIEW_DESC,
+    pTexObject: *mut hipTextureObject_t, pResDesc: *const HIP_RESOURCE_DESC_r5_2,
+    pTexDesc: *const HIP_TEXTURE_DESC, pResViewDesc: *const HIP_RESOURCE_VIEW_DESC,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(566)?;
-    let call: unsafe extern "C" fn(
-        *mut hipTextureObject_t,
-        *const HIP_RESOURCE_DESC_r5_2,
-        *const HIP_TEXTURE_DESC,
-        *const HIP_RESOURCE_VIEW_DESC,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipTexObjectCreate",
-        call(pTexObject, pResDesc, pTexDesc, pResViewDesc) as i64,
-    )
+    library::call_4_hipError_t(566, pTexObject, pResDesc, pTexDesc, pResViewDesc)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexObjectDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectDestroy(texObject: hipTextureObject_t) -> Result<()> {
-    let entry = LIBRARY.enter(567)?;
-    let call: unsafe extern "C" fn(hipTextureObject_t) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexObjectDestroy", call(texObject) as i64)
+    library::call_1_hipError_t(567, texObject)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexObjectGetResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectGetResourceDesc(
-    pResDesc: *mut HIP_RESOURCE_DESC,
-    texObject: hipTextureObject_t,
+    pResDesc: *mut HIP_RESOURCE_DESC, texObject: hipTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(568)?;
-    let call: unsafe extern "C" fn(*mut HIP_RESOURCE_DESC, hipTextureObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
+    library::call_2_hipError_t(568, pResDesc, texObject)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexObjectGetResourceDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectGetResourceDesc_r5_2(
-    pResDesc: *mut HIP_RESOURCE_DESC_r5_2,
-    texObject: hipTextureObject_t,
+    pResDesc: *mut HIP_RESOURCE_DESC_r5_2, texObject: hipTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(569)?;
-    let call: unsafe extern "C" fn(
-        *mut HIP_RESOURCE_DESC_r5_2,
-        hipTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexObjectGetResourceDesc", call(pResDesc, texObject) as i64)
+    library::call_2_hipError_t(569, pResDesc, texObject)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexObjectGetResourceViewDesc)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexObjectGetResourceViewDesc(
-    pResViewDesc: *mut HIP_RESOURCE_VIEW_DESC,
-    texObject: hipTextureObject_t,
+    pResViewDesc: *mut HIP_RESOURCE_VIEW_DESC, texObject: hipTextureObject_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(570)?;
-    let call: unsafe extern "C" fn(
-        *mut HIP_RESOURCE_VIEW_DESC,
-        hipTextureObject_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipTexObjectGetResourceViewDesc",
-        call(pResViewDesc, texObject) as i64,
-    )
+    library::call_2_hipError_t(570, pResViewDesc, texObject)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexObjectGetTextureDesc)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexObjectGetTextureDesc(
-    pTexDesc: *mut HIP_TEXTURE_DESC,
-    texObject: hipTextureObject_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(571)?;
-    let call: unsafe extern "C" fn(*mut HIP_TEXTURE_DESC, hipTextureObject_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexObjectGetTextureDesc", call(pTexDesc, texObject) as i64)
+pub unsafe fn hipTexObjectGetTextureDesc(pTexDesc: *mut HIP_TEXTURE_DESC, texObject: hipTextureObject_t) -> Result<()> {
+    library::call_2_hipError_t(571, pTexDesc, texObject)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetAddress)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefGetAddress(
-    dev_ptr: *mut hipDeviceptr_t,
-    texRef: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(572)?;
-    let call: unsafe extern "C" fn(
-        *mut hipDeviceptr_t,
-        *const textureReference,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefGetAddress", call(dev_ptr, texRef) as i64)
+pub unsafe fn hipTexRefGetAddress(dev_ptr: *mut hipDeviceptr_t, texRef: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(572, dev_ptr, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetAddressMode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetAddressMode(
-    pam: *mut hipTextureAddressMode,
-    texRef: *const textureReference,
-    dim: c_int,
+    pam: *mut hipTextureAddressMode, texRef: *const textureReference, dim: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(573)?;
-    let call: unsafe extern "C" fn(
-        *mut hipTextureAddressMode,
-        *const textureReference,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefGetAddressMode", call(pam, texRef, dim) as i64)
+    library::call_3_hipError_t(573, pam, texRef, dim)
 }
 
-/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetArray)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefGetArray(
-    pArray: *mut hipArray_t,
-    texRef: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(574)?;
-    let call: unsafe extern "C" fn(*mut hipArray_t, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefGetArray", call(pArray, texRef) as i64)
+pub unsafe fn hipTexRefGetArray(pArray: *mut hipArray_t, texRef: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(574, pArray, texRef)
 }
 
-/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15.
+/// In 6.1 to 7.15. **Deprecated** in 6.1 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetBorderColor)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefGetBorderColor(
-    pBorderColor: *mut f32,
-    texRef: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(575)?;
-    let call: unsafe extern "C" fn(*mut f32, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefGetBorderColor", call(pBorderColor, texRef) as i64)
+pub unsafe fn hipTexRefGetBorderColor(pBorderColor: *mut f32, texRef: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(575, pBorderColor, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetFilterMode)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefGetFilterMode(
-    pfm: *mut hipTextureFilterMode,
-    texRef: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(576)?;
-    let call: unsafe extern "C" fn(
-        *mut hipTextureFilterMode,
-        *const textureReference,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefGetFilterMode", call(pfm, texRef) as i64)
+pub unsafe fn hipTexRefGetFilterMode(pfm: *mut hipTextureFilterMode, texRef: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(576, pfm, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefGetFlags(
-    pFlags: *mut c_uint,
-    texRef: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(577)?;
-    let call: unsafe extern "C" fn(*mut c_uint, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefGetFlags", call(pFlags, texRef) as i64)
+pub unsafe fn hipTexRefGetFlags(pFlags: *mut c_uint, texRef: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(577, pFlags, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetFormat)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetFormat(
-    pFormat: *mut hipArray_Format,
-    pNumChannels: *mut c_int,
-    texRef: *const textureReference,
+    pFormat: *mut hipArray_Format, pNumChannels: *mut c_int, texRef: *const textureReference,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(578)?;
-    let call: unsafe extern "C" fn(
-        *mut hipArray_Format,
-        *mut c_int,
-        *const textureReference,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefGetFormat", call(pFormat, pNumChannels, texRef) as i64)
+    library::call_3_hipError_t(578, pFormat, pNumChannels, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetMaxAnisotropy)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefGetMaxAnisotropy(
-    pmaxAnsio: *mut c_int,
-    texRef: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(579)?;
-    let call: unsafe extern "C" fn(*mut c_int, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefGetMaxAnisotropy", call(pmaxAnsio, texRef) as i64)
+pub unsafe fn hipTexRefGetMaxAnisotropy(pmaxAnsio: *mut c_int, texRef: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(579, pmaxAnsio, texRef)
 }
 
-/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetMipMappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipMappedArray(
-    pArray: *mut hipMipmappedArray_t,
-    texRef: *const textureReference,
+    pArray: *mut hipMipmappedArray_t, texRef: *const textureReference,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(580)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMipmappedArray_t,
-        *const textureReference,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefGetMipMappedArray", call(pArray, texRef) as i64)
+    library::call_2_hipError_t(580, pArray, texRef)
 }
 
-/// In 5.2. **Deprecated** in 5.2.
+/// In 5.2. **Deprecated** in 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetMipMappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipMappedArray_r5_2(
-    pArray: *mut hipMipmappedArray_t_r5_2,
-    texRef: *const textureReference,
+    pArray: *mut hipMipmappedArray_t_r5_2, texRef: *const textureReference,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(581)?;
-    let call: unsafe extern "C" fn(
-        *mut hipMipmappedArray_t_r5_2,
-        *const textureReference,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefGetMipMappedArray", call(pArray, texRef) as i64)
+    library::call_2_hipError_t(581, pArray, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetMipmapFilterMode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipmapFilterMode(
-    pfm: *mut hipTextureFilterMode,
-    texRef: *const textureReference,
+    pfm: *mut hipTextureFilterMode, texRef: *const textureReference,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(582)?;
-    let call: unsafe extern "C" fn(
-        *mut hipTextureFilterMode,
-        *const textureReference,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefGetMipmapFilterMode", call(pfm, texRef) as i64)
+    library::call_2_hipError_t(582, pfm, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetMipmapLevelBias)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefGetMipmapLevelBias(
-    pbias: *mut f32,
-    texRef: *const textureReference,
-) -> Result<()> {
-    let entry = LIBRARY.enter(583)?;
-    let call: unsafe extern "C" fn(*mut f32, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefGetMipmapLevelBias", call(pbias, texRef) as i64)
+pub unsafe fn hipTexRefGetMipmapLevelBias(pbias: *mut f32, texRef: *const textureReference) -> Result<()> {
+    library::call_2_hipError_t(583, pbias, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefGetMipmapLevelClamp)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefGetMipmapLevelClamp(
-    pminMipmapLevelClamp: *mut f32,
-    pmaxMipmapLevelClamp: *mut f32,
-    texRef: *const textureReference,
+    pminMipmapLevelClamp: *mut f32, pmaxMipmapLevelClamp: *mut f32, texRef: *const textureReference,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(584)?;
-    let call: unsafe extern "C" fn(*mut f32, *mut f32, *const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipTexRefGetMipmapLevelClamp",
-        call(pminMipmapLevelClamp, pmaxMipmapLevelClamp, texRef) as i64,
-    )
+    library::call_3_hipError_t(584, pminMipmapLevelClamp, pmaxMipmapLevelClamp, texRef)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetAddress)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetAddress(
-    ByteOffset: *mut usize,
-    texRef: *mut textureReference,
-    dptr: hipDeviceptr_t,
-    bytes: usize,
+    ByteOffset: *mut usize, texRef: *mut textureReference, dptr: hipDeviceptr_t, bytes: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(585)?;
-    let call: unsafe extern "C" fn(
-        *mut usize,
-        *mut textureReference,
-        hipDeviceptr_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefSetAddress", call(ByteOffset, texRef, dptr, bytes) as i64)
+    library::call_4_hipError_t(585, ByteOffset, texRef, dptr, bytes)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetAddress2D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetAddress2D(
-    texRef: *mut textureReference,
-    desc: *const HIP_ARRAY_DESCRIPTOR,
-    dptr: hipDeviceptr_t,
-    Pitch: usize,
+    texRef: *mut textureReference, desc: *const HIP_ARRAY_DESCRIPTOR, dptr: hipDeviceptr_t, Pitch: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(586)?;
-    let call: unsafe extern "C" fn(
-        *mut textureReference,
-        *const HIP_ARRAY_DESCRIPTOR,
-        hipDeviceptr_t,
-        usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefSetAddress2D", call(texRef, desc, dptr, Pitch) as i64)
+    library::call_4_hipError_t(586, texRef, desc, dptr, Pitch)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetAddressMode)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetAddressMode(
-    texRef: *mut textureReference,
-    dim: c_int,
-    am: hipTextureAddressMode,
+    texRef: *mut textureReference, dim: c_int, am: hipTextureAddressMode,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(587)?;
-    let call: unsafe extern "C" fn(
-        *mut textureReference,
-        c_int,
-        hipTextureAddressMode,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefSetAddressMode", call(texRef, dim, am) as i64)
+    library::call_3_hipError_t(587, texRef, dim, am)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetArray)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefSetArray(
-    tex: *mut textureReference,
-    array: hipArray_const_t,
-    flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(588)?;
-    let call: unsafe extern "C" fn(
-        *mut textureReference,
-        hipArray_const_t,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefSetArray", call(tex, array, flags) as i64)
+pub unsafe fn hipTexRefSetArray(tex: *mut textureReference, array: hipArray_const_t, flags: c_uint) -> Result<()> {
+    library::call_3_hipError_t(588, tex, array, flags)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetBorderColor)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefSetBorderColor(
-    texRef: *mut textureReference,
-    pBorderColor: *mut f32,
-) -> Result<()> {
-    let entry = LIBRARY.enter(589)?;
-    let call: unsafe extern "C" fn(*mut textureReference, *mut f32) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefSetBorderColor", call(texRef, pBorderColor) as i64)
+pub unsafe fn hipTexRefSetBorderColor(texRef: *mut textureReference, pBorderColor: *mut f32) -> Result<()> {
+    library::call_2_hipError_t(589, texRef, pBorderColor)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetFilterMode)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefSetFilterMode(
-    texRef: *mut textureReference,
-    fm: hipTextureFilterMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(590)?;
-    let call: unsafe extern "C" fn(*mut textureReference, hipTextureFilterMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefSetFilterMode", call(texRef, fm) as i64)
+pub unsafe fn hipTexRefSetFilterMode(texRef: *mut textureReference, fm: hipTextureFilterMode) -> Result<()> {
+    library::call_2_hipError_t(590, texRef, fm)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetFlags)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefSetFlags(
-    texRef: *mut textureReference,
-    Flags: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(591)?;
-    let call: unsafe extern "C" fn(*mut textureReference, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefSetFlags", call(texRef, Flags) as i64)
+pub unsafe fn hipTexRefSetFlags(texRef: *mut textureReference, Flags: c_uint) -> Result<()> {
+    library::call_2_hipError_t(591, texRef, Flags)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetFormat)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetFormat(
-    texRef: *mut textureReference,
-    fmt: hipArray_Format,
-    NumPackedComponents: c_int,
+    texRef: *mut textureReference, fmt: hipArray_Format, NumPackedComponents: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(592)?;
-    let call: unsafe extern "C" fn(
-        *mut textureReference,
-        hipArray_Format,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t("hipTexRefSetFormat", call(texRef, fmt, NumPackedComponents) as i64)
+    library::call_3_hipError_t(592, texRef, fmt, NumPackedComponents)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetMaxAnisotropy)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefSetMaxAnisotropy(
-    texRef: *mut textureReference,
-    maxAniso: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(593)?;
-    let call: unsafe extern "C" fn(*mut textureReference, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefSetMaxAnisotropy", call(texRef, maxAniso) as i64)
+pub unsafe fn hipTexRefSetMaxAnisotropy(texRef: *mut textureReference, maxAniso: c_uint) -> Result<()> {
+    library::call_2_hipError_t(593, texRef, maxAniso)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetMipmapFilterMode)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefSetMipmapFilterMode(
-    texRef: *mut textureReference,
-    fm: hipTextureFilterMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(594)?;
-    let call: unsafe extern "C" fn(*mut textureReference, hipTextureFilterMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefSetMipmapFilterMode", call(texRef, fm) as i64)
+pub unsafe fn hipTexRefSetMipmapFilterMode(texRef: *mut textureReference, fm: hipTextureFilterMode) -> Result<()> {
+    library::call_2_hipError_t(594, texRef, fm)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetMipmapLevelBias)
 #[inline]
 #[track_caller]
-pub unsafe fn hipTexRefSetMipmapLevelBias(
-    texRef: *mut textureReference,
-    bias: f32,
-) -> Result<()> {
-    let entry = LIBRARY.enter(595)?;
-    let call: unsafe extern "C" fn(*mut textureReference, f32) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipTexRefSetMipmapLevelBias", call(texRef, bias) as i64)
+pub unsafe fn hipTexRefSetMipmapLevelBias(texRef: *mut textureReference, bias: f32) -> Result<()> {
+    library::call_2_hipError_t(595, texRef, bias)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetMipmapLevelClamp)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMipmapLevelClamp(
-    texRef: *mut textureReference,
-    minMipMapLevelClamp: f32,
-    maxMipMapLevelClamp: f32,
+    texRef: *mut textureReference, minMipMapLevelClamp: f32, maxMipMapLevelClamp: f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(596)?;
-    let call: unsafe extern "C" fn(*mut textureReference, f32, f32) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t(
-        "hipTexRefSetMipmapLevelClamp",
-        call(texRef, minMipMapLevelClamp, maxMipMapLevelClamp) as i64,
-    )
+    library::call_3_hipError_t(596, texRef, minMipMapLevelClamp, maxMipMapLevelClamp)
 }
 
-/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15.
+/// In 5.7 to 7.15. **Deprecated** in 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMipmappedArray(
-    texRef: *mut textureReference,
-    mipmappedArray: *mut hipMipmappedArray,
-    Flags: c_uint,
+    texRef: *mut textureReference, mipmappedArray: *mut hipMipmappedArray, Flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(597)?;
-    let call: unsafe extern "C" fn(
-        *mut textureReference,
-        *mut hipMipmappedArray,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipTexRefSetMipmappedArray",
-        call(texRef, mipmappedArray, Flags) as i64,
-    )
+    library::call_3_hipError_t(597, texRef, mipmappedArray, Flags)
 }
 
-/// In 5.2.
+/// In 5.2. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipTexRefSetMipmappedArray)
 #[inline]
 #[track_caller]
 pub unsafe fn hipTexRefSetMipmappedArray_r5_2(
-    texRef: *mut textureReference,
-    mipmappedArray: *mut hipMipmappedArray_r5_2,
-    Flags: c_uint,
+    texRef: *mut textureReference, mipmappedArray: *mut hipMipmappedArray_r5_2, Flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(598)?;
-    let call: unsafe extern "C" fn(
-        *mut textureReference,
-        *mut hipMipmappedArray_r5_2,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipTexRefSetMipmappedArray",
-        call(texRef, mipmappedArray, Flags) as i64,
-    )
+    library::call_3_hipError_t(598, texRef, mipmappedArray, Flags)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipThreadExchangeStreamCaptureMode)
 #[inline]
 #[track_caller]
-pub unsafe fn hipThreadExchangeStreamCaptureMode(
-    mode: *mut hipStreamCaptureMode,
-) -> Result<()> {
-    let entry = LIBRARY.enter(599)?;
-    let call: unsafe extern "C" fn(*mut hipStreamCaptureMode) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipThreadExchangeStreamCaptureMode", call(mode) as i64)
+pub unsafe fn hipThreadExchangeStreamCaptureMode(mode: *mut hipStreamCaptureMode) -> Result<()> {
+    library::call_1_hipError_t(599, mode)
 }
 
-/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15.
+/// In 5.2 to 7.15. **Deprecated** in 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipUnbindTexture)
 #[inline]
 #[track_caller]
 pub unsafe fn hipUnbindTexture(tex: *const textureReference) -> Result<()> {
-    let entry = LIBRARY.enter(600)?;
-    let call: unsafe extern "C" fn(*const textureReference) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipUnbindTexture", call(tex) as i64)
+    library::call_1_hipError_t(600, tex)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipUserObjectCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipUserObjectCreate(
-    object_out: *mut hipUserObject_t,
-    ptr: *mut c_void,
-    destroy: hipHostFn_t,
-    initialRefcount: c_uint,
-    flags: c_uint,
+    object_out: *mut hipUserObject_t, ptr: *mut c_void, destroy: hipHostFn_t, initialRefcount: c_uint, flags: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(601)?;
-    let call: unsafe extern "C" fn(
-        *mut hipUserObject_t,
-        *mut c_void,
-        hipHostFn_t,
-        c_uint,
-        c_uint,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipUserObjectCreate",
-        call(object_out, ptr, destroy, initialRefcount, flags) as i64,
-    )
+    library::call_5_hipError_t(601, object_out, ptr, destroy, initialRefcount, flags)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipUserObjectRelease)
 #[inline]
 #[track_caller]
-pub unsafe fn hipUserObjectRelease(
-    object: hipUserObject_t,
-    count: c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(602)?;
-    let call: unsafe extern "C" fn(hipUserObject_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipUserObjectRelease", call(object, count) as i64)
+pub unsafe fn hipUserObjectRelease(object: hipUserObject_t, count: c_uint) -> Result<()> {
+    library::call_2_hipError_t(602, object, count)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipUserObjectRetain)
 #[inline]
 #[track_caller]
 pub unsafe fn hipUserObjectRetain(object: hipUserObject_t, count: c_uint) -> Result<()> {
-    let entry = LIBRARY.enter(603)?;
-    let call: unsafe extern "C" fn(hipUserObject_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipError_t("hipUserObjectRetain", call(object, count) as i64)
+    library::call_2_hipError_t(603, object, count)
 }
 
-/// In 6.0 to 7.15.
+/// In 6.0 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipWaitExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipWaitExternalSemaphoresAsync(
-    extSemArray: *const hipExternalSemaphore_t,
-    paramsArray: *const hipExternalSemaphoreWaitParams,
-    numExtSems: c_uint,
-    stream: hipStream_t,
+    extSemArray: *const hipExternalSemaphore_t, paramsArray: *const hipExternalSemaphoreWaitParams,
+    numExtSems: c_uint, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(604)?;
-    let call: unsafe extern "C" fn(
-        *const hipExternalSemaphore_t,
-        *const hipExternalSemaphoreWaitParams,
-        c_uint,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipWaitExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_hipError_t(604, extSemArray, paramsArray, numExtSems, stream)
 }
 
-/// In 5.2 to 5.7.
+/// In 5.2 to 5.7. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hipWaitExternalSemaphoresAsync)
 #[inline]
 #[track_caller]
 pub unsafe fn hipWaitExternalSemaphoresAsync_r5_2(
-    extSemArray: *const hipExternalSemaphore_t,
-    paramsArray: *const hipExternalSemaphoreWaitParams_r5_2,
-    numExtSems: c_uint,
-    stream: hipStream_t,
+    extSemArray: *const hipExternalSemaphore_t, paramsArray: *const hipExternalSemaphoreWaitParams_r5_2,
+    numExtSems: c_uint, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(605)?;
-    let call: unsafe extern "C" fn(
-        *const hipExternalSemaphore_t,
-        *const hipExternalSemaphoreWaitParams_r5_2,
-        c_uint,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_hipError_t(
-        "hipWaitExternalSemaphoresAsync",
-        call(extSemArray, paramsArray, numExtSems, stream) as i64,
-    )
+    library::call_4_hipError_t(605, extSemArray, paramsArray, numExtSems, stream)
 }

@@ -2,2752 +2,2050 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "HIP_ARRAY3D_DESCRIPTOR",
-    &[
-        (size_of::<HIP_ARRAY3D_DESCRIPTOR>(), 40),
-        (align_of::<HIP_ARRAY3D_DESCRIPTOR>(), 8),
-        (core::mem::offset_of!(HIP_ARRAY3D_DESCRIPTOR, Width), 0),
-        (core::mem::offset_of!(HIP_ARRAY3D_DESCRIPTOR, Height), 8),
-        (core::mem::offset_of!(HIP_ARRAY3D_DESCRIPTOR, Depth), 16),
-        (core::mem::offset_of!(HIP_ARRAY3D_DESCRIPTOR, Format), 24),
-        (core::mem::offset_of!(HIP_ARRAY3D_DESCRIPTOR, NumChannels), 28),
-        (core::mem::offset_of!(HIP_ARRAY3D_DESCRIPTOR, Flags), 32),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_ARRAY_DESCRIPTOR",
-    &[
-        (size_of::<HIP_ARRAY_DESCRIPTOR>(), 24),
-        (align_of::<HIP_ARRAY_DESCRIPTOR>(), 8),
-        (core::mem::offset_of!(HIP_ARRAY_DESCRIPTOR, Width), 0),
-        (core::mem::offset_of!(HIP_ARRAY_DESCRIPTOR, Height), 8),
-        (core::mem::offset_of!(HIP_ARRAY_DESCRIPTOR, Format), 16),
-        (core::mem::offset_of!(HIP_ARRAY_DESCRIPTOR, NumChannels), 20),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_LAUNCH_CONFIG_st",
-    &[
-        (size_of::<HIP_LAUNCH_CONFIG_st>(), 56),
-        (align_of::<HIP_LAUNCH_CONFIG_st>(), 8),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, gridDimX), 0),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, gridDimY), 4),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, gridDimZ), 8),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, blockDimX), 12),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, blockDimY), 16),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, blockDimZ), 20),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, sharedMemBytes), 24),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, hStream), 32),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, attrs), 40),
-        (core::mem::offset_of!(HIP_LAUNCH_CONFIG_st, numAttrs), 48),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_MEMCPY3D",
-    &[
-        (size_of::<HIP_MEMCPY3D>(), 184),
-        (align_of::<HIP_MEMCPY3D>(), 8),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcXInBytes), 0),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcY), 8),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcZ), 16),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcLOD), 24),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcMemoryType), 32),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcHost), 40),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcDevice), 48),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcArray), 56),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcPitch), 64),
-        (core::mem::offset_of!(HIP_MEMCPY3D, srcHeight), 72),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstXInBytes), 80),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstY), 88),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstZ), 96),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstLOD), 104),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstMemoryType), 112),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstHost), 120),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstDevice), 128),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstArray), 136),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstPitch), 144),
-        (core::mem::offset_of!(HIP_MEMCPY3D, dstHeight), 152),
-        (core::mem::offset_of!(HIP_MEMCPY3D, WidthInBytes), 160),
-        (core::mem::offset_of!(HIP_MEMCPY3D, Height), 168),
-        (core::mem::offset_of!(HIP_MEMCPY3D, Depth), 176),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_MEMCPY3D_r5_7",
-    &[
-        (size_of::<HIP_MEMCPY3D_r5_7>(), 128),
-        (align_of::<HIP_MEMCPY3D_r5_7>(), 8),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcXInBytes), 0),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcY), 4),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcZ), 8),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcLOD), 12),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcMemoryType), 16),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcHost), 24),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcDevice), 32),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcArray), 40),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcPitch), 48),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, srcHeight), 52),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstXInBytes), 56),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstY), 60),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstZ), 64),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstLOD), 68),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstMemoryType), 72),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstHost), 80),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstDevice), 88),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstArray), 96),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstPitch), 104),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, dstHeight), 108),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, WidthInBytes), 112),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, Height), 116),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_7, Depth), 120),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_MEMCPY3D_r5_2",
-    &[
-        (size_of::<HIP_MEMCPY3D_r5_2>(), 128),
-        (align_of::<HIP_MEMCPY3D_r5_2>(), 8),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcXInBytes), 0),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcY), 4),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcZ), 8),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcLOD), 12),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcMemoryType), 16),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcHost), 24),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcDevice), 32),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcArray), 40),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcPitch), 48),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, srcHeight), 52),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstXInBytes), 56),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstY), 60),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstZ), 64),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstLOD), 68),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstMemoryType), 72),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstHost), 80),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstDevice), 88),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstArray), 96),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstPitch), 104),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, dstHeight), 108),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, WidthInBytes), 112),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, Height), 116),
-        (core::mem::offset_of!(HIP_MEMCPY3D_r5_2, Depth), 120),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_MEMSET_NODE_PARAMS",
-    &[
-        (size_of::<HIP_MEMSET_NODE_PARAMS>(), 40),
-        (align_of::<HIP_MEMSET_NODE_PARAMS>(), 8),
-        (core::mem::offset_of!(HIP_MEMSET_NODE_PARAMS, dst), 0),
-        (core::mem::offset_of!(HIP_MEMSET_NODE_PARAMS, pitch), 8),
-        (core::mem::offset_of!(HIP_MEMSET_NODE_PARAMS, value), 16),
-        (core::mem::offset_of!(HIP_MEMSET_NODE_PARAMS, elementSize), 20),
-        (core::mem::offset_of!(HIP_MEMSET_NODE_PARAMS, width), 24),
-        (core::mem::offset_of!(HIP_MEMSET_NODE_PARAMS, height), 32),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st__res__array",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st__res__array>(), 8),
-        (align_of::<HIP_RESOURCE_DESC_st__res__array>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__array, hArray), 0),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st__res__mipmap",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st__res__mipmap>(), 8),
-        (align_of::<HIP_RESOURCE_DESC_st__res__mipmap>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__mipmap, hMipmappedArray), 0),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st__res__linear",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st__res__linear>(), 24),
-        (align_of::<HIP_RESOURCE_DESC_st__res__linear>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__linear, devPtr), 0),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__linear, format), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__linear, numChannels), 12),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__linear, sizeInBytes), 16),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st__res__pitch2D",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st__res__pitch2D>(), 40),
-        (align_of::<HIP_RESOURCE_DESC_st__res__pitch2D>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, devPtr), 0),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, format), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, numChannels), 12),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, width), 16),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, height), 24),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, pitchInBytes), 32),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st__res__reserved",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st__res__reserved>(), 128),
-        (align_of::<HIP_RESOURCE_DESC_st__res__reserved>(), 4),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st__res__reserved, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st__res",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st__res>(), 128),
-        (align_of::<HIP_RESOURCE_DESC_st__res>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st>(), 144),
-        (align_of::<HIP_RESOURCE_DESC_st>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st, resType), 0),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st, res), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st, flags), 136),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st_r5_2__res__array",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__array>(), 8),
-        (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__array>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__array, hArray), 0),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st_r5_2__res__mipmap",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__mipmap>(), 8),
-        (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__mipmap>(), 8),
-        (
-            core::mem::offset_of!(
-                HIP_RESOURCE_DESC_st_r5_2__res__mipmap, hMipmappedArray
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st_r5_2__res__linear",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__linear>(), 24),
-        (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__linear>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, devPtr), 0),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, format), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, numChannels), 12),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, sizeInBytes), 16),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st_r5_2__res__pitch2D",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__pitch2D>(), 40),
-        (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__pitch2D>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, devPtr), 0),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, format), 8),
-        (
-            core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, numChannels),
-            12,
-        ),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, width), 16),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, height), 24),
-        (
-            core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, pitchInBytes),
-            32,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st_r5_2__res__reserved",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__reserved>(), 128),
-        (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__reserved>(), 4),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__reserved, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st_r5_2__res",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st_r5_2__res>(), 128),
-        (align_of::<HIP_RESOURCE_DESC_st_r5_2__res>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_DESC_st_r5_2",
-    &[
-        (size_of::<HIP_RESOURCE_DESC_st_r5_2>(), 144),
-        (align_of::<HIP_RESOURCE_DESC_st_r5_2>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2, resType), 0),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2, res), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_DESC_st_r5_2, flags), 136),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_RESOURCE_VIEW_DESC_st",
-    &[
-        (size_of::<HIP_RESOURCE_VIEW_DESC_st>(), 112),
-        (align_of::<HIP_RESOURCE_VIEW_DESC_st>(), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, format), 0),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, width), 8),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, height), 16),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, depth), 24),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, firstMipmapLevel), 32),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, lastMipmapLevel), 36),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, firstLayer), 40),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, lastLayer), 44),
-        (core::mem::offset_of!(HIP_RESOURCE_VIEW_DESC_st, reserved), 48),
-    ],
-);
-const _: () = assert_layout(
-    "HIP_TEXTURE_DESC_st",
-    &[
-        (size_of::<HIP_TEXTURE_DESC_st>(), 104),
-        (align_of::<HIP_TEXTURE_DESC_st>(), 4),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, addressMode), 0),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, filterMode), 12),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, flags), 16),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, maxAnisotropy), 20),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, mipmapFilterMode), 24),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, mipmapLevelBias), 28),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, minMipmapLevelClamp), 32),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, maxMipmapLevelClamp), 36),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, borderColor), 40),
-        (core::mem::offset_of!(HIP_TEXTURE_DESC_st, reserved), 56),
-    ],
-);
-const _: () = assert_layout(
-    "char1",
-    &[
-        (size_of::<char1>(), 1),
-        (align_of::<char1>(), 1),
-        (core::mem::offset_of!(char1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "char2",
-    &[
-        (size_of::<char2>(), 2),
-        (align_of::<char2>(), 1),
-        (core::mem::offset_of!(char2, x), 0),
-        (core::mem::offset_of!(char2, y), 1),
-    ],
-);
-const _: () = assert_layout(
-    "char3",
-    &[
-        (size_of::<char3>(), 3),
-        (align_of::<char3>(), 1),
-        (core::mem::offset_of!(char3, x), 0),
-        (core::mem::offset_of!(char3, y), 1),
-        (core::mem::offset_of!(char3, z), 2),
-    ],
-);
-const _: () = assert_layout(
-    "char4",
-    &[
-        (size_of::<char4>(), 4),
-        (align_of::<char4>(), 1),
-        (core::mem::offset_of!(char4, x), 0),
-        (core::mem::offset_of!(char4, y), 1),
-        (core::mem::offset_of!(char4, z), 2),
-        (core::mem::offset_of!(char4, w), 3),
-    ],
-);
-const _: () = assert_layout(
-    "dim3",
-    &[
-        (size_of::<dim3>(), 12),
-        (align_of::<dim3>(), 4),
-        (core::mem::offset_of!(dim3, x), 0),
-        (core::mem::offset_of!(dim3, y), 4),
-        (core::mem::offset_of!(dim3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "double1",
-    &[
-        (size_of::<double1>(), 8),
-        (align_of::<double1>(), 8),
-        (core::mem::offset_of!(double1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "double2",
-    &[
-        (size_of::<double2>(), 16),
-        (align_of::<double2>(), 8),
-        (core::mem::offset_of!(double2, x), 0),
-        (core::mem::offset_of!(double2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "double3",
-    &[
-        (size_of::<double3>(), 24),
-        (align_of::<double3>(), 8),
-        (core::mem::offset_of!(double3, x), 0),
-        (core::mem::offset_of!(double3, y), 8),
-        (core::mem::offset_of!(double3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "double4",
-    &[
-        (size_of::<double4>(), 32),
-        (align_of::<double4>(), 8),
-        (core::mem::offset_of!(double4, x), 0),
-        (core::mem::offset_of!(double4, y), 8),
-        (core::mem::offset_of!(double4, z), 16),
-        (core::mem::offset_of!(double4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "float1",
-    &[
-        (size_of::<float1>(), 4),
-        (align_of::<float1>(), 4),
-        (core::mem::offset_of!(float1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "float2",
-    &[
-        (size_of::<float2>(), 8),
-        (align_of::<float2>(), 4),
-        (core::mem::offset_of!(float2, x), 0),
-        (core::mem::offset_of!(float2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "float3",
-    &[
-        (size_of::<float3>(), 12),
-        (align_of::<float3>(), 4),
-        (core::mem::offset_of!(float3, x), 0),
-        (core::mem::offset_of!(float3, y), 4),
-        (core::mem::offset_of!(float3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "float4",
-    &[
-        (size_of::<float4>(), 16),
-        (align_of::<float4>(), 4),
-        (core::mem::offset_of!(float4, x), 0),
-        (core::mem::offset_of!(float4, y), 4),
-        (core::mem::offset_of!(float4, z), 8),
-        (core::mem::offset_of!(float4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "hipAccessPolicyWindow",
-    &[
-        (size_of::<hipAccessPolicyWindow>(), 32),
-        (align_of::<hipAccessPolicyWindow>(), 8),
-        (core::mem::offset_of!(hipAccessPolicyWindow, base_ptr), 0),
-        (core::mem::offset_of!(hipAccessPolicyWindow, hitProp), 8),
-        (core::mem::offset_of!(hipAccessPolicyWindow, hitRatio), 12),
-        (core::mem::offset_of!(hipAccessPolicyWindow, missProp), 16),
-        (core::mem::offset_of!(hipAccessPolicyWindow, num_bytes), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipArray_r5_7",
-    &[
-        (size_of::<hipArray_r5_7>(), 64),
-        (align_of::<hipArray_r5_7>(), 8),
-        (core::mem::offset_of!(hipArray_r5_7, data), 0),
-        (core::mem::offset_of!(hipArray_r5_7, desc), 8),
-        (core::mem::offset_of!(hipArray_r5_7, type_), 28),
-        (core::mem::offset_of!(hipArray_r5_7, width), 32),
-        (core::mem::offset_of!(hipArray_r5_7, height), 36),
-        (core::mem::offset_of!(hipArray_r5_7, depth), 40),
-        (core::mem::offset_of!(hipArray_r5_7, Format), 44),
-        (core::mem::offset_of!(hipArray_r5_7, NumChannels), 48),
-        (core::mem::offset_of!(hipArray_r5_7, isDrv), 52),
-        (core::mem::offset_of!(hipArray_r5_7, textureType), 56),
-        (core::mem::offset_of!(hipArray_r5_7, flags), 60),
-    ],
-);
-const _: () = assert_layout(
-    "hipArray_r5_2",
-    &[
-        (size_of::<hipArray_r5_2>(), 64),
-        (align_of::<hipArray_r5_2>(), 8),
-        (core::mem::offset_of!(hipArray_r5_2, data), 0),
-        (core::mem::offset_of!(hipArray_r5_2, desc), 8),
-        (core::mem::offset_of!(hipArray_r5_2, type_), 28),
-        (core::mem::offset_of!(hipArray_r5_2, width), 32),
-        (core::mem::offset_of!(hipArray_r5_2, height), 36),
-        (core::mem::offset_of!(hipArray_r5_2, depth), 40),
-        (core::mem::offset_of!(hipArray_r5_2, Format), 44),
-        (core::mem::offset_of!(hipArray_r5_2, NumChannels), 48),
-        (core::mem::offset_of!(hipArray_r5_2, isDrv), 52),
-        (core::mem::offset_of!(hipArray_r5_2, textureType), 56),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo__resource",
-    &[
-        (size_of::<hipArrayMapInfo__resource>(), 64),
-        (align_of::<hipArrayMapInfo__resource>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo__subresource__sparseLevel",
-    &[
-        (size_of::<hipArrayMapInfo__subresource__sparseLevel>(), 32),
-        (align_of::<hipArrayMapInfo__subresource__sparseLevel>(), 4),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__sparseLevel, level), 0),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__sparseLevel, layer), 4),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__sparseLevel, offsetX), 8),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__sparseLevel, offsetY), 12),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__sparseLevel, offsetZ), 16),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo__subresource__sparseLevel, extentWidth
-            ),
-            20,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo__subresource__sparseLevel, extentHeight
-            ),
-            24,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo__subresource__sparseLevel, extentDepth
-            ),
-            28,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo__subresource__miptail",
-    &[
-        (size_of::<hipArrayMapInfo__subresource__miptail>(), 24),
-        (align_of::<hipArrayMapInfo__subresource__miptail>(), 8),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__miptail, layer), 0),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__miptail, offset), 8),
-        (core::mem::offset_of!(hipArrayMapInfo__subresource__miptail, size), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo__subresource",
-    &[
-        (size_of::<hipArrayMapInfo__subresource>(), 32),
-        (align_of::<hipArrayMapInfo__subresource>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo__memHandle",
-    &[
-        (size_of::<hipArrayMapInfo__memHandle>(), 8),
-        (align_of::<hipArrayMapInfo__memHandle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo",
-    &[
-        (size_of::<hipArrayMapInfo>(), 152),
-        (align_of::<hipArrayMapInfo>(), 8),
-        (core::mem::offset_of!(hipArrayMapInfo, resourceType), 0),
-        (core::mem::offset_of!(hipArrayMapInfo, resource), 8),
-        (core::mem::offset_of!(hipArrayMapInfo, subresourceType), 72),
-        (core::mem::offset_of!(hipArrayMapInfo, subresource), 80),
-        (core::mem::offset_of!(hipArrayMapInfo, memOperationType), 112),
-        (core::mem::offset_of!(hipArrayMapInfo, memHandleType), 116),
-        (core::mem::offset_of!(hipArrayMapInfo, memHandle), 120),
-        (core::mem::offset_of!(hipArrayMapInfo, offset), 128),
-        (core::mem::offset_of!(hipArrayMapInfo, deviceBitMask), 136),
-        (core::mem::offset_of!(hipArrayMapInfo, flags), 140),
-        (core::mem::offset_of!(hipArrayMapInfo, reserved), 144),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo_r5_2__resource",
-    &[
-        (size_of::<hipArrayMapInfo_r5_2__resource>(), 64),
-        (align_of::<hipArrayMapInfo_r5_2__resource>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo_r5_2__subresource__sparseLevel",
-    &[
-        (size_of::<hipArrayMapInfo_r5_2__subresource__sparseLevel>(), 32),
-        (align_of::<hipArrayMapInfo_r5_2__subresource__sparseLevel>(), 4),
-        (
-            core::mem::offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, level),
-            0,
-        ),
-        (
-            core::mem::offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, layer),
-            4,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo_r5_2__subresource__sparseLevel, offsetX
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo_r5_2__subresource__sparseLevel, offsetY
-            ),
-            12,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo_r5_2__subresource__sparseLevel, offsetZ
-            ),
-            16,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo_r5_2__subresource__sparseLevel, extentWidth
-            ),
-            20,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo_r5_2__subresource__sparseLevel, extentHeight
-            ),
-            24,
-        ),
-        (
-            core::mem::offset_of!(
-                hipArrayMapInfo_r5_2__subresource__sparseLevel, extentDepth
-            ),
-            28,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo_r5_2__subresource__miptail",
-    &[
-        (size_of::<hipArrayMapInfo_r5_2__subresource__miptail>(), 24),
-        (align_of::<hipArrayMapInfo_r5_2__subresource__miptail>(), 8),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2__subresource__miptail, layer), 0),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2__subresource__miptail, offset), 8),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2__subresource__miptail, size), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo_r5_2__subresource",
-    &[
-        (size_of::<hipArrayMapInfo_r5_2__subresource>(), 32),
-        (align_of::<hipArrayMapInfo_r5_2__subresource>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo_r5_2__memHandle",
-    &[
-        (size_of::<hipArrayMapInfo_r5_2__memHandle>(), 8),
-        (align_of::<hipArrayMapInfo_r5_2__memHandle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMapInfo_r5_2",
-    &[
-        (size_of::<hipArrayMapInfo_r5_2>(), 152),
-        (align_of::<hipArrayMapInfo_r5_2>(), 8),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, resourceType), 0),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, resource), 8),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, subresourceType), 72),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, subresource), 80),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, memOperationType), 112),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, memHandleType), 116),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, memHandle), 120),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, offset), 128),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, deviceBitMask), 136),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, flags), 140),
-        (core::mem::offset_of!(hipArrayMapInfo_r5_2, reserved), 144),
-    ],
-);
-const _: () = assert_layout(
-    "hipArrayMemoryRequirements",
-    &[
-        (size_of::<hipArrayMemoryRequirements>(), 16),
-        (align_of::<hipArrayMemoryRequirements>(), 8),
-        (core::mem::offset_of!(hipArrayMemoryRequirements, alignment), 0),
-        (core::mem::offset_of!(hipArrayMemoryRequirements, size), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipBatchMemOpNodeParams",
-    &[
-        (size_of::<hipBatchMemOpNodeParams>(), 32),
-        (align_of::<hipBatchMemOpNodeParams>(), 8),
-        (core::mem::offset_of!(hipBatchMemOpNodeParams, ctx), 0),
-        (core::mem::offset_of!(hipBatchMemOpNodeParams, count), 8),
-        (core::mem::offset_of!(hipBatchMemOpNodeParams, paramArray), 16),
-        (core::mem::offset_of!(hipBatchMemOpNodeParams, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipChannelFormatDesc",
-    &[
-        (size_of::<hipChannelFormatDesc>(), 20),
-        (align_of::<hipChannelFormatDesc>(), 4),
-        (core::mem::offset_of!(hipChannelFormatDesc, x), 0),
-        (core::mem::offset_of!(hipChannelFormatDesc, y), 4),
-        (core::mem::offset_of!(hipChannelFormatDesc, z), 8),
-        (core::mem::offset_of!(hipChannelFormatDesc, w), 12),
-        (core::mem::offset_of!(hipChannelFormatDesc, f), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipChildGraphNodeParams",
-    &[
-        (size_of::<hipChildGraphNodeParams>(), 8),
-        (align_of::<hipChildGraphNodeParams>(), 8),
-        (core::mem::offset_of!(hipChildGraphNodeParams, graph), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipDevResource_st__anon0",
-    &[
-        (size_of::<hipDevResource_st__anon0>(), 40),
-        (align_of::<hipDevResource_st__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "hipDevResource_st",
-    &[
-        (size_of::<hipDevResource_st>(), 144),
-        (align_of::<hipDevResource_st>(), 8),
-        (core::mem::offset_of!(hipDevResource_st, type_), 0),
-        (core::mem::offset_of!(hipDevResource_st, _internal_padding), 4),
-        (core::mem::offset_of!(hipDevResource_st, anon0), 96),
-        (core::mem::offset_of!(hipDevResource_st, nextResource), 136),
-    ],
-);
-const _: () = assert_layout(
-    "hipDevSmResource",
-    &[
-        (size_of::<hipDevSmResource>(), 16),
-        (align_of::<hipDevSmResource>(), 4),
-        (core::mem::offset_of!(hipDevSmResource, smCount), 0),
-        (core::mem::offset_of!(hipDevSmResource, minSmPartitionSize), 4),
-        (core::mem::offset_of!(hipDevSmResource, smCoscheduledAlignment), 8),
-        (core::mem::offset_of!(hipDevSmResource, flags), 12),
-    ],
-);
-const _: () = assert_layout(
-    "hipDevSmResourceGroupParams_st",
-    &[
-        (size_of::<hipDevSmResourceGroupParams_st>(), 64),
-        (align_of::<hipDevSmResourceGroupParams_st>(), 4),
-        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, smCount), 0),
-        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, coscheduledSmCount), 4),
-        (
-            core::mem::offset_of!(
-                hipDevSmResourceGroupParams_st, preferredCoscheduledSmCount
-            ),
-            8,
-        ),
-        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, flags), 12),
-        (core::mem::offset_of!(hipDevSmResourceGroupParams_st, reserved), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipDevWorkqueueConfigResource",
-    &[
-        (size_of::<hipDevWorkqueueConfigResource>(), 12),
-        (align_of::<hipDevWorkqueueConfigResource>(), 4),
-        (core::mem::offset_of!(hipDevWorkqueueConfigResource, device), 0),
-        (core::mem::offset_of!(hipDevWorkqueueConfigResource, wqConcurrencyLimit), 4),
-        (core::mem::offset_of!(hipDevWorkqueueConfigResource, sharingScope), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipDevWorkqueueResource",
-    &[
-        (size_of::<hipDevWorkqueueResource>(), 40),
-        (align_of::<hipDevWorkqueueResource>(), 1),
-        (core::mem::offset_of!(hipDevWorkqueueResource, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipDeviceArch_t",
-    &[
-        (size_of::<hipDeviceArch_t>(), 4),
-        (align_of::<hipDeviceArch_t>(), 4),
-        (core::mem::offset_of!(hipDeviceArch_t, _bits_hasGlobalInt32Atomics), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipDeviceProp_t",
-    &[
-        (size_of::<hipDeviceProp_t>(), 1472),
-        (align_of::<hipDeviceProp_t>(), 8),
-        (core::mem::offset_of!(hipDeviceProp_t, name), 0),
-        (core::mem::offset_of!(hipDeviceProp_t, uuid), 256),
-        (core::mem::offset_of!(hipDeviceProp_t, luid), 272),
-        (core::mem::offset_of!(hipDeviceProp_t, luidDeviceNodeMask), 280),
-        (core::mem::offset_of!(hipDeviceProp_t, totalGlobalMem), 288),
-        (core::mem::offset_of!(hipDeviceProp_t, sharedMemPerBlock), 296),
-        (core::mem::offset_of!(hipDeviceProp_t, regsPerBlock), 304),
-        (core::mem::offset_of!(hipDeviceProp_t, warpSize), 308),
-        (core::mem::offset_of!(hipDeviceProp_t, memPitch), 312),
-        (core::mem::offset_of!(hipDeviceProp_t, maxThreadsPerBlock), 320),
-        (core::mem::offset_of!(hipDeviceProp_t, maxThreadsDim), 324),
-        (core::mem::offset_of!(hipDeviceProp_t, maxGridSize), 336),
-        (core::mem::offset_of!(hipDeviceProp_t, clockRate), 348),
-        (core::mem::offset_of!(hipDeviceProp_t, totalConstMem), 352),
-        (core::mem::offset_of!(hipDeviceProp_t, major), 360),
-        (core::mem::offset_of!(hipDeviceProp_t, minor), 364),
-        (core::mem::offset_of!(hipDeviceProp_t, textureAlignment), 368),
-        (core::mem::offset_of!(hipDeviceProp_t, texturePitchAlignment), 376),
-        (core::mem::offset_of!(hipDeviceProp_t, deviceOverlap), 384),
-        (core::mem::offset_of!(hipDeviceProp_t, multiProcessorCount), 388),
-        (core::mem::offset_of!(hipDeviceProp_t, kernelExecTimeoutEnabled), 392),
-        (core::mem::offset_of!(hipDeviceProp_t, integrated), 396),
-        (core::mem::offset_of!(hipDeviceProp_t, canMapHostMemory), 400),
-        (core::mem::offset_of!(hipDeviceProp_t, computeMode), 404),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture1D), 408),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture1DMipmap), 412),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture1DLinear), 416),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture2D), 420),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture2DMipmap), 428),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture2DLinear), 436),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture2DGather), 448),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture3D), 456),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture3DAlt), 468),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTextureCubemap), 480),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture1DLayered), 484),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTexture2DLayered), 492),
-        (core::mem::offset_of!(hipDeviceProp_t, maxTextureCubemapLayered), 504),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSurface1D), 512),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSurface2D), 516),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSurface3D), 524),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSurface1DLayered), 536),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSurface2DLayered), 544),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSurfaceCubemap), 556),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSurfaceCubemapLayered), 560),
-        (core::mem::offset_of!(hipDeviceProp_t, surfaceAlignment), 568),
-        (core::mem::offset_of!(hipDeviceProp_t, concurrentKernels), 576),
-        (core::mem::offset_of!(hipDeviceProp_t, ECCEnabled), 580),
-        (core::mem::offset_of!(hipDeviceProp_t, pciBusID), 584),
-        (core::mem::offset_of!(hipDeviceProp_t, pciDeviceID), 588),
-        (core::mem::offset_of!(hipDeviceProp_t, pciDomainID), 592),
-        (core::mem::offset_of!(hipDeviceProp_t, tccDriver), 596),
-        (core::mem::offset_of!(hipDeviceProp_t, asyncEngineCount), 600),
-        (core::mem::offset_of!(hipDeviceProp_t, unifiedAddressing), 604),
-        (core::mem::offset_of!(hipDeviceProp_t, memoryClockRate), 608),
-        (core::mem::offset_of!(hipDeviceProp_t, memoryBusWidth), 612),
-        (core::mem::offset_of!(hipDeviceProp_t, l2CacheSize), 616),
-        (core::mem::offset_of!(hipDeviceProp_t, persistingL2CacheMaxSize), 620),
-        (core::mem::offset_of!(hipDeviceProp_t, maxThreadsPerMultiProcessor), 624),
-        (core::mem::offset_of!(hipDeviceProp_t, streamPrioritiesSupported), 628),
-        (core::mem::offset_of!(hipDeviceProp_t, globalL1CacheSupported), 632),
-        (core::mem::offset_of!(hipDeviceProp_t, localL1CacheSupported), 636),
-        (core::mem::offset_of!(hipDeviceProp_t, sharedMemPerMultiprocessor), 640),
-        (core::mem::offset_of!(hipDeviceProp_t, regsPerMultiprocessor), 648),
-        (core::mem::offset_of!(hipDeviceProp_t, managedMemory), 652),
-        (core::mem::offset_of!(hipDeviceProp_t, isMultiGpuBoard), 656),
-        (core::mem::offset_of!(hipDeviceProp_t, multiGpuBoardGroupID), 660),
-        (core::mem::offset_of!(hipDeviceProp_t, hostNativeAtomicSupported), 664),
-        (core::mem::offset_of!(hipDeviceProp_t, singleToDoublePrecisionPerfRatio), 668),
-        (core::mem::offset_of!(hipDeviceProp_t, pageableMemoryAccess), 672),
-        (core::mem::offset_of!(hipDeviceProp_t, concurrentManagedAccess), 676),
-        (core::mem::offset_of!(hipDeviceProp_t, computePreemptionSupported), 680),
-        (core::mem::offset_of!(hipDeviceProp_t, canUseHostPointerForRegisteredMem), 684),
-        (core::mem::offset_of!(hipDeviceProp_t, cooperativeLaunch), 688),
-        (core::mem::offset_of!(hipDeviceProp_t, cooperativeMultiDeviceLaunch), 692),
-        (core::mem::offset_of!(hipDeviceProp_t, sharedMemPerBlockOptin), 696),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t, pageableMemoryAccessUsesHostPageTables
-            ),
-            704,
-        ),
-        (core::mem::offset_of!(hipDeviceProp_t, directManagedMemAccessFromHost), 708),
-        (core::mem::offset_of!(hipDeviceProp_t, maxBlocksPerMultiProcessor), 712),
-        (core::mem::offset_of!(hipDeviceProp_t, accessPolicyMaxWindowSize), 716),
-        (core::mem::offset_of!(hipDeviceProp_t, reservedSharedMemPerBlock), 720),
-        (core::mem::offset_of!(hipDeviceProp_t, hostRegisterSupported), 728),
-        (core::mem::offset_of!(hipDeviceProp_t, sparseHipArraySupported), 732),
-        (core::mem::offset_of!(hipDeviceProp_t, hostRegisterReadOnlySupported), 736),
-        (core::mem::offset_of!(hipDeviceProp_t, timelineSemaphoreInteropSupported), 740),
-        (core::mem::offset_of!(hipDeviceProp_t, memoryPoolsSupported), 744),
-        (core::mem::offset_of!(hipDeviceProp_t, gpuDirectRDMASupported), 748),
-        (core::mem::offset_of!(hipDeviceProp_t, gpuDirectRDMAFlushWritesOptions), 752),
-        (core::mem::offset_of!(hipDeviceProp_t, gpuDirectRDMAWritesOrdering), 756),
-        (core::mem::offset_of!(hipDeviceProp_t, memoryPoolSupportedHandleTypes), 760),
-        (core::mem::offset_of!(hipDeviceProp_t, deferredMappingHipArraySupported), 764),
-        (core::mem::offset_of!(hipDeviceProp_t, ipcEventSupported), 768),
-        (core::mem::offset_of!(hipDeviceProp_t, clusterLaunch), 772),
-        (core::mem::offset_of!(hipDeviceProp_t, unifiedFunctionPointers), 776),
-        (core::mem::offset_of!(hipDeviceProp_t, reserved), 780),
-        (core::mem::offset_of!(hipDeviceProp_t, hipReserved), 1032),
-        (core::mem::offset_of!(hipDeviceProp_t, gcnArchName), 1160),
-        (core::mem::offset_of!(hipDeviceProp_t, maxSharedMemoryPerMultiProcessor), 1416),
-        (core::mem::offset_of!(hipDeviceProp_t, clockInstructionRate), 1424),
-        (core::mem::offset_of!(hipDeviceProp_t, arch), 1428),
-        (core::mem::offset_of!(hipDeviceProp_t, hdpMemFlushCntl), 1432),
-        (core::mem::offset_of!(hipDeviceProp_t, hdpRegFlushCntl), 1440),
-        (
-            core::mem::offset_of!(hipDeviceProp_t, cooperativeMultiDeviceUnmatchedFunc),
-            1448,
-        ),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t, cooperativeMultiDeviceUnmatchedGridDim
-            ),
-            1452,
-        ),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t, cooperativeMultiDeviceUnmatchedBlockDim
-            ),
-            1456,
-        ),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t, cooperativeMultiDeviceUnmatchedSharedMem
-            ),
-            1460,
-        ),
-        (core::mem::offset_of!(hipDeviceProp_t, isLargeBar), 1464),
-        (core::mem::offset_of!(hipDeviceProp_t, asicRevision), 1468),
-    ],
-);
-const _: () = assert_layout(
-    "hipDeviceProp_t_r5_2",
-    &[
-        (size_of::<hipDeviceProp_t_r5_2>(), 792),
-        (align_of::<hipDeviceProp_t_r5_2>(), 8),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, name), 0),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, totalGlobalMem), 256),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, sharedMemPerBlock), 264),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, regsPerBlock), 272),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, warpSize), 276),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxThreadsPerBlock), 280),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxThreadsDim), 284),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxGridSize), 296),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, clockRate), 308),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, memoryClockRate), 312),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, memoryBusWidth), 316),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, totalConstMem), 320),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, major), 328),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, minor), 332),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, multiProcessorCount), 336),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, l2CacheSize), 340),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxThreadsPerMultiProcessor), 344),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, computeMode), 348),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, clockInstructionRate), 352),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, arch), 356),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, concurrentKernels), 360),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, pciDomainID), 364),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, pciBusID), 368),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, pciDeviceID), 372),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t_r5_2, maxSharedMemoryPerMultiProcessor
-            ),
-            376,
-        ),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, isMultiGpuBoard), 384),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, canMapHostMemory), 388),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, gcnArch), 392),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, gcnArchName), 396),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, integrated), 652),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, cooperativeLaunch), 656),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, cooperativeMultiDeviceLaunch), 660),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxTexture1DLinear), 664),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxTexture1D), 668),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxTexture2D), 672),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, maxTexture3D), 680),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, hdpMemFlushCntl), 696),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, hdpRegFlushCntl), 704),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, memPitch), 712),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, textureAlignment), 720),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, texturePitchAlignment), 728),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, kernelExecTimeoutEnabled), 736),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, ECCEnabled), 740),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, tccDriver), 744),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedFunc
-            ),
-            748,
-        ),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedGridDim
-            ),
-            752,
-        ),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedBlockDim
-            ),
-            756,
-        ),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedSharedMem
-            ),
-            760,
-        ),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, isLargeBar), 764),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, asicRevision), 768),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, managedMemory), 772),
-        (
-            core::mem::offset_of!(hipDeviceProp_t_r5_2, directManagedMemAccessFromHost),
-            776,
-        ),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, concurrentManagedAccess), 780),
-        (core::mem::offset_of!(hipDeviceProp_t_r5_2, pageableMemoryAccess), 784),
-        (
-            core::mem::offset_of!(
-                hipDeviceProp_t_r5_2, pageableMemoryAccessUsesHostPageTables
-            ),
-            788,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipEventRecordNodeParams",
-    &[
-        (size_of::<hipEventRecordNodeParams>(), 8),
-        (align_of::<hipEventRecordNodeParams>(), 8),
-        (core::mem::offset_of!(hipEventRecordNodeParams, event), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipEventWaitNodeParams",
-    &[
-        (size_of::<hipEventWaitNodeParams>(), 8),
-        (align_of::<hipEventWaitNodeParams>(), 8),
-        (core::mem::offset_of!(hipEventWaitNodeParams, event), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipExtDynDataPrefetchConfig",
-    &[
-        (size_of::<hipExtDynDataPrefetchConfig>(), 72),
-        (align_of::<hipExtDynDataPrefetchConfig>(), 8),
-        (core::mem::offset_of!(hipExtDynDataPrefetchConfig, numRegions), 0),
-        (core::mem::offset_of!(hipExtDynDataPrefetchConfig, temporal), 4),
-        (core::mem::offset_of!(hipExtDynDataPrefetchConfig, regions), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExtDynDataPrefetchRegion",
-    &[
-        (size_of::<hipExtDynDataPrefetchRegion>(), 32),
-        (align_of::<hipExtDynDataPrefetchRegion>(), 8),
-        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, address), 0),
-        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, stride), 8),
-        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, width), 16),
-        (core::mem::offset_of!(hipExtDynDataPrefetchRegion, height), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipExtent",
-    &[
-        (size_of::<hipExtent>(), 24),
-        (align_of::<hipExtent>(), 8),
-        (core::mem::offset_of!(hipExtent, width), 0),
-        (core::mem::offset_of!(hipExtent, height), 8),
-        (core::mem::offset_of!(hipExtent, depth), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryBufferDesc_st",
-    &[
-        (size_of::<hipExternalMemoryBufferDesc_st>(), 88),
-        (align_of::<hipExternalMemoryBufferDesc_st>(), 8),
-        (core::mem::offset_of!(hipExternalMemoryBufferDesc_st, offset), 0),
-        (core::mem::offset_of!(hipExternalMemoryBufferDesc_st, size), 8),
-        (core::mem::offset_of!(hipExternalMemoryBufferDesc_st, flags), 16),
-        (core::mem::offset_of!(hipExternalMemoryBufferDesc_st, reserved), 20),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryBufferDesc_st_r5_2",
-    &[
-        (size_of::<hipExternalMemoryBufferDesc_st_r5_2>(), 24),
-        (align_of::<hipExternalMemoryBufferDesc_st_r5_2>(), 8),
-        (core::mem::offset_of!(hipExternalMemoryBufferDesc_st_r5_2, offset), 0),
-        (core::mem::offset_of!(hipExternalMemoryBufferDesc_st_r5_2, size), 8),
-        (core::mem::offset_of!(hipExternalMemoryBufferDesc_st_r5_2, flags), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryHandleDesc_st__handle__win32",
-    &[
-        (size_of::<hipExternalMemoryHandleDesc_st__handle__win32>(), 16),
-        (align_of::<hipExternalMemoryHandleDesc_st__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(hipExternalMemoryHandleDesc_st__handle__win32, handle),
-            0,
-        ),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st__handle__win32, name), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryHandleDesc_st__handle",
-    &[
-        (size_of::<hipExternalMemoryHandleDesc_st__handle>(), 16),
-        (align_of::<hipExternalMemoryHandleDesc_st__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryHandleDesc_st",
-    &[
-        (size_of::<hipExternalMemoryHandleDesc_st>(), 104),
-        (align_of::<hipExternalMemoryHandleDesc_st>(), 8),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st, type_), 0),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st, handle), 8),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st, size), 24),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st, flags), 32),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st, reserved), 36),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryHandleDesc_st_r5_2__handle__win32",
-    &[
-        (size_of::<hipExternalMemoryHandleDesc_st_r5_2__handle__win32>(), 16),
-        (align_of::<hipExternalMemoryHandleDesc_st_r5_2__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalMemoryHandleDesc_st_r5_2__handle__win32, handle
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalMemoryHandleDesc_st_r5_2__handle__win32, name
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryHandleDesc_st_r5_2__handle",
-    &[
-        (size_of::<hipExternalMemoryHandleDesc_st_r5_2__handle>(), 16),
-        (align_of::<hipExternalMemoryHandleDesc_st_r5_2__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryHandleDesc_st_r5_2",
-    &[
-        (size_of::<hipExternalMemoryHandleDesc_st_r5_2>(), 40),
-        (align_of::<hipExternalMemoryHandleDesc_st_r5_2>(), 8),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st_r5_2, type_), 0),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st_r5_2, handle), 8),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st_r5_2, size), 24),
-        (core::mem::offset_of!(hipExternalMemoryHandleDesc_st_r5_2, flags), 32),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalMemoryMipmappedArrayDesc_st",
-    &[
-        (size_of::<hipExternalMemoryMipmappedArrayDesc_st>(), 64),
-        (align_of::<hipExternalMemoryMipmappedArrayDesc_st>(), 8),
-        (core::mem::offset_of!(hipExternalMemoryMipmappedArrayDesc_st, offset), 0),
-        (core::mem::offset_of!(hipExternalMemoryMipmappedArrayDesc_st, formatDesc), 8),
-        (core::mem::offset_of!(hipExternalMemoryMipmappedArrayDesc_st, extent), 32),
-        (core::mem::offset_of!(hipExternalMemoryMipmappedArrayDesc_st, flags), 56),
-        (core::mem::offset_of!(hipExternalMemoryMipmappedArrayDesc_st, numLevels), 60),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreHandleDesc_st__handle__win32",
-    &[
-        (size_of::<hipExternalSemaphoreHandleDesc_st__handle__win32>(), 16),
-        (align_of::<hipExternalSemaphoreHandleDesc_st__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreHandleDesc_st__handle__win32, handle
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreHandleDesc_st__handle__win32, name
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreHandleDesc_st__handle",
-    &[
-        (size_of::<hipExternalSemaphoreHandleDesc_st__handle>(), 16),
-        (align_of::<hipExternalSemaphoreHandleDesc_st__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreHandleDesc_st",
-    &[
-        (size_of::<hipExternalSemaphoreHandleDesc_st>(), 96),
-        (align_of::<hipExternalSemaphoreHandleDesc_st>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreHandleDesc_st, type_), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreHandleDesc_st, handle), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreHandleDesc_st, flags), 24),
-        (core::mem::offset_of!(hipExternalSemaphoreHandleDesc_st, reserved), 28),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32",
-    &[
-        (size_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32>(), 16),
-        (align_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32, handle
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32, name
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreHandleDesc_st_r5_2__handle",
-    &[
-        (size_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle>(), 16),
-        (align_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreHandleDesc_st_r5_2",
-    &[
-        (size_of::<hipExternalSemaphoreHandleDesc_st_r5_2>(), 32),
-        (align_of::<hipExternalSemaphoreHandleDesc_st_r5_2>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2, type_), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2, handle), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2, flags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalNodeParams",
-    &[
-        (size_of::<hipExternalSemaphoreSignalNodeParams>(), 24),
-        (align_of::<hipExternalSemaphoreSignalNodeParams>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalNodeParams, extSemArray), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalNodeParams, paramsArray), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalNodeParams, numExtSems), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalNodeParams_r5_7",
-    &[
-        (size_of::<hipExternalSemaphoreSignalNodeParams_r5_7>(), 24),
-        (align_of::<hipExternalSemaphoreSignalNodeParams_r5_7>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalNodeParams_r5_7, extSemArray
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalNodeParams_r5_7, paramsArray
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(hipExternalSemaphoreSignalNodeParams_r5_7, numExtSems),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st__params__fence",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st__params__fence>(), 8),
-        (align_of::<hipExternalSemaphoreSignalParams_st__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st__params__nvSciSync",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st__params__nvSciSync>(), 8),
-        (align_of::<hipExternalSemaphoreSignalParams_st__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st__params__keyedMutex",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st__params__keyedMutex>(), 8),
-        (align_of::<hipExternalSemaphoreSignalParams_st__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st__params__keyedMutex, key
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st__params",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st__params>(), 72),
-        (align_of::<hipExternalSemaphoreSignalParams_st__params>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalParams_st__params, fence), 0),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st__params, nvSciSync
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st__params, keyedMutex
-            ),
-            16,
-        ),
-        (
-            core::mem::offset_of!(hipExternalSemaphoreSignalParams_st__params, reserved),
-            24,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st>(), 144),
-        (align_of::<hipExternalSemaphoreSignalParams_st>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalParams_st, params), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalParams_st, flags), 72),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalParams_st, reserved), 76),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st_r5_2__params__fence",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__fence>(), 8),
-        (align_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st_r5_2__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex>(), 8),
-        (align_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex, key
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st_r5_2__params",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st_r5_2__params>(), 64),
-        (align_of::<hipExternalSemaphoreSignalParams_st_r5_2__params>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st_r5_2__params, fence
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st_r5_2__params, keyedMutex
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreSignalParams_st_r5_2__params, reserved
-            ),
-            16,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreSignalParams_st_r5_2",
-    &[
-        (size_of::<hipExternalSemaphoreSignalParams_st_r5_2>(), 136),
-        (align_of::<hipExternalSemaphoreSignalParams_st_r5_2>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalParams_st_r5_2, params), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalParams_st_r5_2, flags), 64),
-        (core::mem::offset_of!(hipExternalSemaphoreSignalParams_st_r5_2, reserved), 68),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitNodeParams",
-    &[
-        (size_of::<hipExternalSemaphoreWaitNodeParams>(), 24),
-        (align_of::<hipExternalSemaphoreWaitNodeParams>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitNodeParams, extSemArray), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitNodeParams, paramsArray), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitNodeParams, numExtSems), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitNodeParams_r5_7",
-    &[
-        (size_of::<hipExternalSemaphoreWaitNodeParams_r5_7>(), 24),
-        (align_of::<hipExternalSemaphoreWaitNodeParams_r5_7>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitNodeParams_r5_7, extSemArray), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitNodeParams_r5_7, paramsArray), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitNodeParams_r5_7, numExtSems), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st__params__fence",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st__params__fence>(), 8),
-        (align_of::<hipExternalSemaphoreWaitParams_st__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st__params__nvSciSync",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st__params__nvSciSync>(), 8),
-        (align_of::<hipExternalSemaphoreWaitParams_st__params__nvSciSync>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st__params__keyedMutex",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st__params__keyedMutex>(), 16),
-        (align_of::<hipExternalSemaphoreWaitParams_st__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st__params__keyedMutex, key
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st__params__keyedMutex, timeoutMs
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st__params",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st__params>(), 72),
-        (align_of::<hipExternalSemaphoreWaitParams_st__params>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st__params, fence), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st__params, nvSciSync), 8),
-        (
-            core::mem::offset_of!(hipExternalSemaphoreWaitParams_st__params, keyedMutex),
-            16,
-        ),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st__params, reserved), 32),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st>(), 144),
-        (align_of::<hipExternalSemaphoreWaitParams_st>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st, params), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st, flags), 72),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st, reserved), 76),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st_r5_2__params__fence",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__fence>(), 8),
-        (align_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__fence>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st_r5_2__params__fence, value
-            ),
-            0,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex>(), 16),
-        (align_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex>(), 8),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex, key
-            ),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex, timeoutMs
-            ),
-            8,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st_r5_2__params",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st_r5_2__params>(), 64),
-        (align_of::<hipExternalSemaphoreWaitParams_st_r5_2__params>(), 8),
-        (
-            core::mem::offset_of!(hipExternalSemaphoreWaitParams_st_r5_2__params, fence),
-            0,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st_r5_2__params, keyedMutex
-            ),
-            8,
-        ),
-        (
-            core::mem::offset_of!(
-                hipExternalSemaphoreWaitParams_st_r5_2__params, reserved
-            ),
-            24,
-        ),
-    ],
-);
-const _: () = assert_layout(
-    "hipExternalSemaphoreWaitParams_st_r5_2",
-    &[
-        (size_of::<hipExternalSemaphoreWaitParams_st_r5_2>(), 136),
-        (align_of::<hipExternalSemaphoreWaitParams_st_r5_2>(), 8),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st_r5_2, params), 0),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st_r5_2, flags), 64),
-        (core::mem::offset_of!(hipExternalSemaphoreWaitParams_st_r5_2, reserved), 68),
-    ],
-);
-const _: () = assert_layout(
-    "hipFuncAttributes",
-    &[
-        (size_of::<hipFuncAttributes>(), 56),
-        (align_of::<hipFuncAttributes>(), 8),
-        (core::mem::offset_of!(hipFuncAttributes, binaryVersion), 0),
-        (core::mem::offset_of!(hipFuncAttributes, cacheModeCA), 4),
-        (core::mem::offset_of!(hipFuncAttributes, constSizeBytes), 8),
-        (core::mem::offset_of!(hipFuncAttributes, localSizeBytes), 16),
-        (core::mem::offset_of!(hipFuncAttributes, maxDynamicSharedSizeBytes), 24),
-        (core::mem::offset_of!(hipFuncAttributes, maxThreadsPerBlock), 28),
-        (core::mem::offset_of!(hipFuncAttributes, numRegs), 32),
-        (core::mem::offset_of!(hipFuncAttributes, preferredShmemCarveout), 36),
-        (core::mem::offset_of!(hipFuncAttributes, ptxVersion), 40),
-        (core::mem::offset_of!(hipFuncAttributes, sharedSizeBytes), 48),
-    ],
-);
-const _: () = assert_layout(
-    "hipFunctionLaunchParams_t",
-    &[
-        (size_of::<hipFunctionLaunchParams_t>(), 56),
-        (align_of::<hipFunctionLaunchParams_t>(), 8),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, function), 0),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, gridDimX), 8),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, gridDimY), 12),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, gridDimZ), 16),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, blockDimX), 20),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, blockDimY), 24),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, blockDimZ), 28),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, sharedMemBytes), 32),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, hStream), 40),
-        (core::mem::offset_of!(hipFunctionLaunchParams_t, kernelParams), 48),
-    ],
-);
-const _: () = assert_layout(
-    "hipGraphEdgeData",
-    &[
-        (size_of::<hipGraphEdgeData>(), 8),
-        (align_of::<hipGraphEdgeData>(), 1),
-        (core::mem::offset_of!(hipGraphEdgeData, from_port), 0),
-        (core::mem::offset_of!(hipGraphEdgeData, reserved), 1),
-        (core::mem::offset_of!(hipGraphEdgeData, to_port), 6),
-        (core::mem::offset_of!(hipGraphEdgeData, type_), 7),
-    ],
-);
-const _: () = assert_layout(
-    "hipGraphInstantiateParams",
-    &[
-        (size_of::<hipGraphInstantiateParams>(), 32),
-        (align_of::<hipGraphInstantiateParams>(), 8),
-        (core::mem::offset_of!(hipGraphInstantiateParams, errNode_out), 0),
-        (core::mem::offset_of!(hipGraphInstantiateParams, flags), 8),
-        (core::mem::offset_of!(hipGraphInstantiateParams, result_out), 16),
-        (core::mem::offset_of!(hipGraphInstantiateParams, uploadStream), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipGraphNodeParams__anon0",
-    &[
-        (size_of::<hipGraphNodeParams__anon0>(), 232),
-        (align_of::<hipGraphNodeParams__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipGraphNodeParams",
-    &[
-        (size_of::<hipGraphNodeParams>(), 256),
-        (align_of::<hipGraphNodeParams>(), 8),
-        (core::mem::offset_of!(hipGraphNodeParams, type_), 0),
-        (core::mem::offset_of!(hipGraphNodeParams, reserved0), 4),
-        (core::mem::offset_of!(hipGraphNodeParams, anon0), 16),
-        (core::mem::offset_of!(hipGraphNodeParams, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "hipGraphNodeParams_r6_1__anon0",
-    &[
-        (size_of::<hipGraphNodeParams_r6_1__anon0>(), 232),
-        (align_of::<hipGraphNodeParams_r6_1__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipGraphNodeParams_r6_1",
-    &[
-        (size_of::<hipGraphNodeParams_r6_1>(), 256),
-        (align_of::<hipGraphNodeParams_r6_1>(), 8),
-        (core::mem::offset_of!(hipGraphNodeParams_r6_1, type_), 0),
-        (core::mem::offset_of!(hipGraphNodeParams_r6_1, reserved0), 4),
-        (core::mem::offset_of!(hipGraphNodeParams_r6_1, anon0), 16),
-        (core::mem::offset_of!(hipGraphNodeParams_r6_1, reserved2), 248),
-    ],
-);
-const _: () = assert_layout(
-    "hipHostNodeParams",
-    &[
-        (size_of::<hipHostNodeParams>(), 16),
-        (align_of::<hipHostNodeParams>(), 8),
-        (core::mem::offset_of!(hipHostNodeParams, fn_), 0),
-        (core::mem::offset_of!(hipHostNodeParams, userData), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipIpcEventHandle_st",
-    &[
-        (size_of::<hipIpcEventHandle_st>(), 64),
-        (align_of::<hipIpcEventHandle_st>(), 1),
-        (core::mem::offset_of!(hipIpcEventHandle_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipIpcMemHandle_st",
-    &[
-        (size_of::<hipIpcMemHandle_st>(), 64),
-        (align_of::<hipIpcMemHandle_st>(), 1),
-        (core::mem::offset_of!(hipIpcMemHandle_st, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipKernelNodeParams",
-    &[
-        (size_of::<hipKernelNodeParams>(), 64),
-        (align_of::<hipKernelNodeParams>(), 8),
-        (core::mem::offset_of!(hipKernelNodeParams, blockDim), 0),
-        (core::mem::offset_of!(hipKernelNodeParams, extra), 16),
-        (core::mem::offset_of!(hipKernelNodeParams, func), 24),
-        (core::mem::offset_of!(hipKernelNodeParams, gridDim), 32),
-        (core::mem::offset_of!(hipKernelNodeParams, kernelParams), 48),
-        (core::mem::offset_of!(hipKernelNodeParams, sharedMemBytes), 56),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchAttributeValue__clusterDim",
-    &[
-        (size_of::<hipLaunchAttributeValue__clusterDim>(), 12),
-        (align_of::<hipLaunchAttributeValue__clusterDim>(), 4),
-        (core::mem::offset_of!(hipLaunchAttributeValue__clusterDim, x), 0),
-        (core::mem::offset_of!(hipLaunchAttributeValue__clusterDim, y), 4),
-        (core::mem::offset_of!(hipLaunchAttributeValue__clusterDim, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchAttributeValue",
-    &[
-        (size_of::<hipLaunchAttributeValue>(), 64),
-        (align_of::<hipLaunchAttributeValue>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchAttributeValue_r6_2",
-    &[
-        (size_of::<hipLaunchAttributeValue_r6_2>(), 32),
-        (align_of::<hipLaunchAttributeValue_r6_2>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchAttribute_st__anon0",
-    &[
-        (size_of::<hipLaunchAttribute_st__anon0>(), 64),
-        (align_of::<hipLaunchAttribute_st__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchAttribute_st",
-    &[
-        (size_of::<hipLaunchAttribute_st>(), 72),
-        (align_of::<hipLaunchAttribute_st>(), 8),
-        (core::mem::offset_of!(hipLaunchAttribute_st, id), 0),
-        (core::mem::offset_of!(hipLaunchAttribute_st, pad), 4),
-        (core::mem::offset_of!(hipLaunchAttribute_st, anon0), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchConfig_st",
-    &[
-        (size_of::<hipLaunchConfig_st>(), 56),
-        (align_of::<hipLaunchConfig_st>(), 8),
-        (core::mem::offset_of!(hipLaunchConfig_st, gridDim), 0),
-        (core::mem::offset_of!(hipLaunchConfig_st, blockDim), 12),
-        (core::mem::offset_of!(hipLaunchConfig_st, dynamicSmemBytes), 24),
-        (core::mem::offset_of!(hipLaunchConfig_st, stream), 32),
-        (core::mem::offset_of!(hipLaunchConfig_st, attrs), 40),
-        (core::mem::offset_of!(hipLaunchConfig_st, numAttrs), 48),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchMemSyncDomainMap",
-    &[
-        (size_of::<hipLaunchMemSyncDomainMap>(), 2),
-        (align_of::<hipLaunchMemSyncDomainMap>(), 1),
-        (core::mem::offset_of!(hipLaunchMemSyncDomainMap, default_), 0),
-        (core::mem::offset_of!(hipLaunchMemSyncDomainMap, remote), 1),
-    ],
-);
-const _: () = assert_layout(
-    "hipLaunchParams_t",
-    &[
-        (size_of::<hipLaunchParams_t>(), 56),
-        (align_of::<hipLaunchParams_t>(), 8),
-        (core::mem::offset_of!(hipLaunchParams_t, func), 0),
-        (core::mem::offset_of!(hipLaunchParams_t, gridDim), 8),
-        (core::mem::offset_of!(hipLaunchParams_t, blockDim), 20),
-        (core::mem::offset_of!(hipLaunchParams_t, args), 32),
-        (core::mem::offset_of!(hipLaunchParams_t, sharedMem), 40),
-        (core::mem::offset_of!(hipLaunchParams_t, stream), 48),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemAccessDesc",
-    &[
-        (size_of::<hipMemAccessDesc>(), 12),
-        (align_of::<hipMemAccessDesc>(), 4),
-        (core::mem::offset_of!(hipMemAccessDesc, location), 0),
-        (core::mem::offset_of!(hipMemAccessDesc, flags), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemAllocNodeParams",
-    &[
-        (size_of::<hipMemAllocNodeParams>(), 120),
-        (align_of::<hipMemAllocNodeParams>(), 8),
-        (core::mem::offset_of!(hipMemAllocNodeParams, poolProps), 0),
-        (core::mem::offset_of!(hipMemAllocNodeParams, accessDescs), 88),
-        (core::mem::offset_of!(hipMemAllocNodeParams, accessDescCount), 96),
-        (core::mem::offset_of!(hipMemAllocNodeParams, bytesize), 104),
-        (core::mem::offset_of!(hipMemAllocNodeParams, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemAllocNodeParams_r5_7",
-    &[
-        (size_of::<hipMemAllocNodeParams_r5_7>(), 120),
-        (align_of::<hipMemAllocNodeParams_r5_7>(), 8),
-        (core::mem::offset_of!(hipMemAllocNodeParams_r5_7, poolProps), 0),
-        (core::mem::offset_of!(hipMemAllocNodeParams_r5_7, accessDescs), 88),
-        (core::mem::offset_of!(hipMemAllocNodeParams_r5_7, accessDescCount), 96),
-        (core::mem::offset_of!(hipMemAllocNodeParams_r5_7, bytesize), 104),
-        (core::mem::offset_of!(hipMemAllocNodeParams_r5_7, dptr), 112),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemAllocationProp__anon0",
-    &[
-        (size_of::<hipMemAllocationProp__anon0>(), 4),
-        (align_of::<hipMemAllocationProp__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemAllocationProp__allocFlags",
-    &[
-        (size_of::<hipMemAllocationProp__allocFlags>(), 4),
-        (align_of::<hipMemAllocationProp__allocFlags>(), 2),
-        (core::mem::offset_of!(hipMemAllocationProp__allocFlags, compressionType), 0),
-        (
-            core::mem::offset_of!(
-                hipMemAllocationProp__allocFlags, gpuDirectRDMACapable
-            ),
-            1,
-        ),
-        (core::mem::offset_of!(hipMemAllocationProp__allocFlags, usage), 2),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemAllocationProp",
-    &[
-        (size_of::<hipMemAllocationProp>(), 32),
-        (align_of::<hipMemAllocationProp>(), 8),
-        (core::mem::offset_of!(hipMemAllocationProp, type_), 0),
-        (core::mem::offset_of!(hipMemAllocationProp, anon0), 4),
-        (core::mem::offset_of!(hipMemAllocationProp, location), 8),
-        (core::mem::offset_of!(hipMemAllocationProp, win32HandleMetaData), 16),
-        (core::mem::offset_of!(hipMemAllocationProp, allocFlags), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemAllocationProp_r5_2",
-    &[
-        (size_of::<hipMemAllocationProp_r5_2>(), 32),
-        (align_of::<hipMemAllocationProp_r5_2>(), 8),
-        (core::mem::offset_of!(hipMemAllocationProp_r5_2, compressionType), 0),
-        (core::mem::offset_of!(hipMemAllocationProp_r5_2, location), 4),
-        (core::mem::offset_of!(hipMemAllocationProp_r5_2, requestedHandleType), 12),
-        (core::mem::offset_of!(hipMemAllocationProp_r5_2, type_), 16),
-        (core::mem::offset_of!(hipMemAllocationProp_r5_2, usage), 20),
-        (core::mem::offset_of!(hipMemAllocationProp_r5_2, win32HandleMetaData), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemFabricHandle_st",
-    &[
-        (size_of::<hipMemFabricHandle_st>(), 64),
-        (align_of::<hipMemFabricHandle_st>(), 1),
-        (core::mem::offset_of!(hipMemFabricHandle_st, data), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemFreeNodeParams",
-    &[
-        (size_of::<hipMemFreeNodeParams>(), 8),
-        (align_of::<hipMemFreeNodeParams>(), 8),
-        (core::mem::offset_of!(hipMemFreeNodeParams, dptr), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemLocation",
-    &[
-        (size_of::<hipMemLocation>(), 8),
-        (align_of::<hipMemLocation>(), 4),
-        (core::mem::offset_of!(hipMemLocation, type_), 0),
-        (core::mem::offset_of!(hipMemLocation, id), 4),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemPoolProps",
-    &[
-        (size_of::<hipMemPoolProps>(), 88),
-        (align_of::<hipMemPoolProps>(), 8),
-        (core::mem::offset_of!(hipMemPoolProps, allocType), 0),
-        (core::mem::offset_of!(hipMemPoolProps, handleTypes), 4),
-        (core::mem::offset_of!(hipMemPoolProps, location), 8),
-        (core::mem::offset_of!(hipMemPoolProps, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(hipMemPoolProps, maxSize), 24),
-        (core::mem::offset_of!(hipMemPoolProps, reserved), 32),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemPoolProps_r5_2",
-    &[
-        (size_of::<hipMemPoolProps_r5_2>(), 88),
-        (align_of::<hipMemPoolProps_r5_2>(), 8),
-        (core::mem::offset_of!(hipMemPoolProps_r5_2, allocType), 0),
-        (core::mem::offset_of!(hipMemPoolProps_r5_2, handleTypes), 4),
-        (core::mem::offset_of!(hipMemPoolProps_r5_2, location), 8),
-        (core::mem::offset_of!(hipMemPoolProps_r5_2, win32SecurityAttributes), 16),
-        (core::mem::offset_of!(hipMemPoolProps_r5_2, reserved), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemPoolPtrExportData",
-    &[
-        (size_of::<hipMemPoolPtrExportData>(), 64),
-        (align_of::<hipMemPoolPtrExportData>(), 1),
-        (core::mem::offset_of!(hipMemPoolPtrExportData, reserved), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpy3DBatchOp",
-    &[
-        (size_of::<hipMemcpy3DBatchOp>(), 112),
-        (align_of::<hipMemcpy3DBatchOp>(), 8),
-        (core::mem::offset_of!(hipMemcpy3DBatchOp, src), 0),
-        (core::mem::offset_of!(hipMemcpy3DBatchOp, dst), 40),
-        (core::mem::offset_of!(hipMemcpy3DBatchOp, extent), 80),
-        (core::mem::offset_of!(hipMemcpy3DBatchOp, srcAccessOrder), 104),
-        (core::mem::offset_of!(hipMemcpy3DBatchOp, flags), 108),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpy3DOperand__op__ptr",
-    &[
-        (size_of::<hipMemcpy3DOperand__op__ptr>(), 32),
-        (align_of::<hipMemcpy3DOperand__op__ptr>(), 8),
-        (core::mem::offset_of!(hipMemcpy3DOperand__op__ptr, ptr), 0),
-        (core::mem::offset_of!(hipMemcpy3DOperand__op__ptr, rowLength), 8),
-        (core::mem::offset_of!(hipMemcpy3DOperand__op__ptr, layerHeight), 16),
-        (core::mem::offset_of!(hipMemcpy3DOperand__op__ptr, locHint), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpy3DOperand__op__array",
-    &[
-        (size_of::<hipMemcpy3DOperand__op__array>(), 32),
-        (align_of::<hipMemcpy3DOperand__op__array>(), 8),
-        (core::mem::offset_of!(hipMemcpy3DOperand__op__array, array), 0),
-        (core::mem::offset_of!(hipMemcpy3DOperand__op__array, offset), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpy3DOperand__op",
-    &[
-        (size_of::<hipMemcpy3DOperand__op>(), 32),
-        (align_of::<hipMemcpy3DOperand__op>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpy3DOperand",
-    &[
-        (size_of::<hipMemcpy3DOperand>(), 40),
-        (align_of::<hipMemcpy3DOperand>(), 8),
-        (core::mem::offset_of!(hipMemcpy3DOperand, type_), 0),
-        (core::mem::offset_of!(hipMemcpy3DOperand, op), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpy3DParms",
-    &[
-        (size_of::<hipMemcpy3DParms>(), 160),
-        (align_of::<hipMemcpy3DParms>(), 8),
-        (core::mem::offset_of!(hipMemcpy3DParms, srcArray), 0),
-        (core::mem::offset_of!(hipMemcpy3DParms, srcPos), 8),
-        (core::mem::offset_of!(hipMemcpy3DParms, srcPtr), 32),
-        (core::mem::offset_of!(hipMemcpy3DParms, dstArray), 64),
-        (core::mem::offset_of!(hipMemcpy3DParms, dstPos), 72),
-        (core::mem::offset_of!(hipMemcpy3DParms, dstPtr), 96),
-        (core::mem::offset_of!(hipMemcpy3DParms, extent), 128),
-        (core::mem::offset_of!(hipMemcpy3DParms, kind), 152),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpy3DPeerParms",
-    &[
-        (size_of::<hipMemcpy3DPeerParms>(), 168),
-        (align_of::<hipMemcpy3DPeerParms>(), 8),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, srcArray), 0),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, srcPos), 8),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, srcPtr), 32),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, srcDevice), 64),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, dstArray), 72),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, dstPos), 80),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, dstPtr), 104),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, dstDevice), 136),
-        (core::mem::offset_of!(hipMemcpy3DPeerParms, extent), 144),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpyAttributes",
-    &[
-        (size_of::<hipMemcpyAttributes>(), 24),
-        (align_of::<hipMemcpyAttributes>(), 4),
-        (core::mem::offset_of!(hipMemcpyAttributes, srcAccessOrder), 0),
-        (core::mem::offset_of!(hipMemcpyAttributes, srcLocHint), 4),
-        (core::mem::offset_of!(hipMemcpyAttributes, dstLocHint), 12),
-        (core::mem::offset_of!(hipMemcpyAttributes, flags), 20),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemcpyNodeParams",
-    &[
-        (size_of::<hipMemcpyNodeParams>(), 176),
-        (align_of::<hipMemcpyNodeParams>(), 8),
-        (core::mem::offset_of!(hipMemcpyNodeParams, flags), 0),
-        (core::mem::offset_of!(hipMemcpyNodeParams, reserved), 4),
-        (core::mem::offset_of!(hipMemcpyNodeParams, copyParams), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipMemsetParams",
-    &[
-        (size_of::<hipMemsetParams>(), 48),
-        (align_of::<hipMemsetParams>(), 8),
-        (core::mem::offset_of!(hipMemsetParams, dst), 0),
-        (core::mem::offset_of!(hipMemsetParams, elementSize), 8),
-        (core::mem::offset_of!(hipMemsetParams, height), 16),
-        (core::mem::offset_of!(hipMemsetParams, pitch), 24),
-        (core::mem::offset_of!(hipMemsetParams, value), 32),
-        (core::mem::offset_of!(hipMemsetParams, width), 40),
-    ],
-);
-const _: () = assert_layout(
-    "hipMipmappedArray",
-    &[
-        (size_of::<hipMipmappedArray>(), 64),
-        (align_of::<hipMipmappedArray>(), 8),
-        (core::mem::offset_of!(hipMipmappedArray, data), 0),
-        (core::mem::offset_of!(hipMipmappedArray, desc), 8),
-        (core::mem::offset_of!(hipMipmappedArray, type_), 28),
-        (core::mem::offset_of!(hipMipmappedArray, width), 32),
-        (core::mem::offset_of!(hipMipmappedArray, height), 36),
-        (core::mem::offset_of!(hipMipmappedArray, depth), 40),
-        (core::mem::offset_of!(hipMipmappedArray, min_mipmap_level), 44),
-        (core::mem::offset_of!(hipMipmappedArray, max_mipmap_level), 48),
-        (core::mem::offset_of!(hipMipmappedArray, flags), 52),
-        (core::mem::offset_of!(hipMipmappedArray, format), 56),
-        (core::mem::offset_of!(hipMipmappedArray, num_channels), 60),
-    ],
-);
-const _: () = assert_layout(
-    "hipMipmappedArray_r5_2",
-    &[
-        (size_of::<hipMipmappedArray_r5_2>(), 64),
-        (align_of::<hipMipmappedArray_r5_2>(), 8),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, data), 0),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, desc), 8),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, type_), 28),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, width), 32),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, height), 36),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, depth), 40),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, min_mipmap_level), 44),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, max_mipmap_level), 48),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, flags), 52),
-        (core::mem::offset_of!(hipMipmappedArray_r5_2, format), 56),
-    ],
-);
-const _: () = assert_layout(
-    "hipOffset3D",
-    &[
-        (size_of::<hipOffset3D>(), 24),
-        (align_of::<hipOffset3D>(), 8),
-        (core::mem::offset_of!(hipOffset3D, x), 0),
-        (core::mem::offset_of!(hipOffset3D, y), 8),
-        (core::mem::offset_of!(hipOffset3D, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipPitchedPtr",
-    &[
-        (size_of::<hipPitchedPtr>(), 32),
-        (align_of::<hipPitchedPtr>(), 8),
-        (core::mem::offset_of!(hipPitchedPtr, ptr), 0),
-        (core::mem::offset_of!(hipPitchedPtr, pitch), 8),
-        (core::mem::offset_of!(hipPitchedPtr, xsize), 16),
-        (core::mem::offset_of!(hipPitchedPtr, ysize), 24),
-    ],
-);
-const _: () = assert_layout(
-    "hipPointerAttribute_t",
-    &[
-        (size_of::<hipPointerAttribute_t>(), 32),
-        (align_of::<hipPointerAttribute_t>(), 8),
-        (core::mem::offset_of!(hipPointerAttribute_t, type_), 0),
-        (core::mem::offset_of!(hipPointerAttribute_t, device), 4),
-        (core::mem::offset_of!(hipPointerAttribute_t, devicePointer), 8),
-        (core::mem::offset_of!(hipPointerAttribute_t, hostPointer), 16),
-        (core::mem::offset_of!(hipPointerAttribute_t, isManaged), 24),
-        (core::mem::offset_of!(hipPointerAttribute_t, allocationFlags), 28),
-    ],
-);
-const _: () = assert_layout(
-    "hipPointerAttribute_t_r5_2__anon0",
-    &[
-        (size_of::<hipPointerAttribute_t_r5_2__anon0>(), 4),
-        (align_of::<hipPointerAttribute_t_r5_2__anon0>(), 4),
-    ],
-);
-const _: () = assert_layout(
-    "hipPointerAttribute_t_r5_2",
-    &[
-        (size_of::<hipPointerAttribute_t_r5_2>(), 32),
-        (align_of::<hipPointerAttribute_t_r5_2>(), 8),
-        (core::mem::offset_of!(hipPointerAttribute_t_r5_2, anon0), 0),
-        (core::mem::offset_of!(hipPointerAttribute_t_r5_2, device), 4),
-        (core::mem::offset_of!(hipPointerAttribute_t_r5_2, devicePointer), 8),
-        (core::mem::offset_of!(hipPointerAttribute_t_r5_2, hostPointer), 16),
-        (core::mem::offset_of!(hipPointerAttribute_t_r5_2, isManaged), 24),
-        (core::mem::offset_of!(hipPointerAttribute_t_r5_2, allocationFlags), 28),
-    ],
-);
-const _: () = assert_layout(
-    "hipPos",
-    &[
-        (size_of::<hipPos>(), 24),
-        (align_of::<hipPos>(), 8),
-        (core::mem::offset_of!(hipPos, x), 0),
-        (core::mem::offset_of!(hipPos, y), 8),
-        (core::mem::offset_of!(hipPos, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc__res__array",
-    &[
-        (size_of::<hipResourceDesc__res__array>(), 8),
-        (align_of::<hipResourceDesc__res__array>(), 8),
-        (core::mem::offset_of!(hipResourceDesc__res__array, array), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc__res__mipmap",
-    &[
-        (size_of::<hipResourceDesc__res__mipmap>(), 8),
-        (align_of::<hipResourceDesc__res__mipmap>(), 8),
-        (core::mem::offset_of!(hipResourceDesc__res__mipmap, mipmap), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc__res__linear",
-    &[
-        (size_of::<hipResourceDesc__res__linear>(), 40),
-        (align_of::<hipResourceDesc__res__linear>(), 8),
-        (core::mem::offset_of!(hipResourceDesc__res__linear, devPtr), 0),
-        (core::mem::offset_of!(hipResourceDesc__res__linear, desc), 8),
-        (core::mem::offset_of!(hipResourceDesc__res__linear, sizeInBytes), 32),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc__res__pitch2D",
-    &[
-        (size_of::<hipResourceDesc__res__pitch2D>(), 56),
-        (align_of::<hipResourceDesc__res__pitch2D>(), 8),
-        (core::mem::offset_of!(hipResourceDesc__res__pitch2D, devPtr), 0),
-        (core::mem::offset_of!(hipResourceDesc__res__pitch2D, desc), 8),
-        (core::mem::offset_of!(hipResourceDesc__res__pitch2D, width), 32),
-        (core::mem::offset_of!(hipResourceDesc__res__pitch2D, height), 40),
-        (core::mem::offset_of!(hipResourceDesc__res__pitch2D, pitchInBytes), 48),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc__res",
-    &[(size_of::<hipResourceDesc__res>(), 56), (align_of::<hipResourceDesc__res>(), 8)],
-);
-const _: () = assert_layout(
-    "hipResourceDesc",
-    &[
-        (size_of::<hipResourceDesc>(), 64),
-        (align_of::<hipResourceDesc>(), 8),
-        (core::mem::offset_of!(hipResourceDesc, resType), 0),
-        (core::mem::offset_of!(hipResourceDesc, res), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc_r5_2__res__array",
-    &[
-        (size_of::<hipResourceDesc_r5_2__res__array>(), 8),
-        (align_of::<hipResourceDesc_r5_2__res__array>(), 8),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__array, array), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc_r5_2__res__mipmap",
-    &[
-        (size_of::<hipResourceDesc_r5_2__res__mipmap>(), 8),
-        (align_of::<hipResourceDesc_r5_2__res__mipmap>(), 8),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__mipmap, mipmap), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc_r5_2__res__linear",
-    &[
-        (size_of::<hipResourceDesc_r5_2__res__linear>(), 40),
-        (align_of::<hipResourceDesc_r5_2__res__linear>(), 8),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__linear, devPtr), 0),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__linear, desc), 8),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__linear, sizeInBytes), 32),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc_r5_2__res__pitch2D",
-    &[
-        (size_of::<hipResourceDesc_r5_2__res__pitch2D>(), 56),
-        (align_of::<hipResourceDesc_r5_2__res__pitch2D>(), 8),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__pitch2D, devPtr), 0),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__pitch2D, desc), 8),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__pitch2D, width), 32),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__pitch2D, height), 40),
-        (core::mem::offset_of!(hipResourceDesc_r5_2__res__pitch2D, pitchInBytes), 48),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc_r5_2__res",
-    &[
-        (size_of::<hipResourceDesc_r5_2__res>(), 56),
-        (align_of::<hipResourceDesc_r5_2__res>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceDesc_r5_2",
-    &[
-        (size_of::<hipResourceDesc_r5_2>(), 64),
-        (align_of::<hipResourceDesc_r5_2>(), 8),
-        (core::mem::offset_of!(hipResourceDesc_r5_2, resType), 0),
-        (core::mem::offset_of!(hipResourceDesc_r5_2, res), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipResourceViewDesc",
-    &[
-        (size_of::<hipResourceViewDesc>(), 48),
-        (align_of::<hipResourceViewDesc>(), 8),
-        (core::mem::offset_of!(hipResourceViewDesc, format), 0),
-        (core::mem::offset_of!(hipResourceViewDesc, width), 8),
-        (core::mem::offset_of!(hipResourceViewDesc, height), 16),
-        (core::mem::offset_of!(hipResourceViewDesc, depth), 24),
-        (core::mem::offset_of!(hipResourceViewDesc, firstMipmapLevel), 32),
-        (core::mem::offset_of!(hipResourceViewDesc, lastMipmapLevel), 36),
-        (core::mem::offset_of!(hipResourceViewDesc, firstLayer), 40),
-        (core::mem::offset_of!(hipResourceViewDesc, lastLayer), 44),
-    ],
-);
-const _: () = assert_layout(
-    "hipStreamBatchMemOpParams_union",
-    &[
-        (size_of::<hipStreamBatchMemOpParams_union>(), 48),
-        (align_of::<hipStreamBatchMemOpParams_union>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipStreamMemOpFlushRemoteWritesParams_t",
-    &[
-        (size_of::<hipStreamMemOpFlushRemoteWritesParams_t>(), 8),
-        (align_of::<hipStreamMemOpFlushRemoteWritesParams_t>(), 4),
-        (core::mem::offset_of!(hipStreamMemOpFlushRemoteWritesParams_t, operation), 0),
-        (core::mem::offset_of!(hipStreamMemOpFlushRemoteWritesParams_t, flags), 4),
-    ],
-);
-const _: () = assert_layout(
-    "hipStreamMemOpMemoryBarrierParams_t",
-    &[
-        (size_of::<hipStreamMemOpMemoryBarrierParams_t>(), 8),
-        (align_of::<hipStreamMemOpMemoryBarrierParams_t>(), 4),
-        (core::mem::offset_of!(hipStreamMemOpMemoryBarrierParams_t, operation), 0),
-        (core::mem::offset_of!(hipStreamMemOpMemoryBarrierParams_t, flags), 4),
-    ],
-);
-const _: () = assert_layout(
-    "hipStreamMemOpWaitValueParams_t__anon0",
-    &[
-        (size_of::<hipStreamMemOpWaitValueParams_t__anon0>(), 8),
-        (align_of::<hipStreamMemOpWaitValueParams_t__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipStreamMemOpWaitValueParams_t",
-    &[
-        (size_of::<hipStreamMemOpWaitValueParams_t>(), 40),
-        (align_of::<hipStreamMemOpWaitValueParams_t>(), 8),
-        (core::mem::offset_of!(hipStreamMemOpWaitValueParams_t, operation), 0),
-        (core::mem::offset_of!(hipStreamMemOpWaitValueParams_t, address), 8),
-        (core::mem::offset_of!(hipStreamMemOpWaitValueParams_t, anon0), 16),
-        (core::mem::offset_of!(hipStreamMemOpWaitValueParams_t, flags), 24),
-        (core::mem::offset_of!(hipStreamMemOpWaitValueParams_t, alias), 32),
-    ],
-);
-const _: () = assert_layout(
-    "hipStreamMemOpWriteValueParams_t__anon0",
-    &[
-        (size_of::<hipStreamMemOpWriteValueParams_t__anon0>(), 8),
-        (align_of::<hipStreamMemOpWriteValueParams_t__anon0>(), 8),
-    ],
-);
-const _: () = assert_layout(
-    "hipStreamMemOpWriteValueParams_t",
-    &[
-        (size_of::<hipStreamMemOpWriteValueParams_t>(), 40),
-        (align_of::<hipStreamMemOpWriteValueParams_t>(), 8),
-        (core::mem::offset_of!(hipStreamMemOpWriteValueParams_t, operation), 0),
-        (core::mem::offset_of!(hipStreamMemOpWriteValueParams_t, address), 8),
-        (core::mem::offset_of!(hipStreamMemOpWriteValueParams_t, anon0), 16),
-        (core::mem::offset_of!(hipStreamMemOpWriteValueParams_t, flags), 24),
-        (core::mem::offset_of!(hipStreamMemOpWriteValueParams_t, alias), 32),
-    ],
-);
-const _: () = assert_layout(
-    "hipTextureDesc",
-    &[
-        (size_of::<hipTextureDesc>(), 64),
-        (align_of::<hipTextureDesc>(), 4),
-        (core::mem::offset_of!(hipTextureDesc, addressMode), 0),
-        (core::mem::offset_of!(hipTextureDesc, filterMode), 12),
-        (core::mem::offset_of!(hipTextureDesc, readMode), 16),
-        (core::mem::offset_of!(hipTextureDesc, sRGB), 20),
-        (core::mem::offset_of!(hipTextureDesc, borderColor), 24),
-        (core::mem::offset_of!(hipTextureDesc, normalizedCoords), 40),
-        (core::mem::offset_of!(hipTextureDesc, maxAnisotropy), 44),
-        (core::mem::offset_of!(hipTextureDesc, mipmapFilterMode), 48),
-        (core::mem::offset_of!(hipTextureDesc, mipmapLevelBias), 52),
-        (core::mem::offset_of!(hipTextureDesc, minMipmapLevelClamp), 56),
-        (core::mem::offset_of!(hipTextureDesc, maxMipmapLevelClamp), 60),
-    ],
-);
-const _: () = assert_layout(
-    "hipUUID_t",
-    &[
-        (size_of::<hipUUID_t>(), 16),
-        (align_of::<hipUUID_t>(), 1),
-        (core::mem::offset_of!(hipUUID_t, bytes), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hip_Memcpy2D",
-    &[
-        (size_of::<hip_Memcpy2D>(), 128),
-        (align_of::<hip_Memcpy2D>(), 8),
-        (core::mem::offset_of!(hip_Memcpy2D, srcXInBytes), 0),
-        (core::mem::offset_of!(hip_Memcpy2D, srcY), 8),
-        (core::mem::offset_of!(hip_Memcpy2D, srcMemoryType), 16),
-        (core::mem::offset_of!(hip_Memcpy2D, srcHost), 24),
-        (core::mem::offset_of!(hip_Memcpy2D, srcDevice), 32),
-        (core::mem::offset_of!(hip_Memcpy2D, srcArray), 40),
-        (core::mem::offset_of!(hip_Memcpy2D, srcPitch), 48),
-        (core::mem::offset_of!(hip_Memcpy2D, dstXInBytes), 56),
-        (core::mem::offset_of!(hip_Memcpy2D, dstY), 64),
-        (core::mem::offset_of!(hip_Memcpy2D, dstMemoryType), 72),
-        (core::mem::offset_of!(hip_Memcpy2D, dstHost), 80),
-        (core::mem::offset_of!(hip_Memcpy2D, dstDevice), 88),
-        (core::mem::offset_of!(hip_Memcpy2D, dstArray), 96),
-        (core::mem::offset_of!(hip_Memcpy2D, dstPitch), 104),
-        (core::mem::offset_of!(hip_Memcpy2D, WidthInBytes), 112),
-        (core::mem::offset_of!(hip_Memcpy2D, Height), 120),
-    ],
-);
-const _: () = assert_layout(
-    "hip_Memcpy2D_r5_7",
-    &[
-        (size_of::<hip_Memcpy2D_r5_7>(), 128),
-        (align_of::<hip_Memcpy2D_r5_7>(), 8),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, srcXInBytes), 0),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, srcY), 8),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, srcMemoryType), 16),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, srcHost), 24),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, srcDevice), 32),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, srcArray), 40),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, srcPitch), 48),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, dstXInBytes), 56),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, dstY), 64),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, dstMemoryType), 72),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, dstHost), 80),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, dstDevice), 88),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, dstArray), 96),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, dstPitch), 104),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, WidthInBytes), 112),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_7, Height), 120),
-    ],
-);
-const _: () = assert_layout(
-    "hip_Memcpy2D_r5_2",
-    &[
-        (size_of::<hip_Memcpy2D_r5_2>(), 128),
-        (align_of::<hip_Memcpy2D_r5_2>(), 8),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, srcXInBytes), 0),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, srcY), 8),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, srcMemoryType), 16),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, srcHost), 24),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, srcDevice), 32),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, srcArray), 40),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, srcPitch), 48),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, dstXInBytes), 56),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, dstY), 64),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, dstMemoryType), 72),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, dstHost), 80),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, dstDevice), 88),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, dstArray), 96),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, dstPitch), 104),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, WidthInBytes), 112),
-        (core::mem::offset_of!(hip_Memcpy2D_r5_2, Height), 120),
-    ],
-);
-const _: () = assert_layout(
-    "int1",
-    &[
-        (size_of::<int1>(), 4),
-        (align_of::<int1>(), 4),
-        (core::mem::offset_of!(int1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "int2",
-    &[
-        (size_of::<int2>(), 8),
-        (align_of::<int2>(), 4),
-        (core::mem::offset_of!(int2, x), 0),
-        (core::mem::offset_of!(int2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "int3",
-    &[
-        (size_of::<int3>(), 12),
-        (align_of::<int3>(), 4),
-        (core::mem::offset_of!(int3, x), 0),
-        (core::mem::offset_of!(int3, y), 4),
-        (core::mem::offset_of!(int3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "int4",
-    &[
-        (size_of::<int4>(), 16),
-        (align_of::<int4>(), 4),
-        (core::mem::offset_of!(int4, x), 0),
-        (core::mem::offset_of!(int4, y), 4),
-        (core::mem::offset_of!(int4, z), 8),
-        (core::mem::offset_of!(int4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "long1",
-    &[
-        (size_of::<long1>(), 8),
-        (align_of::<long1>(), 8),
-        (core::mem::offset_of!(long1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "long2",
-    &[
-        (size_of::<long2>(), 16),
-        (align_of::<long2>(), 8),
-        (core::mem::offset_of!(long2, x), 0),
-        (core::mem::offset_of!(long2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "long3",
-    &[
-        (size_of::<long3>(), 24),
-        (align_of::<long3>(), 8),
-        (core::mem::offset_of!(long3, x), 0),
-        (core::mem::offset_of!(long3, y), 8),
-        (core::mem::offset_of!(long3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "long4",
-    &[
-        (size_of::<long4>(), 32),
-        (align_of::<long4>(), 8),
-        (core::mem::offset_of!(long4, x), 0),
-        (core::mem::offset_of!(long4, y), 8),
-        (core::mem::offset_of!(long4, z), 16),
-        (core::mem::offset_of!(long4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "longlong1",
-    &[
-        (size_of::<longlong1>(), 8),
-        (align_of::<longlong1>(), 8),
-        (core::mem::offset_of!(longlong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "longlong2",
-    &[
-        (size_of::<longlong2>(), 16),
-        (align_of::<longlong2>(), 8),
-        (core::mem::offset_of!(longlong2, x), 0),
-        (core::mem::offset_of!(longlong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "longlong3",
-    &[
-        (size_of::<longlong3>(), 24),
-        (align_of::<longlong3>(), 8),
-        (core::mem::offset_of!(longlong3, x), 0),
-        (core::mem::offset_of!(longlong3, y), 8),
-        (core::mem::offset_of!(longlong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "longlong4",
-    &[
-        (size_of::<longlong4>(), 32),
-        (align_of::<longlong4>(), 8),
-        (core::mem::offset_of!(longlong4, x), 0),
-        (core::mem::offset_of!(longlong4, y), 8),
-        (core::mem::offset_of!(longlong4, z), 16),
-        (core::mem::offset_of!(longlong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "short1",
-    &[
-        (size_of::<short1>(), 2),
-        (align_of::<short1>(), 2),
-        (core::mem::offset_of!(short1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "short2",
-    &[
-        (size_of::<short2>(), 4),
-        (align_of::<short2>(), 2),
-        (core::mem::offset_of!(short2, x), 0),
-        (core::mem::offset_of!(short2, y), 2),
-    ],
-);
-const _: () = assert_layout(
-    "short3",
-    &[
-        (size_of::<short3>(), 6),
-        (align_of::<short3>(), 2),
-        (core::mem::offset_of!(short3, x), 0),
-        (core::mem::offset_of!(short3, y), 2),
-        (core::mem::offset_of!(short3, z), 4),
-    ],
-);
-const _: () = assert_layout(
-    "short4",
-    &[
-        (size_of::<short4>(), 8),
-        (align_of::<short4>(), 2),
-        (core::mem::offset_of!(short4, x), 0),
-        (core::mem::offset_of!(short4, y), 2),
-        (core::mem::offset_of!(short4, z), 4),
-        (core::mem::offset_of!(short4, w), 6),
-    ],
-);
-const _: () = assert_layout(
-    "surfaceReference",
-    &[
-        (size_of::<surfaceReference>(), 8),
-        (align_of::<surfaceReference>(), 8),
-        (core::mem::offset_of!(surfaceReference, surfaceObject), 0),
-    ],
-);
-const _: () = assert_layout(
-    "textureReference",
-    &[
-        (size_of::<textureReference>(), 88),
-        (align_of::<textureReference>(), 8),
-        (core::mem::offset_of!(textureReference, normalized), 0),
-        (core::mem::offset_of!(textureReference, readMode), 4),
-        (core::mem::offset_of!(textureReference, filterMode), 8),
-        (core::mem::offset_of!(textureReference, addressMode), 12),
-        (core::mem::offset_of!(textureReference, channelDesc), 24),
-        (core::mem::offset_of!(textureReference, sRGB), 44),
-        (core::mem::offset_of!(textureReference, maxAnisotropy), 48),
-        (core::mem::offset_of!(textureReference, mipmapFilterMode), 52),
-        (core::mem::offset_of!(textureReference, mipmapLevelBias), 56),
-        (core::mem::offset_of!(textureReference, minMipmapLevelClamp), 60),
-        (core::mem::offset_of!(textureReference, maxMipmapLevelClamp), 64),
-        (core::mem::offset_of!(textureReference, textureObject), 72),
-        (core::mem::offset_of!(textureReference, numChannels), 80),
-        (core::mem::offset_of!(textureReference, format), 84),
-    ],
-);
-const _: () = assert_layout(
-    "uchar1",
-    &[
-        (size_of::<uchar1>(), 1),
-        (align_of::<uchar1>(), 1),
-        (core::mem::offset_of!(uchar1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "uchar2",
-    &[
-        (size_of::<uchar2>(), 2),
-        (align_of::<uchar2>(), 1),
-        (core::mem::offset_of!(uchar2, x), 0),
-        (core::mem::offset_of!(uchar2, y), 1),
-    ],
-);
-const _: () = assert_layout(
-    "uchar3",
-    &[
-        (size_of::<uchar3>(), 3),
-        (align_of::<uchar3>(), 1),
-        (core::mem::offset_of!(uchar3, x), 0),
-        (core::mem::offset_of!(uchar3, y), 1),
-        (core::mem::offset_of!(uchar3, z), 2),
-    ],
-);
-const _: () = assert_layout(
-    "uchar4",
-    &[
-        (size_of::<uchar4>(), 4),
-        (align_of::<uchar4>(), 1),
-        (core::mem::offset_of!(uchar4, x), 0),
-        (core::mem::offset_of!(uchar4, y), 1),
-        (core::mem::offset_of!(uchar4, z), 2),
-        (core::mem::offset_of!(uchar4, w), 3),
-    ],
-);
-const _: () = assert_layout(
-    "uint1",
-    &[
-        (size_of::<uint1>(), 4),
-        (align_of::<uint1>(), 4),
-        (core::mem::offset_of!(uint1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "uint2",
-    &[
-        (size_of::<uint2>(), 8),
-        (align_of::<uint2>(), 4),
-        (core::mem::offset_of!(uint2, x), 0),
-        (core::mem::offset_of!(uint2, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "uint3",
-    &[
-        (size_of::<uint3>(), 12),
-        (align_of::<uint3>(), 4),
-        (core::mem::offset_of!(uint3, x), 0),
-        (core::mem::offset_of!(uint3, y), 4),
-        (core::mem::offset_of!(uint3, z), 8),
-    ],
-);
-const _: () = assert_layout(
-    "uint4",
-    &[
-        (size_of::<uint4>(), 16),
-        (align_of::<uint4>(), 4),
-        (core::mem::offset_of!(uint4, x), 0),
-        (core::mem::offset_of!(uint4, y), 4),
-        (core::mem::offset_of!(uint4, z), 8),
-        (core::mem::offset_of!(uint4, w), 12),
-    ],
-);
-const _: () = assert_layout(
-    "ulong1",
-    &[
-        (size_of::<ulong1>(), 8),
-        (align_of::<ulong1>(), 8),
-        (core::mem::offset_of!(ulong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ulong2",
-    &[
-        (size_of::<ulong2>(), 16),
-        (align_of::<ulong2>(), 8),
-        (core::mem::offset_of!(ulong2, x), 0),
-        (core::mem::offset_of!(ulong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "ulong3",
-    &[
-        (size_of::<ulong3>(), 24),
-        (align_of::<ulong3>(), 8),
-        (core::mem::offset_of!(ulong3, x), 0),
-        (core::mem::offset_of!(ulong3, y), 8),
-        (core::mem::offset_of!(ulong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ulong4",
-    &[
-        (size_of::<ulong4>(), 32),
-        (align_of::<ulong4>(), 8),
-        (core::mem::offset_of!(ulong4, x), 0),
-        (core::mem::offset_of!(ulong4, y), 8),
-        (core::mem::offset_of!(ulong4, z), 16),
-        (core::mem::offset_of!(ulong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong1",
-    &[
-        (size_of::<ulonglong1>(), 8),
-        (align_of::<ulonglong1>(), 8),
-        (core::mem::offset_of!(ulonglong1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong2",
-    &[
-        (size_of::<ulonglong2>(), 16),
-        (align_of::<ulonglong2>(), 8),
-        (core::mem::offset_of!(ulonglong2, x), 0),
-        (core::mem::offset_of!(ulonglong2, y), 8),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong3",
-    &[
-        (size_of::<ulonglong3>(), 24),
-        (align_of::<ulonglong3>(), 8),
-        (core::mem::offset_of!(ulonglong3, x), 0),
-        (core::mem::offset_of!(ulonglong3, y), 8),
-        (core::mem::offset_of!(ulonglong3, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ulonglong4",
-    &[
-        (size_of::<ulonglong4>(), 32),
-        (align_of::<ulonglong4>(), 8),
-        (core::mem::offset_of!(ulonglong4, x), 0),
-        (core::mem::offset_of!(ulonglong4, y), 8),
-        (core::mem::offset_of!(ulonglong4, z), 16),
-        (core::mem::offset_of!(ulonglong4, w), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ushort1",
-    &[
-        (size_of::<ushort1>(), 2),
-        (align_of::<ushort1>(), 2),
-        (core::mem::offset_of!(ushort1, x), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ushort2",
-    &[
-        (size_of::<ushort2>(), 4),
-        (align_of::<ushort2>(), 2),
-        (core::mem::offset_of!(ushort2, x), 0),
-        (core::mem::offset_of!(ushort2, y), 2),
-    ],
-);
-const _: () = assert_layout(
-    "ushort3",
-    &[
-        (size_of::<ushort3>(), 6),
-        (align_of::<ushort3>(), 2),
-        (core::mem::offset_of!(ushort3, x), 0),
-        (core::mem::offset_of!(ushort3, y), 2),
-        (core::mem::offset_of!(ushort3, z), 4),
-    ],
-);
-const _: () = assert_layout(
-    "ushort4",
-    &[
-        (size_of::<ushort4>(), 8),
-        (align_of::<ushort4>(), 2),
-        (core::mem::offset_of!(ushort4, x), 0),
-        (core::mem::offset_of!(ushort4, y), 2),
-        (core::mem::offset_of!(ushort4, z), 4),
-        (core::mem::offset_of!(ushort4, w), 6),
-    ],
-);
+
+const _: () = assert_layout("HIP_ARRAY3D_DESCRIPTOR", &[
+    (size_of::<HIP_ARRAY3D_DESCRIPTOR>(), 40),
+    (align_of::<HIP_ARRAY3D_DESCRIPTOR>(), 8),
+    (offset_of!(HIP_ARRAY3D_DESCRIPTOR, Width), 0),
+    (offset_of!(HIP_ARRAY3D_DESCRIPTOR, Height), 8),
+    (offset_of!(HIP_ARRAY3D_DESCRIPTOR, Depth), 16),
+    (offset_of!(HIP_ARRAY3D_DESCRIPTOR, Format), 24),
+    (offset_of!(HIP_ARRAY3D_DESCRIPTOR, NumChannels), 28),
+    (offset_of!(HIP_ARRAY3D_DESCRIPTOR, Flags), 32),
+]);
+
+const _: () = assert_layout("HIP_ARRAY_DESCRIPTOR", &[
+    (size_of::<HIP_ARRAY_DESCRIPTOR>(), 24),
+    (align_of::<HIP_ARRAY_DESCRIPTOR>(), 8),
+    (offset_of!(HIP_ARRAY_DESCRIPTOR, Width), 0),
+    (offset_of!(HIP_ARRAY_DESCRIPTOR, Height), 8),
+    (offset_of!(HIP_ARRAY_DESCRIPTOR, Format), 16),
+    (offset_of!(HIP_ARRAY_DESCRIPTOR, NumChannels), 20),
+]);
+
+const _: () = assert_layout("HIP_LAUNCH_CONFIG_st", &[
+    (size_of::<HIP_LAUNCH_CONFIG_st>(), 56),
+    (align_of::<HIP_LAUNCH_CONFIG_st>(), 8),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, gridDimX), 0),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, gridDimY), 4),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, gridDimZ), 8),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, blockDimX), 12),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, blockDimY), 16),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, blockDimZ), 20),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, sharedMemBytes), 24),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, hStream), 32),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, attrs), 40),
+    (offset_of!(HIP_LAUNCH_CONFIG_st, numAttrs), 48),
+]);
+
+const _: () = assert_layout("HIP_MEMCPY3D", &[
+    (size_of::<HIP_MEMCPY3D>(), 184),
+    (align_of::<HIP_MEMCPY3D>(), 8),
+    (offset_of!(HIP_MEMCPY3D, srcXInBytes), 0),
+    (offset_of!(HIP_MEMCPY3D, srcY), 8),
+    (offset_of!(HIP_MEMCPY3D, srcZ), 16),
+    (offset_of!(HIP_MEMCPY3D, srcLOD), 24),
+    (offset_of!(HIP_MEMCPY3D, srcMemoryType), 32),
+    (offset_of!(HIP_MEMCPY3D, srcHost), 40),
+    (offset_of!(HIP_MEMCPY3D, srcDevice), 48),
+    (offset_of!(HIP_MEMCPY3D, srcArray), 56),
+    (offset_of!(HIP_MEMCPY3D, srcPitch), 64),
+    (offset_of!(HIP_MEMCPY3D, srcHeight), 72),
+    (offset_of!(HIP_MEMCPY3D, dstXInBytes), 80),
+    (offset_of!(HIP_MEMCPY3D, dstY), 88),
+    (offset_of!(HIP_MEMCPY3D, dstZ), 96),
+    (offset_of!(HIP_MEMCPY3D, dstLOD), 104),
+    (offset_of!(HIP_MEMCPY3D, dstMemoryType), 112),
+    (offset_of!(HIP_MEMCPY3D, dstHost), 120),
+    (offset_of!(HIP_MEMCPY3D, dstDevice), 128),
+    (offset_of!(HIP_MEMCPY3D, dstArray), 136),
+    (offset_of!(HIP_MEMCPY3D, dstPitch), 144),
+    (offset_of!(HIP_MEMCPY3D, dstHeight), 152),
+    (offset_of!(HIP_MEMCPY3D, WidthInBytes), 160),
+    (offset_of!(HIP_MEMCPY3D, Height), 168),
+    (offset_of!(HIP_MEMCPY3D, Depth), 176),
+]);
+
+const _: () = assert_layout("HIP_MEMCPY3D_r5_7", &[
+    (size_of::<HIP_MEMCPY3D_r5_7>(), 128),
+    (align_of::<HIP_MEMCPY3D_r5_7>(), 8),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcXInBytes), 0),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcY), 4),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcZ), 8),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcLOD), 12),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcMemoryType), 16),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcHost), 24),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcDevice), 32),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcArray), 40),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcPitch), 48),
+    (offset_of!(HIP_MEMCPY3D_r5_7, srcHeight), 52),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstXInBytes), 56),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstY), 60),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstZ), 64),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstLOD), 68),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstMemoryType), 72),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstHost), 80),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstDevice), 88),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstArray), 96),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstPitch), 104),
+    (offset_of!(HIP_MEMCPY3D_r5_7, dstHeight), 108),
+    (offset_of!(HIP_MEMCPY3D_r5_7, WidthInBytes), 112),
+    (offset_of!(HIP_MEMCPY3D_r5_7, Height), 116),
+    (offset_of!(HIP_MEMCPY3D_r5_7, Depth), 120),
+]);
+
+const _: () = assert_layout("HIP_MEMCPY3D_r5_2", &[
+    (size_of::<HIP_MEMCPY3D_r5_2>(), 128),
+    (align_of::<HIP_MEMCPY3D_r5_2>(), 8),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcXInBytes), 0),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcY), 4),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcZ), 8),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcLOD), 12),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcMemoryType), 16),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcHost), 24),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcDevice), 32),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcArray), 40),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcPitch), 48),
+    (offset_of!(HIP_MEMCPY3D_r5_2, srcHeight), 52),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstXInBytes), 56),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstY), 60),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstZ), 64),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstLOD), 68),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstMemoryType), 72),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstHost), 80),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstDevice), 88),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstArray), 96),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstPitch), 104),
+    (offset_of!(HIP_MEMCPY3D_r5_2, dstHeight), 108),
+    (offset_of!(HIP_MEMCPY3D_r5_2, WidthInBytes), 112),
+    (offset_of!(HIP_MEMCPY3D_r5_2, Height), 116),
+    (offset_of!(HIP_MEMCPY3D_r5_2, Depth), 120),
+]);
+
+const _: () = assert_layout("HIP_MEMSET_NODE_PARAMS", &[
+    (size_of::<HIP_MEMSET_NODE_PARAMS>(), 40),
+    (align_of::<HIP_MEMSET_NODE_PARAMS>(), 8),
+    (offset_of!(HIP_MEMSET_NODE_PARAMS, dst), 0),
+    (offset_of!(HIP_MEMSET_NODE_PARAMS, pitch), 8),
+    (offset_of!(HIP_MEMSET_NODE_PARAMS, value), 16),
+    (offset_of!(HIP_MEMSET_NODE_PARAMS, elementSize), 20),
+    (offset_of!(HIP_MEMSET_NODE_PARAMS, width), 24),
+    (offset_of!(HIP_MEMSET_NODE_PARAMS, height), 32),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st__res__array", &[
+    (size_of::<HIP_RESOURCE_DESC_st__res__array>(), 8),
+    (align_of::<HIP_RESOURCE_DESC_st__res__array>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__array, hArray), 0),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st__res__mipmap", &[
+    (size_of::<HIP_RESOURCE_DESC_st__res__mipmap>(), 8),
+    (align_of::<HIP_RESOURCE_DESC_st__res__mipmap>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__mipmap, hMipmappedArray), 0),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st__res__linear", &[
+    (size_of::<HIP_RESOURCE_DESC_st__res__linear>(), 24),
+    (align_of::<HIP_RESOURCE_DESC_st__res__linear>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__linear, devPtr), 0),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__linear, format), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__linear, numChannels), 12),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__linear, sizeInBytes), 16),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st__res__pitch2D", &[
+    (size_of::<HIP_RESOURCE_DESC_st__res__pitch2D>(), 40),
+    (align_of::<HIP_RESOURCE_DESC_st__res__pitch2D>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, devPtr), 0),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, format), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, numChannels), 12),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, width), 16),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, height), 24),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__pitch2D, pitchInBytes), 32),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st__res__reserved", &[
+    (size_of::<HIP_RESOURCE_DESC_st__res__reserved>(), 128),
+    (align_of::<HIP_RESOURCE_DESC_st__res__reserved>(), 4),
+    (offset_of!(HIP_RESOURCE_DESC_st__res__reserved, reserved), 0),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st__res", &[
+    (size_of::<HIP_RESOURCE_DESC_st__res>(), 128),
+    (align_of::<HIP_RESOURCE_DESC_st__res>(), 8),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st", &[
+    (size_of::<HIP_RESOURCE_DESC_st>(), 144),
+    (align_of::<HIP_RESOURCE_DESC_st>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st, resType), 0),
+    (offset_of!(HIP_RESOURCE_DESC_st, res), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st, flags), 136),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st_r5_2__res__array", &[
+    (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__array>(), 8),
+    (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__array>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__array, hArray), 0),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st_r5_2__res__mipmap", &[
+    (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__mipmap>(), 8),
+    (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__mipmap>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__mipmap, hMipmappedArray), 0),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st_r5_2__res__linear", &[
+    (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__linear>(), 24),
+    (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__linear>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, devPtr), 0),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, format), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, numChannels), 12),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__linear, sizeInBytes), 16),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st_r5_2__res__pitch2D", &[
+    (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__pitch2D>(), 40),
+    (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__pitch2D>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, devPtr), 0),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, format), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, numChannels), 12),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, width), 16),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, height), 24),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__pitch2D, pitchInBytes), 32),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st_r5_2__res__reserved", &[
+    (size_of::<HIP_RESOURCE_DESC_st_r5_2__res__reserved>(), 128),
+    (align_of::<HIP_RESOURCE_DESC_st_r5_2__res__reserved>(), 4),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2__res__reserved, reserved), 0),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st_r5_2__res", &[
+    (size_of::<HIP_RESOURCE_DESC_st_r5_2__res>(), 128),
+    (align_of::<HIP_RESOURCE_DESC_st_r5_2__res>(), 8),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_DESC_st_r5_2", &[
+    (size_of::<HIP_RESOURCE_DESC_st_r5_2>(), 144),
+    (align_of::<HIP_RESOURCE_DESC_st_r5_2>(), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2, resType), 0),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2, res), 8),
+    (offset_of!(HIP_RESOURCE_DESC_st_r5_2, flags), 136),
+]);
+
+const _: () = assert_layout("HIP_RESOURCE_VIEW_DESC_st", &[
+    (size_of::<HIP_RESOURCE_VIEW_DESC_st>(), 112),
+    (align_of::<HIP_RESOURCE_VIEW_DESC_st>(), 8),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, format), 0),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, width), 8),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, height), 16),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, depth), 24),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, firstMipmapLevel), 32),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, lastMipmapLevel), 36),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, firstLayer), 40),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, lastLayer), 44),
+    (offset_of!(HIP_RESOURCE_VIEW_DESC_st, reserved), 48),
+]);
+
+const _: () = assert_layout("HIP_TEXTURE_DESC_st", &[
+    (size_of::<HIP_TEXTURE_DESC_st>(), 104),
+    (align_of::<HIP_TEXTURE_DESC_st>(), 4),
+    (offset_of!(HIP_TEXTURE_DESC_st, addressMode), 0),
+    (offset_of!(HIP_TEXTURE_DESC_st, filterMode), 12),
+    (offset_of!(HIP_TEXTURE_DESC_st, flags), 16),
+    (offset_of!(HIP_TEXTURE_DESC_st, maxAnisotropy), 20),
+    (offset_of!(HIP_TEXTURE_DESC_st, mipmapFilterMode), 24),
+    (offset_of!(HIP_TEXTURE_DESC_st, mipmapLevelBias), 28),
+    (offset_of!(HIP_TEXTURE_DESC_st, minMipmapLevelClamp), 32),
+    (offset_of!(HIP_TEXTURE_DESC_st, maxMipmapLevelClamp), 36),
+    (offset_of!(HIP_TEXTURE_DESC_st, borderColor), 40),
+    (offset_of!(HIP_TEXTURE_DESC_st, reserved), 56),
+]);
+
+const _: () = assert_layout("char1", &[
+    (size_of::<char1>(), 1),
+    (align_of::<char1>(), 1),
+    (offset_of!(char1, x), 0),
+]);
+
+const _: () = assert_layout("char2", &[
+    (size_of::<char2>(), 2),
+    (align_of::<char2>(), 1),
+    (offset_of!(char2, x), 0),
+    (offset_of!(char2, y), 1),
+]);
+
+const _: () = assert_layout("char3", &[
+    (size_of::<char3>(), 3),
+    (align_of::<char3>(), 1),
+    (offset_of!(char3, x), 0),
+    (offset_of!(char3, y), 1),
+    (offset_of!(char3, z), 2),
+]);
+
+const _: () = assert_layout("char4", &[
+    (size_of::<char4>(), 4),
+    (align_of::<char4>(), 1),
+    (offset_of!(char4, x), 0),
+    (offset_of!(char4, y), 1),
+    (offset_of!(char4, z), 2),
+    (offset_of!(char4, w), 3),
+]);
+
+const _: () = assert_layout("dim3", &[
+    (size_of::<dim3>(), 12),
+    (align_of::<dim3>(), 4),
+    (offset_of!(dim3, x), 0),
+    (offset_of!(dim3, y), 4),
+    (offset_of!(dim3, z), 8),
+]);
+
+const _: () = assert_layout("double1", &[
+    (size_of::<double1>(), 8),
+    (align_of::<double1>(), 8),
+    (offset_of!(double1, x), 0),
+]);
+
+const _: () = assert_layout("double2", &[
+    (size_of::<double2>(), 16),
+    (align_of::<double2>(), 8),
+    (offset_of!(double2, x), 0),
+    (offset_of!(double2, y), 8),
+]);
+
+const _: () = assert_layout("double3", &[
+    (size_of::<double3>(), 24),
+    (align_of::<double3>(), 8),
+    (offset_of!(double3, x), 0),
+    (offset_of!(double3, y), 8),
+    (offset_of!(double3, z), 16),
+]);
+
+const _: () = assert_layout("double4", &[
+    (size_of::<double4>(), 32),
+    (align_of::<double4>(), 8),
+    (offset_of!(double4, x), 0),
+    (offset_of!(double4, y), 8),
+    (offset_of!(double4, z), 16),
+    (offset_of!(double4, w), 24),
+]);
+
+const _: () = assert_layout("float1", &[
+    (size_of::<float1>(), 4),
+    (align_of::<float1>(), 4),
+    (offset_of!(float1, x), 0),
+]);
+
+const _: () = assert_layout("float2", &[
+    (size_of::<float2>(), 8),
+    (align_of::<float2>(), 4),
+    (offset_of!(float2, x), 0),
+    (offset_of!(float2, y), 4),
+]);
+
+const _: () = assert_layout("float3", &[
+    (size_of::<float3>(), 12),
+    (align_of::<float3>(), 4),
+    (offset_of!(float3, x), 0),
+    (offset_of!(float3, y), 4),
+    (offset_of!(float3, z), 8),
+]);
+
+const _: () = assert_layout("float4", &[
+    (size_of::<float4>(), 16),
+    (align_of::<float4>(), 4),
+    (offset_of!(float4, x), 0),
+    (offset_of!(float4, y), 4),
+    (offset_of!(float4, z), 8),
+    (offset_of!(float4, w), 12),
+]);
+
+const _: () = assert_layout("hipAccessPolicyWindow", &[
+    (size_of::<hipAccessPolicyWindow>(), 32),
+    (align_of::<hipAccessPolicyWindow>(), 8),
+    (offset_of!(hipAccessPolicyWindow, base_ptr), 0),
+    (offset_of!(hipAccessPolicyWindow, hitProp), 8),
+    (offset_of!(hipAccessPolicyWindow, hitRatio), 12),
+    (offset_of!(hipAccessPolicyWindow, missProp), 16),
+    (offset_of!(hipAccessPolicyWindow, num_bytes), 24),
+]);
+
+const _: () = assert_layout("hipArray_r5_7", &[
+    (size_of::<hipArray_r5_7>(), 64),
+    (align_of::<hipArray_r5_7>(), 8),
+    (offset_of!(hipArray_r5_7, data), 0),
+    (offset_of!(hipArray_r5_7, desc), 8),
+    (offset_of!(hipArray_r5_7, type_), 28),
+    (offset_of!(hipArray_r5_7, width), 32),
+    (offset_of!(hipArray_r5_7, height), 36),
+    (offset_of!(hipArray_r5_7, depth), 40),
+    (offset_of!(hipArray_r5_7, Format), 44),
+    (offset_of!(hipArray_r5_7, NumChannels), 48),
+    (offset_of!(hipArray_r5_7, isDrv), 52),
+    (offset_of!(hipArray_r5_7, textureType), 56),
+    (offset_of!(hipArray_r5_7, flags), 60),
+]);
+
+const _: () = assert_layout("hipArray_r5_2", &[
+    (size_of::<hipArray_r5_2>(), 64),
+    (align_of::<hipArray_r5_2>(), 8),
+    (offset_of!(hipArray_r5_2, data), 0),
+    (offset_of!(hipArray_r5_2, desc), 8),
+    (offset_of!(hipArray_r5_2, type_), 28),
+    (offset_of!(hipArray_r5_2, width), 32),
+    (offset_of!(hipArray_r5_2, height), 36),
+    (offset_of!(hipArray_r5_2, depth), 40),
+    (offset_of!(hipArray_r5_2, Format), 44),
+    (offset_of!(hipArray_r5_2, NumChannels), 48),
+    (offset_of!(hipArray_r5_2, isDrv), 52),
+    (offset_of!(hipArray_r5_2, textureType), 56),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo__resource", &[
+    (size_of::<hipArrayMapInfo__resource>(), 64),
+    (align_of::<hipArrayMapInfo__resource>(), 8),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo__subresource__sparseLevel", &[
+    (size_of::<hipArrayMapInfo__subresource__sparseLevel>(), 32),
+    (align_of::<hipArrayMapInfo__subresource__sparseLevel>(), 4),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, level), 0),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, layer), 4),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, offsetX), 8),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, offsetY), 12),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, offsetZ), 16),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, extentWidth), 20),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, extentHeight), 24),
+    (offset_of!(hipArrayMapInfo__subresource__sparseLevel, extentDepth), 28),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo__subresource__miptail", &[
+    (size_of::<hipArrayMapInfo__subresource__miptail>(), 24),
+    (align_of::<hipArrayMapInfo__subresource__miptail>(), 8),
+    (offset_of!(hipArrayMapInfo__subresource__miptail, layer), 0),
+    (offset_of!(hipArrayMapInfo__subresource__miptail, offset), 8),
+    (offset_of!(hipArrayMapInfo__subresource__miptail, size), 16),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo__subresource", &[
+    (size_of::<hipArrayMapInfo__subresource>(), 32),
+    (align_of::<hipArrayMapInfo__subresource>(), 8),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo__memHandle", &[
+    (size_of::<hipArrayMapInfo__memHandle>(), 8),
+    (align_of::<hipArrayMapInfo__memHandle>(), 8),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo", &[
+    (size_of::<hipArrayMapInfo>(), 152),
+    (align_of::<hipArrayMapInfo>(), 8),
+    (offset_of!(hipArrayMapInfo, resourceType), 0),
+    (offset_of!(hipArrayMapInfo, resource), 8),
+    (offset_of!(hipArrayMapInfo, subresourceType), 72),
+    (offset_of!(hipArrayMapInfo, subresource), 80),
+    (offset_of!(hipArrayMapInfo, memOperationType), 112),
+    (offset_of!(hipArrayMapInfo, memHandleType), 116),
+    (offset_of!(hipArrayMapInfo, memHandle), 120),
+    (offset_of!(hipArrayMapInfo, offset), 128),
+    (offset_of!(hipArrayMapInfo, deviceBitMask), 136),
+    (offset_of!(hipArrayMapInfo, flags), 140),
+    (offset_of!(hipArrayMapInfo, reserved), 144),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo_r5_2__resource", &[
+    (size_of::<hipArrayMapInfo_r5_2__resource>(), 64),
+    (align_of::<hipArrayMapInfo_r5_2__resource>(), 8),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo_r5_2__subresource__sparseLevel", &[
+    (size_of::<hipArrayMapInfo_r5_2__subresource__sparseLevel>(), 32),
+    (align_of::<hipArrayMapInfo_r5_2__subresource__sparseLevel>(), 4),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, level), 0),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, layer), 4),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, offsetX), 8),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, offsetY), 12),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, offsetZ), 16),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, extentWidth), 20),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, extentHeight), 24),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__sparseLevel, extentDepth), 28),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo_r5_2__subresource__miptail", &[
+    (size_of::<hipArrayMapInfo_r5_2__subresource__miptail>(), 24),
+    (align_of::<hipArrayMapInfo_r5_2__subresource__miptail>(), 8),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__miptail, layer), 0),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__miptail, offset), 8),
+    (offset_of!(hipArrayMapInfo_r5_2__subresource__miptail, size), 16),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo_r5_2__subresource", &[
+    (size_of::<hipArrayMapInfo_r5_2__subresource>(), 32),
+    (align_of::<hipArrayMapInfo_r5_2__subresource>(), 8),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo_r5_2__memHandle", &[
+    (size_of::<hipArrayMapInfo_r5_2__memHandle>(), 8),
+    (align_of::<hipArrayMapInfo_r5_2__memHandle>(), 8),
+]);
+
+const _: () = assert_layout("hipArrayMapInfo_r5_2", &[
+    (size_of::<hipArrayMapInfo_r5_2>(), 152),
+    (align_of::<hipArrayMapInfo_r5_2>(), 8),
+    (offset_of!(hipArrayMapInfo_r5_2, resourceType), 0),
+    (offset_of!(hipArrayMapInfo_r5_2, resource), 8),
+    (offset_of!(hipArrayMapInfo_r5_2, subresourceType), 72),
+    (offset_of!(hipArrayMapInfo_r5_2, subresource), 80),
+    (offset_of!(hipArrayMapInfo_r5_2, memOperationType), 112),
+    (offset_of!(hipArrayMapInfo_r5_2, memHandleType), 116),
+    (offset_of!(hipArrayMapInfo_r5_2, memHandle), 120),
+    (offset_of!(hipArrayMapInfo_r5_2, offset), 128),
+    (offset_of!(hipArrayMapInfo_r5_2, deviceBitMask), 136),
+    (offset_of!(hipArrayMapInfo_r5_2, flags), 140),
+    (offset_of!(hipArrayMapInfo_r5_2, reserved), 144),
+]);
+
+const _: () = assert_layout("hipArrayMemoryRequirements", &[
+    (size_of::<hipArrayMemoryRequirements>(), 16),
+    (align_of::<hipArrayMemoryRequirements>(), 8),
+    (offset_of!(hipArrayMemoryRequirements, alignment), 0),
+    (offset_of!(hipArrayMemoryRequirements, size), 8),
+]);
+
+const _: () = assert_layout("hipBatchMemOpNodeParams", &[
+    (size_of::<hipBatchMemOpNodeParams>(), 32),
+    (align_of::<hipBatchMemOpNodeParams>(), 8),
+    (offset_of!(hipBatchMemOpNodeParams, ctx), 0),
+    (offset_of!(hipBatchMemOpNodeParams, count), 8),
+    (offset_of!(hipBatchMemOpNodeParams, paramArray), 16),
+    (offset_of!(hipBatchMemOpNodeParams, flags), 24),
+]);
+
+const _: () = assert_layout("hipChannelFormatDesc", &[
+    (size_of::<hipChannelFormatDesc>(), 20),
+    (align_of::<hipChannelFormatDesc>(), 4),
+    (offset_of!(hipChannelFormatDesc, x), 0),
+    (offset_of!(hipChannelFormatDesc, y), 4),
+    (offset_of!(hipChannelFormatDesc, z), 8),
+    (offset_of!(hipChannelFormatDesc, w), 12),
+    (offset_of!(hipChannelFormatDesc, f), 16),
+]);
+
+const _: () = assert_layout("hipChildGraphNodeParams", &[
+    (size_of::<hipChildGraphNodeParams>(), 8),
+    (align_of::<hipChildGraphNodeParams>(), 8),
+    (offset_of!(hipChildGraphNodeParams, graph), 0),
+]);
+
+const _: () = assert_layout("hipDevResource_st__anon0", &[
+    (size_of::<hipDevResource_st__anon0>(), 40),
+    (align_of::<hipDevResource_st__anon0>(), 4),
+]);
+
+const _: () = assert_layout("hipDevResource_st", &[
+    (size_of::<hipDevResource_st>(), 144),
+    (align_of::<hipDevResource_st>(), 8),
+    (offset_of!(hipDevResource_st, type_), 0),
+    (offset_of!(hipDevResource_st, _internal_padding), 4),
+    (offset_of!(hipDevResource_st, anon0), 96),
+    (offset_of!(hipDevResource_st, nextResource), 136),
+]);
+
+const _: () = assert_layout("hipDevSmResource", &[
+    (size_of::<hipDevSmResource>(), 16),
+    (align_of::<hipDevSmResource>(), 4),
+    (offset_of!(hipDevSmResource, smCount), 0),
+    (offset_of!(hipDevSmResource, minSmPartitionSize), 4),
+    (offset_of!(hipDevSmResource, smCoscheduledAlignment), 8),
+    (offset_of!(hipDevSmResource, flags), 12),
+]);
+
+const _: () = assert_layout("hipDevSmResourceGroupParams_st", &[
+    (size_of::<hipDevSmResourceGroupParams_st>(), 64),
+    (align_of::<hipDevSmResourceGroupParams_st>(), 4),
+    (offset_of!(hipDevSmResourceGroupParams_st, smCount), 0),
+    (offset_of!(hipDevSmResourceGroupParams_st, coscheduledSmCount), 4),
+    (offset_of!(hipDevSmResourceGroupParams_st, preferredCoscheduledSmCount), 8),
+    (offset_of!(hipDevSmResourceGroupParams_st, flags), 12),
+    (offset_of!(hipDevSmResourceGroupParams_st, reserved), 16),
+]);
+
+const _: () = assert_layout("hipDevWorkqueueConfigResource", &[
+    (size_of::<hipDevWorkqueueConfigResource>(), 12),
+    (align_of::<hipDevWorkqueueConfigResource>(), 4),
+    (offset_of!(hipDevWorkqueueConfigResource, device), 0),
+    (offset_of!(hipDevWorkqueueConfigResource, wqConcurrencyLimit), 4),
+    (offset_of!(hipDevWorkqueueConfigResource, sharingScope), 8),
+]);
+
+const _: () = assert_layout("hipDevWorkqueueResource", &[
+    (size_of::<hipDevWorkqueueResource>(), 40),
+    (align_of::<hipDevWorkqueueResource>(), 1),
+    (offset_of!(hipDevWorkqueueResource, reserved), 0),
+]);
+
+const _: () = assert_layout("hipDeviceArch_t", &[
+    (size_of::<hipDeviceArch_t>(), 4),
+    (align_of::<hipDeviceArch_t>(), 4),
+    (offset_of!(hipDeviceArch_t, _bits_hasGlobalInt32Atomics), 0),
+]);
+
+const _: () = assert_layout("hipDeviceProp_t", &[
+    (size_of::<hipDeviceProp_t>(), 1472),
+    (align_of::<hipDeviceProp_t>(), 8),
+    (offset_of!(hipDeviceProp_t, name), 0),
+    (offset_of!(hipDeviceProp_t, uuid), 256),
+    (offset_of!(hipDeviceProp_t, luid), 272),
+    (offset_of!(hipDeviceProp_t, luidDeviceNodeMask), 280),
+    (offset_of!(hipDeviceProp_t, totalGlobalMem), 288),
+    (offset_of!(hipDeviceProp_t, sharedMemPerBlock), 296),
+    (offset_of!(hipDeviceProp_t, regsPerBlock), 304),
+    (offset_of!(hipDeviceProp_t, warpSize), 308),
+    (offset_of!(hipDeviceProp_t, memPitch), 312),
+    (offset_of!(hipDeviceProp_t, maxThreadsPerBlock), 320),
+    (offset_of!(hipDeviceProp_t, maxThreadsDim), 324),
+    (offset_of!(hipDeviceProp_t, maxGridSize), 336),
+    (offset_of!(hipDeviceProp_t, clockRate), 348),
+    (offset_of!(hipDeviceProp_t, totalConstMem), 352),
+    (offset_of!(hipDeviceProp_t, major), 360),
+    (offset_of!(hipDeviceProp_t, minor), 364),
+    (offset_of!(hipDeviceProp_t, textureAlignment), 368),
+    (offset_of!(hipDeviceProp_t, texturePitchAlignment), 376),
+    (offset_of!(hipDeviceProp_t, deviceOverlap), 384),
+    (offset_of!(hipDeviceProp_t, multiProcessorCount), 388),
+    (offset_of!(hipDeviceProp_t, kernelExecTimeoutEnabled), 392),
+    (offset_of!(hipDeviceProp_t, integrated), 396),
+    (offset_of!(hipDeviceProp_t, canMapHostMemory), 400),
+    (offset_of!(hipDeviceProp_t, computeMode), 404),
+    (offset_of!(hipDeviceProp_t, maxTexture1D), 408),
+    (offset_of!(hipDeviceProp_t, maxTexture1DMipmap), 412),
+    (offset_of!(hipDeviceProp_t, maxTexture1DLinear), 416),
+    (offset_of!(hipDeviceProp_t, maxTexture2D), 420),
+    (offset_of!(hipDeviceProp_t, maxTexture2DMipmap), 428),
+    (offset_of!(hipDeviceProp_t, maxTexture2DLinear), 436),
+    (offset_of!(hipDeviceProp_t, maxTexture2DGather), 448),
+    (offset_of!(hipDeviceProp_t, maxTexture3D), 456),
+    (offset_of!(hipDeviceProp_t, maxTexture3DAlt), 468),
+    (offset_of!(hipDeviceProp_t, maxTextureCubemap), 480),
+    (offset_of!(hipDeviceProp_t, maxTexture1DLayered), 484),
+    (offset_of!(hipDeviceProp_t, maxTexture2DLayered), 492),
+    (offset_of!(hipDeviceProp_t, maxTextureCubemapLayered), 504),
+    (offset_of!(hipDeviceProp_t, maxSurface1D), 512),
+    (offset_of!(hipDeviceProp_t, maxSurface2D), 516),
+    (offset_of!(hipDeviceProp_t, maxSurface3D), 524),
+    (offset_of!(hipDeviceProp_t, maxSurface1DLayered), 536),
+    (offset_of!(hipDeviceProp_t, maxSurface2DLayered), 544),
+    (offset_of!(hipDeviceProp_t, maxSurfaceCubemap), 556),
+    (offset_of!(hipDeviceProp_t, maxSurfaceCubemapLayered), 560),
+    (offset_of!(hipDeviceProp_t, surfaceAlignment), 568),
+    (offset_of!(hipDeviceProp_t, concurrentKernels), 576),
+    (offset_of!(hipDeviceProp_t, ECCEnabled), 580),
+    (offset_of!(hipDeviceProp_t, pciBusID), 584),
+    (offset_of!(hipDeviceProp_t, pciDeviceID), 588),
+    (offset_of!(hipDeviceProp_t, pciDomainID), 592),
+    (offset_of!(hipDeviceProp_t, tccDriver), 596),
+    (offset_of!(hipDeviceProp_t, asyncEngineCount), 600),
+    (offset_of!(hipDeviceProp_t, unifiedAddressing), 604),
+    (offset_of!(hipDeviceProp_t, memoryClockRate), 608),
+    (offset_of!(hipDeviceProp_t, memoryBusWidth), 612),
+    (offset_of!(hipDeviceProp_t, l2CacheSize), 616),
+    (offset_of!(hipDeviceProp_t, persistingL2CacheMaxSize), 620),
+    (offset_of!(hipDeviceProp_t, maxThreadsPerMultiProcessor), 624),
+    (offset_of!(hipDeviceProp_t, streamPrioritiesSupported), 628),
+    (offset_of!(hipDeviceProp_t, globalL1CacheSupported), 632),
+    (offset_of!(hipDeviceProp_t, localL1CacheSupported), 636),
+    (offset_of!(hipDeviceProp_t, sharedMemPerMultiprocessor), 640),
+    (offset_of!(hipDeviceProp_t, regsPerMultiprocessor), 648),
+    (offset_of!(hipDeviceProp_t, managedMemory), 652),
+    (offset_of!(hipDeviceProp_t, isMultiGpuBoard), 656),
+    (offset_of!(hipDeviceProp_t, multiGpuBoardGroupID), 660),
+    (offset_of!(hipDeviceProp_t, hostNativeAtomicSupported), 664),
+    (offset_of!(hipDeviceProp_t, singleToDoublePrecisionPerfRatio), 668),
+    (offset_of!(hipDeviceProp_t, pageableMemoryAccess), 672),
+    (offset_of!(hipDeviceProp_t, concurrentManagedAccess), 676),
+    (offset_of!(hipDeviceProp_t, computePreemptionSupported), 680),
+    (offset_of!(hipDeviceProp_t, canUseHostPointerForRegisteredMem), 684),
+    (offset_of!(hipDeviceProp_t, cooperativeLaunch), 688),
+    (offset_of!(hipDeviceProp_t, cooperativeMultiDeviceLaunch), 692),
+    (offset_of!(hipDeviceProp_t, sharedMemPerBlockOptin), 696),
+    (offset_of!(hipDeviceProp_t, pageableMemoryAccessUsesHostPageTables), 704),
+    (offset_of!(hipDeviceProp_t, directManagedMemAccessFromHost), 708),
+    (offset_of!(hipDeviceProp_t, maxBlocksPerMultiProcessor), 712),
+    (offset_of!(hipDeviceProp_t, accessPolicyMaxWindowSize), 716),
+    (offset_of!(hipDeviceProp_t, reservedSharedMemPerBlock), 720),
+    (offset_of!(hipDeviceProp_t, hostRegisterSupported), 728),
+    (offset_of!(hipDeviceProp_t, sparseHipArraySupported), 732),
+    (offset_of!(hipDeviceProp_t, hostRegisterReadOnlySupported), 736),
+    (offset_of!(hipDeviceProp_t, timelineSemaphoreInteropSupported), 740),
+    (offset_of!(hipDeviceProp_t, memoryPoolsSupported), 744),
+    (offset_of!(hipDeviceProp_t, gpuDirectRDMASupported), 748),
+    (offset_of!(hipDeviceProp_t, gpuDirectRDMAFlushWritesOptions), 752),
+    (offset_of!(hipDeviceProp_t, gpuDirectRDMAWritesOrdering), 756),
+    (offset_of!(hipDeviceProp_t, memoryPoolSupportedHandleTypes), 760),
+    (offset_of!(hipDeviceProp_t, deferredMappingHipArraySupported), 764),
+    (offset_of!(hipDeviceProp_t, ipcEventSupported), 768),
+    (offset_of!(hipDeviceProp_t, clusterLaunch), 772),
+    (offset_of!(hipDeviceProp_t, unifiedFunctionPointers), 776),
+    (offset_of!(hipDeviceProp_t, reserved), 780),
+    (offset_of!(hipDeviceProp_t, hipReserved), 1032),
+    (offset_of!(hipDeviceProp_t, gcnArchName), 1160),
+    (offset_of!(hipDeviceProp_t, maxSharedMemoryPerMultiProcessor), 1416),
+    (offset_of!(hipDeviceProp_t, clockInstructionRate), 1424),
+    (offset_of!(hipDeviceProp_t, arch), 1428),
+    (offset_of!(hipDeviceProp_t, hdpMemFlushCntl), 1432),
+    (offset_of!(hipDeviceProp_t, hdpRegFlushCntl), 1440),
+    (offset_of!(hipDeviceProp_t, cooperativeMultiDeviceUnmatchedFunc), 1448),
+    (offset_of!(hipDeviceProp_t, cooperativeMultiDeviceUnmatchedGridDim), 1452),
+    (offset_of!(hipDeviceProp_t, cooperativeMultiDeviceUnmatchedBlockDim), 1456),
+    (offset_of!(hipDeviceProp_t, cooperativeMultiDeviceUnmatchedSharedMem), 1460),
+    (offset_of!(hipDeviceProp_t, isLargeBar), 1464),
+    (offset_of!(hipDeviceProp_t, asicRevision), 1468),
+]);
+
+const _: () = assert_layout("hipDeviceProp_t_r5_2", &[
+    (size_of::<hipDeviceProp_t_r5_2>(), 792),
+    (align_of::<hipDeviceProp_t_r5_2>(), 8),
+    (offset_of!(hipDeviceProp_t_r5_2, name), 0),
+    (offset_of!(hipDeviceProp_t_r5_2, totalGlobalMem), 256),
+    (offset_of!(hipDeviceProp_t_r5_2, sharedMemPerBlock), 264),
+    (offset_of!(hipDeviceProp_t_r5_2, regsPerBlock), 272),
+    (offset_of!(hipDeviceProp_t_r5_2, warpSize), 276),
+    (offset_of!(hipDeviceProp_t_r5_2, maxThreadsPerBlock), 280),
+    (offset_of!(hipDeviceProp_t_r5_2, maxThreadsDim), 284),
+    (offset_of!(hipDeviceProp_t_r5_2, maxGridSize), 296),
+    (offset_of!(hipDeviceProp_t_r5_2, clockRate), 308),
+    (offset_of!(hipDeviceProp_t_r5_2, memoryClockRate), 312),
+    (offset_of!(hipDeviceProp_t_r5_2, memoryBusWidth), 316),
+    (offset_of!(hipDeviceProp_t_r5_2, totalConstMem), 320),
+    (offset_of!(hipDeviceProp_t_r5_2, major), 328),
+    (offset_of!(hipDeviceProp_t_r5_2, minor), 332),
+    (offset_of!(hipDeviceProp_t_r5_2, multiProcessorCount), 336),
+    (offset_of!(hipDeviceProp_t_r5_2, l2CacheSize), 340),
+    (offset_of!(hipDeviceProp_t_r5_2, maxThreadsPerMultiProcessor), 344),
+    (offset_of!(hipDeviceProp_t_r5_2, computeMode), 348),
+    (offset_of!(hipDeviceProp_t_r5_2, clockInstructionRate), 352),
+    (offset_of!(hipDeviceProp_t_r5_2, arch), 356),
+    (offset_of!(hipDeviceProp_t_r5_2, concurrentKernels), 360),
+    (offset_of!(hipDeviceProp_t_r5_2, pciDomainID), 364),
+    (offset_of!(hipDeviceProp_t_r5_2, pciBusID), 368),
+    (offset_of!(hipDeviceProp_t_r5_2, pciDeviceID), 372),
+    (offset_of!(hipDeviceProp_t_r5_2, maxSharedMemoryPerMultiProcessor), 376),
+    (offset_of!(hipDeviceProp_t_r5_2, isMultiGpuBoard), 384),
+    (offset_of!(hipDeviceProp_t_r5_2, canMapHostMemory), 388),
+    (offset_of!(hipDeviceProp_t_r5_2, gcnArch), 392),
+    (offset_of!(hipDeviceProp_t_r5_2, gcnArchName), 396),
+    (offset_of!(hipDeviceProp_t_r5_2, integrated), 652),
+    (offset_of!(hipDeviceProp_t_r5_2, cooperativeLaunch), 656),
+    (offset_of!(hipDeviceProp_t_r5_2, cooperativeMultiDeviceLaunch), 660),
+    (offset_of!(hipDeviceProp_t_r5_2, maxTexture1DLinear), 664),
+    (offset_of!(hipDeviceProp_t_r5_2, maxTexture1D), 668),
+    (offset_of!(hipDeviceProp_t_r5_2, maxTexture2D), 672),
+    (offset_of!(hipDeviceProp_t_r5_2, maxTexture3D), 680),
+    (offset_of!(hipDeviceProp_t_r5_2, hdpMemFlushCntl), 696),
+    (offset_of!(hipDeviceProp_t_r5_2, hdpRegFlushCntl), 704),
+    (offset_of!(hipDeviceProp_t_r5_2, memPitch), 712),
+    (offset_of!(hipDeviceProp_t_r5_2, textureAlignment), 720),
+    (offset_of!(hipDeviceProp_t_r5_2, texturePitchAlignment), 728),
+    (offset_of!(hipDeviceProp_t_r5_2, kernelExecTimeoutEnabled), 736),
+    (offset_of!(hipDeviceProp_t_r5_2, ECCEnabled), 740),
+    (offset_of!(hipDeviceProp_t_r5_2, tccDriver), 744),
+    (offset_of!(hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedFunc), 748),
+    (offset_of!(hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedGridDim), 752),
+    (offset_of!(hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedBlockDim), 756),
+    (offset_of!(hipDeviceProp_t_r5_2, cooperativeMultiDeviceUnmatchedSharedMem), 760),
+    (offset_of!(hipDeviceProp_t_r5_2, isLargeBar), 764),
+    (offset_of!(hipDeviceProp_t_r5_2, asicRevision), 768),
+    (offset_of!(hipDeviceProp_t_r5_2, managedMemory), 772),
+    (offset_of!(hipDeviceProp_t_r5_2, directManagedMemAccessFromHost), 776),
+    (offset_of!(hipDeviceProp_t_r5_2, concurrentManagedAccess), 780),
+    (offset_of!(hipDeviceProp_t_r5_2, pageableMemoryAccess), 784),
+    (offset_of!(hipDeviceProp_t_r5_2, pageableMemoryAccessUsesHostPageTables), 788),
+]);
+
+const _: () = assert_layout("hipEventRecordNodeParams", &[
+    (size_of::<hipEventRecordNodeParams>(), 8),
+    (align_of::<hipEventRecordNodeParams>(), 8),
+    (offset_of!(hipEventRecordNodeParams, event), 0),
+]);
+
+const _: () = assert_layout("hipEventWaitNodeParams", &[
+    (size_of::<hipEventWaitNodeParams>(), 8),
+    (align_of::<hipEventWaitNodeParams>(), 8),
+    (offset_of!(hipEventWaitNodeParams, event), 0),
+]);
+
+const _: () = assert_layout("hipExtDynDataPrefetchConfig", &[
+    (size_of::<hipExtDynDataPrefetchConfig>(), 72),
+    (align_of::<hipExtDynDataPrefetchConfig>(), 8),
+    (offset_of!(hipExtDynDataPrefetchConfig, numRegions), 0),
+    (offset_of!(hipExtDynDataPrefetchConfig, temporal), 4),
+    (offset_of!(hipExtDynDataPrefetchConfig, regions), 8),
+]);
+
+const _: () = assert_layout("hipExtDynDataPrefetchRegion", &[
+    (size_of::<hipExtDynDataPrefetchRegion>(), 32),
+    (align_of::<hipExtDynDataPrefetchRegion>(), 8),
+    (offset_of!(hipExtDynDataPrefetchRegion, address), 0),
+    (offset_of!(hipExtDynDataPrefetchRegion, stride), 8),
+    (offset_of!(hipExtDynDataPrefetchRegion, width), 16),
+    (offset_of!(hipExtDynDataPrefetchRegion, height), 24),
+]);
+
+const _: () = assert_layout("hipExtent", &[
+    (size_of::<hipExtent>(), 24),
+    (align_of::<hipExtent>(), 8),
+    (offset_of!(hipExtent, width), 0),
+    (offset_of!(hipExtent, height), 8),
+    (offset_of!(hipExtent, depth), 16),
+]);
+
+const _: () = assert_layout("hipExternalMemoryBufferDesc_st", &[
+    (size_of::<hipExternalMemoryBufferDesc_st>(), 88),
+    (align_of::<hipExternalMemoryBufferDesc_st>(), 8),
+    (offset_of!(hipExternalMemoryBufferDesc_st, offset), 0),
+    (offset_of!(hipExternalMemoryBufferDesc_st, size), 8),
+    (offset_of!(hipExternalMemoryBufferDesc_st, flags), 16),
+    (offset_of!(hipExternalMemoryBufferDesc_st, reserved), 20),
+]);
+
+const _: () = assert_layout("hipExternalMemoryBufferDesc_st_r5_2", &[
+    (size_of::<hipExternalMemoryBufferDesc_st_r5_2>(), 24),
+    (align_of::<hipExternalMemoryBufferDesc_st_r5_2>(), 8),
+    (offset_of!(hipExternalMemoryBufferDesc_st_r5_2, offset), 0),
+    (offset_of!(hipExternalMemoryBufferDesc_st_r5_2, size), 8),
+    (offset_of!(hipExternalMemoryBufferDesc_st_r5_2, flags), 16),
+]);
+
+const _: () = assert_layout("hipExternalMemoryHandleDesc_st__handle__win32", &[
+    (size_of::<hipExternalMemoryHandleDesc_st__handle__win32>(), 16),
+    (align_of::<hipExternalMemoryHandleDesc_st__handle__win32>(), 8),
+    (offset_of!(hipExternalMemoryHandleDesc_st__handle__win32, handle), 0),
+    (offset_of!(hipExternalMemoryHandleDesc_st__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("hipExternalMemoryHandleDesc_st__handle", &[
+    (size_of::<hipExternalMemoryHandleDesc_st__handle>(), 16),
+    (align_of::<hipExternalMemoryHandleDesc_st__handle>(), 8),
+]);
+
+const _: () = assert_layout("hipExternalMemoryHandleDesc_st", &[
+    (size_of::<hipExternalMemoryHandleDesc_st>(), 104),
+    (align_of::<hipExternalMemoryHandleDesc_st>(), 8),
+    (offset_of!(hipExternalMemoryHandleDesc_st, type_), 0),
+    (offset_of!(hipExternalMemoryHandleDesc_st, handle), 8),
+    (offset_of!(hipExternalMemoryHandleDesc_st, size), 24),
+    (offset_of!(hipExternalMemoryHandleDesc_st, flags), 32),
+    (offset_of!(hipExternalMemoryHandleDesc_st, reserved), 36),
+]);
+
+const _: () = assert_layout("hipExternalMemoryHandleDesc_st_r5_2__handle__win32", &[
+    (size_of::<hipExternalMemoryHandleDesc_st_r5_2__handle__win32>(), 16),
+    (align_of::<hipExternalMemoryHandleDesc_st_r5_2__handle__win32>(), 8),
+    (offset_of!(hipExternalMemoryHandleDesc_st_r5_2__handle__win32, handle), 0),
+    (offset_of!(hipExternalMemoryHandleDesc_st_r5_2__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("hipExternalMemoryHandleDesc_st_r5_2__handle", &[
+    (size_of::<hipExternalMemoryHandleDesc_st_r5_2__handle>(), 16),
+    (align_of::<hipExternalMemoryHandleDesc_st_r5_2__handle>(), 8),
+]);
+
+const _: () = assert_layout("hipExternalMemoryHandleDesc_st_r5_2", &[
+    (size_of::<hipExternalMemoryHandleDesc_st_r5_2>(), 40),
+    (align_of::<hipExternalMemoryHandleDesc_st_r5_2>(), 8),
+    (offset_of!(hipExternalMemoryHandleDesc_st_r5_2, type_), 0),
+    (offset_of!(hipExternalMemoryHandleDesc_st_r5_2, handle), 8),
+    (offset_of!(hipExternalMemoryHandleDesc_st_r5_2, size), 24),
+    (offset_of!(hipExternalMemoryHandleDesc_st_r5_2, flags), 32),
+]);
+
+const _: () = assert_layout("hipExternalMemoryMipmappedArrayDesc_st", &[
+    (size_of::<hipExternalMemoryMipmappedArrayDesc_st>(), 64),
+    (align_of::<hipExternalMemoryMipmappedArrayDesc_st>(), 8),
+    (offset_of!(hipExternalMemoryMipmappedArrayDesc_st, offset), 0),
+    (offset_of!(hipExternalMemoryMipmappedArrayDesc_st, formatDesc), 8),
+    (offset_of!(hipExternalMemoryMipmappedArrayDesc_st, extent), 32),
+    (offset_of!(hipExternalMemoryMipmappedArrayDesc_st, flags), 56),
+    (offset_of!(hipExternalMemoryMipmappedArrayDesc_st, numLevels), 60),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreHandleDesc_st__handle__win32", &[
+    (size_of::<hipExternalSemaphoreHandleDesc_st__handle__win32>(), 16),
+    (align_of::<hipExternalSemaphoreHandleDesc_st__handle__win32>(), 8),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st__handle__win32, handle), 0),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreHandleDesc_st__handle", &[
+    (size_of::<hipExternalSemaphoreHandleDesc_st__handle>(), 16),
+    (align_of::<hipExternalSemaphoreHandleDesc_st__handle>(), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreHandleDesc_st", &[
+    (size_of::<hipExternalSemaphoreHandleDesc_st>(), 96),
+    (align_of::<hipExternalSemaphoreHandleDesc_st>(), 8),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st, type_), 0),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st, handle), 8),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st, flags), 24),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st, reserved), 28),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32", &[
+    (size_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32>(), 16),
+    (align_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32>(), 8),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32, handle), 0),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2__handle__win32, name), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreHandleDesc_st_r5_2__handle", &[
+    (size_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle>(), 16),
+    (align_of::<hipExternalSemaphoreHandleDesc_st_r5_2__handle>(), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreHandleDesc_st_r5_2", &[
+    (size_of::<hipExternalSemaphoreHandleDesc_st_r5_2>(), 32),
+    (align_of::<hipExternalSemaphoreHandleDesc_st_r5_2>(), 8),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2, type_), 0),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2, handle), 8),
+    (offset_of!(hipExternalSemaphoreHandleDesc_st_r5_2, flags), 24),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalNodeParams", &[
+    (size_of::<hipExternalSemaphoreSignalNodeParams>(), 24),
+    (align_of::<hipExternalSemaphoreSignalNodeParams>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalNodeParams, extSemArray), 0),
+    (offset_of!(hipExternalSemaphoreSignalNodeParams, paramsArray), 8),
+    (offset_of!(hipExternalSemaphoreSignalNodeParams, numExtSems), 16),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalNodeParams_r5_7", &[
+    (size_of::<hipExternalSemaphoreSignalNodeParams_r5_7>(), 24),
+    (align_of::<hipExternalSemaphoreSignalNodeParams_r5_7>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalNodeParams_r5_7, extSemArray), 0),
+    (offset_of!(hipExternalSemaphoreSignalNodeParams_r5_7, paramsArray), 8),
+    (offset_of!(hipExternalSemaphoreSignalNodeParams_r5_7, numExtSems), 16),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st__params__fence", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st__params__fence>(), 8),
+    (align_of::<hipExternalSemaphoreSignalParams_st__params__fence>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st__params__nvSciSync", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st__params__nvSciSync>(), 8),
+    (align_of::<hipExternalSemaphoreSignalParams_st__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st__params__keyedMutex", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st__params__keyedMutex>(), 8),
+    (align_of::<hipExternalSemaphoreSignalParams_st__params__keyedMutex>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st__params__keyedMutex, key), 0),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st__params", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st__params>(), 72),
+    (align_of::<hipExternalSemaphoreSignalParams_st__params>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st__params, fence), 0),
+    (offset_of!(hipExternalSemaphoreSignalParams_st__params, nvSciSync), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st__params, keyedMutex), 16),
+    (offset_of!(hipExternalSemaphoreSignalParams_st__params, reserved), 24),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st>(), 144),
+    (align_of::<hipExternalSemaphoreSignalParams_st>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st, params), 0),
+    (offset_of!(hipExternalSemaphoreSignalParams_st, flags), 72),
+    (offset_of!(hipExternalSemaphoreSignalParams_st, reserved), 76),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st_r5_2__params__fence", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__fence>(), 8),
+    (align_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__fence>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex>(), 8),
+    (align_of::<hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2__params__keyedMutex, key), 0),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st_r5_2__params", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st_r5_2__params>(), 64),
+    (align_of::<hipExternalSemaphoreSignalParams_st_r5_2__params>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2__params, fence), 0),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2__params, keyedMutex), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2__params, reserved), 16),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreSignalParams_st_r5_2", &[
+    (size_of::<hipExternalSemaphoreSignalParams_st_r5_2>(), 136),
+    (align_of::<hipExternalSemaphoreSignalParams_st_r5_2>(), 8),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2, params), 0),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2, flags), 64),
+    (offset_of!(hipExternalSemaphoreSignalParams_st_r5_2, reserved), 68),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitNodeParams", &[
+    (size_of::<hipExternalSemaphoreWaitNodeParams>(), 24),
+    (align_of::<hipExternalSemaphoreWaitNodeParams>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitNodeParams, extSemArray), 0),
+    (offset_of!(hipExternalSemaphoreWaitNodeParams, paramsArray), 8),
+    (offset_of!(hipExternalSemaphoreWaitNodeParams, numExtSems), 16),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitNodeParams_r5_7", &[
+    (size_of::<hipExternalSemaphoreWaitNodeParams_r5_7>(), 24),
+    (align_of::<hipExternalSemaphoreWaitNodeParams_r5_7>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitNodeParams_r5_7, extSemArray), 0),
+    (offset_of!(hipExternalSemaphoreWaitNodeParams_r5_7, paramsArray), 8),
+    (offset_of!(hipExternalSemaphoreWaitNodeParams_r5_7, numExtSems), 16),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st__params__fence", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st__params__fence>(), 8),
+    (align_of::<hipExternalSemaphoreWaitParams_st__params__fence>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st__params__nvSciSync", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st__params__nvSciSync>(), 8),
+    (align_of::<hipExternalSemaphoreWaitParams_st__params__nvSciSync>(), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st__params__keyedMutex", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st__params__keyedMutex>(), 16),
+    (align_of::<hipExternalSemaphoreWaitParams_st__params__keyedMutex>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st__params__keyedMutex, key), 0),
+    (offset_of!(hipExternalSemaphoreWaitParams_st__params__keyedMutex, timeoutMs), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st__params", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st__params>(), 72),
+    (align_of::<hipExternalSemaphoreWaitParams_st__params>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st__params, fence), 0),
+    (offset_of!(hipExternalSemaphoreWaitParams_st__params, nvSciSync), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st__params, keyedMutex), 16),
+    (offset_of!(hipExternalSemaphoreWaitParams_st__params, reserved), 32),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st>(), 144),
+    (align_of::<hipExternalSemaphoreWaitParams_st>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st, params), 0),
+    (offset_of!(hipExternalSemaphoreWaitParams_st, flags), 72),
+    (offset_of!(hipExternalSemaphoreWaitParams_st, reserved), 76),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st_r5_2__params__fence", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__fence>(), 8),
+    (align_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__fence>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2__params__fence, value), 0),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex>(), 16),
+    (align_of::<hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex, key), 0),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2__params__keyedMutex, timeoutMs), 8),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st_r5_2__params", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st_r5_2__params>(), 64),
+    (align_of::<hipExternalSemaphoreWaitParams_st_r5_2__params>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2__params, fence), 0),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2__params, keyedMutex), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2__params, reserved), 24),
+]);
+
+const _: () = assert_layout("hipExternalSemaphoreWaitParams_st_r5_2", &[
+    (size_of::<hipExternalSemaphoreWaitParams_st_r5_2>(), 136),
+    (align_of::<hipExternalSemaphoreWaitParams_st_r5_2>(), 8),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2, params), 0),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2, flags), 64),
+    (offset_of!(hipExternalSemaphoreWaitParams_st_r5_2, reserved), 68),
+]);
+
+const _: () = assert_layout("hipFuncAttributes", &[
+    (size_of::<hipFuncAttributes>(), 56),
+    (align_of::<hipFuncAttributes>(), 8),
+    (offset_of!(hipFuncAttributes, binaryVersion), 0),
+    (offset_of!(hipFuncAttributes, cacheModeCA), 4),
+    (offset_of!(hipFuncAttributes, constSizeBytes), 8),
+    (offset_of!(hipFuncAttributes, localSizeBytes), 16),
+    (offset_of!(hipFuncAttributes, maxDynamicSharedSizeBytes), 24),
+    (offset_of!(hipFuncAttributes, maxThreadsPerBlock), 28),
+    (offset_of!(hipFuncAttributes, numRegs), 32),
+    (offset_of!(hipFuncAttributes, preferredShmemCarveout), 36),
+    (offset_of!(hipFuncAttributes, ptxVersion), 40),
+    (offset_of!(hipFuncAttributes, sharedSizeBytes), 48),
+]);
+
+const _: () = assert_layout("hipFunctionLaunchParams_t", &[
+    (size_of::<hipFunctionLaunchParams_t>(), 56),
+    (align_of::<hipFunctionLaunchParams_t>(), 8),
+    (offset_of!(hipFunctionLaunchParams_t, function), 0),
+    (offset_of!(hipFunctionLaunchParams_t, gridDimX), 8),
+    (offset_of!(hipFunctionLaunchParams_t, gridDimY), 12),
+    (offset_of!(hipFunctionLaunchParams_t, gridDimZ), 16),
+    (offset_of!(hipFunctionLaunchParams_t, blockDimX), 20),
+    (offset_of!(hipFunctionLaunchParams_t, blockDimY), 24),
+    (offset_of!(hipFunctionLaunchParams_t, blockDimZ), 28),
+    (offset_of!(hipFunctionLaunchParams_t, sharedMemBytes), 32),
+    (offset_of!(hipFunctionLaunchParams_t, hStream), 40),
+    (offset_of!(hipFunctionLaunchParams_t, kernelParams), 48),
+]);
+
+const _: () = assert_layout("hipGraphEdgeData", &[
+    (size_of::<hipGraphEdgeData>(), 8),
+    (align_of::<hipGraphEdgeData>(), 1),
+    (offset_of!(hipGraphEdgeData, from_port), 0),
+    (offset_of!(hipGraphEdgeData, reserved), 1),
+    (offset_of!(hipGraphEdgeData, to_port), 6),
+    (offset_of!(hipGraphEdgeData, type_), 7),
+]);
+
+const _: () = assert_layout("hipGraphInstantiateParams", &[
+    (size_of::<hipGraphInstantiateParams>(), 32),
+    (align_of::<hipGraphInstantiateParams>(), 8),
+    (offset_of!(hipGraphInstantiateParams, errNode_out), 0),
+    (offset_of!(hipGraphInstantiateParams, flags), 8),
+    (offset_of!(hipGraphInstantiateParams, result_out), 16),
+    (offset_of!(hipGraphInstantiateParams, uploadStream), 24),
+]);
+
+const _: () = assert_layout("hipGraphNodeParams__anon0", &[
+    (size_of::<hipGraphNodeParams__anon0>(), 232),
+    (align_of::<hipGraphNodeParams__anon0>(), 8),
+]);
+
+const _: () = assert_layout("hipGraphNodeParams", &[
+    (size_of::<hipGraphNodeParams>(), 256),
+    (align_of::<hipGraphNodeParams>(), 8),
+    (offset_of!(hipGraphNodeParams, type_), 0),
+    (offset_of!(hipGraphNodeParams, reserved0), 4),
+    (offset_of!(hipGraphNodeParams, anon0), 16),
+    (offset_of!(hipGraphNodeParams, reserved2), 248),
+]);
+
+const _: () = assert_layout("hipGraphNodeParams_r6_1__anon0", &[
+    (size_of::<hipGraphNodeParams_r6_1__anon0>(), 232),
+    (align_of::<hipGraphNodeParams_r6_1__anon0>(), 8),
+]);
+
+const _: () = assert_layout("hipGraphNodeParams_r6_1", &[
+    (size_of::<hipGraphNodeParams_r6_1>(), 256),
+    (align_of::<hipGraphNodeParams_r6_1>(), 8),
+    (offset_of!(hipGraphNodeParams_r6_1, type_), 0),
+    (offset_of!(hipGraphNodeParams_r6_1, reserved0), 4),
+    (offset_of!(hipGraphNodeParams_r6_1, anon0), 16),
+    (offset_of!(hipGraphNodeParams_r6_1, reserved2), 248),
+]);
+
+const _: () = assert_layout("hipHostNodeParams", &[
+    (size_of::<hipHostNodeParams>(), 16),
+    (align_of::<hipHostNodeParams>(), 8),
+    (offset_of!(hipHostNodeParams, fn_), 0),
+    (offset_of!(hipHostNodeParams, userData), 8),
+]);
+
+const _: () = assert_layout("hipIpcEventHandle_st", &[
+    (size_of::<hipIpcEventHandle_st>(), 64),
+    (align_of::<hipIpcEventHandle_st>(), 1),
+    (offset_of!(hipIpcEventHandle_st, reserved), 0),
+]);
+
+const _: () = assert_layout("hipIpcMemHandle_st", &[
+    (size_of::<hipIpcMemHandle_st>(), 64),
+    (align_of::<hipIpcMemHandle_st>(), 1),
+    (offset_of!(hipIpcMemHandle_st, reserved), 0),
+]);
+
+const _: () = assert_layout("hipKernelNodeParams", &[
+    (size_of::<hipKernelNodeParams>(), 64),
+    (align_of::<hipKernelNodeParams>(), 8),
+    (offset_of!(hipKernelNodeParams, blockDim), 0),
+    (offset_of!(hipKernelNodeParams, extra), 16),
+    (offset_of!(hipKernelNodeParams, func), 24),
+    (offset_of!(hipKernelNodeParams, gridDim), 32),
+    (offset_of!(hipKernelNodeParams, kernelParams), 48),
+    (offset_of!(hipKernelNodeParams, sharedMemBytes), 56),
+]);
+
+const _: () = assert_layout("hipLaunchAttributeValue__clusterDim", &[
+    (size_of::<hipLaunchAttributeValue__clusterDim>(), 12),
+    (align_of::<hipLaunchAttributeValue__clusterDim>(), 4),
+    (offset_of!(hipLaunchAttributeValue__clusterDim, x), 0),
+    (offset_of!(hipLaunchAttributeValue__clusterDim, y), 4),
+    (offset_of!(hipLaunchAttributeValue__clusterDim, z), 8),
+]);
+
+const _: () = assert_layout("hipLaunchAttributeValue", &[
+    (size_of::<hipLaunchAttributeValue>(), 64),
+    (align_of::<hipLaunchAttributeValue>(), 8),
+]);
+
+const _: () = assert_layout("hipLaunchAttributeValue_r6_2", &[
+    (size_of::<hipLaunchAttributeValue_r6_2>(), 32),
+    (align_of::<hipLaunchAttributeValue_r6_2>(), 8),
+]);
+
+const _: () = assert_layout("hipLaunchAttribute_st__anon0", &[
+    (size_of::<hipLaunchAttribute_st__anon0>(), 64),
+    (align_of::<hipLaunchAttribute_st__anon0>(), 8),
+]);
+
+const _: () = assert_layout("hipLaunchAttribute_st", &[
+    (size_of::<hipLaunchAttribute_st>(), 72),
+    (align_of::<hipLaunchAttribute_st>(), 8),
+    (offset_of!(hipLaunchAttribute_st, id), 0),
+    (offset_of!(hipLaunchAttribute_st, pad), 4),
+    (offset_of!(hipLaunchAttribute_st, anon0), 8),
+]);
+
+const _: () = assert_layout("hipLaunchConfig_st", &[
+    (size_of::<hipLaunchConfig_st>(), 56),
+    (align_of::<hipLaunchConfig_st>(), 8),
+    (offset_of!(hipLaunchConfig_st, gridDim), 0),
+    (offset_of!(hipLaunchConfig_st, blockDim), 12),
+    (offset_of!(hipLaunchConfig_st, dynamicSmemBytes), 24),
+    (offset_of!(hipLaunchConfig_st, stream), 32),
+    (offset_of!(hipLaunchConfig_st, attrs), 40),
+    (offset_of!(hipLaunchConfig_st, numAttrs), 48),
+]);
+
+const _: () = assert_layout("hipLaunchMemSyncDomainMap", &[
+    (size_of::<hipLaunchMemSyncDomainMap>(), 2),
+    (align_of::<hipLaunchMemSyncDomainMap>(), 1),
+    (offset_of!(hipLaunchMemSyncDomainMap, default_), 0),
+    (offset_of!(hipLaunchMemSyncDomainMap, remote), 1),
+]);
+
+const _: () = assert_layout("hipLaunchParams_t", &[
+    (size_of::<hipLaunchParams_t>(), 56),
+    (align_of::<hipLaunchParams_t>(), 8),
+    (offset_of!(hipLaunchParams_t, func), 0),
+    (offset_of!(hipLaunchParams_t, gridDim), 8),
+    (offset_of!(hipLaunchParams_t, blockDim), 20),
+    (offset_of!(hipLaunchParams_t, args), 32),
+    (offset_of!(hipLaunchParams_t, sharedMem), 40),
+    (offset_of!(hipLaunchParams_t, stream), 48),
+]);
+
+const _: () = assert_layout("hipMemAccessDesc", &[
+    (size_of::<hipMemAccessDesc>(), 12),
+    (align_of::<hipMemAccessDesc>(), 4),
+    (offset_of!(hipMemAccessDesc, location), 0),
+    (offset_of!(hipMemAccessDesc, flags), 8),
+]);
+
+const _: () = assert_layout("hipMemAllocNodeParams", &[
+    (size_of::<hipMemAllocNodeParams>(), 120),
+    (align_of::<hipMemAllocNodeParams>(), 8),
+    (offset_of!(hipMemAllocNodeParams, poolProps), 0),
+    (offset_of!(hipMemAllocNodeParams, accessDescs), 88),
+    (offset_of!(hipMemAllocNodeParams, accessDescCount), 96),
+    (offset_of!(hipMemAllocNodeParams, bytesize), 104),
+    (offset_of!(hipMemAllocNodeParams, dptr), 112),
+]);
+
+const _: () = assert_layout("hipMemAllocNodeParams_r5_7", &[
+    (size_of::<hipMemAllocNodeParams_r5_7>(), 120),
+    (align_of::<hipMemAllocNodeParams_r5_7>(), 8),
+    (offset_of!(hipMemAllocNodeParams_r5_7, poolProps), 0),
+    (offset_of!(hipMemAllocNodeParams_r5_7, accessDescs), 88),
+    (offset_of!(hipMemAllocNodeParams_r5_7, accessDescCount), 96),
+    (offset_of!(hipMemAllocNodeParams_r5_7, bytesize), 104),
+    (offset_of!(hipMemAllocNodeParams_r5_7, dptr), 112),
+]);
+
+const _: () = assert_layout("hipMemAllocationProp__anon0", &[
+    (size_of::<hipMemAllocationProp__anon0>(), 4),
+    (align_of::<hipMemAllocationProp__anon0>(), 4),
+]);
+
+const _: () = assert_layout("hipMemAllocationProp__allocFlags", &[
+    (size_of::<hipMemAllocationProp__allocFlags>(), 4),
+    (align_of::<hipMemAllocationProp__allocFlags>(), 2),
+    (offset_of!(hipMemAllocationProp__allocFlags, compressionType), 0),
+    (offset_of!(hipMemAllocationProp__allocFlags, gpuDirectRDMACapable), 1),
+    (offset_of!(hipMemAllocationProp__allocFlags, usage), 2),
+]);
+
+const _: () = assert_layout("hipMemAllocationProp", &[
+    (size_of::<hipMemAllocationProp>(), 32),
+    (align_of::<hipMemAllocationProp>(), 8),
+    (offset_of!(hipMemAllocationProp, type_), 0),
+    (offset_of!(hipMemAllocationProp, anon0), 4),
+    (offset_of!(hipMemAllocationProp, location), 8),
+    (offset_of!(hipMemAllocationProp, win32HandleMetaData), 16),
+    (offset_of!(hipMemAllocationProp, allocFlags), 24),
+]);
+
+const _: () = assert_layout("hipMemAllocationProp_r5_2", &[
+    (size_of::<hipMemAllocationProp_r5_2>(), 32),
+    (align_of::<hipMemAllocationProp_r5_2>(), 8),
+    (offset_of!(hipMemAllocationProp_r5_2, compressionType), 0),
+    (offset_of!(hipMemAllocationProp_r5_2, location), 4),
+    (offset_of!(hipMemAllocationProp_r5_2, requestedHandleType), 12),
+    (offset_of!(hipMemAllocationProp_r5_2, type_), 16),
+    (offset_of!(hipMemAllocationProp_r5_2, usage), 20),
+    (offset_of!(hipMemAllocationProp_r5_2, win32HandleMetaData), 24),
+]);
+
+const _: () = assert_layout("hipMemFabricHandle_st", &[
+    (size_of::<hipMemFabricHandle_st>(), 64),
+    (align_of::<hipMemFabricHandle_st>(), 1),
+    (offset_of!(hipMemFabricHandle_st, data), 0),
+]);
+
+const _: () = assert_layout("hipMemFreeNodeParams", &[
+    (size_of::<hipMemFreeNodeParams>(), 8),
+    (align_of::<hipMemFreeNodeParams>(), 8),
+    (offset_of!(hipMemFreeNodeParams, dptr), 0),
+]);
+
+const _: () = assert_layout("hipMemLocation", &[
+    (size_of::<hipMemLocation>(), 8),
+    (align_of::<hipMemLocation>(), 4),
+    (offset_of!(hipMemLocation, type_), 0),
+    (offset_of!(hipMemLocation, id), 4),
+]);
+
+const _: () = assert_layout("hipMemPoolProps", &[
+    (size_of::<hipMemPoolProps>(), 88),
+    (align_of::<hipMemPoolProps>(), 8),
+    (offset_of!(hipMemPoolProps, allocType), 0),
+    (offset_of!(hipMemPoolProps, handleTypes), 4),
+    (offset_of!(hipMemPoolProps, location), 8),
+    (offset_of!(hipMemPoolProps, win32SecurityAttributes), 16),
+    (offset_of!(hipMemPoolProps, maxSize), 24),
+    (offset_of!(hipMemPoolProps, reserved), 32),
+]);
+
+const _: () = assert_layout("hipMemPoolProps_r5_2", &[
+    (size_of::<hipMemPoolProps_r5_2>(), 88),
+    (align_of::<hipMemPoolProps_r5_2>(), 8),
+    (offset_of!(hipMemPoolProps_r5_2, allocType), 0),
+    (offset_of!(hipMemPoolProps_r5_2, handleTypes), 4),
+    (offset_of!(hipMemPoolProps_r5_2, location), 8),
+    (offset_of!(hipMemPoolProps_r5_2, win32SecurityAttributes), 16),
+    (offset_of!(hipMemPoolProps_r5_2, reserved), 24),
+]);
+
+const _: () = assert_layout("hipMemPoolPtrExportData", &[
+    (size_of::<hipMemPoolPtrExportData>(), 64),
+    (align_of::<hipMemPoolPtrExportData>(), 1),
+    (offset_of!(hipMemPoolPtrExportData, reserved), 0),
+]);
+
+const _: () = assert_layout("hipMemcpy3DBatchOp", &[
+    (size_of::<hipMemcpy3DBatchOp>(), 112),
+    (align_of::<hipMemcpy3DBatchOp>(), 8),
+    (offset_of!(hipMemcpy3DBatchOp, src), 0),
+    (offset_of!(hipMemcpy3DBatchOp, dst), 40),
+    (offset_of!(hipMemcpy3DBatchOp, extent), 80),
+    (offset_of!(hipMemcpy3DBatchOp, srcAccessOrder), 104),
+    (offset_of!(hipMemcpy3DBatchOp, flags), 108),
+]);
+
+const _: () = assert_layout("hipMemcpy3DOperand__op__ptr", &[
+    (size_of::<hipMemcpy3DOperand__op__ptr>(), 32),
+    (align_of::<hipMemcpy3DOperand__op__ptr>(), 8),
+    (offset_of!(hipMemcpy3DOperand__op__ptr, ptr), 0),
+    (offset_of!(hipMemcpy3DOperand__op__ptr, rowLength), 8),
+    (offset_of!(hipMemcpy3DOperand__op__ptr, layerHeight), 16),
+    (offset_of!(hipMemcpy3DOperand__op__ptr, locHint), 24),
+]);
+
+const _: () = assert_layout("hipMemcpy3DOperand__op__array", &[
+    (size_of::<hipMemcpy3DOperand__op__array>(), 32),
+    (align_of::<hipMemcpy3DOperand__op__array>(), 8),
+    (offset_of!(hipMemcpy3DOperand__op__array, array), 0),
+    (offset_of!(hipMemcpy3DOperand__op__array, offset), 8),
+]);
+
+const _: () = assert_layout("hipMemcpy3DOperand__op", &[
+    (size_of::<hipMemcpy3DOperand__op>(), 32),
+    (align_of::<hipMemcpy3DOperand__op>(), 8),
+]);
+
+const _: () = assert_layout("hipMemcpy3DOperand", &[
+    (size_of::<hipMemcpy3DOperand>(), 40),
+    (align_of::<hipMemcpy3DOperand>(), 8),
+    (offset_of!(hipMemcpy3DOperand, type_), 0),
+    (offset_of!(hipMemcpy3DOperand, op), 8),
+]);
+
+const _: () = assert_layout("hipMemcpy3DParms", &[
+    (size_of::<hipMemcpy3DParms>(), 160),
+    (align_of::<hipMemcpy3DParms>(), 8),
+    (offset_of!(hipMemcpy3DParms, srcArray), 0),
+    (offset_of!(hipMemcpy3DParms, srcPos), 8),
+    (offset_of!(hipMemcpy3DParms, srcPtr), 32),
+    (offset_of!(hipMemcpy3DParms, dstArray), 64),
+    (offset_of!(hipMemcpy3DParms, dstPos), 72),
+    (offset_of!(hipMemcpy3DParms, dstPtr), 96),
+    (offset_of!(hipMemcpy3DParms, extent), 128),
+    (offset_of!(hipMemcpy3DParms, kind), 152),
+]);
+
+const _: () = assert_layout("hipMemcpy3DPeerParms", &[
+    (size_of::<hipMemcpy3DPeerParms>(), 168),
+    (align_of::<hipMemcpy3DPeerParms>(), 8),
+    (offset_of!(hipMemcpy3DPeerParms, srcArray), 0),
+    (offset_of!(hipMemcpy3DPeerParms, srcPos), 8),
+    (offset_of!(hipMemcpy3DPeerParms, srcPtr), 32),
+    (offset_of!(hipMemcpy3DPeerParms, srcDevice), 64),
+    (offset_of!(hipMemcpy3DPeerParms, dstArray), 72),
+    (offset_of!(hipMemcpy3DPeerParms, dstPos), 80),
+    (offset_of!(hipMemcpy3DPeerParms, dstPtr), 104),
+    (offset_of!(hipMemcpy3DPeerParms, dstDevice), 136),
+    (offset_of!(hipMemcpy3DPeerParms, extent), 144),
+]);
+
+const _: () = assert_layout("hipMemcpyAttributes", &[
+    (size_of::<hipMemcpyAttributes>(), 24),
+    (align_of::<hipMemcpyAttributes>(), 4),
+    (offset_of!(hipMemcpyAttributes, srcAccessOrder), 0),
+    (offset_of!(hipMemcpyAttributes, srcLocHint), 4),
+    (offset_of!(hipMemcpyAttributes, dstLocHint), 12),
+    (offset_of!(hipMemcpyAttributes, flags), 20),
+]);
+
+const _: () = assert_layout("hipMemcpyNodeParams", &[
+    (size_of::<hipMemcpyNodeParams>(), 176),
+    (align_of::<hipMemcpyNodeParams>(), 8),
+    (offset_of!(hipMemcpyNodeParams, flags), 0),
+    (offset_of!(hipMemcpyNodeParams, reserved), 4),
+    (offset_of!(hipMemcpyNodeParams, copyParams), 16),
+]);
+
+const _: () = assert_layout("hipMemsetParams", &[
+    (size_of::<hipMemsetParams>(), 48),
+    (align_of::<hipMemsetParams>(), 8),
+    (offset_of!(hipMemsetParams, dst), 0),
+    (offset_of!(hipMemsetParams, elementSize), 8),
+    (offset_of!(hipMemsetParams, height), 16),
+    (offset_of!(hipMemsetParams, pitch), 24),
+    (offset_of!(hipMemsetParams, value), 32),
+    (offset_of!(hipMemsetParams, width), 40),
+]);
+
+const _: () = assert_layout("hipMipmappedArray", &[
+    (size_of::<hipMipmappedArray>(), 64),
+    (align_of::<hipMipmappedArray>(), 8),
+    (offset_of!(hipMipmappedArray, data), 0),
+    (offset_of!(hipMipmappedArray, desc), 8),
+    (offset_of!(hipMipmappedArray, type_), 28),
+    (offset_of!(hipMipmappedArray, width), 32),
+    (offset_of!(hipMipmappedArray, height), 36),
+    (offset_of!(hipMipmappedArray, depth), 40),
+    (offset_of!(hipMipmappedArray, min_mipmap_level), 44),
+    (offset_of!(hipMipmappedArray, max_mipmap_level), 48),
+    (offset_of!(hipMipmappedArray, flags), 52),
+    (offset_of!(hipMipmappedArray, format), 56),
+    (offset_of!(hipMipmappedArray, num_channels), 60),
+]);
+
+const _: () = assert_layout("hipMipmappedArray_r5_2", &[
+    (size_of::<hipMipmappedArray_r5_2>(), 64),
+    (align_of::<hipMipmappedArray_r5_2>(), 8),
+    (offset_of!(hipMipmappedArray_r5_2, data), 0),
+    (offset_of!(hipMipmappedArray_r5_2, desc), 8),
+    (offset_of!(hipMipmappedArray_r5_2, type_), 28),
+    (offset_of!(hipMipmappedArray_r5_2, width), 32),
+    (offset_of!(hipMipmappedArray_r5_2, height), 36),
+    (offset_of!(hipMipmappedArray_r5_2, depth), 40),
+    (offset_of!(hipMipmappedArray_r5_2, min_mipmap_level), 44),
+    (offset_of!(hipMipmappedArray_r5_2, max_mipmap_level), 48),
+    (offset_of!(hipMipmappedArray_r5_2, flags), 52),
+    (offset_of!(hipMipmappedArray_r5_2, format), 56),
+]);
+
+const _: () = assert_layout("hipOffset3D", &[
+    (size_of::<hipOffset3D>(), 24),
+    (align_of::<hipOffset3D>(), 8),
+    (offset_of!(hipOffset3D, x), 0),
+    (offset_of!(hipOffset3D, y), 8),
+    (offset_of!(hipOffset3D, z), 16),
+]);
+
+const _: () = assert_layout("hipPitchedPtr", &[
+    (size_of::<hipPitchedPtr>(), 32),
+    (align_of::<hipPitchedPtr>(), 8),
+    (offset_of!(hipPitchedPtr, ptr), 0),
+    (offset_of!(hipPitchedPtr, pitch), 8),
+    (offset_of!(hipPitchedPtr, xsize), 16),
+    (offset_of!(hipPitchedPtr, ysize), 24),
+]);
+
+const _: () = assert_layout("hipPointerAttribute_t", &[
+    (size_of::<hipPointerAttribute_t>(), 32),
+    (align_of::<hipPointerAttribute_t>(), 8),
+    (offset_of!(hipPointerAttribute_t, type_), 0),
+    (offset_of!(hipPointerAttribute_t, device), 4),
+    (offset_of!(hipPointerAttribute_t, devicePointer), 8),
+    (offset_of!(hipPointerAttribute_t, hostPointer), 16),
+    (offset_of!(hipPointerAttribute_t, isManaged), 24),
+    (offset_of!(hipPointerAttribute_t, allocationFlags), 28),
+]);
+
+const _: () = assert_layout("hipPointerAttribute_t_r5_2__anon0", &[
+    (size_of::<hipPointerAttribute_t_r5_2__anon0>(), 4),
+    (align_of::<hipPointerAttribute_t_r5_2__anon0>(), 4),
+]);
+
+const _: () = assert_layout("hipPointerAttribute_t_r5_2", &[
+    (size_of::<hipPointerAttribute_t_r5_2>(), 32),
+    (align_of::<hipPointerAttribute_t_r5_2>(), 8),
+    (offset_of!(hipPointerAttribute_t_r5_2, anon0), 0),
+    (offset_of!(hipPointerAttribute_t_r5_2, device), 4),
+    (offset_of!(hipPointerAttribute_t_r5_2, devicePointer), 8),
+    (offset_of!(hipPointerAttribute_t_r5_2, hostPointer), 16),
+    (offset_of!(hipPointerAttribute_t_r5_2, isManaged), 24),
+    (offset_of!(hipPointerAttribute_t_r5_2, allocationFlags), 28),
+]);
+
+const _: () = assert_layout("hipPos", &[
+    (size_of::<hipPos>(), 24),
+    (align_of::<hipPos>(), 8),
+    (offset_of!(hipPos, x), 0),
+    (offset_of!(hipPos, y), 8),
+    (offset_of!(hipPos, z), 16),
+]);
+
+const _: () = assert_layout("hipResourceDesc__res__array", &[
+    (size_of::<hipResourceDesc__res__array>(), 8),
+    (align_of::<hipResourceDesc__res__array>(), 8),
+    (offset_of!(hipResourceDesc__res__array, array), 0),
+]);
+
+const _: () = assert_layout("hipResourceDesc__res__mipmap", &[
+    (size_of::<hipResourceDesc__res__mipmap>(), 8),
+    (align_of::<hipResourceDesc__res__mipmap>(), 8),
+    (offset_of!(hipResourceDesc__res__mipmap, mipmap), 0),
+]);
+
+const _: () = assert_layout("hipResourceDesc__res__linear", &[
+    (size_of::<hipResourceDesc__res__linear>(), 40),
+    (align_of::<hipResourceDesc__res__linear>(), 8),
+    (offset_of!(hipResourceDesc__res__linear, devPtr), 0),
+    (offset_of!(hipResourceDesc__res__linear, desc), 8),
+    (offset_of!(hipResourceDesc__res__linear, sizeInBytes), 32),
+]);
+
+const _: () = assert_layout("hipResourceDesc__res__pitch2D", &[
+    (size_of::<hipResourceDesc__res__pitch2D>(), 56),
+    (align_of::<hipResourceDesc__res__pitch2D>(), 8),
+    (offset_of!(hipResourceDesc__res__pitch2D, devPtr), 0),
+    (offset_of!(hipResourceDesc__res__pitch2D, desc), 8),
+    (offset_of!(hipResourceDesc__res__pitch2D, width), 32),
+    (offset_of!(hipResourceDesc__res__pitch2D, height), 40),
+    (offset_of!(hipResourceDesc__res__pitch2D, pitchInBytes), 48),
+]);
+
+const _: () = assert_layout("hipResourceDesc__res", &[
+    (size_of::<hipResourceDesc__res>(), 56),
+    (align_of::<hipResourceDesc__res>(), 8),
+]);
+
+const _: () = assert_layout("hipResourceDesc", &[
+    (size_of::<hipResourceDesc>(), 64),
+    (align_of::<hipResourceDesc>(), 8),
+    (offset_of!(hipResourceDesc, resType), 0),
+    (offset_of!(hipResourceDesc, res), 8),
+]);
+
+const _: () = assert_layout("hipResourceDesc_r5_2__res__array", &[
+    (size_of::<hipResourceDesc_r5_2__res__array>(), 8),
+    (align_of::<hipResourceDesc_r5_2__res__array>(), 8),
+    (offset_of!(hipResourceDesc_r5_2__res__array, array), 0),
+]);
+
+const _: () = assert_layout("hipResourceDesc_r5_2__res__mipmap", &[
+    (size_of::<hipResourceDesc_r5_2__res__mipmap>(), 8),
+    (align_of::<hipResourceDesc_r5_2__res__mipmap>(), 8),
+    (offset_of!(hipResourceDesc_r5_2__res__mipmap, mipmap), 0),
+]);
+
+const _: () = assert_layout("hipResourceDesc_r5_2__res__linear", &[
+    (size_of::<hipResourceDesc_r5_2__res__linear>(), 40),
+    (align_of::<hipResourceDesc_r5_2__res__linear>(), 8),
+    (offset_of!(hipResourceDesc_r5_2__res__linear, devPtr), 0),
+    (offset_of!(hipResourceDesc_r5_2__res__linear, desc), 8),
+    (offset_of!(hipResourceDesc_r5_2__res__linear, sizeInBytes), 32),
+]);
+
+const _: () = assert_layout("hipResourceDesc_r5_2__res__pitch2D", &[
+    (size_of::<hipResourceDesc_r5_2__res__pitch2D>(), 56),
+    (align_of::<hipResourceDesc_r5_2__res__pitch2D>(), 8),
+    (offset_of!(hipResourceDesc_r5_2__res__pitch2D, devPtr), 0),
+    (offset_of!(hipResourceDesc_r5_2__res__pitch2D, desc), 8),
+    (offset_of!(hipResourceDesc_r5_2__res__pitch2D, width), 32),
+    (offset_of!(hipResourceDesc_r5_2__res__pitch2D, height), 40),
+    (offset_of!(hipResourceDesc_r5_2__res__pitch2D, pitchInBytes), 48),
+]);
+
+const _: () = assert_layout("hipResourceDesc_r5_2__res", &[
+    (size_of::<hipResourceDesc_r5_2__res>(), 56),
+    (align_of::<hipResourceDesc_r5_2__res>(), 8),
+]);
+
+const _: () = assert_layout("hipResourceDesc_r5_2", &[
+    (size_of::<hipResourceDesc_r5_2>(), 64),
+    (align_of::<hipResourceDesc_r5_2>(), 8),
+    (offset_of!(hipResourceDesc_r5_2, resType), 0),
+    (offset_of!(hipResourceDesc_r5_2, res), 8),
+]);
+
+const _: () = assert_layout("hipResourceViewDesc", &[
+    (size_of::<hipResourceViewDesc>(), 48),
+    (align_of::<hipResourceViewDesc>(), 8),
+    (offset_of!(hipResourceViewDesc, format), 0),
+    (offset_of!(hipResourceViewDesc, width), 8),
+    (offset_of!(hipResourceViewDesc, height), 16),
+    (offset_of!(hipResourceViewDesc, depth), 24),
+    (offset_of!(hipResourceViewDesc, firstMipmapLevel), 32),
+    (offset_of!(hipResourceViewDesc, lastMipmapLevel), 36),
+    (offset_of!(hipResourceViewDesc, firstLayer), 40),
+    (offset_of!(hipResourceViewDesc, lastLayer), 44),
+]);
+
+const _: () = assert_layout("hipStreamBatchMemOpParams_union", &[
+    (size_of::<hipStreamBatchMemOpParams_union>(), 48),
+    (align_of::<hipStreamBatchMemOpParams_union>(), 8),
+]);
+
+const _: () = assert_layout("hipStreamMemOpFlushRemoteWritesParams_t", &[
+    (size_of::<hipStreamMemOpFlushRemoteWritesParams_t>(), 8),
+    (align_of::<hipStreamMemOpFlushRemoteWritesParams_t>(), 4),
+    (offset_of!(hipStreamMemOpFlushRemoteWritesParams_t, operation), 0),
+    (offset_of!(hipStreamMemOpFlushRemoteWritesParams_t, flags), 4),
+]);
+
+const _: () = assert_layout("hipStreamMemOpMemoryBarrierParams_t", &[
+    (size_of::<hipStreamMemOpMemoryBarrierParams_t>(), 8),
+    (align_of::<hipStreamMemOpMemoryBarrierParams_t>(), 4),
+    (offset_of!(hipStreamMemOpMemoryBarrierParams_t, operation), 0),
+    (offset_of!(hipStreamMemOpMemoryBarrierParams_t, flags), 4),
+]);
+
+const _: () = assert_layout("hipStreamMemOpWaitValueParams_t__anon0", &[
+    (size_of::<hipStreamMemOpWaitValueParams_t__anon0>(), 8),
+    (align_of::<hipStreamMemOpWaitValueParams_t__anon0>(), 8),
+]);
+
+const _: () = assert_layout("hipStreamMemOpWaitValueParams_t", &[
+    (size_of::<hipStreamMemOpWaitValueParams_t>(), 40),
+    (align_of::<hipStreamMemOpWaitValueParams_t>(), 8),
+    (offset_of!(hipStreamMemOpWaitValueParams_t, operation), 0),
+    (offset_of!(hipStreamMemOpWaitValueParams_t, address), 8),
+    (offset_of!(hipStreamMemOpWaitValueParams_t, anon0), 16),
+    (offset_of!(hipStreamMemOpWaitValueParams_t, flags), 24),
+    (offset_of!(hipStreamMemOpWaitValueParams_t, alias), 32),
+]);
+
+const _: () = assert_layout("hipStreamMemOpWriteValueParams_t__anon0", &[
+    (size_of::<hipStreamMemOpWriteValueParams_t__anon0>(), 8),
+    (align_of::<hipStreamMemOpWriteValueParams_t__anon0>(), 8),
+]);
+
+const _: () = assert_layout("hipStreamMemOpWriteValueParams_t", &[
+    (size_of::<hipStreamMemOpWriteValueParams_t>(), 40),
+    (align_of::<hipStreamMemOpWriteValueParams_t>(), 8),
+    (offset_of!(hipStreamMemOpWriteValueParams_t, operation), 0),
+    (offset_of!(hipStreamMemOpWriteValueParams_t, address), 8),
+    (offset_of!(hipStreamMemOpWriteValueParams_t, anon0), 16),
+    (offset_of!(hipStreamMemOpWriteValueParams_t, flags), 24),
+    (offset_of!(hipStreamMemOpWriteValueParams_t, alias), 32),
+]);
+
+const _: () = assert_layout("hipTextureDesc", &[
+    (size_of::<hipTextureDesc>(), 64),
+    (align_of::<hipTextureDesc>(), 4),
+    (offset_of!(hipTextureDesc, addressMode), 0),
+    (offset_of!(hipTextureDesc, filterMode), 12),
+    (offset_of!(hipTextureDesc, readMode), 16),
+    (offset_of!(hipTextureDesc, sRGB), 20),
+    (offset_of!(hipTextureDesc, borderColor), 24),
+    (offset_of!(hipTextureDesc, normalizedCoords), 40),
+    (offset_of!(hipTextureDesc, maxAnisotropy), 44),
+    (offset_of!(hipTextureDesc, mipmapFilterMode), 48),
+    (offset_of!(hipTextureDesc, mipmapLevelBias), 52),
+    (offset_of!(hipTextureDesc, minMipmapLevelClamp), 56),
+    (offset_of!(hipTextureDesc, maxMipmapLevelClamp), 60),
+]);
+
+const _: () = assert_layout("hipUUID_t", &[
+    (size_of::<hipUUID_t>(), 16),
+    (align_of::<hipUUID_t>(), 1),
+    (offset_of!(hipUUID_t, bytes), 0),
+]);
+
+const _: () = assert_layout("hip_Memcpy2D", &[
+    (size_of::<hip_Memcpy2D>(), 128),
+    (align_of::<hip_Memcpy2D>(), 8),
+    (offset_of!(hip_Memcpy2D, srcXInBytes), 0),
+    (offset_of!(hip_Memcpy2D, srcY), 8),
+    (offset_of!(hip_Memcpy2D, srcMemoryType), 16),
+    (offset_of!(hip_Memcpy2D, srcHost), 24),
+    (offset_of!(hip_Memcpy2D, srcDevice), 32),
+    (offset_of!(hip_Memcpy2D, srcArray), 40),
+    (offset_of!(hip_Memcpy2D, srcPitch), 48),
+    (offset_of!(hip_Memcpy2D, dstXInBytes), 56),
+    (offset_of!(hip_Memcpy2D, dstY), 64),
+    (offset_of!(hip_Memcpy2D, dstMemoryType), 72),
+    (offset_of!(hip_Memcpy2D, dstHost), 80),
+    (offset_of!(hip_Memcpy2D, dstDevice), 88),
+    (offset_of!(hip_Memcpy2D, dstArray), 96),
+    (offset_of!(hip_Memcpy2D, dstPitch), 104),
+    (offset_of!(hip_Memcpy2D, WidthInBytes), 112),
+    (offset_of!(hip_Memcpy2D, Height), 120),
+]);
+
+const _: () = assert_layout("hip_Memcpy2D_r5_7", &[
+    (size_of::<hip_Memcpy2D_r5_7>(), 128),
+    (align_of::<hip_Memcpy2D_r5_7>(), 8),
+    (offset_of!(hip_Memcpy2D_r5_7, srcXInBytes), 0),
+    (offset_of!(hip_Memcpy2D_r5_7, srcY), 8),
+    (offset_of!(hip_Memcpy2D_r5_7, srcMemoryType), 16),
+    (offset_of!(hip_Memcpy2D_r5_7, srcHost), 24),
+    (offset_of!(hip_Memcpy2D_r5_7, srcDevice), 32),
+    (offset_of!(hip_Memcpy2D_r5_7, srcArray), 40),
+    (offset_of!(hip_Memcpy2D_r5_7, srcPitch), 48),
+    (offset_of!(hip_Memcpy2D_r5_7, dstXInBytes), 56),
+    (offset_of!(hip_Memcpy2D_r5_7, dstY), 64),
+    (offset_of!(hip_Memcpy2D_r5_7, dstMemoryType), 72),
+    (offset_of!(hip_Memcpy2D_r5_7, dstHost), 80),
+    (offset_of!(hip_Memcpy2D_r5_7, dstDevice), 88),
+    (offset_of!(hip_Memcpy2D_r5_7, dstArray), 96),
+    (offset_of!(hip_Memcpy2D_r5_7, dstPitch), 104),
+    (offset_of!(hip_Memcpy2D_r5_7, WidthInBytes), 112),
+    (offset_of!(hip_Memcpy2D_r5_7, Height), 120),
+]);
+
+const _: () = assert_layout("hip_Memcpy2D_r5_2", &[
+    (size_of::<hip_Memcpy2D_r5_2>(), 128),
+    (align_of::<hip_Memcpy2D_r5_2>(), 8),
+    (offset_of!(hip_Memcpy2D_r5_2, srcXInBytes), 0),
+    (offset_of!(hip_Memcpy2D_r5_2, srcY), 8),
+    (offset_of!(hip_Memcpy2D_r5_2, srcMemoryType), 16),
+    (offset_of!(hip_Memcpy2D_r5_2, srcHost), 24),
+    (offset_of!(hip_Memcpy2D_r5_2, srcDevice), 32),
+    (offset_of!(hip_Memcpy2D_r5_2, srcArray), 40),
+    (offset_of!(hip_Memcpy2D_r5_2, srcPitch), 48),
+    (offset_of!(hip_Memcpy2D_r5_2, dstXInBytes), 56),
+    (offset_of!(hip_Memcpy2D_r5_2, dstY), 64),
+    (offset_of!(hip_Memcpy2D_r5_2, dstMemoryType), 72),
+    (offset_of!(hip_Memcpy2D_r5_2, dstHost), 80),
+    (offset_of!(hip_Memcpy2D_r5_2, dstDevice), 88),
+    (offset_of!(hip_Memcpy2D_r5_2, dstArray), 96),
+    (offset_of!(hip_Memcpy2D_r5_2, dstPitch), 104),
+    (offset_of!(hip_Memcpy2D_r5_2, WidthInBytes), 112),
+    (offset_of!(hip_Memcpy2D_r5_2, Height), 120),
+]);
+
+const _: () = assert_layout("int1", &[
+    (size_of::<int1>(), 4),
+    (align_of::<int1>(), 4),
+    (offset_of!(int1, x), 0),
+]);
+
+const _: () = assert_layout("int2", &[
+    (size_of::<int2>(), 8),
+    (align_of::<int2>(), 4),
+    (offset_of!(int2, x), 0),
+    (offset_of!(int2, y), 4),
+]);
+
+const _: () = assert_layout("int3", &[
+    (size_of::<int3>(), 12),
+    (align_of::<int3>(), 4),
+    (offset_of!(int3, x), 0),
+    (offset_of!(int3, y), 4),
+    (offset_of!(int3, z), 8),
+]);
+
+const _: () = assert_layout("int4", &[
+    (size_of::<int4>(), 16),
+    (align_of::<int4>(), 4),
+    (offset_of!(int4, x), 0),
+    (offset_of!(int4, y), 4),
+    (offset_of!(int4, z), 8),
+    (offset_of!(int4, w), 12),
+]);
+
+const _: () = assert_layout("long1", &[
+    (size_of::<long1>(), 8),
+    (align_of::<long1>(), 8),
+    (offset_of!(long1, x), 0),
+]);
+
+const _: () = assert_layout("long2", &[
+    (size_of::<long2>(), 16),
+    (align_of::<long2>(), 8),
+    (offset_of!(long2, x), 0),
+    (offset_of!(long2, y), 8),
+]);
+
+const _: () = assert_layout("long3", &[
+    (size_of::<long3>(), 24),
+    (align_of::<long3>(), 8),
+    (offset_of!(long3, x), 0),
+    (offset_of!(long3, y), 8),
+    (offset_of!(long3, z), 16),
+]);
+
+const _: () = assert_layout("long4", &[
+    (size_of::<long4>(), 32),
+    (align_of::<long4>(), 8),
+    (offset_of!(long4, x), 0),
+    (offset_of!(long4, y), 8),
+    (offset_of!(long4, z), 16),
+    (offset_of!(long4, w), 24),
+]);
+
+const _: () = assert_layout("longlong1", &[
+    (size_of::<longlong1>(), 8),
+    (align_of::<longlong1>(), 8),
+    (offset_of!(longlong1, x), 0),
+]);
+
+const _: () = assert_layout("longlong2", &[
+    (size_of::<longlong2>(), 16),
+    (align_of::<longlong2>(), 8),
+    (offset_of!(longlong2, x), 0),
+    (offset_of!(longlong2, y), 8),
+]);
+
+const _: () = assert_layout("longlong3", &[
+    (size_of::<longlong3>(), 24),
+    (align_of::<longlong3>(), 8),
+    (offset_of!(longlong3, x), 0),
+    (offset_of!(longlong3, y), 8),
+    (offset_of!(longlong3, z), 16),
+]);
+
+const _: () = assert_layout("longlong4", &[
+    (size_of::<longlong4>(), 32),
+    (align_of::<longlong4>(), 8),
+    (offset_of!(longlong4, x), 0),
+    (offset_of!(longlong4, y), 8),
+    (offset_of!(longlong4, z), 16),
+    (offset_of!(longlong4, w), 24),
+]);
+
+const _: () = assert_layout("short1", &[
+    (size_of::<short1>(), 2),
+    (align_of::<short1>(), 2),
+    (offset_of!(short1, x), 0),
+]);
+
+const _: () = assert_layout("short2", &[
+    (size_of::<short2>(), 4),
+    (align_of::<short2>(), 2),
+    (offset_of!(short2, x), 0),
+    (offset_of!(short2, y), 2),
+]);
+
+const _: () = assert_layout("short3", &[
+    (size_of::<short3>(), 6),
+    (align_of::<short3>(), 2),
+    (offset_of!(short3, x), 0),
+    (offset_of!(short3, y), 2),
+    (offset_of!(short3, z), 4),
+]);
+
+const _: () = assert_layout("short4", &[
+    (size_of::<short4>(), 8),
+    (align_of::<short4>(), 2),
+    (offset_of!(short4, x), 0),
+    (offset_of!(short4, y), 2),
+    (offset_of!(short4, z), 4),
+    (offset_of!(short4, w), 6),
+]);
+
+const _: () = assert_layout("surfaceReference", &[
+    (size_of::<surfaceReference>(), 8),
+    (align_of::<surfaceReference>(), 8),
+    (offset_of!(surfaceReference, surfaceObject), 0),
+]);
+
+const _: () = assert_layout("textureReference", &[
+    (size_of::<textureReference>(), 88),
+    (align_of::<textureReference>(), 8),
+    (offset_of!(textureReference, normalized), 0),
+    (offset_of!(textureReference, readMode), 4),
+    (offset_of!(textureReference, filterMode), 8),
+    (offset_of!(textureReference, addressMode), 12),
+    (offset_of!(textureReference, channelDesc), 24),
+    (offset_of!(textureReference, sRGB), 44),
+    (offset_of!(textureReference, maxAnisotropy), 48),
+    (offset_of!(textureReference, mipmapFilterMode), 52),
+    (offset_of!(textureReference, mipmapLevelBias), 56),
+    (offset_of!(textureReference, minMipmapLevelClamp), 60),
+    (offset_of!(textureReference, maxMipmapLevelClamp), 64),
+    (offset_of!(textureReference, textureObject), 72),
+    (offset_of!(textureReference, numChannels), 80),
+    (offset_of!(textureReference, format), 84),
+]);
+
+const _: () = assert_layout("uchar1", &[
+    (size_of::<uchar1>(), 1),
+    (align_of::<uchar1>(), 1),
+    (offset_of!(uchar1, x), 0),
+]);
+
+const _: () = assert_layout("uchar2", &[
+    (size_of::<uchar2>(), 2),
+    (align_of::<uchar2>(), 1),
+    (offset_of!(uchar2, x), 0),
+    (offset_of!(uchar2, y), 1),
+]);
+
+const _: () = assert_layout("uchar3", &[
+    (size_of::<uchar3>(), 3),
+    (align_of::<uchar3>(), 1),
+    (offset_of!(uchar3, x), 0),
+    (offset_of!(uchar3, y), 1),
+    (offset_of!(uchar3, z), 2),
+]);
+
+const _: () = assert_layout("uchar4", &[
+    (size_of::<uchar4>(), 4),
+    (align_of::<uchar4>(), 1),
+    (offset_of!(uchar4, x), 0),
+    (offset_of!(uchar4, y), 1),
+    (offset_of!(uchar4, z), 2),
+    (offset_of!(uchar4, w), 3),
+]);
+
+const _: () = assert_layout("uint1", &[
+    (size_of::<uint1>(), 4),
+    (align_of::<uint1>(), 4),
+    (offset_of!(uint1, x), 0),
+]);
+
+const _: () = assert_layout("uint2", &[
+    (size_of::<uint2>(), 8),
+    (align_of::<uint2>(), 4),
+    (offset_of!(uint2, x), 0),
+    (offset_of!(uint2, y), 4),
+]);
+
+const _: () = assert_layout("uint3", &[
+    (size_of::<uint3>(), 12),
+    (align_of::<uint3>(), 4),
+    (offset_of!(uint3, x), 0),
+    (offset_of!(uint3, y), 4),
+    (offset_of!(uint3, z), 8),
+]);
+
+const _: () = assert_layout("uint4", &[
+    (size_of::<uint4>(), 16),
+    (align_of::<uint4>(), 4),
+    (offset_of!(uint4, x), 0),
+    (offset_of!(uint4, y), 4),
+    (offset_of!(uint4, z), 8),
+    (offset_of!(uint4, w), 12),
+]);
+
+const _: () = assert_layout("ulong1", &[
+    (size_of::<ulong1>(), 8),
+    (align_of::<ulong1>(), 8),
+    (offset_of!(ulong1, x), 0),
+]);
+
+const _: () = assert_layout("ulong2", &[
+    (size_of::<ulong2>(), 16),
+    (align_of::<ulong2>(), 8),
+    (offset_of!(ulong2, x), 0),
+    (offset_of!(ulong2, y), 8),
+]);
+
+const _: () = assert_layout("ulong3", &[
+    (size_of::<ulong3>(), 24),
+    (align_of::<ulong3>(), 8),
+    (offset_of!(ulong3, x), 0),
+    (offset_of!(ulong3, y), 8),
+    (offset_of!(ulong3, z), 16),
+]);
+
+const _: () = assert_layout("ulong4", &[
+    (size_of::<ulong4>(), 32),
+    (align_of::<ulong4>(), 8),
+    (offset_of!(ulong4, x), 0),
+    (offset_of!(ulong4, y), 8),
+    (offset_of!(ulong4, z), 16),
+    (offset_of!(ulong4, w), 24),
+]);
+
+const _: () = assert_layout("ulonglong1", &[
+    (size_of::<ulonglong1>(), 8),
+    (align_of::<ulonglong1>(), 8),
+    (offset_of!(ulonglong1, x), 0),
+]);
+
+const _: () = assert_layout("ulonglong2", &[
+    (size_of::<ulonglong2>(), 16),
+    (align_of::<ulonglong2>(), 8),
+    (offset_of!(ulonglong2, x), 0),
+    (offset_of!(ulonglong2, y), 8),
+]);
+
+const _: () = assert_layout("ulonglong3", &[
+    (size_of::<ulonglong3>(), 24),
+    (align_of::<ulonglong3>(), 8),
+    (offset_of!(ulonglong3, x), 0),
+    (offset_of!(ulonglong3, y), 8),
+    (offset_of!(ulonglong3, z), 16),
+]);
+
+const _: () = assert_layout("ulonglong4", &[
+    (size_of::<ulonglong4>(), 32),
+    (align_of::<ulonglong4>(), 8),
+    (offset_of!(ulonglong4, x), 0),
+    (offset_of!(ulonglong4, y), 8),
+    (offset_of!(ulonglong4, z), 16),
+    (offset_of!(ulonglong4, w), 24),
+]);
+
+const _: () = assert_layout("ushort1", &[
+    (size_of::<ushort1>(), 2),
+    (align_of::<ushort1>(), 2),
+    (offset_of!(ushort1, x), 0),
+]);
+
+const _: () = assert_layout("ushort2", &[
+    (size_of::<ushort2>(), 4),
+    (align_of::<ushort2>(), 2),
+    (offset_of!(ushort2, x), 0),
+    (offset_of!(ushort2, y), 2),
+]);
+
+const _: () = assert_layout("ushort3", &[
+    (size_of::<ushort3>(), 6),
+    (align_of::<ushort3>(), 2),
+    (offset_of!(ushort3, x), 0),
+    (offset_of!(ushort3, y), 2),
+    (offset_of!(ushort3, z), 4),
+]);
+
+const _: () = assert_layout("ushort4", &[
+    (size_of::<ushort4>(), 8),
+    (align_of::<ushort4>(), 2),
+    (offset_of!(ushort4, x), 0),
+    (offset_of!(ushort4, y), 2),
+    (offset_of!(ushort4, z), 4),
+    (offset_of!(ushort4, w), 6),
+]);

@@ -6,6 +6,7 @@
     clippy::undocumented_unsafe_blocks,
     reason = "zero is a value of every C type, and the callers of a union's accessors vouch for its bytes"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
@@ -1123,222 +1124,170 @@ impl hipDeviceArch_t {
     pub fn hasGlobalInt32Atomics(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 0, 1) as _
     }
+
     #[inline]
     pub fn set_hasGlobalInt32Atomics(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            0,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 0, 1, value as _);
     }
+
     #[inline]
     pub fn hasGlobalFloatAtomicExch(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 1, 1) as _
     }
+
     #[inline]
     pub fn set_hasGlobalFloatAtomicExch(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            1,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 1, 1, value as _);
     }
+
     #[inline]
     pub fn hasSharedInt32Atomics(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 2, 1) as _
     }
+
     #[inline]
     pub fn set_hasSharedInt32Atomics(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            2,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 2, 1, value as _);
     }
+
     #[inline]
     pub fn hasSharedFloatAtomicExch(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 3, 1) as _
     }
+
     #[inline]
     pub fn set_hasSharedFloatAtomicExch(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            3,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 3, 1, value as _);
     }
+
     #[inline]
     pub fn hasFloatAtomicAdd(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 4, 1) as _
     }
+
     #[inline]
     pub fn set_hasFloatAtomicAdd(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            4,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 4, 1, value as _);
     }
+
     #[inline]
     pub fn hasGlobalInt64Atomics(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 5, 1) as _
     }
+
     #[inline]
     pub fn set_hasGlobalInt64Atomics(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            5,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 5, 1, value as _);
     }
+
     #[inline]
     pub fn hasSharedInt64Atomics(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 6, 1) as _
     }
+
     #[inline]
     pub fn set_hasSharedInt64Atomics(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            6,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 6, 1, value as _);
     }
+
     #[inline]
     pub fn hasDoubles(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 7, 1) as _
     }
+
     #[inline]
     pub fn set_hasDoubles(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            7,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 7, 1, value as _);
     }
+
     #[inline]
     pub fn hasWarpVote(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 8, 1) as _
     }
+
     #[inline]
     pub fn set_hasWarpVote(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            8,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 8, 1, value as _);
     }
+
     #[inline]
     pub fn hasWarpBallot(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 9, 1) as _
     }
+
     #[inline]
     pub fn set_hasWarpBallot(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            9,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 9, 1, value as _);
     }
+
     #[inline]
     pub fn hasWarpShuffle(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 10, 1) as _
     }
+
     #[inline]
     pub fn set_hasWarpShuffle(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            10,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 10, 1, value as _);
     }
+
     #[inline]
     pub fn hasFunnelShift(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 11, 1) as _
     }
+
     #[inline]
     pub fn set_hasFunnelShift(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            11,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 11, 1, value as _);
     }
+
     #[inline]
     pub fn hasThreadFenceSystem(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 12, 1) as _
     }
+
     #[inline]
     pub fn set_hasThreadFenceSystem(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            12,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 12, 1, value as _);
     }
+
     #[inline]
     pub fn hasSyncThreadsExt(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 13, 1) as _
     }
+
     #[inline]
     pub fn set_hasSyncThreadsExt(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            13,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 13, 1, value as _);
     }
+
     #[inline]
     pub fn hasSurfaceFuncs(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 14, 1) as _
     }
+
     #[inline]
     pub fn set_hasSurfaceFuncs(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            14,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 14, 1, value as _);
     }
+
     #[inline]
     pub fn has3dGrid(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 15, 1) as _
     }
+
     #[inline]
     pub fn set_has3dGrid(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            15,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 15, 1, value as _);
     }
+
     #[inline]
     pub fn hasDynamicParallelism(&self) -> c_uint {
         gpubind_support::layout::get_bits(&self._bits_hasGlobalInt32Atomics, 16, 1) as _
     }
+
     #[inline]
     pub fn set_hasDynamicParallelism(&mut self, value: c_uint) {
-        gpubind_support::layout::set_bits(
-            &mut self._bits_hasGlobalInt32Atomics,
-            16,
-            1,
-            value as _,
-        );
+        gpubind_support::layout::set_bits(&mut self._bits_hasGlobalInt32Atomics, 16, 1, value as _);
     }
 }
 

@@ -255,9 +255,7 @@ pub type hipStreamAttrValue = hipLaunchAttributeValue;
 pub type hipStreamBatchMemOpParams = hipStreamBatchMemOpParams_union;
 
 /// In 5.2 to 7.15.
-pub type hipStreamCallback_t = Option<
-    unsafe extern "C" fn(hipStream_t, hipError_t, *mut c_void),
->;
+pub type hipStreamCallback_t = Option<unsafe extern "C" fn(hipStream_t, hipError_t, *mut c_void)>;
 
 /// In 5.2 to 7.15.
 pub type hipStream_t = *mut ihipStream_t;

@@ -7,7 +7,7 @@ pub(crate) fn create() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_handle: sys::hipblasHandle_t = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hipblasCreate(&raw mut out_handle as _) }?;
+    unsafe { sys::hipblasCreate(&raw mut out_handle) }?;
     Ok(out_handle as usize)
 }
 
@@ -17,7 +17,7 @@ pub(crate) fn create() -> Result<usize> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(handle: usize) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipblasDestroy(handle) }?;
     Ok(())
@@ -29,8 +29,8 @@ pub(crate) unsafe fn destroy(handle: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_stream(handle: usize, stream_id: usize) -> Result<()> {
-    let handle = handle as _;
-    let stream_id = stream_id as _;
+    let handle = handle as sys::hipblasHandle_t;
+    let stream_id = stream_id as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipblasSetStream(handle, stream_id) }?;
     Ok(())
@@ -42,7 +42,7 @@ pub(crate) unsafe fn set_stream(handle: usize, stream_id: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_pointer_mode(handle: usize, mode: PointerMode) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let mode = sys::hipblasPointerMode_t(POINTER_MODE.variant(mode as usize)?);
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipblasSetPointerMode(handle, mode) }?;
@@ -63,15 +63,15 @@ pub(crate) unsafe fn saxpy(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f32 = alpha;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *mut f32;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipblasSaxpy(handle, n, &raw mut alpha as _, x, incx, y, incy) }?;
+    unsafe { sys::hipblasSaxpy(handle, n, &raw mut alpha, x, incx, y, incy) }?;
     Ok(())
 }
 
@@ -89,15 +89,15 @@ pub(crate) unsafe fn daxpy(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f64 = alpha;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *mut f64;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipblasDaxpy(handle, n, &raw mut alpha as _, x, incx, y, incy) }?;
+    unsafe { sys::hipblasDaxpy(handle, n, &raw mut alpha, x, incx, y, incy) }?;
     Ok(())
 }
 
@@ -113,13 +113,13 @@ pub(crate) unsafe fn sscal(
     x: usize,
     incx: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f32 = alpha;
-    let x = x as _;
+    let x = x as *mut f32;
     let incx = convert::number(incx)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipblasSscal(handle, n, &raw mut alpha as _, x, incx) }?;
+    unsafe { sys::hipblasSscal(handle, n, &raw mut alpha, x, incx) }?;
     Ok(())
 }
 
@@ -135,13 +135,13 @@ pub(crate) unsafe fn dscal(
     x: usize,
     incx: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
     let mut alpha: f64 = alpha;
-    let x = x as _;
+    let x = x as *mut f64;
     let incx = convert::number(incx)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipblasDscal(handle, n, &raw mut alpha as _, x, incx) }?;
+    unsafe { sys::hipblasDscal(handle, n, &raw mut alpha, x, incx) }?;
     Ok(())
 }
 
@@ -159,13 +159,13 @@ pub(crate) unsafe fn sdot(
     incy: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *const f32;
     let incy = convert::number(incy)?;
-    let result = result as _;
+    let result = result as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipblasSdot(handle, n, x, incx, y, incy, result) }?;
     Ok(())
@@ -185,13 +185,13 @@ pub(crate) unsafe fn ddot(
     incy: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
-    let y = y as _;
+    let y = y as *const f64;
     let incy = convert::number(incy)?;
-    let result = result as _;
+    let result = result as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipblasDdot(handle, n, x, incx, y, incy, result) }?;
     Ok(())
@@ -209,11 +209,11 @@ pub(crate) unsafe fn snrm2(
     incx: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
-    let result = result as _;
+    let result = result as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipblasSnrm2(handle, n, x, incx, result) }?;
     Ok(())
@@ -231,11 +231,11 @@ pub(crate) unsafe fn dnrm2(
     incx: usize,
     result: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let n = convert::number(n)?;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
-    let result = result as _;
+    let result = result as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipblasDnrm2(handle, n, x, incx, result) }?;
     Ok(())
@@ -260,17 +260,17 @@ pub(crate) unsafe fn sgemv(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let trans = sys::hipblasOperation_t(OPERATION.variant(trans as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let mut alpha: f32 = alpha;
-    let ap = ap as _;
+    let ap = ap as *const f32;
     let lda = convert::number(lda)?;
-    let x = x as _;
+    let x = x as *const f32;
     let incx = convert::number(incx)?;
     let mut beta: f32 = beta;
-    let y = y as _;
+    let y = y as *mut f32;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -279,12 +279,12 @@ pub(crate) unsafe fn sgemv(
             trans,
             m,
             n,
-            &raw mut alpha as _,
+            &raw mut alpha,
             ap,
             lda,
             x,
             incx,
-            &raw mut beta as _,
+            &raw mut beta,
             y,
             incy,
         )
@@ -311,17 +311,17 @@ pub(crate) unsafe fn dgemv(
     y: usize,
     incy: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let trans = sys::hipblasOperation_t(OPERATION.variant(trans as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let mut alpha: f64 = alpha;
-    let ap = ap as _;
+    let ap = ap as *const f64;
     let lda = convert::number(lda)?;
-    let x = x as _;
+    let x = x as *const f64;
     let incx = convert::number(incx)?;
     let mut beta: f64 = beta;
-    let y = y as _;
+    let y = y as *mut f64;
     let incy = convert::number(incy)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -330,12 +330,12 @@ pub(crate) unsafe fn dgemv(
             trans,
             m,
             n,
-            &raw mut alpha as _,
+            &raw mut alpha,
             ap,
             lda,
             x,
             incx,
-            &raw mut beta as _,
+            &raw mut beta,
             y,
             incy,
         )
@@ -364,19 +364,19 @@ pub(crate) unsafe fn sgemm(
     cp: usize,
     ldc: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let trans_a = sys::hipblasOperation_t(OPERATION.variant(trans_a as usize)?);
     let trans_b = sys::hipblasOperation_t(OPERATION.variant(trans_b as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f32 = alpha;
-    let ap = ap as _;
+    let ap = ap as *const f32;
     let lda = convert::number(lda)?;
-    let bp = bp as _;
+    let bp = bp as *const f32;
     let ldb = convert::number(ldb)?;
     let mut beta: f32 = beta;
-    let cp = cp as _;
+    let cp = cp as *mut f32;
     let ldc = convert::number(ldc)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -387,12 +387,12 @@ pub(crate) unsafe fn sgemm(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             ap,
             lda,
             bp,
             ldb,
-            &raw mut beta as _,
+            &raw mut beta,
             cp,
             ldc,
         )
@@ -421,19 +421,19 @@ pub(crate) unsafe fn dgemm(
     cp: usize,
     ldc: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let trans_a = sys::hipblasOperation_t(OPERATION.variant(trans_a as usize)?);
     let trans_b = sys::hipblasOperation_t(OPERATION.variant(trans_b as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f64 = alpha;
-    let ap = ap as _;
+    let ap = ap as *const f64;
     let lda = convert::number(lda)?;
-    let bp = bp as _;
+    let bp = bp as *const f64;
     let ldb = convert::number(ldb)?;
     let mut beta: f64 = beta;
-    let cp = cp as _;
+    let cp = cp as *mut f64;
     let ldc = convert::number(ldc)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
@@ -444,12 +444,12 @@ pub(crate) unsafe fn dgemm(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             ap,
             lda,
             bp,
             ldb,
-            &raw mut beta as _,
+            &raw mut beta,
             cp,
             ldc,
         )
@@ -482,21 +482,21 @@ pub(crate) unsafe fn sgemm_batched(
     stride_c: usize,
     batch_count: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let trans_a = sys::hipblasOperation_t(OPERATION.variant(trans_a as usize)?);
     let trans_b = sys::hipblasOperation_t(OPERATION.variant(trans_b as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f32 = alpha;
-    let ap = ap as _;
+    let ap = ap as *const f32;
     let lda = convert::number(lda)?;
     let stride_a = convert::number(stride_a)?;
-    let bp = bp as _;
+    let bp = bp as *const f32;
     let ldb = convert::number(ldb)?;
     let stride_b = convert::number(stride_b)?;
     let mut beta: f32 = beta;
-    let cp = cp as _;
+    let cp = cp as *mut f32;
     let ldc = convert::number(ldc)?;
     let stride_c = convert::number(stride_c)?;
     let batch_count = convert::number(batch_count)?;
@@ -509,14 +509,14 @@ pub(crate) unsafe fn sgemm_batched(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             ap,
             lda,
             stride_a,
             bp,
             ldb,
             stride_b,
-            &raw mut beta as _,
+            &raw mut beta,
             cp,
             ldc,
             stride_c,
@@ -551,21 +551,21 @@ pub(crate) unsafe fn dgemm_batched(
     stride_c: usize,
     batch_count: usize,
 ) -> Result<()> {
-    let handle = handle as _;
+    let handle = handle as sys::hipblasHandle_t;
     let trans_a = sys::hipblasOperation_t(OPERATION.variant(trans_a as usize)?);
     let trans_b = sys::hipblasOperation_t(OPERATION.variant(trans_b as usize)?);
     let m = convert::number(m)?;
     let n = convert::number(n)?;
     let k = convert::number(k)?;
     let mut alpha: f64 = alpha;
-    let ap = ap as _;
+    let ap = ap as *const f64;
     let lda = convert::number(lda)?;
     let stride_a = convert::number(stride_a)?;
-    let bp = bp as _;
+    let bp = bp as *const f64;
     let ldb = convert::number(ldb)?;
     let stride_b = convert::number(stride_b)?;
     let mut beta: f64 = beta;
-    let cp = cp as _;
+    let cp = cp as *mut f64;
     let ldc = convert::number(ldc)?;
     let stride_c = convert::number(stride_c)?;
     let batch_count = convert::number(batch_count)?;
@@ -578,14 +578,14 @@ pub(crate) unsafe fn dgemm_batched(
             m,
             n,
             k,
-            &raw mut alpha as _,
+            &raw mut alpha,
             ap,
             lda,
             stride_a,
             bp,
             ldb,
             stride_b,
-            &raw mut beta as _,
+            &raw mut beta,
             cp,
             ldc,
             stride_c,
@@ -625,23 +625,23 @@ pub(crate) unsafe fn gemm_mixed(
 ) -> Result<()> {
     match sys::LIBRARY.select("hipblasGemmStridedBatchedEx", &[0b10, 0b1])? {
         0 => {
-            let handle = handle as _;
+            let handle = handle as sys::hipblasHandle_t;
             let trans_a = sys::hipblasOperation_t(OPERATION.variant(trans_a as usize)?);
             let trans_b = sys::hipblasOperation_t(OPERATION.variant(trans_b as usize)?);
             let m = convert::number(m)?;
             let n = convert::number(n)?;
             let k = convert::number(k)?;
             let mut alpha: f32 = alpha;
-            let a = a as _;
+            let a = a as *const core::ffi::c_void;
             let a_type = sys::hipDataType(DATA_TYPE.variant(a_type as usize)?);
             let lda = convert::number(lda)?;
             let stride_a = convert::number(stride_a)?;
-            let b = b as _;
+            let b = b as *const core::ffi::c_void;
             let b_type = sys::hipDataType(DATA_TYPE.variant(b_type as usize)?);
             let ldb = convert::number(ldb)?;
             let stride_b = convert::number(stride_b)?;
             let mut beta: f32 = beta;
-            let c = c as _;
+            let c = c as *mut core::ffi::c_void;
             let c_type = sys::hipDataType(DATA_TYPE.variant(c_type as usize)?);
             let ldc = convert::number(ldc)?;
             let stride_c = convert::number(stride_c)?;
@@ -655,7 +655,7 @@ pub(crate) unsafe fn gemm_mixed(
                     m,
                     n,
                     k,
-                    &raw mut alpha as _,
+                    &raw mut alpha as *const core::ffi::c_void,
                     a,
                     a_type,
                     lda,
@@ -664,7 +664,7 @@ pub(crate) unsafe fn gemm_mixed(
                     b_type,
                     ldb,
                     stride_b,
-                    &raw mut beta as _,
+                    &raw mut beta as *const core::ffi::c_void,
                     c,
                     c_type,
                     ldc,
@@ -683,23 +683,23 @@ pub(crate) unsafe fn gemm_mixed(
             Ok(())
         }
         _ => {
-            let handle = handle as _;
+            let handle = handle as sys::hipblasHandle_t;
             let trans_a = sys::hipblasOperation_t(OPERATION.variant(trans_a as usize)?);
             let trans_b = sys::hipblasOperation_t(OPERATION.variant(trans_b as usize)?);
             let m = convert::number(m)?;
             let n = convert::number(n)?;
             let k = convert::number(k)?;
             let mut alpha: f32 = alpha;
-            let a = a as _;
+            let a = a as *const core::ffi::c_void;
             let a_type = sys::hipDataType(DATA_TYPE.variant(a_type as usize)?);
             let lda = convert::number(lda)?;
             let stride_a = convert::number(stride_a)?;
-            let b = b as _;
+            let b = b as *const core::ffi::c_void;
             let b_type = sys::hipDataType(DATA_TYPE.variant(b_type as usize)?);
             let ldb = convert::number(ldb)?;
             let stride_b = convert::number(stride_b)?;
             let mut beta: f32 = beta;
-            let c = c as _;
+            let c = c as *mut core::ffi::c_void;
             let c_type = sys::hipDataType(DATA_TYPE.variant(c_type as usize)?);
             let ldc = convert::number(ldc)?;
             let stride_c = convert::number(stride_c)?;
@@ -713,7 +713,7 @@ pub(crate) unsafe fn gemm_mixed(
                     m,
                     n,
                     k,
-                    &raw mut alpha as _,
+                    &raw mut alpha as *const core::ffi::c_void,
                     a,
                     a_type,
                     lda,
@@ -722,7 +722,7 @@ pub(crate) unsafe fn gemm_mixed(
                     b_type,
                     ldb,
                     stride_b,
-                    &raw mut beta as _,
+                    &raw mut beta as *const core::ffi::c_void,
                     c,
                     c_type,
                     ldc,

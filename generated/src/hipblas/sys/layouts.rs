@@ -2,31 +2,28 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "hipblasBfloat16",
-    &[
-        (size_of::<hipblasBfloat16>(), 2),
-        (align_of::<hipblasBfloat16>(), 2),
-        (core::mem::offset_of!(hipblasBfloat16, data), 0),
-    ],
-);
-const _: () = assert_layout(
-    "hipblasComplex",
-    &[
-        (size_of::<hipblasComplex>(), 8),
-        (align_of::<hipblasComplex>(), 4),
-        (core::mem::offset_of!(hipblasComplex, x), 0),
-        (core::mem::offset_of!(hipblasComplex, y), 4),
-    ],
-);
-const _: () = assert_layout(
-    "hipblasDoubleComplex",
-    &[
-        (size_of::<hipblasDoubleComplex>(), 16),
-        (align_of::<hipblasDoubleComplex>(), 8),
-        (core::mem::offset_of!(hipblasDoubleComplex, x), 0),
-        (core::mem::offset_of!(hipblasDoubleComplex, y), 8),
-    ],
-);
+
+const _: () = assert_layout("hipblasBfloat16", &[
+    (size_of::<hipblasBfloat16>(), 2),
+    (align_of::<hipblasBfloat16>(), 2),
+    (offset_of!(hipblasBfloat16, data), 0),
+]);
+
+const _: () = assert_layout("hipblasComplex", &[
+    (size_of::<hipblasComplex>(), 8),
+    (align_of::<hipblasComplex>(), 4),
+    (offset_of!(hipblasComplex, x), 0),
+    (offset_of!(hipblasComplex, y), 4),
+]);
+
+const _: () = assert_layout("hipblasDoubleComplex", &[
+    (size_of::<hipblasDoubleComplex>(), 16),
+    (align_of::<hipblasDoubleComplex>(), 8),
+    (offset_of!(hipblasDoubleComplex, x), 0),
+    (offset_of!(hipblasDoubleComplex, y), 8),
+]);

@@ -7,7 +7,7 @@ pub(crate) fn create() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_plan: sys::hipfftHandle = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hipfftCreate(&raw mut out_plan as _) }?;
+    unsafe { sys::hipfftCreate(&raw mut out_plan) }?;
     Ok(out_plan as usize)
 }
 
@@ -22,7 +22,7 @@ pub(crate) unsafe fn prepare(
     type_: Transform,
     batch: usize,
 ) -> Result<usize> {
-    let plan = plan as _;
+    let plan = plan as sys::hipfftHandle;
     let type_ = sys::hipfftType_t(TRANSFORM.variant(type_ as usize)?);
     let batch = convert::number(batch)?;
     // SAFETY: zero bytes are a value of every C type.
@@ -32,7 +32,7 @@ pub(crate) unsafe fn prepare(
         sys::hipfftMakePlanMany64(
             plan,
             convert::count(&[("n", n.len())])?,
-            n.as_mut_ptr() as _,
+            n.as_mut_ptr() as *mut core::ffi::c_longlong,
             Default::default(),
             1,
             0,
@@ -41,7 +41,7 @@ pub(crate) unsafe fn prepare(
             0,
             type_,
             batch,
-            &raw mut out_work_size as _,
+            &raw mut out_work_size,
         )
     }?;
     Ok(out_work_size)
@@ -53,7 +53,7 @@ pub(crate) unsafe fn prepare(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(plan: usize) -> Result<()> {
-    let plan = plan as _;
+    let plan = plan as sys::hipfftHandle;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftDestroy(plan) }?;
     Ok(())
@@ -65,8 +65,8 @@ pub(crate) unsafe fn destroy(plan: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_stream(plan: usize, stream: usize) -> Result<()> {
-    let plan = plan as _;
-    let stream = stream as _;
+    let plan = plan as sys::hipfftHandle;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftSetStream(plan, stream) }?;
     Ok(())
@@ -83,9 +83,9 @@ pub(crate) unsafe fn c2c(
     odata: usize,
     direction: Direction,
 ) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::hipfftHandle;
+    let idata = idata as *mut sys::hipfftComplex;
+    let odata = odata as *mut sys::hipfftComplex;
     let direction = DIRECTION.variant(direction as usize)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftExecC2C(plan, idata, odata, direction) }?;
@@ -103,9 +103,9 @@ pub(crate) unsafe fn z2z(
     odata: usize,
     direction: Direction,
 ) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::hipfftHandle;
+    let idata = idata as *mut sys::hipfftDoubleComplex;
+    let odata = odata as *mut sys::hipfftDoubleComplex;
     let direction = DIRECTION.variant(direction as usize)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftExecZ2Z(plan, idata, odata, direction) }?;
@@ -118,9 +118,9 @@ pub(crate) unsafe fn z2z(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn r2c(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::hipfftHandle;
+    let idata = idata as *mut sys::hipfftReal;
+    let odata = odata as *mut sys::hipfftComplex;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftExecR2C(plan, idata, odata) }?;
     Ok(())
@@ -132,9 +132,9 @@ pub(crate) unsafe fn r2c(plan: usize, idata: usize, odata: usize) -> Result<()> 
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn d2z(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::hipfftHandle;
+    let idata = idata as *mut sys::hipfftDoubleReal;
+    let odata = odata as *mut sys::hipfftDoubleComplex;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftExecD2Z(plan, idata, odata) }?;
     Ok(())
@@ -146,9 +146,9 @@ pub(crate) unsafe fn d2z(plan: usize, idata: usize, odata: usize) -> Result<()> 
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn c2r(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::hipfftHandle;
+    let idata = idata as *mut sys::hipfftComplex;
+    let odata = odata as *mut sys::hipfftReal;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftExecC2R(plan, idata, odata) }?;
     Ok(())
@@ -160,9 +160,9 @@ pub(crate) unsafe fn c2r(plan: usize, idata: usize, odata: usize) -> Result<()> 
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn z2d(plan: usize, idata: usize, odata: usize) -> Result<()> {
-    let plan = plan as _;
-    let idata = idata as _;
-    let odata = odata as _;
+    let plan = plan as sys::hipfftHandle;
+    let idata = idata as *mut sys::hipfftDoubleComplex;
+    let odata = odata as *mut sys::hipfftDoubleReal;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hipfftExecZ2D(plan, idata, odata) }?;
     Ok(())

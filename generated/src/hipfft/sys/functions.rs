@@ -6,749 +6,277 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftCreate(plan: *mut hipfftHandle) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(*mut hipfftHandle) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftCreate", call(plan) as i64)
+    library::call_1_hipfftResult(0, plan)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftDestroy(plan: hipfftHandle) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(hipfftHandle) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftDestroy", call(plan) as i64)
+    library::call_1_hipfftResult(1, plan)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftEstimate1d)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftEstimate1d(
-    nx: c_int,
-    type_: hipfftType,
-    batch: c_int,
-    workSize: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(c_int, hipfftType, c_int, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftEstimate1d", call(nx, type_, batch, workSize) as i64)
+pub unsafe fn hipfftEstimate1d(nx: c_int, type_: hipfftType, batch: c_int, workSize: *mut usize) -> Result<()> {
+    library::call_4_hipfftResult(2, nx, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftEstimate2d)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftEstimate2d(
-    nx: c_int,
-    ny: c_int,
-    type_: hipfftType,
-    workSize: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(c_int, c_int, hipfftType, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftEstimate2d", call(nx, ny, type_, workSize) as i64)
+pub unsafe fn hipfftEstimate2d(nx: c_int, ny: c_int, type_: hipfftType, workSize: *mut usize) -> Result<()> {
+    library::call_4_hipfftResult(3, nx, ny, type_, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftEstimate3d)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftEstimate3d(
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: hipfftType,
-    workSize: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(c_int, c_int, c_int, hipfftType, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftEstimate3d", call(nx, ny, nz, type_, workSize) as i64)
+pub unsafe fn hipfftEstimate3d(nx: c_int, ny: c_int, nz: c_int, type_: hipfftType, workSize: *mut usize) -> Result<()> {
+    library::call_5_hipfftResult(4, nx, ny, nz, type_, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftEstimateMany)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftEstimateMany(
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: hipfftType,
-    batch: c_int,
-    workSize: *mut usize,
+    rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int, onembed: *mut c_int,
+    ostride: c_int, odist: c_int, type_: hipfftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        hipfftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult(
-        "hipfftEstimateMany",
-        call(
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_11_hipfftResult(5, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftExecC2C)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftExecC2C(
-    plan: hipfftHandle,
-    idata: *mut hipfftComplex,
-    odata: *mut hipfftComplex,
-    direction: c_int,
+    plan: hipfftHandle, idata: *mut hipfftComplex, odata: *mut hipfftComplex, direction: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        *mut hipfftComplex,
-        *mut hipfftComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftExecC2C", call(plan, idata, odata, direction) as i64)
+    library::call_4_hipfftResult(6, plan, idata, odata, direction)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftExecC2R)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftExecC2R(
-    plan: hipfftHandle,
-    idata: *mut hipfftComplex,
-    odata: *mut hipfftReal,
-) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        *mut hipfftComplex,
-        *mut hipfftReal,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftExecC2R", call(plan, idata, odata) as i64)
+pub unsafe fn hipfftExecC2R(plan: hipfftHandle, idata: *mut hipfftComplex, odata: *mut hipfftReal) -> Result<()> {
+    library::call_3_hipfftResult(7, plan, idata, odata)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftExecD2Z)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftExecD2Z(
-    plan: hipfftHandle,
-    idata: *mut hipfftDoubleReal,
-    odata: *mut hipfftDoubleComplex,
+    plan: hipfftHandle, idata: *mut hipfftDoubleReal, odata: *mut hipfftDoubleComplex,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        *mut hipfftDoubleReal,
-        *mut hipfftDoubleComplex,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftExecD2Z", call(plan, idata, odata) as i64)
+    library::call_3_hipfftResult(8, plan, idata, odata)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftExecR2C)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftExecR2C(
-    plan: hipfftHandle,
-    idata: *mut hipfftReal,
-    odata: *mut hipfftComplex,
-) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        *mut hipfftReal,
-        *mut hipfftComplex,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftExecR2C", call(plan, idata, odata) as i64)
+pub unsafe fn hipfftExecR2C(plan: hipfftHandle, idata: *mut hipfftReal, odata: *mut hipfftComplex) -> Result<()> {
+    library::call_3_hipfftResult(9, plan, idata, odata)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftExecZ2D)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftExecZ2D(
-    plan: hipfftHandle,
-    idata: *mut hipfftDoubleComplex,
-    odata: *mut hipfftDoubleReal,
+    plan: hipfftHandle, idata: *mut hipfftDoubleComplex, odata: *mut hipfftDoubleReal,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        *mut hipfftDoubleComplex,
-        *mut hipfftDoubleReal,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftExecZ2D", call(plan, idata, odata) as i64)
+    library::call_3_hipfftResult(10, plan, idata, odata)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftExecZ2Z)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftExecZ2Z(
-    plan: hipfftHandle,
-    idata: *mut hipfftDoubleComplex,
-    odata: *mut hipfftDoubleComplex,
-    direction: c_int,
+    plan: hipfftHandle, idata: *mut hipfftDoubleComplex, odata: *mut hipfftDoubleComplex, direction: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        *mut hipfftDoubleComplex,
-        *mut hipfftDoubleComplex,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftExecZ2Z", call(plan, idata, odata, direction) as i64)
+    library::call_4_hipfftResult(11, plan, idata, odata, direction)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftExtPlanScaleFactor)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftExtPlanScaleFactor(
-    plan: hipfftHandle,
-    scalefactor: f64,
-) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(hipfftHandle, f64) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftExtPlanScaleFactor", call(plan, scalefactor) as i64)
+pub unsafe fn hipfftExtPlanScaleFactor(plan: hipfftHandle, scalefactor: f64) -> Result<()> {
+    library::call_2_hipfftResult(12, plan, scalefactor)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetProperty)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftGetProperty(
-    type_: hipfftLibraryPropertyType,
-    value: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(hipfftLibraryPropertyType, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftGetProperty", call(type_, value) as i64)
+pub unsafe fn hipfftGetProperty(type_: hipfftLibraryPropertyType, value: *mut c_int) -> Result<()> {
+    library::call_2_hipfftResult(13, type_, value)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetSize)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetSize(plan: hipfftHandle, workSize: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(hipfftHandle, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftGetSize", call(plan, workSize) as i64)
+    library::call_2_hipfftResult(14, plan, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetSize1d)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetSize1d(
-    plan: hipfftHandle,
-    nx: c_int,
-    type_: hipfftType,
-    batch: c_int,
-    workSize: *mut usize,
+    plan: hipfftHandle, nx: c_int, type_: hipfftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        hipfftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftGetSize1d", call(plan, nx, type_, batch, workSize) as i64)
+    library::call_5_hipfftResult(15, plan, nx, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetSize2d)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetSize2d(
-    plan: hipfftHandle,
-    nx: c_int,
-    ny: c_int,
-    type_: hipfftType,
-    workSize: *mut usize,
+    plan: hipfftHandle, nx: c_int, ny: c_int, type_: hipfftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        c_int,
-        hipfftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftGetSize2d", call(plan, nx, ny, type_, workSize) as i64)
+    library::call_5_hipfftResult(16, plan, nx, ny, type_, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetSize3d)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetSize3d(
-    plan: hipfftHandle,
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: hipfftType,
-    workSize: *mut usize,
+    plan: hipfftHandle, nx: c_int, ny: c_int, nz: c_int, type_: hipfftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        c_int,
-        c_int,
-        hipfftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftGetSize3d", call(plan, nx, ny, nz, type_, workSize) as i64)
+    library::call_6_hipfftResult(17, plan, nx, ny, nz, type_, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetSizeMany)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetSizeMany(
-    plan: hipfftHandle,
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: hipfftType,
-    batch: c_int,
-    workSize: *mut usize,
+    plan: hipfftHandle, rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int,
+    onembed: *mut c_int, ostride: c_int, odist: c_int, type_: hipfftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        hipfftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult(
-        "hipfftGetSizeMany",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_12_hipfftResult(18, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetSizeMany64)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetSizeMany64(
-    plan: hipfftHandle,
-    rank: c_int,
-    n: *mut c_longlong,
-    inembed: *mut c_longlong,
-    istride: c_longlong,
-    idist: c_longlong,
-    onembed: *mut c_longlong,
-    ostride: c_longlong,
-    odist: c_longlong,
-    type_: hipfftType,
-    batch: c_longlong,
-    workSize: *mut usize,
+    plan: hipfftHandle, rank: c_int, n: *mut c_longlong, inembed: *mut c_longlong,
+    istride: c_longlong, idist: c_longlong, onembed: *mut c_longlong, ostride: c_longlong,
+    odist: c_longlong, type_: hipfftType, batch: c_longlong, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        *mut c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        hipfftType,
-        c_longlong,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult(
-        "hipfftGetSizeMany64",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_12_hipfftResult(19, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftGetVersion", call(version) as i64)
+    library::call_1_hipfftResult(20, version)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftMakePlan1d)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftMakePlan1d(
-    plan: hipfftHandle,
-    nx: c_int,
-    type_: hipfftType,
-    batch: c_int,
-    workSize: *mut usize,
+    plan: hipfftHandle, nx: c_int, type_: hipfftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        hipfftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftMakePlan1d", call(plan, nx, type_, batch, workSize) as i64)
+    library::call_5_hipfftResult(21, plan, nx, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftMakePlan2d)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftMakePlan2d(
-    plan: hipfftHandle,
-    nx: c_int,
-    ny: c_int,
-    type_: hipfftType,
-    workSize: *mut usize,
+    plan: hipfftHandle, nx: c_int, ny: c_int, type_: hipfftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        c_int,
-        hipfftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftMakePlan2d", call(plan, nx, ny, type_, workSize) as i64)
+    library::call_5_hipfftResult(22, plan, nx, ny, type_, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftMakePlan3d)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftMakePlan3d(
-    plan: hipfftHandle,
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: hipfftType,
-    workSize: *mut usize,
+    plan: hipfftHandle, nx: c_int, ny: c_int, nz: c_int, type_: hipfftType, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        c_int,
-        c_int,
-        hipfftType,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult(
-        "hipfftMakePlan3d",
-        call(plan, nx, ny, nz, type_, workSize) as i64,
-    )
+    library::call_6_hipfftResult(23, plan, nx, ny, nz, type_, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftMakePlanMany)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftMakePlanMany(
-    plan: hipfftHandle,
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: hipfftType,
-    batch: c_int,
-    workSize: *mut usize,
+    plan: hipfftHandle, rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int,
+    onembed: *mut c_int, ostride: c_int, odist: c_int, type_: hipfftType, batch: c_int, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        hipfftType,
-        c_int,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult(
-        "hipfftMakePlanMany",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_12_hipfftResult(24, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftMakePlanMany64)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftMakePlanMany64(
-    plan: hipfftHandle,
-    rank: c_int,
-    n: *mut c_longlong,
-    inembed: *mut c_longlong,
-    istride: c_longlong,
-    idist: c_longlong,
-    onembed: *mut c_longlong,
-    ostride: c_longlong,
-    odist: c_longlong,
-    type_: hipfftType,
-    batch: c_longlong,
-    workSize: *mut usize,
+    plan: hipfftHandle, rank: c_int, n: *mut c_longlong, inembed: *mut c_longlong,
+    istride: c_longlong, idist: c_longlong, onembed: *mut c_longlong, ostride: c_longlong,
+    odist: c_longlong, type_: hipfftType, batch: c_longlong, workSize: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(
-        hipfftHandle,
-        c_int,
-        *mut c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        *mut c_longlong,
-        c_longlong,
-        c_longlong,
-        hipfftType,
-        c_longlong,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult(
-        "hipfftMakePlanMany64",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-            workSize,
-        ) as i64,
-    )
+    library::call_12_hipfftResult(25, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch, workSize)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftPlan1d)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftPlan1d(
-    plan: *mut hipfftHandle,
-    nx: c_int,
-    type_: hipfftType,
-    batch: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(*mut hipfftHandle, c_int, hipfftType, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftPlan1d", call(plan, nx, type_, batch) as i64)
+pub unsafe fn hipfftPlan1d(plan: *mut hipfftHandle, nx: c_int, type_: hipfftType, batch: c_int) -> Result<()> {
+    library::call_4_hipfftResult(26, plan, nx, type_, batch)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftPlan2d)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftPlan2d(
-    plan: *mut hipfftHandle,
-    nx: c_int,
-    ny: c_int,
-    type_: hipfftType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(*mut hipfftHandle, c_int, c_int, hipfftType) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftPlan2d", call(plan, nx, ny, type_) as i64)
+pub unsafe fn hipfftPlan2d(plan: *mut hipfftHandle, nx: c_int, ny: c_int, type_: hipfftType) -> Result<()> {
+    library::call_4_hipfftResult(27, plan, nx, ny, type_)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftPlan3d)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftPlan3d(
-    plan: *mut hipfftHandle,
-    nx: c_int,
-    ny: c_int,
-    nz: c_int,
-    type_: hipfftType,
-) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(
-        *mut hipfftHandle,
-        c_int,
-        c_int,
-        c_int,
-        hipfftType,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult("hipfftPlan3d", call(plan, nx, ny, nz, type_) as i64)
+pub unsafe fn hipfftPlan3d(plan: *mut hipfftHandle, nx: c_int, ny: c_int, nz: c_int, type_: hipfftType) -> Result<()> {
+    library::call_5_hipfftResult(28, plan, nx, ny, nz, type_)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftPlanMany)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftPlanMany(
-    plan: *mut hipfftHandle,
-    rank: c_int,
-    n: *mut c_int,
-    inembed: *mut c_int,
-    istride: c_int,
-    idist: c_int,
-    onembed: *mut c_int,
-    ostride: c_int,
-    odist: c_int,
-    type_: hipfftType,
-    batch: c_int,
+    plan: *mut hipfftHandle, rank: c_int, n: *mut c_int, inembed: *mut c_int, istride: c_int, idist: c_int,
+    onembed: *mut c_int, ostride: c_int, odist: c_int, type_: hipfftType, batch: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(
-        *mut hipfftHandle,
-        c_int,
-        *mut c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        *mut c_int,
-        c_int,
-        c_int,
-        hipfftType,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_hipfftResult(
-        "hipfftPlanMany",
-        call(
-            plan,
-            rank,
-            n,
-            inembed,
-            istride,
-            idist,
-            onembed,
-            ostride,
-            odist,
-            type_,
-            batch,
-        ) as i64,
-    )
+    library::call_11_hipfftResult(29, plan, rank, n, inembed, istride, idist, onembed, ostride, odist, type_, batch)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftSetAutoAllocation)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftSetAutoAllocation(
-    plan: hipfftHandle,
-    autoAllocate: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(hipfftHandle, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftSetAutoAllocation", call(plan, autoAllocate) as i64)
+pub unsafe fn hipfftSetAutoAllocation(plan: hipfftHandle, autoAllocate: c_int) -> Result<()> {
+    library::call_2_hipfftResult(30, plan, autoAllocate)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftSetStream)
 #[inline]
 #[track_caller]
 pub unsafe fn hipfftSetStream(plan: hipfftHandle, stream: hipStream_t) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(hipfftHandle, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftSetStream", call(plan, stream) as i64)
+    library::call_2_hipfftResult(31, plan, stream)
 }
 
-/// In 1.0.
+/// In 1.0. [Reference](https://rocm.docs.amd.com/projects/hipFFT/en/latest/search.html?q=hipfftSetWorkArea)
 #[inline]
 #[track_caller]
-pub unsafe fn hipfftSetWorkArea(
-    plan: hipfftHandle,
-    workArea: *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(hipfftHandle, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_hipfftResult("hipfftSetWorkArea", call(plan, workArea) as i64)
+pub unsafe fn hipfftSetWorkArea(plan: hipfftHandle, workArea: *mut c_void) -> Result<()> {
+    library::call_2_hipfftResult(32, plan, workArea)
 }

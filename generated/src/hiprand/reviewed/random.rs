@@ -8,7 +8,7 @@ pub(crate) fn create(rng_type: Algorithm) -> Result<usize> {
     let mut out_generator: sys::hiprandGenerator_t = unsafe { core::mem::zeroed() };
     let rng_type = sys::hiprandRngType(ALGORITHM.variant(rng_type as usize)?);
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hiprandCreateGenerator(&raw mut out_generator as _, rng_type) }?;
+    unsafe { sys::hiprandCreateGenerator(&raw mut out_generator, rng_type) }?;
     Ok(out_generator as usize)
 }
 
@@ -18,7 +18,7 @@ pub(crate) fn create(rng_type: Algorithm) -> Result<usize> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(generator: usize) -> Result<()> {
-    let generator = generator as _;
+    let generator = generator as sys::hiprandGenerator_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hiprandDestroyGenerator(generator) }?;
     Ok(())
@@ -30,8 +30,8 @@ pub(crate) unsafe fn destroy(generator: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_stream(generator: usize, stream: usize) -> Result<()> {
-    let generator = generator as _;
-    let stream = stream as _;
+    let generator = generator as sys::hiprandGenerator_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hiprandSetStream(generator, stream) }?;
     Ok(())
@@ -43,7 +43,7 @@ pub(crate) unsafe fn set_stream(generator: usize, stream: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn set_seed(generator: usize, seed: u64) -> Result<()> {
-    let generator = generator as _;
+    let generator = generator as sys::hiprandGenerator_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hiprandSetPseudoRandomGeneratorSeed(generator, seed) }?;
     Ok(())
@@ -59,8 +59,8 @@ pub(crate) unsafe fn uniform_f32(
     output_data: usize,
     n: usize,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_data = output_data as _;
+    let generator = generator as sys::hiprandGenerator_t;
+    let output_data = output_data as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hiprandGenerateUniform(generator, output_data, n) }?;
     Ok(())
@@ -76,8 +76,8 @@ pub(crate) unsafe fn uniform_f64(
     output_data: usize,
     n: usize,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_data = output_data as _;
+    let generator = generator as sys::hiprandGenerator_t;
+    let output_data = output_data as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hiprandGenerateUniformDouble(generator, output_data, n) }?;
     Ok(())
@@ -95,8 +95,8 @@ pub(crate) unsafe fn normal_f32(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_data = output_data as _;
+    let generator = generator as sys::hiprandGenerator_t;
+    let output_data = output_data as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hiprandGenerateNormal(generator, output_data, n, mean, stddev) }?;
     Ok(())
@@ -114,8 +114,8 @@ pub(crate) unsafe fn normal_f64(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_data = output_data as _;
+    let generator = generator as sys::hiprandGenerator_t;
+    let output_data = output_data as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::hiprandGenerateNormalDouble(generator, output_data, n, mean, stddev)
@@ -135,8 +135,8 @@ pub(crate) unsafe fn log_normal_f32(
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_data = output_data as _;
+    let generator = generator as sys::hiprandGenerator_t;
+    let output_data = output_data as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::hiprandGenerateLogNormal(generator, output_data, n, mean, stddev) }?;
     Ok(())
@@ -154,8 +154,8 @@ pub(crate) unsafe fn log_normal_f64(
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
-    let generator = generator as _;
-    let output_data = output_data as _;
+    let generator = generator as sys::hiprandGenerator_t;
+    let output_data = output_data as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::hiprandGenerateLogNormalDouble(generator, output_data, n, mean, stddev)

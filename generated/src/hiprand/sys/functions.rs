@@ -6,455 +6,226 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandCreateGenerator)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandCreateGenerator(
-    generator: *mut hiprandGenerator_t,
-    rng_type: hiprandRngType_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(*mut hiprandGenerator_t, hiprandRngType_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandCreateGenerator", call(generator, rng_type) as i64)
+pub unsafe fn hiprandCreateGenerator(generator: *mut hiprandGenerator_t, rng_type: hiprandRngType_t) -> Result<()> {
+    library::call_2_hiprandStatus_t(0, generator, rng_type)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandCreateGeneratorHost)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandCreateGeneratorHost(
-    generator: *mut hiprandGenerator_t,
-    rng_type: hiprandRngType_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(*mut hiprandGenerator_t, hiprandRngType_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandCreateGeneratorHost", call(generator, rng_type) as i64)
+pub unsafe fn hiprandCreateGeneratorHost(generator: *mut hiprandGenerator_t, rng_type: hiprandRngType_t) -> Result<()> {
+    library::call_2_hiprandStatus_t(1, generator, rng_type)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandCreatePoissonDistribution)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandCreatePoissonDistribution(
-    lambda: f64,
-    discrete_distribution: *mut hiprandDiscreteDistribution_t,
+    lambda: f64, discrete_distribution: *mut hiprandDiscreteDistribution_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(f64, *mut hiprandDiscreteDistribution_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandCreatePoissonDistribution",
-        call(lambda, discrete_distribution) as i64,
-    )
+    library::call_2_hiprandStatus_t(2, lambda, discrete_distribution)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandDestroyDistribution)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandDestroyDistribution(
-    discrete_distribution: hiprandDiscreteDistribution_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(hiprandDiscreteDistribution_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandDestroyDistribution",
-        call(discrete_distribution) as i64,
-    )
+pub unsafe fn hiprandDestroyDistribution(discrete_distribution: hiprandDiscreteDistribution_t) -> Result<()> {
+    library::call_1_hiprandStatus_t(3, discrete_distribution)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandDestroyGenerator)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandDestroyGenerator(generator: hiprandGenerator_t) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t("hiprandDestroyGenerator", call(generator) as i64)
+    library::call_1_hiprandStatus_t(4, generator)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerate)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandGenerate(
-    generator: hiprandGenerator_t,
-    output_data: *mut c_uint,
-    n: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_uint, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandGenerate", call(generator, output_data, n) as i64)
+pub unsafe fn hiprandGenerate(generator: hiprandGenerator_t, output_data: *mut c_uint, n: usize) -> Result<()> {
+    library::call_3_hiprandStatus_t(5, generator, output_data, n)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateChar)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandGenerateChar(
-    generator: hiprandGenerator_t,
-    output_data: *mut c_uchar,
-    n: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_uchar, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandGenerateChar", call(generator, output_data, n) as i64)
+pub unsafe fn hiprandGenerateChar(generator: hiprandGenerator_t, output_data: *mut c_uchar, n: usize) -> Result<()> {
+    library::call_3_hiprandStatus_t(6, generator, output_data, n)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateLogNormal)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateLogNormal(
-    generator: hiprandGenerator_t,
-    output_data: *mut f32,
-    n: usize,
-    mean: f32,
-    stddev: f32,
+    generator: hiprandGenerator_t, output_data: *mut f32, n: usize, mean: f32, stddev: f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        hiprandGenerator_t,
-        *mut f32,
-        usize,
-        f32,
-        f32,
-    ) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t(
-        "hiprandGenerateLogNormal",
-        call(generator, output_data, n, mean, stddev) as i64,
-    )
+    library::call_5_hiprandStatus_t(7, generator, output_data, n, mean, stddev)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateLogNormalDouble)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateLogNormalDouble(
-    generator: hiprandGenerator_t,
-    output_data: *mut f64,
-    n: usize,
-    mean: f64,
-    stddev: f64,
+    generator: hiprandGenerator_t, output_data: *mut f64, n: usize, mean: f64, stddev: f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        hiprandGenerator_t,
-        *mut f64,
-        usize,
-        f64,
-        f64,
-    ) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t(
-        "hiprandGenerateLogNormalDouble",
-        call(generator, output_data, n, mean, stddev) as i64,
-    )
+    library::call_5_hiprandStatus_t(8, generator, output_data, n, mean, stddev)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateLongLong)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateLongLong(
-    generator: hiprandGenerator_t,
-    output_data: *mut c_ulonglong,
-    n: usize,
+    generator: hiprandGenerator_t, output_data: *mut c_ulonglong, n: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_ulonglong, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandGenerateLongLong",
-        call(generator, output_data, n) as i64,
-    )
+    library::call_3_hiprandStatus_t(9, generator, output_data, n)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateNormal)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateNormal(
-    generator: hiprandGenerator_t,
-    output_data: *mut f32,
-    n: usize,
-    mean: f32,
-    stddev: f32,
+    generator: hiprandGenerator_t, output_data: *mut f32, n: usize, mean: f32, stddev: f32,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(
-        hiprandGenerator_t,
-        *mut f32,
-        usize,
-        f32,
-        f32,
-    ) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t(
-        "hiprandGenerateNormal",
-        call(generator, output_data, n, mean, stddev) as i64,
-    )
+    library::call_5_hiprandStatus_t(10, generator, output_data, n, mean, stddev)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateNormalDouble)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateNormalDouble(
-    generator: hiprandGenerator_t,
-    output_data: *mut f64,
-    n: usize,
-    mean: f64,
-    stddev: f64,
+    generator: hiprandGenerator_t, output_data: *mut f64, n: usize, mean: f64, stddev: f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(
-        hiprandGenerator_t,
-        *mut f64,
-        usize,
-        f64,
-        f64,
-    ) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t(
-        "hiprandGenerateNormalDouble",
-        call(generator, output_data, n, mean, stddev) as i64,
-    )
+    library::call_5_hiprandStatus_t(11, generator, output_data, n, mean, stddev)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGeneratePoisson)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGeneratePoisson(
-    generator: hiprandGenerator_t,
-    output_data: *mut c_uint,
-    n: usize,
-    lambda: f64,
+    generator: hiprandGenerator_t, output_data: *mut c_uint, n: usize, lambda: f64,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_uint, usize, f64) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandGeneratePoisson",
-        call(generator, output_data, n, lambda) as i64,
-    )
+    library::call_4_hiprandStatus_t(12, generator, output_data, n, lambda)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateSeeds)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateSeeds(generator: hiprandGenerator_t) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t("hiprandGenerateSeeds", call(generator) as i64)
+    library::call_1_hiprandStatus_t(13, generator)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateShort)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandGenerateShort(
-    generator: hiprandGenerator_t,
-    output_data: *mut c_ushort,
-    n: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut c_ushort, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandGenerateShort", call(generator, output_data, n) as i64)
+pub unsafe fn hiprandGenerateShort(generator: hiprandGenerator_t, output_data: *mut c_ushort, n: usize) -> Result<()> {
+    library::call_3_hiprandStatus_t(14, generator, output_data, n)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateUniform)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandGenerateUniform(
-    generator: hiprandGenerator_t,
-    output_data: *mut f32,
-    n: usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut f32, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandGenerateUniform",
-        call(generator, output_data, n) as i64,
-    )
+pub unsafe fn hiprandGenerateUniform(generator: hiprandGenerator_t, output_data: *mut f32, n: usize) -> Result<()> {
+    library::call_3_hiprandStatus_t(15, generator, output_data, n)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateUniformDouble)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateUniformDouble(
-    generator: hiprandGenerator_t,
-    output_data: *mut f64,
-    n: usize,
+    generator: hiprandGenerator_t, output_data: *mut f64, n: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut f64, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandGenerateUniformDouble",
-        call(generator, output_data, n) as i64,
-    )
+    library::call_3_hiprandStatus_t(16, generator, output_data, n)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGenerateUniformHalf)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGenerateUniformHalf(
-    generator: hiprandGenerator_t,
-    output_data: *mut half,
-    n: usize,
+    generator: hiprandGenerator_t, output_data: *mut half, n: usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, *mut half, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandGenerateUniformHalf",
-        call(generator, output_data, n) as i64,
-    )
+    library::call_3_hiprandStatus_t(17, generator, output_data, n)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGetDirectionVectors32)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGetDirectionVectors32(
-    vectors: *mut *mut hiprandDirectionVectors32_t,
-    set: hiprandDirectionVectorSet_t,
+    vectors: *mut *mut hiprandDirectionVectors32_t, set: hiprandDirectionVectorSet_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut hiprandDirectionVectors32_t,
-        hiprandDirectionVectorSet_t,
-    ) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t("hiprandGetDirectionVectors32", call(vectors, set) as i64)
+    library::call_2_hiprandStatus_t(18, vectors, set)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGetDirectionVectors64)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGetDirectionVectors64(
-    vectors: *mut *mut hiprandDirectionVectors64_t,
-    set: hiprandDirectionVectorSet_t,
+    vectors: *mut *mut hiprandDirectionVectors64_t, set: hiprandDirectionVectorSet_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        *mut *mut hiprandDirectionVectors64_t,
-        hiprandDirectionVectorSet_t,
-    ) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t("hiprandGetDirectionVectors64", call(vectors, set) as i64)
+    library::call_2_hiprandStatus_t(19, vectors, set)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGetScrambleConstants32)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandGetScrambleConstants32(
-    constants_: *mut *const c_uint,
-) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(*mut *const c_uint) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t("hiprandGetScrambleConstants32", call(constants_) as i64)
+pub unsafe fn hiprandGetScrambleConstants32(constants_: *mut *const c_uint) -> Result<()> {
+    library::call_1_hiprandStatus_t(20, constants_)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGetScrambleConstants64)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandGetScrambleConstants64(
-    constants_: *mut *const c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(*mut *const c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandGetScrambleConstants64", call(constants_) as i64)
+pub unsafe fn hiprandGetScrambleConstants64(constants_: *mut *const c_ulonglong) -> Result<()> {
+    library::call_1_hiprandStatus_t(21, constants_)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_hiprandStatus_t("hiprandGetVersion", call(version) as i64)
+    library::call_1_hiprandStatus_t(22, version)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandSetGeneratorOffset)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandSetGeneratorOffset(
-    generator: hiprandGenerator_t,
-    offset: c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandSetGeneratorOffset", call(generator, offset) as i64)
+pub unsafe fn hiprandSetGeneratorOffset(generator: hiprandGenerator_t, offset: c_ulonglong) -> Result<()> {
+    library::call_2_hiprandStatus_t(23, generator, offset)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandSetGeneratorOrdering)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandSetGeneratorOrdering(
-    generator: hiprandGenerator_t,
-    order: hiprandOrdering_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, hiprandOrdering_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandSetGeneratorOrdering", call(generator, order) as i64)
+pub unsafe fn hiprandSetGeneratorOrdering(generator: hiprandGenerator_t, order: hiprandOrdering_t) -> Result<()> {
+    library::call_2_hiprandStatus_t(24, generator, order)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandSetPseudoRandomGeneratorSeed)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandSetPseudoRandomGeneratorSeed(
-    generator: hiprandGenerator_t,
-    seed: c_ulonglong,
-) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, c_ulonglong) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandSetPseudoRandomGeneratorSeed",
-        call(generator, seed) as i64,
-    )
+pub unsafe fn hiprandSetPseudoRandomGeneratorSeed(generator: hiprandGenerator_t, seed: c_ulonglong) -> Result<()> {
+    library::call_2_hiprandStatus_t(25, generator, seed)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandSetQuasiRandomGeneratorDimensions)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprandSetQuasiRandomGeneratorDimensions(
-    generator: hiprandGenerator_t,
-    dimensions: c_uint,
+    generator: hiprandGenerator_t, dimensions: c_uint,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, c_uint) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t(
-        "hiprandSetQuasiRandomGeneratorDimensions",
-        call(generator, dimensions) as i64,
-    )
+    library::call_2_hiprandStatus_t(26, generator, dimensions)
 }
 
-/// In 2.12 to 3.1.
+/// In 2.12 to 3.1. [Reference](https://rocm.docs.amd.com/projects/hipRAND/en/latest/search.html?q=hiprandSetStream)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprandSetStream(
-    generator: hiprandGenerator_t,
-    stream: hipStream_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(hiprandGenerator_t, hipStream_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprandStatus_t("hiprandSetStream", call(generator, stream) as i64)
+pub unsafe fn hiprandSetStream(generator: hiprandGenerator_t, stream: hipStream_t) -> Result<()> {
+    library::call_2_hiprandStatus_t(27, generator, stream)
 }

@@ -47,13 +47,13 @@ impl Linker {
                         0,
                         Default::default(),
                         Default::default(),
-                        &raw mut out_hip_link_state_ptr as _,
+                        &raw mut out_hip_link_state_ptr,
                     )
                 }?;
                 convert::non_null("hiprtcLinkCreate", out_hip_link_state_ptr as usize)?;
                 // SAFETY: the call made this handle, and its review names these parents.
                 let out_hip_link_state_ptr = unsafe {
-                    Linker::from_parts(out_hip_link_state_ptr as _, None, vec![])
+                    Linker::from_parts(out_hip_link_state_ptr, None, vec![])
                 };
                 Ok(out_hip_link_state_ptr)
             }
@@ -68,13 +68,13 @@ impl Linker {
                         0,
                         Default::default(),
                         Default::default(),
-                        &raw mut out_hip_link_state_ptr as _,
+                        &raw mut out_hip_link_state_ptr,
                     )
                 }?;
                 convert::non_null("hiprtcLinkCreate", out_hip_link_state_ptr as usize)?;
                 // SAFETY: the call made this handle, and its review names these parents.
                 let out_hip_link_state_ptr = unsafe {
-                    Linker::from_parts(out_hip_link_state_ptr as _, None, vec![])
+                    Linker::from_parts(out_hip_link_state_ptr, None, vec![])
                 };
                 Ok(out_hip_link_state_ptr)
             }
@@ -106,11 +106,11 @@ impl Linker {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hiprtcLinkAddData(
-                        self.0.raw() as _,
+                        self.0.raw() as sys::hiprtcLinkState,
                         kind,
-                        data.as_ptr() as _,
+                        data.as_ptr() as *mut core::ffi::c_void,
                         convert::count(&[("data", data.len())])?,
-                        name.as_ptr() as _,
+                        name.as_ptr(),
                         0,
                         Default::default(),
                         Default::default(),
@@ -126,11 +126,11 @@ impl Linker {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hiprtcLinkAddData_r5_7(
-                        self.0.raw() as _,
+                        self.0.raw() as sys::hiprtcLinkState,
                         kind,
-                        data.as_ptr() as _,
+                        data.as_ptr() as *mut core::ffi::c_void,
                         convert::count(&[("data", data.len())])?,
-                        name.as_ptr() as _,
+                        name.as_ptr(),
                         0,
                         Default::default(),
                         Default::default(),
@@ -164,9 +164,9 @@ impl Linker {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hiprtcLinkAddFile(
-                        self.0.raw() as _,
+                        self.0.raw() as sys::hiprtcLinkState,
                         kind,
-                        path.as_ptr() as _,
+                        path.as_ptr(),
                         0,
                         Default::default(),
                         Default::default(),
@@ -182,9 +182,9 @@ impl Linker {
                 // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                 unsafe {
                     sys::hiprtcLinkAddFile_r5_7(
-                        self.0.raw() as _,
+                        self.0.raw() as sys::hiprtcLinkState,
                         kind,
-                        path.as_ptr() as _,
+                        path.as_ptr(),
                         0,
                         Default::default(),
                         Default::default(),

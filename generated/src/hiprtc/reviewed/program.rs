@@ -14,7 +14,7 @@ pub fn version() -> Result<(u32, u32)> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_minor: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hiprtcVersion(&raw mut out_major as _, &raw mut out_minor as _) }?;
+    unsafe { sys::hiprtcVersion(&raw mut out_major, &raw mut out_minor) }?;
     Ok((convert::number(out_major)?, convert::number(out_minor)?))
 }
 
@@ -36,19 +36,19 @@ impl Program {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::hiprtcCreateProgram(
-                &raw mut out_prog as _,
-                source.as_ptr() as _,
-                name.as_ptr() as _,
+                &raw mut out_prog,
+                source.as_ptr(),
+                name.as_ptr(),
                 convert::count(
                     &[("include_names", include_names.len()), ("headers", headers.len())],
                 )?,
-                headers.as_mut_ptr() as _,
-                include_names.as_mut_ptr() as _,
+                headers.as_mut_ptr() as *const *const core::ffi::c_char,
+                include_names.as_mut_ptr() as *const *const core::ffi::c_char,
             )
         }?;
         convert::non_null("hiprtcCreateProgram", out_prog as usize)?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let out_prog = unsafe { Program::from_parts(out_prog as _, None, vec![]) };
+        let out_prog = unsafe { Program::from_parts(out_prog, None, vec![]) };
         Ok(out_prog)
     }
 
@@ -63,9 +63,9 @@ impl Program {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::hiprtcCompileProgram(
-                self.0.raw() as _,
+                self.0.raw() as sys::hiprtcProgram,
                 convert::count(&[("options", options.len())])?,
-                options.as_mut_ptr() as _,
+                options.as_mut_ptr() as *const *const core::ffi::c_char,
             )
         }?;
         Ok(())
@@ -82,11 +82,19 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_log: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hiprtcGetProgramLogSize(self.0.raw() as _, &raw mut out_log) }?;
+        unsafe {
+            sys::hiprtcGetProgramLogSize(
+                self.0.raw() as sys::hiprtcProgram,
+                &raw mut out_log,
+            )
+        }?;
         let mut out_log = convert::buffer::<u8>(convert::number(out_log)?)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hiprtcGetProgramLog(self.0.raw() as _, out_log.as_mut_ptr() as _)
+            sys::hiprtcGetProgramLog(
+                self.0.raw() as sys::hiprtcProgram,
+                out_log.as_mut_ptr() as *mut core::ffi::c_char,
+            )
         }?;
         Ok(convert::text(out_log))
     }
@@ -102,10 +110,17 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_code: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hiprtcGetCodeSize(self.0.raw() as _, &raw mut out_code) }?;
+        unsafe {
+            sys::hiprtcGetCodeSize(self.0.raw() as sys::hiprtcProgram, &raw mut out_code)
+        }?;
         let mut out_code = convert::buffer::<u8>(convert::number(out_code)?)?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hiprtcGetCode(self.0.raw() as _, out_code.as_mut_ptr() as _) }?;
+        unsafe {
+            sys::hiprtcGetCode(
+                self.0.raw() as sys::hiprtcProgram,
+                out_code.as_mut_ptr() as *mut core::ffi::c_char,
+            )
+        }?;
         Ok(out_code)
     }
 
@@ -120,11 +135,19 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_bitcode: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hiprtcGetBitcodeSize(self.0.raw() as _, &raw mut out_bitcode) }?;
+        unsafe {
+            sys::hiprtcGetBitcodeSize(
+                self.0.raw() as sys::hiprtcProgram,
+                &raw mut out_bitcode,
+            )
+        }?;
         let mut out_bitcode = convert::buffer::<u8>(convert::number(out_bitcode)?)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::hiprtcGetBitcode(self.0.raw() as _, out_bitcode.as_mut_ptr() as _)
+            sys::hiprtcGetBitcode(
+                self.0.raw() as sys::hiprtcProgram,
+                out_bitcode.as_mut_ptr() as *mut core::ffi::c_char,
+            )
         }?;
         Ok(out_bitcode)
     }
@@ -139,7 +162,10 @@ impl Program {
         let expression = convert::c_string("expression", expression)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::hiprtcAddNameExpression(self.0.raw() as _, expression.as_ptr() as _)
+            sys::hiprtcAddNameExpression(
+                self.0.raw() as sys::hiprtcProgram,
+                expression.as_ptr(),
+            )
         }?;
         Ok(())
     }
@@ -159,9 +185,9 @@ impl Program {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::hiprtcGetLoweredName(
-                self.0.raw() as _,
-                expression.as_ptr() as _,
-                &raw mut out_lowered_name as _,
+                self.0.raw() as sys::hiprtcProgram,
+                expression.as_ptr(),
+                &raw mut out_lowered_name,
             )
         }?;
         // SAFETY: its review says that the call points it at text which is still alive.

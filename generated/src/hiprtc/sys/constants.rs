@@ -57,9 +57,7 @@ pub const HIPRTC_JIT_INPUT_FATBINARY: hipJitInputType = hipJitInputType(2);
 pub const HIPRTC_JIT_INPUT_LIBRARY: hipJitInputType = hipJitInputType(4);
 
 /// In 6.4 to 7.15.
-pub const HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE: hipJitInputType = hipJitInputType(
-    102,
-);
+pub const HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE: hipJitInputType = hipJitInputType(102);
 
 /// In 6.4 to 7.15.
 pub const HIPRTC_JIT_INPUT_LLVM_BITCODE: hipJitInputType = hipJitInputType(100);

@@ -6,403 +6,180 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcAddNameExpression)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprtcAddNameExpression(
-    prog: hiprtcProgram,
-    name_expression: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcAddNameExpression", call(prog, name_expression) as i64)
+pub unsafe fn hiprtcAddNameExpression(prog: hiprtcProgram, name_expression: *const c_char) -> Result<()> {
+    library::call_2_hiprtcResult(0, prog, name_expression)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcCompileProgram)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcCompileProgram(
-    prog: hiprtcProgram,
-    numOptions: c_int,
-    options: *const *const c_char,
+    prog: hiprtcProgram, numOptions: c_int, options: *const *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, c_int, *const *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcCompileProgram", call(prog, numOptions, options) as i64)
+    library::call_3_hiprtcResult(1, prog, numOptions, options)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcCreateProgram)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcCreateProgram(
-    prog: *mut hiprtcProgram,
-    src: *const c_char,
-    name: *const c_char,
-    numHeaders: c_int,
-    headers: *const *const c_char,
-    includeNames: *const *const c_char,
+    prog: *mut hiprtcProgram, src: *const c_char, name: *const c_char,
+    numHeaders: c_int, headers: *const *const c_char, includeNames: *const *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(
-        *mut hiprtcProgram,
-        *const c_char,
-        *const c_char,
-        c_int,
-        *const *const c_char,
-        *const *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcCreateProgram",
-        call(prog, src, name, numHeaders, headers, includeNames) as i64,
-    )
+    library::call_6_hiprtcResult(2, prog, src, name, numHeaders, headers, includeNames)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcDestroyProgram)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcDestroyProgram(prog: *mut hiprtcProgram) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(*mut hiprtcProgram) -> i32 = transmute(entry.address);
-    check_hiprtcResult("hiprtcDestroyProgram", call(prog) as i64)
+    library::call_1_hiprtcResult(3, prog)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetBitcode)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetBitcode(prog: hiprtcProgram, bitcode: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcGetBitcode", call(prog, bitcode) as i64)
+    library::call_2_hiprtcResult(4, prog, bitcode)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetBitcodeSize)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprtcGetBitcodeSize(
-    prog: hiprtcProgram,
-    bitcode_size: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcGetBitcodeSize", call(prog, bitcode_size) as i64)
+pub unsafe fn hiprtcGetBitcodeSize(prog: hiprtcProgram, bitcode_size: *mut usize) -> Result<()> {
+    library::call_2_hiprtcResult(5, prog, bitcode_size)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetCode)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetCode(prog: hiprtcProgram, code: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcGetCode", call(prog, code) as i64)
+    library::call_2_hiprtcResult(6, prog, code)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetCodeSize)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprtcGetCodeSize(
-    prog: hiprtcProgram,
-    codeSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcGetCodeSize", call(prog, codeSizeRet) as i64)
+pub unsafe fn hiprtcGetCodeSize(prog: hiprtcProgram, codeSizeRet: *mut usize) -> Result<()> {
+    library::call_2_hiprtcResult(7, prog, codeSizeRet)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetErrorString(result: hiprtcResult) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(hiprtcResult) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(result))
+    library::call_1(8, result)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetLoweredName)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetLoweredName(
-    prog: hiprtcProgram,
-    name_expression: *const c_char,
-    lowered_name: *mut *const c_char,
+    prog: hiprtcProgram, name_expression: *const c_char, lowered_name: *mut *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(
-        hiprtcProgram,
-        *const c_char,
-        *mut *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcGetLoweredName",
-        call(prog, name_expression, lowered_name) as i64,
-    )
+    library::call_3_hiprtcResult(9, prog, name_expression, lowered_name)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetProgramLog)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcGetProgramLog(prog: hiprtcProgram, log: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcGetProgramLog", call(prog, log) as i64)
+    library::call_2_hiprtcResult(10, prog, log)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcGetProgramLogSize)
 #[inline]
 #[track_caller]
-pub unsafe fn hiprtcGetProgramLogSize(
-    prog: hiprtcProgram,
-    logSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(hiprtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcGetProgramLogSize", call(prog, logSizeRet) as i64)
+pub unsafe fn hiprtcGetProgramLogSize(prog: hiprtcProgram, logSizeRet: *mut usize) -> Result<()> {
+    library::call_2_hiprtcResult(11, prog, logSizeRet)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkAddData)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddData(
-    hip_link_state: hiprtcLinkState,
-    input_type: hipJitInputType,
-    image: *mut c_void,
-    image_size: usize,
-    name: *const c_char,
-    num_options: c_uint,
-    options_ptr: *mut hipJitOption,
-    option_values: *mut *mut c_void,
+    hip_link_state: hiprtcLinkState, input_type: hipJitInputType, image: *mut c_void, image_size: usize,
+    name: *const c_char, num_options: c_uint, options_ptr: *mut hipJitOption, option_values: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(
-        hiprtcLinkState,
-        hipJitInputType,
-        *mut c_void,
-        usize,
-        *const c_char,
-        c_uint,
-        *mut hipJitOption,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcLinkAddData",
-        call(
-            hip_link_state,
-            input_type,
-            image,
-            image_size,
-            name,
-            num_options,
-            options_ptr,
-            option_values,
-        ) as i64,
-    )
+    library::call_8_hiprtcResult(12, hip_link_state, input_type, image, image_size, name, num_options, options_ptr, option_values)
 }
 
-/// In 5.7 to 6.3.
+/// In 5.7 to 6.3. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkAddData)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddData_r5_7(
-    hip_link_state: hiprtcLinkState,
-    input_type: hiprtcJITInputType_r5_7,
-    image: *mut c_void,
-    image_size: usize,
-    name: *const c_char,
-    num_options: c_uint,
-    options_ptr: *mut hiprtcJIT_option_r5_7,
-    option_values: *mut *mut c_void,
+    hip_link_state: hiprtcLinkState, input_type: hiprtcJITInputType_r5_7, image: *mut c_void, image_size: usize,
+    name: *const c_char, num_options: c_uint, options_ptr: *mut hiprtcJIT_option_r5_7, option_values: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(
-        hiprtcLinkState,
-        hiprtcJITInputType_r5_7,
-        *mut c_void,
-        usize,
-        *const c_char,
-        c_uint,
-        *mut hiprtcJIT_option_r5_7,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcLinkAddData",
-        call(
-            hip_link_state,
-            input_type,
-            image,
-            image_size,
-            name,
-            num_options,
-            options_ptr,
-            option_values,
-        ) as i64,
-    )
+    library::call_8_hiprtcResult(13, hip_link_state, input_type, image, image_size, name, num_options, options_ptr, option_values)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkAddFile)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddFile(
-    hip_link_state: hiprtcLinkState,
-    input_type: hipJitInputType,
-    file_path: *const c_char,
-    num_options: c_uint,
-    options_ptr: *mut hipJitOption,
-    option_values: *mut *mut c_void,
+    hip_link_state: hiprtcLinkState, input_type: hipJitInputType, file_path: *const c_char,
+    num_options: c_uint, options_ptr: *mut hipJitOption, option_values: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(
-        hiprtcLinkState,
-        hipJitInputType,
-        *const c_char,
-        c_uint,
-        *mut hipJitOption,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcLinkAddFile",
-        call(
-            hip_link_state,
-            input_type,
-            file_path,
-            num_options,
-            options_ptr,
-            option_values,
-        ) as i64,
-    )
+    library::call_6_hiprtcResult(14, hip_link_state, input_type, file_path, num_options, options_ptr, option_values)
 }
 
-/// In 5.7 to 6.3.
+/// In 5.7 to 6.3. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkAddFile)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkAddFile_r5_7(
-    hip_link_state: hiprtcLinkState,
-    input_type: hiprtcJITInputType_r5_7,
-    file_path: *const c_char,
-    num_options: c_uint,
-    options_ptr: *mut hiprtcJIT_option_r5_7,
-    option_values: *mut *mut c_void,
+    hip_link_state: hiprtcLinkState, input_type: hiprtcJITInputType_r5_7, file_path: *const c_char,
+    num_options: c_uint, options_ptr: *mut hiprtcJIT_option_r5_7, option_values: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(
-        hiprtcLinkState,
-        hiprtcJITInputType_r5_7,
-        *const c_char,
-        c_uint,
-        *mut hiprtcJIT_option_r5_7,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcLinkAddFile",
-        call(
-            hip_link_state,
-            input_type,
-            file_path,
-            num_options,
-            options_ptr,
-            option_values,
-        ) as i64,
-    )
+    library::call_6_hiprtcResult(15, hip_link_state, input_type, file_path, num_options, options_ptr, option_values)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkComplete)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkComplete(
-    hip_link_state: hiprtcLinkState,
-    bin_out: *mut *mut c_void,
-    size_out: *mut usize,
+    hip_link_state: hiprtcLinkState, bin_out: *mut *mut c_void, size_out: *mut usize,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(
-        hiprtcLinkState,
-        *mut *mut c_void,
-        *mut usize,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcLinkComplete",
-        call(hip_link_state, bin_out, size_out) as i64,
-    )
+    library::call_3_hiprtcResult(16, hip_link_state, bin_out, size_out)
 }
 
-/// In 6.4 to 7.15.
+/// In 6.4 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkCreate(
-    num_options: c_uint,
-    option_ptr: *mut hipJitOption,
-    option_vals_pptr: *mut *mut c_void,
-    hip_link_state_ptr: *mut hiprtcLinkState,
+    num_options: c_uint, option_ptr: *mut hipJitOption,
+    option_vals_pptr: *mut *mut c_void, hip_link_state_ptr: *mut hiprtcLinkState,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(
-        c_uint,
-        *mut hipJitOption,
-        *mut *mut c_void,
-        *mut hiprtcLinkState,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcLinkCreate",
-        call(num_options, option_ptr, option_vals_pptr, hip_link_state_ptr) as i64,
-    )
+    library::call_4_hiprtcResult(17, num_options, option_ptr, option_vals_pptr, hip_link_state_ptr)
 }
 
-/// In 5.7 to 6.3.
+/// In 5.7 to 6.3. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkCreate)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkCreate_r5_7(
-    num_options: c_uint,
-    option_ptr: *mut hiprtcJIT_option_r5_7,
-    option_vals_pptr: *mut *mut c_void,
-    hip_link_state_ptr: *mut hiprtcLinkState,
+    num_options: c_uint, option_ptr: *mut hiprtcJIT_option_r5_7,
+    option_vals_pptr: *mut *mut c_void, hip_link_state_ptr: *mut hiprtcLinkState,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(
-        c_uint,
-        *mut hiprtcJIT_option_r5_7,
-        *mut *mut c_void,
-        *mut hiprtcLinkState,
-    ) -> i32 = transmute(entry.address);
-    check_hiprtcResult(
-        "hiprtcLinkCreate",
-        call(num_options, option_ptr, option_vals_pptr, hip_link_state_ptr) as i64,
-    )
+    library::call_4_hiprtcResult(18, num_options, option_ptr, option_vals_pptr, hip_link_state_ptr)
 }
 
-/// In 5.7 to 7.15.
+/// In 5.7 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcLinkDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcLinkDestroy(hip_link_state: hiprtcLinkState) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(hiprtcLinkState) -> i32 = transmute(entry.address);
-    check_hiprtcResult("hiprtcLinkDestroy", call(hip_link_state) as i64)
+    library::call_1_hiprtcResult(19, hip_link_state)
 }
 
-/// In 5.2 to 7.15.
+/// In 5.2 to 7.15. [Reference](https://rocm.docs.amd.com/projects/HIP/en/latest/search.html?q=hiprtcVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn hiprtcVersion(major: *mut c_int, minor: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_hiprtcResult("hiprtcVersion", call(major, minor) as i64)
+    library::call_2_hiprtcResult(20, major, minor)
 }

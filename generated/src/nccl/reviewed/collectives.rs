@@ -7,7 +7,7 @@ pub(crate) fn unique_id() -> Result<RawId> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_unique_id: sys::ncclUniqueId = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::ncclGetUniqueId(&raw mut out_unique_id as _) }?;
+    unsafe { sys::ncclGetUniqueId(&raw mut out_unique_id) }?;
     Ok(raw_id_from_nccl_unique_id(out_unique_id)?)
 }
 
@@ -27,7 +27,7 @@ pub(crate) unsafe fn create(
     let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
     let rank = convert::number(rank)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::ncclCommInitRank(&raw mut out_comm as _, nranks, comm_id, rank) }?;
+    unsafe { sys::ncclCommInitRank(&raw mut out_comm, nranks, comm_id, rank) }?;
     Ok(out_comm as usize)
 }
 
@@ -45,21 +45,21 @@ pub(crate) unsafe fn create_with(
 ) -> Result<()> {
     match sys::LIBRARY.select("ncclCommInitRankConfig", &[0b10, 0b1])? {
         0 => {
-            let comm = comm as _;
+            let comm = comm as *mut sys::ncclComm_t;
             let nranks = convert::number(nranks)?;
             let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
             let rank = convert::number(rank)?;
-            let config = config as _;
+            let config = config as *mut sys::ncclConfig_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe { sys::ncclCommInitRankConfig(comm, nranks, comm_id, rank, config) }?;
             Ok(())
         }
         _ => {
-            let comm = comm as _;
+            let comm = comm as *mut sys::ncclComm_t;
             let nranks = convert::number(nranks)?;
             let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
             let rank = convert::number(rank)?;
-            let config = config as _;
+            let config = config as *mut sys::ncclConfig_t_r2_28;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::ncclCommInitRankConfig_r2_28(comm, nranks, comm_id, rank, config)
@@ -75,7 +75,7 @@ pub(crate) unsafe fn create_with(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn abort(comm: usize) -> Result<()> {
-    let comm = comm as _;
+    let comm = comm as sys::ncclComm_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclCommAbort(comm) }?;
     Ok(())
@@ -87,7 +87,7 @@ pub(crate) unsafe fn abort(comm: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(comm: usize) -> Result<()> {
-    let comm = comm as _;
+    let comm = comm as sys::ncclComm_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclCommDestroy(comm) }?;
     Ok(())
@@ -115,11 +115,11 @@ pub(crate) fn group_end() -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn status(comm: usize) -> Result<i64> {
-    let comm = comm as _;
+    let comm = comm as sys::ncclComm_t;
     // SAFETY: zero bytes are a value of every C type.
     let mut out_async_error: sys::ncclResult_t = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::ncclCommGetAsyncError(comm, &raw mut out_async_error as _) }?;
+    unsafe { sys::ncclCommGetAsyncError(comm, &raw mut out_async_error) }?;
     Ok(convert::number(out_async_error.0)?)
 }
 
@@ -137,12 +137,12 @@ pub(crate) unsafe fn all_reduce(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let op = sys::ncclRedOp_t(REDUCTION.variant(op as usize)?);
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream)
@@ -164,12 +164,12 @@ pub(crate) unsafe fn broadcast(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let root = convert::number(root)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream)
@@ -192,13 +192,13 @@ pub(crate) unsafe fn reduce(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let op = sys::ncclRedOp_t(REDUCTION.variant(op as usize)?);
     let root = convert::number(root)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream)
@@ -219,11 +219,11 @@ pub(crate) unsafe fn all_gather(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream)
@@ -245,12 +245,12 @@ pub(crate) unsafe fn reduce_scatter(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let op = sys::ncclRedOp_t(REDUCTION.variant(op as usize)?);
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
@@ -271,11 +271,11 @@ pub(crate) unsafe fn send(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let peer = convert::number(peer)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclSend(sendbuff, count, datatype, peer, comm, stream) }?;
     Ok(())
@@ -294,11 +294,11 @@ pub(crate) unsafe fn receive(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let recvbuff = recvbuff as _;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let peer = convert::number(peer)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::cudaStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclRecv(recvbuff, count, datatype, peer, comm, stream) }?;
     Ok(())

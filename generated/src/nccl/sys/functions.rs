@@ -6,2834 +6,1272 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllGather)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllGather",
-        call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(0, sendbuff, recvbuff, sendcount, datatype, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllGatherConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllGatherConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllGatherConfig",
-        call(sendbuff, recvbuff, sendcount, datatype, comm, stream, config) as i64,
-    )
+    library::call_7_ncclResult_t(1, sendbuff, recvbuff, sendcount, datatype, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllReduce",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(2, sendbuff, recvbuff, count, datatype, op, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAllReduceConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllReduceConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllReduceConfig",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(3, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAlltoAll)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAlltoAll(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAlltoAll",
-        call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(4, sendbuff, recvbuff, count, datatype, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclAlltoAllConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAlltoAllConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAlltoAllConfig",
-        call(sendbuff, recvbuff, count, datatype, comm, stream, config) as i64,
-    )
+    library::call_7_ncclResult_t(5, sendbuff, recvbuff, count, datatype, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclBcast)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclBcast(
-    buff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    buff: *mut c_void, count: usize, datatype: ncclDataType_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclBcast",
-        call(buff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(6, buff, count, datatype, root, comm, stream)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclBroadcast)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclBroadcast(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclBroadcast",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(7, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclBroadcastConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclBroadcastConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclBroadcastConfig",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(8, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommAbort)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommAbort", call(comm) as i64)
+    library::call_1_ncclResult_t(9, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommCount)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommCount", call(comm, count) as i64)
+    library::call_2_ncclResult_t(10, comm, count)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommCuDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommCuDevice", call(comm, device) as i64)
+    library::call_2_ncclResult_t(11, comm, device)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommDeregister", call(comm, handle) as i64)
+    library::call_2_ncclResult_t(12, comm, handle)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommDestroy", call(comm) as i64)
+    library::call_1_ncclResult_t(13, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommFinalize)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommFinalize", call(comm) as i64)
+    library::call_1_ncclResult_t(14, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGetAsyncError)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommGetAsyncError(
-    comm: ncclComm_t,
-    asyncError: *mut ncclResult_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommGetAsyncError", call(comm, asyncError) as i64)
+pub unsafe fn ncclCommGetAsyncError(comm: ncclComm_t, asyncError: *mut ncclResult_t) -> Result<()> {
+    library::call_2_ncclResult_t(15, comm, asyncError)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGetUniqueId)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommGetUniqueId(
-    comm: ncclComm_t,
-    uniqueId: *mut ncclUniqueId,
-) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut ncclUniqueId) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommGetUniqueId", call(comm, uniqueId) as i64)
+pub unsafe fn ncclCommGetUniqueId(comm: ncclComm_t, uniqueId: *mut ncclUniqueId) -> Result<()> {
+    library::call_2_ncclResult_t(16, comm, uniqueId)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommGrow)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommGrow(
-    comm: ncclComm_t,
-    nRanks: c_int,
-    uniqueId: *const ncclUniqueId,
-    rank: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        *const ncclUniqueId,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommGrow",
-        call(comm, nRanks, uniqueId, rank, newcomm, config) as i64,
-    )
+    library::call_6_ncclResult_t(17, comm, nRanks, uniqueId, rank, newcomm, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitAll)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommInitAll(
-    comm: *mut ncclComm_t,
-    ndev: c_int,
-    devlist: *const c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommInitAll", call(comm, ndev, devlist) as i64)
+pub unsafe fn ncclCommInitAll(comm: *mut ncclComm_t, ndev: c_int, devlist: *const c_int) -> Result<()> {
+    library::call_3_ncclResult_t(18, comm, ndev, devlist)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRank)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommInitRank(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommInitRank", call(comm, nranks, commId, rank) as i64)
+pub unsafe fn ncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int) -> Result<()> {
+    library::call_4_ncclResult_t(19, comm, nranks, commId, rank)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRankConfig(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    config: *mut ncclConfig_t,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommInitRankConfig",
-        call(comm, nranks, commId, rank, config) as i64,
-    )
+    library::call_5_ncclResult_t(20, comm, nranks, commId, rank, config)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRankConfig_r2_28(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    config: *mut ncclConfig_t_r2_28,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommInitRankConfig",
-        call(comm, nranks, commId, rank, config) as i64,
-    )
+    library::call_5_ncclResult_t(21, comm, nranks, commId, rank, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankScalable)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRankScalable(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    nId: c_int,
-    commIds: *mut ncclUniqueId,
-    config: *mut ncclConfig_t,
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        c_int,
-        c_int,
-        *mut ncclUniqueId,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommInitRankScalable",
-        call(newcomm, nranks, myrank, nId, commIds, config) as i64,
-    )
+    library::call_6_ncclResult_t(22, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommInitRankScalable)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRankScalable_r2_28(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    nId: c_int,
-    commIds: *mut ncclUniqueId,
-    config: *mut ncclConfig_t_r2_28,
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        c_int,
-        c_int,
-        *mut ncclUniqueId,
-        *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommInitRankScalable",
-        call(newcomm, nranks, myrank, nId, commIds, config) as i64,
-    )
+    library::call_6_ncclResult_t(23, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommMemStats)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommMemStats(
-    comm: ncclComm_t,
-    stat: ncclCommMemStat_t,
-    value: *mut u64,
-) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclCommMemStat_t, *mut u64) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommMemStats", call(comm, stat, value) as i64)
+pub unsafe fn ncclCommMemStats(comm: ncclComm_t, stat: ncclCommMemStat_t, value: *mut u64) -> Result<()> {
+    library::call_3_ncclResult_t(24, comm, stat, value)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    handle: *mut *mut c_void,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, handle: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommRegister", call(comm, buff, size, handle) as i64)
+    library::call_4_ncclResult_t(25, comm, buff, size, handle)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommResume)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommResume(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommResume", call(comm) as i64)
+    library::call_1_ncclResult_t(26, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommRevoke)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommRevoke(comm: ncclComm_t, revokeFlags: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommRevoke", call(comm, revokeFlags) as i64)
+    library::call_2_ncclResult_t(27, comm, revokeFlags)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommShrink)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommShrink(
-    comm: ncclComm_t,
-    excludeRanksList: *mut c_int,
-    excludeRanksCount: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
-    shrinkFlags: c_int,
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t, shrinkFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommShrink",
-        call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
-            as i64,
-    )
+    library::call_6_ncclResult_t(28, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommShrink)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommShrink_r2_28(
-    comm: ncclComm_t,
-    excludeRanksList: *mut c_int,
-    excludeRanksCount: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t_r2_28,
-    shrinkFlags: c_int,
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28, shrinkFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t_r2_28,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommShrink",
-        call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
-            as i64,
-    )
+    library::call_6_ncclResult_t(29, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommSplit(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommSplit", call(comm, color, key, newcomm, config) as i64)
+    library::call_5_ncclResult_t(30, comm, color, key, newcomm, config)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommSplit_r2_28(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t_r2_28,
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommSplit", call(comm, color, key, newcomm, config) as i64)
+    library::call_5_ncclResult_t(31, comm, color, key, newcomm, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommSuspend)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommSuspend", call(comm, flags) as i64)
+    library::call_2_ncclResult_t(32, comm, flags)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommUserRank)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(33)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommUserRank", call(comm, rank) as i64)
+    library::call_2_ncclResult_t(33, comm, rank)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommWindowDeregister)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommWindowDeregister(
-    comm: ncclComm_t,
-    win: ncclWindow_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(34)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommWindowDeregister", call(comm, win) as i64)
+pub unsafe fn ncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> Result<()> {
+    library::call_2_ncclResult_t(34, comm, win)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclCommWindowRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommWindowRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    win: *mut ncclWindow_t,
-    winFlags: c_int,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, win: *mut ncclWindow_t, winFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(35)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut ncclWindow_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommWindowRegister",
-        call(comm, buff, size, win, winFlags) as i64,
-    )
+    library::call_5_ncclResult_t(35, comm, buff, size, win, winFlags)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGather)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(36)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclGather",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(36, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGatherConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGatherConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(37)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclGatherConfig",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(37, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(38)?;
-    let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(result))
+    library::call_1(38, result)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(39)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(comm))
+    library::call_1(39, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let entry = LIBRARY.enter(40)?;
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGetUniqueId", call(uniqueId) as i64)
+    library::call_1_ncclResult_t(40, uniqueId)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(41)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGetVersion", call(version) as i64)
+    library::call_1_ncclResult_t(41, version)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGroupEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupEnd() -> Result<()> {
-    let entry = LIBRARY.enter(42)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGroupEnd", call() as i64)
+    library::call_0_ncclResult_t(42)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGroupSimulateEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let entry = LIBRARY.enter(43)?;
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGroupSimulateEnd", call(simInfo) as i64)
+    library::call_1_ncclResult_t(43, simInfo)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclGroupStart)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupStart() -> Result<()> {
-    let entry = LIBRARY.enter(44)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGroupStart", call() as i64)
+    library::call_0_ncclResult_t(44)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(45)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclMemAlloc", call(ptr, size) as i64)
+    library::call_2_ncclResult_t(45, ptr, size)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(46)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclMemFree", call(ptr) as i64)
+    library::call_1_ncclResult_t(46, ptr)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamBind)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclParamBind(
-    out: *mut ncclParamHandle_t,
-    key: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(47)?;
-    let call: unsafe extern "C" fn(*mut ncclParamHandle_t, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamBind", call(out, key) as i64)
+pub unsafe fn ncclParamBind(out: *mut ncclParamHandle_t, key: *const c_char) -> Result<()> {
+    library::call_2_ncclResult_t(47, out, key)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamDumpAll)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamDumpAll() -> Result<()> {
-    let entry = LIBRARY.enter(48)?;
-    let call: unsafe extern "C" fn() = transmute(entry.address);
-    call();
-    Ok(())
+    library::call_0(48)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGet)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclParamGet(
-    h: ncclParamHandle_t,
-    out: *mut c_void,
-    maxLen: c_int,
-    len: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(49)?;
-    let call: unsafe extern "C" fn(
-        ncclParamHandle_t,
-        *mut c_void,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclParamGet", call(h, out, maxLen, len) as i64)
+pub unsafe fn ncclParamGet(h: ncclParamHandle_t, out: *mut c_void, maxLen: c_int, len: *mut c_int) -> Result<()> {
+    library::call_4_ncclResult_t(49, h, out, maxLen, len)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetAllParameterKeys)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclParamGetAllParameterKeys(
-    table: *mut *mut *const c_char,
-    tableLen: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(50)?;
-    let call: unsafe extern "C" fn(*mut *mut *const c_char, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetAllParameterKeys", call(table, tableLen) as i64)
+pub unsafe fn ncclParamGetAllParameterKeys(table: *mut *mut *const c_char, tableLen: *mut c_int) -> Result<()> {
+    library::call_2_ncclResult_t(50, table, tableLen)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI16)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()> {
-    let entry = LIBRARY.enter(51)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i16) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetI16", call(h, out) as i64)
+    library::call_2_ncclResult_t(51, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI32)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()> {
-    let entry = LIBRARY.enter(52)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i32) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetI32", call(h, out) as i64)
+    library::call_2_ncclResult_t(52, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI64)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()> {
-    let entry = LIBRARY.enter(53)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i64) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetI64", call(h, out) as i64)
+    library::call_2_ncclResult_t(53, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetI8)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetI8(h: ncclParamHandle_t, out: *mut i8) -> Result<()> {
-    let entry = LIBRARY.enter(54)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i8) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetI8", call(h, out) as i64)
+    library::call_2_ncclResult_t(54, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetParameter)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclParamGetParameter(
-    key: *const c_char,
-    value: *mut *const c_char,
-    valueLen: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(55)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *const c_char,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclParamGetParameter", call(key, value, valueLen) as i64)
+pub unsafe fn ncclParamGetParameter(key: *const c_char, value: *mut *const c_char, valueLen: *mut c_int) -> Result<()> {
+    library::call_3_ncclResult_t(55, key, value, valueLen)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetStr)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclParamGetStr(
-    h: ncclParamHandle_t,
-    out: *mut *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(56)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetStr", call(h, out) as i64)
+pub unsafe fn ncclParamGetStr(h: ncclParamHandle_t, out: *mut *const c_char) -> Result<()> {
+    library::call_2_ncclResult_t(56, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU16)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()> {
-    let entry = LIBRARY.enter(57)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u16) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetU16", call(h, out) as i64)
+    library::call_2_ncclResult_t(57, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU32)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()> {
-    let entry = LIBRARY.enter(58)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u32) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetU32", call(h, out) as i64)
+    library::call_2_ncclResult_t(58, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU64)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()> {
-    let entry = LIBRARY.enter(59)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u64) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetU64", call(h, out) as i64)
+    library::call_2_ncclResult_t(59, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclParamGetU8)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclParamGetU8(h: ncclParamHandle_t, out: *mut u8) -> Result<()> {
-    let entry = LIBRARY.enter(60)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u8) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclParamGetU8", call(h, out) as i64)
+    library::call_2_ncclResult_t(60, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclPutSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclPutSignal(
-    localbuff: *const c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    peerWin: ncclWindow_t,
-    peerWinOffset: usize,
-    sigIdx: c_int,
-    ctx: c_int,
-    flags: c_uint,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    localbuff: *const c_void, count: usize, datatype: ncclDataType_t, peer: c_int,
+    peerWin: ncclWindow_t, peerWinOffset: usize, sigIdx: c_int, ctx: c_int,
+    flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(61)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclWindow_t,
-        usize,
-        c_int,
-        c_int,
-        c_uint,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclPutSignal",
-        call(
-            localbuff,
-            count,
-            datatype,
-            peer,
-            peerWin,
-            peerWinOffset,
-            sigIdx,
-            ctx,
-            flags,
-            comm,
-            stream,
-        ) as i64,
-    )
+    library::call_11_ncclResult_t(61, localbuff, count, datatype, peer, peerWin, peerWinOffset, sigIdx, ctx, flags, comm, stream)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclRecv)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRecv(
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(62)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclRecv",
-        call(recvbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(62, recvbuff, count, datatype, peer, comm, stream)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclRedOpCreatePreMulSum)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRedOpCreatePreMulSum(
-    op: *mut ncclRedOp_t,
-    scalar: *mut c_void,
-    datatype: ncclDataType_t,
-    residence: ncclScalarResidence_t,
-    comm: ncclComm_t,
+    op: *mut ncclRedOp_t, scalar: *mut c_void, datatype: ncclDataType_t,
+    residence: ncclScalarResidence_t, comm: ncclComm_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(63)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclRedOp_t,
-        *mut c_void,
-        ncclDataType_t,
-        ncclScalarResidence_t,
-        ncclComm_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclRedOpCreatePreMulSum",
-        call(op, scalar, datatype, residence, comm) as i64,
-    )
+    library::call_5_ncclResult_t(63, op, scalar, datatype, residence, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclRedOpDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(64)?;
-    let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclRedOpDestroy", call(op, comm) as i64)
+    library::call_2_ncclResult_t(64, op, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(65)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclReduce",
-        call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
-    )
+    library::call_8_ncclResult_t(65, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclReduceConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(66)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclReduceConfig",
-        call(sendbuff, recvbuff, count, datatype, op, root, comm, stream, config) as i64,
-    )
+    library::call_9_ncclResult_t(66, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclReduceScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(67)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclReduceScatter",
-        call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(67, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclReduceScatterConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclReduceScatterConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(68)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclReduceScatterConfig",
-        call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(68, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
 }
 
-/// In 2.28. **Deprecated** in 2.28.
+/// In 2.28. **Deprecated** in 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclResetDebugInit)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclResetDebugInit() -> Result<()> {
-    let entry = LIBRARY.enter(69)?;
-    let call: unsafe extern "C" fn() = transmute(entry.address);
-    call();
-    Ok(())
+    library::call_0(69)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(70)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclScatter",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(70, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclScatterConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclScatterConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(71)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclScatterConfig",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(71, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclSend)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclSend(
-    sendbuff: *const c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, count: usize, datatype: ncclDataType_t,
+    peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(72)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclSend",
-        call(sendbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(72, sendbuff, count, datatype, peer, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclSetEncryption)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclSetEncryption(config: *const ncclEncryptionConfig_t) -> Result<()> {
-    let entry = LIBRARY.enter(73)?;
-    let call: unsafe extern "C" fn(*const ncclEncryptionConfig_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclSetEncryption", call(config) as i64)
+    library::call_1_ncclResult_t(73, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclSignal(
-    peer: c_int,
-    sigIdx: c_int,
-    ctx: c_int,
-    flags: c_uint,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    peer: c_int, sigIdx: c_int, ctx: c_int, flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(74)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        c_uint,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclSignal", call(peer, sigIdx, ctx, flags, comm, stream) as i64)
+    library::call_6_ncclResult_t(74, peer, sigIdx, ctx, flags, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclWaitSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclWaitSignal(
-    nDesc: c_int,
-    signalDescs: *mut ncclWaitSignalDesc_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    nDesc: c_int, signalDescs: *mut ncclWaitSignalDesc_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(75)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut ncclWaitSignalDesc_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclWaitSignal", call(nDesc, signalDescs, comm, stream) as i64)
+    library::call_4_ncclResult_t(75, nDesc, signalDescs, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=ncclWinGetUserPtr)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclWinGetUserPtr(
-    comm: ncclComm_t,
-    win: ncclWindow_t,
-    outUserPtr: *mut *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(76)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t, *mut *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclWinGetUserPtr", call(comm, win, outUserPtr) as i64)
+pub unsafe fn ncclWinGetUserPtr(comm: ncclComm_t, win: ncclWindow_t, outUserPtr: *mut *mut c_void) -> Result<()> {
+    library::call_3_ncclResult_t(76, comm, win, outUserPtr)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllGather)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(77)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllGather",
-        call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(77, sendbuff, recvbuff, sendcount, datatype, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllGatherConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllGatherConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(78)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllGatherConfig",
-        call(sendbuff, recvbuff, sendcount, datatype, comm, stream, config) as i64,
-    )
+    library::call_7_ncclResult_t(78, sendbuff, recvbuff, sendcount, datatype, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(79)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllReduce",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(79, sendbuff, recvbuff, count, datatype, op, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAllReduceConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllReduceConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(80)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllReduceConfig",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(80, sendbuff, recvbuff, count, datatype, op, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAlltoAll)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAlltoAll(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(81)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAlltoAll",
-        call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(81, sendbuff, recvbuff, count, datatype, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclAlltoAllConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAlltoAllConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(82)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAlltoAllConfig",
-        call(sendbuff, recvbuff, count, datatype, comm, stream, config) as i64,
-    )
+    library::call_7_ncclResult_t(82, sendbuff, recvbuff, count, datatype, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclBcast)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclBcast(
-    buff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    buff: *mut c_void, count: usize, datatype: ncclDataType_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(83)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclBcast",
-        call(buff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(83, buff, count, datatype, root, comm, stream)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclBroadcast)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclBroadcast(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(84)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclBroadcast",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(84, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclBroadcastConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclBroadcastConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(85)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclBroadcastConfig",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(85, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommAbort)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(86)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommAbort", call(comm) as i64)
+    library::call_1_ncclResult_t(86, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommCount)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(87)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommCount", call(comm, count) as i64)
+    library::call_2_ncclResult_t(87, comm, count)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommCuDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(88)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommCuDevice", call(comm, device) as i64)
+    library::call_2_ncclResult_t(88, comm, device)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(89)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommDeregister", call(comm, handle) as i64)
+    library::call_2_ncclResult_t(89, comm, handle)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(90)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommDestroy", call(comm) as i64)
+    library::call_1_ncclResult_t(90, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommFinalize)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(91)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommFinalize", call(comm) as i64)
+    library::call_1_ncclResult_t(91, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGetAsyncError)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommGetAsyncError(
-    comm: ncclComm_t,
-    asyncError: *mut ncclResult_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(92)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommGetAsyncError", call(comm, asyncError) as i64)
+pub unsafe fn pncclCommGetAsyncError(comm: ncclComm_t, asyncError: *mut ncclResult_t) -> Result<()> {
+    library::call_2_ncclResult_t(92, comm, asyncError)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGetUniqueId)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommGetUniqueId(
-    comm: ncclComm_t,
-    uniqueId: *mut ncclUniqueId,
-) -> Result<()> {
-    let entry = LIBRARY.enter(93)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut ncclUniqueId) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommGetUniqueId", call(comm, uniqueId) as i64)
+pub unsafe fn pncclCommGetUniqueId(comm: ncclComm_t, uniqueId: *mut ncclUniqueId) -> Result<()> {
+    library::call_2_ncclResult_t(93, comm, uniqueId)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommGrow)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommGrow(
-    comm: ncclComm_t,
-    nRanks: c_int,
-    uniqueId: *const ncclUniqueId,
-    rank: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
+    comm: ncclComm_t, nRanks: c_int, uniqueId: *const ncclUniqueId,
+    rank: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(94)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        *const ncclUniqueId,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommGrow",
-        call(comm, nRanks, uniqueId, rank, newcomm, config) as i64,
-    )
+    library::call_6_ncclResult_t(94, comm, nRanks, uniqueId, rank, newcomm, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitAll)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommInitAll(
-    comm: *mut ncclComm_t,
-    ndev: c_int,
-    devlist: *const c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(95)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommInitAll", call(comm, ndev, devlist) as i64)
+pub unsafe fn pncclCommInitAll(comm: *mut ncclComm_t, ndev: c_int, devlist: *const c_int) -> Result<()> {
+    library::call_3_ncclResult_t(95, comm, ndev, devlist)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRank)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommInitRank(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(96)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommInitRank", call(comm, nranks, commId, rank) as i64)
+pub unsafe fn pncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int) -> Result<()> {
+    library::call_4_ncclResult_t(96, comm, nranks, commId, rank)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRankConfig(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    config: *mut ncclConfig_t,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(97)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommInitRankConfig",
-        call(comm, nranks, commId, rank, config) as i64,
-    )
+    library::call_5_ncclResult_t(97, comm, nranks, commId, rank, config)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRankConfig_r2_28(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    config: *mut ncclConfig_t_r2_28,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(98)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommInitRankConfig",
-        call(comm, nranks, commId, rank, config) as i64,
-    )
+    library::call_5_ncclResult_t(98, comm, nranks, commId, rank, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankScalable)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRankScalable(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    nId: c_int,
-    commIds: *mut ncclUniqueId,
-    config: *mut ncclConfig_t,
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(99)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        c_int,
-        c_int,
-        *mut ncclUniqueId,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommInitRankScalable",
-        call(newcomm, nranks, myrank, nId, commIds, config) as i64,
-    )
+    library::call_6_ncclResult_t(99, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommInitRankScalable)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRankScalable_r2_28(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    nId: c_int,
-    commIds: *mut ncclUniqueId,
-    config: *mut ncclConfig_t_r2_28,
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(100)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        c_int,
-        c_int,
-        *mut ncclUniqueId,
-        *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommInitRankScalable",
-        call(newcomm, nranks, myrank, nId, commIds, config) as i64,
-    )
+    library::call_6_ncclResult_t(100, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommMemStats)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommMemStats(
-    comm: ncclComm_t,
-    stat: ncclCommMemStat_t,
-    value: *mut u64,
-) -> Result<()> {
-    let entry = LIBRARY.enter(101)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclCommMemStat_t, *mut u64) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommMemStats", call(comm, stat, value) as i64)
+pub unsafe fn pncclCommMemStats(comm: ncclComm_t, stat: ncclCommMemStat_t, value: *mut u64) -> Result<()> {
+    library::call_3_ncclResult_t(101, comm, stat, value)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    handle: *mut *mut c_void,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, handle: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(102)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommRegister", call(comm, buff, size, handle) as i64)
+    library::call_4_ncclResult_t(102, comm, buff, size, handle)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommResume)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommResume(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(103)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommResume", call(comm) as i64)
+    library::call_1_ncclResult_t(103, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommRevoke)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommRevoke(comm: ncclComm_t, revokeFlags: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(104)?;
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommRevoke", call(comm, revokeFlags) as i64)
+    library::call_2_ncclResult_t(104, comm, revokeFlags)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommShrink)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommShrink(
-    comm: ncclComm_t,
-    excludeRanksList: *mut c_int,
-    excludeRanksCount: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
-    shrinkFlags: c_int,
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t, shrinkFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(105)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommShrink",
-        call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
-            as i64,
-    )
+    library::call_6_ncclResult_t(105, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommShrink)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommShrink_r2_28(
-    comm: ncclComm_t,
-    excludeRanksList: *mut c_int,
-    excludeRanksCount: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t_r2_28,
-    shrinkFlags: c_int,
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28, shrinkFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(106)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t_r2_28,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommShrink",
-        call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
-            as i64,
-    )
+    library::call_6_ncclResult_t(106, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommSplit(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(107)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommSplit", call(comm, color, key, newcomm, config) as i64)
+    library::call_5_ncclResult_t(107, comm, color, key, newcomm, config)
 }
 
-/// In 2.28.
+/// In 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommSplit_r2_28(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t_r2_28,
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t_r2_28,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(108)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t_r2_28,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommSplit", call(comm, color, key, newcomm, config) as i64)
+    library::call_5_ncclResult_t(108, comm, color, key, newcomm, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommSuspend)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommSuspend(comm: ncclComm_t, flags: c_int) -> Result<()> {
-    let entry = LIBRARY.enter(109)?;
-    let call: unsafe extern "C" fn(ncclComm_t, c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommSuspend", call(comm, flags) as i64)
+    library::call_2_ncclResult_t(109, comm, flags)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommUserRank)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(110)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommUserRank", call(comm, rank) as i64)
+    library::call_2_ncclResult_t(110, comm, rank)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommWindowDeregister)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommWindowDeregister(
-    comm: ncclComm_t,
-    win: ncclWindow_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(111)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommWindowDeregister", call(comm, win) as i64)
+pub unsafe fn pncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> Result<()> {
+    library::call_2_ncclResult_t(111, comm, win)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclCommWindowRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommWindowRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    win: *mut ncclWindow_t,
-    winFlags: c_int,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, win: *mut ncclWindow_t, winFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(112)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut ncclWindow_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommWindowRegister",
-        call(comm, buff, size, win, winFlags) as i64,
-    )
+    library::call_5_ncclResult_t(112, comm, buff, size, win, winFlags)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGather)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(113)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclGather",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(113, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGatherConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGatherConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(114)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclGatherConfig",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(114, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(115)?;
-    let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(result))
+    library::call_1(115, result)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(116)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(comm))
+    library::call_1(116, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let entry = LIBRARY.enter(117)?;
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGetUniqueId", call(uniqueId) as i64)
+    library::call_1_ncclResult_t(117, uniqueId)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(118)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGetVersion", call(version) as i64)
+    library::call_1_ncclResult_t(118, version)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGroupEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupEnd() -> Result<()> {
-    let entry = LIBRARY.enter(119)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGroupEnd", call() as i64)
+    library::call_0_ncclResult_t(119)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGroupSimulateEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let entry = LIBRARY.enter(120)?;
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGroupSimulateEnd", call(simInfo) as i64)
+    library::call_1_ncclResult_t(120, simInfo)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclGroupStart)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupStart() -> Result<()> {
-    let entry = LIBRARY.enter(121)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGroupStart", call() as i64)
+    library::call_0_ncclResult_t(121)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(122)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclMemAlloc", call(ptr, size) as i64)
+    library::call_2_ncclResult_t(122, ptr, size)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(123)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclMemFree", call(ptr) as i64)
+    library::call_1_ncclResult_t(123, ptr)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamBind)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclParamBind(
-    out: *mut ncclParamHandle_t,
-    key: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(124)?;
-    let call: unsafe extern "C" fn(*mut ncclParamHandle_t, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamBind", call(out, key) as i64)
+pub unsafe fn pncclParamBind(out: *mut ncclParamHandle_t, key: *const c_char) -> Result<()> {
+    library::call_2_ncclResult_t(124, out, key)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamDumpAll)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamDumpAll() -> Result<()> {
-    let entry = LIBRARY.enter(125)?;
-    let call: unsafe extern "C" fn() = transmute(entry.address);
-    call();
-    Ok(())
+    library::call_0(125)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGet)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclParamGet(
-    h: ncclParamHandle_t,
-    out: *mut c_void,
-    maxLen: c_int,
-    len: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(126)?;
-    let call: unsafe extern "C" fn(
-        ncclParamHandle_t,
-        *mut c_void,
-        c_int,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclParamGet", call(h, out, maxLen, len) as i64)
+pub unsafe fn pncclParamGet(h: ncclParamHandle_t, out: *mut c_void, maxLen: c_int, len: *mut c_int) -> Result<()> {
+    library::call_4_ncclResult_t(126, h, out, maxLen, len)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetAllParameterKeys)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclParamGetAllParameterKeys(
-    table: *mut *mut *const c_char,
-    tableLen: *mut c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(127)?;
-    let call: unsafe extern "C" fn(*mut *mut *const c_char, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetAllParameterKeys", call(table, tableLen) as i64)
+pub unsafe fn pncclParamGetAllParameterKeys(table: *mut *mut *const c_char, tableLen: *mut c_int) -> Result<()> {
+    library::call_2_ncclResult_t(127, table, tableLen)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI16)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI16(h: ncclParamHandle_t, out: *mut i16) -> Result<()> {
-    let entry = LIBRARY.enter(128)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i16) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetI16", call(h, out) as i64)
+    library::call_2_ncclResult_t(128, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI32)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI32(h: ncclParamHandle_t, out: *mut i32) -> Result<()> {
-    let entry = LIBRARY.enter(129)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i32) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetI32", call(h, out) as i64)
+    library::call_2_ncclResult_t(129, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI64)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI64(h: ncclParamHandle_t, out: *mut i64) -> Result<()> {
-    let entry = LIBRARY.enter(130)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i64) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetI64", call(h, out) as i64)
+    library::call_2_ncclResult_t(130, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetI8)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetI8(h: ncclParamHandle_t, out: *mut i8) -> Result<()> {
-    let entry = LIBRARY.enter(131)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut i8) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetI8", call(h, out) as i64)
+    library::call_2_ncclResult_t(131, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetParameter)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetParameter(
-    key: *const c_char,
-    value: *mut *const c_char,
-    valueLen: *mut c_int,
+    key: *const c_char, value: *mut *const c_char, valueLen: *mut c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(132)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut *const c_char,
-        *mut c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclParamGetParameter", call(key, value, valueLen) as i64)
+    library::call_3_ncclResult_t(132, key, value, valueLen)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetStr)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclParamGetStr(
-    h: ncclParamHandle_t,
-    out: *mut *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(133)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetStr", call(h, out) as i64)
+pub unsafe fn pncclParamGetStr(h: ncclParamHandle_t, out: *mut *const c_char) -> Result<()> {
+    library::call_2_ncclResult_t(133, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU16)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU16(h: ncclParamHandle_t, out: *mut u16) -> Result<()> {
-    let entry = LIBRARY.enter(134)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u16) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetU16", call(h, out) as i64)
+    library::call_2_ncclResult_t(134, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU32)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU32(h: ncclParamHandle_t, out: *mut u32) -> Result<()> {
-    let entry = LIBRARY.enter(135)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u32) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetU32", call(h, out) as i64)
+    library::call_2_ncclResult_t(135, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU64)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU64(h: ncclParamHandle_t, out: *mut u64) -> Result<()> {
-    let entry = LIBRARY.enter(136)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u64) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetU64", call(h, out) as i64)
+    library::call_2_ncclResult_t(136, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclParamGetU8)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclParamGetU8(h: ncclParamHandle_t, out: *mut u8) -> Result<()> {
-    let entry = LIBRARY.enter(137)?;
-    let call: unsafe extern "C" fn(ncclParamHandle_t, *mut u8) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclParamGetU8", call(h, out) as i64)
+    library::call_2_ncclResult_t(137, h, out)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclPutSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclPutSignal(
-    localbuff: *const c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    peerWin: ncclWindow_t,
-    peerWinOffset: usize,
-    sigIdx: c_int,
-    ctx: c_int,
-    flags: c_uint,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    localbuff: *const c_void, count: usize, datatype: ncclDataType_t, peer: c_int,
+    peerWin: ncclWindow_t, peerWinOffset: usize, sigIdx: c_int, ctx: c_int,
+    flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(138)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclWindow_t,
-        usize,
-        c_int,
-        c_int,
-        c_uint,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclPutSignal",
-        call(
-            localbuff,
-            count,
-            datatype,
-            peer,
-            peerWin,
-            peerWinOffset,
-            sigIdx,
-            ctx,
-            flags,
-            comm,
-            stream,
-        ) as i64,
-    )
+    library::call_11_ncclResult_t(138, localbuff, count, datatype, peer, peerWin, peerWinOffset, sigIdx, ctx, flags, comm, stream)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclRecv)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRecv(
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(139)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclRecv",
-        call(recvbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(139, recvbuff, count, datatype, peer, comm, stream)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclRedOpCreatePreMulSum)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRedOpCreatePreMulSum(
-    op: *mut ncclRedOp_t,
-    scalar: *mut c_void,
-    datatype: ncclDataType_t,
-    residence: ncclScalarResidence_t,
-    comm: ncclComm_t,
+    op: *mut ncclRedOp_t, scalar: *mut c_void, datatype: ncclDataType_t,
+    residence: ncclScalarResidence_t, comm: ncclComm_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(140)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclRedOp_t,
-        *mut c_void,
-        ncclDataType_t,
-        ncclScalarResidence_t,
-        ncclComm_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclRedOpCreatePreMulSum",
-        call(op, scalar, datatype, residence, comm) as i64,
-    )
+    library::call_5_ncclResult_t(140, op, scalar, datatype, residence, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclRedOpDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(141)?;
-    let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclRedOpDestroy", call(op, comm) as i64)
+    library::call_2_ncclResult_t(141, op, comm)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(142)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclReduce",
-        call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
-    )
+    library::call_8_ncclResult_t(142, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclReduceConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, op: ncclRedOp_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(143)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclReduceConfig",
-        call(sendbuff, recvbuff, count, datatype, op, root, comm, stream, config) as i64,
-    )
+    library::call_9_ncclResult_t(143, sendbuff, recvbuff, count, datatype, op, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclReduceScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(144)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclReduceScatter",
-        call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(144, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclReduceScatterConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclReduceScatterConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(145)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclReduceScatterConfig",
-        call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(145, sendbuff, recvbuff, recvcount, datatype, op, comm, stream, config)
 }
 
-/// In 2.28. **Deprecated** in 2.28.
+/// In 2.28. **Deprecated** in 2.28. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclResetDebugInit)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclResetDebugInit() -> Result<()> {
-    let entry = LIBRARY.enter(146)?;
-    let call: unsafe extern "C" fn() = transmute(entry.address);
-    call();
-    Ok(())
+    library::call_0(146)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(147)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclScatter",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(147, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclScatterConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclScatterConfig(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
-    config: *const ncclCollConfig_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: cudaStream_t, config: *const ncclCollConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(148)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-        *const ncclCollConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclScatterConfig",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream, config) as i64,
-    )
+    library::call_8_ncclResult_t(148, sendbuff, recvbuff, count, datatype, root, comm, stream, config)
 }
 
-/// In 2.28 to 2.32.
+/// In 2.28 to 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclSend)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclSend(
-    sendbuff: *const c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    sendbuff: *const c_void, count: usize, datatype: ncclDataType_t,
+    peer: c_int, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(149)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclSend",
-        call(sendbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(149, sendbuff, count, datatype, peer, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclSetEncryption)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclSetEncryption(config: *const ncclEncryptionConfig_t) -> Result<()> {
-    let entry = LIBRARY.enter(150)?;
-    let call: unsafe extern "C" fn(*const ncclEncryptionConfig_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclSetEncryption", call(config) as i64)
+    library::call_1_ncclResult_t(150, config)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclSignal(
-    peer: c_int,
-    sigIdx: c_int,
-    ctx: c_int,
-    flags: c_uint,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    peer: c_int, sigIdx: c_int, ctx: c_int, flags: c_uint, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(151)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        c_int,
-        c_int,
-        c_uint,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclSignal",
-        call(peer, sigIdx, ctx, flags, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(151, peer, sigIdx, ctx, flags, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclWaitSignal)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclWaitSignal(
-    nDesc: c_int,
-    signalDescs: *mut ncclWaitSignalDesc_t,
-    comm: ncclComm_t,
-    stream: cudaStream_t,
+    nDesc: c_int, signalDescs: *mut ncclWaitSignalDesc_t, comm: ncclComm_t, stream: cudaStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(152)?;
-    let call: unsafe extern "C" fn(
-        c_int,
-        *mut ncclWaitSignalDesc_t,
-        ncclComm_t,
-        cudaStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclWaitSignal", call(nDesc, signalDescs, comm, stream) as i64)
+    library::call_4_ncclResult_t(152, nDesc, signalDescs, comm, stream)
 }
 
-/// In 2.32.
+/// In 2.32. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=pncclWinGetUserPtr)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclWinGetUserPtr(
-    comm: ncclComm_t,
-    win: ncclWindow_t,
-    outUserPtr: *mut *mut c_void,
-) -> Result<()> {
-    let entry = LIBRARY.enter(153)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t, *mut *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclWinGetUserPtr", call(comm, win, outUserPtr) as i64)
+pub unsafe fn pncclWinGetUserPtr(comm: ncclComm_t, win: ncclWindow_t, outUserPtr: *mut *mut c_void) -> Result<()> {
+    library::call_3_ncclResult_t(153, comm, win, outUserPtr)
 }

@@ -2,147 +2,133 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "ncclCollConfig_v23200",
-    &[
-        (size_of::<ncclCollConfig_v23200>(), 72),
-        (align_of::<ncclCollConfig_v23200>(), 8),
-        (core::mem::offset_of!(ncclCollConfig_v23200, size), 0),
-        (core::mem::offset_of!(ncclCollConfig_v23200, magic), 8),
-        (core::mem::offset_of!(ncclCollConfig_v23200, version), 12),
-        (core::mem::offset_of!(ncclCollConfig_v23200, ext), 16),
-        (core::mem::offset_of!(ncclCollConfig_v23200, minCTAs), 24),
-        (core::mem::offset_of!(ncclCollConfig_v23200, maxCTAs), 28),
-        (core::mem::offset_of!(ncclCollConfig_v23200, nvlsCTAs), 32),
-        (core::mem::offset_of!(ncclCollConfig_v23200, cgaClusterSize), 36),
-        (core::mem::offset_of!(ncclCollConfig_v23200, algSelection), 40),
-        (core::mem::offset_of!(ncclCollConfig_v23200, forceAlgSelection), 48),
-        (core::mem::offset_of!(ncclCollConfig_v23200, CTAPolicy), 52),
-        (core::mem::offset_of!(ncclCollConfig_v23200, userProfilerTag), 56),
-        (core::mem::offset_of!(ncclCollConfig_v23200, launchCompletionEvent), 64),
-    ],
-);
-const _: () = assert_layout(
-    "ncclConfigExt__key",
-    &[
-        (size_of::<ncclConfigExt__key>(), 8),
-        (align_of::<ncclConfigExt__key>(), 4),
-        (core::mem::offset_of!(ncclConfigExt__key, vendorId), 0),
-        (core::mem::offset_of!(ncclConfigExt__key, optionId), 4),
-    ],
-);
-const _: () = assert_layout(
-    "ncclConfigExt__val",
-    &[(size_of::<ncclConfigExt__val>(), 8), (align_of::<ncclConfigExt__val>(), 8)],
-);
-const _: () = assert_layout(
-    "ncclConfigExt",
-    &[
-        (size_of::<ncclConfigExt>(), 24),
-        (align_of::<ncclConfigExt>(), 8),
-        (core::mem::offset_of!(ncclConfigExt, next), 0),
-        (core::mem::offset_of!(ncclConfigExt, key), 8),
-        (core::mem::offset_of!(ncclConfigExt, val), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ncclConfig_v22800",
-    &[
-        (size_of::<ncclConfig_v22800>(), 80),
-        (align_of::<ncclConfig_v22800>(), 8),
-        (core::mem::offset_of!(ncclConfig_v22800, size), 0),
-        (core::mem::offset_of!(ncclConfig_v22800, magic), 8),
-        (core::mem::offset_of!(ncclConfig_v22800, version), 12),
-        (core::mem::offset_of!(ncclConfig_v22800, blocking), 16),
-        (core::mem::offset_of!(ncclConfig_v22800, cgaClusterSize), 20),
-        (core::mem::offset_of!(ncclConfig_v22800, minCTAs), 24),
-        (core::mem::offset_of!(ncclConfig_v22800, maxCTAs), 28),
-        (core::mem::offset_of!(ncclConfig_v22800, netName), 32),
-        (core::mem::offset_of!(ncclConfig_v22800, splitShare), 40),
-        (core::mem::offset_of!(ncclConfig_v22800, trafficClass), 44),
-        (core::mem::offset_of!(ncclConfig_v22800, commName), 48),
-        (core::mem::offset_of!(ncclConfig_v22800, collnetEnable), 56),
-        (core::mem::offset_of!(ncclConfig_v22800, CTAPolicy), 60),
-        (core::mem::offset_of!(ncclConfig_v22800, shrinkShare), 64),
-        (core::mem::offset_of!(ncclConfig_v22800, nvlsCTAs), 68),
-        (core::mem::offset_of!(ncclConfig_v22800, nChannelsPerNetPeer), 72),
-        (core::mem::offset_of!(ncclConfig_v22800, nvlinkCentricSched), 76),
-    ],
-);
-const _: () = assert_layout(
-    "ncclConfig_v23100",
-    &[
-        (size_of::<ncclConfig_v23100>(), 120),
-        (align_of::<ncclConfig_v23100>(), 8),
-        (core::mem::offset_of!(ncclConfig_v23100, size), 0),
-        (core::mem::offset_of!(ncclConfig_v23100, magic), 8),
-        (core::mem::offset_of!(ncclConfig_v23100, version), 12),
-        (core::mem::offset_of!(ncclConfig_v23100, blocking), 16),
-        (core::mem::offset_of!(ncclConfig_v23100, cgaClusterSize), 20),
-        (core::mem::offset_of!(ncclConfig_v23100, minCTAs), 24),
-        (core::mem::offset_of!(ncclConfig_v23100, maxCTAs), 28),
-        (core::mem::offset_of!(ncclConfig_v23100, netName), 32),
-        (core::mem::offset_of!(ncclConfig_v23100, splitShare), 40),
-        (core::mem::offset_of!(ncclConfig_v23100, trafficClass), 44),
-        (core::mem::offset_of!(ncclConfig_v23100, commName), 48),
-        (core::mem::offset_of!(ncclConfig_v23100, collnetEnable), 56),
-        (core::mem::offset_of!(ncclConfig_v23100, CTAPolicy), 60),
-        (core::mem::offset_of!(ncclConfig_v23100, shrinkShare), 64),
-        (core::mem::offset_of!(ncclConfig_v23100, nvlsCTAs), 68),
-        (core::mem::offset_of!(ncclConfig_v23100, nChannelsPerNetPeer), 72),
-        (core::mem::offset_of!(ncclConfig_v23100, nvlinkCentricSched), 76),
-        (core::mem::offset_of!(ncclConfig_v23100, graphUsageMode), 80),
-        (core::mem::offset_of!(ncclConfig_v23100, numRmaCtx), 84),
-        (core::mem::offset_of!(ncclConfig_v23100, maxP2pPeers), 88),
-        (core::mem::offset_of!(ncclConfig_v23100, graphStreamOrdering), 92),
-        (core::mem::offset_of!(ncclConfig_v23100, launchOrderImplicit), 96),
-        (core::mem::offset_of!(ncclConfig_v23100, numRmaSig), 100),
-        (core::mem::offset_of!(ncclConfig_v23100, rmaEagerInit), 104),
-        (core::mem::offset_of!(ncclConfig_v23100, hostCftMode), 108),
-        (core::mem::offset_of!(ncclConfig_v23100, nvlsHostMode), 112),
-    ],
-);
-const _: () = assert_layout(
-    "ncclEncryptionConfig_v23200",
-    &[
-        (size_of::<ncclEncryptionConfig_v23200>(), 32),
-        (align_of::<ncclEncryptionConfig_v23200>(), 8),
-        (core::mem::offset_of!(ncclEncryptionConfig_v23200, size), 0),
-        (core::mem::offset_of!(ncclEncryptionConfig_v23200, magic), 8),
-        (core::mem::offset_of!(ncclEncryptionConfig_v23200, version), 12),
-        (core::mem::offset_of!(ncclEncryptionConfig_v23200, mode), 16),
-        (core::mem::offset_of!(ncclEncryptionConfig_v23200, psk), 24),
-    ],
-);
-const _: () = assert_layout(
-    "ncclSimInfo_v22200",
-    &[
-        (size_of::<ncclSimInfo_v22200>(), 24),
-        (align_of::<ncclSimInfo_v22200>(), 8),
-        (core::mem::offset_of!(ncclSimInfo_v22200, size), 0),
-        (core::mem::offset_of!(ncclSimInfo_v22200, magic), 8),
-        (core::mem::offset_of!(ncclSimInfo_v22200, version), 12),
-        (core::mem::offset_of!(ncclSimInfo_v22200, estimatedTime), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ncclUniqueId",
-    &[
-        (size_of::<ncclUniqueId>(), 128),
-        (align_of::<ncclUniqueId>(), 1),
-        (core::mem::offset_of!(ncclUniqueId, internal), 0),
-    ],
-);
-const _: () = assert_layout(
-    "ncclWaitSignalDesc_t",
-    &[
-        (size_of::<ncclWaitSignalDesc_t>(), 16),
-        (align_of::<ncclWaitSignalDesc_t>(), 4),
-        (core::mem::offset_of!(ncclWaitSignalDesc_t, opCnt), 0),
-        (core::mem::offset_of!(ncclWaitSignalDesc_t, peer), 4),
-        (core::mem::offset_of!(ncclWaitSignalDesc_t, sigIdx), 8),
-        (core::mem::offset_of!(ncclWaitSignalDesc_t, ctx), 12),
-    ],
-);
+
+const _: () = assert_layout("ncclCollConfig_v23200", &[
+    (size_of::<ncclCollConfig_v23200>(), 72),
+    (align_of::<ncclCollConfig_v23200>(), 8),
+    (offset_of!(ncclCollConfig_v23200, size), 0),
+    (offset_of!(ncclCollConfig_v23200, magic), 8),
+    (offset_of!(ncclCollConfig_v23200, version), 12),
+    (offset_of!(ncclCollConfig_v23200, ext), 16),
+    (offset_of!(ncclCollConfig_v23200, minCTAs), 24),
+    (offset_of!(ncclCollConfig_v23200, maxCTAs), 28),
+    (offset_of!(ncclCollConfig_v23200, nvlsCTAs), 32),
+    (offset_of!(ncclCollConfig_v23200, cgaClusterSize), 36),
+    (offset_of!(ncclCollConfig_v23200, algSelection), 40),
+    (offset_of!(ncclCollConfig_v23200, forceAlgSelection), 48),
+    (offset_of!(ncclCollConfig_v23200, CTAPolicy), 52),
+    (offset_of!(ncclCollConfig_v23200, userProfilerTag), 56),
+    (offset_of!(ncclCollConfig_v23200, launchCompletionEvent), 64),
+]);
+
+const _: () = assert_layout("ncclConfigExt__key", &[
+    (size_of::<ncclConfigExt__key>(), 8),
+    (align_of::<ncclConfigExt__key>(), 4),
+    (offset_of!(ncclConfigExt__key, vendorId), 0),
+    (offset_of!(ncclConfigExt__key, optionId), 4),
+]);
+
+const _: () = assert_layout("ncclConfigExt__val", &[
+    (size_of::<ncclConfigExt__val>(), 8),
+    (align_of::<ncclConfigExt__val>(), 8),
+]);
+
+const _: () = assert_layout("ncclConfigExt", &[
+    (size_of::<ncclConfigExt>(), 24),
+    (align_of::<ncclConfigExt>(), 8),
+    (offset_of!(ncclConfigExt, next), 0),
+    (offset_of!(ncclConfigExt, key), 8),
+    (offset_of!(ncclConfigExt, val), 16),
+]);
+
+const _: () = assert_layout("ncclConfig_v22800", &[
+    (size_of::<ncclConfig_v22800>(), 80),
+    (align_of::<ncclConfig_v22800>(), 8),
+    (offset_of!(ncclConfig_v22800, size), 0),
+    (offset_of!(ncclConfig_v22800, magic), 8),
+    (offset_of!(ncclConfig_v22800, version), 12),
+    (offset_of!(ncclConfig_v22800, blocking), 16),
+    (offset_of!(ncclConfig_v22800, cgaClusterSize), 20),
+    (offset_of!(ncclConfig_v22800, minCTAs), 24),
+    (offset_of!(ncclConfig_v22800, maxCTAs), 28),
+    (offset_of!(ncclConfig_v22800, netName), 32),
+    (offset_of!(ncclConfig_v22800, splitShare), 40),
+    (offset_of!(ncclConfig_v22800, trafficClass), 44),
+    (offset_of!(ncclConfig_v22800, commName), 48),
+    (offset_of!(ncclConfig_v22800, collnetEnable), 56),
+    (offset_of!(ncclConfig_v22800, CTAPolicy), 60),
+    (offset_of!(ncclConfig_v22800, shrinkShare), 64),
+    (offset_of!(ncclConfig_v22800, nvlsCTAs), 68),
+    (offset_of!(ncclConfig_v22800, nChannelsPerNetPeer), 72),
+    (offset_of!(ncclConfig_v22800, nvlinkCentricSched), 76),
+]);
+
+const _: () = assert_layout("ncclConfig_v23100", &[
+    (size_of::<ncclConfig_v23100>(), 120),
+    (align_of::<ncclConfig_v23100>(), 8),
+    (offset_of!(ncclConfig_v23100, size), 0),
+    (offset_of!(ncclConfig_v23100, magic), 8),
+    (offset_of!(ncclConfig_v23100, version), 12),
+    (offset_of!(ncclConfig_v23100, blocking), 16),
+    (offset_of!(ncclConfig_v23100, cgaClusterSize), 20),
+    (offset_of!(ncclConfig_v23100, minCTAs), 24),
+    (offset_of!(ncclConfig_v23100, maxCTAs), 28),
+    (offset_of!(ncclConfig_v23100, netName), 32),
+    (offset_of!(ncclConfig_v23100, splitShare), 40),
+    (offset_of!(ncclConfig_v23100, trafficClass), 44),
+    (offset_of!(ncclConfig_v23100, commName), 48),
+    (offset_of!(ncclConfig_v23100, collnetEnable), 56),
+    (offset_of!(ncclConfig_v23100, CTAPolicy), 60),
+    (offset_of!(ncclConfig_v23100, shrinkShare), 64),
+    (offset_of!(ncclConfig_v23100, nvlsCTAs), 68),
+    (offset_of!(ncclConfig_v23100, nChannelsPerNetPeer), 72),
+    (offset_of!(ncclConfig_v23100, nvlinkCentricSched), 76),
+    (offset_of!(ncclConfig_v23100, graphUsageMode), 80),
+    (offset_of!(ncclConfig_v23100, numRmaCtx), 84),
+    (offset_of!(ncclConfig_v23100, maxP2pPeers), 88),
+    (offset_of!(ncclConfig_v23100, graphStreamOrdering), 92),
+    (offset_of!(ncclConfig_v23100, launchOrderImplicit), 96),
+    (offset_of!(ncclConfig_v23100, numRmaSig), 100),
+    (offset_of!(ncclConfig_v23100, rmaEagerInit), 104),
+    (offset_of!(ncclConfig_v23100, hostCftMode), 108),
+    (offset_of!(ncclConfig_v23100, nvlsHostMode), 112),
+]);
+
+const _: () = assert_layout("ncclEncryptionConfig_v23200", &[
+    (size_of::<ncclEncryptionConfig_v23200>(), 32),
+    (align_of::<ncclEncryptionConfig_v23200>(), 8),
+    (offset_of!(ncclEncryptionConfig_v23200, size), 0),
+    (offset_of!(ncclEncryptionConfig_v23200, magic), 8),
+    (offset_of!(ncclEncryptionConfig_v23200, version), 12),
+    (offset_of!(ncclEncryptionConfig_v23200, mode), 16),
+    (offset_of!(ncclEncryptionConfig_v23200, psk), 24),
+]);
+
+const _: () = assert_layout("ncclSimInfo_v22200", &[
+    (size_of::<ncclSimInfo_v22200>(), 24),
+    (align_of::<ncclSimInfo_v22200>(), 8),
+    (offset_of!(ncclSimInfo_v22200, size), 0),
+    (offset_of!(ncclSimInfo_v22200, magic), 8),
+    (offset_of!(ncclSimInfo_v22200, version), 12),
+    (offset_of!(ncclSimInfo_v22200, estimatedTime), 16),
+]);
+
+const _: () = assert_layout("ncclUniqueId", &[
+    (size_of::<ncclUniqueId>(), 128),
+    (align_of::<ncclUniqueId>(), 1),
+    (offset_of!(ncclUniqueId, internal), 0),
+]);
+
+const _: () = assert_layout("ncclWaitSignalDesc_t", &[
+    (size_of::<ncclWaitSignalDesc_t>(), 16),
+    (align_of::<ncclWaitSignalDesc_t>(), 4),
+    (offset_of!(ncclWaitSignalDesc_t, opCnt), 0),
+    (offset_of!(ncclWaitSignalDesc_t, peer), 4),
+    (offset_of!(ncclWaitSignalDesc_t, sigIdx), 8),
+    (offset_of!(ncclWaitSignalDesc_t, ctx), 12),
+]);

@@ -82,7 +82,7 @@ pub fn pch_heap_size() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_ret: usize = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::nvrtcGetPCHHeapSize(&raw mut out_ret as _) }?;
+    unsafe { sys::nvrtcGetPCHHeapSize(&raw mut out_ret) }?;
     Ok(out_ret)
 }
 
@@ -112,9 +112,7 @@ pub fn bundled_headers() -> Result<BundledHeaders> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_info: sys::nvrtcBundledHeadersInfo = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe {
-        sys::nvrtcGetBundledHeadersInfo(&raw mut out_info as _, Default::default())
-    }?;
+    unsafe { sys::nvrtcGetBundledHeadersInfo(&raw mut out_info, Default::default()) }?;
     Ok(bundled_headers_from_nvrtc_bundled_headers_info(out_info)?)
 }
 
@@ -132,7 +130,7 @@ pub fn install_bundled_headers(
     let flags = INSTALL_FLAGS.flags(flags.bits())?;
     // SAFETY: each argument has the role that its review gave it.
     unsafe {
-        sys::nvrtcInstallBundledHeaders(folder.as_ptr() as _, flags, Default::default())
+        sys::nvrtcInstallBundledHeaders(folder.as_ptr(), flags, Default::default())
     }?;
     Ok(())
 }
@@ -146,7 +144,7 @@ pub fn install_bundled_headers(
 pub fn remove_bundled_headers(folder: impl AsRef<std::path::Path>) -> Result<()> {
     let folder = convert::c_path(folder.as_ref())?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::nvrtcRemoveBundledHeaders(folder.as_ptr() as _, Default::default()) }?;
+    unsafe { sys::nvrtcRemoveBundledHeaders(folder.as_ptr(), Default::default()) }?;
     Ok(())
 }
 
@@ -160,7 +158,9 @@ impl Program {
     pub fn created_pch(&self) -> Result<bool> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
-        let result = match unsafe { sys::nvrtcGetPCHCreateStatus(self.0.raw() as _) } {
+        let result = match unsafe {
+            sys::nvrtcGetPCHCreateStatus(self.0.raw() as sys::nvrtcProgram)
+        } {
             Ok(()) => true,
             Err(error) if error.name() == Some("NVRTC_ERROR_NO_PCH_CREATE_ATTEMPTED") => {
                 false
@@ -182,7 +182,10 @@ impl Program {
         let mut out_size: usize = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::nvrtcGetPCHHeapSizeRequired(self.0.raw() as _, &raw mut out_size as _)
+            sys::nvrtcGetPCHHeapSizeRequired(
+                self.0.raw() as sys::nvrtcProgram,
+                &raw mut out_size,
+            )
         }?;
         Ok(out_size)
     }

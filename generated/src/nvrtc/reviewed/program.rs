@@ -14,7 +14,7 @@ pub fn version() -> Result<(u32, u32)> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_minor: core::ffi::c_int = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::nvrtcVersion(&raw mut out_major as _, &raw mut out_minor as _) }?;
+    unsafe { sys::nvrtcVersion(&raw mut out_major, &raw mut out_minor) }?;
     Ok((convert::number(out_major)?, convert::number(out_minor)?))
 }
 
@@ -33,7 +33,11 @@ pub fn supported_architectures() -> Result<Vec<i32>> {
         i32,
     >(convert::number(out_supported_archs)?)?;
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::nvrtcGetSupportedArchs(out_supported_archs.as_mut_ptr() as _) }?;
+    unsafe {
+        sys::nvrtcGetSupportedArchs(
+            out_supported_archs.as_mut_ptr() as *mut core::ffi::c_int,
+        )
+    }?;
     Ok(out_supported_archs)
 }
 
@@ -55,19 +59,19 @@ impl Program {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::nvrtcCreateProgram(
-                &raw mut out_prog as _,
-                source.as_ptr() as _,
-                name.as_ptr() as _,
+                &raw mut out_prog,
+                source.as_ptr(),
+                name.as_ptr(),
                 convert::count(
                     &[("include_names", include_names.len()), ("headers", headers.len())],
                 )?,
-                headers.as_mut_ptr() as _,
-                include_names.as_mut_ptr() as _,
+                headers.as_mut_ptr() as *const *const core::ffi::c_char,
+                include_names.as_mut_ptr() as *const *const core::ffi::c_char,
             )
         }?;
         convert::non_null("nvrtcCreateProgram", out_prog as usize)?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let out_prog = unsafe { Program::from_parts(out_prog as _, None, vec![]) };
+        let out_prog = unsafe { Program::from_parts(out_prog, None, vec![]) };
         Ok(out_prog)
     }
 
@@ -82,9 +86,9 @@ impl Program {
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
             sys::nvrtcCompileProgram(
-                self.0.raw() as _,
+                self.0.raw() as sys::nvrtcProgram,
                 convert::count(&[("options", options.len())])?,
-                options.as_mut_ptr() as _,
+                options.as_mut_ptr() as *const *const core::ffi::c_char,
             )
         }?;
         Ok(())
@@ -101,7 +105,10 @@ impl Program {
         let expression = convert::c_string("expression", expression)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::nvrtcAddNameExpression(self.0.raw() as _, expression.as_ptr() as _)
+            sys::nvrtcAddNameExpression(
+                self.0.raw() as sys::nvrtcProgram,
+                expression.as_ptr(),
+            )
         }?;
         Ok(())
     }
@@ -122,9 +129,9 @@ impl Program {
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
             sys::nvrtcGetLoweredName(
-                self.0.raw() as _,
-                expression.as_ptr() as _,
-                &raw mut out_lowered_name as _,
+                self.0.raw() as sys::nvrtcProgram,
+                expression.as_ptr(),
+                &raw mut out_lowered_name,
             )
         }?;
         // SAFETY: its review says that the call points it at text which is still alive.
@@ -143,11 +150,19 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_log: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetProgramLogSize(self.0.raw() as _, &raw mut out_log) }?;
+        unsafe {
+            sys::nvrtcGetProgramLogSize(
+                self.0.raw() as sys::nvrtcProgram,
+                &raw mut out_log,
+            )
+        }?;
         let mut out_log = convert::buffer::<u8>(convert::number(out_log)?)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::nvrtcGetProgramLog(self.0.raw() as _, out_log.as_mut_ptr() as _)
+            sys::nvrtcGetProgramLog(
+                self.0.raw() as sys::nvrtcProgram,
+                out_log.as_mut_ptr() as *mut core::ffi::c_char,
+            )
         }?;
         Ok(convert::text(out_log))
     }
@@ -163,10 +178,17 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_ptx: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetPTXSize(self.0.raw() as _, &raw mut out_ptx) }?;
+        unsafe {
+            sys::nvrtcGetPTXSize(self.0.raw() as sys::nvrtcProgram, &raw mut out_ptx)
+        }?;
         let mut out_ptx = convert::buffer::<u8>(convert::number(out_ptx)?)?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetPTX(self.0.raw() as _, out_ptx.as_mut_ptr() as _) }?;
+        unsafe {
+            sys::nvrtcGetPTX(
+                self.0.raw() as sys::nvrtcProgram,
+                out_ptx.as_mut_ptr() as *mut core::ffi::c_char,
+            )
+        }?;
         Ok(convert::text(out_ptx))
     }
 
@@ -181,10 +203,17 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_cubin: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetCUBINSize(self.0.raw() as _, &raw mut out_cubin) }?;
+        unsafe {
+            sys::nvrtcGetCUBINSize(self.0.raw() as sys::nvrtcProgram, &raw mut out_cubin)
+        }?;
         let mut out_cubin = convert::buffer::<u8>(convert::number(out_cubin)?)?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetCUBIN(self.0.raw() as _, out_cubin.as_mut_ptr() as _) }?;
+        unsafe {
+            sys::nvrtcGetCUBIN(
+                self.0.raw() as sys::nvrtcProgram,
+                out_cubin.as_mut_ptr() as *mut core::ffi::c_char,
+            )
+        }?;
         Ok(out_cubin)
     }
 
@@ -199,10 +228,17 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_ltoir: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetLTOIRSize(self.0.raw() as _, &raw mut out_ltoir) }?;
+        unsafe {
+            sys::nvrtcGetLTOIRSize(self.0.raw() as sys::nvrtcProgram, &raw mut out_ltoir)
+        }?;
         let mut out_ltoir = convert::buffer::<u8>(convert::number(out_ltoir)?)?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetLTOIR(self.0.raw() as _, out_ltoir.as_mut_ptr() as _) }?;
+        unsafe {
+            sys::nvrtcGetLTOIR(
+                self.0.raw() as sys::nvrtcProgram,
+                out_ltoir.as_mut_ptr() as *mut core::ffi::c_char,
+            )
+        }?;
         Ok(out_ltoir)
     }
 
@@ -217,10 +253,17 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_nvvm: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetNVVMSize(self.0.raw() as _, &raw mut out_nvvm) }?;
+        unsafe {
+            sys::nvrtcGetNVVMSize(self.0.raw() as sys::nvrtcProgram, &raw mut out_nvvm)
+        }?;
         let mut out_nvvm = convert::buffer::<u8>(convert::number(out_nvvm)?)?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetNVVM(self.0.raw() as _, out_nvvm.as_mut_ptr() as _) }?;
+        unsafe {
+            sys::nvrtcGetNVVM(
+                self.0.raw() as sys::nvrtcProgram,
+                out_nvvm.as_mut_ptr() as *mut core::ffi::c_char,
+            )
+        }?;
         Ok(out_nvvm)
     }
 
@@ -235,11 +278,19 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_optixir: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetOptiXIRSize(self.0.raw() as _, &raw mut out_optixir) }?;
+        unsafe {
+            sys::nvrtcGetOptiXIRSize(
+                self.0.raw() as sys::nvrtcProgram,
+                &raw mut out_optixir,
+            )
+        }?;
         let mut out_optixir = convert::buffer::<u8>(convert::number(out_optixir)?)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::nvrtcGetOptiXIR(self.0.raw() as _, out_optixir.as_mut_ptr() as _)
+            sys::nvrtcGetOptiXIR(
+                self.0.raw() as sys::nvrtcProgram,
+                out_optixir.as_mut_ptr() as *mut core::ffi::c_char,
+            )
         }?;
         Ok(out_optixir)
     }
@@ -255,11 +306,19 @@ impl Program {
         let _current = self.0.enter_home()?;
         let mut out_tile_ir: usize = 0;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::nvrtcGetTileIRSize(self.0.raw() as _, &raw mut out_tile_ir) }?;
+        unsafe {
+            sys::nvrtcGetTileIRSize(
+                self.0.raw() as sys::nvrtcProgram,
+                &raw mut out_tile_ir,
+            )
+        }?;
         let mut out_tile_ir = convert::buffer::<u8>(convert::number(out_tile_ir)?)?;
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::nvrtcGetTileIR(self.0.raw() as _, out_tile_ir.as_mut_ptr() as _)
+            sys::nvrtcGetTileIR(
+                self.0.raw() as sys::nvrtcProgram,
+                out_tile_ir.as_mut_ptr() as *mut core::ffi::c_char,
+            )
         }?;
         Ok(out_tile_ir)
     }

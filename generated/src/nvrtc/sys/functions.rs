@@ -6,406 +6,234 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcAddNameExpression)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcAddNameExpression(
-    prog: nvrtcProgram,
-    name_expression: *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcAddNameExpression", call(prog, name_expression) as i64)
+pub unsafe fn nvrtcAddNameExpression(prog: nvrtcProgram, name_expression: *const c_char) -> Result<()> {
+    library::call_2_nvrtcResult(0, prog, name_expression)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcCompileProgram)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcCompileProgram(
-    prog: nvrtcProgram,
-    numOptions: c_int,
-    options: *const *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, c_int, *const *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcCompileProgram", call(prog, numOptions, options) as i64)
+pub unsafe fn nvrtcCompileProgram(prog: nvrtcProgram, numOptions: c_int, options: *const *const c_char) -> Result<()> {
+    library::call_3_nvrtcResult(1, prog, numOptions, options)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcCreateProgram)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcCreateProgram(
-    prog: *mut nvrtcProgram,
-    src: *const c_char,
-    name: *const c_char,
-    numHeaders: c_int,
-    headers: *const *const c_char,
-    includeNames: *const *const c_char,
+    prog: *mut nvrtcProgram, src: *const c_char, name: *const c_char,
+    numHeaders: c_int, headers: *const *const c_char, includeNames: *const *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(
-        *mut nvrtcProgram,
-        *const c_char,
-        *const c_char,
-        c_int,
-        *const *const c_char,
-        *const *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_nvrtcResult(
-        "nvrtcCreateProgram",
-        call(prog, src, name, numHeaders, headers, includeNames) as i64,
-    )
+    library::call_6_nvrtcResult(2, prog, src, name, numHeaders, headers, includeNames)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcDestroyProgram)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcDestroyProgram(prog: *mut nvrtcProgram) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(*mut nvrtcProgram) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcDestroyProgram", call(prog) as i64)
+    library::call_1_nvrtcResult(3, prog)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetBundledHeadersInfo)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetBundledHeadersInfo(
-    info: *mut nvrtcBundledHeadersInfo,
-    errorLog: *mut *const c_char,
+    info: *mut nvrtcBundledHeadersInfo, errorLog: *mut *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(
-        *mut nvrtcBundledHeadersInfo,
-        *mut *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcGetBundledHeadersInfo", call(info, errorLog) as i64)
+    library::call_2_nvrtcResult(4, info, errorLog)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetCUBIN)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetCUBIN(prog: nvrtcProgram, cubin: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetCUBIN", call(prog, cubin) as i64)
+    library::call_2_nvrtcResult(5, prog, cubin)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetCUBINSize)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcGetCUBINSize(
-    prog: nvrtcProgram,
-    cubinSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetCUBINSize", call(prog, cubinSizeRet) as i64)
+pub unsafe fn nvrtcGetCUBINSize(prog: nvrtcProgram, cubinSizeRet: *mut usize) -> Result<()> {
+    library::call_2_nvrtcResult(6, prog, cubinSizeRet)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetErrorString(result: nvrtcResult) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(nvrtcResult) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(result))
+    library::call_1(7, result)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetLTOIR)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetLTOIR(prog: nvrtcProgram, LTOIR: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetLTOIR", call(prog, LTOIR) as i64)
+    library::call_2_nvrtcResult(8, prog, LTOIR)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetLTOIRSize)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcGetLTOIRSize(
-    prog: nvrtcProgram,
-    LTOIRSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetLTOIRSize", call(prog, LTOIRSizeRet) as i64)
+pub unsafe fn nvrtcGetLTOIRSize(prog: nvrtcProgram, LTOIRSizeRet: *mut usize) -> Result<()> {
+    library::call_2_nvrtcResult(9, prog, LTOIRSizeRet)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetLoweredName)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetLoweredName(
-    prog: nvrtcProgram,
-    name_expression: *const c_char,
-    lowered_name: *mut *const c_char,
+    prog: nvrtcProgram, name_expression: *const c_char, lowered_name: *mut *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(
-        nvrtcProgram,
-        *const c_char,
-        *mut *const c_char,
-    ) -> i32 = transmute(entry.address);
-    check_nvrtcResult(
-        "nvrtcGetLoweredName",
-        call(prog, name_expression, lowered_name) as i64,
-    )
+    library::call_3_nvrtcResult(10, prog, name_expression, lowered_name)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 12.0 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetNVVM)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetNVVM(prog: nvrtcProgram, nvvm: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetNVVM", call(prog, nvvm) as i64)
+    library::call_2_nvrtcResult(11, prog, nvvm)
 }
 
-/// In 11.8 to 12.9. **Deprecated** in 12.0 to 12.9.
+/// In 11.8 to 12.9. **Deprecated** in 12.0 to 12.9. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetNVVMSize)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcGetNVVMSize(
-    prog: nvrtcProgram,
-    nvvmSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetNVVMSize", call(prog, nvvmSizeRet) as i64)
+pub unsafe fn nvrtcGetNVVMSize(prog: nvrtcProgram, nvvmSizeRet: *mut usize) -> Result<()> {
+    library::call_2_nvrtcResult(12, prog, nvvmSizeRet)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetNumSupportedArchs)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetNumSupportedArchs(numArchs: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcGetNumSupportedArchs", call(numArchs) as i64)
+    library::call_1_nvrtcResult(13, numArchs)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetOptiXIR)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetOptiXIR(prog: nvrtcProgram, optixir: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetOptiXIR", call(prog, optixir) as i64)
+    library::call_2_nvrtcResult(14, prog, optixir)
 }
 
-/// In 12.0 to 13.5.
+/// In 12.0 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetOptiXIRSize)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcGetOptiXIRSize(
-    prog: nvrtcProgram,
-    optixirSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetOptiXIRSize", call(prog, optixirSizeRet) as i64)
+pub unsafe fn nvrtcGetOptiXIRSize(prog: nvrtcProgram, optixirSizeRet: *mut usize) -> Result<()> {
+    library::call_2_nvrtcResult(15, prog, optixirSizeRet)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHCreateStatus)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPCHCreateStatus(prog: nvrtcProgram) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(nvrtcProgram) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcGetPCHCreateStatus", call(prog) as i64)
+    library::call_1_nvrtcResult(16, prog)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHHeapSize)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPCHHeapSize(ret: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(*mut usize) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcGetPCHHeapSize", call(ret) as i64)
+    library::call_1_nvrtcResult(17, ret)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPCHHeapSizeRequired)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcGetPCHHeapSizeRequired(
-    prog: nvrtcProgram,
-    size: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetPCHHeapSizeRequired", call(prog, size) as i64)
+pub unsafe fn nvrtcGetPCHHeapSizeRequired(prog: nvrtcProgram, size: *mut usize) -> Result<()> {
+    library::call_2_nvrtcResult(18, prog, size)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPTX)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPTX(prog: nvrtcProgram, ptx: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetPTX", call(prog, ptx) as i64)
+    library::call_2_nvrtcResult(19, prog, ptx)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetPTXSize)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetPTXSize(prog: nvrtcProgram, ptxSizeRet: *mut usize) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetPTXSize", call(prog, ptxSizeRet) as i64)
+    library::call_2_nvrtcResult(20, prog, ptxSizeRet)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetProgramLog)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetProgramLog(prog: nvrtcProgram, log: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetProgramLog", call(prog, log) as i64)
+    library::call_2_nvrtcResult(21, prog, log)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetProgramLogSize)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcGetProgramLogSize(
-    prog: nvrtcProgram,
-    logSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetProgramLogSize", call(prog, logSizeRet) as i64)
+pub unsafe fn nvrtcGetProgramLogSize(prog: nvrtcProgram, logSizeRet: *mut usize) -> Result<()> {
+    library::call_2_nvrtcResult(22, prog, logSizeRet)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetSupportedArchs)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetSupportedArchs(supportedArchs: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcGetSupportedArchs", call(supportedArchs) as i64)
+    library::call_1_nvrtcResult(23, supportedArchs)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetTileIR)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcGetTileIR(prog: nvrtcProgram, TileIR: *mut c_char) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetTileIR", call(prog, TileIR) as i64)
+    library::call_2_nvrtcResult(24, prog, TileIR)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcGetTileIRSize)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcGetTileIRSize(
-    prog: nvrtcProgram,
-    TileIRSizeRet: *mut usize,
-) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(nvrtcProgram, *mut usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcGetTileIRSize", call(prog, TileIRSizeRet) as i64)
+pub unsafe fn nvrtcGetTileIRSize(prog: nvrtcProgram, TileIRSizeRet: *mut usize) -> Result<()> {
+    library::call_2_nvrtcResult(25, prog, TileIRSizeRet)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcInstallBundledHeaders)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcInstallBundledHeaders(
-    installPath: *const c_char,
-    flags: c_uint,
-    errorLog: *mut *const c_char,
+    installPath: *const c_char, flags: c_uint, errorLog: *mut *const c_char,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(*const c_char, c_uint, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult(
-        "nvrtcInstallBundledHeaders",
-        call(installPath, flags, errorLog) as i64,
-    )
+    library::call_3_nvrtcResult(26, installPath, flags, errorLog)
 }
 
-/// In 13.5.
+/// In 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcRemoveBundledHeaders)
 #[inline]
 #[track_caller]
-pub unsafe fn nvrtcRemoveBundledHeaders(
-    installPath: *const c_char,
-    errorLog: *mut *const c_char,
-) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(*const c_char, *mut *const c_char) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcRemoveBundledHeaders", call(installPath, errorLog) as i64)
+pub unsafe fn nvrtcRemoveBundledHeaders(installPath: *const c_char, errorLog: *mut *const c_char) -> Result<()> {
+    library::call_2_nvrtcResult(27, installPath, errorLog)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcSetFlowCallback)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcSetFlowCallback(
-    prog: nvrtcProgram,
-    callback: Option<unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int>,
-    payload: *mut c_void,
+    prog: nvrtcProgram, callback: Option<unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int>, payload: *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(
-        nvrtcProgram,
-        Option<unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int>,
-        *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcSetFlowCallback", call(prog, callback, payload) as i64)
+    library::call_3_nvrtcResult(28, prog, callback, payload)
 }
 
-/// In 12.9 to 13.5.
+/// In 12.9 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcSetPCHHeapSize)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcSetPCHHeapSize(size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(usize) -> i32 = transmute(entry.address);
-    check_nvrtcResult("nvrtcSetPCHHeapSize", call(size) as i64)
+    library::call_1_nvrtcResult(29, size)
 }
 
-/// In 11.8 to 13.5.
+/// In 11.8 to 13.5. [Reference](https://docs.nvidia.com/search/index.html?page=1&sort=relevance&term=nvrtcVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(*mut c_int, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_nvrtcResult("nvrtcVersion", call(major, minor) as i64)
+    library::call_2_nvrtcResult(30, major, minor)
 }

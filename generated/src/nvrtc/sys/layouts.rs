@@ -2,18 +2,19 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "nvrtcBundledHeadersInfo",
-    &[
-        (size_of::<nvrtcBundledHeadersInfo>(), 40),
-        (align_of::<nvrtcBundledHeadersInfo>(), 8),
-        (core::mem::offset_of!(nvrtcBundledHeadersInfo, available), 0),
-        (core::mem::offset_of!(nvrtcBundledHeadersInfo, compressedSize), 8),
-        (core::mem::offset_of!(nvrtcBundledHeadersInfo, uncompressedSize), 16),
-        (core::mem::offset_of!(nvrtcBundledHeadersInfo, cudaVersionMajor), 24),
-        (core::mem::offset_of!(nvrtcBundledHeadersInfo, cudaVersionMinor), 28),
-        (core::mem::offset_of!(nvrtcBundledHeadersInfo, numFiles), 32),
-    ],
-);
+
+const _: () = assert_layout("nvrtcBundledHeadersInfo", &[
+    (size_of::<nvrtcBundledHeadersInfo>(), 40),
+    (align_of::<nvrtcBundledHeadersInfo>(), 8),
+    (offset_of!(nvrtcBundledHeadersInfo, available), 0),
+    (offset_of!(nvrtcBundledHeadersInfo, compressedSize), 8),
+    (offset_of!(nvrtcBundledHeadersInfo, uncompressedSize), 16),
+    (offset_of!(nvrtcBundledHeadersInfo, cudaVersionMajor), 24),
+    (offset_of!(nvrtcBundledHeadersInfo, cudaVersionMinor), 28),
+    (offset_of!(nvrtcBundledHeadersInfo, numFiles), 32),
+]);

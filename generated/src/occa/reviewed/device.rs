@@ -13,7 +13,7 @@ impl Device {
         let result = unsafe { sys::occaHost() }?;
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
-            Device::from_parts(result as _, None, vec![], Default::default())
+            Device::from_parts(result, None, vec![], Default::default())
         };
         Ok(result)
     }
@@ -27,7 +27,7 @@ impl Device {
         let result = unsafe { sys::occaCreateDevice(c_info) }?;
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
-            Device::from_parts(result as _, None, vec![], Default::default())
+            Device::from_parts(result, None, vec![], Default::default())
         };
         Ok(result)
     }
@@ -191,7 +191,7 @@ impl Device {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             Stream::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone())],
                 From::from(self),
@@ -217,7 +217,7 @@ impl Device {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             Stream::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone())],
                 From::from(self),
@@ -240,7 +240,7 @@ impl Device {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             Tag::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone())],
                 From::from(self),

@@ -9,9 +9,9 @@ impl Dtype {
         let name = convert::c_string("name", name)?;
         let bytes = convert::number(bytes)?;
         // SAFETY: each argument has the role that its review gave it.
-        let result = unsafe { sys::occaCreateDtype(name.as_ptr() as _, bytes) }?;
+        let result = unsafe { sys::occaCreateDtype(name.as_ptr(), bytes) }?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe { Dtype::from_parts(result as _, None, vec![]) };
+        let result = unsafe { Dtype::from_parts(result, None, vec![]) };
         Ok(result)
     }
     #[track_caller]
@@ -23,7 +23,7 @@ impl Dtype {
         let result = unsafe { sys::occaCreateDtypeTuple(self.as_raw(), size) }?;
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
-            Dtype::from_parts(result as _, self.0.home(), vec![Box::new(self.0.clone())])
+            Dtype::from_parts(result, self.0.home(), vec![Box::new(self.0.clone())])
         };
         Ok(result)
     }
@@ -42,11 +42,7 @@ impl Dtype {
         let field = convert::c_string("field", field)?;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         unsafe {
-            sys::occaDtypeAddField(
-                self.as_raw(),
-                field.as_ptr() as _,
-                field_type.as_raw(),
-            )
+            sys::occaDtypeAddField(self.as_raw(), field.as_ptr(), field_type.as_raw())
         }?;
         Ok(())
     }
@@ -142,7 +138,7 @@ impl Dtype {
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeToJson(self.as_raw()) }?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe { Json::from_parts(result as _, self.0.home(), vec![]) };
+        let result = unsafe { Json::from_parts(result, self.0.home(), vec![]) };
         Ok(result)
     }
 
@@ -157,7 +153,7 @@ impl Dtype {
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeFromJson(json.as_raw()) }?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe { Dtype::from_parts(result as _, json.0.home(), vec![]) };
+        let result = unsafe { Dtype::from_parts(result, json.0.home(), vec![]) };
         Ok(result)
     }
 
@@ -174,7 +170,7 @@ impl Dtype {
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDtypeFromJsonString(c_str) }?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe { Dtype::from_parts(result as _, None, vec![]) };
+        let result = unsafe { Dtype::from_parts(result, None, vec![]) };
         Ok(result)
     }
 }

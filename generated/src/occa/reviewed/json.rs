@@ -9,7 +9,7 @@ impl Json {
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaCreateJson() }?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe { Json::from_parts(result as _, None, vec![]) };
+        let result = unsafe { Json::from_parts(result, None, vec![]) };
         Ok(result)
     }
     #[track_caller]
@@ -17,9 +17,9 @@ impl Json {
     pub(crate) fn parse_normalised(c: &str) -> Result<Json> {
         let c = convert::c_string("c", c)?;
         // SAFETY: each argument has the role that its review gave it.
-        let result = unsafe { sys::occaJsonParse(c.as_ptr() as _) }?;
+        let result = unsafe { sys::occaJsonParse(c.as_ptr()) }?;
         // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe { Json::from_parts(result as _, None, vec![]) };
+        let result = unsafe { Json::from_parts(result, None, vec![]) };
         Ok(result)
     }
 

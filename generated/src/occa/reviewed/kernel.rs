@@ -64,7 +64,7 @@ impl Device {
             // SAFETY: the call made this handle, and its review names these parents.
             let result = unsafe {
                 Kernel::from_parts(
-                    result as _,
+                    result,
                     self.0.home(),
                     vec![Box::new(self.0.clone())],
                     From::from(self),
@@ -116,7 +116,7 @@ impl Device {
             // SAFETY: the call made this handle, and its review names these parents.
             let result = unsafe {
                 Kernel::from_parts(
-                    result as _,
+                    result,
                     self.0.home(),
                     vec![Box::new(self.0.clone())],
                     From::from(self),
@@ -161,7 +161,7 @@ impl Device {
             // SAFETY: the call made this handle, and its review names these parents.
             let result = unsafe {
                 Kernel::from_parts(
-                    result as _,
+                    result,
                     self.0.home(),
                     vec![Box::new(self.0.clone())],
                     From::from(self),
@@ -212,7 +212,7 @@ impl Device {
             // SAFETY: the call made this handle, and its review names these parents.
             let result = unsafe {
                 Kernel::from_parts(
-                    result as _,
+                    result,
                     self.0.home(),
                     vec![Box::new(self.0.clone())],
                     From::from(self),

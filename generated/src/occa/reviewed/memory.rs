@@ -29,7 +29,7 @@ impl Device {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             Memory::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone()), Box::new(dtype.0.clone())],
                 From::from(self),
@@ -64,7 +64,7 @@ impl Device {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             Memory::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone()), Box::new(dtype.0.clone())],
                 From::from(self),
@@ -93,7 +93,7 @@ impl Memory {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             Memory::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone())],
                 From::from(self),

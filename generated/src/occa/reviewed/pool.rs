@@ -18,7 +18,7 @@ impl Device {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             MemoryPool::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone())],
                 From::from(self),
@@ -44,7 +44,7 @@ impl Device {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             MemoryPool::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone())],
                 From::from(self),
@@ -67,7 +67,7 @@ impl MemoryPool {
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
             Memory::from_parts(
-                result as _,
+                result,
                 self.0.home(),
                 vec![Box::new(self.0.clone()), Box::new(dtype.0.clone())],
                 From::from(self),

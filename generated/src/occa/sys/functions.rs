@@ -2,4837 +2,1170 @@
 
 //! The functions and variables.
 #![allow(
-    clashing_extern_declarations,
-    clippy::needless_question_mark,
-    reason = "one form serves all signatures"
-)]
-#![allow(
     unsafe_op_in_unsafe_fn,
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaBool(value: bool) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_fa7032057c144f0d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: bool,
-        );
-    }
-    let entry = LIBRARY.enter(0)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaBool",
-                |thrown, out| gpubind_catch_fa7032057c144f0d(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(0, library::gpubind_catch_ae74e45ac10e1309, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaBuildKernel(
-    filename: *const c_char,
-    kernelName: *const c_char,
-    props: occaJson,
+    filename: *const c_char, kernelName: *const c_char, props: occaJson,
 ) -> Result<occaKernel> {
-    unsafe extern "C" {
-        fn gpubind_catch_2262fa22029baf55(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaKernel,
-            _: *const c_char,
-            _: *const c_char,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(1)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaKernel,
-            >(
-                "occaBuildKernel",
-                |thrown, out| gpubind_catch_2262fa22029baf55(
-                    entry.address,
-                    thrown,
-                    out,
-                    filename,
-                    kernelName,
-                    props,
-                ),
-            )?,
-    )
+    library::call_3(1, library::gpubind_catch_28242500a5965026, filename, kernelName, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaBuildKernelFromBinary(
-    filename: *const c_char,
-    kernelName: *const c_char,
-    props: occaJson,
+    filename: *const c_char, kernelName: *const c_char, props: occaJson,
 ) -> Result<occaKernel> {
-    unsafe extern "C" {
-        fn gpubind_catch_2262fa22029baf55(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaKernel,
-            _: *const c_char,
-            _: *const c_char,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(2)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaKernel,
-            >(
-                "occaBuildKernelFromBinary",
-                |thrown, out| gpubind_catch_2262fa22029baf55(
-                    entry.address,
-                    thrown,
-                    out,
-                    filename,
-                    kernelName,
-                    props,
-                ),
-            )?,
-    )
+    library::call_3(2, library::gpubind_catch_28242500a5965026, filename, kernelName, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaBuildKernelFromString(
-    source: *const c_char,
-    kernelName: *const c_char,
-    props: occaJson,
+    source: *const c_char, kernelName: *const c_char, props: occaJson,
 ) -> Result<occaKernel> {
-    unsafe extern "C" {
-        fn gpubind_catch_2262fa22029baf55(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaKernel,
-            _: *const c_char,
-            _: *const c_char,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(3)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaKernel,
-            >(
-                "occaBuildKernelFromString",
-                |thrown, out| gpubind_catch_2262fa22029baf55(
-                    entry.address,
-                    thrown,
-                    out,
-                    source,
-                    kernelName,
-                    props,
-                ),
-            )?,
-    )
+    library::call_3(3, library::gpubind_catch_28242500a5965026, source, kernelName, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaChar(value: c_char) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_f04ca72317ae68f6(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_char,
-        );
-    }
-    let entry = LIBRARY.enter(4)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaChar",
-                |thrown, out| gpubind_catch_f04ca72317ae68f6(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(4, library::gpubind_catch_8a75e1d3674fa536, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCopyMemToMem(
-    dest: occaMemory,
-    src: occaMemory,
-    bytes: occaUDim_t,
-    destOffset: occaUDim_t,
-    srcOffset: occaUDim_t,
-    props: occaJson,
+    dest: occaMemory, src: occaMemory, bytes: occaUDim_t,
+    destOffset: occaUDim_t, srcOffset: occaUDim_t, props: occaJson,
 ) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_9a04033a1020567c(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaMemory,
-            _: occaMemory,
-            _: occaUDim_t,
-            _: occaUDim_t,
-            _: occaUDim_t,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(5)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaCopyMemToMem",
-            |thrown, out| gpubind_catch_9a04033a1020567c(
-                entry.address,
-                thrown,
-                out,
-                dest,
-                src,
-                bytes,
-                destOffset,
-                srcOffset,
-                props,
-            ),
-        )?;
-    Ok(())
+    library::call_6(5, library::gpubind_catch_369ab6897202e1c5, dest, src, bytes, destOffset, srcOffset, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCopyMemToPtr(
-    dest: *mut c_void,
-    src: occaMemory,
-    bytes: occaUDim_t,
-    offset: occaUDim_t,
-    props: occaJson,
+    dest: *mut c_void, src: occaMemory, bytes: occaUDim_t, offset: occaUDim_t, props: occaJson,
 ) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_ba0fd2ac992547f4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: *mut c_void,
-            _: occaMemory,
-            _: occaUDim_t,
-            _: occaUDim_t,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(6)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaCopyMemToPtr",
-            |thrown, out| gpubind_catch_ba0fd2ac992547f4(
-                entry.address,
-                thrown,
-                out,
-                dest,
-                src,
-                bytes,
-                offset,
-                props,
-            ),
-        )?;
-    Ok(())
+    library::call_5(6, library::gpubind_catch_6d32a086e99e3f84, dest, src, bytes, offset, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCopyPtrToMem(
-    dest: occaMemory,
-    src: *const c_void,
-    bytes: occaUDim_t,
-    offset: occaUDim_t,
-    props: occaJson,
+    dest: occaMemory, src: *const c_void, bytes: occaUDim_t, offset: occaUDim_t, props: occaJson,
 ) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_7fadb9b948b65dce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaMemory,
-            _: *const c_void,
-            _: occaUDim_t,
-            _: occaUDim_t,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(7)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaCopyPtrToMem",
-            |thrown, out| gpubind_catch_7fadb9b948b65dce(
-                entry.address,
-                thrown,
-                out,
-                dest,
-                src,
-                bytes,
-                offset,
-                props,
-            ),
-        )?;
-    Ok(())
+    library::call_5(7, library::gpubind_catch_e54a105bca437675, dest, src, bytes, offset, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCreateDevice(info: occaType) -> Result<occaDevice> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDevice,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(8)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDevice,
-            >(
-                "occaCreateDevice",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    info,
-                ),
-            )?,
-    )
+    library::call_1(8, library::gpubind_catch_f5fd10906c27c37e, info)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCreateDeviceFromString(info: *const c_char) -> Result<occaDevice> {
-    unsafe extern "C" {
-        fn gpubind_catch_cbd48a3ce8ee00ce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDevice,
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(9)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDevice,
-            >(
-                "occaCreateDeviceFromString",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
-                    entry.address,
-                    thrown,
-                    out,
-                    info,
-                ),
-            )?,
-    )
+    library::call_1(9, library::gpubind_catch_7825499aa24e74a2, info)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCreateDtype(name: *const c_char, bytes: c_int) -> Result<occaDtype> {
-    unsafe extern "C" {
-        fn gpubind_catch_40c83c92ca07598b(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDtype,
-            _: *const c_char,
-            _: c_int,
-        );
-    }
-    let entry = LIBRARY.enter(10)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDtype,
-            >(
-                "occaCreateDtype",
-                |thrown, out| gpubind_catch_40c83c92ca07598b(
-                    entry.address,
-                    thrown,
-                    out,
-                    name,
-                    bytes,
-                ),
-            )?,
-    )
+    library::call_2(10, library::gpubind_catch_6442450ba6d72f90, name, bytes)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCreateDtypeTuple(dtype: occaDtype, size: c_int) -> Result<occaDtype> {
-    unsafe extern "C" {
-        fn gpubind_catch_fdb1530d55a40cb0(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDtype,
-            _: occaDtype,
-            _: c_int,
-        );
-    }
-    let entry = LIBRARY.enter(11)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDtype,
-            >(
-                "occaCreateDtypeTuple",
-                |thrown, out| gpubind_catch_fdb1530d55a40cb0(
-                    entry.address,
-                    thrown,
-                    out,
-                    dtype,
-                    size,
-                ),
-            )?,
-    )
+    library::call_2(11, library::gpubind_catch_0ed21ab92d433a8e, dtype, size)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCreateJson() -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_5c4545257ae90d52(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(12)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaCreateJson",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
-            )?,
-    )
+    library::call_0(12, library::gpubind_catch_f485c5e4e38bed3c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCreateMemoryPool(props: occaJson) -> Result<occaMemoryPool> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemoryPool,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(13)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemoryPool,
-            >(
-                "occaCreateMemoryPool",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    props,
-                ),
-            )?,
-    )
+    library::call_1(13, library::gpubind_catch_f5fd10906c27c37e, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaCreateStream(props: occaJson) -> Result<occaStream> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaStream,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(14)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaStream,
-            >(
-                "occaCreateStream",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    props,
-                ),
-            )?,
-    )
+    library::call_1(14, library::gpubind_catch_f5fd10906c27c37e, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceArch(device: occaDevice) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(15)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaDeviceArch",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(15, library::gpubind_catch_76403253b1402b28, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceBuildKernel(
-    device: occaDevice,
-    filename: *const c_char,
-    kernelName: *const c_char,
-    props: occaJson,
+    device: occaDevice, filename: *const c_char, kernelName: *const c_char, props: occaJson,
 ) -> Result<occaKernel> {
-    unsafe extern "C" {
-        fn gpubind_catch_7b57c8476646ce20(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaKernel,
-            _: occaDevice,
-            _: *const c_char,
-            _: *const c_char,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(16)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaKernel,
-            >(
-                "occaDeviceBuildKernel",
-                |thrown, out| gpubind_catch_7b57c8476646ce20(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    filename,
-                    kernelName,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(16, library::gpubind_catch_e3b8b6fb01e90817, device, filename, kernelName, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceBuildKernelFromBinary(
-    device: occaDevice,
-    filename: *const c_char,
-    kernelName: *const c_char,
-    props: occaJson,
+    device: occaDevice, filename: *const c_char, kernelName: *const c_char, props: occaJson,
 ) -> Result<occaKernel> {
-    unsafe extern "C" {
-        fn gpubind_catch_7b57c8476646ce20(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaKernel,
-            _: occaDevice,
-            _: *const c_char,
-            _: *const c_char,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(17)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaKernel,
-            >(
-                "occaDeviceBuildKernelFromBinary",
-                |thrown, out| gpubind_catch_7b57c8476646ce20(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    filename,
-                    kernelName,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(17, library::gpubind_catch_e3b8b6fb01e90817, device, filename, kernelName, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceBuildKernelFromString(
-    device: occaDevice,
-    str_: *const c_char,
-    kernelName: *const c_char,
-    props: occaJson,
+    device: occaDevice, str_: *const c_char, kernelName: *const c_char, props: occaJson,
 ) -> Result<occaKernel> {
-    unsafe extern "C" {
-        fn gpubind_catch_7b57c8476646ce20(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaKernel,
-            _: occaDevice,
-            _: *const c_char,
-            _: *const c_char,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(18)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaKernel,
-            >(
-                "occaDeviceBuildKernelFromString",
-                |thrown, out| gpubind_catch_7b57c8476646ce20(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    str_,
-                    kernelName,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(18, library::gpubind_catch_e3b8b6fb01e90817, device, str_, kernelName, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaDeviceCreateMemoryPool(
-    device: occaDevice,
-    props: occaJson,
-) -> Result<occaMemoryPool> {
-    unsafe extern "C" {
-        fn gpubind_catch_a21e21a668d4b579(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemoryPool,
-            _: occaDevice,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(19)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemoryPool,
-            >(
-                "occaDeviceCreateMemoryPool",
-                |thrown, out| gpubind_catch_a21e21a668d4b579(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    props,
-                ),
-            )?,
-    )
+pub unsafe fn occaDeviceCreateMemoryPool(device: occaDevice, props: occaJson) -> Result<occaMemoryPool> {
+    library::call_2(19, library::gpubind_catch_c47be954e4946cb3, device, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaDeviceCreateStream(
-    device: occaDevice,
-    props: occaJson,
-) -> Result<occaStream> {
-    unsafe extern "C" {
-        fn gpubind_catch_a21e21a668d4b579(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaStream,
-            _: occaDevice,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(20)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaStream,
-            >(
-                "occaDeviceCreateStream",
-                |thrown, out| gpubind_catch_a21e21a668d4b579(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    props,
-                ),
-            )?,
-    )
+pub unsafe fn occaDeviceCreateStream(device: occaDevice, props: occaJson) -> Result<occaStream> {
+    library::call_2(20, library::gpubind_catch_c47be954e4946cb3, device, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceFinish(device: occaDevice) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(21)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaDeviceFinish",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                device,
-            ),
-        )?;
-    Ok(())
+    library::call_1(21, library::gpubind_catch_ba6f5e758824ca5a, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceFinishAll(device: occaDevice) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(22)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaDeviceFinishAll",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                device,
-            ),
-        )?;
-    Ok(())
+    library::call_1(22, library::gpubind_catch_ba6f5e758824ca5a, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceGetKernelProperties(device: occaDevice) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(23)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaDeviceGetKernelProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(23, library::gpubind_catch_f5fd10906c27c37e, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceGetMemoryProperties(device: occaDevice) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(24)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaDeviceGetMemoryProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(24, library::gpubind_catch_f5fd10906c27c37e, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceGetProperties(device: occaDevice) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(25)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaDeviceGetProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(25, library::gpubind_catch_f5fd10906c27c37e, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceGetStream(device: occaDevice) -> Result<occaStream> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaStream,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(26)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaStream,
-            >(
-                "occaDeviceGetStream",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(26, library::gpubind_catch_f5fd10906c27c37e, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceGetStreamProperties(device: occaDevice) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(27)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaDeviceGetStreamProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(27, library::gpubind_catch_f5fd10906c27c37e, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceHasSeparateMemorySpace(device: occaDevice) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(28)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaDeviceHasSeparateMemorySpace",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(28, library::gpubind_catch_0628e0891020fc35, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceIsInitialized(device: occaDevice) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(29)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaDeviceIsInitialized",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(29, library::gpubind_catch_0628e0891020fc35, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceMalloc(
-    device: occaDevice,
-    bytes: occaUDim_t,
-    src: *const c_void,
-    props: occaJson,
+    device: occaDevice, bytes: occaUDim_t, src: *const c_void, props: occaJson,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_847c0e4c2ece154a(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaDevice,
-            _: occaUDim_t,
-            _: *const c_void,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(30)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaDeviceMalloc",
-                |thrown, out| gpubind_catch_847c0e4c2ece154a(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    bytes,
-                    src,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(30, library::gpubind_catch_c785e1c3eb97fac4, device, bytes, src, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceMemoryAllocated(device: occaDevice) -> Result<occaUDim_t> {
-    unsafe extern "C" {
-        fn gpubind_catch_d9b788f8cb7fa024(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaUDim_t,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(31)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaUDim_t,
-            >(
-                "occaDeviceMemoryAllocated",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(31, library::gpubind_catch_e8db5a5641247e25, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceMemorySize(device: occaDevice) -> Result<occaUDim_t> {
-    unsafe extern "C" {
-        fn gpubind_catch_d9b788f8cb7fa024(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaUDim_t,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(32)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaUDim_t,
-            >(
-                "occaDeviceMemorySize",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(32, library::gpubind_catch_e8db5a5641247e25, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceMode(device: occaDevice) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(33)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaDeviceMode",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(33, library::gpubind_catch_76403253b1402b28, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceProperties() -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_5c4545257ae90d52(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(34)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaDeviceProperties",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
-            )?,
-    )
+    library::call_0(34, library::gpubind_catch_f485c5e4e38bed3c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceSetStream(device: occaDevice, stream: occaStream) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_b6aa2ab45524e12d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaDevice,
-            _: occaStream,
-        );
-    }
-    let entry = LIBRARY.enter(35)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaDeviceSetStream",
-            |thrown, out| gpubind_catch_b6aa2ab45524e12d(
-                entry.address,
-                thrown,
-                out,
-                device,
-                stream,
-            ),
-        )?;
-    Ok(())
+    library::call_2(35, library::gpubind_catch_090a6362045b29db, device, stream)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceTagStream(device: occaDevice) -> Result<occaStreamTag> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaStreamTag,
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(36)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaStreamTag,
-            >(
-                "occaDeviceTagStream",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                ),
-            )?,
-    )
+    library::call_1(36, library::gpubind_catch_f5fd10906c27c37e, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceTimeBetweenTags(
-    device: occaDevice,
-    startTag: occaStreamTag,
-    endTag: occaStreamTag,
+    device: occaDevice, startTag: occaStreamTag, endTag: occaStreamTag,
 ) -> Result<f64> {
-    unsafe extern "C" {
-        fn gpubind_catch_45e35a9bc9dabc7b(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut f64,
-            _: occaDevice,
-            _: occaStreamTag,
-            _: occaStreamTag,
-        );
-    }
-    let entry = LIBRARY.enter(37)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                f64,
-            >(
-                "occaDeviceTimeBetweenTags",
-                |thrown, out| gpubind_catch_45e35a9bc9dabc7b(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    startTag,
-                    endTag,
-                ),
-            )?,
-    )
+    library::call_3(37, library::gpubind_catch_6ee4787a60f02a68, device, startTag, endTag)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceTypedMalloc(
-    device: occaDevice,
-    entries: occaUDim_t,
-    dtype: occaDtype,
-    src: *const c_void,
-    props: occaJson,
+    device: occaDevice, entries: occaUDim_t, dtype: occaDtype, src: *const c_void, props: occaJson,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_ce5624b0ceda32f0(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaDevice,
-            _: occaUDim_t,
-            _: occaDtype,
-            _: *const c_void,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(38)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaDeviceTypedMalloc",
-                |thrown, out| gpubind_catch_ce5624b0ceda32f0(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    entries,
-                    dtype,
-                    src,
-                    props,
-                ),
-            )?,
-    )
+    library::call_5(38, library::gpubind_catch_155c4b50cb2c0f09, device, entries, dtype, src, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceTypedWrapMemory(
-    device: occaDevice,
-    ptr: *const c_void,
-    entries: occaUDim_t,
-    dtype: occaDtype,
-    props: occaJson,
+    device: occaDevice, ptr: *const c_void, entries: occaUDim_t, dtype: occaDtype, props: occaJson,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_89a9f541956ca810(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaDevice,
-            _: *const c_void,
-            _: occaUDim_t,
-            _: occaDtype,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(39)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaDeviceTypedWrapMemory",
-                |thrown, out| gpubind_catch_89a9f541956ca810(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    ptr,
-                    entries,
-                    dtype,
-                    props,
-                ),
-            )?,
-    )
+    library::call_5(39, library::gpubind_catch_5f64d748205c4385, device, ptr, entries, dtype, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaDeviceWaitForTag(
-    device: occaDevice,
-    tag: occaStreamTag,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_b6aa2ab45524e12d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaDevice,
-            _: occaStreamTag,
-        );
-    }
-    let entry = LIBRARY.enter(40)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaDeviceWaitForTag",
-            |thrown, out| gpubind_catch_b6aa2ab45524e12d(
-                entry.address,
-                thrown,
-                out,
-                device,
-                tag,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaDeviceWaitForTag(device: occaDevice, tag: occaStreamTag) -> Result<()> {
+    library::call_2(40, library::gpubind_catch_090a6362045b29db, device, tag)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDeviceWrapMemory(
-    device: occaDevice,
-    ptr: *const c_void,
-    bytes: occaUDim_t,
-    props: occaJson,
+    device: occaDevice, ptr: *const c_void, bytes: occaUDim_t, props: occaJson,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_70b7faf84c3c5d96(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaDevice,
-            _: *const c_void,
-            _: occaUDim_t,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(41)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaDeviceWrapMemory",
-                |thrown, out| gpubind_catch_70b7faf84c3c5d96(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    ptr,
-                    bytes,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(41, library::gpubind_catch_e2fa810361b52e86, device, ptr, bytes, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDouble(value: f64) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_c1b6f1f8a991f0ab(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: f64,
-        );
-    }
-    let entry = LIBRARY.enter(42)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaDouble",
-                |thrown, out| gpubind_catch_c1b6f1f8a991f0ab(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(42, library::gpubind_catch_2c6cf88a638a7b41, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaDtypeAddField(
-    dtype: occaDtype,
-    field: *const c_char,
-    fieldType: occaDtype,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_170985d9b2d9bd0a(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaDtype,
-            _: *const c_char,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(43)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaDtypeAddField",
-            |thrown, out| gpubind_catch_170985d9b2d9bd0a(
-                entry.address,
-                thrown,
-                out,
-                dtype,
-                field,
-                fieldType,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaDtypeAddField(dtype: occaDtype, field: *const c_char, fieldType: occaDtype) -> Result<()> {
+    library::call_3(43, library::gpubind_catch_2138ab3f44158cc0, dtype, field, fieldType)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypeBytes(dtype: occaDtype) -> Result<c_int> {
-    unsafe extern "C" {
-        fn gpubind_catch_6124af19b8061066(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut c_int,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(44)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                c_int,
-            >(
-                "occaDtypeBytes",
-                |thrown, out| gpubind_catch_6124af19b8061066(
-                    entry.address,
-                    thrown,
-                    out,
-                    dtype,
-                ),
-            )?,
-    )
+    library::call_1(44, library::gpubind_catch_7328dc3377dccd33, dtype)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypeFromJson(json: occaJson) -> Result<occaDtype> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDtype,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(45)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDtype,
-            >(
-                "occaDtypeFromJson",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    json,
-                ),
-            )?,
-    )
+    library::call_1(45, library::gpubind_catch_f5fd10906c27c37e, json)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypeFromJsonString(str_: *const c_char) -> Result<occaDtype> {
-    unsafe extern "C" {
-        fn gpubind_catch_cbd48a3ce8ee00ce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDtype,
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(46)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDtype,
-            >(
-                "occaDtypeFromJsonString",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
-                    entry.address,
-                    thrown,
-                    out,
-                    str_,
-                ),
-            )?,
-    )
+    library::call_1(46, library::gpubind_catch_7825499aa24e74a2, str_)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypeIsRegistered(dtype: occaDtype) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(47)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaDtypeIsRegistered",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    dtype,
-                ),
-            )?,
-    )
+    library::call_1(47, library::gpubind_catch_0628e0891020fc35, dtype)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypeName(dtype: occaDtype) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(48)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaDtypeName",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    dtype,
-                ),
-            )?,
-    )
+    library::call_1(48, library::gpubind_catch_76403253b1402b28, dtype)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypeRegisterType(dtype: occaDtype) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(49)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaDtypeRegisterType",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                dtype,
-            ),
-        )?;
-    Ok(())
+    library::call_1(49, library::gpubind_catch_ba6f5e758824ca5a, dtype)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypeToJson(dtype: occaDtype) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(50)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaDtypeToJson",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    dtype,
-                ),
-            )?,
-    )
+    library::call_1(50, library::gpubind_catch_f5fd10906c27c37e, dtype)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypesAreEqual(a: occaDtype, b: occaDtype) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_485a714b758b1ad8(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaDtype,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(51)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaDtypesAreEqual",
-                |thrown, out| gpubind_catch_485a714b758b1ad8(
-                    entry.address,
-                    thrown,
-                    out,
-                    a,
-                    b,
-                ),
-            )?,
-    )
+    library::call_2(51, library::gpubind_catch_35acad496f9da424, a, b)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaDtypesMatch(a: occaDtype, b: occaDtype) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_485a714b758b1ad8(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaDtype,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(52)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaDtypesMatch",
-                |thrown, out| gpubind_catch_485a714b758b1ad8(
-                    entry.address,
-                    thrown,
-                    out,
-                    a,
-                    b,
-                ),
-            )?,
-    )
+    library::call_2(52, library::gpubind_catch_35acad496f9da424, a, b)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaFinish() -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_d91124798b67d4c9(_: *mut c_void, _: *mut c_void, _: *mut ());
-    }
-    let entry = LIBRARY.enter(53)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaFinish",
-            |thrown, out| gpubind_catch_d91124798b67d4c9(entry.address, thrown, out),
-        )?;
-    Ok(())
+    library::call_0(53, library::gpubind_catch_d91124798b67d4c9)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaFloat(value: f32) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_58f25f1ff9573c11(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: f32,
-        );
-    }
-    let entry = LIBRARY.enter(54)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaFloat",
-                |thrown, out| gpubind_catch_58f25f1ff9573c11(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(54, library::gpubind_catch_6c8567db257acb5d, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaFree(value: *mut occaType) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_115829389816f48e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: *mut occaType,
-        );
-    }
-    let entry = LIBRARY.enter(55)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaFree",
-            |thrown, out| gpubind_catch_115829389816f48e(
-                entry.address,
-                thrown,
-                out,
-                value,
-            ),
-        )?;
-    Ok(())
+    library::call_1(55, library::gpubind_catch_115829389816f48e, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaGetDevice() -> Result<occaDevice> {
-    unsafe extern "C" {
-        fn gpubind_catch_5c4545257ae90d52(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(56)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDevice,
-            >(
-                "occaGetDevice",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
-            )?,
-    )
+    library::call_0(56, library::gpubind_catch_f485c5e4e38bed3c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaGetStream() -> Result<occaStream> {
-    unsafe extern "C" {
-        fn gpubind_catch_5c4545257ae90d52(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaStream,
-        );
-    }
-    let entry = LIBRARY.enter(57)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaStream,
-            >(
-                "occaGetStream",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
-            )?,
-    )
+    library::call_0(57, library::gpubind_catch_f485c5e4e38bed3c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaHost() -> Result<occaDevice> {
-    unsafe extern "C" {
-        fn gpubind_catch_5c4545257ae90d52(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(58)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDevice,
-            >(
-                "occaHost",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
-            )?,
-    )
+    library::call_0(58, library::gpubind_catch_f485c5e4e38bed3c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaInt(value: c_int) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_5b190562af672c80(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_int,
-        );
-    }
-    let entry = LIBRARY.enter(59)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaInt",
-                |thrown, out| gpubind_catch_5b190562af672c80(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(59, library::gpubind_catch_165051a4bd338e09, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaInt16(value: i16) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_374a657d93553052(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: i16,
-        );
-    }
-    let entry = LIBRARY.enter(60)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaInt16",
-                |thrown, out| gpubind_catch_374a657d93553052(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(60, library::gpubind_catch_9b57275700239fc6, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaInt32(value: i32) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_5b190562af672c80(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: i32,
-        );
-    }
-    let entry = LIBRARY.enter(61)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaInt32",
-                |thrown, out| gpubind_catch_5b190562af672c80(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(61, library::gpubind_catch_165051a4bd338e09, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaInt64(value: i64) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_e648573a6ef4e036(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: i64,
-        );
-    }
-    let entry = LIBRARY.enter(62)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaInt64",
-                |thrown, out| gpubind_catch_e648573a6ef4e036(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(62, library::gpubind_catch_36478cfd84b2da5a, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaInt8(value: i8) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_9e4c4e9d703f7f06(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: i8,
-        );
-    }
-    let entry = LIBRARY.enter(63)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaInt8",
-                |thrown, out| gpubind_catch_9e4c4e9d703f7f06(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(63, library::gpubind_catch_dece68807ecdbfd3, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaIsDefault(value: occaType) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(64)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaIsDefault",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(64, library::gpubind_catch_0628e0891020fc35, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaIsUndefined(value: occaType) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(65)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaIsUndefined",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(65, library::gpubind_catch_0628e0891020fc35, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonArrayClear(j: occaJson) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(66)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonArrayClear",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
-        )?;
-    Ok(())
+    library::call_1(66, library::gpubind_catch_ba6f5e758824ca5a, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonArrayGet(j: occaJson, index: c_int) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_fdb1530d55a40cb0(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: occaJson,
-            _: c_int,
-        );
-    }
-    let entry = LIBRARY.enter(67)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaJsonArrayGet",
-                |thrown, out| gpubind_catch_fdb1530d55a40cb0(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                    index,
-                ),
-            )?,
-    )
+    library::call_2(67, library::gpubind_catch_0ed21ab92d433a8e, j, index)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaJsonArrayInsert(
-    j: occaJson,
-    index: c_int,
-    value: occaType,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_b0207f08c92652cd(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-            _: c_int,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(68)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonArrayInsert",
-            |thrown, out| gpubind_catch_b0207f08c92652cd(
-                entry.address,
-                thrown,
-                out,
-                j,
-                index,
-                value,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaJsonArrayInsert(j: occaJson, index: c_int, value: occaType) -> Result<()> {
+    library::call_3(68, library::gpubind_catch_1c0b91d0b2b01a97, j, index, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonArrayPop(j: occaJson) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(69)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonArrayPop",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
-        )?;
-    Ok(())
+    library::call_1(69, library::gpubind_catch_ba6f5e758824ca5a, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonArrayPush(j: occaJson, value: occaType) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_b6aa2ab45524e12d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(70)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonArrayPush",
-            |thrown, out| gpubind_catch_b6aa2ab45524e12d(
-                entry.address,
-                thrown,
-                out,
-                j,
-                value,
-            ),
-        )?;
-    Ok(())
+    library::call_2(70, library::gpubind_catch_090a6362045b29db, j, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonArraySize(j: occaJson) -> Result<c_int> {
-    unsafe extern "C" {
-        fn gpubind_catch_6124af19b8061066(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut c_int,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(71)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                c_int,
-            >(
-                "occaJsonArraySize",
-                |thrown, out| gpubind_catch_6124af19b8061066(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(71, library::gpubind_catch_7328dc3377dccd33, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonCastToArray(j: occaJson) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(72)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonCastToArray",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
-        )?;
-    Ok(())
+    library::call_1(72, library::gpubind_catch_ba6f5e758824ca5a, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonCastToBoolean(j: occaJson) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(73)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonCastToBoolean",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
-        )?;
-    Ok(())
+    library::call_1(73, library::gpubind_catch_ba6f5e758824ca5a, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonCastToNumber(j: occaJson) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(74)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonCastToNumber",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
-        )?;
-    Ok(())
+    library::call_1(74, library::gpubind_catch_ba6f5e758824ca5a, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonCastToObject(j: occaJson) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(75)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonCastToObject",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
-        )?;
-    Ok(())
+    library::call_1(75, library::gpubind_catch_ba6f5e758824ca5a, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonCastToString(j: occaJson) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(76)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonCastToString",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, j),
-        )?;
-    Ok(())
+    library::call_1(76, library::gpubind_catch_ba6f5e758824ca5a, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonDump(j: occaJson, indent: c_int) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_bdbd08998b97cd0e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaJson,
-            _: c_int,
-        );
-    }
-    let entry = LIBRARY.enter(77)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaJsonDump",
-                |thrown, out| gpubind_catch_bdbd08998b97cd0e(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                    indent,
-                ),
-            )?,
-    )
+    library::call_2(77, library::gpubind_catch_6449eeae2acd2f13, j, indent)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonGetBoolean(j: occaJson) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(78)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaJsonGetBoolean",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(78, library::gpubind_catch_0628e0891020fc35, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonGetNumber(j: occaJson, type_: c_int) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_fdb1530d55a40cb0(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: occaJson,
-            _: c_int,
-        );
-    }
-    let entry = LIBRARY.enter(79)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaJsonGetNumber",
-                |thrown, out| gpubind_catch_fdb1530d55a40cb0(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                    type_,
-                ),
-            )?,
-    )
+    library::call_2(79, library::gpubind_catch_0ed21ab92d433a8e, j, type_)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonGetString(j: occaJson) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(80)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaJsonGetString",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(80, library::gpubind_catch_76403253b1402b28, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonIsArray(j: occaJson) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(81)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaJsonIsArray",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(81, library::gpubind_catch_0628e0891020fc35, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonIsBoolean(j: occaJson) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(82)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaJsonIsBoolean",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(82, library::gpubind_catch_0628e0891020fc35, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonIsNumber(j: occaJson) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(83)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaJsonIsNumber",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(83, library::gpubind_catch_0628e0891020fc35, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonIsObject(j: occaJson) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(84)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaJsonIsObject",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(84, library::gpubind_catch_0628e0891020fc35, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonIsString(j: occaJson) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(85)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaJsonIsString",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                ),
-            )?,
-    )
+    library::call_1(85, library::gpubind_catch_0628e0891020fc35, j)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaJsonObjectGet(
-    j: occaJson,
-    key: *const c_char,
-    defaultValue: occaType,
-) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_e6286047c85cb64a(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: occaJson,
-            _: *const c_char,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(86)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaJsonObjectGet",
-                |thrown, out| gpubind_catch_e6286047c85cb64a(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                    key,
-                    defaultValue,
-                ),
-            )?,
-    )
+pub unsafe fn occaJsonObjectGet(j: occaJson, key: *const c_char, defaultValue: occaType) -> Result<occaType> {
+    library::call_3(86, library::gpubind_catch_040ea547c6a810ba, j, key, defaultValue)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonObjectHas(j: occaJson, key: *const c_char) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_1c9f2faba8f087e3(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaJson,
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(87)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaJsonObjectHas",
-                |thrown, out| gpubind_catch_1c9f2faba8f087e3(
-                    entry.address,
-                    thrown,
-                    out,
-                    j,
-                    key,
-                ),
-            )?,
-    )
+    library::call_2(87, library::gpubind_catch_ecbfa58b57924927, j, key)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaJsonObjectSet(
-    j: occaJson,
-    key: *const c_char,
-    value: occaType,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_170985d9b2d9bd0a(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-            _: *const c_char,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(88)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonObjectSet",
-            |thrown, out| gpubind_catch_170985d9b2d9bd0a(
-                entry.address,
-                thrown,
-                out,
-                j,
-                key,
-                value,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaJsonObjectSet(j: occaJson, key: *const c_char, value: occaType) -> Result<()> {
+    library::call_3(88, library::gpubind_catch_2138ab3f44158cc0, j, key, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonParse(c: *const c_char) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_cbd48a3ce8ee00ce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(89)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaJsonParse",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
-                    entry.address,
-                    thrown,
-                    out,
-                    c,
-                ),
-            )?,
-    )
+    library::call_1(89, library::gpubind_catch_7825499aa24e74a2, c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonRead(filename: *const c_char) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_cbd48a3ce8ee00ce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(90)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaJsonRead",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
-                    entry.address,
-                    thrown,
-                    out,
-                    filename,
-                ),
-            )?,
-    )
+    library::call_1(90, library::gpubind_catch_7825499aa24e74a2, filename)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaJsonWrite(j: occaJson, filename: *const c_char) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_bfd07eb5fb9375cd(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaJson,
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(91)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaJsonWrite",
-            |thrown, out| gpubind_catch_bfd07eb5fb9375cd(
-                entry.address,
-                thrown,
-                out,
-                j,
-                filename,
-            ),
-        )?;
-    Ok(())
+    library::call_2(91, library::gpubind_catch_fe165a22a3966765, j, filename)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelBinaryFilename(kernel: occaKernel) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(92)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaKernelBinaryFilename",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(92, library::gpubind_catch_76403253b1402b28, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelClearArgs(kernel: occaKernel) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(93)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaKernelClearArgs",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                kernel,
-            ),
-        )?;
-    Ok(())
+    library::call_1(93, library::gpubind_catch_ba6f5e758824ca5a, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelFullHash(kernel: occaKernel) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(94)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaKernelFullHash",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(94, library::gpubind_catch_76403253b1402b28, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelGetDevice(kernel: occaKernel) -> Result<occaDevice> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDevice,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(95)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDevice,
-            >(
-                "occaKernelGetDevice",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(95, library::gpubind_catch_f5fd10906c27c37e, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelGetProperties(kernel: occaKernel) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(96)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaKernelGetProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(96, library::gpubind_catch_f5fd10906c27c37e, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelHash(kernel: occaKernel) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(97)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaKernelHash",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(97, library::gpubind_catch_76403253b1402b28, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelIsInitialized(kernel: occaKernel) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(98)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaKernelIsInitialized",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(98, library::gpubind_catch_0628e0891020fc35, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelMaxDims(kernel: occaKernel) -> Result<c_int> {
-    unsafe extern "C" {
-        fn gpubind_catch_6124af19b8061066(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut c_int,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(99)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                c_int,
-            >(
-                "occaKernelMaxDims",
-                |thrown, out| gpubind_catch_6124af19b8061066(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(99, library::gpubind_catch_7328dc3377dccd33, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelMaxInnerDims(kernel: occaKernel) -> Result<occaDim> {
-    unsafe extern "C" {
-        fn gpubind_catch_e75f76eb9dfde9dc(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDim,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(100)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDim,
-            >(
-                "occaKernelMaxInnerDims",
-                |thrown, out| gpubind_catch_e75f76eb9dfde9dc(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(100, library::gpubind_catch_6e4c5d26970f5be4, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelMaxOuterDims(kernel: occaKernel) -> Result<occaDim> {
-    unsafe extern "C" {
-        fn gpubind_catch_e75f76eb9dfde9dc(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDim,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(101)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDim,
-            >(
-                "occaKernelMaxOuterDims",
-                |thrown, out| gpubind_catch_e75f76eb9dfde9dc(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(101, library::gpubind_catch_6e4c5d26970f5be4, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelName(kernel: occaKernel) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(102)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaKernelName",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(102, library::gpubind_catch_76403253b1402b28, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelPushArg(kernel: occaKernel, arg: occaType) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_b6aa2ab45524e12d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaKernel,
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(103)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaKernelPushArg",
-            |thrown, out| gpubind_catch_b6aa2ab45524e12d(
-                entry.address,
-                thrown,
-                out,
-                kernel,
-                arg,
-            ),
-        )?;
-    Ok(())
+    library::call_2(103, library::gpubind_catch_090a6362045b29db, kernel, arg)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelRunFromArgs(kernel: occaKernel) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(104)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaKernelRunFromArgs",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                kernel,
-            ),
-        )?;
-    Ok(())
+    library::call_1(104, library::gpubind_catch_ba6f5e758824ca5a, kernel)
 }
 
 /// The function itself, since Rust can call a variadic function but not wrap one.
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelRunN() -> Result<unsafe extern "C" fn(occaKernel, c_int, ...)> {
-    Ok(
-        transmute::<
-            *mut c_void,
-            unsafe extern "C" fn(occaKernel, c_int, ...),
-        >(LIBRARY.address(105)?),
-    )
+    Ok(transmute::<*mut c_void, unsafe extern "C" fn(occaKernel, c_int, ...)>(LIBRARY.address(105)?))
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaKernelRunWithArgs(
-    kernel: occaKernel,
-    argc: c_int,
-    args: *mut occaType,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_3013fa01ead53faa(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaKernel,
-            _: c_int,
-            _: *mut occaType,
-        );
-    }
-    let entry = LIBRARY.enter(106)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaKernelRunWithArgs",
-            |thrown, out| gpubind_catch_3013fa01ead53faa(
-                entry.address,
-                thrown,
-                out,
-                kernel,
-                argc,
-                args,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaKernelRunWithArgs(kernel: occaKernel, argc: c_int, args: *mut occaType) -> Result<()> {
+    library::call_3(106, library::gpubind_catch_e5214c81b64d0881, kernel, argc, args)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaKernelSetRunDims(
-    kernel: occaKernel,
-    outerDims: occaDim,
-    innerDims: occaDim,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_93fd3e61a023e5d1(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaKernel,
-            _: occaDim,
-            _: occaDim,
-        );
-    }
-    let entry = LIBRARY.enter(107)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaKernelSetRunDims",
-            |thrown, out| gpubind_catch_93fd3e61a023e5d1(
-                entry.address,
-                thrown,
-                out,
-                kernel,
-                outerDims,
-                innerDims,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaKernelSetRunDims(kernel: occaKernel, outerDims: occaDim, innerDims: occaDim) -> Result<()> {
+    library::call_3(107, library::gpubind_catch_3f36a289785e33b1, kernel, outerDims, innerDims)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaKernelSourceFilename(kernel: occaKernel) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaKernel,
-        );
-    }
-    let entry = LIBRARY.enter(108)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaKernelSourceFilename",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    kernel,
-                ),
-            )?,
-    )
+    library::call_1(108, library::gpubind_catch_76403253b1402b28, kernel)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaLong(value: c_long) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_6e3378cf2918ac47(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_long,
-        );
-    }
-    let entry = LIBRARY.enter(109)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaLong",
-                |thrown, out| gpubind_catch_6e3378cf2918ac47(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(109, library::gpubind_catch_0f6a1297ca24dc94, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaMalloc(
-    bytes: occaUDim_t,
-    src: *const c_void,
-    props: occaJson,
-) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_239cec8e174d341e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaUDim_t,
-            _: *const c_void,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(110)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaMalloc",
-                |thrown, out| gpubind_catch_239cec8e174d341e(
-                    entry.address,
-                    thrown,
-                    out,
-                    bytes,
-                    src,
-                    props,
-                ),
-            )?,
-    )
+pub unsafe fn occaMalloc(bytes: occaUDim_t, src: *const c_void, props: occaJson) -> Result<occaMemory> {
+    library::call_3(110, library::gpubind_catch_e56d867cc8e263ef, bytes, src, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryClone(memory: occaMemory) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaMemory,
-        );
-    }
-    let entry = LIBRARY.enter(111)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaMemoryClone",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    memory,
-                ),
-            )?,
-    )
+    library::call_1(111, library::gpubind_catch_f5fd10906c27c37e, memory)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryDetach(memory: occaMemory) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaMemory,
-        );
-    }
-    let entry = LIBRARY.enter(112)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaMemoryDetach",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                memory,
-            ),
-        )?;
-    Ok(())
+    library::call_1(112, library::gpubind_catch_ba6f5e758824ca5a, memory)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryGetDevice(memory: occaMemory) -> Result<occaDevice> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDevice,
-            _: occaMemory,
-        );
-    }
-    let entry = LIBRARY.enter(113)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDevice,
-            >(
-                "occaMemoryGetDevice",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    memory,
-                ),
-            )?,
-    )
+    library::call_1(113, library::gpubind_catch_f5fd10906c27c37e, memory)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryGetProperties(memory: occaMemory) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaMemory,
-        );
-    }
-    let entry = LIBRARY.enter(114)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaMemoryGetProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    memory,
-                ),
-            )?,
-    )
+    library::call_1(114, library::gpubind_catch_f5fd10906c27c37e, memory)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryIsInitialized(memory: occaMemory) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaMemory,
-        );
-    }
-    let entry = LIBRARY.enter(115)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaMemoryIsInitialized",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    memory,
-                ),
-            )?,
-    )
+    library::call_1(115, library::gpubind_catch_0628e0891020fc35, memory)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolAlignment(memoryPool: occaMemoryPool) -> Result<occaUDim_t> {
-    unsafe extern "C" {
-        fn gpubind_catch_d9b788f8cb7fa024(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaUDim_t,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(116)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaUDim_t,
-            >(
-                "occaMemoryPoolAlignment",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+    library::call_1(116, library::gpubind_catch_e8db5a5641247e25, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolGetDevice(memoryPool: occaMemoryPool) -> Result<occaDevice> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaDevice,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(117)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaDevice,
-            >(
-                "occaMemoryPoolGetDevice",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+    library::call_1(117, library::gpubind_catch_f5fd10906c27c37e, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaMemoryPoolGetProperties(
-    memoryPool: occaMemoryPool,
-) -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_d4ac196ff11b3d21(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(118)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaMemoryPoolGetProperties",
-                |thrown, out| gpubind_catch_d4ac196ff11b3d21(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+pub unsafe fn occaMemoryPoolGetProperties(memoryPool: occaMemoryPool) -> Result<occaJson> {
+    library::call_1(118, library::gpubind_catch_f5fd10906c27c37e, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolIsInitialized(memoryPool: occaMemoryPool) -> Result<bool> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f29eb7e1b1fb56f(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut bool,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(119)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                bool,
-            >(
-                "occaMemoryPoolIsInitialized",
-                |thrown, out| gpubind_catch_4f29eb7e1b1fb56f(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+    library::call_1(119, library::gpubind_catch_0628e0891020fc35, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolMode(memoryPool: occaMemoryPool) -> Result<*const c_char> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *const c_char,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(120)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *const c_char,
-            >(
-                "occaMemoryPoolMode",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+    library::call_1(120, library::gpubind_catch_76403253b1402b28, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaMemoryPoolNumReservations(
-    memoryPool: occaMemoryPool,
-) -> Result<occaUDim_t> {
-    unsafe extern "C" {
-        fn gpubind_catch_d9b788f8cb7fa024(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaUDim_t,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(121)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaUDim_t,
-            >(
-                "occaMemoryPoolNumReservations",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+pub unsafe fn occaMemoryPoolNumReservations(memoryPool: occaMemoryPool) -> Result<occaUDim_t> {
+    library::call_1(121, library::gpubind_catch_e8db5a5641247e25, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaMemoryPoolReserve(
-    memoryPool: occaMemoryPool,
-    bytes: occaUDim_t,
-) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_2829c8ff2e6ccf24(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaMemoryPool,
-            _: occaUDim_t,
-        );
-    }
-    let entry = LIBRARY.enter(122)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaMemoryPoolReserve",
-                |thrown, out| gpubind_catch_2829c8ff2e6ccf24(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                    bytes,
-                ),
-            )?,
-    )
+pub unsafe fn occaMemoryPoolReserve(memoryPool: occaMemoryPool, bytes: occaUDim_t) -> Result<occaMemory> {
+    library::call_2(122, library::gpubind_catch_dbaade561480c724, memoryPool, bytes)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolReserved(memoryPool: occaMemoryPool) -> Result<occaUDim_t> {
-    unsafe extern "C" {
-        fn gpubind_catch_d9b788f8cb7fa024(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaUDim_t,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(123)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaUDim_t,
-            >(
-                "occaMemoryPoolReserved",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+    library::call_1(123, library::gpubind_catch_e8db5a5641247e25, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaMemoryPoolResize(
-    memoryPool: occaMemoryPool,
-    bytes: occaUDim_t,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_3917af070cc91712(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaMemoryPool,
-            _: occaUDim_t,
-        );
-    }
-    let entry = LIBRARY.enter(124)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaMemoryPoolResize",
-            |thrown, out| gpubind_catch_3917af070cc91712(
-                entry.address,
-                thrown,
-                out,
-                memoryPool,
-                bytes,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaMemoryPoolResize(memoryPool: occaMemoryPool, bytes: occaUDim_t) -> Result<()> {
+    library::call_2(124, library::gpubind_catch_b9fdc7fa4f4da928, memoryPool, bytes)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaMemoryPoolSetAlignment(
-    memoryPool: occaMemoryPool,
-    alignment: occaUDim_t,
-) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_3917af070cc91712(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaMemoryPool,
-            _: occaUDim_t,
-        );
-    }
-    let entry = LIBRARY.enter(125)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaMemoryPoolSetAlignment",
-            |thrown, out| gpubind_catch_3917af070cc91712(
-                entry.address,
-                thrown,
-                out,
-                memoryPool,
-                alignment,
-            ),
-        )?;
-    Ok(())
+pub unsafe fn occaMemoryPoolSetAlignment(memoryPool: occaMemoryPool, alignment: occaUDim_t) -> Result<()> {
+    library::call_2(125, library::gpubind_catch_b9fdc7fa4f4da928, memoryPool, alignment)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolShrinkToFit(memoryPool: occaMemoryPool) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(126)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaMemoryPoolShrinkToFit",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                memoryPool,
-            ),
-        )?;
-    Ok(())
+    library::call_1(126, library::gpubind_catch_ba6f5e758824ca5a, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolSize(memoryPool: occaMemoryPool) -> Result<occaUDim_t> {
-    unsafe extern "C" {
-        fn gpubind_catch_d9b788f8cb7fa024(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaUDim_t,
-            _: occaMemoryPool,
-        );
-    }
-    let entry = LIBRARY.enter(127)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaUDim_t,
-            >(
-                "occaMemoryPoolSize",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                ),
-            )?,
-    )
+    library::call_1(127, library::gpubind_catch_e8db5a5641247e25, memoryPool)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPoolTypedReserve(
-    memoryPool: occaMemoryPool,
-    entries: occaUDim_t,
-    dtype: occaDtype,
+    memoryPool: occaMemoryPool, entries: occaUDim_t, dtype: occaDtype,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_4f03839c1bc2863b(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaMemoryPool,
-            _: occaUDim_t,
-            _: occaDtype,
-        );
-    }
-    let entry = LIBRARY.enter(128)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaMemoryPoolTypedReserve",
-                |thrown, out| gpubind_catch_4f03839c1bc2863b(
-                    entry.address,
-                    thrown,
-                    out,
-                    memoryPool,
-                    entries,
-                    dtype,
-                ),
-            )?,
-    )
+    library::call_3(128, library::gpubind_catch_fd572093ae13f7a8, memoryPool, entries, dtype)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemoryPtr(memory: occaMemory) -> Result<*mut c_void> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *mut c_void,
-            _: occaMemory,
-        );
-    }
-    let entry = LIBRARY.enter(129)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *mut c_void,
-            >(
-                "occaMemoryPtr",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    memory,
-                ),
-            )?,
-    )
+    library::call_1(129, library::gpubind_catch_76403253b1402b28, memory)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaMemorySize(memory: occaMemory) -> Result<occaUDim_t> {
-    unsafe extern "C" {
-        fn gpubind_catch_d9b788f8cb7fa024(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaUDim_t,
-            _: occaMemory,
-        );
-    }
-    let entry = LIBRARY.enter(130)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaUDim_t,
-            >(
-                "occaMemorySize",
-                |thrown, out| gpubind_catch_d9b788f8cb7fa024(
-                    entry.address,
-                    thrown,
-                    out,
-                    memory,
-                ),
-            )?,
-    )
+    library::call_1(130, library::gpubind_catch_e8db5a5641247e25, memory)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaMemorySlice(
-    memory: occaMemory,
-    offset: occaDim_t,
-    bytes: occaDim_t,
-) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_ae2aa17a5578cbdb(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaMemory,
-            _: occaDim_t,
-            _: occaDim_t,
-        );
-    }
-    let entry = LIBRARY.enter(131)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaMemorySlice",
-                |thrown, out| gpubind_catch_ae2aa17a5578cbdb(
-                    entry.address,
-                    thrown,
-                    out,
-                    memory,
-                    offset,
-                    bytes,
-                ),
-            )?,
-    )
+pub unsafe fn occaMemorySlice(memory: occaMemory, offset: occaDim_t, bytes: occaDim_t) -> Result<occaMemory> {
+    library::call_3(131, library::gpubind_catch_76ad614d4012a3b0, memory, offset, bytes)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaOverrideStderr(out: occaIoOutputFunction_t) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_115829389816f48e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaIoOutputFunction_t,
-        );
-    }
-    let entry = LIBRARY.enter(132)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaOverrideStderr",
-            |thrown, out_| gpubind_catch_115829389816f48e(
-                entry.address,
-                thrown,
-                out_,
-                out,
-            ),
-        )?;
-    Ok(())
+    library::call_1(132, library::gpubind_catch_115829389816f48e, out)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaOverrideStdout(out: occaIoOutputFunction_t) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_115829389816f48e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaIoOutputFunction_t,
-        );
-    }
-    let entry = LIBRARY.enter(133)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaOverrideStdout",
-            |thrown, out_| gpubind_catch_115829389816f48e(
-                entry.address,
-                thrown,
-                out_,
-                out,
-            ),
-        )?;
-    Ok(())
+    library::call_1(133, library::gpubind_catch_115829389816f48e, out)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaPrintModeInfo() -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_d91124798b67d4c9(_: *mut c_void, _: *mut c_void, _: *mut ());
-    }
-    let entry = LIBRARY.enter(134)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaPrintModeInfo",
-            |thrown, out| gpubind_catch_d91124798b67d4c9(entry.address, thrown, out),
-        )?;
-    Ok(())
+    library::call_0(134, library::gpubind_catch_d91124798b67d4c9)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaPrintTypeInfo(value: occaType) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaType,
-        );
-    }
-    let entry = LIBRARY.enter(135)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaPrintTypeInfo",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                value,
-            ),
-        )?;
-    Ok(())
+    library::call_1(135, library::gpubind_catch_ba6f5e758824ca5a, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaPtr(value: *const c_void) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_cbd48a3ce8ee00ce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: *const c_void,
-        );
-    }
-    let entry = LIBRARY.enter(136)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaPtr",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(136, library::gpubind_catch_7825499aa24e74a2, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaSetDevice(device: occaDevice) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaDevice,
-        );
-    }
-    let entry = LIBRARY.enter(137)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaSetDevice",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                device,
-            ),
-        )?;
-    Ok(())
+    library::call_1(137, library::gpubind_catch_ba6f5e758824ca5a, device)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaSetDeviceFromString(info: *const c_char) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_115829389816f48e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(138)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaSetDeviceFromString",
-            |thrown, out| gpubind_catch_115829389816f48e(
-                entry.address,
-                thrown,
-                out,
-                info,
-            ),
-        )?;
-    Ok(())
+    library::call_1(138, library::gpubind_catch_115829389816f48e, info)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaSetStream(stream: occaStream) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaStream,
-        );
-    }
-    let entry = LIBRARY.enter(139)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaSetStream",
-            |thrown, out| gpubind_catch_a82221729af380a4(
-                entry.address,
-                thrown,
-                out,
-                stream,
-            ),
-        )?;
-    Ok(())
+    library::call_1(139, library::gpubind_catch_ba6f5e758824ca5a, stream)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaSettings() -> Result<occaJson> {
-    unsafe extern "C" {
-        fn gpubind_catch_5c4545257ae90d52(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(140)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaJson,
-            >(
-                "occaSettings",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
-            )?,
-    )
+    library::call_0(140, library::gpubind_catch_f485c5e4e38bed3c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaShort(value: c_short) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_374a657d93553052(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_short,
-        );
-    }
-    let entry = LIBRARY.enter(141)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaShort",
-                |thrown, out| gpubind_catch_374a657d93553052(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(141, library::gpubind_catch_9b57275700239fc6, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaStreamUnwrap(stream: occaStream) -> Result<*mut c_void> {
-    unsafe extern "C" {
-        fn gpubind_catch_b22af6723f730d4d(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut *mut c_void,
-            _: occaStream,
-        );
-    }
-    let entry = LIBRARY.enter(142)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                *mut c_void,
-            >(
-                "occaStreamUnwrap",
-                |thrown, out| gpubind_catch_b22af6723f730d4d(
-                    entry.address,
-                    thrown,
-                    out,
-                    stream,
-                ),
-            )?,
-    )
+    library::call_1(142, library::gpubind_catch_76403253b1402b28, stream)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaString(str_: *const c_char) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_cbd48a3ce8ee00ce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: *const c_char,
-        );
-    }
-    let entry = LIBRARY.enter(143)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaString",
-                |thrown, out| gpubind_catch_cbd48a3ce8ee00ce(
-                    entry.address,
-                    thrown,
-                    out,
-                    str_,
-                ),
-            )?,
-    )
+    library::call_1(143, library::gpubind_catch_7825499aa24e74a2, str_)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaStruct(value: *const c_void, bytes: occaUDim_t) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_a02a74edc8bd17f0(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: *const c_void,
-            _: occaUDim_t,
-        );
-    }
-    let entry = LIBRARY.enter(144)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaStruct",
-                |thrown, out| gpubind_catch_a02a74edc8bd17f0(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                    bytes,
-                ),
-            )?,
-    )
+    library::call_2(144, library::gpubind_catch_662e59dd38dd68eb, value, bytes)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaTagStream() -> Result<occaStreamTag> {
-    unsafe extern "C" {
-        fn gpubind_catch_5c4545257ae90d52(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaStreamTag,
-        );
-    }
-    let entry = LIBRARY.enter(145)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaStreamTag,
-            >(
-                "occaTagStream",
-                |thrown, out| gpubind_catch_5c4545257ae90d52(entry.address, thrown, out),
-            )?,
-    )
+    library::call_0(145, library::gpubind_catch_f485c5e4e38bed3c)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaTimeBetweenTags(
-    startTag: occaStreamTag,
-    endTag: occaStreamTag,
-) -> Result<f64> {
-    unsafe extern "C" {
-        fn gpubind_catch_a4fb534bd961a2ce(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut f64,
-            _: occaStreamTag,
-            _: occaStreamTag,
-        );
-    }
-    let entry = LIBRARY.enter(146)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                f64,
-            >(
-                "occaTimeBetweenTags",
-                |thrown, out| gpubind_catch_a4fb534bd961a2ce(
-                    entry.address,
-                    thrown,
-                    out,
-                    startTag,
-                    endTag,
-                ),
-            )?,
-    )
+pub unsafe fn occaTimeBetweenTags(startTag: occaStreamTag, endTag: occaStreamTag) -> Result<f64> {
+    library::call_2(146, library::gpubind_catch_1bf3232f1126b1df, startTag, endTag)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaTypedMalloc(
-    entries: occaUDim_t,
-    type_: occaDtype,
-    src: *const c_void,
-    props: occaJson,
+    entries: occaUDim_t, type_: occaDtype, src: *const c_void, props: occaJson,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_9d463edd1ad8756e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaUDim_t,
-            _: occaDtype,
-            _: *const c_void,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(147)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaTypedMalloc",
-                |thrown, out| gpubind_catch_9d463edd1ad8756e(
-                    entry.address,
-                    thrown,
-                    out,
-                    entries,
-                    type_,
-                    src,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(147, library::gpubind_catch_5bb3e6cd55943ef4, entries, type_, src, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaTypedWrapMemory(
-    ptr: *const c_void,
-    entries: occaUDim_t,
-    dtype: occaDtype,
-    props: occaJson,
+    ptr: *const c_void, entries: occaUDim_t, dtype: occaDtype, props: occaJson,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_4b806bf9f89648de(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: *const c_void,
-            _: occaUDim_t,
-            _: occaDtype,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(148)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaTypedWrapMemory",
-                |thrown, out| gpubind_catch_4b806bf9f89648de(
-                    entry.address,
-                    thrown,
-                    out,
-                    ptr,
-                    entries,
-                    dtype,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(148, library::gpubind_catch_6a72240092619acc, ptr, entries, dtype, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaUChar(value: c_uchar) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_7dcd827b5226b9cc(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_uchar,
-        );
-    }
-    let entry = LIBRARY.enter(149)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaUChar",
-                |thrown, out| gpubind_catch_7dcd827b5226b9cc(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(149, library::gpubind_catch_c672fd7768a57cb9, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaUInt(value: c_uint) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_8d368ce5f40baac1(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_uint,
-        );
-    }
-    let entry = LIBRARY.enter(150)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaUInt",
-                |thrown, out| gpubind_catch_8d368ce5f40baac1(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(150, library::gpubind_catch_08f062fb5c4a5e6e, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaUInt16(value: u16) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_10b9a71433b3e459(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: u16,
-        );
-    }
-    let entry = LIBRARY.enter(151)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaUInt16",
-                |thrown, out| gpubind_catch_10b9a71433b3e459(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(151, library::gpubind_catch_670f370e98171539, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaUInt32(value: u32) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_8d368ce5f40baac1(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: u32,
-        );
-    }
-    let entry = LIBRARY.enter(152)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaUInt32",
-                |thrown, out| gpubind_catch_8d368ce5f40baac1(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(152, library::gpubind_catch_08f062fb5c4a5e6e, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaUInt64(value: u64) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_7fee69ac757da879(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: u64,
-        );
-    }
-    let entry = LIBRARY.enter(153)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaUInt64",
-                |thrown, out| gpubind_catch_7fee69ac757da879(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(153, library::gpubind_catch_6cf246dd380b2dcf, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaUInt8(value: u8) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_7dcd827b5226b9cc(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: u8,
-        );
-    }
-    let entry = LIBRARY.enter(154)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaUInt8",
-                |thrown, out| gpubind_catch_7dcd827b5226b9cc(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(154, library::gpubind_catch_c672fd7768a57cb9, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaULong(value: c_ulong) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_24fff81de7ba534e(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_ulong,
-        );
-    }
-    let entry = LIBRARY.enter(155)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaULong",
-                |thrown, out| gpubind_catch_24fff81de7ba534e(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(155, library::gpubind_catch_3d416a1df94c305e, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaUShort(value: c_ushort) -> Result<occaType> {
-    unsafe extern "C" {
-        fn gpubind_catch_10b9a71433b3e459(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaType,
-            _: c_ushort,
-        );
-    }
-    let entry = LIBRARY.enter(156)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaType,
-            >(
-                "occaUShort",
-                |thrown, out| gpubind_catch_10b9a71433b3e459(
-                    entry.address,
-                    thrown,
-                    out,
-                    value,
-                ),
-            )?,
-    )
+    library::call_1(156, library::gpubind_catch_670f370e98171539, value)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaWaitForTag(tag: occaStreamTag) -> Result<()> {
-    unsafe extern "C" {
-        fn gpubind_catch_a82221729af380a4(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut (),
-            _: occaStreamTag,
-        );
-    }
-    let entry = LIBRARY.enter(157)?;
-    EXCEPTIONS
-        .catch::<
-            (),
-        >(
-            "occaWaitForTag",
-            |thrown, out| gpubind_catch_a82221729af380a4(entry.address, thrown, out, tag),
-        )?;
-    Ok(())
+    library::call_1(157, library::gpubind_catch_ba6f5e758824ca5a, tag)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
 pub unsafe fn occaWrapCpuMemory(
-    device: occaDevice,
-    ptr: *mut c_void,
-    bytes: occaUDim_t,
-    props: occaJson,
+    device: occaDevice, ptr: *mut c_void, bytes: occaUDim_t, props: occaJson,
 ) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_70b7faf84c3c5d96(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: occaDevice,
-            _: *mut c_void,
-            _: occaUDim_t,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(158)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaWrapCpuMemory",
-                |thrown, out| gpubind_catch_70b7faf84c3c5d96(
-                    entry.address,
-                    thrown,
-                    out,
-                    device,
-                    ptr,
-                    bytes,
-                    props,
-                ),
-            )?,
-    )
+    library::call_4(158, library::gpubind_catch_e2fa810361b52e86, device, ptr, bytes, props)
 }
 
-/// In 1.6 to 2.0.
+/// In 1.6 to 2.0. [Reference](https://libocca.org/#/api/)
 #[inline]
 #[track_caller]
-pub unsafe fn occaWrapMemory(
-    ptr: *const c_void,
-    bytes: occaUDim_t,
-    props: occaJson,
-) -> Result<occaMemory> {
-    unsafe extern "C" {
-        fn gpubind_catch_33526fe8e92e9356(
-            _: *mut c_void,
-            _: *mut c_void,
-            _: *mut occaMemory,
-            _: *const c_void,
-            _: occaUDim_t,
-            _: occaJson,
-        );
-    }
-    let entry = LIBRARY.enter(159)?;
-    Ok(
-        EXCEPTIONS
-            .catch::<
-                occaMemory,
-            >(
-                "occaWrapMemory",
-                |thrown, out| gpubind_catch_33526fe8e92e9356(
-                    entry.address,
-                    thrown,
-                    out,
-                    ptr,
-                    bytes,
-                    props,
-                ),
-            )?,
-    )
+pub unsafe fn occaWrapMemory(ptr: *const c_void, bytes: occaUDim_t, props: occaJson) -> Result<occaMemory> {
+    library::call_3(159, library::gpubind_catch_ffa9f0584b995847, ptr, bytes, props)
 }
 
 /// The address of the variable.

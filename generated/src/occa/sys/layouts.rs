@@ -2,31 +2,31 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "occaDim",
-    &[
-        (size_of::<occaDim>(), 24),
-        (align_of::<occaDim>(), 8),
-        (core::mem::offset_of!(occaDim, x), 0),
-        (core::mem::offset_of!(occaDim, y), 8),
-        (core::mem::offset_of!(occaDim, z), 16),
-    ],
-);
-const _: () = assert_layout(
-    "occaType__value",
-    &[(size_of::<occaType__value>(), 8), (align_of::<occaType__value>(), 8)],
-);
-const _: () = assert_layout(
-    "occaType",
-    &[
-        (size_of::<occaType>(), 32),
-        (align_of::<occaType>(), 8),
-        (core::mem::offset_of!(occaType, magicHeader), 0),
-        (core::mem::offset_of!(occaType, type_), 4),
-        (core::mem::offset_of!(occaType, bytes), 8),
-        (core::mem::offset_of!(occaType, needsFree), 16),
-        (core::mem::offset_of!(occaType, value), 24),
-    ],
-);
+
+const _: () = assert_layout("occaDim", &[
+    (size_of::<occaDim>(), 24),
+    (align_of::<occaDim>(), 8),
+    (offset_of!(occaDim, x), 0),
+    (offset_of!(occaDim, y), 8),
+    (offset_of!(occaDim, z), 16),
+]);
+
+const _: () = assert_layout("occaType__value", &[
+    (size_of::<occaType__value>(), 8),
+    (align_of::<occaType__value>(), 8),
+]);
+
+const _: () = assert_layout("occaType", &[
+    (size_of::<occaType>(), 32),
+    (align_of::<occaType>(), 8),
+    (offset_of!(occaType, magicHeader), 0),
+    (offset_of!(occaType, type_), 4),
+    (offset_of!(occaType, bytes), 8),
+    (offset_of!(occaType, needsFree), 16),
+    (offset_of!(occaType, value), 24),
+]);

@@ -6,6 +6,7 @@
     clippy::undocumented_unsafe_blocks,
     reason = "zero is a value of every C type, and the callers of a union's accessors vouch for its bytes"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 

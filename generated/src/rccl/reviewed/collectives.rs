@@ -7,7 +7,7 @@ pub(crate) fn unique_id() -> Result<RawId> {
     // SAFETY: zero bytes are a value of every C type.
     let mut out_unique_id: sys::ncclUniqueId = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::ncclGetUniqueId(&raw mut out_unique_id as _) }?;
+    unsafe { sys::ncclGetUniqueId(&raw mut out_unique_id) }?;
     Ok(raw_id_from_nccl_unique_id(out_unique_id)?)
 }
 
@@ -27,7 +27,7 @@ pub(crate) unsafe fn create(
     let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
     let rank = convert::number(rank)?;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::ncclCommInitRank(&raw mut out_comm as _, nranks, comm_id, rank) }?;
+    unsafe { sys::ncclCommInitRank(&raw mut out_comm, nranks, comm_id, rank) }?;
     Ok(out_comm as usize)
 }
 
@@ -43,11 +43,11 @@ pub(crate) unsafe fn create_with(
     rank: usize,
     config: usize,
 ) -> Result<()> {
-    let comm = comm as _;
+    let comm = comm as *mut sys::ncclComm_t;
     let nranks = convert::number(nranks)?;
     let comm_id = raw_id_to_nccl_unique_id(comm_id)?;
     let rank = convert::number(rank)?;
-    let config = config as _;
+    let config = config as *mut sys::ncclConfig_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclCommInitRankConfig(comm, nranks, comm_id, rank, config) }?;
     Ok(())
@@ -59,7 +59,7 @@ pub(crate) unsafe fn create_with(
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn abort(comm: usize) -> Result<()> {
-    let comm = comm as _;
+    let comm = comm as sys::ncclComm_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclCommAbort(comm) }?;
     Ok(())
@@ -71,7 +71,7 @@ pub(crate) unsafe fn abort(comm: usize) -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn destroy(comm: usize) -> Result<()> {
-    let comm = comm as _;
+    let comm = comm as sys::ncclComm_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclCommDestroy(comm) }?;
     Ok(())
@@ -99,11 +99,11 @@ pub(crate) fn group_end() -> Result<()> {
 #[track_caller]
 #[inline]
 pub(crate) unsafe fn status(comm: usize) -> Result<i64> {
-    let comm = comm as _;
+    let comm = comm as sys::ncclComm_t;
     // SAFETY: zero bytes are a value of every C type.
     let mut out_async_error: sys::ncclResult_t = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::ncclCommGetAsyncError(comm, &raw mut out_async_error as _) }?;
+    unsafe { sys::ncclCommGetAsyncError(comm, &raw mut out_async_error) }?;
     Ok(convert::number(out_async_error.0)?)
 }
 
@@ -121,12 +121,12 @@ pub(crate) unsafe fn all_reduce(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let op = sys::ncclRedOp_t(REDUCTION.variant(op as usize)?);
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclAllReduce(sendbuff, recvbuff, count, datatype, op, comm, stream)
@@ -148,12 +148,12 @@ pub(crate) unsafe fn broadcast(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let root = convert::number(root)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclBroadcast(sendbuff, recvbuff, count, datatype, root, comm, stream)
@@ -176,13 +176,13 @@ pub(crate) unsafe fn reduce(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let op = sys::ncclRedOp_t(REDUCTION.variant(op as usize)?);
     let root = convert::number(root)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclReduce(sendbuff, recvbuff, count, datatype, op, root, comm, stream)
@@ -203,11 +203,11 @@ pub(crate) unsafe fn all_gather(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclAllGather(sendbuff, recvbuff, sendcount, datatype, comm, stream)
@@ -229,12 +229,12 @@ pub(crate) unsafe fn reduce_scatter(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
-    let recvbuff = recvbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let op = sys::ncclRedOp_t(REDUCTION.variant(op as usize)?);
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
         sys::ncclReduceScatter(sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
@@ -255,11 +255,11 @@ pub(crate) unsafe fn send(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let sendbuff = sendbuff as _;
+    let sendbuff = sendbuff as *const core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let peer = convert::number(peer)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclSend(sendbuff, count, datatype, peer, comm, stream) }?;
     Ok(())
@@ -278,11 +278,11 @@ pub(crate) unsafe fn receive(
     comm: usize,
     stream: usize,
 ) -> Result<()> {
-    let recvbuff = recvbuff as _;
+    let recvbuff = recvbuff as *mut core::ffi::c_void;
     let datatype = sys::ncclDataType_t(DATA_TYPE.variant(datatype as usize)?);
     let peer = convert::number(peer)?;
-    let comm = comm as _;
-    let stream = stream as _;
+    let comm = comm as sys::ncclComm_t;
+    let stream = stream as sys::hipStream_t;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe { sys::ncclRecv(recvbuff, count, datatype, peer, comm, stream) }?;
     Ok(())

@@ -6,1786 +6,783 @@
     clippy::missing_safety_doc,
     reason = "each body is one call, whose contract the module's page passes on to the caller"
 )]
+
 #[allow(unused_imports, reason = "which are needed depends on the headers")]
 use super::*;
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=mscclLoadAlgo)
 #[inline]
 #[track_caller]
 pub unsafe fn mscclLoadAlgo(
-    mscclAlgoFilePath: *const c_char,
-    mscclAlgoHandle: *mut mscclAlgoHandle_t,
-    rank: c_int,
+    mscclAlgoFilePath: *const c_char, mscclAlgoHandle: *mut mscclAlgoHandle_t, rank: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(0)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut mscclAlgoHandle_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "mscclLoadAlgo",
-        call(mscclAlgoFilePath, mscclAlgoHandle, rank) as i64,
-    )
+    library::call_3_ncclResult_t(0, mscclAlgoFilePath, mscclAlgoHandle, rank)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=mscclRunAlgo)
 #[inline]
 #[track_caller]
 pub unsafe fn mscclRunAlgo(
-    sendBuff: *const c_void,
-    sendCounts: *const usize,
-    sDisPls: *const usize,
-    recvBuff: *mut c_void,
-    recvCounts: *const usize,
-    rDisPls: *const usize,
-    count: usize,
-    dataType: ncclDataType_t,
-    root: c_int,
-    peer: c_int,
-    op: ncclRedOp_t,
-    mscclAlgoHandle: mscclAlgoHandle_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendBuff: *const c_void, sendCounts: *const usize, sDisPls: *const usize, recvBuff: *mut c_void,
+    recvCounts: *const usize, rDisPls: *const usize, count: usize, dataType: ncclDataType_t,
+    root: c_int, peer: c_int, op: ncclRedOp_t, mscclAlgoHandle: mscclAlgoHandle_t,
+    comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(1)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const usize,
-        *const usize,
-        *mut c_void,
-        *const usize,
-        *const usize,
-        usize,
-        ncclDataType_t,
-        c_int,
-        c_int,
-        ncclRedOp_t,
-        mscclAlgoHandle_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "mscclRunAlgo",
-        call(
-            sendBuff,
-            sendCounts,
-            sDisPls,
-            recvBuff,
-            recvCounts,
-            rDisPls,
-            count,
-            dataType,
-            root,
-            peer,
-            op,
-            mscclAlgoHandle,
-            comm,
-            stream,
-        ) as i64,
-    )
+    library::call_14_ncclResult_t(1, sendBuff, sendCounts, sDisPls, recvBuff, recvCounts, rDisPls, count, dataType, root, peer, op, mscclAlgoHandle, comm, stream)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=mscclUnloadAlgo)
 #[inline]
 #[track_caller]
 pub unsafe fn mscclUnloadAlgo(mscclAlgoHandle: mscclAlgoHandle_t) -> Result<()> {
-    let entry = LIBRARY.enter(2)?;
-    let call: unsafe extern "C" fn(mscclAlgoHandle_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("mscclUnloadAlgo", call(mscclAlgoHandle) as i64)
+    library::call_1_ncclResult_t(2, mscclAlgoHandle)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclAllGather)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(3)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllGather",
-        call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(3, sendbuff, recvbuff, sendcount, datatype, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclAllReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(4)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllReduce",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(4, sendbuff, recvbuff, count, datatype, op, comm, stream)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclAllReduceWithBias)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllReduceWithBias(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
-    acc: *const c_void,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t, acc: *const c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(5)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        hipStream_t,
-        *const c_void,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllReduceWithBias",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream, acc) as i64,
-    )
+    library::call_8_ncclResult_t(5, sendbuff, recvbuff, count, datatype, op, comm, stream, acc)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclAllToAll)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllToAll(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(6)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllToAll",
-        call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(6, sendbuff, recvbuff, count, datatype, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclAllToAllv)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclAllToAllv(
-    sendbuff: *const c_void,
-    sendcounts: *const usize,
-    sdispls: *const usize,
-    recvbuff: *mut c_void,
-    recvcounts: *const usize,
-    rdispls: *const usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, sendcounts: *const usize, sdispls: *const usize,
+    recvbuff: *mut c_void, recvcounts: *const usize, rdispls: *const usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(7)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const usize,
-        *const usize,
-        *mut c_void,
-        *const usize,
-        *const usize,
-        ncclDataType_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclAllToAllv",
-        call(
-            sendbuff,
-            sendcounts,
-            sdispls,
-            recvbuff,
-            recvcounts,
-            rdispls,
-            datatype,
-            comm,
-            stream,
-        ) as i64,
-    )
+    library::call_9_ncclResult_t(7, sendbuff, sendcounts, sdispls, recvbuff, recvcounts, rdispls, datatype, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclBcast)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclBcast(
-    buff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    buff: *mut c_void, count: usize, datatype: ncclDataType_t, root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(8)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclBcast",
-        call(buff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(8, buff, count, datatype, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclBroadcast)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclBroadcast(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(9)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclBroadcast",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(9, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommAbort)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(10)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommAbort", call(comm) as i64)
+    library::call_1_ncclResult_t(10, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommCount)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(11)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommCount", call(comm, count) as i64)
+    library::call_2_ncclResult_t(11, comm, count)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommCuDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(12)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommCuDevice", call(comm, device) as i64)
+    library::call_2_ncclResult_t(12, comm, device)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(13)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommDeregister", call(comm, handle) as i64)
+    library::call_2_ncclResult_t(13, comm, handle)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(14)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommDestroy", call(comm) as i64)
+    library::call_1_ncclResult_t(14, comm)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommFinalize)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(15)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommFinalize", call(comm) as i64)
+    library::call_1_ncclResult_t(15, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommGetAsyncError)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommGetAsyncError(
-    comm: ncclComm_t,
-    asyncError: *mut ncclResult_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(16)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommGetAsyncError", call(comm, asyncError) as i64)
+pub unsafe fn ncclCommGetAsyncError(comm: ncclComm_t, asyncError: *mut ncclResult_t) -> Result<()> {
+    library::call_2_ncclResult_t(16, comm, asyncError)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommInitAll)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommInitAll(
-    comm: *mut ncclComm_t,
-    ndev: c_int,
-    devlist: *const c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(17)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommInitAll", call(comm, ndev, devlist) as i64)
+pub unsafe fn ncclCommInitAll(comm: *mut ncclComm_t, ndev: c_int, devlist: *const c_int) -> Result<()> {
+    library::call_3_ncclResult_t(17, comm, ndev, devlist)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommInitRank)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommInitRank(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(18)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommInitRank", call(comm, nranks, commId, rank) as i64)
+pub unsafe fn ncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int) -> Result<()> {
+    library::call_4_ncclResult_t(18, comm, nranks, commId, rank)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommInitRankConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRankConfig(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    config: *mut ncclConfig_t,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(19)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommInitRankConfig",
-        call(comm, nranks, commId, rank, config) as i64,
-    )
+    library::call_5_ncclResult_t(19, comm, nranks, commId, rank, config)
 }
 
-/// In 2.13.
+/// In 2.13. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommInitRankMulti)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRankMulti(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    virtualId: c_int,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, virtualId: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(20)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommInitRankMulti",
-        call(comm, nranks, commId, rank, virtualId) as i64,
-    )
+    library::call_5_ncclResult_t(20, comm, nranks, commId, rank, virtualId)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommInitRankScalable)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommInitRankScalable(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    nId: c_int,
-    commIds: *mut ncclUniqueId,
-    config: *mut ncclConfig_t,
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(21)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        c_int,
-        c_int,
-        *mut ncclUniqueId,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommInitRankScalable",
-        call(newcomm, nranks, myrank, nId, commIds, config) as i64,
-    )
+    library::call_6_ncclResult_t(21, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    handle: *mut *mut c_void,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, handle: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(22)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommRegister", call(comm, buff, size, handle) as i64)
+    library::call_4_ncclResult_t(22, comm, buff, size, handle)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommShrink)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommShrink(
-    comm: ncclComm_t,
-    excludeRanksList: *mut c_int,
-    excludeRanksCount: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
-    shrinkFlags: c_int,
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t, shrinkFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(23)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommShrink",
-        call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
-            as i64,
-    )
+    library::call_6_ncclResult_t(23, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommSplit(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(24)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclCommSplit", call(comm, color, key, newcomm, config) as i64)
+    library::call_5_ncclResult_t(24, comm, color, key, newcomm, config)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommUserRank)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(25)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommUserRank", call(comm, rank) as i64)
+    library::call_2_ncclResult_t(25, comm, rank)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommWindowDeregister)
 #[inline]
 #[track_caller]
-pub unsafe fn ncclCommWindowDeregister(
-    comm: ncclComm_t,
-    win: ncclWindow_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(26)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclCommWindowDeregister", call(comm, win) as i64)
+pub unsafe fn ncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> Result<()> {
+    library::call_2_ncclResult_t(26, comm, win)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclCommWindowRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclCommWindowRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    win: *mut ncclWindow_t,
-    winFlags: c_int,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, win: *mut ncclWindow_t, winFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(27)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut ncclWindow_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclCommWindowRegister",
-        call(comm, buff, size, win, winFlags) as i64,
-    )
+    library::call_5_ncclResult_t(27, comm, buff, size, win, winFlags)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGather)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(28)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclGather",
-        call(sendbuff, recvbuff, sendcount, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(28, sendbuff, recvbuff, sendcount, datatype, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(29)?;
-    let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(result))
+    library::call_1(29, result)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(30)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(comm))
+    library::call_1(30, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let entry = LIBRARY.enter(31)?;
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGetUniqueId", call(uniqueId) as i64)
+    library::call_1_ncclResult_t(31, uniqueId)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(32)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGetVersion", call(version) as i64)
+    library::call_1_ncclResult_t(32, version)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGroupEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupEnd() -> Result<()> {
-    let entry = LIBRARY.enter(33)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGroupEnd", call() as i64)
+    library::call_0_ncclResult_t(33)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGroupSimulateEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let entry = LIBRARY.enter(34)?;
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGroupSimulateEnd", call(simInfo) as i64)
+    library::call_1_ncclResult_t(34, simInfo)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclGroupStart)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclGroupStart() -> Result<()> {
-    let entry = LIBRARY.enter(35)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclGroupStart", call() as i64)
+    library::call_0_ncclResult_t(35)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(36)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclMemAlloc", call(ptr, size) as i64)
+    library::call_2_ncclResult_t(36, ptr, size)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(37)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_ncclResult_t("ncclMemFree", call(ptr) as i64)
+    library::call_1_ncclResult_t(37, ptr)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclRecv)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRecv(
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(38)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclRecv",
-        call(recvbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(38, recvbuff, count, datatype, peer, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclRedOpCreatePreMulSum)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRedOpCreatePreMulSum(
-    op: *mut ncclRedOp_t,
-    scalar: *mut c_void,
-    datatype: ncclDataType_t,
-    residence: ncclScalarResidence_t,
-    comm: ncclComm_t,
+    op: *mut ncclRedOp_t, scalar: *mut c_void, datatype: ncclDataType_t,
+    residence: ncclScalarResidence_t, comm: ncclComm_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(39)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclRedOp_t,
-        *mut c_void,
-        ncclDataType_t,
-        ncclScalarResidence_t,
-        ncclComm_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclRedOpCreatePreMulSum",
-        call(op, scalar, datatype, residence, comm) as i64,
-    )
+    library::call_5_ncclResult_t(39, op, scalar, datatype, residence, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclRedOpDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(40)?;
-    let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("ncclRedOpDestroy", call(op, comm) as i64)
+    library::call_2_ncclResult_t(40, op, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(41)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclReduce",
-        call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
-    )
+    library::call_8_ncclResult_t(41, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclReduceScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclReduceScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(42)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclReduceScatter",
-        call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(42, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclResetDebugInit)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclResetDebugInit() -> Result<()> {
-    let entry = LIBRARY.enter(43)?;
-    let call: unsafe extern "C" fn() = transmute(entry.address);
-    call();
-    Ok(())
+    library::call_0(43)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(44)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclScatter",
-        call(sendbuff, recvbuff, recvcount, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(44, sendbuff, recvbuff, recvcount, datatype, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=ncclSend)
 #[inline]
 #[track_caller]
 pub unsafe fn ncclSend(
-    sendbuff: *const c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(45)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "ncclSend",
-        call(sendbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(45, sendbuff, count, datatype, peer, comm, stream)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pmscclLoadAlgo)
 #[inline]
 #[track_caller]
 pub unsafe fn pmscclLoadAlgo(
-    mscclAlgoFilePath: *const c_char,
-    mscclAlgoHandle: *mut mscclAlgoHandle_t,
-    rank: c_int,
+    mscclAlgoFilePath: *const c_char, mscclAlgoHandle: *mut mscclAlgoHandle_t, rank: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(46)?;
-    let call: unsafe extern "C" fn(
-        *const c_char,
-        *mut mscclAlgoHandle_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pmscclLoadAlgo",
-        call(mscclAlgoFilePath, mscclAlgoHandle, rank) as i64,
-    )
+    library::call_3_ncclResult_t(46, mscclAlgoFilePath, mscclAlgoHandle, rank)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pmscclRunAlgo)
 #[inline]
 #[track_caller]
 pub unsafe fn pmscclRunAlgo(
-    sendBuff: *const c_void,
-    sendCounts: *const usize,
-    sDisPls: *const usize,
-    recvBuff: *mut c_void,
-    recvCounts: *const usize,
-    rDisPls: *const usize,
-    count: usize,
-    dataType: ncclDataType_t,
-    root: c_int,
-    peer: c_int,
-    op: ncclRedOp_t,
-    mscclAlgoHandle: mscclAlgoHandle_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendBuff: *const c_void, sendCounts: *const usize, sDisPls: *const usize, recvBuff: *mut c_void,
+    recvCounts: *const usize, rDisPls: *const usize, count: usize, dataType: ncclDataType_t,
+    root: c_int, peer: c_int, op: ncclRedOp_t, mscclAlgoHandle: mscclAlgoHandle_t,
+    comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(47)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const usize,
-        *const usize,
-        *mut c_void,
-        *const usize,
-        *const usize,
-        usize,
-        ncclDataType_t,
-        c_int,
-        c_int,
-        ncclRedOp_t,
-        mscclAlgoHandle_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pmscclRunAlgo",
-        call(
-            sendBuff,
-            sendCounts,
-            sDisPls,
-            recvBuff,
-            recvCounts,
-            rDisPls,
-            count,
-            dataType,
-            root,
-            peer,
-            op,
-            mscclAlgoHandle,
-            comm,
-            stream,
-        ) as i64,
-    )
+    library::call_14_ncclResult_t(47, sendBuff, sendCounts, sDisPls, recvBuff, recvCounts, rDisPls, count, dataType, root, peer, op, mscclAlgoHandle, comm, stream)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pmscclUnloadAlgo)
 #[inline]
 #[track_caller]
 pub unsafe fn pmscclUnloadAlgo(mscclAlgoHandle: mscclAlgoHandle_t) -> Result<()> {
-    let entry = LIBRARY.enter(48)?;
-    let call: unsafe extern "C" fn(mscclAlgoHandle_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pmscclUnloadAlgo", call(mscclAlgoHandle) as i64)
+    library::call_1_ncclResult_t(48, mscclAlgoHandle)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclAllGather)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(49)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllGather",
-        call(sendbuff, recvbuff, sendcount, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(49, sendbuff, recvbuff, sendcount, datatype, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclAllReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(50)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllReduce",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(50, sendbuff, recvbuff, count, datatype, op, comm, stream)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclAllReduceWithBias)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllReduceWithBias(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
-    acc: *const c_void,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t, acc: *const c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(51)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        hipStream_t,
-        *const c_void,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllReduceWithBias",
-        call(sendbuff, recvbuff, count, datatype, op, comm, stream, acc) as i64,
-    )
+    library::call_8_ncclResult_t(51, sendbuff, recvbuff, count, datatype, op, comm, stream, acc)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclAllToAll)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllToAll(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(52)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllToAll",
-        call(sendbuff, recvbuff, count, datatype, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(52, sendbuff, recvbuff, count, datatype, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclAllToAllv)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclAllToAllv(
-    sendbuff: *const c_void,
-    sendcounts: *const usize,
-    sdispls: *const usize,
-    recvbuff: *mut c_void,
-    recvcounts: *const usize,
-    rdispls: *const usize,
-    datatype: ncclDataType_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, sendcounts: *const usize, sdispls: *const usize,
+    recvbuff: *mut c_void, recvcounts: *const usize, rdispls: *const usize,
+    datatype: ncclDataType_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(53)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *const usize,
-        *const usize,
-        *mut c_void,
-        *const usize,
-        *const usize,
-        ncclDataType_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclAllToAllv",
-        call(
-            sendbuff,
-            sendcounts,
-            sdispls,
-            recvbuff,
-            recvcounts,
-            rdispls,
-            datatype,
-            comm,
-            stream,
-        ) as i64,
-    )
+    library::call_9_ncclResult_t(53, sendbuff, sendcounts, sdispls, recvbuff, recvcounts, rdispls, datatype, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclBcast)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclBcast(
-    buff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    buff: *mut c_void, count: usize, datatype: ncclDataType_t, root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(54)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclBcast",
-        call(buff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(54, buff, count, datatype, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclBroadcast)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclBroadcast(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(55)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclBroadcast",
-        call(sendbuff, recvbuff, count, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(55, sendbuff, recvbuff, count, datatype, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommAbort)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommAbort(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(56)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommAbort", call(comm) as i64)
+    library::call_1_ncclResult_t(56, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommCount)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCount(comm: ncclComm_t, count: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(57)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommCount", call(comm, count) as i64)
+    library::call_2_ncclResult_t(57, comm, count)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommCuDevice)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommCuDevice(comm: ncclComm_t, device: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(58)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommCuDevice", call(comm, device) as i64)
+    library::call_2_ncclResult_t(58, comm, device)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommDeregister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDeregister(comm: ncclComm_t, handle: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(59)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_void) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommDeregister", call(comm, handle) as i64)
+    library::call_2_ncclResult_t(59, comm, handle)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommDestroy(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(60)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommDestroy", call(comm) as i64)
+    library::call_1_ncclResult_t(60, comm)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommFinalize)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommFinalize(comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(61)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommFinalize", call(comm) as i64)
+    library::call_1_ncclResult_t(61, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommGetAsyncError)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommGetAsyncError(
-    comm: ncclComm_t,
-    asyncError: *mut ncclResult_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(62)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut ncclResult_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommGetAsyncError", call(comm, asyncError) as i64)
+pub unsafe fn pncclCommGetAsyncError(comm: ncclComm_t, asyncError: *mut ncclResult_t) -> Result<()> {
+    library::call_2_ncclResult_t(62, comm, asyncError)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommInitAll)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommInitAll(
-    comm: *mut ncclComm_t,
-    ndev: c_int,
-    devlist: *const c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(63)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, *const c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommInitAll", call(comm, ndev, devlist) as i64)
+pub unsafe fn pncclCommInitAll(comm: *mut ncclComm_t, ndev: c_int, devlist: *const c_int) -> Result<()> {
+    library::call_3_ncclResult_t(63, comm, ndev, devlist)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommInitRank)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommInitRank(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-) -> Result<()> {
-    let entry = LIBRARY.enter(64)?;
-    let call: unsafe extern "C" fn(*mut ncclComm_t, c_int, ncclUniqueId, c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommInitRank", call(comm, nranks, commId, rank) as i64)
+pub unsafe fn pncclCommInitRank(comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int) -> Result<()> {
+    library::call_4_ncclResult_t(64, comm, nranks, commId, rank)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommInitRankConfig)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRankConfig(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    config: *mut ncclConfig_t,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(65)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommInitRankConfig",
-        call(comm, nranks, commId, rank, config) as i64,
-    )
+    library::call_5_ncclResult_t(65, comm, nranks, commId, rank, config)
 }
 
-/// In 2.13.
+/// In 2.13. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommInitRankMulti)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRankMulti(
-    comm: *mut ncclComm_t,
-    nranks: c_int,
-    commId: ncclUniqueId,
-    rank: c_int,
-    virtualId: c_int,
+    comm: *mut ncclComm_t, nranks: c_int, commId: ncclUniqueId, rank: c_int, virtualId: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(66)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        ncclUniqueId,
-        c_int,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommInitRankMulti",
-        call(comm, nranks, commId, rank, virtualId) as i64,
-    )
+    library::call_5_ncclResult_t(66, comm, nranks, commId, rank, virtualId)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommInitRankScalable)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommInitRankScalable(
-    newcomm: *mut ncclComm_t,
-    nranks: c_int,
-    myrank: c_int,
-    nId: c_int,
-    commIds: *mut ncclUniqueId,
-    config: *mut ncclConfig_t,
+    newcomm: *mut ncclComm_t, nranks: c_int, myrank: c_int,
+    nId: c_int, commIds: *mut ncclUniqueId, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(67)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclComm_t,
-        c_int,
-        c_int,
-        c_int,
-        *mut ncclUniqueId,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommInitRankScalable",
-        call(newcomm, nranks, myrank, nId, commIds, config) as i64,
-    )
+    library::call_6_ncclResult_t(67, newcomm, nranks, myrank, nId, commIds, config)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    handle: *mut *mut c_void,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, handle: *mut *mut c_void,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(68)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut *mut c_void,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommRegister", call(comm, buff, size, handle) as i64)
+    library::call_4_ncclResult_t(68, comm, buff, size, handle)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommShrink)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommShrink(
-    comm: ncclComm_t,
-    excludeRanksList: *mut c_int,
-    excludeRanksCount: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
-    shrinkFlags: c_int,
+    comm: ncclComm_t, excludeRanksList: *mut c_int, excludeRanksCount: c_int,
+    newcomm: *mut ncclComm_t, config: *mut ncclConfig_t, shrinkFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(69)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommShrink",
-        call(comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
-            as i64,
-    )
+    library::call_6_ncclResult_t(69, comm, excludeRanksList, excludeRanksCount, newcomm, config, shrinkFlags)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommSplit)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommSplit(
-    comm: ncclComm_t,
-    color: c_int,
-    key: c_int,
-    newcomm: *mut ncclComm_t,
-    config: *mut ncclConfig_t,
+    comm: ncclComm_t, color: c_int, key: c_int, newcomm: *mut ncclComm_t, config: *mut ncclConfig_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(70)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        c_int,
-        c_int,
-        *mut ncclComm_t,
-        *mut ncclConfig_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclCommSplit", call(comm, color, key, newcomm, config) as i64)
+    library::call_5_ncclResult_t(70, comm, color, key, newcomm, config)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommUserRank)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommUserRank(comm: ncclComm_t, rank: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(71)?;
-    let call: unsafe extern "C" fn(ncclComm_t, *mut c_int) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommUserRank", call(comm, rank) as i64)
+    library::call_2_ncclResult_t(71, comm, rank)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommWindowDeregister)
 #[inline]
 #[track_caller]
-pub unsafe fn pncclCommWindowDeregister(
-    comm: ncclComm_t,
-    win: ncclWindow_t,
-) -> Result<()> {
-    let entry = LIBRARY.enter(72)?;
-    let call: unsafe extern "C" fn(ncclComm_t, ncclWindow_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclCommWindowDeregister", call(comm, win) as i64)
+pub unsafe fn pncclCommWindowDeregister(comm: ncclComm_t, win: ncclWindow_t) -> Result<()> {
+    library::call_2_ncclResult_t(72, comm, win)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclCommWindowRegister)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclCommWindowRegister(
-    comm: ncclComm_t,
-    buff: *mut c_void,
-    size: usize,
-    win: *mut ncclWindow_t,
-    winFlags: c_int,
+    comm: ncclComm_t, buff: *mut c_void, size: usize, win: *mut ncclWindow_t, winFlags: c_int,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(73)?;
-    let call: unsafe extern "C" fn(
-        ncclComm_t,
-        *mut c_void,
-        usize,
-        *mut ncclWindow_t,
-        c_int,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclCommWindowRegister",
-        call(comm, buff, size, win, winFlags) as i64,
-    )
+    library::call_5_ncclResult_t(73, comm, buff, size, win, winFlags)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGather)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGather(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    sendcount: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, sendcount: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(74)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclGather",
-        call(sendbuff, recvbuff, sendcount, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(74, sendbuff, recvbuff, sendcount, datatype, root, comm, stream)
 }
 
-/// In 2.13.
+/// In 2.13. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGetError)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetError(comm: ncclComm_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(75)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(comm))
+    library::call_1(75, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGetErrorString)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetErrorString(result: ncclResult_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(76)?;
-    let call: unsafe extern "C" fn(ncclResult_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(result))
+    library::call_1(76, result)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGetLastError)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetLastError(comm: ncclComm_t) -> Result<*const c_char> {
-    let entry = LIBRARY.enter(77)?;
-    let call: unsafe extern "C" fn(ncclComm_t) -> *const c_char = transmute(
-        entry.address,
-    );
-    Ok(call(comm))
+    library::call_1(77, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGetUniqueId)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetUniqueId(uniqueId: *mut ncclUniqueId) -> Result<()> {
-    let entry = LIBRARY.enter(78)?;
-    let call: unsafe extern "C" fn(*mut ncclUniqueId) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGetUniqueId", call(uniqueId) as i64)
+    library::call_1_ncclResult_t(78, uniqueId)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGetVersion)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGetVersion(version: *mut c_int) -> Result<()> {
-    let entry = LIBRARY.enter(79)?;
-    let call: unsafe extern "C" fn(*mut c_int) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGetVersion", call(version) as i64)
+    library::call_1_ncclResult_t(79, version)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGroupEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupEnd() -> Result<()> {
-    let entry = LIBRARY.enter(80)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGroupEnd", call() as i64)
+    library::call_0_ncclResult_t(80)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGroupSimulateEnd)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupSimulateEnd(simInfo: *mut ncclSimInfo_t) -> Result<()> {
-    let entry = LIBRARY.enter(81)?;
-    let call: unsafe extern "C" fn(*mut ncclSimInfo_t) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGroupSimulateEnd", call(simInfo) as i64)
+    library::call_1_ncclResult_t(81, simInfo)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclGroupStart)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclGroupStart() -> Result<()> {
-    let entry = LIBRARY.enter(82)?;
-    let call: unsafe extern "C" fn() -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclGroupStart", call() as i64)
+    library::call_0_ncclResult_t(82)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclMemAlloc)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemAlloc(ptr: *mut *mut c_void, size: usize) -> Result<()> {
-    let entry = LIBRARY.enter(83)?;
-    let call: unsafe extern "C" fn(*mut *mut c_void, usize) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclMemAlloc", call(ptr, size) as i64)
+    library::call_2_ncclResult_t(83, ptr, size)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclMemFree)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclMemFree(ptr: *mut c_void) -> Result<()> {
-    let entry = LIBRARY.enter(84)?;
-    let call: unsafe extern "C" fn(*mut c_void) -> i32 = transmute(entry.address);
-    check_ncclResult_t("pncclMemFree", call(ptr) as i64)
+    library::call_1_ncclResult_t(84, ptr)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclRecv)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRecv(
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(85)?;
-    let call: unsafe extern "C" fn(
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclRecv",
-        call(recvbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(85, recvbuff, count, datatype, peer, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclRedOpCreatePreMulSum)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRedOpCreatePreMulSum(
-    op: *mut ncclRedOp_t,
-    scalar: *mut c_void,
-    datatype: ncclDataType_t,
-    residence: ncclScalarResidence_t,
-    comm: ncclComm_t,
+    op: *mut ncclRedOp_t, scalar: *mut c_void, datatype: ncclDataType_t,
+    residence: ncclScalarResidence_t, comm: ncclComm_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(86)?;
-    let call: unsafe extern "C" fn(
-        *mut ncclRedOp_t,
-        *mut c_void,
-        ncclDataType_t,
-        ncclScalarResidence_t,
-        ncclComm_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclRedOpCreatePreMulSum",
-        call(op, scalar, datatype, residence, comm) as i64,
-    )
+    library::call_5_ncclResult_t(86, op, scalar, datatype, residence, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclRedOpDestroy)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclRedOpDestroy(op: ncclRedOp_t, comm: ncclComm_t) -> Result<()> {
-    let entry = LIBRARY.enter(87)?;
-    let call: unsafe extern "C" fn(ncclRedOp_t, ncclComm_t) -> i32 = transmute(
-        entry.address,
-    );
-    check_ncclResult_t("pncclRedOpDestroy", call(op, comm) as i64)
+    library::call_2_ncclResult_t(87, op, comm)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclReduce)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclReduce(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, count: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(88)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclReduce",
-        call(sendbuff, recvbuff, count, datatype, op, root, comm, stream) as i64,
-    )
+    library::call_8_ncclResult_t(88, sendbuff, recvbuff, count, datatype, op, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclReduceScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclReduceScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    op: ncclRedOp_t,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    op: ncclRedOp_t, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(89)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        ncclRedOp_t,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclReduceScatter",
-        call(sendbuff, recvbuff, recvcount, datatype, op, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(89, sendbuff, recvbuff, recvcount, datatype, op, comm, stream)
 }
 
-/// In 2.27.
+/// In 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclResetDebugInit)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclResetDebugInit() -> Result<()> {
-    let entry = LIBRARY.enter(90)?;
-    let call: unsafe extern "C" fn() = transmute(entry.address);
-    call();
-    Ok(())
+    library::call_0(90)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclScatter)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclScatter(
-    sendbuff: *const c_void,
-    recvbuff: *mut c_void,
-    recvcount: usize,
-    datatype: ncclDataType_t,
-    root: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, recvbuff: *mut c_void, recvcount: usize, datatype: ncclDataType_t,
+    root: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(91)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        *mut c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclScatter",
-        call(sendbuff, recvbuff, recvcount, datatype, root, comm, stream) as i64,
-    )
+    library::call_7_ncclResult_t(91, sendbuff, recvbuff, recvcount, datatype, root, comm, stream)
 }
 
-/// In 2.13 to 2.27.
+/// In 2.13 to 2.27. [Reference](https://rocm.docs.amd.com/projects/rccl/en/latest/search.html?q=pncclSend)
 #[inline]
 #[track_caller]
 pub unsafe fn pncclSend(
-    sendbuff: *const c_void,
-    count: usize,
-    datatype: ncclDataType_t,
-    peer: c_int,
-    comm: ncclComm_t,
-    stream: hipStream_t,
+    sendbuff: *const c_void, count: usize, datatype: ncclDataType_t, peer: c_int, comm: ncclComm_t, stream: hipStream_t,
 ) -> Result<()> {
-    let entry = LIBRARY.enter(92)?;
-    let call: unsafe extern "C" fn(
-        *const c_void,
-        usize,
-        ncclDataType_t,
-        c_int,
-        ncclComm_t,
-        hipStream_t,
-    ) -> i32 = transmute(entry.address);
-    check_ncclResult_t(
-        "pncclSend",
-        call(sendbuff, count, datatype, peer, comm, stream) as i64,
-    )
+    library::call_6_ncclResult_t(92, sendbuff, count, datatype, peer, comm, stream)
 }

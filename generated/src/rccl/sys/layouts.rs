@@ -2,46 +2,43 @@
 
 //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
+use core::mem::offset_of;
+
 use gpubind_support::layout::assert_layout;
+
 use super::*;
-const _: () = assert_layout(
-    "ncclConfig_v22700",
-    &[
-        (size_of::<ncclConfig_v22700>(), 72),
-        (align_of::<ncclConfig_v22700>(), 8),
-        (core::mem::offset_of!(ncclConfig_v22700, size), 0),
-        (core::mem::offset_of!(ncclConfig_v22700, magic), 8),
-        (core::mem::offset_of!(ncclConfig_v22700, version), 12),
-        (core::mem::offset_of!(ncclConfig_v22700, blocking), 16),
-        (core::mem::offset_of!(ncclConfig_v22700, cgaClusterSize), 20),
-        (core::mem::offset_of!(ncclConfig_v22700, minCTAs), 24),
-        (core::mem::offset_of!(ncclConfig_v22700, maxCTAs), 28),
-        (core::mem::offset_of!(ncclConfig_v22700, netName), 32),
-        (core::mem::offset_of!(ncclConfig_v22700, splitShare), 40),
-        (core::mem::offset_of!(ncclConfig_v22700, trafficClass), 44),
-        (core::mem::offset_of!(ncclConfig_v22700, commName), 48),
-        (core::mem::offset_of!(ncclConfig_v22700, collnetEnable), 56),
-        (core::mem::offset_of!(ncclConfig_v22700, CTAPolicy), 60),
-        (core::mem::offset_of!(ncclConfig_v22700, shrinkShare), 64),
-        (core::mem::offset_of!(ncclConfig_v22700, nvlsCTAs), 68),
-    ],
-);
-const _: () = assert_layout(
-    "ncclSimInfo_v22200",
-    &[
-        (size_of::<ncclSimInfo_v22200>(), 24),
-        (align_of::<ncclSimInfo_v22200>(), 8),
-        (core::mem::offset_of!(ncclSimInfo_v22200, size), 0),
-        (core::mem::offset_of!(ncclSimInfo_v22200, magic), 8),
-        (core::mem::offset_of!(ncclSimInfo_v22200, version), 12),
-        (core::mem::offset_of!(ncclSimInfo_v22200, estimatedTime), 16),
-    ],
-);
-const _: () = assert_layout(
-    "ncclUniqueId",
-    &[
-        (size_of::<ncclUniqueId>(), 128),
-        (align_of::<ncclUniqueId>(), 1),
-        (core::mem::offset_of!(ncclUniqueId, internal), 0),
-    ],
-);
+
+const _: () = assert_layout("ncclConfig_v22700", &[
+    (size_of::<ncclConfig_v22700>(), 72),
+    (align_of::<ncclConfig_v22700>(), 8),
+    (offset_of!(ncclConfig_v22700, size), 0),
+    (offset_of!(ncclConfig_v22700, magic), 8),
+    (offset_of!(ncclConfig_v22700, version), 12),
+    (offset_of!(ncclConfig_v22700, blocking), 16),
+    (offset_of!(ncclConfig_v22700, cgaClusterSize), 20),
+    (offset_of!(ncclConfig_v22700, minCTAs), 24),
+    (offset_of!(ncclConfig_v22700, maxCTAs), 28),
+    (offset_of!(ncclConfig_v22700, netName), 32),
+    (offset_of!(ncclConfig_v22700, splitShare), 40),
+    (offset_of!(ncclConfig_v22700, trafficClass), 44),
+    (offset_of!(ncclConfig_v22700, commName), 48),
+    (offset_of!(ncclConfig_v22700, collnetEnable), 56),
+    (offset_of!(ncclConfig_v22700, CTAPolicy), 60),
+    (offset_of!(ncclConfig_v22700, shrinkShare), 64),
+    (offset_of!(ncclConfig_v22700, nvlsCTAs), 68),
+]);
+
+const _: () = assert_layout("ncclSimInfo_v22200", &[
+    (size_of::<ncclSimInfo_v22200>(), 24),
+    (align_of::<ncclSimInfo_v22200>(), 8),
+    (offset_of!(ncclSimInfo_v22200, size), 0),
+    (offset_of!(ncclSimInfo_v22200, magic), 8),
+    (offset_of!(ncclSimInfo_v22200, version), 12),
+    (offset_of!(ncclSimInfo_v22200, estimatedTime), 16),
+]);
+
+const _: () = assert_layout("ncclUniqueId", &[
+    (size_of::<ncclUniqueId>(), 128),
+    (align_of::<ncclUniqueId>(), 1),
+    (offset_of!(ncclUniqueId, internal), 0),
+]);

@@ -1,108 +1,87 @@
-//! The wrappers of functions and variables. Each is one look into the symbol table and one call, to build quickly.
+//! The wrappers of functions and variables. A function's body is one call of its [`Caller`].
 
-use proc_macro2::{Literal, TokenStream};
-use quote::quote;
-
-use super::library::check_ident;
-use super::{doc, ident};
-use crate::resolve::sys::{SysFunction, SysPlan};
+use super::callers::Caller;
+use super::each;
+use crate::resolve::sys::{SysData, SysFunction, SysPlan};
 
 /// The attributes at the top of the file.
-pub(super) fn allowances(plan: &SysPlan) -> TokenStream {
-    let shared = plan.exceptions.as_ref().map(|_| {
-        quote!(#![allow(clashing_extern_declarations, clippy::needless_question_mark, reason = "one form serves all signatures")])
-    });
-    quote! {
-        #shared
-        #![allow(
-            unsafe_op_in_unsafe_fn,
-            clippy::missing_safety_doc,
-            reason = "each body is one call, whose contract the module's page passes on to the caller"
-        )]
-    }
+pub(super) const ALLOWANCES: &str = r#"#![allow(
+    unsafe_op_in_unsafe_fn,
+    clippy::missing_safety_doc,
+    reason = "each body is one call, whose contract the module's page passes on to the caller"
+)]
+"#;
+
+const ATTRIBUTES: &str = "#[inline]\n#[track_caller]";
+
+/// The columns after which parameters go on lines of their own.
+const WIDTH: usize = 120;
+
+/// The most such lines, with which a function takes twelve. They grow longer instead.
+const MOST_LINES: usize = 4;
+
+pub(super) fn functions(plan: &SysPlan) -> String {
+    let functions = each(plan.functions.iter().zip(0..), |(it, slot)| function(it, slot));
+    functions + &each(plan.data.iter().zip(plan.functions.len()..), |(it, slot)| variable(it, slot))
 }
 
-pub(super) fn functions(plan: &SysPlan) -> TokenStream {
-    let slots = || (0..).map(Literal::usize_unsuffixed);
-    let functions = plan.functions.iter().zip(slots()).map(|(function, slot)| wrapper(function, &slot));
-    let data = plan.data.iter().zip(slots().skip(plan.functions.len())).map(|(data, slot)| {
-        let (doc, name, pointer) = (doc(&data.doc), ident(&data.ident), &data.pointer);
-        let (about, offset) = match data.address {
-            None => (" The address of the variable.", None),
-            Some((_, offset)) => (" The value of the macro, which is an address in the library.", Some(offset)),
-        };
-        let offset = offset.filter(|offset| *offset > 0).map(Literal::u64_unsuffixed).into_iter();
-        quote! {
-            #[doc = #about]
-            #doc
-            #[inline]
-            #[track_caller]
-            pub fn #name() -> Result<#pointer> {
-                Ok(LIBRARY.address(#slot)? #(.wrapping_byte_add(#offset))* .cast())
-            }
-        }
-    });
-    functions.chain(data).collect()
-}
-
-fn wrapper(function: &SysFunction, slot: &Literal) -> TokenStream {
-    let (doc, name, symbol) = (doc(&function.doc), ident(&function.ident), &function.symbol);
+fn function(function: &SysFunction, slot: usize) -> String {
+    let SysFunction { ident, doc, .. } = function;
+    let link = each(&function.reference, |address| format!(" [Reference]({address})"));
     if let Some(pointer) = &function.variadic {
-        return quote! {
-            /// The function itself, since Rust can call a variadic function but not wrap one.
-            #doc
-            #[inline]
-            #[track_caller]
-            pub unsafe fn #name() -> Result<#pointer> {
-                Ok(transmute::<*mut c_void, #pointer>(LIBRARY.address(#slot)?))
-            }
-        };
+        return format!(
+            "
+/// The function itself, since Rust can call a variadic function but not wrap one.
+/// {doc}{link}
+{ATTRIBUTES}
+pub unsafe fn {ident}() -> Result<{pointer}> {{
+    Ok(transmute::<*mut c_void, {pointer}>(LIBRARY.address({slot})?))
+}}
+"
+        );
     }
-    let (names, types): (Vec<_>, Vec<_>) = function.params.iter().map(|(name, ty)| (ident(name), ty)).unzip();
-    let [entry, local, thrown, out] = ["entry", "call", "thrown", "out"].map(|name| {
-        let mut local = name.to_owned();
-        while function.params.iter().any(|(name, _)| *name == local) {
-            local.push('_');
-        }
-        ident(&local)
-    });
-    let trampoline = function.trampoline.as_deref().map(ident);
-    let c_type =
-        if function.status.is_some() { Some(quote!(i32)) } else { function.returns.as_ref().map(|ty| quote!(#ty)) };
-    let c_type = c_type.unwrap_or(quote!(()));
-    let call = match &trampoline {
-        Some(trampoline) => {
-            quote!(EXCEPTIONS.catch::<#c_type>(#symbol, |#thrown, #out| #trampoline(#entry.address, #thrown, #out #(, #names)*))?)
-        }
-        None => quote!(#local(#(#names),*)),
-    };
-    let (c_result, result, finish) = match (&function.status, &function.returns) {
-        (Some(status), _) => {
-            let check = check_ident(status);
-            (quote!(-> i32), quote!(()), quote!(#check(#symbol, #call as i64)))
-        }
-        (None, Some(returns)) => (quote!(-> #returns), quote!(#returns), quote!(Ok(#call))),
-        (None, None) => (quote!(), quote!(()), quote!(#call; Ok(()))),
-    };
-    let find = match trampoline {
-        Some(trampoline) => quote! {
-            unsafe extern "C" {
-                fn #trampoline(_: *mut c_void, _: *mut c_void, _: *mut #c_type #(, _: #types)*);
-            }
-            let #entry = LIBRARY.enter(#slot)?;
-        },
-        None => quote! {
-            let #entry = LIBRARY.enter(#slot)?;
-            let #local: unsafe extern "C" fn(#(#types),*) #c_result = transmute(#entry.address);
-        },
-    };
-    quote! {
-        #doc
-        #[inline]
-        #[track_caller]
-        pub unsafe fn #name(#(#names: #types),*) -> Result<#result> {
-            #find
-            #finish
-        }
+    let result = function.returns.as_deref().unwrap_or("()");
+    let room = WIDTH.saturating_sub("pub unsafe fn () -> Result<> {".len() + ident.len() + result.len());
+    let (params, caller) = (parameters(&function.params, room), Caller::of(function));
+    let trampoline = each(&function.trampoline, |symbol| format!(", library::{symbol}"));
+    let args = each(&function.params, |(name, _)| format!(", {name}"));
+    format!(
+        "
+/// {doc}{link}
+{ATTRIBUTES}
+pub unsafe fn {ident}({params}) -> Result<{result}> {{
+    library::{caller}({slot}{trampoline}{args})
+}}
+"
+    )
+}
+
+/// The parameters on the function's own line if it has the `room`, or else on as few lines as hold them.
+fn parameters(params: &[(String, String)], room: usize) -> String {
+    let params = Vec::from_iter(params.iter().map(|(name, ty)| format!("{name}: {ty}")));
+    let width = |params: &[String]| params.iter().map(|param| param.len() + ", ".len()).sum::<usize>();
+    if params.is_empty() || width(&params) - ", ".len() <= room {
+        return params.join(", ");
     }
+    let on = |lines| params.chunks(params.len().div_ceil(lines));
+    let lines = (1..MOST_LINES).find(|&lines| on(lines).all(|line| "   ".len() + width(line) <= WIDTH));
+    each(on(lines.unwrap_or(MOST_LINES)), |line| format!("\n    {},", line.join(", "))) + "\n"
+}
+
+fn variable(SysData { ident, doc, pointer, address, .. }: &SysData, slot: usize) -> String {
+    let (about, offset) = match address {
+        None => ("The address of the variable.", 0),
+        Some((_, offset)) => ("The value of the macro, which is an address in the library.", *offset),
+    };
+    let offset = if offset > 0 { format!(".wrapping_byte_add({offset})") } else { String::new() };
+    format!(
+        "
+/// {about}
+/// {doc}
+{ATTRIBUTES}
+pub fn {ident}() -> Result<{pointer}> {{
+    Ok(LIBRARY.address({slot})?{offset}.cast())
+}}
+"
+    )
 }

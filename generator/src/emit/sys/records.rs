@@ -1,120 +1,111 @@
 //! Structs and unions, their bitfield accessors, and the assertions of their layouts.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use super::each;
+use crate::resolve::sys::{BitForm, Bitfield, Declared, Repr, SysField, SysPlan, SysRecord, SysType};
 
-use super::{doc, ident, number};
-use crate::resolve::sys::{BitForm, Bitfield, Declared, Repr, SysPlan, SysRecord, SysType};
+/// The attributes at the top of the file.
+pub(super) const ALLOWANCES: &str = r#"#![allow(missing_docs, reason = "the vendor documents the fields")]
+#![allow(
+    clippy::undocumented_unsafe_blocks,
+    reason = "zero is a value of every C type, and the callers of a union's accessors vouch for its bytes"
+)]
+"#;
 
-fn each(plan: &SysPlan) -> impl Iterator<Item = (&Declared<SysType>, &SysRecord)> {
+fn all(plan: &SysPlan) -> impl Iterator<Item = (&Declared<SysType>, &SysRecord)> {
     plan.types.iter().filter_map(|ty| if let SysType::Record(record) = &ty.item { Some((ty, record)) } else { None })
 }
 
-pub(super) fn records(plan: &SysPlan) -> TokenStream {
-    each(plan).map(|(ty, record)| definition(ty, record)).collect()
+pub(super) fn records(plan: &SysPlan) -> String {
+    each(all(plan), |(ty, record)| definition(ty, record))
 }
 
-/// The attributes at the top of the file.
-pub(super) fn allowances() -> TokenStream {
-    quote! {
-        #![allow(missing_docs, reason = "the vendor documents the fields")]
-        #![allow(
-            clippy::undocumented_unsafe_blocks,
-            reason = "zero is a value of every C type, and the callers of a union's accessors vouch for its bytes"
-        )]
-    }
-}
-
-fn definition(ty: &Declared<SysType>, record: &SysRecord) -> TokenStream {
-    let (about, name, align) = (doc(&ty.doc), ident(&ty.ident), number(record.align));
+fn definition(Declared { ident, doc, .. }: &Declared<SysType>, record: &SysRecord) -> String {
     let repr = match record.repr {
-        Repr::Natural => quote!(C),
-        Repr::Packed => quote!(C, packed(#align)),
-        Repr::Aligned => quote!(C, align(#align)),
+        Repr::Natural => "C".into(),
+        Repr::Packed => format!("C, packed({})", record.align),
+        Repr::Aligned => format!("C, align({})", record.align),
     };
-    let keyword = if record.union { quote!(union) } else { quote!(struct) };
-    let fields = record.fields.iter().map(|field| {
-        let (doc, name, ty) = (field.doc.as_deref().map(doc), ident(&field.ident), &field.ty);
-        quote!(#doc pub #name: #ty)
+    let keyword = if record.union { "union" } else { "struct" };
+    let fields = each(&record.fields, |SysField { ident, ty, doc, .. }| match doc {
+        Some(doc) => format!("    /// {doc}\n    pub {ident}: {ty},\n"),
+        None => format!("    pub {ident}: {ty},\n"),
     });
-    let accessors = (!record.bitfields.is_empty()).then(|| {
-        let accessors = record.bitfields.iter().map(|bitfield| accessors(bitfield, record.union));
-        quote!(impl #name { #(#accessors)* })
-    });
-    quote! {
-        #about
-        #[derive(Clone, Copy)]
-        #[repr(#repr)]
-        pub #keyword #name {
-            #(#fields,)*
-        }
+    let accessors =
+        Vec::from_iter(record.bitfields.iter().map(|bitfield| accessors(bitfield, record.union))).join("\n");
+    let accessors = if accessors.is_empty() { accessors } else { format!("\nimpl {ident} {{\n{accessors}}}\n") };
+    format!(
+        "
+/// {doc}
+#[derive(Clone, Copy)]
+#[repr({repr})]
+pub {keyword} {ident} {{
+{fields}}}
 
-        impl Default for #name {
-            #[inline]
-            fn default() -> Self {
-                unsafe { core::mem::zeroed() }
-            }
-        }
-
-        #accessors
-    }
+impl Default for {ident} {{
+    #[inline]
+    fn default() -> Self {{
+        unsafe {{ core::mem::zeroed() }}
+    }}
+}}
+{accessors}"
+    )
 }
 
-fn accessors(bitfield: &Bitfield, union: bool) -> TokenStream {
-    let (getter, setter, storage) = (ident(&bitfield.getter), ident(&bitfield.setter), ident(&bitfield.storage));
-    let (first, width, ty) = (number(bitfield.first), number(bitfield.width), &bitfield.ty);
-    let (mut bytes, mut bytes_mut, mut safety) = (quote!(&self.#storage), quote!(&mut self.#storage), quote!());
-    if union {
-        (bytes, bytes_mut) = (quote!(unsafe { #bytes }), quote!(unsafe { #bytes_mut }));
-        safety = quote! {
-            /// # Safety
-            /// The bytes that hold this bitfield are initialised.
-        };
-    }
-    let qualifier = union.then(|| quote!(unsafe));
-    let get = if bitfield.signed { quote!(get_signed_bits) } else { quote!(get_bits) };
-    let bits = quote!(gpubind_support::layout::#get(#bytes, #first, #width));
-    let (read, written) = match bitfield.form {
-        BitForm::Integer => (quote!(#bits as _), quote!(value as _)),
-        BitForm::Bool => (quote!(#bits != 0), quote!(value.into())),
-        BitForm::Enum => (quote!(#ty(#bits as _)), quote!(value.0 as _)),
+fn accessors(Bitfield { getter, setter, storage, first, width, ty, form, signed }: &Bitfield, union: bool) -> String {
+    let [bytes, bytes_mut] = ["&", "&mut "].map(|borrow| match union {
+        true => format!("unsafe {{ {borrow}self.{storage} }}"),
+        false => format!("{borrow}self.{storage}"),
+    });
+    let start = match union {
+        true => {
+            "/// # Safety\n    /// The bytes that hold this bitfield are initialised.\n    #[inline]\n    pub unsafe fn"
+        }
+        false => "#[inline]\n    pub fn",
     };
-    quote! {
-        #safety
-        #[inline]
-        pub #qualifier fn #getter(&self) -> #ty {
-            #read
-        }
+    let get = if *signed { "get_signed_bits" } else { "get_bits" };
+    let bits = format!("gpubind_support::layout::{get}({bytes}, {first}, {width})");
+    let (read, written) = match form {
+        BitForm::Integer => (format!("{bits} as _"), "value as _"),
+        BitForm::Bool => (format!("{bits} != 0"), "value.into()"),
+        BitForm::Enum => (format!("{ty}({bits} as _)"), "value.0 as _"),
+    };
+    format!(
+        "    {start} {getter}(&self) -> {ty} {{
+        {read}
+    }}
 
-        #safety
-        #[inline]
-        pub #qualifier fn #setter(&mut self, value: #ty) {
-            gpubind_support::layout::set_bits(#bytes_mut, #first, #width, #written);
-        }
-    }
+    {start} {setter}(&mut self, value: {ty}) {{
+        gpubind_support::layout::set_bits({bytes_mut}, {first}, {width}, {written});
+    }}
+"
+    )
 }
 
-pub(super) fn assertions(plan: &SysPlan) -> TokenStream {
-    let assertions: TokenStream = each(plan).map(|(ty, record)| assertion(&ty.ident, record)).collect();
-    if assertions.is_empty() {
-        return assertions;
-    }
-    quote! {
-        //! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
+/// The file of assertions, if there is a record.
+pub(super) fn assertions(plan: &SysPlan) -> Option<String> {
+    let assertions = Some(each(all(plan), |(ty, record)| assertion(&ty.ident, record))).filter(|it| !it.is_empty())?;
+    Some(format!(
+        "//! Each record's size, alignment and offsets, beside those of C on 64-bit Linux.
 
-        use gpubind_support::layout::assert_layout;
-        use super::*;
-        #assertions
-    }
+use core::mem::offset_of;
+
+use gpubind_support::layout::assert_layout;
+
+use super::*;
+{assertions}"
+    ))
 }
 
-fn assertion(record_name: &str, record: &SysRecord) -> TokenStream {
-    let (name, size, align) = (ident(record_name), number(record.size), number(record.align));
-    let offsets = record.fields.iter().filter(|_| !record.union).map(|field| {
-        let (field, offset) = (ident(&field.ident), number(field.offset));
-        quote!((core::mem::offset_of!(#name, #field), #offset))
+fn assertion(name: &str, SysRecord { union, size, align, fields, .. }: &SysRecord) -> String {
+    let offsets = each(fields.iter().filter(|_| !union), |SysField { ident, offset, .. }| {
+        format!("    (offset_of!({name}, {ident}), {offset}),\n")
     });
-    quote! {
-        const _: () = assert_layout(#record_name, &[(size_of::<#name>(), #size), (align_of::<#name>(), #align), #(#offsets),*]);
-    }
+    format!(
+        "
+const _: () = assert_layout({name:?}, &[
+    (size_of::<{name}>(), {size}),
+    (align_of::<{name}>(), {align}),
+{offsets}]);
+"
+    )
 }

@@ -1,57 +1,39 @@
 //! Constants, enums and the other types that have no fields.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-
-use super::{doc, ident, number};
+use super::each;
 use crate::resolve::sys::{Declared, SysConstant, SysPlan, SysType};
 
-pub(super) fn constants(plan: &SysPlan) -> TokenStream {
-    let constants = plan.constants.iter().map(|constant| {
-        let (doc, name, SysConstant { ty, value }) = (doc(&constant.doc), ident(&constant.ident), &constant.item);
-        quote!(#doc pub const #name: #ty = #value;)
-    });
-    constants.collect()
+pub(super) fn constants(plan: &SysPlan) -> String {
+    each(&plan.constants, |Declared { ident, doc, item: SysConstant { ty, value } }| {
+        format!("\n/// {doc}\npub const {ident}: {ty} = {value};\n")
+    })
 }
 
-pub(super) fn enums(plan: &SysPlan) -> TokenStream {
-    let enums = plan.types.iter().filter_map(|ty| {
-        let SysType::Enum { repr, values } = &ty.item else { return None };
-        let (doc, name, values) = (doc(&ty.doc), ident(&ty.ident), values.iter().map(enumerator));
-        Some(quote! {
-            #doc
-            #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-            #[repr(transparent)]
-            pub struct #name(pub #repr);
+pub(super) fn enums(plan: &SysPlan) -> String {
+    each(&plan.types, |Declared { ident, doc, item }| {
+        let SysType::Enum { repr, values } = item else { return String::new() };
+        let values = each(values, |Declared { ident, doc, item }| {
+            format!("    /// {doc}\n    pub const {ident}: Self = Self({item});\n")
+        });
+        format!(
+            "
+/// {doc}
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct {ident}(pub {repr});
 
-            impl #name {
-                #(#values)*
-            }
-        })
-    });
-    enums.collect()
+impl {ident} {{
+{values}}}
+"
+        )
+    })
 }
 
-fn enumerator(value: &Declared<i128>) -> TokenStream {
-    let (doc, name, value) = (doc(&value.doc), ident(&value.ident), number(value.item));
-    quote!(#doc pub const #name: Self = Self(#value);)
-}
-
-pub(super) fn typedefs(plan: &SysPlan) -> TokenStream {
-    let typedefs = plan.types.iter().filter_map(|ty| {
-        let (doc, name) = (doc(&ty.doc), ident(&ty.ident));
-        match &ty.item {
-            SysType::Alias(target) => Some(quote!(#doc pub type #name = #target;)),
-            SysType::Reexport(path) => Some(quote!(#doc pub use #path as #name;)),
-            SysType::Opaque => Some(quote! {
-                #doc
-                #[repr(C)]
-                pub struct #name {
-                    _opaque: [u8; 0],
-                }
-            }),
-            SysType::Enum { .. } | SysType::Record(_) => None,
-        }
-    });
-    typedefs.collect()
+pub(super) fn typedefs(plan: &SysPlan) -> String {
+    each(&plan.types, |Declared { ident, doc, item }| match item {
+        SysType::Alias(target) => format!("\n/// {doc}\npub type {ident} = {target};\n"),
+        SysType::Reexport(path) => format!("\n/// {doc}\npub use {path} as {ident};\n"),
+        SysType::Opaque => format!("\n/// {doc}\n#[repr(C)]\npub struct {ident} {{\n    _opaque: [u8; 0],\n}}\n"),
+        SysType::Enum { .. } | SysType::Record(_) => String::new(),
+    })
 }

@@ -41,8 +41,9 @@ pub struct Ownership {
 pub struct Destroy {
     /// The function's source name.
     pub function: String,
-    /// Each of its ABIs that takes the handle: its releases, its name in `sys`, and whether it takes a pointer to that.
-    pub calls: Vec<(Span, String, bool)>,
+    /// Each of its ABIs that takes the handle: its releases, its name in `sys`, its type for the handle, and whether it
+    /// takes a pointer to that.
+    pub calls: Vec<(Span, String, syn::Type, bool)>,
     /// What `close` says of it.
     pub note: super::Note,
 }
@@ -159,8 +160,8 @@ pub enum How {
     Same,
     /// Between integers, checked.
     Number,
-    /// Between this type of number and a pointer, an address or a handle.
-    Address(&'static str),
+    /// Between this type of number and a pointer, an address or a handle of that type.
+    Address(&'static str, Box<syn::Type>),
     /// From `usize` to a function pointer.
     Callback,
     /// Between `bool` and an integer.

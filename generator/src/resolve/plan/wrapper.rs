@@ -167,6 +167,8 @@ pub struct Arg {
     pub name: String,
     /// How it is made.
     pub kind: ArgKind,
+    /// The parameter's type, if what is made has to be cast to that.
+    pub cast: Option<syn::Type>,
 }
 
 /// The ways to make a C argument.
@@ -258,6 +260,8 @@ pub enum BufferLen {
         function: String,
         /// The C type of the count.
         count: syn::Type,
+        /// The types of its parameters.
+        params: Vec<syn::Type>,
     },
 }
 
@@ -279,6 +283,8 @@ pub enum OutputKind {
     Handle {
         /// Its Rust type.
         rust: String,
+        /// The C type that this takes, if the local has to be cast to that.
+        cast: Option<syn::Type>,
         /// The arguments that it keeps alive.
         parents: Vec<String>,
         /// Whether it is a pointer, so that null means failure.

@@ -4,27 +4,29 @@ use std::collections::BTreeMap;
 
 use sha2::{Digest, Sha256};
 
-use super::{CxxRecord, Exceptions, Syntax, SysFunction, Trampoline};
+use super::record::{Placed, lay_out};
+use super::spell::Speller;
+use super::types::Types;
+use super::{Content, CxxRecord, Exceptions, SysFunction, Trampoline, function_path};
 use crate::diagnostic::Diagnostics;
-use crate::facts::{Definition, Facts, Primitive, Record, Type};
-use crate::merge::Api;
+use crate::facts::{Definition, Primitive, Record, Type};
 use crate::spec::ExceptionSpec;
 
 /// Gives each function its trampoline. A variadic one has none, since `sys` only hands out its pointer.
 pub(super) fn plan(
     spec: &ExceptionSpec,
-    api: &Api,
+    types: &Types<'_>,
     functions: &mut [SysFunction],
     errors: &mut Diagnostics,
 ) -> Exceptions {
-    let error = spec.error.as_ref().and_then(|path| errors.keep(Syntax::function(path)));
+    let error = spec.error.as_ref().and_then(|path| errors.keep(function_path(path)));
     let mut plan = Exceptions { error, exclusive: spec.exclusive, records: Vec::new(), trampolines: BTreeMap::new() };
     for function in functions.iter_mut().filter(|function| function.variadic.is_none()) {
-        let facts = &api.releases[function.shown];
-        let signature = &facts.functions[&function.source].signature;
+        let speller = types.speller(function.shown);
+        let signature = &types.api.releases[function.shown].functions[&function.source].signature;
         let trampoline = Trampoline {
-            params: signature.params.iter().map(|param| plan.spell(facts, &param.ty)).collect(),
-            returns: Some(plan.spell(facts, &signature.returns)).filter(|ty| ty != "void"),
+            params: signature.params.iter().map(|param| plan.spell(speller, &param.ty)).collect(),
+            returns: Some(plan.spell(speller, &signature.returns)).filter(|ty| ty != "void"),
         };
         let symbol = name("gpubind_catch", &format!("{:?} {:?}", trampoline.params, trampoline.returns));
         plan.trampolines.insert(symbol.clone(), trampoline);
@@ -41,25 +43,42 @@ fn name(prefix: &str, content: &str) -> String {
 
 impl Exceptions {
     /// A C++ type that is passed as `ty` is.
-    fn spell(&mut self, facts: &Facts, ty: &Type) -> String {
+    fn spell(&mut self, speller: Speller<'_>, ty: &Type) -> String {
+        let facts = &speller.api.releases[speller.release];
         let ty = facts.canonical(ty);
         match (ty, facts.definition(ty)) {
             (Type::Primitive(ty), _) => primitive(*ty).to_owned(),
             (_, Some(Definition::Enum(values))) => primitive(values.repr).to_owned(),
-            (Type::Array(element, len), _) => format!("array<{}, {len}>", self.spell(facts, element)),
-            (Type::Record(record), _) => self.record(facts, record),
-            (_, Some(Definition::Record(record))) => self.record(facts, record),
+            (Type::Array(element, len), _) => format!("array<{}, {len}>", self.spell(speller, element)),
+            (Type::Record(record), _) => self.record(speller, record),
+            (_, Some(Definition::Record(record))) => self.record(speller, record),
             _ => "void *".to_owned(),
         }
     }
 
-    fn record(&mut self, facts: &Facts, record: &Record) -> String {
-        let fields =
-            record.fields.iter().map(|field| (self.spell(facts, &field.ty), field.bits.map(|bits| bits.width)));
-        let (fields, layout): (Vec<_>, _) = (fields.collect(), (record.size, record.align));
-        let name = name("record", &format!("{} {layout:?} {fields:?}", record.union));
+    /// It has the fields that Rust's record has, which put each member in its place and are passed as C's are.
+    fn record(&mut self, speller: Speller<'_>, record: &Record) -> String {
+        let members = record.fields.iter().map(|field| Placed { name: String::new(), field, speller, doc: None });
+        let planned = lay_out(record, &Vec::from_iter(members));
+        let (mut fields, mut gap) = (Vec::new(), None);
+        for field in &planned.fields {
+            let ty = match field.content {
+                Content::Member(index) => self.spell(speller, &record.fields[index].ty),
+                Content::Unaligned(index) => format!("unaligned<{}>", self.spell(speller, &record.fields[index].ty)),
+                Content::Bytes(size) => format!("array<unsigned char, {size}>"),
+                Content::Gap(align) => {
+                    gap = Some(align);
+                    continue;
+                }
+            };
+            fields.push((ty, gap.take()));
+        }
+        // Without a field, C++ would give it one byte.
+        fields.extend(fields.is_empty().then(|| ("array<unsigned char, 0>".into(), None)));
+        let (union, layout, repr) = (record.union, (record.size, record.align), planned.repr);
+        let name = name("record", &format!("{union} {layout:?} {repr:?} {fields:?}"));
         if self.records.iter().all(|known| known.name != name) {
-            self.records.push(CxxRecord { name: name.clone(), union: record.union, layout, fields });
+            self.records.push(CxxRecord { name: name.clone(), union, layout, repr, fields });
         }
         name
     }

@@ -1,7 +1,7 @@
 //! Checks `[load]` against the headers, and expands its patterns over the recorded releases.
 
 use super::hooks::{Hook, Simple};
-use super::{Load, ReleaseSource, Search, Syntax};
+use super::{Load, ReleaseSource, Search, function_path};
 use crate::diagnostic::{Diagnostic, Diagnostics, Located};
 use crate::merge::Api;
 use crate::spec::{LoadedReleaseSpec, SearchSpec, Settings, Text};
@@ -23,7 +23,7 @@ pub(super) fn plan(library: &str, settings: &Settings, api: &Api, errors: &mut D
         windows: search(&spec.windows, api),
         sibling: spec.sibling.as_ref().map(Text::to_string),
         probe: spec.probe.as_ref().and_then(|name| errors.keep(probe(name, api))),
-        check: spec.check.as_ref().and_then(|path| errors.keep(Syntax::function(path))),
+        check: spec.check.as_ref().and_then(|path| errors.keep(function_path(path))),
         release: (spec.release.as_ref())
             .and_then(|release| errors.keep(sources(release, spec.sibling.is_some(), api)))
             .unwrap_or_else(|| vec![ReleaseSource::Unknown]),
@@ -67,7 +67,7 @@ fn sources(spec: &Located<LoadedReleaseSpec>, has_sibling: bool, api: &Api) -> R
     };
     let sources = [
         function,
-        spec.manual.as_ref().map(Syntax::function).transpose()?.map(ReleaseSource::Manual),
+        spec.manual.as_ref().map(function_path).transpose()?.map(ReleaseSource::Manual),
         spec.file_name.then_some(ReleaseSource::FileName),
         spec.sibling.then_some(ReleaseSource::Sibling),
         spec.optional.then_some(ReleaseSource::Unknown),

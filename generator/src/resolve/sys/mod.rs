@@ -11,22 +11,21 @@ mod record;
 mod spell;
 mod status;
 mod symbols;
-mod syntax;
 mod types;
 
 use std::collections::HashSet;
 
 pub use model::*;
+use quote::ToTokens;
 use spell::Speller;
 pub use spell::{field_ident, item_ident};
 pub use status::ERROR_KINDS;
-pub use syntax::Syntax;
 use types::Types;
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::facts::Type;
 use crate::merge::{Api, Span};
-use crate::spec::Settings;
+use crate::spec::{Settings, Text};
 
 /// A library that another depends on, with its name.
 pub type Dependency<'a> = (&'a str, &'a Api, &'a SysPlan);
@@ -43,11 +42,11 @@ pub fn plan(
     let constants = constants::plan(api, &mut types);
     let type_names = types.planned.iter().filter(|ty| matches!(ty.item, SysType::Enum { .. } | SysType::Reexport(_)));
     let patterns = type_names.map(|ty| ty.ident.clone()).chain(constants.iter().map(|it| it.ident.clone())).collect();
-    let mut functions = symbols::functions(api, settings.load.compatible, &mut types, &patterns);
+    let mut functions = symbols::functions(api, settings, &mut types, &patterns);
     let plan = SysPlan {
         load: load::plan(library, settings, api, errors),
         statuses: settings.errors.iter().filter_map(|(name, spec)| status::plan(name, spec, api, errors)).collect(),
-        exceptions: settings.exceptions.as_ref().map(|spec| exceptions::plan(spec, api, &mut functions, errors)),
+        exceptions: settings.exceptions.as_ref().map(|spec| exceptions::plan(spec, &types, &mut functions, errors)),
         by_source: symbols::by_source(api, &functions),
         functions,
         data: symbols::data(api, settings.load.compatible, &mut types),
@@ -74,8 +73,8 @@ impl SysPlan {
     ///
     /// A record without a name is only known where `ty` lies in `api`, and is otherwise `_`.
     pub fn rust_type(&self, api: &Api, release: usize, ty: &Type) -> syn::Type {
-        let tokens = Speller { api, names: &self.names, release, outside: true }.ty(ty);
-        syn::parse_quote!(#tokens)
+        let text = Speller { api, names: &self.names, release, outside: true }.ty(ty);
+        syn::parse_str(&text).expect("the speller writes types")
     }
 
     /// Rust keeps types and values apart, but an enum's newtype is both.
@@ -91,6 +90,12 @@ impl SysPlan {
             errors.push(Diagnostic::new(format!("two {what} of `{}::sys` would be named `{ident}`", self.load.name)));
         }
     }
+}
+
+/// The path of a hand-written function, as the spec gives it.
+fn function_path(path: &Text) -> Result<String, Diagnostic> {
+    let path = super::adapters::parse::<syn::Path>(path, "the path of a function")?;
+    Ok(path.into_token_stream().to_string().replace(" :: ", "::"))
 }
 
 /// The line of documentation of an item that the releases of `span` have.

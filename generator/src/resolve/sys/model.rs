@@ -1,8 +1,7 @@
-//! The plan of a `sys` module. Names are Rust identifiers, and types are spelled from inside the module.
+//! The plan of a `sys` module. Names, types and values are the text of Rust, as it is written inside the module.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::Syntax;
 use super::spell::Names;
 use crate::facts::Release;
 use crate::merge::Span;
@@ -33,7 +32,7 @@ pub struct SysPlan {
 #[derive(Debug)]
 pub struct Exceptions {
     /// The hand-written function that makes an error from an exception's text.
-    pub error: Option<Syntax>,
+    pub error: Option<String>,
     /// Whether calls from different threads take turns.
     pub exclusive: bool,
     /// The records that are passed by value, each after those that it holds.
@@ -51,8 +50,10 @@ pub struct CxxRecord {
     pub union: bool,
     /// The size and the alignment that C gives it.
     pub layout: (u64, u64),
-    /// The type of each field, and the width of a bitfield.
-    pub fields: Vec<(String, Option<u8>)>,
+    /// What the compiler must be told to reach that alignment.
+    pub repr: Repr,
+    /// The type of each field, and the alignment that makes a gap before it.
+    pub fields: Vec<(String, Option<u64>)>,
 }
 
 /// A function that calls any function of one signature, and catches what that throws.
@@ -101,12 +102,14 @@ pub struct SysFunction {
     pub slot: Slot,
     /// The releases that have it, in words.
     pub doc: String,
-    /// The parameters.
-    pub params: Vec<(String, Syntax)>,
+    /// The address of the vendor's documentation of it.
+    pub reference: Option<String>,
+    /// The name and the type of each parameter.
+    pub params: Vec<(String, String)>,
     /// The C result, unless that is `void` or a status.
-    pub returns: Option<Syntax>,
+    pub returns: Option<String>,
     /// The pointer type of a variadic function, which Rust can call but not wrap.
-    pub variadic: Option<Syntax>,
+    pub variadic: Option<String>,
     /// The symbol of the trampoline that calls it, where the library throws.
     pub trampoline: Option<String>,
 }
@@ -123,7 +126,7 @@ pub struct SysData {
     /// The releases that have it, in words.
     pub doc: String,
     /// The type of a pointer to it.
-    pub pointer: Syntax,
+    pub pointer: String,
     /// For a macro that is an address, its source name and how many bytes after the symbol it points.
     pub address: Option<(String, u64)>,
 }
@@ -132,24 +135,24 @@ pub struct SysData {
 #[derive(Debug)]
 pub struct SysConstant {
     /// Its type.
-    pub ty: Syntax,
+    pub ty: String,
     /// Its value.
-    pub value: Syntax,
+    pub value: String,
 }
 
 /// A type.
 #[derive(Debug)]
 pub enum SysType {
     /// A `type` alias.
-    Alias(Syntax),
+    Alias(String),
     /// A re-export of this path, which unlike an alias also names an enum's constructor.
-    Reexport(Syntax),
+    Reexport(String),
     /// A type that is only pointed to.
     Opaque,
     /// An integer newtype.
     Enum {
         /// The integer type.
-        repr: Syntax,
+        repr: String,
         /// The enumerators of all its releases.
         values: Vec<Declared<i128>>,
     },
@@ -191,11 +194,26 @@ pub struct SysField {
     /// Its name.
     pub ident: String,
     /// Its type.
-    pub ty: Syntax,
+    pub ty: String,
     /// The offset that C gives it.
     pub offset: u64,
     /// The releases that have it, in words, if those are not all of the record's.
     pub doc: Option<String>,
+    /// What it stands for.
+    pub content: Content,
+}
+
+/// What a field stands for.
+#[derive(Clone, Copy, Debug)]
+pub enum Content {
+    /// The member with this index.
+    Member(usize),
+    /// The same, where its type's alignment does not hold.
+    Unaligned(usize),
+    /// This many bytes of bitfields or padding.
+    Bytes(u64),
+    /// Nothing but this alignment, for the next field.
+    Gap(u64),
 }
 
 /// A bitfield.
@@ -212,7 +230,7 @@ pub struct Bitfield {
     /// How many bits it has.
     pub width: u64,
     /// Its type.
-    pub ty: Syntax,
+    pub ty: String,
     /// How its bits become a value of that type.
     pub form: BitForm,
     /// Whether its top bit is a sign.
@@ -278,7 +296,7 @@ pub struct Load {
     pub windows: Search,
     pub sibling: Option<String>,
     pub probe: Option<String>,
-    pub check: Option<Syntax>,
+    pub check: Option<String>,
     pub release: Vec<ReleaseSource>,
     pub compatible: bool,
     pub install: String,
@@ -301,7 +319,7 @@ pub enum ReleaseSource {
     Pair(String),
     Written(String, u32, u32),
     Returned(String, u32, u32),
-    Manual(Syntax),
+    Manual(String),
     FileName,
     Sibling,
     Unknown,

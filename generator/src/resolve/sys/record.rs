@@ -1,10 +1,7 @@
 //! Lays out a record's members so that Rust puts each where C does.
 
-use proc_macro2::Literal;
-use quote::{format_ident, quote};
-
 use super::spell::{Speller, Underlying, field_ident};
-use super::{BitForm, Bitfield, Repr, SysField, SysRecord};
+use super::{BitForm, Bitfield, Content, Repr, SysField, SysRecord};
 use crate::facts::{Bits, Field, IN_REGISTERS, Primitive, Record, Type, scalar};
 use crate::merge::Api;
 
@@ -58,8 +55,14 @@ pub(super) fn lay_out(record: &Record, members: &[Placed<'_>]) -> SysRecord {
         bitfields: Vec::new(),
     };
     let mut layout = Layout { record, out, end: 0, align: 1 };
+    let mut index = 0;
     for run in members.chunk_by(|a, b| !record.union && a.field.bits.is_some() && b.field.bits.is_some()) {
-        if run[0].field.bits.is_some() { layout.bitfields(run) } else { layout.member(&run[0]) }
+        if run[0].field.bits.is_some() {
+            layout.bitfields(run)
+        } else {
+            layout.member(&run[0], index)
+        }
+        index += run.len();
     }
     layout.finish()
 }
@@ -74,16 +77,16 @@ struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    fn member(&mut self, member: &Placed<'_>) {
+    fn member(&mut self, member: &Placed<'_>, index: usize) {
         let (Extent { size, mut align, .. }, offset) = (member.extent(), member.field.offset);
-        let mut ty = member.speller.ty(&member.field.ty);
+        let (mut ty, mut content) = (member.speller.ty(&member.field.ty), Content::Member(index));
         if self.out.repr == Repr::Packed {
             align = align.min(self.out.align);
         } else if align > self.out.align || offset % align != 0 {
-            (ty, align) = (quote!(gpubind_support::layout::Unaligned<#ty>), 1);
+            (ty, content, align) = (format!("gpubind_support::layout::Unaligned<{ty}>"), Content::Unaligned(index), 1);
         }
         self.push(
-            SysField { ident: field_ident(&member.name), ty: ty.into(), offset, doc: member.doc.clone() },
+            SysField { ident: field_ident(&member.name), ty, offset, doc: member.doc.clone(), content },
             size,
             align,
         );
@@ -104,7 +107,7 @@ impl Layout<'_> {
                 storage: field_ident(&storage),
                 first,
                 width,
-                ty: member.speller.ty(&member.field.ty).into(),
+                ty: member.speller.ty(&member.field.ty),
                 form: match underlying.primitive() {
                     _ if underlying.is_enum() => BitForm::Enum,
                     Some(Primitive::Bool) => BitForm::Bool,
@@ -117,8 +120,11 @@ impl Layout<'_> {
     }
 
     fn bytes(&mut self, ident: String, offset: u64, size: u64) {
-        let length = Literal::u64_unsuffixed(size);
-        self.push(SysField { ident, ty: quote!([u8; #length]).into(), offset, doc: None }, size, 1);
+        self.push(
+            SysField { ident, ty: format!("[u8; {size}]"), offset, doc: None, content: Content::Bytes(size) },
+            size,
+            1,
+        );
     }
 
     fn push(&mut self, field: SysField, size: u64, align: u64) {
@@ -126,12 +132,13 @@ impl Layout<'_> {
             // Bytes of padding would count as integers when registers are chosen, so an empty array makes the gap.
             match self.record.gap_alignment(self.end, field.offset).filter(|_| self.record.size <= IN_REGISTERS) {
                 Some(gap) => {
-                    let (ident, integer) = (format!("_padding_{}", self.end), format_ident!("u{}", gap * 8));
+                    let (ident, ty) = (format!("_padding_{}", self.end), format!("[u{}; 0]", gap * 8));
                     self.out.fields.push(SysField {
                         ident,
-                        ty: quote!([#integer; 0]).into(),
+                        ty,
                         offset: field.offset,
                         doc: None,
+                        content: Content::Gap(gap),
                     });
                     self.align = self.align.max(gap);
                 }

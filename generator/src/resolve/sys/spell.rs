@@ -3,9 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote};
-
 use crate::facts::{Definition, Primitive, Record, Signature, Type};
 use crate::merge::{Api, Variant};
 
@@ -116,45 +113,38 @@ impl<'a> Speller<'a> {
         Self { api, names, release, outside: false }
     }
 
-    pub fn ty(self, ty: &Type) -> TokenStream {
+    pub fn ty(self, ty: &Type) -> String {
         match ty {
             Type::Named(name) => self.item(&self.names.types[name][variant_at(self.api, self.release, name).0]),
             Type::Record(record) => {
-                self.names.records.get(&(&raw const **record).addr()).map_or(quote!(_), |name| self.item(name))
+                self.names.records.get(&(&raw const **record).addr()).map_or("_".into(), |name| self.item(name))
             }
             Type::Ptr(target) | Type::ConstPtr(target) => {
                 let spelled = self.ty(target);
                 match (ty, self.underlying(target).ty) {
-                    (_, Type::Function(_)) => quote!(Option<#spelled>),
-                    (Type::Ptr(_), _) => quote!(*mut #spelled),
-                    _ => quote!(*const #spelled),
+                    (_, Type::Function(_)) => format!("Option<{spelled}>"),
+                    (Type::Ptr(_), _) => format!("*mut {spelled}"),
+                    _ => format!("*const {spelled}"),
                 }
             }
-            Type::Array(element, length) => {
-                let (element, length) = (self.ty(element), Literal::u64_unsuffixed(*length));
-                quote!([#element; #length])
-            }
+            Type::Array(element, length) => format!("[{}; {length}]", self.ty(element)),
             Type::Function(signature) => self.function(signature),
-            Type::Primitive(primitive) => {
-                let name = format_ident!("{}", primitive_name(*primitive));
-                if self.outside && name.to_string().starts_with("c_") {
-                    quote!(core::ffi::#name)
-                } else {
-                    quote!(#name)
-                }
-            }
+            Type::Primitive(primitive) => match primitive_name(*primitive) {
+                name if self.outside && name.starts_with("c_") => format!("core::ffi::{name}"),
+                name => name,
+            },
         }
     }
 
-    pub fn function(self, signature: &Signature) -> TokenStream {
+    pub fn function(self, signature: &Signature) -> String {
         let params = signature.params.iter().map(|param| self.ty(&param.ty));
-        let params = params.chain(signature.variadic.then(|| quote!(...)));
-        let returns = self.result(signature).into_iter();
-        quote!(unsafe extern "C" fn(#(#params),*) #(-> #returns)*)
+        let params = Vec::from_iter(params.chain(signature.variadic.then(|| "...".into()))).join(", ");
+        let returns = self.result(signature).map(|ty| format!(" -> {ty}")).unwrap_or_default();
+        format!("unsafe extern \"C\" fn({params}){returns}")
     }
 
     /// `None` for `void`.
-    pub fn result(self, signature: &Signature) -> Option<TokenStream> {
+    pub fn result(self, signature: &Signature) -> Option<String> {
         (self.underlying(&signature.returns).primitive() != Some(Primitive::Void)).then(|| self.ty(&signature.returns))
     }
 
@@ -165,9 +155,8 @@ impl<'a> Speller<'a> {
         Underlying::of(self.api, self.release, ty)
     }
 
-    fn item(self, name: &str) -> TokenStream {
-        let name = format_ident!("{name}");
-        if self.outside { quote!(sys::#name) } else { quote!(#name) }
+    fn item(self, name: &str) -> String {
+        if self.outside { format!("sys::{name}") } else { name.to_owned() }
     }
 }
 

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use quote::quote;
-
 use super::spell::item_ident;
 use super::types::Types;
 use super::{Slot, SysData, SysFunction, note};
 use crate::facts::Facts;
 use crate::merge::{Api, Comparison, Item, Judge, Span, Variant, Verdict};
+use crate::spec::Settings;
 
 /// One ABI of one symbol.
 struct Export<'a> {
@@ -73,12 +72,13 @@ fn exports<'a, I: Iterator<Item = (&'a String, &'a Option<String>, bool)>>(
 /// `patterns` are the names that a parameter cannot have, since Rust would match against them.
 pub(super) fn functions<'a>(
     api: &'a Api,
-    compatible: bool,
+    settings: &Settings,
     types: &mut Types<'a>,
     patterns: &HashSet<String>,
 ) -> Vec<SysFunction> {
     let list = |facts: &'a Facts| facts.functions.iter().map(|(name, function)| (name, &function.symbol, false));
-    let planned = exports(api, compatible, &api.functions, list, Comparison::function).into_iter().map(|export| {
+    let exports = exports(api, settings.load.compatible, &api.functions, list, Comparison::function);
+    let planned = exports.into_iter().map(|export| {
         let Export { ident, symbol, variant: Variant { span, shown }, slot, sources } = export;
         let (facts, source) = (&api.releases[shown], sources[&shown]);
         let signature = &facts.functions[source].signature;
@@ -91,7 +91,7 @@ pub(super) fn functions<'a>(
             while patterns.contains(&name) || params.iter().any(|(earlier, _)| *earlier == name) {
                 name.push('_');
             }
-            params.push((name, speller.ty(&param.ty).into()));
+            params.push((name, speller.ty(&param.ty)));
         }
         let mut doc = note(api, span, |release| api.releases[release].functions[sources[&release]].deprecated);
         if source != symbol {
@@ -106,9 +106,10 @@ pub(super) fn functions<'a>(
             source: source.to_owned(),
             slot,
             doc,
+            reference: settings.reference.as_ref().map(|pattern| pattern.of(source)),
             params,
-            returns: speller.result(signature).filter(|_| status.is_none()).map(Into::into),
-            variadic: signature.variadic.then(|| speller.function(signature).into()),
+            returns: speller.result(signature).filter(|_| status.is_none()),
+            variadic: signature.variadic.then(|| speller.function(signature)),
             trampoline: None,
         }
     });
@@ -140,17 +141,10 @@ pub(super) fn data<'a>(api: &'a Api, compatible: bool, types: &mut Types<'a>) ->
         let address = data.address.map(|offset| (sources[&shown].to_owned(), offset));
         let pointer = match data.constant {
             _ if address.is_some() => ty,
-            true => quote!(*const #ty),
-            false => quote!(*mut #ty),
+            true => format!("*const {ty}"),
+            false => format!("*mut {ty}"),
         };
-        SysData {
-            ident,
-            symbol: symbol.to_owned(),
-            slot,
-            doc: note(api, span, |_| false),
-            pointer: pointer.into(),
-            address,
-        }
+        SysData { ident, symbol: symbol.to_owned(), slot, doc: note(api, span, |_| false), pointer, address }
     });
     planned.collect()
 }

@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use quote::{format_ident, quote};
-
 use super::record::{Placed, lay_out};
 use super::spell::{Names, Speller, Underlying, field_ident, item_ident, variant_at};
 use super::{Declared, Dependency, SysType, note};
@@ -14,7 +12,7 @@ use crate::merge::{Api, Comparison, Member, Span, Variant, members};
 type Peers<'a, T> = Vec<(usize, &'a T)>;
 
 pub(super) struct Types<'a> {
-    api: &'a Api,
+    pub api: &'a Api,
     pub names: Names,
     pub planned: Vec<Declared<SysType>>,
 }
@@ -55,8 +53,7 @@ impl<'a> Types<'a> {
         let release = there(variant.shown).or_else(|| (0..api.releases.len()).rfind(is_same)).filter(is_same)?;
         let index = item.variant_at(release)?;
         let serves = variant.span.iter().filter_map(there).all(|release| item.variants[index].span.contains(release));
-        let (module, ident) = (format_ident!("{origin}"), format_ident!("{}", plan.names.types[name][index]));
-        serves.then(|| SysType::Reexport(quote!(crate::#module::sys::#ident).into()))
+        serves.then(|| SysType::Reexport(format!("crate::{origin}::sys::{}", plan.names.types[name][index])))
     }
 
     fn define(&mut self, name: &str, ident: &str, variant: Variant, peers: Peers<'a, Definition>) -> SysType {
@@ -73,9 +70,9 @@ impl<'a> Types<'a> {
                 self.unnamed(&format!("{ident}__target"), targets.collect());
                 let spelled = self.speller(shown).ty(target);
                 if Underlying::of(api, shown, target).is_enum() {
-                    SysType::Reexport(quote!(super::#spelled).into())
+                    SysType::Reexport(format!("super::{spelled}"))
                 } else {
-                    SysType::Alias(spelled.into())
+                    SysType::Alias(spelled)
                 }
             }
             Definition::Record(record) => {
@@ -211,6 +208,6 @@ fn enumeration(api: &Api, shown: &Enum, peers: &Peers<'_, Enum>) -> SysType {
         }));
     }
     let sign = if scalar::is_signed(shown.repr) == Some(true) { 'i' } else { 'u' };
-    let repr = format_ident!("{sign}{}", scalar::width(shown.repr) * 8);
-    SysType::Enum { repr: quote!(#repr).into(), values: planned }
+    let repr = format!("{sign}{}", scalar::width(shown.repr) * 8);
+    SysType::Enum { repr, values: planned }
 }

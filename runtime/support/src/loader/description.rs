@@ -67,7 +67,8 @@ pub type Exports<'a> = &'a dyn Fn(&str) -> Result<*mut c_void, String>;
 
 /// One ABI of one exported symbol, and the slot for its address.
 pub struct Symbol {
-    pub(super) name: &'static str,
+    /// The name that the library exports.
+    pub name: &'static str,
     /// The releases that have this ABI, and those that have another.
     pub(super) spans: [u64; 2],
     pub(super) address: AtomicPtr<c_void>,

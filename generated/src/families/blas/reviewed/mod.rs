@@ -6,7 +6,8 @@
     clippy::field_reassign_with_default,
     clippy::let_and_return,
     clippy::needless_question_mark,
-    clippy::too_many_arguments
+    clippy::too_many_arguments,
+    clippy::unnecessary_cast
 )]
 mod types;
 pub use types::*;
