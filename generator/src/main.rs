@@ -107,9 +107,9 @@ enum Command {
 
 /// The files that the program carries. Only this target includes them, so a change to them rebuilds little.
 fn builtin() -> Builtin {
-    static SPEC: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/builtin/spec");
-    static SUPPORT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/builtin/support");
-    Builtin::new(&SPEC, &SUPPORT, include_str!("../builtin/support.toml"))
+    static SPEC: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../spec");
+    static SUPPORT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../runtime/support/src");
+    Builtin::new(&SPEC, &SUPPORT, include_str!("../../runtime/support/Cargo.toml"))
 }
 
 fn main() -> ExitCode {

@@ -19,11 +19,10 @@ fn texts(folder: &'static Dir<'_>) -> Texts {
 }
 
 impl Builtin {
-    /// The support crate's manifest comes apart, since `cargo package` leaves out a folder that holds one.
-    pub fn new(spec: &'static Dir<'_>, support: &'static Dir<'_>, manifest: &'static str) -> Self {
-        Self {
-            spec: Files::builtin(texts(spec)),
-            support: [texts(support), vec![("Cargo.toml", manifest)]].concat().leak(),
-        }
+    /// `sources` is the folder `src` of the support crate, which has this `manifest`.
+    pub fn new(spec: &'static Dir<'_>, sources: &'static Dir<'_>, manifest: &'static str) -> Self {
+        let sources = texts(sources).into_iter().map(|(path, text)| (&*format!("src/{path}").leak(), text));
+        let support = Vec::from_iter(sources.chain([("Cargo.toml", manifest)])).leak();
+        Self { spec: Files::builtin(texts(spec)), support }
     }
 }

@@ -11,6 +11,7 @@ use crate::harness::Project;
 trials! {
     both_crates_work_from_a_git_url
     add_starts_an_overlay_and_report_only_reads_the_builtin_spec
+    the_repository_holds_no_symbolic_link
 }
 
 /// Commits the working tree to a new repository, and gives its URL. Its date is fixed, so that an unchanged tree is
@@ -56,6 +57,20 @@ fn both_crates_work_from_a_git_url() -> Outcome {
     let libraries = ["GPUBIND_HIP_LIBRARY", "GPUBIND_HIPRTC_LIBRARY"].map(|name| (name, &driver));
     let printed = stdout_of(cargo("user").args(["run", "--", "hip"]).envs(libraries))?;
     assert!(printed.starts_with("1024 of 1024 results are right"), "{printed}");
+    Ok(())
+}
+
+/// Cargo's checkout of a git dependency on Windows has a text file for each.
+fn the_repository_holds_no_symbolic_link() -> Outcome {
+    let project = Project::new()?;
+    publish(&project.path("git"))?;
+    let files = stdout_of(Command::new("git").arg("--git-dir").arg(project.path("git")).args(["ls-files", "--stage"]))?;
+    assert!(files.contains("\truntime/LICENSE-MIT\n"), "{files}");
+    assert_eq!(Vec::from_iter(files.lines().filter(|line| line.starts_with("120000"))), [""; 0]);
+    for (package, licence) in ["runtime", "runtime/support"].iter().flat_map(|it| [(it, "APACHE"), (it, "MIT")]) {
+        let read = |folder: &str| std::fs::read(needs::repository().join(folder).join(format!("LICENSE-{licence}")));
+        assert!(read(package)? == read("")?, "{package} has another text of the licence {licence}");
+    }
     Ok(())
 }
 
