@@ -2,6 +2,7 @@
 
 //! Bindings that `gpubind-gen` wrote from C headers and a reviewed spec: a module for each library.
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+#![allow(clippy::duplicate_mod)]
 pub use gpubind_support::layout::Unaligned;
 pub use gpubind_support::loader::{Library, Release};
 pub use gpubind_support::{Error, ErrorKind, Result};

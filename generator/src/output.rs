@@ -6,10 +6,14 @@ use std::path::{Path, PathBuf};
 use walkdir::DirEntry;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::emit::Files;
+use crate::emit::{COPIES, Files};
+use crate::spec::overlay::key_of;
 
 /// How the name of a file or folder starts until it is complete.
 const STAGED: &str = ".gpubind-gen-";
+
+/// The file in [`COPIES`] that names the others. They are unchanged, and so have no marker of their own.
+const COPY_LIST: &str = "COPIED";
 
 /// What must be done to a file.
 #[derive(Clone, Debug)]
@@ -34,11 +38,21 @@ fn marker(path: &Path) -> String {
 /// The changes that make `folder` hold `files`. A file of the user's that is in the way is an error.
 pub fn changes(folder: &Path, files: &Files) -> Result<Vec<Change>> {
     let mut errors = Diagnostics::default();
-    let mut changes = Vec::new();
-    for (name, body) in files {
-        let (path, text) = (folder.join(name), format!("{}\n\n{body}", marker(name)));
+    let list = Path::new(COPIES).join(COPY_LIST);
+    let old_list = read(&folder.join(&list)).ok().flatten().filter(|old| old.starts_with(&marker(&list)));
+    let is_listed = |name: &Path| old_list.iter().flat_map(|old| old.lines()).any(|line| line == key_of(name));
+    let is_ours = |name: &Path, old: &str| old.starts_with(&marker(name)) || is_listed(name);
+    let is_copy = |name: &Path| name.starts_with(COPIES) && name != list;
+    let new_list = String::from_iter(files.keys().filter(|name| is_copy(name)).map(|name| key_of(name) + "\n"));
+
+    // A copy is on the list for as long as it is there, wherever a run is killed: the list changes between the copies
+    // that go and those that come.
+    let (mut gone, mut changes) = (Vec::new(), Vec::new());
+    for (name, body) in (!new_list.is_empty()).then_some((&list, &new_list)).into_iter().chain(files) {
+        let text = if is_copy(name) { body.clone() } else { format!("{}\n\n{body}", marker(name)) };
+        let path = folder.join(name);
         match errors.keep(read(&path)) {
-            Some(Some(old)) if !old.starts_with(&marker(name)) => {
+            Some(Some(old)) if old != text && !is_ours(name, &old) => {
                 let error =
                     Diagnostic::new(format!("{} is in the way, and gpubind-gen did not write it", path.display()));
                 errors.push(error.help("move it, or name another folder with `--out`"));
@@ -50,13 +64,15 @@ pub fn changes(folder: &Path, files: &Files) -> Result<Vec<Change>> {
     let walk = |below| walkdir::WalkDir::new(folder.join(below)).sort_by_file_name();
     for entry in ["src", "support/src", "trampolines"].into_iter().flat_map(walk).flatten() {
         let name = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-        let is_ours = || read(entry.path()).is_ok_and(|old| old.is_some_and(|old| old.starts_with(&marker(name))));
-        if entry.file_type().is_file() && !files.contains_key(name) && is_ours() {
-            changes.push(Change { path: entry.into_path(), text: None });
+        let is_wanted = files.contains_key(name) || name == list && !new_list.is_empty();
+        let was_written = || read(entry.path()).is_ok_and(|old| old.is_some_and(|old| is_ours(name, &old)));
+        if entry.file_type().is_file() && !is_wanted && was_written() {
+            if is_copy(name) { &mut gone } else { &mut changes }.push(Change { path: entry.into_path(), text: None });
         }
     }
     changes.extend(leftovers(folder, &["src", "support", "trampolines"]));
-    errors.finish(changes)
+    gone.append(&mut changes);
+    errors.finish(gone)
 }
 
 /// Removes what an interrupted run had staged in `folder`, and anywhere below those of its folders that are `ours`.

@@ -5,52 +5,233 @@
 //! Recorded releases: 5.2, 5.7, 6.0, 6.1, 6.2, 6.3, 6.4, 7.0, 7.1, 7.2, 7.14, 7.15.
 //!
 //! Recorded from a development snapshot, which the shipped release may differ from: 6.0, 6.3, 7.0, 7.1, 7.14, 7.15.
+//!
+//! # The C functions behind hand-written wrappers
+//!
+//! - [`Multiprocessors::split()`]: Calls `hipDevSmResourceSplitByCount`, on 7.14 to 7.15.
+//! - [`Multiprocessors::split_into()`]: Calls `hipDevSmResourceSplit`, on 7.14 to 7.15.
 
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/arrays.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/arrays.rs")]
 pub(crate) mod arrays;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/devices.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/devices.rs")]
 pub(crate) mod devices;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/events.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/events.rs")]
 pub(crate) mod events;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/exports.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/exports.rs")]
 pub(crate) mod exports;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/graphs.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/graphs.rs")]
 pub(crate) mod graphs;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/kernels.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/kernels.rs")]
 pub(crate) mod kernels;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/libraries.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/libraries.rs")]
 pub(crate) mod libraries;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/linker.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/linker.rs")]
 pub(crate) mod linker;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/memory.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/memory.rs")]
 pub(crate) mod memory;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/pointers.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/pointers.rs")]
 pub(crate) mod pointers;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/regions.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/regions.rs")]
 pub(crate) mod regions;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/source.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/source.rs")]
 pub(crate) mod source;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/streams.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/streams.rs")]
 pub(crate) mod streams;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/textures.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/textures.rs")]
 pub(crate) mod textures;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/transfers.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/common/manual/transfers.rs")]
 pub(crate) mod transfers;
-pub(crate) mod array_handles;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/batch_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/batch_hooks.rs"
+)]
 pub(crate) mod batch_hooks;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/discovery.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/discovery.rs"
+)]
 pub(crate) mod discovery;
-pub(crate) mod graph_hooks;
-pub(crate) mod green_contexts;
-pub(crate) mod interop;
-pub(crate) mod launch_hooks;
-pub(crate) mod library_hooks;
-pub(crate) mod lookup;
-pub(crate) mod mapping_hooks;
-pub(crate) mod node_work;
-pub(crate) mod pointer_hooks;
-pub(crate) mod pool_hooks;
-pub(crate) mod queue;
-pub(crate) mod samplers;
-pub(crate) mod sharing_hooks;
-pub(crate) mod signal_hooks;
-pub(crate) mod code;
-pub(crate) mod compile;
-pub(crate) mod discarding;
-pub(crate) mod driver;
-pub(crate) mod event_queries;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/graph_driver.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/graph_driver.rs"
+)]
 pub(crate) mod graph_driver;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/graph_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/graph_hooks.rs"
+)]
+pub(crate) mod graph_hooks;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/green_contexts.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/green_contexts.rs"
+)]
+pub(crate) mod green_contexts;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/interop.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/interop.rs"
+)]
+pub(crate) mod interop;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/launch_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/launch_hooks.rs"
+)]
+pub(crate) mod launch_hooks;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/library_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/library_hooks.rs"
+)]
+pub(crate) mod library_hooks;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/lookup.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/lookup.rs"
+)]
+pub(crate) mod lookup;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/mapping_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/mapping_hooks.rs"
+)]
+pub(crate) mod mapping_hooks;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/node_work.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/node_work.rs"
+)]
+pub(crate) mod node_work;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/pointer_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/pointer_hooks.rs"
+)]
+pub(crate) mod pointer_hooks;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/pool_hooks.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/pool_hooks.rs"
+)]
+pub(crate) mod pool_hooks;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/queue.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/queue.rs"
+)]
+pub(crate) mod queue;
+#[cfg_attr(gpubind_originals, path = "../../../spec/common/manual/vendor/samplers.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/samplers.rs"
+)]
+pub(crate) mod samplers;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/sharing_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/sharing_hooks.rs"
+)]
+pub(crate) mod sharing_hooks;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../spec/common/manual/vendor/signal_hooks.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/common/manual/vendor/signal_hooks.rs"
+)]
+pub(crate) mod signal_hooks;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/code.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/code.rs")]
+pub(crate) mod code;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/compile.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/compile.rs")]
+pub(crate) mod compile;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/discarding.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/discarding.rs")]
+pub(crate) mod discarding;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/driver.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/driver.rs")]
+pub(crate) mod driver;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/event_queries.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/event_queries.rs")]
+pub(crate) mod event_queries;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/graph_calls.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/graph_calls.rs")]
+pub(crate) mod graph_calls;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/graph_editor.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/graph_editor.rs")]
 pub(crate) mod graph_editor;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/green.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/green.rs")]
 pub(crate) mod green;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/identity.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/identity.rs")]
 pub(crate) mod identity;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/launches.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/launches.rs")]
 pub(crate) mod launches;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/memory_handles.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/hip/manual/memory_handles.rs"
+)]
 pub(crate) mod memory_handles;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/spatial.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/spatial.rs")]
 pub(crate) mod spatial;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/topology.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/topology.rs")]
 pub(crate) mod topology;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hip/manual/words.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hip/manual/words.rs")]
 pub(crate) mod words;
 mod reviewed;
 pub use arrays::ArrayShape;
@@ -66,6 +247,7 @@ pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
 pub use source::CompileOptions;
 pub use textures::TextureSource;
+#[doc(alias("hipDevSmResourceSplit", "hipDevSmResourceSplitByCount"))]
 pub use green_contexts::Multiprocessors;
 pub use topology::LinkType;
 #[allow(unused_imports)]
@@ -100,16 +282,47 @@ pub fn library() -> &'static crate::Library {
 ///
 /// Its uses are ordered like a buffer's, and dropping it blocks in the same way. A texture, a surface or a graph that uses
 /// it keeps its memory alive.
-#[doc(alias("hipArray_t", "hipArray_const_t", "hipArray"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Array::texture()`]: Calls `hipTexObjectCreate`, on 5.2 to 7.15. Does the job of `hipCreateTextureObject`, on 5.2 to 7.15.
+/// - [`Array::texture_with_view()`]: Calls `hipTexObjectCreate`, on 5.2 to 7.15.
+/// - [`Array::surface()`]: Calls `hipCreateSurfaceObject`, on 5.7 to 7.15.
+#[doc(
+    alias(
+        "hipArray_t",
+        "hipArray_const_t",
+        "hipArray",
+        "hipCreateSurfaceObject",
+        "hipCreateTextureObject",
+        "hipTexObjectCreate"
+    )
+)]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Array(pub(crate) gpubind_support::Array);
+
+impl Array {
+    /// The driver's handle. It lasts as long as the array, and must not be destroyed.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipArray_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipArray_t
+    }
+}
 
 /// An [`Array`] with further levels, each half the size of the one before. Nothing computes their elements.
 #[doc(alias("hipMipmappedArray_t"))]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct MipmappedArray(pub(crate) gpubind_support::MipmappedArray);
+
+impl MipmappedArray {
+    /// The driver's handle. It lasts as long as the array, and must not be destroyed.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipMipmappedArray_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipMipmappedArray_t
+    }
+}
 
 /// A value that graphs can keep alive, such as what a kernel reaches through a foreign pointer. On CUDA the driver
 /// counts the references, so copies of a graph that other libraries make keep it too. On HIP only gpubind's graphs do.
@@ -118,10 +331,100 @@ pub struct MipmappedArray(pub(crate) gpubind_support::MipmappedArray);
 #[repr(transparent)]
 pub struct UserObject(pub(crate) gpubind_support::UserObject);
 
+impl UserObject {
+    /// The driver's handle, which lasts as long as this object. Release only the references that you add.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipUserObject_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipUserObject_t
+    }
+}
+
 /// A GPU. Every clone, and every other user in the process, shares its primary context.
 ///
 /// A call on it or on anything made from it first makes it the current device of the calling thread, and leaves it so.
-#[doc(alias("hipDevice_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Device::uninit_array()`]: Calls `hipArray3DCreate`, on 5.2 to 7.15.
+/// - [`Device::uninit_mipmapped_array()`]: Calls `hipMipmappedArrayCreate`, `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
+/// - [`Device::pinned()`]: Calls `hipHostMalloc`, on 5.2 to 7.15.
+/// - [`Device::event()`]: Does the job of `hipEventCreate`, on 5.2 to 7.15.
+/// - [`Device::capture()`]: Calls `hipStreamBeginCapture`, on 5.2 to 7.15. Does the job of `hipStreamEndCapture`, on 5.2 to 7.15.
+/// - [`Device::user_object()`]: Calls `hipUserObjectCreate`, on 5.7 to 7.15. Does the job of `hipUserObjectRetain`, on 5.7 to 7.15.
+/// - [`Device::load_module_file()`]: Does the job of `hipModuleLoad`, on 5.2 to 7.15.
+/// - [`Device::load_library_file()`]: Does the job of `hipLibraryLoadFromFile`, on 7.1 to 7.15.
+/// - [`Device::memory_pool()`]: Calls `hipMemPoolCreate`, on 5.2 to 7.15.
+/// - [`Device::pointer_attributes()`]: Calls `hipPointerGetAttributes`, on 5.2 to 7.15. Does the job of `hipDrvPointerGetAttributes`, on 5.2 to 7.15.
+/// - [`Device::pointer_attributes_at()`]: Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
+/// - [`Device::range_attributes()`]: Calls `hipMemRangeGetAttribute`, on 5.2 to 7.15. Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.15.
+/// - [`Device::stream()`]: Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
+/// - [`Device::new()`]: Calls `hipDeviceGet`, on 5.2 to 7.15. Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.15.
+/// - [`Device::count()`]: Calls `hipGetDeviceCount`, on 5.2 to 7.15.
+/// - [`Device::all()`]: Calls `hipDeviceGet`, `hipGetDeviceCount`, on 5.2 to 7.15.
+/// - [`Device::exchange_capture_mode()`]: Calls `hipThreadExchangeStreamCaptureMode`, on 5.2 to 7.15.
+/// - [`Device::make_current()`]: Calls `hipSetDevice`, on 5.2 to 7.15. Does the job of `hipCtxSetCurrent`, on 5.2 to 7.15.
+/// - [`Device::with_pci_bus_id()`]: Calls `hipDeviceGetByPCIBusId`, on 5.2 to 7.15.
+/// - [`Device::current()`]: Calls `hipGetDevice`, on 5.2 to 7.15. Does the job of `hipCtxGetCurrent`, `hipCtxGetDevice`, on 5.2 to 7.15.
+/// - [`Device::linker()`]: Calls `hipLinkCreate`, `hipLinkDestroy`, on 6.4 to 7.15.
+/// - [`Device::registered_function()`]: Calls `hipKernelNameRef`, on 5.2 to 7.15. Calls `hipGetFuncBySymbol`, on 6.2 to 7.15.
+/// - [`Device::registered_global()`]: Calls `hipGetSymbolAddress`, `hipGetSymbolSize`, on 5.2 to 7.15.
+/// - [`Device::compile_with()`]: Calls `hipGetDeviceProperties`, `hipModuleLoadData`, on 5.2 to 7.15.
+/// - [`Device::multiprocessors()`]: Calls `hipDeviceGetDevResource`, on 7.14 to 7.15.
+/// - [`Device::green_context()`]: Calls `hipGreenCtxCreate`, `hipDevResourceGenerateDesc`, on 7.14 to 7.15.
+/// - [`Device::uuid()`]: Calls `hipDeviceGetUuid`, on 5.2 to 7.15.
+/// - [`Device::max_linear_texture_width()`]: Calls `hipDeviceGetTexture1DLinearMaxWidth`, on 6.4 to 7.15.
+/// - [`Device::link_to()`]: Calls `hipExtGetLinkTypeAndHopCount`, on 5.2 to 7.15.
+/// - [`Device::stream_on_units()`]: Calls `hipExtStreamCreateWithCUMask`, on 5.2 to 7.15.
+#[doc(
+    alias(
+        "hipDevice_t",
+        "hipArray3DCreate",
+        "hipCtxGetCurrent",
+        "hipCtxGetDevice",
+        "hipCtxSetCurrent",
+        "hipDevResourceGenerateDesc",
+        "hipDeviceGet",
+        "hipDeviceGetByPCIBusId",
+        "hipDeviceGetDevResource",
+        "hipDeviceGetTexture1DLinearMaxWidth",
+        "hipDeviceGetUuid",
+        "hipDevicePrimaryCtxRetain",
+        "hipDrvPointerGetAttributes",
+        "hipEventCreate",
+        "hipExtGetLinkTypeAndHopCount",
+        "hipExtStreamCreateWithCUMask",
+        "hipGetDevice",
+        "hipGetDeviceCount",
+        "hipGetDeviceProperties",
+        "hipGetDevicePropertiesR0600",
+        "hipGetFuncBySymbol",
+        "hipGetSymbolAddress",
+        "hipGetSymbolSize",
+        "hipGreenCtxCreate",
+        "hipHostMalloc",
+        "hipInit",
+        "hipKernelNameRef",
+        "hipLibraryLoadFromFile",
+        "hipLinkCreate",
+        "hipLinkDestroy",
+        "hipMemPoolCreate",
+        "hipMemRangeGetAttribute",
+        "hipMemRangeGetAttributes",
+        "hipMipmappedArrayCreate",
+        "hipMipmappedArrayGetLevel",
+        "hipModuleLoad",
+        "hipModuleLoadData",
+        "hipPointerGetAttributes",
+        "hipSetDevice",
+        "hipStreamBeginCapture",
+        "hipStreamCreate",
+        "hipStreamCreateWithFlags",
+        "hipStreamEndCapture",
+        "hipThreadExchangeStreamCaptureMode",
+        "hipUserObjectCreate",
+        "hipUserObjectRetain"
+    )
+)]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct Device(pub(crate) gpubind_support::Device);
@@ -130,15 +433,78 @@ pub struct Device(pub(crate) gpubind_support::Device);
 ///
 /// Work that conflicts over a buffer runs in the order in which it was queued, whichever streams it is on.
 /// Dropping the last clone blocks until the stream's work has ended. `(&stream).await` waits without blocking.
-#[doc(alias("hipStream_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Stream::array()`]: Does the job of `hipArrayCreate`, on 5.2 to 7.15.
+/// - [`Stream::array_with()`]: Calls `hipArray3DCreate`, on 5.2 to 7.15. Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.15.
+/// - [`Stream::mipmapped_array()`]: Calls `hipMipmappedArrayCreate`, on 5.2 to 7.15. Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.15.
+/// - [`Stream::upload_region()`]: Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
+/// - [`Stream::fill_region()`]: Calls `hipMemset2DAsync`, on 5.2 to 7.15. Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15. Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
+/// - [`Stream::record()`]: Calls `hipEventRecord`, on 5.2 to 7.15. Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
+/// - [`Stream::prefetch()`]: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15. Does the job of `hipMemPrefetchAsync_v2`, on 7.1 to 7.15.
+/// - [`Stream::prefetch_to_host()`]: Calls `hipMemPrefetchAsync`, on 5.2 to 7.15.
+/// - [`Stream::write_many_u32()`]: Calls `hipStreamBatchMemOp`, on 6.4 to 7.15.
+/// - [`Stream::discard_and_prefetch_batch()`]: Does the job of `hipDrvMemDiscardAndPrefetchBatchAsync`, `hipMemDiscardAndPrefetchBatchAsync`, on 7.14 to 7.15.
+/// - [`Stream::multiprocessors()`]: Calls `hipStreamGetDevResource`, on 7.14 to 7.15.
+/// - [`Stream::launch_threads()`]: Calls `hipExtModuleLaunchKernel`, on 5.2 to 7.15. Does the job of `hipExtLaunchKernel`, `hipHccModuleLaunchKernel`, on 5.2 to 7.15.
+/// - [`Stream::compute_units()`]: Calls `hipExtStreamGetCUMask`, on 5.2 to 7.15.
+#[doc(
+    alias(
+        "hipStream_t",
+        "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_j",
+        "_Z24hipHccModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_",
+        "hipArray3DCreate",
+        "hipArrayCreate",
+        "hipDrvMemDiscardAndPrefetchBatchAsync",
+        "hipEventRecord",
+        "hipEventRecordWithFlags",
+        "hipExtLaunchKernel",
+        "hipExtModuleLaunchKernel",
+        "hipExtStreamGetCUMask",
+        "hipHccModuleLaunchKernel",
+        "hipMalloc3DArray",
+        "hipMallocArray",
+        "hipMallocMipmappedArray",
+        "hipMemDiscardAndPrefetchBatchAsync",
+        "hipMemPrefetchAsync",
+        "hipMemPrefetchAsync_v2",
+        "hipMemcpyHtoA",
+        "hipMemset2D",
+        "hipMemset2DAsync",
+        "hipMemset3D",
+        "hipMemset3DAsync",
+        "hipMemsetD2D16",
+        "hipMemsetD2D16Async",
+        "hipMemsetD2D32",
+        "hipMemsetD2D32Async",
+        "hipMemsetD2D8",
+        "hipMemsetD2D8Async",
+        "hipMipmappedArrayCreate",
+        "hipStreamBatchMemOp",
+        "hipStreamGetDevResource"
+    )
+)]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct Stream(pub(crate) gpubind_support::Stream);
 
+impl Stream {
+    /// The driver's handle, which lasts as long as this stream. To queue work on buffers, use [`enqueue_raw`](Self::enqueue_raw).
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipStream_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipStream_t
+    }
+}
+
 /// A place in a stream, to wait for or to time. Buffers need none: they order their own uses.
 ///
 /// `(&event).await` waits without blocking.
-#[doc(alias("hipEvent_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Event::is_complete()`]: Calls `hipEventQuery`, on 5.2 to 7.15.
+#[doc(alias("hipEvent_t", "hipEventQuery"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct Event(pub(crate) gpubind_support::Event);
@@ -150,13 +516,52 @@ pub struct Event(pub(crate) gpubind_support::Event);
 #[repr(transparent)]
 pub struct Module(pub(crate) gpubind_support::Module);
 
+impl Module {
+    /// The driver's handle, which lasts as long as this module.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipModule_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipModule_t
+    }
+}
+
 /// A kernel, ready to launch. It keeps its module loaded.
-#[doc(alias("hipFunction_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Function::best_occupancy()`]: Calls `hipModuleOccupancyMaxPotentialBlockSize`, on 5.2 to 7.15. Does the job of `hipModuleOccupancyMaxPotentialBlockSizeWithFlags`, `hipOccupancyMaxPotentialBlockSize`, on 5.2 to 7.15.
+/// - [`Function::constant_memory()`]: Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
+/// - [`Function::shared_memory_carveout()`]: Calls `hipFuncGetAttribute`, on 5.2 to 7.15.
+/// - [`Function::set_shared_memory_carveout()`]: Calls `hipFuncSetAttribute`, on 5.2 to 7.15.
+/// - [`Function::parameter()`]: Calls `hipKernelGetParamInfo`, on 7.14 to 7.15.
+#[doc(
+    alias(
+        "hipFunction_t",
+        "hipFuncGetAttribute",
+        "hipFuncSetAttribute",
+        "hipKernelGetParamInfo",
+        "hipModuleOccupancyMaxPotentialBlockSize",
+        "hipModuleOccupancyMaxPotentialBlockSizeWithFlags",
+        "hipOccupancyMaxPotentialBlockSize"
+    )
+)]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct Function(pub(crate) gpubind_support::Function);
 
+impl Function {
+    /// The driver's handle, which lasts as long as this kernel.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipFunction_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipFunction_t
+    }
+}
+
 /// Records work into a graph and runs none of it. `Device::capture` lends one.
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Capture::id()`]: Calls `hipStreamGetCaptureInfo`, on 5.2 to 7.15. Does the job of `hipStreamGetCaptureInfo_v2`, on 5.2 to 7.15.
+#[doc(alias("hipStreamGetCaptureInfo", "hipStreamGetCaptureInfo_v2"))]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Capture(pub(crate) gpubind_support::Capture);
@@ -166,10 +571,22 @@ pub struct Capture(pub(crate) gpubind_support::Capture);
 /// `Device::capture` records one, and `Device::graph` makes an empty one to add nodes to. Either can be edited, from any
 /// thread. Two nodes *race* if one writes memory that the other uses, and no path of edges orders them. A graph may have a
 /// race while it is edited, but cannot then be instantiated, embedded, or used for an update.
-#[doc(alias("hipGraph_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Graph::add_allocation()`]: Calls `hipGraphAddMemAllocNode`, on 5.7 to 7.15.
+#[doc(alias("hipGraph_t", "hipGraphAddMemAllocNode"))]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Graph(pub(crate) gpubind_support::Graph);
+
+impl Graph {
+    /// The driver's handle, which lasts as long as this graph. The graph must not be changed through it.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipGraph_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipGraph_t
+    }
+}
 
 /// A graph that is ready to replay. It keeps alive all that its nodes use, and the `Graph` that it was made from, whose
 /// `GraphNode`s name its own nodes. Later edits of that graph do not change it.
@@ -187,21 +604,60 @@ pub struct GraphExec(pub(crate) gpubind_support::GraphExec);
 /// On HIP a `device` that is given to it or to its kernels must be the one that loaded it.
 ///
 /// It stays loaded while anything that came from it lives, and until its queued launches end.
-#[doc(alias("hipLibrary_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`KernelLibrary::kernels()`]: Calls `hipKernelGetName`, `hipLibraryEnumerateKernels`, on 7.2 to 7.15.
+#[doc(alias("hipLibrary_t", "hipKernelGetName", "hipLibraryEnumerateKernels"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct KernelLibrary(pub(crate) gpubind_support::KernelLibrary);
 
+impl KernelLibrary {
+    /// The driver's handle, which lasts as long as this library.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipLibrary_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipLibrary_t
+    }
+}
+
 /// A kernel of a [`KernelLibrary`], which [`function`](Self::function) readies for a device.
-#[doc(alias("hipKernel_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Kernel::function()`]: Does the job of `hipKernelGetFunction`, on 7.14 to 7.15.
+/// - [`Kernel::max_dynamic_shared_memory()`]: Calls `hipKernelGetAttribute`, on 7.14 to 7.15.
+/// - [`Kernel::set_max_dynamic_shared_memory()`]: Calls `hipKernelSetAttribute`, on 7.14 to 7.15.
+#[doc(
+    alias(
+        "hipKernel_t",
+        "hipKernelGetAttribute",
+        "hipKernelGetFunction",
+        "hipKernelSetAttribute"
+    )
+)]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct Kernel(pub(crate) gpubind_support::Kernel);
 
+impl Kernel {
+    /// The driver's handle, which lasts as long as this kernel.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipKernel_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipKernel_t
+    }
+}
+
 /// The driver's linker, which joins separately compiled code into one image for its device.
 ///
 /// On CUDA its errors carry its messages in [`Error::log`](crate::Error::log), where the first input is `input1`.
-#[doc(alias("hipLinkState_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Linker::add_data()`]: Calls `hipLinkAddData`, on 6.4 to 7.15.
+/// - [`Linker::add_file()`]: Does the job of `hipLinkAddFile`, on 6.4 to 7.15.
+/// - [`Linker::link()`]: Calls `hipLinkComplete`, on 6.4 to 7.15.
+#[doc(alias("hipLinkState_t", "hipLinkAddData", "hipLinkAddFile", "hipLinkComplete"))]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Linker(pub(crate) gpubind_support::Linker);
@@ -212,6 +668,14 @@ pub struct Linker(pub(crate) gpubind_support::Linker);
 #[repr(transparent)]
 pub struct PhysicalMemory(pub(crate) gpubind_support::PhysicalMemory);
 
+impl PhysicalMemory {
+    /// The driver's handle, which lasts as long as this memory.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipMemGenericAllocationHandle_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipMemGenericAllocationHandle_t
+    }
+}
+
 /// Device memory that is kept for reuse, so that a stream allocates and frees without waiting. Its buffers keep it alive.
 ///
 /// They are ordinary `Buffer`s, except that peer access does not reach them: see `enable_access`.
@@ -220,11 +684,27 @@ pub struct PhysicalMemory(pub(crate) gpubind_support::PhysicalMemory);
 #[repr(transparent)]
 pub struct MemoryPool(pub(crate) gpubind_support::MemoryPool);
 
+impl MemoryPool {
+    /// The driver's handle, which lasts as long as this pool. Its own device's access must not be taken away.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipMemPool_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipMemPool_t
+    }
+}
+
 /// Memory that another API, such as Vulkan, allocated. Its buffers keep it alive.
 #[doc(alias("hipExternalMemory_t"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct ExternalMemory(pub(crate) gpubind_support::ExternalMemory);
+
+impl ExternalMemory {
+    /// The driver's handle, which lasts as long as this memory.
+    #[inline]
+    pub fn as_raw(&self) -> sys::hipExternalMemory_t {
+        gpubind_support::Handle::raw(&self.0) as sys::hipExternalMemory_t
+    }
+}
 
 /// A semaphore or fence of another API, such as Vulkan. Dropping the last clone waits for its signals and waits.
 #[doc(alias("hipExternalSemaphore_t"))]
@@ -284,7 +764,17 @@ impl ExternalSemaphore {
 ///
 /// `&Texture` is an argument for a `cudaTextureObject_t` or a `hipTextureObject_t`, and makes the launch a reader of the
 /// memory.
-#[doc(alias("hipTextureObject_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Texture::source()`]: Calls `hipTexObjectGetResourceDesc`, on 5.2 to 7.15. Does the job of `hipGetTextureObjectResourceDesc`, on 5.2 to 7.15.
+#[doc(
+    alias(
+        "hipTextureObject_t",
+        "hipGetTextureObjectResourceDesc",
+        "hipTexObjectGetResourceDesc"
+    )
+)]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Texture(pub(crate) gpubind_support::Texture);
@@ -302,7 +792,23 @@ pub struct Surface(pub(crate) gpubind_support::Surface);
 ///
 /// It shares the device's buffers, modules and events, and lasts as long as its streams. HIP holds the queue of a stream
 /// that was dropped until the context ends.
-#[doc(alias("hipExecutionCtx_t"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`GreenContext::stream()`]: Calls `hipExecutionCtxStreamCreate`, on 7.14 to 7.15.
+/// - [`GreenContext::stream_with_priority()`]: Calls `hipExecutionCtxStreamCreate`, on 7.14 to 7.15.
+/// - [`GreenContext::device()`]: Does the job of `hipExecutionCtxGetDevice`, on 7.14 to 7.15.
+/// - [`GreenContext::multiprocessors()`]: Does the job of `hipExecutionCtxGetDevResource`, on 7.14 to 7.15.
+/// - [`GreenContext::record()`]: Calls `hipExecutionCtxRecordEvent`, on 7.14 to 7.15.
+#[doc(
+    alias(
+        "hipExecutionCtx_t",
+        "hipExecutionCtxGetDevResource",
+        "hipExecutionCtxGetDevice",
+        "hipExecutionCtxRecordEvent",
+        "hipExecutionCtxStreamCreate"
+    )
+)]
 #[derive(Clone, Debug)]
 pub struct GreenContext(
     pub(crate) gpubind_support::Owned<gpubind_support::AnyThread>,

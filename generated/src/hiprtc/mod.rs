@@ -6,10 +6,26 @@
 //!
 //! Recorded from a development snapshot, which the shipped release may differ from: 6.0, 6.3, 7.0, 7.1, 7.14, 7.15.
 
+#[cfg_attr(gpubind_originals, path = "../../../spec/hiprtc/manual/architecture.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/hiprtc/manual/architecture.rs"
+)]
 pub(crate) mod architecture;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hiprtc/manual/linker.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hiprtc/manual/linker.rs")]
 pub(crate) mod linker;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hiprtc/manual/options.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hiprtc/manual/options.rs")]
 pub(crate) mod options;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hiprtc/manual/preprocessor.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/hiprtc/manual/preprocessor.rs"
+)]
 pub(crate) mod preprocessor;
+#[cfg_attr(gpubind_originals, path = "../../../spec/hiprtc/manual/program.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/hiprtc/manual/program.rs")]
 pub(crate) mod program;
 mod reviewed;
 pub use architecture::supported_architectures;
@@ -26,7 +42,11 @@ pub fn library() -> &'static crate::Library {
 /// Joins the bitcode of several programs into one code object.
 ///
 /// It is `Unsupported` on HIP 5.2, which lacks it.
-#[doc(alias("hiprtcLinkState"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Linker::link()`]: Calls `hiprtcLinkComplete`, on 5.7 to 7.15.
+#[doc(alias("hiprtcLinkState", "hiprtcLinkComplete"))]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Linker(pub(crate) gpubind_support::Owned<gpubind_support::OneThreadAtATime>);
@@ -78,7 +98,23 @@ impl Linker {
 }
 
 /// C++ source, and what it compiles to. It needs no device.
-#[doc(alias("hiprtcProgram"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Program::new()`]: Calls `hiprtcCreateProgram`, on 5.2 to 7.15.
+/// - [`Program::compile()`]: Calls `hiprtcCompileProgram`, on 5.2 to 7.15.
+/// - [`Program::compile_unchecked()`]: Calls `hiprtcCompileProgram`, on 5.2 to 7.15.
+/// - [`Program::add_name_expression()`]: Calls `hiprtcAddNameExpression`, on 5.2 to 7.15.
+/// - [`Program::lowered_name()`]: Calls `hiprtcGetLoweredName`, on 5.2 to 7.15.
+#[doc(
+    alias(
+        "hiprtcProgram",
+        "hiprtcAddNameExpression",
+        "hiprtcCompileProgram",
+        "hiprtcCreateProgram",
+        "hiprtcGetLoweredName"
+    )
+)]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Program(pub(crate) gpubind_support::Owned<gpubind_support::OneThreadAtATime>);

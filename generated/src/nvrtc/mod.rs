@@ -2,7 +2,14 @@
 
 //! NVIDIA's run-time compiler.
 
+#[cfg_attr(gpubind_originals, path = "../../../spec/nvrtc/manual/preprocessor.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/nvrtc/manual/preprocessor.rs"
+)]
 pub(crate) mod preprocessor;
+#[cfg_attr(gpubind_originals, path = "../../../spec/nvrtc/manual/program.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/nvrtc/manual/program.rs")]
 pub(crate) mod program;
 mod reviewed;
 #[allow(unused_imports)]
@@ -16,7 +23,21 @@ pub fn library() -> &'static crate::Library {
 }
 
 /// C++ source, and what it compiles to. It needs no device.
-#[doc(alias("nvrtcProgram"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Program::new()`]: Calls `nvrtcCreateProgram`, on 11.8 to 13.5.
+/// - [`Program::compile()`]: Calls `nvrtcCompileProgram`, on 11.8 to 13.5.
+/// - [`Program::compile_unchecked()`]: Calls `nvrtcCompileProgram`, on 11.8 to 13.5.
+/// - [`Program::compile_cancellable()`]: Calls `nvrtcSetFlowCallback`, on 12.9 to 13.5.
+#[doc(
+    alias(
+        "nvrtcProgram",
+        "nvrtcCompileProgram",
+        "nvrtcCreateProgram",
+        "nvrtcSetFlowCallback"
+    )
+)]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Program(pub(crate) gpubind_support::Owned<gpubind_support::OneThreadAtATime>);

@@ -22,31 +22,89 @@
 //!
 //! Each exception that OCCA throws is an error. Handles stay on their thread and may be dropped in any order. Calls from
 //! different threads take turns, because OCCA has unguarded state for the whole process.
+//!
+//! # The C functions behind hand-written wrappers
+//!
+//! - [`settings()`]: Calls `occaSettings`, on 1.6 to 2.0.
+//! - [`mode_info()`]: Calls `occaPrintModeInfo`, on 1.6 to 2.0.
+//! - [`View::len()`]: Does the job of `occaMemorySize`, on 1.6 to 2.0.
+//! - [`View::slice()`]: Calls `occaMemorySlice`, on 1.6 to 2.0.
+//! - [`View::upload()`]: Calls `occaCopyPtrToMem`, on 1.6 to 2.0.
+//! - [`View::download()`]: Calls `occaCopyMemToPtr`, on 1.6 to 2.0.
+//! - [`View::download_into()`]: Calls `occaCopyMemToPtr`, on 1.6 to 2.0.
+//! - [`View::copy_from()`]: Calls `occaCopyMemToMem`, on 1.6 to 2.0.
+//! - [`View::try_clone()`]: Does the job of `occaMemoryClone`, on 1.6 to 2.0.
 
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/allocation.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/allocation.rs")]
 pub(crate) mod allocation;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/devices.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/devices.rs")]
 pub(crate) mod devices;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/documents.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/documents.rs")]
 pub(crate) mod documents;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/dtypes.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/dtypes.rs")]
 pub(crate) mod dtypes;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/errors.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/errors.rs")]
 pub(crate) mod errors;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/kernels.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/kernels.rs")]
 pub(crate) mod kernels;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/launches.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/launches.rs")]
 pub(crate) mod launches;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/loading.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/loading.rs")]
 pub(crate) mod loading;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/options.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/options.rs")]
 pub(crate) mod options;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/order.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/order.rs")]
 pub(crate) mod order;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/pools.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/pools.rs")]
 pub(crate) mod pools;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/properties.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/properties.rs")]
 pub(crate) mod properties;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/serde_values.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/serde_values.rs")]
 pub(crate) mod serde_values;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/streams.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/streams.rs")]
 pub(crate) mod streams;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/syntax.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/syntax.rs")]
 pub(crate) mod syntax;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/views.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/views.rs")]
 pub(crate) mod views;
 mod reviewed;
 pub use documents::ToJson;
 pub use dtypes::{Pod, Zeroable, Element};
 pub use kernels::Dim3;
 pub use launches::{KernelArg, KernelArgs, ByValue};
-pub use loading::{settings, mode_info};
+#[doc(alias("occaSettings"))]
+pub use loading::settings;
+#[doc(alias("occaPrintModeInfo"))]
+pub use loading::mode_info;
 pub use options::CompileOptions;
-pub use views::{View, Buffer};
+#[doc(
+    alias(
+        "occaCopyMemToMem",
+        "occaCopyMemToPtr",
+        "occaCopyPtrToMem",
+        "occaMemoryClone",
+        "occaMemorySize",
+        "occaMemorySlice"
+    )
+)]
+pub use views::View;
+pub use views::Buffer;
 #[allow(unused_imports)]
 pub use reviewed::*;
 pub mod sys;
@@ -58,7 +116,47 @@ pub fn library() -> &'static crate::Library {
 }
 
 /// A place where kernels run: the CPU in the modes `Serial` and `OpenMP`, or a GPU. Clones are the same device.
-#[doc(alias("occaDevice"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Device::zeros()`]: Calls `occaDeviceTypedMalloc`, on 1.6 to 2.0.
+/// - [`Device::zeros_with()`]: Calls `occaDeviceTypedMalloc`, on 1.6 to 2.0. Does the job of `occaTypedMalloc`, on 1.6 to 2.0.
+/// - [`Device::zeros_untyped()`]: Does the job of `occaDeviceMalloc`, `occaMalloc`, on 1.6 to 2.0.
+/// - [`Device::wrap()`]: Calls `occaDeviceTypedWrapMemory`, on 1.6 to 2.0. Does the job of `occaTypedWrapMemory`, on 1.6 to 2.0.
+/// - [`Device::wrap_untyped()`]: Does the job of `occaDeviceWrapMemory`, `occaWrapMemory`, on 1.6 to 2.0.
+/// - [`Device::new()`]: Calls `occaCreateDevice`, on 1.6 to 2.0.
+/// - [`Device::parse()`]: Does the job of `occaCreateDeviceFromString`, on 1.6 to 2.0.
+/// - [`Device::host()`]: Calls `occaHost`, on 1.6 to 2.0.
+/// - [`Device::current()`]: Calls `occaGetDevice`, on 1.6 to 2.0.
+/// - [`Device::make_current()`]: Calls `occaSetDevice`, on 1.6 to 2.0.
+/// - [`Device::make_current_from()`]: Does the job of `occaSetDeviceFromString`, on 1.6 to 2.0.
+/// - [`Device::compile_file()`]: Calls `occaDeviceBuildKernel`, on 1.6 to 2.0. Does the job of `occaBuildKernel`, on 1.6 to 2.0.
+/// - [`Device::current_stream()`]: Does the job of `occaDeviceGetStream`, `occaGetStream`, on 1.6 to 2.0.
+/// - [`Device::synchronize()`]: Calls `occaDeviceFinishAll`, on 1.6 to 2.0.
+#[doc(
+    alias(
+        "occaDevice",
+        "occaBuildKernel",
+        "occaCreateDevice",
+        "occaCreateDeviceFromString",
+        "occaDeviceBuildKernel",
+        "occaDeviceFinishAll",
+        "occaDeviceGetStream",
+        "occaDeviceMalloc",
+        "occaDeviceTypedMalloc",
+        "occaDeviceTypedWrapMemory",
+        "occaDeviceWrapMemory",
+        "occaGetDevice",
+        "occaGetStream",
+        "occaHost",
+        "occaMalloc",
+        "occaSetDevice",
+        "occaSetDeviceFromString",
+        "occaTypedMalloc",
+        "occaTypedWrapMemory",
+        "occaWrapMemory"
+    )
+)]
 #[derive(Clone, Debug)]
 pub struct Device(
     pub(crate) gpubind_support::Owned<gpubind_support::OneThread>,
@@ -118,7 +216,11 @@ impl Device {
 }
 
 /// A queue of work on a device. Kernels run on the device's [current stream](Device::current_stream).
-#[doc(alias("occaStream"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Stream::make_current()`]: Calls `occaDeviceSetStream`, on 1.6 to 2.0. Does the job of `occaSetStream`, on 1.6 to 2.0.
+#[doc(alias("occaStream", "occaDeviceSetStream", "occaSetStream"))]
 #[derive(Clone, Debug)]
 pub struct Stream(
     pub(crate) gpubind_support::Owned<gpubind_support::OneThread>,
@@ -238,7 +340,15 @@ impl Tag {
 }
 
 /// The type of a buffer's elements, which OCCA checks against a kernel's parameters.
-#[doc(alias("occaDtype"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Dtype::opaque()`]: Calls `occaCreateDtype`, on 1.6 to 2.0.
+/// - [`Dtype::tuple()`]: Calls `occaCreateDtypeTuple`, on 1.6 to 2.0.
+/// - [`Dtype::structure()`]: Calls `occaDtypeAddField`, `occaCreateDtype`, on 1.6 to 2.0.
+#[doc(
+    alias("occaDtype", "occaCreateDtype", "occaCreateDtypeTuple", "occaDtypeAddField")
+)]
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct Dtype(pub(crate) gpubind_support::Owned<gpubind_support::OneThread>);
@@ -322,7 +432,31 @@ impl Dtype {
 /// A JSON value, in which OCCA takes and gives properties. It owns all its parts, and is at most 64 levels deep.
 ///
 /// A *path* names a member of an object. `/` steps into a nested object, as in `kernel/defines/N`.
-#[doc(alias("occaJson"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Json::new()`]: Calls `occaCreateJson`, on 1.6 to 2.0. Does the job of `occaBool`, `occaString`, on 1.6 to 2.0.
+/// - [`Json::object()`]: Calls `occaJsonParse`, on 1.6 to 2.0.
+/// - [`Json::array()`]: Calls `occaJsonParse`, on 1.6 to 2.0.
+/// - [`Json::parse()`]: Calls `occaJsonParse`, on 1.6 to 2.0.
+/// - [`Json::read()`]: Does the job of `occaJsonRead`, on 1.6 to 2.0.
+/// - [`Json::write()`]: Does the job of `occaJsonWrite`, on 1.6 to 2.0.
+/// - [`Json::is_null()`]: Calls `occaJsonIsArray`, `occaJsonIsNumber`, `occaJsonIsObject`, `occaJsonIsString`, on 1.6 to 2.0.
+#[doc(
+    alias(
+        "occaJson",
+        "occaBool",
+        "occaCreateJson",
+        "occaJsonIsArray",
+        "occaJsonIsNumber",
+        "occaJsonIsObject",
+        "occaJsonIsString",
+        "occaJsonParse",
+        "occaJsonRead",
+        "occaJsonWrite",
+        "occaString"
+    )
+)]
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct Json(pub(crate) gpubind_support::Owned<gpubind_support::OneThread>);
@@ -379,7 +513,41 @@ impl Json {
 }
 
 /// A compiled kernel.
-#[doc(alias("occaKernel"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Kernel::device()`]: Does the job of `occaKernelGetDevice`, on 1.6 to 2.0.
+/// - [`Kernel::launch()`]: Calls `occaKernelClearArgs`, `occaKernelRunWithArgs`, on 1.6 to 2.0. Does the job of `occaChar`, `occaDouble`, `occaFloat`, `occaInt`, `occaInt16`, `occaInt32`, `occaInt64`, `occaInt8`, `occaKernelPushArg`, `occaKernelRunFromArgs`, `occaKernelRunN`, `occaLong`, `occaShort`, `occaStruct`, `occaUChar`, `occaUInt`, `occaUInt16`, `occaUInt32`, `occaUInt64`, `occaUInt8`, `occaULong`, `occaUShort`, on 1.6 to 2.0.
+#[doc(
+    alias(
+        "occaKernel",
+        "occaChar",
+        "occaDouble",
+        "occaFloat",
+        "occaInt",
+        "occaInt16",
+        "occaInt32",
+        "occaInt64",
+        "occaInt8",
+        "occaKernelClearArgs",
+        "occaKernelGetDevice",
+        "occaKernelPushArg",
+        "occaKernelRunFromArgs",
+        "occaKernelRunN",
+        "occaKernelRunWithArgs",
+        "occaLong",
+        "occaShort",
+        "occaStruct",
+        "occaUChar",
+        "occaUInt",
+        "occaUInt16",
+        "occaUInt32",
+        "occaUInt64",
+        "occaUInt8",
+        "occaULong",
+        "occaUShort"
+    )
+)]
 #[derive(Debug)]
 pub struct Kernel(
     pub(crate) gpubind_support::Owned<gpubind_support::OneThread>,
@@ -439,7 +607,11 @@ impl Kernel {
 }
 
 /// What every [`View`] is, whatever its element type.
-#[doc(alias("occaMemory"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`Memory::device()`]: Does the job of `occaMemoryGetDevice`, on 1.6 to 2.0.
+#[doc(alias("occaMemory", "occaMemoryGetDevice"))]
 #[derive(Debug)]
 pub struct Memory(
     pub(crate) gpubind_support::Owned<gpubind_support::OneThread>,
@@ -499,7 +671,22 @@ impl Memory {
 }
 
 /// One allocation that buffers are reserved from. It grows when it must, and lives until the last of them is dropped.
-#[doc(alias("occaMemoryPool"))]
+///
+/// # The C functions behind hand-written wrappers
+///
+/// - [`MemoryPool::device()`]: Does the job of `occaMemoryPoolGetDevice`, on 1.6 to 2.0.
+/// - [`MemoryPool::zeros()`]: Calls `occaMemoryPoolTypedReserve`, on 1.6 to 2.0.
+/// - [`MemoryPool::zeros_untyped()`]: Does the job of `occaMemoryPoolReserve`, on 1.6 to 2.0.
+/// - [`MemoryPool::shrink_to_fit()`]: Does the job of `occaMemoryPoolShrinkToFit`, on 1.6 to 2.0.
+#[doc(
+    alias(
+        "occaMemoryPool",
+        "occaMemoryPoolGetDevice",
+        "occaMemoryPoolReserve",
+        "occaMemoryPoolShrinkToFit",
+        "occaMemoryPoolTypedReserve"
+    )
+)]
 #[derive(Debug)]
 pub struct MemoryPool(
     pub(crate) gpubind_support::Owned<gpubind_support::OneThread>,

@@ -1,33 +1,28 @@
 //! Keeping the names in `sys` that a user's lock has published.
 //!
 //! A user may have recorded a release before the built-in spec did. The user's programs then have one name for an ABI
-//! and the built-in code another, so that code is given the user's.
+//! and the built-in code another, so that code is mounted beside a `sys` of its own, which gives it the user's items.
 
 use std::collections::HashMap;
-use std::ops::Range;
-use std::sync::Arc;
 
-use proc_macro2::{TokenStream, TokenTree};
-
-use crate::diagnostic::{Diagnostics, Source};
+use crate::diagnostic::Diagnostics;
 use crate::merge::Api;
 use crate::resolve::sys;
+use crate::spec::mentions::Form;
 use crate::spec::{LibrarySpec, Manual, Spec, is_builtin};
 
 /// For each built-in name, the user's.
 type Renames = HashMap<String, String>;
 
 /// Makes the `apis` of the spec's libraries name their items as the user knows them.
-pub fn keep(spec: &mut Spec, apis: &mut [Option<Api>], errors: &mut Diagnostics) {
+pub fn keep(spec: &mut Spec, apis: &mut [Option<Api>]) {
     let mut all = HashMap::<String, Renames>::new();
     for (library, api) in spec.libraries.iter_mut().zip(apis) {
         let below = library.settings.depends.iter().filter_map(|name| all.get(name.as_str()));
         let mut renames: Renames = below.flat_map(Clone::clone).collect();
         renames.extend(api.iter_mut().flat_map(|api| rename(library, api)));
         for file in library.manual.iter_mut().filter(|file| !renames.is_empty() && is_builtin(&file.start())) {
-            if let Some(renamed) = errors.keep(Manual::read(renamed(&file.source, &renames))) {
-                *file = renamed;
-            }
+            translate(file, &renames);
         }
         all.insert(library.name.clone(), renames);
     }
@@ -54,24 +49,13 @@ fn names(library: &LibrarySpec, api: &Api) -> Vec<String> {
         .collect()
 }
 
-fn renamed(source: &Source, renames: &Renames) -> Arc<Source> {
-    let (mut found, mut text) = (Vec::new(), source.text.clone());
-    find(text.parse().expect("the file has been read"), renames, &mut found);
-    found.into_iter().rev().for_each(|(range, name)| text.replace_range(range, name));
-    Arc::new(Source { path: source.path.clone(), text })
-}
-
-fn find<'a>(tokens: TokenStream, renames: &'a Renames, found: &mut Vec<(Range<usize>, &'a str)>) {
-    let tokens = Vec::from_iter(tokens);
-    for (at, token) in tokens.iter().enumerate() {
-        match (token, &tokens[..at]) {
-            (TokenTree::Group(group), _) => find(group.stream(), renames, found),
-            // That module has one function for all the values of a constant.
-            (_, [.., TokenTree::Ident(module), TokenTree::Punct(_), TokenTree::Punct(_)]) if module == "loaded" => {}
-            (TokenTree::Ident(name), _) => {
-                found.extend(renames.get(&name.to_string()).map(|own| (name.span().byte_range(), own.as_str())));
-            }
-            _ => {}
+/// Notes which of the `renames` a file needs, and has its paths checked under the user's names.
+fn translate(file: &mut Manual, renames: &Renames) {
+    // The module `loaded` has one function for all the values of a constant.
+    let paths = file.mentions.paths.iter_mut().filter(|it| it.form != Form::Text).map(|it| &mut it.path);
+    for segment in paths.filter(|path| !path.iter().any(|it| it == "loaded")).flatten() {
+        if let Some(own) = renames.get(segment) {
+            file.renames.insert(std::mem::replace(segment, own.clone()), own.clone());
         }
     }
 }

@@ -57,7 +57,7 @@ impl Project {
         let entries = Vec::from_iter(spec.libraries.iter().map(own_reviews));
         let mut changes = Vec::new();
         let mut apis = self.merge(&spec, headers, edits, &mut changes, &mut errors);
-        names::keep(&mut spec, &mut apis, &mut errors);
+        names::keep(&mut spec, &mut apis);
         let plan = settle(&mut spec, &mut apis, &mut errors);
         let merged = spec.libraries.iter().zip(entries).zip(&apis).filter(|(_, api)| api.is_some());
         for (((library, entries), _), planned) in merged.zip(&plan.libraries) {

@@ -22,6 +22,7 @@ impl Project {
         let in_checkout = is_in_checkout(&self.out);
         Surroundings {
             support: (!in_checkout).then_some(self.builtin.support),
+            has_originals: in_checkout && is_same(&self.spec, &beside(&self.out, "spec")),
             is_member: in_checkout || membership::is_member(&self.out),
         }
     }
@@ -35,4 +36,8 @@ pub fn is_in_checkout(folder: &Path) -> bool {
 /// The path of `name` in the folder that holds `path`.
 pub fn beside(path: &Path, name: &str) -> PathBuf {
     if path.file_name().is_some() { path.with_file_name(name) } else { path.join("..").join(name) }
+}
+
+fn is_same(folder: &Path, other: &Path) -> bool {
+    folder.canonicalize().is_ok_and(|folder| other.canonicalize().is_ok_and(|other| folder == other))
 }

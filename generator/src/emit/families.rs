@@ -6,22 +6,29 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::tokens::ident;
-use super::{Files, format, module, types};
+use super::{Files, Surroundings, format, module, types};
 use crate::resolve::plan::FamilyPlan;
 
 /// The files of `families`, and of each family's module in `portable`.
-pub fn files(plans: &[FamilyPlan]) -> Files {
+pub fn files(plans: &[FamilyPlan], surroundings: &Surroundings) -> Files {
     let (root, mut files) = (Path::new("src/families"), Files::new());
     for plan in plans {
         let (folder, name) = (root.join(&plan.name), ident(&plan.name));
         let definitions = plan.types.iter().map(|it| (it.topic.as_str(), types::definition(it)));
-        files.extend(module::module(&folder, &plan.doc, &plan.own, quote!(crate::common), quote!()));
+        files.extend(module::module(&folder, &plan.doc, &plan.own, quote!(crate::common), quote!(), surroundings));
         files.extend(module::topics(&folder.join("reviewed"), definitions, quote!()));
 
         let folder = Path::new("src/portable").join(&plan.name);
         let members = plan.members.iter().map(|(library, backend)| (library.as_str(), backend.as_str()));
         let links = links(&plan.name, "portable", members);
-        files.extend(module::module(&folder, &plan.doc, &plan.portable, quote!(crate::families::#name), links));
+        files.extend(module::module(
+            &folder,
+            &plan.doc,
+            &plan.portable,
+            quote!(crate::families::#name),
+            links,
+            surroundings,
+        ));
         files.extend(module::topics(&folder.join("reviewed"), std::iter::empty(), quote!()));
     }
     if !plans.is_empty() {

@@ -3,22 +3,25 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
+use super::manual::Notes;
 use super::tokens::{aliases, doc, ident, safety, span};
 use crate::resolve::plan::{Destroy, HandlePlan, Ownership};
 use crate::spec::Threads;
 
-/// A handle's type and the methods that every one of its kind has.
-pub fn handle(plan: &HandlePlan) -> TokenStream {
+/// A handle's type and the methods that every one of its kind has. `notes` are those of its hand-written ones.
+pub fn handle(plan: &HandlePlan, notes: &Notes<'_>) -> TokenStream {
     let name = ident(&plan.name);
-    let others: Vec<String> = plan.aliases.iter().filter(|alias| **alias != plan.name).cloned().collect();
-    let (doc, aliases, clone) = (doc(&plan.doc), aliases(&others), plan.clone.then(|| quote!(Clone,)));
+    let others: Vec<String> =
+        plan.aliases.iter().cloned().chain(notes.aliases()).filter(|it| *it != plan.name).collect();
+    let (doc, aliases, clone) = (doc(&notes.added_to(&plan.doc)), aliases(&others), plan.clone.then(|| quote!(Clone,)));
     let inner = match plan.owned.as_ref().map(|owned| owned.threads) {
         None => quote!(gpubind_support::#name),
         Some(Threads::Local) => quote!(gpubind_support::Owned<gpubind_support::OneThread>),
         Some(Threads::Send) => quote!(gpubind_support::Owned<gpubind_support::OneThreadAtATime>),
         Some(Threads::Sync) => quote!(gpubind_support::Owned<gpubind_support::AnyThread>),
     };
-    let methods = plan.owned.as_ref().map(methods).map(|methods| quote!(impl #name { #methods }));
+    let methods =
+        plan.owned.as_ref().map(methods).or_else(|| core_as_raw(plan)).map(|methods| quote!(impl #name { #methods }));
     let state = plan.owned.as_ref().and_then(|owned| owned.state.as_ref());
     let (repr, state) = (state.is_none().then(|| quote!(#[repr(transparent)])), state.into_iter());
     quote! {
@@ -30,6 +33,12 @@ pub fn handle(plan: &HandlePlan) -> TokenStream {
 
         #methods
     }
+}
+
+fn core_as_raw(plan: &HandlePlan) -> Option<TokenStream> {
+    let (about, c_type) = plan.as_raw.as_ref()?;
+    let (doc, c_type) = (doc(about), c_type.as_ref()?);
+    Some(quote!(#doc pub fn as_raw(&self) -> #c_type { gpubind_support::Handle::raw(&self.0) as #c_type }))
 }
 
 fn methods(owned: &Ownership) -> TokenStream {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::manual::ORIGINALS;
 use super::{Files, Surroundings, trampolines};
 use crate::resolve::plan::Plan;
 
@@ -45,6 +46,9 @@ gpubind-support = {{ version = "={VERSION}", path = "{support}" }}
 default = {default:?}
 {features}"#
     );
+    if surroundings.has_originals {
+        manifest += &for_originals();
+    }
     if !surroundings.is_member {
         manifest += "\n# This goes when you generate again after an enclosing Cargo.toml has named this folder.\n";
         manifest += "[workspace]\n";
@@ -58,6 +62,21 @@ default = {default:?}
         files.insert(Path::new("support").join(name), text);
     }
     files
+}
+
+/// What a checkout's manifest says so that the spec's hand-written files are compiled and edited where they are.
+fn for_originals() -> String {
+    format!(
+        r#"
+[lints.rust]
+unexpected_cfgs = {{ level = "warn", check-cfg = ["cfg({ORIGINALS})"] }}
+
+[[bench]]
+name = "originals"
+path = "../spec/originals.rs"
+bench = false
+"#
+    )
 }
 
 /// The manifest of the copy: the original's from its dependencies on, since the rest comes from its workspace.

@@ -3,8 +3,10 @@
 mod conversions;
 mod families;
 mod format;
+mod forwards;
 mod handles;
 mod manifest;
+mod manual;
 mod module;
 mod portable;
 pub mod sys;
@@ -20,6 +22,7 @@ use quote::quote;
 
 use crate::parallel;
 use crate::resolve::plan::Plan;
+pub use manual::COPIES;
 use tokens::ident;
 
 /// The text of each file of the crate, by its path in the output folder.
@@ -31,6 +34,8 @@ pub struct Surroundings {
     pub support: Option<&'static [(&'static str, &'static str)]>,
     /// Whether an enclosing package or workspace names it.
     pub is_member: bool,
+    /// Whether it is a checkout's, and made from the spec beside it.
+    pub has_originals: bool,
 }
 
 /// Emits the crate. The `sys` modules are half of it, and other threads write them.
@@ -46,24 +51,26 @@ fn all_but_sys(plan: &Plan, surroundings: &Surroundings) -> Files {
         let (feature, name) = (&library.name, ident(&library.name));
         modules.push(quote!(#[cfg(feature = #feature)] pub mod #name;));
         libraries.push(quote!(#[cfg(feature = #feature)] &#name::sys::LIBRARY));
-        files.extend(module::library(library));
+        files.extend(module::library(library, surroundings));
         files.extend(library.sys.exceptions.iter().flat_map(|plan| trampolines::files(&library.name, plan)));
     }
     if let Some(portable) = &plan.portable {
         let backends = &portable.backends;
         let any = quote!(#[cfg(any(#(feature = #backends),*))]);
         modules.push(quote!(#any mod common; #any pub mod portable;));
-        files.extend(portable::files(portable, &plan.families));
+        files.extend(portable::files(portable, &plan.families, surroundings));
     }
     modules.extend((!plan.families.is_empty()).then(|| {
         quote!(
             mod families;
         )
     }));
-    files.extend(families::files(&plan.families));
+    files.extend(families::files(&plan.families, surroundings));
+    files.extend(manual::files(plan, surroundings));
     let root = quote! {
         //! Bindings that `gpubind-gen` wrote from C headers and a reviewed spec: a module for each library.
         #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+        #![allow(clippy::duplicate_mod)]
 
         pub use gpubind_support::layout::Unaligned;
         pub use gpubind_support::loader::{Library, Release};

@@ -1,23 +1,25 @@
-//! The files of a module: its root, the hand-written files, and a file for each topic.
+//! The files of a module: its root and a file for each topic.
 
 use std::path::Path;
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
+use super::manual::{self, Notes};
 use super::tokens::{self, ident, module_doc};
-use super::{Files, conversions, families, format, handles, sys, types, wrappers};
+use super::{Files, Surroundings, conversions, families, format, forwards, handles, sys, types, wrappers};
 use crate::facts::Release;
-use crate::resolve::plan::{LibraryPlan, ManualPlan, Membership, ModulePlan, QuirkPlan};
+use crate::resolve::plan::{LibraryPlan, Membership, ModulePlan, QuirkPlan};
 use crate::resolve::sys::{Load, SysPlan};
 
 /// The files of a library's module, but for `sys`.
-pub fn library(plan: &LibraryPlan) -> Files {
+pub fn library(plan: &LibraryPlan, surroundings: &Surroundings) -> Files {
     let folder = Path::new("src").join(&plan.name);
     let by_topic = tokens::group(plan.wrappers.iter().map(|wrapper| (wrapper.topic.as_str(), wrapper)));
     let functions = by_topic.into_iter().map(|(topic, wrappers)| {
         (topic, tokens::functions(wrappers.into_iter().map(|it| (&it.signature, wrappers::wrapper(it)))))
     });
+    let functions = forwards::by_topic(&plan.module.forwards).chain(functions);
     let definitions = plan.module.types.iter().map(|it| (it.topic.as_str(), types::definition(it)));
     let definitions = definitions.chain(plan.quirks.iter().map(|it| (it.topic.as_str(), quirk(it))));
     let (tables, structs) =
@@ -41,7 +43,7 @@ pub fn library(plan: &LibraryPlan) -> Files {
         /// The C library: whether it loads, from which file, and which release it is.
         pub fn library() -> &'static crate::Library { &sys::LIBRARY }
     };
-    let mut files = module(&folder, &library_doc(plan), &plan.module, common, own);
+    let mut files = module(&folder, &library_doc(plan), &plan.module, common, own, surroundings);
     files.extend(reviewed);
     files.extend(loaded.map(|_| (folder.join("loaded.rs"), format::rust(loaded_constants(plan)))));
     files
@@ -101,26 +103,29 @@ pub fn raw(plan: &SysPlan) -> Files {
     sys::files(plan).into_iter().map(|(path, text)| (folder.join(path), text)).collect()
 }
 
-/// The root of a module, which has the submodule `reviewed`, and its hand-written files. `common` has its shared types.
-pub fn module(folder: &Path, doc: &str, plan: &ModulePlan, common: TokenStream, more: TokenStream) -> Files {
-    let doc = module_doc(doc);
-    let modules = plan.manual.iter().map(|file| ident(&file.module));
-    let exports = plan.manual.iter().filter(|file| !file.exports.is_empty()).map(|file| {
-        let (module, names) = (ident(&file.module), file.exports.iter().map(|name| ident(name)));
-        quote!(pub use #module::{#(#names),*};)
-    });
+/// The root of a module, which has the submodule `reviewed` and the hand-written ones. `common` has its shared types.
+pub fn module(
+    folder: &Path,
+    doc: &str,
+    plan: &ModulePlan,
+    common: TokenStream,
+    more: TokenStream,
+    surroundings: &Surroundings,
+) -> Files {
+    let doc = module_doc(&Notes::of_exports(plan).added_to(doc));
+    let (mounts, exports) = (manual::mounts(folder, &plan.manual, surroundings), manual::exports(plan));
     let shared = tokens::group(plan.shared.iter().map(|(name, public)| (*public, ident(name))));
     let shared = shared.into_iter().map(|(public, names)| {
         let visibility = tokens::visibility(public);
         quote!(#[allow(unused_imports)] #visibility use #common::{#(#names),*};)
     });
-    let handles = plan.handles.iter().map(handles::handle);
+    let handles = plan.handles.iter().map(|handle| handles::handle(handle, &Notes::of(plan, &handle.name)));
     let root = quote! {
         #doc
-        #(pub(crate) mod #modules;)*
+        #mounts
         mod reviewed;
 
-        #(#exports)*
+        #exports
         #[allow(unused_imports)]
         pub use reviewed::*;
         #(#shared)*
@@ -128,9 +133,7 @@ pub fn module(folder: &Path, doc: &str, plan: &ModulePlan, common: TokenStream, 
         #more
         #(#handles)*
     };
-    let mut files = Files::from([(folder.join("mod.rs"), format::rust(root))]);
-    files.extend(plan.manual.iter().map(|file| (folder.join(format!("{}.rs", file.module)), manual(file))));
-    files
+    Files::from([(folder.join("mod.rs"), format::rust(root))])
 }
 
 /// A folder with a file for each topic, and a root that holds `shared` and what they all import.
@@ -147,7 +150,7 @@ pub fn topics<'a>(folder: &Path, items: impl Iterator<Item = (&'a str, TokenStre
 
         use super::*;
         use core::time::Duration;
-        use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+        use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert};
 
         #shared
     };
@@ -155,27 +158,4 @@ pub fn topics<'a>(folder: &Path, items: impl Iterator<Item = (&'a str, TokenStre
         (folder.join(format!("{topic}.rs")), format::rust(quote!(use super::*; #(#items)*)))
     };
     topics.into_iter().map(file).chain([(folder.join("mod.rs"), format::rust(root))]).collect()
-}
-
-/// A hand-written file as it is, with the C functions behind its own and their releases, and `#[inline]` as on the rest.
-fn manual(plan: &ManualPlan) -> String {
-    let mut text = plan.source.text.clone();
-    let indent = |start: usize| " ".repeat(start - text[..start].rfind('\n').map_or(0, |at| at + 1));
-    let mut insertions = Vec::new();
-    for (summary_end, start, note) in &plan.notes {
-        let indent = indent(*start);
-        let lines = note.text.lines().map(|line| format!("/// {line}").trim_end().to_owned());
-        let doc = lines.collect::<Vec<_>>().join(&format!("\n{indent}"));
-        insertions.push(match summary_end {
-            Some(end) => (*end, format!("\n{indent}///\n{indent}{doc}")),
-            None => (*start, format!("{doc}\n{indent}")),
-        });
-        if !note.aliases.is_empty() {
-            insertions.push((*start, format!("#[doc(alias(\"{}\"))]\n{indent}", note.aliases.join("\", \""))));
-        }
-    }
-    insertions.extend(plan.not_inline.iter().map(|&start| (start, format!("#[inline]\n{}", indent(start)))));
-    insertions.sort_by_key(|(offset, _)| *offset);
-    insertions.iter().rev().for_each(|(offset, more)| text.insert_str(*offset, more));
-    text
 }

@@ -6,13 +6,13 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::tokens::{self, doc, ident, safety};
-use super::{Files, families, module, types};
+use super::{Files, Surroundings, families, forwards, module, types};
 use crate::resolve::plan::{CommonMethod, FamilyPlan, HandlePlan, PortablePlan, Receiver, Returned};
 
 const DOC: &str = "The same names as each backend's module, with the backend picked when the program runs.";
 
 /// The files of `portable` and of `common`.
-pub fn files(plan: &PortablePlan, families: &[FamilyPlan]) -> Files {
+pub fn files(plan: &PortablePlan, families: &[FamilyPlan], surroundings: &Surroundings) -> Files {
     let folder = Path::new("src/portable");
     let backends = plan.backends.iter().map(|backend| {
         let module = ident(backend);
@@ -32,8 +32,12 @@ pub fn files(plan: &PortablePlan, families: &[FamilyPlan]) -> Files {
     let definitions = plan.types.iter().map(|it| (it.topic.as_str(), types::definition(it)));
 
     let families = families::declarations(families, quote!(pub));
-    let mut files = module::module(folder, DOC, &plan.module, quote!(crate::common), families);
-    files.extend(module::topics(&folder.join("reviewed"), methods, shared));
+    let mut files = module::module(folder, DOC, &plan.module, quote!(crate::common), families, surroundings);
+    files.extend(module::topics(
+        &folder.join("reviewed"),
+        forwards::by_topic(&plan.module.forwards).chain(methods),
+        shared,
+    ));
     files.extend(module::topics(Path::new("src/common"), definitions, quote!()));
     files
 }

@@ -25,7 +25,7 @@ pub struct Verdict {
 
 /// The functions and methods of a module.
 pub struct Items<'a> {
-    /// The hand-written ones.
+    /// The hand-written ones, and those that forward to the ownership core.
     pub manual: Vec<&'a ManualFunction>,
     /// Those from roles.
     pub wrappers: &'a [Wrapper],

@@ -67,6 +67,9 @@ impl Handles {
         let mut handles = Self::default();
         for (name, plan) in common {
             names.claim(name, &name.place, errors);
+            if plan.as_raw.is_some() {
+                names.claim(&format!("{name}::as_raw"), &name.place, errors);
+            }
             handles.plans.push(plan.clone());
         }
         for (_, c_name, entry) in spec.topics.all(|topic| &topic.handles) {
@@ -98,7 +101,7 @@ impl Handles {
             });
         }
         for (name, plan) in common.iter().filter(|(name, _)| !handles.bindings.iter().any(|it| it.rust == name.value)) {
-            if plan.owned.is_some() {
+            if plan.owned.is_some() || plan.as_raw.is_some() {
                 errors.push(name.error(format!("`{}` binds no C type to the common handle `{name}`", spec.name)));
             }
         }
@@ -132,6 +135,7 @@ fn declare(name: &Text, entry: &HandleSpec) -> Result<HandlePlan, Diagnostic> {
         aliases: Vec::new(),
         clone: entry.clone,
         owned: (!entry.core).then_some(Ownership { threads, c_type: None, destroy: None, by_value, lent, state }),
+        as_raw: entry.as_raw.as_ref().map(|doc| (doc.value.clone(), None)),
     })
 }
 
@@ -154,6 +158,9 @@ fn bind(
     // Many libraries name only the struct, and pass pointers to it.
     let raw = if entry.by_value || is_word(own) { named.clone() } else { Type::Ptr(Box::new(named.clone())) };
     plan.aliases.push(c_name.value.clone());
+    if let Some((_, c_type)) = plan.as_raw.as_mut().filter(|_| !entry.context) {
+        c_type.get_or_insert_with(|| sys.rust_type(api, release, &raw));
+    }
     let Some(owned) = &mut plan.owned else {
         return entry
             .destroy

@@ -6,7 +6,7 @@ use super::portable::Shared;
 use super::shapes::{self, Declaration};
 use crate::diagnostic::Diagnostics;
 use crate::merge::Api;
-use crate::spec::{FunctionSpec, LibrarySpec, Text, Topics, WrapperSpec};
+use crate::spec::{FunctionSpec, HandleSpec, LibrarySpec, Text, Topics, WrapperSpec};
 
 /// Reports those of `keys` that are set.
 fn refuse(entry: &Text, keys: &[(&str, bool)], place: &str, errors: &mut Diagnostics) {
@@ -19,6 +19,9 @@ fn refuse(entry: &Text, keys: &[(&str, bool)], place: &str, errors: &mut Diagnos
 /// Checks `common/` or a family's folder.
 pub fn in_common(topics: &Topics, errors: &mut Diagnostics) {
     anywhere(topics, errors);
+    for (_, name, it) in topics.all(|topic| &topic.handles).filter(|(_, _, it)| !it.core) {
+        refuse(name, &core_methods(it), "without `core`", errors);
+    }
     for (_, name, entry) in shapes::entries(topics) {
         refuse(name, &c_side(entry), "in common/, which has no C names", errors);
     }
@@ -48,6 +51,7 @@ pub fn in_library(spec: &LibrarySpec, api: &Api, shared: &Shared<'_>, errors: &m
             let own = [("by_value", it.by_value), ("lent", it.lent), ("state", it.state.is_some())];
             refuse(c_name, &[&shape[..], &own].concat(), DECLARED, errors);
         }
+        refuse(c_name, &core_methods(it), "outside common/", errors);
         let is_core = common.map_or(it.core, |(_, plan)| plan.owned.is_none());
         refuse(c_name, &[("context", it.context && !is_core)], "on a handle that is not the core's", errors);
     }
@@ -98,6 +102,11 @@ pub fn once<'a>(names: impl Iterator<Item = &'a Text>, errors: &mut Diagnostics)
             errors.push(name.error(format!("`{name}` has two entries")).help(format!("the other is at {other}")));
         }
     }
+}
+
+/// The keys that give a core handle a method, and whether each is set.
+fn core_methods(entry: &HandleSpec) -> [(&'static str, bool); 2] {
+    [("close", entry.close.is_some()), ("as_raw", entry.as_raw.is_some())]
 }
 
 /// The keys that tie a type to C, and whether each is set.

@@ -8,7 +8,7 @@ use super::handles::Handles;
 use super::lost::Lost;
 use super::naming::Names;
 use super::needs::Needs;
-use super::plan::{Body, CratePlan, LibraryPlan, ModulePlan, Wrapper};
+use super::plan::{Body, CratePlan, LibraryPlan, Wrapper};
 use super::portable::Shared;
 use super::sys::SysPlan;
 use super::values::Scope;
@@ -47,6 +47,9 @@ pub fn plan<'a>(
         constants,
         types,
     };
+    for (_, path, _) in spec.topics.all(|topic| &topic.forwards) {
+        errors.push(path.error("`[forward]` belongs in common/"));
+    }
     for (_, path, _) in spec.topics.all(|topic| &topic.methods) {
         errors.push(path.error("`[method]` belongs in common/"));
     }
@@ -54,7 +57,7 @@ pub fn plan<'a>(
         errors.push(address.error(format!("no release has a type `{address}`")).suggest(address, api.types.keys()));
     }
     let files: Vec<&Manual> = shared.vendor_manual.iter().copied().chain(&spec.manual).collect();
-    let mut manual_plans = manual::plan(&files, &mut names, errors);
+    let manual_plans = manual::plan(&files, &mut names, errors);
 
     let quirks = quirks::plan(&spec.topics, &shared.quirks, &mut names, errors);
 
@@ -80,7 +83,8 @@ pub fn plan<'a>(
     scope.check_struct_bindings(failed.is_empty(), errors);
     wrappers.extend(lacking(spec, shared, &mut names, errors));
 
-    let items = Items::new(files.iter().flat_map(|file| &file.functions).collect(), &wrappers);
+    let written = || files.iter().flat_map(|file| &file.functions);
+    let items = Items::new(written().chain(shared.forwards.iter().map(|(it, _)| it)).collect(), &wrappers);
     // A wrapper that failed is missing from the items, and every mention of it would be one more error.
     let (mut follow_ups, lost, was_clean) = (Diagnostics::default(), Lost::new(errors, &failed), errors.is_empty());
     let (mut verdicts, mut reviewed) = (BTreeMap::new(), BTreeMap::new());
@@ -97,7 +101,6 @@ pub fn plan<'a>(
     }
     let coverage = coverage::rows(&scope, verdicts, &mut lock, errors);
     let origins = origins::collect(&scope, &items, &reviewed);
-    origins::annotate_manual(&mut manual_plans, items.manual, &[(None, &origins)]);
     origins::annotate_wrappers(&mut wrappers, &origins);
     for handle in &mut scope.handles.plans {
         if let Some(destroy) = handle.owned.as_mut().and_then(|owned| owned.destroy.as_mut()) {
@@ -110,8 +113,8 @@ pub fn plan<'a>(
     let settings = &spec.settings;
     let features: BTreeSet<String> =
         settings.depends.iter().chain(&settings.brings).map(|it| it.value.clone()).collect();
-    let shared = shared.type_names();
-    let mut module = ModulePlan { handles: handles.plans, types: own_types, shared, manual: manual_plans };
+    let mut module = shared.module(handles.plans, own_types, manual_plans);
+    origins::annotate_module(&mut module, written(), &[(None, &origins)]);
     shapes::add_aliases(&mut module.types, &tables);
     LibraryPlan {
         name: spec.name.clone(),

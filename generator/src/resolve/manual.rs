@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::naming::Names;
 use super::plan::ManualPlan;
 use crate::diagnostic::Diagnostics;
-use crate::spec::Manual;
+use crate::spec::{Manual, is_builtin};
 
 /// The modules that the generator itself writes next to the hand-written ones.
 const RESERVED: [&str; 2] = ["sys", "reviewed"];
@@ -24,10 +24,12 @@ pub fn plan(files: &[&Manual], names: &mut Names, errors: &mut Diagnostics) -> V
         }
         ManualPlan {
             module: file.module.clone(),
+            path: file.path.clone(),
+            is_builtin: is_builtin(&place),
             source: Arc::clone(&file.source),
             exports: file.exports.iter().map(|name| name.value.clone()).collect(),
             notes: Vec::new(),
-            not_inline: file.functions.iter().filter(|it| !it.inline).map(|it| it.path.place.range.start).collect(),
+            renames: file.renames.clone(),
         }
     };
     files.iter().map(plan).collect()

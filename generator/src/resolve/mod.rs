@@ -7,6 +7,7 @@ mod constants;
 mod coverage;
 pub(crate) mod ctype;
 mod families;
+mod forwards;
 mod gaps;
 mod handles;
 mod idle;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::SAFETY_HEADING;
 use super::coverage::Items;
-use super::plan::{Body, ManualPlan, Note, Origin, Origins, Wrapper};
+use super::plan::{Body, ModulePlan, Note, Origin, Origins, Wrapper};
 use super::review::Part;
 use super::values::Scope;
 use super::wrappers::Entry;
@@ -107,17 +107,22 @@ pub fn annotate_wrappers(wrappers: &mut [Wrapper], origins: &Origins) {
     }
 }
 
-/// Gives each public, hand-written function its note.
-pub fn annotate_manual<'a>(
-    plans: &mut [ManualPlan],
+/// Gives each of a module's forwarding methods and public, hand-written `functions` its note.
+pub fn annotate_module<'a>(
+    plan: &mut ModulePlan,
     functions: impl IntoIterator<Item = &'a ManualFunction>,
     modules: &[(Option<&str>, &Origins)],
 ) {
+    for forward in &mut plan.forwards {
+        let note = note(&format!("{}::{}", forward.owner, forward.signature.ident), modules);
+        add_to_doc(&mut forward.doc, &note);
+        forward.aliases = note.aliases;
+    }
     for function in functions.into_iter().filter(|function| function.public) {
         let (note, place) = (note(&function.path, modules), &function.path.place);
-        let plan = plans.iter_mut().find(|plan| Arc::ptr_eq(&plan.source, &place.source));
-        if let Some(plan) = plan.filter(|_| !note.text.is_empty()) {
-            plan.notes.push((function.summary_end, place.range.start, note));
+        let file = plan.manual.iter_mut().find(|file| Arc::ptr_eq(&file.source, &place.source));
+        if let Some(file) = file.filter(|_| !note.text.is_empty()) {
+            file.notes.push((function.path.value.clone(), note));
         }
     }
 }

@@ -3,11 +3,13 @@
 use super::adapters::Adapters;
 use super::handles::Handles;
 use super::naming::Names;
-use super::plan::{CommonMethod, HandlePlan, LibraryPlan, ModulePlan, Origins, PortablePlan, TypePlan};
+use super::plan::{
+    CommonMethod, Forward, HandlePlan, LibraryPlan, ManualPlan, ModulePlan, Origins, PortablePlan, TypePlan,
+};
 use super::shapes::{self, Declarations};
-use super::{common, manual, origins};
+use super::{common, forwards, manual, origins};
 use crate::diagnostic::Diagnostics;
-use crate::spec::{Common, Manual, Text};
+use crate::spec::{Common, Manual, ManualFunction, Text};
 
 /// What `common/` declares. The default is empty, for a library that is no backend.
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub struct Shared<'a> {
     pub handles: Vec<(Text, HandlePlan)>,
     /// Its methods, by path.
     pub methods: Vec<(Text, CommonMethod)>,
+    /// Its methods that only call the ownership core's.
+    pub forwards: Vec<(ManualFunction, Forward)>,
     /// The hand-written files of each backend's module.
     pub vendor_manual: Vec<&'a Manual>,
     /// The quirks that those files ask about, each with its topic.
@@ -37,8 +41,11 @@ impl<'a> Shared<'a> {
         let types = shapes::declare(&common.topics, &mut declarations, &mut names, errors);
         let handles = Handles::common(&common.topics, errors);
         let methods = common::methods(&common.topics, &handles, errors);
-        let functions = common.topics.all(|topic| &topic.functions).map(|(_, key, _)| key);
-        for key in functions.chain(common.topics.all(|topic| &topic.lacks).map(|(_, key, _)| key)) {
+        let forwards = forwards::plan(&common.topics, &handles, errors);
+        for (ManualFunction { path, .. }, forward) in &forwards {
+            names.claim_in(Some(&forward.topic), path, &path.place, errors);
+        }
+        for (_, key, _) in common.topics.all(|topic| &topic.lacks) {
             errors.push(key.error("this belongs in a library's folder"));
         }
         super::idle::in_common(&common.topics, errors);
@@ -50,14 +57,17 @@ impl<'a> Shared<'a> {
             names,
             handles,
             methods,
+            forwards,
             vendor_manual,
             quirks: super::quirks::declared(&common.topics, errors),
         }
     }
 
-    /// The names of its types, and whether users see each.
-    pub fn type_names(&self) -> Vec<(String, bool)> {
-        self.declarations.iter().map(|(name, entry)| ((*name).to_owned(), !entry.is_private())).collect()
+    /// The plan of a module that has these, and what all that implement this folder have.
+    pub fn module(&self, handles: Vec<HandlePlan>, types: Vec<TypePlan>, manual: Vec<ManualPlan>) -> ModulePlan {
+        let shared = self.declarations.iter().map(|(name, entry)| ((*name).to_owned(), !entry.is_private())).collect();
+        let forwards = self.forwards.iter().map(|(_, forward)| forward.clone()).collect();
+        ModulePlan { handles, types, shared, manual, forwards }
     }
 
     /// Plans the handles and the hand-written code of a module that stands for any of `libraries`.
@@ -68,10 +78,11 @@ impl<'a> Shared<'a> {
         errors: &mut Diagnostics,
     ) -> ModulePlan {
         let files: Vec<&Manual> = common.manual.iter().chain(&common.portable_manual).collect();
-        let mut manual = manual::plan(&files, &mut self.names, errors);
-        origins::annotate_manual(&mut manual, files.iter().flat_map(|file| &file.functions), &origins_of(libraries));
+        let manual = manual::plan(&files, &mut self.names, errors);
         let handles = self.handles.iter().map(|(_, plan)| plan.clone()).collect();
-        ModulePlan { handles, types: Vec::new(), shared: self.type_names(), manual }
+        let mut module = self.module(handles, Vec::new(), manual);
+        origins::annotate_module(&mut module, files.iter().flat_map(|file| &file.functions), &origins_of(libraries));
+        module
     }
 
     /// Plans `portable` over `backends`.

@@ -57,7 +57,7 @@ impl<'a> Draft<'_, 'a> {
         let (function, api) = (self.entry.function, scope.api);
         let mut request = self.request();
         let mut errors = Diagnostics::default();
-        check_names(scope, &request, &mut errors);
+        check_names(scope, &request, self.entry.spec.is_shared, &mut errors);
         errors.finish(())?;
 
         // With no reviewed ABI left, the plain one still gives the signature, so that programs keep compiling.
@@ -172,7 +172,7 @@ impl<'a> Draft<'_, 'a> {
 }
 
 /// Reports the handle and the parameters that the request names, but that do not exist.
-fn check_names(scope: &Scope<'_>, request: &Request<'_>, errors: &mut Diagnostics) {
+fn check_names(scope: &Scope<'_>, request: &Request<'_>, is_shared: bool, errors: &mut Diagnostics) {
     let function = request.function;
     if let Some(on) = request.on.filter(|on| scope.handles.named(on).is_none()) {
         errors.push(
@@ -182,7 +182,9 @@ fn check_names(scope: &Scope<'_>, request: &Request<'_>, errors: &mut Diagnostic
     let declarations = scope.api.releases.iter().filter_map(|facts| facts.functions.get(function.as_str()));
     let params: Vec<&str> = declarations.flat_map(|it| &it.signature.params).map(|param| param.name.as_str()).collect();
     for (key, _) in &request.roles {
-        for name in key.split('|').filter(|name| !params.contains(name)) {
+        // The other names in a shared review are other libraries'.
+        let is_known = is_shared && key.split('|').any(|name| params.contains(&name));
+        for name in key.split('|').filter(|name| !is_known && !params.contains(name)) {
             errors.push(key.error(format!("`{function}` has no parameter `{name}`")).suggest(name, &params));
         }
     }

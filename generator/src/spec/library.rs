@@ -26,6 +26,8 @@ pub struct Settings {
     pub portable: bool,
     /// The folder of `common/` whose types and code it shares with other backends' libraries of its kind.
     pub family: Option<Text>,
+    /// What stands before the name of each review in `common/`, or in its family's folder. Without it, it takes none.
+    pub prefix: Option<Text>,
     /// Patterns for enumerators that only count the others, so that their moving is no change.
     pub sentinels: Vec<Text>,
     /// Patterns for functions that programs do not call by name, which the coverage page counts apart.
@@ -110,6 +112,7 @@ impl ReadTable for Settings {
             default: table.or_default("default"),
             portable: table.or_default("portable"),
             family: table.optional("family"),
+            prefix: table.optional("prefix"),
             sentinels: table.or_default("sentinels"),
             internal: table.or_default("internal"),
             addresses: table.or_default("addresses"),

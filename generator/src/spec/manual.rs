@@ -1,6 +1,7 @@
 //! Hand-written wrappers: ordinary Rust files, read only for what they define and what they name.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
@@ -16,6 +17,8 @@ use crate::diagnostic::{Diagnostic, Located, Place, Source};
 pub struct Manual {
     /// The module's name: the file's, without `.rs`.
     pub module: String,
+    /// Its path in the spec.
+    pub path: PathBuf,
     /// The text, which is carried over as it is.
     pub source: Arc<Source>,
     /// The public items at its top level, which the library's module re-exports.
@@ -24,6 +27,8 @@ pub struct Manual {
     pub functions: Vec<ManualFunction>,
     /// The paths in its code; see [`Self::place`].
     pub mentions: Mentions,
+    /// For each name of `sys` in its text that an overlay has given to another ABI, the name that it means there.
+    pub renames: BTreeMap<String, String>,
 }
 
 /// A hand-written function or method.
@@ -35,27 +40,23 @@ pub struct ManualFunction {
     pub public: bool,
     /// Whether it is `unsafe`.
     pub is_unsafe: bool,
-    /// Whether it has an `inline` attribute.
-    pub inline: bool,
     /// Its signature.
     pub signature: syn::Signature,
-    /// The byte offset at which its documentation ends, or the part of it before the first heading.
-    pub summary_end: Option<usize>,
     /// The last segment of the name of each function and method that its body calls, if it is public.
     pub callees: BTreeSet<String>,
 }
 
 impl Manual {
-    /// Reads a file.
-    pub fn read(source: Arc<Source>) -> Result<Self, Diagnostic> {
+    /// Reads the file at `path` of a spec.
+    pub fn read(path: PathBuf, source: Arc<Source>) -> Result<Self, Diagnostic> {
         let located = |error: syn::Error| {
             Place { source: Arc::clone(&source), range: error.span().byte_range() }.error(error.to_string())
         };
         let tokens = source.text.parse::<TokenStream>().map_err(|error| located(error.into()))?;
         let file: syn::File = syn::parse2(tokens.clone()).map_err(located)?;
-        let module = super::stem(&source.path);
-        let mut manual =
-            Self { module, source, exports: Vec::new(), functions: Vec::new(), mentions: Mentions::read(tokens) };
+        let (module, mentions) = (super::stem(&path), Mentions::read(tokens));
+        let (exports, functions, renames) = Default::default();
+        let mut manual = Self { module, path, source, exports, functions, mentions, renames };
         file.items.iter().for_each(|item| manual.add_item(item));
         Ok(manual)
     }
@@ -80,7 +81,7 @@ impl Manual {
             Item::Trait(item) => (&item.vis, &item.ident),
             Item::Type(item) => (&item.vis, &item.ident),
             Item::Fn(item) => {
-                self.add_function("", &item.attrs, &item.vis, &item.sig, &item.block);
+                self.add_function("", &item.vis, &item.sig, &item.block);
                 (&item.vis, &item.sig.ident)
             }
             Item::Use(item) if is_public(&item.vis) => return self.add_uses(&item.tree),
@@ -97,7 +98,7 @@ impl Manual {
         let owner: String = owner.path.segments.last().iter().map(|last| format!("{}::", last.ident)).collect();
         for item in &block.items {
             if let syn::ImplItem::Fn(method) = item {
-                self.add_function(&owner, &method.attrs, &method.vis, &method.sig, &method.block);
+                self.add_function(&owner, &method.vis, &method.sig, &method.block);
             }
         }
     }
@@ -115,7 +116,6 @@ impl Manual {
     fn add_function(
         &mut self,
         owner: &str,
-        attributes: &[syn::Attribute],
         visibility: &syn::Visibility,
         signature: &syn::Signature,
         body: &syn::Block,
@@ -126,18 +126,9 @@ impl Manual {
             path: self.at(format!("{owner}{}", signature.ident), start),
             public,
             is_unsafe: matches!(signature.safety, syn::Safety::Unsafe(_)),
-            inline: attributes.iter().any(|attribute| attribute.path().is_ident("inline")),
             signature: signature.clone(),
-            summary_end: self.summary_end(attributes),
             callees: if public { callees(body.to_token_stream()) } else { BTreeSet::new() },
         });
-    }
-
-    fn summary_end(&self, attributes: &[syn::Attribute]) -> Option<usize> {
-        let ranges = attributes.iter().map(|attribute| attribute.span().byte_range());
-        let lines = ranges.filter_map(|range| Some((self.source.text[range.clone()].strip_prefix("///")?, range.end)));
-        let summary = lines.take_while(|(line, _)| !line.starts_with(" # "));
-        summary.filter(|(line, _)| !line.trim().is_empty()).last().map(|(_, end)| end)
     }
 
     fn export(&mut self, ident: &syn::Ident) {

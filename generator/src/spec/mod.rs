@@ -12,6 +12,7 @@ mod quirk;
 pub mod reader;
 mod role;
 mod scan;
+mod shared;
 mod strays;
 mod topic;
 mod tree;

@@ -23,10 +23,12 @@ pub struct Topic {
     pub results: Entries<ResultSpec>,
     /// Hooks, by `Type::method`.
     pub hooks: Entries<HookSpec>,
-    /// Reviews, by the C function's source name or by a pattern. Only in a library.
+    /// Reviews, by the C function's source name or by a pattern. In `common/`, by that name without its prefix.
     pub functions: Entries<FunctionSpec>,
     /// The methods that every backend has, by `Type::method`. Only in `common/`.
     pub methods: Entries<MethodSpec>,
+    /// The methods that only call the ownership core's, by `Type::method`. Only in `common/`.
+    pub forwards: Entries<ForwardSpec>,
     /// The common methods that this library cannot offer, each with the reason. Only in a library.
     pub lacks: Entries<Text>,
     /// What some releases do otherwise than their manual says, by the name that hand-written code asks for.
@@ -56,6 +58,10 @@ pub struct HandleSpec {
     pub lent: bool,
     /// The hand-written type of a second field.
     pub state: Option<Text>,
+    /// With `core`: the documentation of its method `close`, if it has one.
+    pub close: Option<Text>,
+    /// With `core`: that of `as_raw`, which gives the C handle in each backend's module.
+    pub as_raw: Option<Text>,
 }
 
 /// Which threads may use a handle.
@@ -133,6 +139,8 @@ pub struct FunctionSpec {
     pub raw: Option<Text>,
     /// Whether it is from the built-in spec, below a user's.
     pub is_builtin: bool,
+    /// Whether it is from `common/`, and so also has the names that other libraries give to the parameters.
+    pub is_shared: bool,
 }
 
 /// What roles say of a wrapper.
@@ -178,6 +186,19 @@ pub struct MethodSpec {
     pub safety: Option<Text>,
 }
 
+/// A method of a core handle that only calls one of the core's.
+#[derive(Clone, Debug)]
+pub struct ForwardSpec {
+    /// Such as `fn(&self, name: &str) -> Result<Function>`.
+    pub signature: Text,
+    /// The documentation.
+    pub doc: Text,
+    /// What the caller owes. It makes the method `unsafe`.
+    pub safety: Option<Text>,
+    /// The core's method, if it has another name.
+    pub to: Option<Text>,
+}
+
 impl ReadTable for Topic {
     fn read_table(table: &mut Table<'_>) -> Option<Self> {
         Some(Self {
@@ -190,6 +211,7 @@ impl ReadTable for Topic {
             hooks: table.or_default("hook"),
             functions: table.or_default("fn"),
             methods: table.or_default("method"),
+            forwards: table.or_default("forward"),
             lacks: table.or_default("lacks"),
             quirks: table.or_default("quirk"),
         })
@@ -210,6 +232,8 @@ impl ReadTable for HandleSpec {
             by_value: table.or_default("by_value"),
             lent: table.or_default("lent"),
             state: table.optional("state"),
+            close: table.prose("close"),
+            as_raw: table.prose("as_raw"),
         })
     }
 }
@@ -281,6 +305,7 @@ impl ReadTable for FunctionSpec {
             covered: table.optional("covered"),
             raw: table.prose("raw"),
             is_builtin: false,
+            is_shared: false,
             wrapper: WrapperSpec::read_table(table)?,
         })
     }
@@ -311,5 +336,12 @@ impl ReadTable for MethodSpec {
     fn read_table(table: &mut Table<'_>) -> Option<Self> {
         let (signature, doc, safety) = (table.required("signature"), table.required("doc"), table.prose("safety"));
         Some(Self { private: table.or_default("private"), signature: signature?, doc: doc?, safety })
+    }
+}
+
+impl ReadTable for ForwardSpec {
+    fn read_table(table: &mut Table<'_>) -> Option<Self> {
+        let (signature, doc, safety) = (table.required("signature"), table.required("doc"), table.prose("safety"));
+        Some(Self { to: table.optional("to"), signature: signature?, doc: doc?, safety })
     }
 }

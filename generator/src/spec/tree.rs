@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::overlay::{BASE_FILE, Under, read_settings};
 use super::reader::{Entries, ReadTable, Table, Text, read_text};
-use super::{Files, Layers, Lock, Manual, Settings, Topic, stem};
+use super::{Files, Layers, Lock, Manual, Settings, Topic, shared, stem};
 use crate::diagnostic::{Diagnostic, Diagnostics, Source};
 
 /// The file that makes a folder a library.
@@ -95,10 +95,15 @@ impl LibrarySpec {
 }
 
 /// The topic files of a folder, by their names without `.toml`.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Topics(pub Vec<(String, Topic)>);
 
 impl Topics {
+    fn with(mut self, more: Vec<(String, Topic)>) -> Self {
+        self.0.extend(more);
+        self
+    }
+
     /// One kind of entry from all the files, each with its topic's name.
     pub fn all<'a, T: 'a>(
         &'a self,
@@ -125,14 +130,17 @@ impl Spec {
             let message = format!("{} holds no library: no folder in it has a {SETTINGS_FILE}", folder.display());
             reader.errors.push(Diagnostic::new(message).help("name the spec's folder with `--spec`"));
         }
-        let mut libraries = Vec::from_iter(names.iter().filter_map(|name| reader.library(name, &names)));
+        let families = reader.marked("common", FAMILY_FILE);
+        let families = Vec::from_iter(families.iter().filter_map(|folder| reader.family(folder, &names)));
+        let mut libraries =
+            Vec::from_iter(names.iter().filter_map(|name| reader.library(name, &names, (&common, &families))));
         if let Some(under) = &mut reader.under {
             under.leave_out(own, &mut libraries, &names, reader.errors);
         }
-        let families = reader.marked("common", FAMILY_FILE);
-        let families = families.iter().filter_map(|folder| reader.family(folder, &names)).collect();
         let unused = reader.under.map(Under::finish).unwrap_or_default();
-        Self { common, families, libraries: in_dependency_order(libraries, errors), unused }
+        let spec = Self { common, families, libraries: in_dependency_order(libraries, errors), unused };
+        shared::check(&spec, errors);
+        spec
     }
 
     /// The library of that name.
@@ -178,14 +186,14 @@ impl Reader<'_, '_> {
 
     fn common(&mut self, folder: &Path) -> Common {
         Common {
-            topics: self.topics(folder),
+            topics: self.topics(folder, Topics::default()),
             manual: self.manual(&folder.join("manual")),
             vendor_manual: self.manual(&folder.join("manual/vendor")),
             portable_manual: self.manual(&folder.join("manual/portable")),
         }
     }
 
-    fn library(&mut self, name: &str, all: &[String]) -> Option<LibrarySpec> {
+    fn library(&mut self, name: &str, all: &[String], (common, families): (&Common, &[Family])) -> Option<LibrarySpec> {
         let (folder, file) = (self.own.shown(name), Path::new(name).join(SETTINGS_FILE));
         self.errors.keep(check_library_name(name, &folder))?;
         let source = self.own.has(&file).then(|| self.errors.keep(self.own.source(&file))).flatten();
@@ -197,7 +205,8 @@ impl Reader<'_, '_> {
             (Some(builtin), Some(own)) => read_settings(&builtin, &own, self.errors),
             (builtin, own) => builtin.or(own).and_then(|source| read_text::<Settings>(&source, self.errors)),
         };
-        let (topics, manual) = (self.topics(name.as_ref()), self.manual(&Path::new(name).join("manual")));
+        let taken = settings.as_ref().map(|settings| shared::reviews(settings, common, families)).unwrap_or_default();
+        let (topics, manual) = (self.topics(name.as_ref(), taken), self.manual(&Path::new(name).join("manual")));
         self.under = self.under.take().or(hidden);
         let own = self.errors.keep(read_lock(self.own, name))?;
         let builtin = self.errors.keep(builtin.map(|files| read_lock(files, name)).transpose())?;
@@ -222,16 +231,19 @@ impl Reader<'_, '_> {
         Some(Family { name, doc: settings?.doc.value, common, shared_manual })
     }
 
-    fn topics(&mut self, folder: &Path) -> Topics {
+    /// The topics in `folder`, with the reviews that it has `taken` from a shared one.
+    fn topics(&mut self, folder: &Path, taken: Topics) -> Topics {
         let own = read_topics(self.own, folder, self.errors);
-        let Some(under) = &mut self.under else { return own };
-        under.topics(folder, read_topics(under.files, folder, self.errors), own)
+        let Some(under) = &mut self.under else { return own.with(taken.0) };
+        let is_builtin = |(_, topic): &(_, Topic)| topic.functions.iter().all(|(_, entry)| entry.is_builtin);
+        let (builtin, users) = taken.0.into_iter().partition(is_builtin);
+        under.topics(folder, read_topics(under.files, folder, self.errors).with(builtin), own.with(users))
     }
 
     fn manual(&mut self, folder: &Path) -> Vec<Manual> {
         let own = read_manual(self.own, folder, self.errors);
         let Some(under) = &mut self.under else { return own };
-        under.manual(folder, read_manual(under.files, folder, self.errors), own)
+        under.manual(read_manual(under.files, folder, self.errors), own)
     }
 }
 
@@ -274,7 +286,7 @@ fn read_topics(spec: &Files, folder: &Path, errors: &mut Diagnostics) -> Topics 
 
 fn read_manual(spec: &Files, folder: &Path, errors: &mut Diagnostics) -> Vec<Manual> {
     let files = modules(spec, folder, "rs", errors);
-    files.iter().filter_map(|file| errors.keep(spec.source(file).and_then(Manual::read))).collect()
+    files.into_iter().filter_map(|file| errors.keep(spec.source(&file).and_then(|it| Manual::read(file, it)))).collect()
 }
 
 /// The files of one kind in `folder`. Each gives its name to a Rust module.

@@ -44,7 +44,9 @@ fn both_crates_work_from_a_git_url() -> Outcome {
         cargo
     };
 
-    stdout_of(cargo("").args(["install", "--debug", "--locked", "--root", "tools", "--git", &url, "generator"]))?;
+    let install = ["install", "--debug", "--locked", "--root", "tools", "--git", &url, "generator", "--config"];
+    // With other flags than the workspace's, they would all be compiled again.
+    stdout_of(cargo("").args(install).arg(needs::repository().join(".cargo/config.toml")))?;
     let mut generate = Command::new(project.path("tools/bin/gpubind-gen"));
     stdout_of(generate.current_dir(project.path("")).args(["--out", "some where/bindings"]))?;
     stdout_of(cargo("some where/bindings").arg("check"))?;
@@ -81,10 +83,7 @@ fn add_starts_an_overlay_and_report_only_reads_the_builtin_spec() -> Outcome {
     project.link("rocm", &needs::sdk("hip-7.1")?)?;
     project.run(&["add", "hip", "rocm"])?.says(&["built-in spec", "hip 7.1: already recorded"]);
     assert_eq!(Vec::from_iter(project.files("spec")?.into_keys()), [Path::new("gpubind.toml")]);
-    assert!(
-        project.files("generated/src")?
-            == project.files(&needs::repository().join("generated/src").to_string_lossy())?
-    );
+    project.has_our_output("generated/src")?;
     assert!(project.read("generated/Cargo.toml")?.contains("[workspace]"));
 
     project.write("Cargo.toml", "[workspace]\nmembers = [\"generated\"]\n")?;

@@ -22,6 +22,7 @@ mod init;
 mod installed;
 mod interrupted;
 mod keys;
+mod manual;
 mod migration;
 mod output;
 mod overlay;
@@ -47,6 +48,7 @@ fn main() {
         installed::trials,
         interrupted::trials,
         keys::trials,
+        manual::trials,
         migration::trials,
         output::trials,
         overlay::trials,

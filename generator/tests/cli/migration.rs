@@ -28,6 +28,7 @@ use gpubind_generated::{Result, hip};
 
 pub fn run(device: &hip::Device, stream: &hip::Stream) -> Result<(bool, i32, i32)> {
     hip::start_logs()?;
+    stream.clear(&mut stream.zeros(1)?)?;
     hip::enable_logging()?;
     let _ = (hip::sys::hipError_t::hipErrorTbd_r7_15, hip::sys::hipMemPoolTrimTo_r7_3);
     Ok((device.is_wide()?, stream.depth()?, stream.double_depth()?))
@@ -72,6 +73,8 @@ fn a_copy_keeps_what_the_user_added_and_its_output_compiles() -> Outcome {
     }
     project.edit("spec/hip/library.toml", r#""$CONDA_PREFIX/lib","#, r#""/srv/rocm/lib", "$CONDA_PREFIX/lib","#)?;
     project.edit("spec/hip/manual/driver.rs", "stream != sys::hipStreamPerThread", "!stream.is_null()")?;
+    // This review is now one that the vendors share.
+    project.edit("spec/hip/graph_building.toml", "name = \"add_empty\"", "name = \"add_empty\"\ndoc = \"My node.\"")?;
     let before = project.files("spec")?;
 
     // The crate stays in Cargo's target folder, so that it is checked again only when it changes.
@@ -90,7 +93,13 @@ fn a_copy_keeps_what_the_user_added_and_its_output_compiles() -> Outcome {
     ]);
 
     let after = project.files("spec")?;
-    let changed = ["hip/library.toml", "hip/manual/driver.rs", "hip/stream.toml"];
+    let changed = [
+        "common/manual/transfers.rs",
+        "hip/graph_building.toml",
+        "hip/library.toml",
+        "hip/manual/driver.rs",
+        "hip/stream.toml",
+    ];
     let own = ["hip/logs.toml", "hip/manual/twice.rs", "hip/releases/7.15.json", "hip/releases/7.3.json"];
     let own = own.into_iter().chain(["hiprtc/releases/7.15.json", "hiprtc/releases/7.3.json"]);
     let kept =
@@ -100,7 +109,10 @@ fn a_copy_keeps_what_the_user_added_and_its_output_compiles() -> Outcome {
     }
     let made = Vec::from_iter(after.keys().filter(|path| kept.clone().all(|(_, new)| new != **path)));
     let locks = ["hip/reviewed.lock", "hip/stream.toml", "hiprtc/reviewed.lock"];
-    assert_eq!(made, [["gpubind.toml", "hip/library.toml", "hip/manual/own_driver.rs"], locks].concat());
+    let common = ["common/manual/own_transfers.rs", "gpubind.toml"];
+    let hip = ["hip/graph_building.toml", "hip/library.toml", "hip/manual/own_driver.rs"];
+    assert_eq!(made, [&common[..], &hip, &locks].concat());
+    assert!(fs::read_to_string(out.join("src/hip/reviewed/graph_building.rs"))?.contains("My node."));
     assert_eq!(
         project.read("spec/hip/stream.toml")?.trim(),
         fs::read_to_string(path("copied/appended/hip/stream.toml"))?.trim()
@@ -131,8 +143,8 @@ fn an_unchanged_copy_leaves_nothing_however_it_was_saved() -> Outcome {
     project.refuses(&["generate", "--check"])?.says(&["spec is not migrated yet"]);
     assert!(!project.run(&[])?.says(&["spec: migrated"]).stderr.contains("was changed"));
     assert_eq!(paths(&project)?, ["gpubind.toml"]);
-    let ours = needs::repository().join("generated/src/occa");
-    assert!(project.files("generated/src/occa")? == project.files(&ours.to_string_lossy())?);
+    project.has_our_output("generated/src/occa")?;
+    project.has_our_output("generated/src/hand-written/occa")?;
     project.untouched(&mut project.command(&["generate", "--check"]), 0).map(drop)
 }
 

@@ -2,7 +2,7 @@
 
 use gpubind_tests::needs::{self, Outcome};
 
-use crate::harness::{Project, Run};
+use crate::harness::{Build, Project, Run};
 use crate::releases::dial;
 
 trials! {
@@ -125,10 +125,9 @@ fn names_that_the_user_published_keep_their_meaning() -> Outcome {
     add(&upstream, 2, &header("short"))?;
     add(&upstream, 3, &header("double"))?;
     upstream.edit("spec/dial/reviewed.lock", r#"["2.0"], ["3.0"]"#, r#"["2.0", "3.0"]"#)?;
-    let code = |short: &str, double: &str| {
-        format!("use super::sys;\npub(crate) type Both = (sys::dial_mark{short}, sys::dial_mark{double});\n")
-    };
-    upstream.write("spec/dial/manual/marks.rs", code("_r2_0", ""))?;
+    let code = "use super::sys::{self, dial_mark_r2_0};\n\
+        /// Both.\npub fn both() -> (dial_mark_r2_0, sys::dial_mark) {\n    (1_i16, 2_f64)\n}\n";
+    upstream.write("spec/dial/manual/marks.rs", code)?;
     is_clean(&upstream)?;
     assert!(output(&upstream)?.contains("type dial_mark = f64;"));
 
@@ -136,8 +135,19 @@ fn names_that_the_user_published_keep_their_meaning() -> Outcome {
     let types = output(&user)?;
     assert!(types.contains("type dial_mark = c_short;") && types.contains("type dial_mark_r3_0 = f64;"), "{types}");
     assert!(user.read("generated/src/dial/sys/functions.rs")?.contains("fn dial_set(to: c_short)"));
-    assert!(user.read("generated/src/dial/marks.rs")?.ends_with(&code("", "_r3_0")));
-    Ok(())
+
+    // Each file keeps its text, and the names in it their meaning.
+    user.write("spec/dial/library.toml", "default = true")?;
+    let own = "/// Mine.\npub fn mine() -> (super::sys::dial_mark, super::sys::dial_mark_r3_0) {\n    super::marks::both()\n}\n";
+    user.write("spec/dial/manual/mine.rs", own)?;
+    user.run(&[])?;
+    assert_eq!(user.read("generated/src/hand-written/dial/manual/marks.rs")?, code);
+    let test = "use gpubind_generated::dial;\n#[test]\nfn marks() {\n    assert_eq!([dial::both(), dial::mine()], [(1, 2.0); 2]);\n}\n";
+    user.write("names.rs", test)?;
+    let support = needs::repository().join("runtime/support");
+    upstream.copy(&support.join("src"), "support")?;
+    upstream.write("support.toml", std::fs::read(support.join("Cargo.toml"))?)?;
+    Build::new(&user, &[("names", user.path("names.rs"))])?.test("names", [])
 }
 
 fn a_review_of_the_same_function_stays_beside_the_builtin_one() -> Outcome {
@@ -189,7 +199,10 @@ fn an_entry_that_clashes_gives_way_and_is_named() -> Outcome {
     upstream.write("spec/dial/manual/zero.rs", "pub const ZERO: i64 = 0;\n")?;
     user.write("spec/dial/manual/none.rs", "pub const ZERO: u8 = 0;\n")?;
     user.run(&[])?.says(&["this whole file gives way", "spec/dial/manual/none.rs:1"]);
-    assert!(user.path("generated/src/dial/zero.rs").exists() && !user.path("generated/src/dial/none.rs").exists());
+    assert!(
+        user.path("generated/src/hand-written/dial/manual/zero.rs").exists()
+            && !user.path("generated/src/hand-written/dial/manual/none.rs").exists()
+    );
     Ok(())
 }
 
@@ -197,7 +210,11 @@ fn a_replacement_holds_until_the_builtin_one_changes() -> Outcome {
     let review = "[fn.dial_read]\ndoc = 'Mine.'\nparams = { value = 'out i64' }\n";
     for (file, text, output) in [
         ("spec/dial/values.toml", review, WRAPPERS),
-        ("spec/dial/manual/zero.rs", "/// Mine.\npub const ZERO: i64 = 0;\n", "generated/src/dial/zero.rs"),
+        (
+            "spec/dial/manual/zero.rs",
+            "/// Mine.\npub const ZERO: i64 = 0;\n",
+            "generated/src/hand-written/dial/manual/zero.rs",
+        ),
     ] {
         let (upstream, user) = projects()?;
         upstream.write(file, text.replace("Mine.", "Ours."))?;

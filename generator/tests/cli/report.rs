@@ -112,8 +112,9 @@ fn each_wrapper_names_its_functions_and_their_releases() -> Outcome {
     let text: Vec<u8> = project.files("generated/src/toy")?.into_values().flatten().collect();
     let text = String::from_utf8(text)?.split_whitespace().collect::<Vec<_>>().join(" ");
     for expected in [
-        "/// /// Calls `toySum`, on 1.0 to 2.0. #[doc(alias(\"toySum\"))] #[inline] pub fn sum3",
-        "/// Calls `toySecret`, on 1.0 to 2.0. #[doc(alias(\"toySecret\"))] #[inline] pub fn red_secret",
+        "//! - [`sum3()`]: Calls `toySum`, on 1.0 to 2.0.",
+        "#[doc(alias(\"toySum\"))] pub use extras::sum3;",
+        "//! - [`red_secret()`]: Calls `toySecret`, on 1.0 to 2.0.",
         "/// Does the job of `toyPlus`, on 1.0 to 2.0. #[doc(alias(\"toyAdd\", \"toyPlus\"))]",
         "/// Calls `toyShelfDestroy`, on 1.0 to 2.0. #[doc(alias(\"toyShelfDestroy\"))]",
         "/// Calls `toyPoke`, on 1.0 to 2.0. /// /// # Safety",

@@ -14,6 +14,8 @@ trials! {
     structs_that_hold_each_other_are_refused
     a_backend_has_each_common_method_or_says_why_not
     a_family_has_one_library_for_each_backend
+    a_method_that_only_forwards_is_generated
+    a_shared_review_serves_each_library_with_a_prefix
 }
 
 /// A file of the spec, some text in it, what is written instead, and what the error says.
@@ -159,5 +161,70 @@ fn a_family_has_one_library_for_each_backend() -> Outcome {
     project.refuses(&[])?.says(&["common/ has no family `sum`", "did you mean `sums`?"]);
     project.write("spec/second/library.toml", settings.replace("['tiny']", "[]"))?;
     project.refuses(&[])?.says(&["exactly one in `depends`"]);
+    Ok(())
+}
+
+fn a_method_that_only_forwards_is_generated() -> Outcome {
+    let project = Project::new()?;
+    add_backend(&project)?;
+    let entry = "[forward.'Device::twin']\nsignature = 'fn(&self, of: &Stream) -> Result<Stream>'\nto = 'copy'\ndoc = 'A twin.'";
+    project.write("spec/common/twins.toml", entry)?;
+    project.run(&[])?;
+    for module in ["tiny", "portable"] {
+        let text = project.read(&format!("generated/src/{module}/reviewed/twins.rs"))?;
+        assert!(text.contains("/// A twin.") && text.contains("self.0.copy(&of.0).map(Stream)"), "{text}");
+    }
+    for (old, new, message) in [
+        ("Device::", "Devise::", "`Devise` is not a common handle"),
+        ("::twin", "::label", "two items have the name `Device::label`"),
+        ("&self, ", "", "expected a signature such as"),
+        ("of: &Stream", "(a, b): (u8, u8)", "cannot be a Rust name"),
+        ("'copy'", "'copy()'", "`copy()` cannot be a Rust name"),
+    ] {
+        project.write("spec/common/twins.toml", entry.replace(old, new))?;
+        project.refuses(&[])?.says(&[message, "spec/common/twins.toml:"]);
+    }
+    project.remove("spec/common/twins.toml")?;
+    project.write("spec/tiny/twins.toml", entry)?;
+    project.refuses(&[])?.says(&["`[forward]` belongs in common/"]);
+    project.remove("spec/tiny/twins.toml")?;
+    project.edit("spec/tiny/device.toml", "context = true", "context = true\nclose = 'Ends it.'")?;
+    project.refuses(&[])?.says(&["`close` of `tinyContext` would have no effect outside common/"]);
+    Ok(())
+}
+
+fn a_shared_review_serves_each_library_with_a_prefix() -> Outcome {
+    let upstream = Project::new()?;
+    add_backend(&upstream)?;
+    upstream.edit(".sdk/tiny-1.0/tiny.h", "void tinyFlush", "void tinyWake(tinyContext context); void tinyFlush")?;
+    let review = "[fn.Wake]\ndoc = 'Wakes it.'\nparams = { 'handle|context' = 'self' }\nname = 'wake'";
+    upstream.write("spec/common/waking.toml", review)?;
+    upstream.refuses(&[])?.says(&["no library takes this review", "spec/common/waking.toml:1:"]);
+    upstream.edit("spec/tiny/library.toml", "portable = true", "portable = true\nprefix = 'tiny'")?;
+    upstream.run(&[])?;
+    let wrapper = "generated/src/tiny/reviewed/waking.rs";
+    assert!(upstream.read(wrapper)?.contains("sys::tinyWake("));
+    assert!(upstream.read("spec/tiny/reviewed.lock")?.contains("tinyWake"));
+
+    // An overlay replaces it for one library, under the name that it has there.
+    let user = Project::new()?.over(&upstream);
+    user.write("spec/gpubind.toml", "format = 1\nbuiltin = true\n[replace]\n")?;
+    user.write(
+        "spec/tiny/waking.toml",
+        review.replace("fn.", "fn.tiny").replace("Wakes", "Rouses").replace("handle|", ""),
+    )?;
+    let warning = user.run(&[])?.stderr;
+    let line = warning.lines().map(str::trim).find(|it| it.starts_with("\"tiny/fn.tinyWake")).ok_or(warning.clone())?;
+    user.write("spec/gpubind.toml", user.read("spec/gpubind.toml")? + line)?;
+    user.run(&[])?;
+    assert!(user.read(wrapper)?.contains("Rouses it.") && !user.read(wrapper)?.contains("Wakes it."));
+
+    for (old, new, message) in [
+        ("|context", "|device", "`tinyWake` has no parameter `handle`"),
+        ("Wake]", "Wait]", "no release has a function `tinyWait`"),
+    ] {
+        upstream.write("spec/common/waking.toml", review.replace(old, new))?;
+        upstream.refuses(&[])?.says(&[message]);
+    }
     Ok(())
 }

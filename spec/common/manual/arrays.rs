@@ -1,6 +1,6 @@
 //! Making arrays, and reaching their elements.
 
-use gpubind_support::{self as support, Error, ErrorKind, Handle, Result};
+use gpubind_support::{self as support, Error, ErrorKind, Result};
 
 pub use gpubind_support::spatial::ArrayShape;
 
@@ -10,6 +10,7 @@ use super::{
 };
 
 /// The bytes in an element.
+#[inline]
 #[track_caller]
 pub(crate) fn element_size(format: ArrayFormat, channels: u32) -> Result<usize> {
     let channel = match format {
@@ -24,6 +25,7 @@ pub(crate) fn element_size(format: ArrayFormat, channels: u32) -> Result<usize> 
 }
 
 /// What the driver is asked for, and the bytes in an element.
+#[inline]
 #[track_caller]
 fn describe(
     shape: ArrayShape,
@@ -48,6 +50,7 @@ fn describe(
 }
 
 /// Refuses the flags of an array that could not be zeroed.
+#[inline]
 #[track_caller]
 fn check_backed(flags: ArrayFlags) -> Result<()> {
     match flags.intersects(ArrayFlags::SPARSE | ArrayFlags::DEFERRED_MAPPING) {
@@ -56,6 +59,7 @@ fn check_backed(flags: ArrayFlags) -> Result<()> {
     }
 }
 
+#[inline]
 #[track_caller]
 fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidValue, message)
@@ -63,12 +67,14 @@ fn invalid(message: String) -> Error {
 
 impl Stream {
     /// Allocates an array whose elements have 1, 2 or 4 `channels` of `format`, and queues its zeroing.
+    #[inline]
     #[track_caller]
     pub fn array(&self, shape: ArrayShape, format: ArrayFormat, channels: u32) -> Result<Array> {
         self.array_with(shape, format, channels, ArrayFlags::empty())
     }
 
     /// As [`array`](Self::array), with further uses.
+    #[inline]
     #[track_caller]
     pub fn array_with(
         &self,
@@ -85,6 +91,7 @@ impl Stream {
     }
 
     /// Allocates a mipmapped array of up to [`ArrayShape::max_levels`] `levels`, and queues the zeroing of them all.
+    #[inline]
     #[track_caller]
     pub fn mipmapped_array(
         &self,
@@ -111,6 +118,7 @@ impl Device {
     ///
     /// No element may be read before it has been written. With [`ArrayFlags::SPARSE`] or
     /// [`ArrayFlags::DEFERRED_MAPPING`], none may be used at all unless memory is mapped there.
+    #[inline]
     #[track_caller]
     pub unsafe fn uninit_array(
         &self,
@@ -130,6 +138,7 @@ impl Device {
     /// # Safety
     ///
     /// As for [`uninit_array`](Self::uninit_array), for every level.
+    #[inline]
     #[track_caller]
     pub unsafe fn uninit_mipmapped_array(
         &self,
@@ -153,35 +162,6 @@ impl Device {
     }
 }
 
-impl Array {
-    /// The device that holds it.
-    pub fn device(&self) -> Device {
-        Device(self.0.device().clone())
-    }
-
-    /// Its kind and size.
-    pub fn shape(&self) -> ArrayShape {
-        self.0.shape()
-    }
-
-    /// All its elements, to read.
-    pub fn region(&self) -> Region<'_> {
-        self.0.region()
-    }
-
-    /// All its elements, to write.
-    pub fn region_mut(&mut self) -> RegionMut<'_> {
-        self.0.region_mut()
-    }
-
-    /// Drops it. If nothing else holds it, it reports what waiting for its work and freeing it gave, which a drop
-    /// cannot.
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-}
-
 impl support::Sealed for Array {}
 
 impl AsRegion for Array {
@@ -193,34 +173,5 @@ impl AsRegion for Array {
 impl AsRegionMut for Array {
     fn as_region_mut(&mut self) -> RegionMut<'_> {
         self.region_mut()
-    }
-}
-
-impl MipmappedArray {
-    /// The device that holds it.
-    pub fn device(&self) -> Device {
-        Device(self.0.device().clone())
-    }
-
-    /// The kind and size of its first level.
-    pub fn shape(&self) -> ArrayShape {
-        self.0.shape()
-    }
-
-    /// How many levels it has.
-    pub fn levels(&self) -> u32 {
-        self.0.levels()
-    }
-
-    /// One level, counted from 0, which keeps the whole alive. Work on one level does not wait for work on another.
-    #[track_caller]
-    pub fn level(&self, level: u32) -> Result<Array> {
-        self.0.level(level).map(Array)
-    }
-
-    /// Drops it, and reports what a drop cannot; see [`Array::close`].
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
     }
 }

@@ -1,11 +1,9 @@
 //! Making graphs, and replaying them.
 
 pub use gpubind_support::GraphNode;
-use gpubind_support::{
-    AsView, AsViewMut, Buffer, Error, ErrorKind, Handle, KernelArgs, LaunchConfig, Pod, Queue, Result,
-};
+use gpubind_support::{Buffer, Error, ErrorKind, Handle, Pod, Result};
 
-use super::{Capture, CaptureStatus, Device, Function, Graph, GraphExec, Stream, UserObject};
+use super::{Capture, CaptureStatus, Device, Graph, UserObject};
 use crate::common::AllocationNode;
 
 impl Device {
@@ -19,57 +17,20 @@ impl Device {
         capture.0.finish().map(Graph)
     }
 
-    /// Makes a graph with no nodes.
-    #[track_caller]
-    pub fn graph(&self) -> Result<Graph> {
-        self.0.graph().map(Graph)
-    }
-
     /// Wraps a value for [`Graph::retain`]. After the last clone and the last graph that retains it, the driver drops
-    /// the value, perhaps later and on a thread of its own, under the rules of [`Stream::callback`].
+    /// the value, perhaps later and on a thread of its own, under the rules of [`Stream::callback`](super::Stream::callback).
     #[track_caller]
     pub fn user_object(&self, value: impl Send + 'static) -> Result<UserObject> {
         gpubind_support::UserObject::new(&self.0, Box::new(value)).map(UserObject)
     }
 }
 
-impl UserObject {
-    /// Drops this clone. If nothing else holds the object, it reports what releasing it gave, which a drop cannot.
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-}
-
 impl Capture {
     /// The driver's number for this capture, which no other in the process has. A spoilt capture has none.
+    #[inline]
     #[track_caller]
     pub fn id(&self) -> Result<Option<u64>> {
         self.status_and_id().map(|(status, id)| (status == CaptureStatus::Active).then_some(id))
-    }
-
-    /// Records a [`Stream::copy`]. One between the memory of two devices is `Unsupported`.
-    #[track_caller]
-    pub fn copy<T: Pod>(&self, source: &impl AsView<T>, destination: &mut impl AsViewMut<T>) -> Result<()> {
-        self.0.copy(source.as_view(), destination.as_view_mut())
-    }
-
-    /// Records a [`Stream::fill`].
-    #[track_caller]
-    pub fn fill<T: Pod>(&self, destination: &mut impl AsViewMut<T>, value: T) -> Result<()> {
-        self.0.fill(destination.as_view_mut(), value)
-    }
-
-    /// Records a [`Stream::launch`], with the values that the arguments have now. It is `Unsupported` on a release
-    /// that cannot capture one.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Stream::launch`], at every replay, whatever the buffers hold by then.
-    #[track_caller]
-    pub unsafe fn launch(&self, function: &Function, config: LaunchConfig, args: impl KernelArgs) -> Result<()> {
-        // SAFETY: the caller owes the same.
-        unsafe { self.0.launch(&function.0, config, args) }
     }
 }
 
@@ -99,60 +60,5 @@ impl Graph {
         let address = self.allocation_parameters(node)?.address();
         // SAFETY: the node allocates `len` elements there, and the caller owes the rest.
         Ok((node, unsafe { self.0.allocated(node, address, len)? }))
-    }
-
-    /// A copy that can be edited apart. It uses the same memory and closures, but has [nodes of its
-    /// own](Self::counterpart).
-    #[track_caller]
-    pub fn try_clone(&self) -> Result<Graph> {
-        self.0.try_clone().map(Graph)
-    }
-
-    /// This graph's copy of a node of the graph that it was [cloned](Self::try_clone) from.
-    #[track_caller]
-    pub fn counterpart(&self, original: GraphNode) -> Result<GraphNode> {
-        self.0.counterpart(original)
-    }
-
-    /// A copy of the graph that a node embeds. Editing it does not change this one.
-    #[track_caller]
-    pub fn child(&self, node: GraphNode) -> Result<Graph> {
-        self.0.child(node).map(Graph)
-    }
-
-    /// Prepares the graph, as it is now, for [`Stream::replay`].
-    ///
-    /// # Errors
-    ///
-    /// `InvalidValue` if two nodes race. The message names them.
-    #[track_caller]
-    pub fn instantiate(&self) -> Result<GraphExec> {
-        self.0.instantiate().map(GraphExec)
-    }
-
-    /// Drops the graph. Unless a [`GraphExec`] holds it, it reports what destroying it gave, which a drop cannot.
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-}
-
-impl GraphExec {
-    /// Drops it, and reports what waiting for its replays and destroying it gave, which a drop cannot.
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
-    }
-}
-
-impl Stream {
-    /// Queues a graph of this device's. It is ordered against all other work on its buffers, and its own other replays.
-    ///
-    /// # Errors
-    ///
-    /// `InvalidState` if a [`HostRead`](super::HostRead) or [`HostWrite`](super::HostWrite) conflicts with the graph.
-    #[track_caller]
-    pub fn replay(&self, graph: &GraphExec) -> Result<()> {
-        self.0.replay(&graph.0)
     }
 }

@@ -12,6 +12,7 @@ impl Linker {
     /// # Safety
     ///
     /// `data` must be a whole, undamaged output of the vendor's compiler, of that `kind`: the offsets in it are trusted.
+    #[inline]
     #[track_caller]
     pub unsafe fn add_data(&mut self, kind: LinkerInput, data: &[u8]) -> Result<()> {
         let (image, name) = (Image::new(data)?, self.0.name_input());
@@ -33,6 +34,7 @@ impl Linker {
     }
 
     /// Links the inputs into an image for [`Device::load_module`](super::Device::load_module).
+    #[inline]
     #[track_caller]
     pub fn link(mut self) -> Result<Vec<u8>> {
         let (address, size) = on_deep_stack(|| self.complete()).map_err(|error| self.0.log().explain(error))?;
@@ -41,11 +43,5 @@ impl Linker {
         }
         // SAFETY: the driver keeps these bytes until the linker is destroyed, which happens after the copy.
         Ok(unsafe { std::slice::from_raw_parts(address as *const u8, size) }.to_vec())
-    }
-
-    /// Drops it, and reports what destroying it gave, which a drop cannot.
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
     }
 }

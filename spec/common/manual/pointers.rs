@@ -25,6 +25,7 @@ impl Device {
     /// # Safety
     ///
     /// If the address is in memory of the driver's, that is not freed before the call returns, nor its free queued.
+    #[inline]
     #[track_caller]
     pub unsafe fn pointer_attributes_at(&self, address: u64) -> Result<Option<PointerAttributes>> {
         // SAFETY: the caller owes the same.
@@ -53,6 +54,7 @@ impl Device {
     }
 
     /// The caller has borrowed the range.
+    #[inline]
     fn attributes_of_range(&self, start: usize, bytes: usize) -> Result<RangeAttributes> {
         let ask = |attribute, count| {
             let mut values = vec![MemoryLocation::NOWHERE; count];

@@ -8,36 +8,11 @@ pub use gpubind_support::spatial::{AsRegion, AsRegionMut, Axis, Extent, PitchedB
 use super::{Capture, Stream};
 
 impl Stream {
-    /// Allocates a grid of zeroed elements in one, two or three dimensions, whose rows the driver pads.
-    #[track_caller]
-    pub fn pitched_zeros<T: Pod>(&self, extent: impl Into<Extent>) -> Result<PitchedBuffer<T>> {
-        self.0.pitched_zeros(extent.into())
-    }
-
-    /// Queues a copy between two regions whose extents are equal, and whose elements have one size.
-    ///
-    /// Each side is in a buffer of any kind, a pitched buffer, an array, a mipmap level or a slice, and one may be
-    /// another device's. A slice passes through the stream's pinned memory as in [`upload_into`](Self::upload_into) and
-    /// [`download_into`](Self::download_into), so it is free when the call returns. Other copies are one driver call.
-    ///
-    /// Two kinds of copy between arrays, which drivers get wrong, pass through that memory too: from one layer or face
-    /// to another of the same array, and between several layers of a 1D array and another kind of array.
-    #[track_caller]
-    pub fn copy_region(&self, source: &impl AsRegion, destination: &mut impl AsRegionMut) -> Result<()> {
-        self.0.copy_region(source.as_region(), destination.as_region_mut())
-    }
-
     /// Queues a copy of `data`, as it is now, which holds the rows of `destination` one after another.
     #[track_caller]
     pub fn upload_region<T: Pod>(&self, data: &[T], destination: &mut impl AsRegionMut) -> Result<()> {
         let destination = destination.as_region_mut();
         self.0.copy_region(Region::from_slice(data, destination.extent())?, destination)
-    }
-
-    /// Blocks as [`download`](Self::download) does, and returns the rows of `source` one after another.
-    #[track_caller]
-    pub fn download_region<T: Pod>(&self, source: &impl AsRegion) -> Result<Vec<T>> {
-        self.0.download_region(source.as_region())
     }
 
     /// Queues the writing of `value`, which has the size of an element, to a region of a buffer or an array.

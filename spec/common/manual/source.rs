@@ -17,6 +17,7 @@ impl Device {
     ///
     /// If the source is wrong, the error's kind is `Compilation` and it carries the compiler's log.
     /// The compiler runs inside this process and reads the files that the source includes, so it is no sandbox.
+    #[inline]
     #[track_caller]
     pub fn compile(&self, source: &str) -> Result<Module> {
         self.compile_with(source, &CompileOptions::new())

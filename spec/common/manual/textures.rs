@@ -45,6 +45,7 @@ pub enum TextureSource {
 }
 
 impl TextureSource {
+    #[inline]
     fn flatten(self) -> TexelMemory {
         let mut raw = TexelMemory::default();
         match self {
@@ -64,6 +65,7 @@ impl TextureSource {
         raw
     }
 
+    #[inline]
     fn of(raw: &TexelMemory) -> Option<Self> {
         Some(match raw.kind? {
             TexelKind::Array => Self::Array(raw.array?),
@@ -128,6 +130,7 @@ impl Device {
     }
 
     /// Refuses what the driver would ignore for an array of this shape, number of levels and size of element.
+    #[inline]
     #[track_caller]
     fn check_sampling(
         &self,
@@ -150,6 +153,7 @@ impl Device {
     /// # Safety
     ///
     /// `source` must be what `used` reads, and any `view` must fit it.
+    #[inline]
     #[track_caller]
     unsafe fn texture(
         &self,
@@ -172,6 +176,7 @@ impl Device {
 
 impl Array {
     /// A texture over it. A setting that the driver would ignore is `Unsupported`.
+    #[inline]
     #[track_caller]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture> {
         self.device().check_sampling(sampler, None, (self.shape(), 1, self.0.element_size()))?;
@@ -186,6 +191,7 @@ impl Array {
     /// The view's format must have elements, or blocks, of the array's element size, and be one that the vendor has:
     /// HIP has no block formats. Its sizes, levels and layers must be the array's. Drivers do not promise to check
     /// that.
+    #[inline]
     #[track_caller]
     pub unsafe fn texture_with_view(&self, sampler: &Sampler, view: &TextureView) -> Result<Texture> {
         self.device().check_sampling(sampler, Some(view), (self.shape(), 1, self.0.element_size()))?;
@@ -194,6 +200,7 @@ impl Array {
     }
 
     /// A surface over it. It must have [`ArrayFlags::SURFACE`](super::ArrayFlags::SURFACE).
+    #[inline]
     #[track_caller]
     pub fn surface(&self) -> Result<Surface> {
         // SAFETY: the surface is over this array, which is live.
@@ -203,6 +210,7 @@ impl Array {
 
 impl MipmappedArray {
     /// A texture over all its levels. `sampler` needs normalized coordinates, and a last level.
+    #[inline]
     #[track_caller]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture> {
         self.device().check_sampling(sampler, None, (self.shape(), self.levels(), self.0.element_size()))?;
@@ -215,6 +223,7 @@ impl MipmappedArray {
     /// # Safety
     ///
     /// As for [`Array::texture_with_view`].
+    #[inline]
     #[track_caller]
     pub unsafe fn texture_with_view(&self, sampler: &Sampler, view: &TextureView) -> Result<Texture> {
         self.device().check_sampling(sampler, Some(view), (self.shape(), self.levels(), self.0.element_size()))?;
@@ -226,6 +235,7 @@ impl MipmappedArray {
 
 impl Texture {
     /// Asks the driver for the memory that it reads.
+    #[inline]
     #[track_caller]
     pub fn source(&self) -> Result<TextureSource> {
         match TextureSource::of(&self.texel_memory()?) {
@@ -236,27 +246,17 @@ impl Texture {
 
     /// The number that a kernel gets. One that finds it in memory needs the texture as an
     /// [`Indirect`](super::Indirect).
+    #[inline]
     pub fn device_handle(&self) -> u64 {
         self.0.raw() as u64
-    }
-
-    /// Drops it. Unless a graph holds it, it reports what waiting for its launches and destroying it gave.
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
     }
 }
 
 impl Surface {
     /// The number that a kernel gets; see [`Texture::device_handle`].
+    #[inline]
     pub fn device_handle(&self) -> u64 {
         self.0.raw() as u64
-    }
-
-    /// Drops it, and reports what a drop cannot; see [`Texture::close`].
-    #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.0.close()
     }
 }
 

@@ -3,7 +3,7 @@
 use gpubind_support::{Device, Result};
 
 /// cuBLAS reports a device that it has no kernels for by itself.
-pub(super) fn check(_: &Device) -> Result<()> {
+pub(crate) fn check(_: &Device) -> Result<()> {
     Ok(())
 }
 
@@ -12,7 +12,7 @@ pub(super) fn check(_: &Device) -> Result<()> {
 /// # Safety
 ///
 /// The handle is alive.
-pub(super) unsafe fn keep_sums_wide(handle: usize) -> Result<()> {
+pub(crate) unsafe fn keep_sums_wide(handle: usize) -> Result<()> {
     // SAFETY: the caller owes the same.
     unsafe { super::reviewed::forbid_narrow_sums(handle) }
 }

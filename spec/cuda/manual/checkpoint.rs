@@ -10,6 +10,7 @@ use super::reviewed::lock_within;
 /// [`unlock_process`](super::unlock_process).
 ///
 /// It gives up after any `timeout`, which is rounded up to milliseconds, and must be at most `u32::MAX` of them.
+#[inline]
 #[track_caller]
 pub fn lock_process(pid: u32, timeout: Option<Duration>) -> Result<()> {
     // The driver takes 0 for no limit.

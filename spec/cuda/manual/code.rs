@@ -2,13 +2,10 @@
 
 use std::ptr::null_mut;
 
-use gpubind_support::{self as support, Buffer, Handle, Log, Pod, Result, Use, convert, on_deep_stack};
+use gpubind_support::{self as support, Handle, Log, Result, Use, convert, on_deep_stack};
 
 use super::sys::{self, CUjit_option};
 use super::{Device, Function, JitOptions, Kernel, KernelLibrary, Linker, Module, function_name};
-
-pub(crate) type RawLibrary = sys::CUlibrary;
-pub(crate) type RawKernel = sys::CUkernel;
 
 /// The driver cuts its messages off after this many bytes.
 const LOG_BYTES: usize = 16 << 10;
@@ -21,6 +18,7 @@ struct Jit {
 }
 
 impl Jit {
+    #[inline]
     fn new(options: &JitOptions) -> Self {
         let log = Log::with_room(LOG_BYTES);
         let number = |value: Option<u32>| value.map(|value| value as usize);
@@ -37,6 +35,7 @@ impl Jit {
         Self { keys, values, log }
     }
 
+    #[inline]
     fn arguments(&mut self) -> (u32, *mut CUjit_option, *mut *mut std::ffi::c_void) {
         (self.keys.len() as u32, self.keys.as_mut_ptr(), self.values.as_mut_ptr().cast())
     }
@@ -48,6 +47,7 @@ impl Device {
     /// # Safety
     ///
     /// As for [`load_module`](Self::load_module).
+    #[inline]
     #[track_caller]
     pub unsafe fn load_module_with(&self, image: &[u8], options: &JitOptions) -> Result<Module> {
         let (mut jit, mut module) = (Jit::new(options), null_mut());
@@ -62,12 +62,14 @@ impl Device {
     }
 
     /// A linker with no inputs yet.
+    #[inline]
     #[track_caller]
     pub fn linker(&self) -> Result<Linker> {
         self.linker_with(&JitOptions::new())
     }
 
     /// Like [`linker`](Self::linker), with options for the inputs that are PTX.
+    #[inline]
     #[track_caller]
     pub fn linker_with(&self, options: &JitOptions) -> Result<Linker> {
         let _current = self.0.enter()?;
@@ -86,6 +88,7 @@ impl Module {
     /// All its kernels, in no set order. It needs CUDA 12.4.
     ///
     /// Under lazy loading, call [`Function::load`] before asking one for its limits or its constant memory.
+    #[inline]
     #[track_caller]
     pub fn functions(&self) -> Result<Vec<Function>> {
         let mut handles = vec![0; self.function_count()?];
@@ -103,6 +106,7 @@ impl Module {
 
 impl Function {
     /// The module that it is in.
+    #[inline]
     pub fn module(&self) -> Module {
         Module(self.0.module())
     }
@@ -120,6 +124,7 @@ impl KernelLibrary {
     }
 
     /// The library as a module of `device`, which keeps it loaded.
+    #[inline]
     #[track_caller]
     pub fn module(&self, device: &Device) -> Result<Module> {
         let mut module = null_mut();
@@ -130,19 +135,11 @@ impl KernelLibrary {
         convert::here(placed).map(Module)
     }
 
-    /// # Safety
-    ///
-    /// `work` must give the address and size of one of this library's variables, in the current context.
+    /// What tracks the work on its kernels and variables on `device`.
+    #[inline]
     #[track_caller]
-    pub(crate) unsafe fn find_variable<'a, T: Pod>(
-        &self,
-        device: &Device,
-        name: &str,
-        _: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce(usize) -> Result<(usize, usize)>,
-    ) -> Result<Buffer<T>> {
-        // SAFETY: the library's variables on a device are those of its module there.
-        unsafe { self.module(device)?.0.global_by(name, |symbol| work(symbol.as_ptr() as usize)) }
+    pub(crate) fn tracker(&self, device: &Device) -> Result<support::Module> {
+        Ok(self.module(device)?.0)
     }
 }
 
@@ -158,6 +155,7 @@ impl Kernel {
     }
 
     /// Loads it on a device, ready to launch.
+    #[inline]
     #[track_caller]
     pub fn function(&self, device: &Device) -> Result<Function> {
         let (module, mut function) = (self.library().module(device)?, null_mut());

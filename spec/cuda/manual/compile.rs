@@ -20,6 +20,7 @@ impl Device {
     /// Like [`compile`](Self::compile), with headers, macros and compiler options.
     ///
     /// It makes machine code if NVRTC knows the device. For a newer device it makes PTX, which the driver finishes.
+    #[inline]
     #[track_caller]
     pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Module> {
         let capability = self.capability()?;

@@ -31,6 +31,7 @@ pub struct Coredump {
 
 impl Coredump {
     /// The settings that new contexts start with.
+    #[inline]
     #[track_caller]
     pub fn global() -> Result<Self> {
         Device::count()?;
@@ -38,11 +39,13 @@ impl Coredump {
     }
 
     /// Makes these the [`global`](Self::global) settings.
+    #[inline]
     #[track_caller]
     pub fn set_global(&self) -> Result<()> {
         self.write(&Self::global()?, sys::cuCoredumpSetAttributeGlobal)
     }
 
+    #[inline]
     #[track_caller]
     fn read(get: Access) -> Result<Self> {
         let (mut enabled, mut file, mut flags) = ([0], [0; NAME_BYTES], [0; 4]);
@@ -57,6 +60,7 @@ impl Coredump {
     }
 
     /// Sets only what differs from `old`, since the driver refuses to set what a variable has fixed.
+    #[inline]
     #[track_caller]
     fn write(&self, old: &Self, set: Access) -> Result<()> {
         let mut file = convert::c_path(&self.file)?.into_bytes_with_nul();
@@ -78,6 +82,7 @@ impl Coredump {
     }
 }
 
+#[inline]
 #[track_caller]
 fn call(access: Access, setting: Setting, value: &mut [u8]) -> Result<()> {
     #[repr(align(8))]
@@ -92,6 +97,7 @@ fn call(access: Access, setting: Setting, value: &mut [u8]) -> Result<()> {
 
 impl Device {
     /// What happens when one of its kernels faults.
+    #[inline]
     #[track_caller]
     pub fn coredump(&self) -> Result<Coredump> {
         let _current = self.0.enter()?;
@@ -99,6 +105,7 @@ impl Device {
     }
 
     /// Changes [`coredump`](Self::coredump), for every user in this process.
+    #[inline]
     #[track_caller]
     pub fn set_coredump(&self, settings: &Coredump) -> Result<()> {
         settings.write(&self.coredump()?, sys::cuCoredumpSetAttribute)

@@ -14,8 +14,6 @@ use super::sys::{self, CUmem_advise, CUmemLocationType, CUresult};
 pub(crate) type RawStream = sys::CUstream;
 pub(crate) type RawEvent = sys::CUevent;
 pub(crate) type RawModule = sys::CUmodule;
-pub(crate) type RawFunction = sys::CUfunction;
-pub(crate) type RawGraph = sys::CUgraph;
 pub(crate) type RawGraphExec = sys::CUgraphExec;
 
 pub(crate) struct Cuda;
@@ -24,25 +22,36 @@ pub(crate) static DRIVER: Cuda = Cuda;
 
 impl Device {
     /// The device's primary context, which lasts as long as this device or anything made from it.
+    #[inline]
     pub fn as_raw_context(&self) -> sys::CUcontext {
         self.0.context() as sys::CUcontext
     }
 }
 
+#[inline]
 pub(crate) fn names_one_stream(stream: RawStream) -> bool {
     stream != sys::CU_STREAM_PER_THREAD
 }
 
+/// CUDA lists nothing but variables as such.
+#[inline]
+pub(crate) fn refuse_descriptor(_: &CStr) -> Result<()> {
+    Ok(())
+}
+
+#[inline]
 fn is(error: &Error, status: CUresult) -> bool {
     error.code() == Some(status.0.into())
 }
 
 /// Whether the driver lacks the function, as opposed to having refused the call.
+#[inline]
 fn is_missing(error: &Error) -> bool {
     error.kind() == ErrorKind::Unsupported && error.code().is_none()
 }
 
 /// A device, or the host for `None`: as CUDA 12.2 and later name it, and as earlier releases do.
+#[inline]
 fn location(device: Option<RawDevice>) -> (sys::CUmemLocation, c_int) {
     let mut location = sys::CUmemLocation { type_: CUmemLocationType::CU_MEM_LOCATION_TYPE_HOST, ..Default::default() };
     let Some(device) = device else { return (location, sys::CU_DEVICE_CPU) };
@@ -51,12 +60,14 @@ fn location(device: Option<RawDevice>) -> (sys::CUmemLocation, c_int) {
     (location, device.id)
 }
 
+#[inline]
 unsafe extern "C" fn on_callback(_: RawStream, status: CUresult, token: *mut c_void) {
     run_callback(token.addr(), status.0.into());
 }
 
 /// A thread that had no context keeps the device's. Another context stays on the driver's stack, and is not set again by
 /// its handle, since its owner may have destroyed it.
+#[inline]
 #[cold]
 #[track_caller]
 unsafe fn displace(current: sys::CUcontext, device: &RawDevice) -> Result<Option<i32>> {

@@ -7,11 +7,11 @@ use gpubind_support::{self as support, AtHome, Handle, Result, Use, convert};
 use super::reviewed::{describe_resources, split_by_count};
 use super::{Device, GreenContext, Multiprocessors, SplitFlags, Stream, sys};
 
-pub(super) const UNITS: &str = "multiprocessors";
+pub(crate) const UNITS: &str = "multiprocessors";
 
 /// How the driver knows some multiprocessors.
 #[derive(Clone)]
-pub(super) struct Resources {
+pub(crate) struct Resources {
     /// The driver's bytes. Every release has this size and the count in this place, and writes no link to another.
     raw: sys::CUdevResource,
     /// The handle that was asked, to which those bytes may refer.
@@ -19,6 +19,7 @@ pub(super) struct Resources {
 }
 
 impl Multiprocessors {
+    #[inline]
     fn of(device: &support::Device, raw: sys::CUdevResource, source: Arc<dyn Send + Sync>) -> Self {
         // SAFETY: all its bytes are initialised, and the member is a number.
         let count = unsafe { raw.anon0.sm.smCount };
@@ -29,6 +30,7 @@ impl Multiprocessors {
     ///
     /// The driver rounds the size up to what the device needs. To split a part again, make a green context of it and
     /// ask that for its [`multiprocessors`](GreenContext::multiprocessors).
+    #[inline]
     #[track_caller]
     pub fn split(&self, groups: u32, at_least: u32, flags: SplitFlags) -> Result<(Vec<Self>, Option<Self>)> {
         let mut made = groups.min(self.count());
@@ -42,6 +44,7 @@ impl Multiprocessors {
 
     /// Splits off groups of exactly these sizes, which the device must allow, and gives them with the rest, if any.
     /// A size of 0 takes as many as can be had.
+    #[inline]
     #[track_caller]
     pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
         let (mut parts, mut rest) = self.room(sizes.len())?;
@@ -54,6 +57,7 @@ impl Multiprocessors {
     }
 
     /// Enters the device, and makes room for the results of a split.
+    #[inline]
     #[track_caller]
     fn room(&self, groups: usize) -> Result<(Vec<sys::CUdevResource>, sys::CUdevResource)> {
         let _current = self.device.enter()?;
@@ -61,6 +65,7 @@ impl Multiprocessors {
         Ok((vec![Default::default(); groups], Default::default()))
     }
 
+    #[inline]
     fn divided(&self, parts: Vec<sys::CUdevResource>, rest: sys::CUdevResource) -> (Vec<Self>, Option<Self>) {
         let part = |raw| Self::of(&self.device, raw, self.resources.source.clone());
         (parts.into_iter().map(part).collect(), Some(part(rest)).filter(|rest| rest.count() > 0))
@@ -85,6 +90,7 @@ impl Device {
     ///
     /// The driver keeps a small descriptor of them until the process ends. While a capture is open the error is
     /// `InvalidState`.
+    #[inline]
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
         self.check_parts(parts)?;

@@ -22,7 +22,7 @@ const HIP_RUNTIME: &str = "\
 #endif
 ";
 
-pub(super) const STAND_INS: [(&str, &str); 2] =
+pub(crate) const STAND_INS: [(&str, &str); 2] =
     [("hip/hip_runtime.h", HIP_RUNTIME), ("hip/hip_fp16.h", "#include <cuda_fp16.h>\n")];
 
 /// The toolkit's headers that kernels often include. Every release has the first.
@@ -32,8 +32,9 @@ const TOOLKIT: [&str; 4] = ["cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cuda_ru
 const NEARBY: [&str; 3] = ["../include", "../../include", "../../cuda_runtime/include"];
 
 /// The folder of the toolkit's headers, if they are installed. Those that came with NVRTC fit it best.
+#[inline]
 #[track_caller]
-pub(super) fn folder() -> Result<Option<PathBuf>> {
+pub(crate) fn folder() -> Result<Option<PathBuf>> {
     let file = nvrtc::library().path()?;
     // Only a link is resolved: on Windows that gives a path in which `..` means nothing.
     let file = file.read_link().and_then(|_| file.canonicalize()).unwrap_or_else(|_| file.to_owned());
@@ -44,7 +45,8 @@ pub(super) fn folder() -> Result<Option<PathBuf>> {
 }
 
 /// Says what to install, if a compilation failed for want of one of the toolkit's headers.
-pub(super) fn explain(error: Error) -> Error {
+#[inline]
+pub(crate) fn explain(error: Error) -> Error {
     let log = error.log().unwrap_or_default();
     let Some(header) = TOOLKIT.iter().find(|header| log.contains(&format!("open source file \"{header}\""))) else {
         return error;

@@ -8,12 +8,12 @@ use super::{Capture, ClusterAxis, Function, LaunchAttribute, LaunchOptions, sys}
 
 /// CUDA refuses a grid that is too large by itself.
 #[inline]
-pub(super) fn check_grid(_: &LaunchConfig) -> Result<()> {
+pub(crate) fn check_grid(_: &LaunchConfig) -> Result<()> {
     Ok(())
 }
 
 /// Lends `work` the address of the driver's struct for a launch.
-pub(super) fn with_raw_config<R>(
+pub(crate) fn with_raw_config<R>(
     config: LaunchConfig,
     options: &LaunchOptions,
     stream: usize,
@@ -75,6 +75,7 @@ impl Capture {
 
 impl Function {
     /// The cluster that every launch of it has, if its source or [`set_cluster`](Self::set_cluster) gave one.
+    #[inline]
     #[track_caller]
     pub fn cluster(&self) -> Result<Option<Dim3>> {
         let (x, y) = (self.cluster_extent(ClusterAxis::Width)?, self.cluster_extent(ClusterAxis::Height)?);
@@ -82,6 +83,7 @@ impl Function {
     }
 
     /// Sets or takes back the [`cluster`](Self::cluster). One that its source gave cannot be changed.
+    #[inline]
     #[track_caller]
     pub fn set_cluster(&self, blocks: Option<Dim3>) -> Result<()> {
         let Dim3 { x, y, z } = blocks.unwrap_or(Dim3::new(0, 0, 0));

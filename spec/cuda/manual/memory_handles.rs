@@ -5,13 +5,10 @@ use gpubind_support::{Result, convert};
 use super::sys::{self, CUmemorytype, CUpointer_attribute};
 use super::{Device, MemoryType, PointerFacts};
 
-pub(crate) type RawMemoryPool = sys::CUmemoryPool;
-pub(crate) type RawPhysicalMemory = sys::CUmemGenericAllocationHandle;
-pub(crate) type RawExternalMemory = sys::CUexternalMemory;
-
 pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = false;
 
 impl Device {
+    #[inline]
     #[track_caller]
     pub(crate) unsafe fn pointer_facts(&self, address: usize) -> Result<PointerFacts> {
         let mut attributes = [

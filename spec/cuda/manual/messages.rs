@@ -25,6 +25,7 @@ pub struct Subscription(Owned<AnyThread>);
 
 impl DriverLog {
     /// The present end of the log.
+    #[inline]
     #[track_caller]
     pub fn new() -> Result<Self> {
         Device::count()?;
@@ -35,6 +36,7 @@ impl DriverLog {
     }
 
     /// The messages from this place on, one to a line. It moves past them.
+    #[inline]
     #[track_caller]
     pub fn read(&mut self) -> Result<String> {
         Device::count()?;
@@ -89,17 +91,20 @@ impl Device {
 
 impl Subscription {
     /// Drops it, and reports the error that dropping it would ignore.
+    #[inline]
     #[track_caller]
     pub fn close(self) -> Result<()> {
         self.0.close()
     }
 }
 
+#[inline]
 fn end_log(raw: usize) -> Result<()> {
     // SAFETY: `Owned` calls this once, with the handle that it was given.
     unsafe { sys::cuLogsUnregisterCallback(raw as _) }
 }
 
+#[inline]
 fn end_budget(raw: usize) -> Result<()> {
     let mut device = 0;
     // SAFETY: `Owned` calls this once, with the handle that it was given and with its device current.
@@ -109,6 +114,7 @@ fn end_budget(raw: usize) -> Result<()> {
     }
 }
 
+#[inline]
 unsafe extern "C" fn on_message(token: *mut c_void, level: sys::CUlogLevel, message: *mut c_char, length: usize) {
     if message.is_null() {
         return;
@@ -119,6 +125,7 @@ unsafe extern "C" fn on_message(token: *mut c_void, level: sys::CUlogLevel, mess
     Listener::notify(token.addr(), &(level, text));
 }
 
+#[inline]
 unsafe extern "C" fn on_notification(
     info: *mut sys::CUasyncNotificationInfo,
     token: *mut c_void,

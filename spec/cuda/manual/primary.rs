@@ -7,6 +7,7 @@ use super::{AccessPolicy, CacheAccess, Device, sys};
 impl Device {
     /// Whether anything in this process holds the primary context of the device at that position. Asking does not
     /// create the context, as [`new`](Self::new) would.
+    #[inline]
     #[track_caller]
     pub fn is_active(ordinal: usize) -> Result<bool> {
         let count = Self::count()?;

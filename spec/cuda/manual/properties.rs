@@ -6,6 +6,7 @@ use super::{Device, DeviceAttribute as A, DeviceProperties, sys};
 
 impl Device {
     /// What the device is and can do. For a single fact, [`attribute`](Self::attribute) is cheaper.
+    #[inline]
     #[track_caller]
     pub fn properties(&self) -> Result<DeviceProperties> {
         let _current = self.0.enter()?;
@@ -139,13 +140,15 @@ impl Device {
     }
 
     /// The compute capability as the compiler numbers it: 86 for 8.6.
+    #[inline]
     #[track_caller]
-    pub(super) fn capability(&self) -> Result<i32> {
+    pub(crate) fn capability(&self) -> Result<i32> {
         let (major, minor) = (self.attribute(A::ComputeCapabilityMajor)?, self.attribute(A::ComputeCapabilityMinor)?);
         Ok(major.saturating_mul(10).saturating_add(minor))
     }
 
     /// The LUID and the node mask, which only Windows has.
+    #[inline]
     #[track_caller]
     fn adapter(&self) -> Result<([u8; 8], u32)> {
         let (mut luid, mut mask) = ([0u8; 8], 0);
@@ -159,6 +162,7 @@ impl Device {
         convert::number(self.attribute(attribute)?)
     }
 
+    #[inline]
     #[track_caller]
     fn dim3(&self, [x, y, z]: [A; 3]) -> Result<Dim3> {
         convert::dim3([self.attribute(x)?, self.attribute(y)?, self.attribute(z)?])
@@ -169,6 +173,7 @@ impl Device {
         optional(self.required(attribute))
     }
 
+    #[inline]
     #[track_caller]
     fn flag(&self, attribute: A) -> Result<Option<bool>> {
         Ok(optional(self.attribute(attribute))?.map(|value| value != 0))

@@ -6,6 +6,7 @@ use super::{Device, DeviceFlags, sys};
 
 impl Device {
     /// An identifier that no other device has. Each partition of a divided GPU has its own.
+    #[inline]
     #[track_caller]
     pub fn uuid(&self) -> Result<[u8; 16]> {
         let _current = self.0.enter()?;
@@ -16,6 +17,7 @@ impl Device {
     }
 
     /// Replaces the device's settings, for every user in this process. At most one may be for scheduling.
+    #[inline]
     #[track_caller]
     pub fn set_flags(&self, flags: DeviceFlags) -> Result<()> {
         // Every context maps host memory, and the flag is not among those that a primary context takes.

@@ -6,14 +6,12 @@ use gpubind_support::{Result, Word};
 use super::driver::Cuda;
 use super::sys::{self, CUmemorytype};
 
-pub(crate) type RawArray = sys::CUarray;
-pub(crate) type RawMipmappedArray = sys::CUmipmappedArray;
-
 /// The widest access that `cuMemAllocPitch` can be asked to align rows for.
 const WIDEST_ACCESS: u32 = 16;
 
 /// The tag of one side, and its host address, device address and array, of which two are null.
-fn located(side: &Endpoint) -> (CUmemorytype, *mut std::ffi::c_void, sys::CUdeviceptr, RawArray) {
+#[inline]
+fn located(side: &Endpoint) -> (CUmemorytype, *mut std::ffi::c_void, sys::CUdeviceptr, sys::CUarray) {
     let (tag, [host, device, array]) = match side.storage {
         Storage::Host => (CUmemorytype::CU_MEMORYTYPE_HOST, [side.address, 0, 0]),
         Storage::Device => (CUmemorytype::CU_MEMORYTYPE_DEVICE, [0, side.address, 0]),
@@ -39,6 +37,7 @@ macro_rules! described {
 }
 
 /// A copy that is not between peers, as CUDA takes it.
+#[inline]
 pub(crate) fn copy_parameters(copy: &RawCopy) -> sys::CUDA_MEMCPY3D {
     described!(copy as sys::CUDA_MEMCPY3D)
 }

@@ -7,26 +7,27 @@ use super::{TensorElement, TensorInterleave, TensorL2Promotion, TensorSwizzle};
 /// How a tensor lies in device memory, and how its tiles lie in shared memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TensorLayout {
-    pub(super) element: TensorElement,
-    pub(super) shape: Vec<u64>,
+    pub(crate) element: TensorElement,
+    pub(crate) shape: Vec<u64>,
     strides: Option<Vec<u64>>,
-    pub(super) steps: Vec<u32>,
-    pub(super) interleave: TensorInterleave,
-    pub(super) swizzle: TensorSwizzle,
-    pub(super) l2_promotion: TensorL2Promotion,
-    pub(super) nan_fill: bool,
+    pub(crate) steps: Vec<u32>,
+    pub(crate) interleave: TensorInterleave,
+    pub(crate) swizzle: TensorSwizzle,
+    pub(crate) l2_promotion: TensorL2Promotion,
+    pub(crate) nan_fill: bool,
 }
 
 /// What a tensor needs of its memory.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Footprint {
+pub(crate) struct Footprint {
     /// The bytes from its first element to the end of its last.
-    pub(super) extent: u64,
-    pub(super) alignment: usize,
+    pub(crate) extent: u64,
+    pub(crate) alignment: usize,
 }
 
 impl TensorLayout {
     /// A tensor without gaps. `shape` counts the elements in 1 to 5 dimensions, **starting with the innermost**.
+    #[inline]
     pub fn new(element: TensorElement, shape: &[u64]) -> Self {
         Self {
             element,
@@ -41,12 +42,14 @@ impl TensorLayout {
     }
 
     /// The bytes from one index to the next, for each dimension but the innermost. Each is a multiple of 16.
+    #[inline]
     #[must_use]
     pub fn with_strides(self, bytes: &[u64]) -> Self {
         Self { strides: Some(bytes.to_vec()), ..self }
     }
 
     /// Has a tile take only every so many elements, from 1 to 8, in each dimension.
+    #[inline]
     #[must_use]
     pub fn with_steps(self, steps: &[u32]) -> Self {
         Self { steps: steps.to_vec(), ..self }
@@ -56,32 +59,37 @@ impl TensorLayout {
     ///
     /// CUDA does not say whether the innermost dimension then counts elements or groups. The memory must have room for
     /// the larger of the two, which is groups.
+    #[inline]
     #[must_use]
     pub fn with_interleave(self, interleave: TensorInterleave) -> Self {
         Self { interleave, ..self }
     }
 
     /// Has tiles shuffled in shared memory.
+    #[inline]
     #[must_use]
     pub fn with_swizzle(self, swizzle: TensorSwizzle) -> Self {
         Self { swizzle, ..self }
     }
 
     /// Has the L2 cache fetch more at a time.
+    #[inline]
     #[must_use]
     pub fn with_l2_promotion(self, l2_promotion: TensorL2Promotion) -> Self {
         Self { l2_promotion, ..self }
     }
 
     /// Has what lies outside the tensor read as NaN, and not as zero.
+    #[inline]
     #[must_use]
     pub fn with_nan_fill(self, nan_fill: bool) -> Self {
         Self { nan_fill, ..self }
     }
 
     /// The strides, with a last one that makes the array never empty, and what the tensor needs of its memory.
+    #[inline]
     #[track_caller]
-    pub(super) fn measure(&self) -> Result<(Vec<u64>, Footprint)> {
+    pub(crate) fn measure(&self) -> Result<(Vec<u64>, Footprint)> {
         let rank = self.shape.len();
         if !(1..=5).contains(&rank) || self.shape.contains(&0) {
             return Err(invalid(format!("a tensor has 1 to 5 dimensions, none of them empty, not {:?}", self.shape)));
@@ -113,6 +121,7 @@ impl TensorLayout {
     }
 }
 
+#[inline]
 fn bits(element: TensorElement) -> u64 {
     use TensorElement::*;
     match element {
@@ -125,12 +134,14 @@ fn bits(element: TensorElement) -> u64 {
     }
 }
 
+#[inline]
 #[track_caller]
-pub(super) fn check_length(what: &str, given: usize, wanted: usize) -> Result<()> {
+pub(crate) fn check_length(what: &str, given: usize, wanted: usize) -> Result<()> {
     if given == wanted { Ok(()) } else { Err(invalid(format!("this tensor needs {wanted} {what}, but got {given}"))) }
 }
 
+#[inline]
 #[track_caller]
-pub(super) fn invalid(message: String) -> Error {
+pub(crate) fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidValue, message)
 }

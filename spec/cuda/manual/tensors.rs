@@ -145,6 +145,7 @@ impl TensorMap {
     }
 
     /// The encoded map, for a kernel that reads it from memory. Lend the tensor with [`Indirect`](super::Indirect).
+    #[inline]
     pub fn as_bytes(&self) -> &[u8; 128] {
         &self.encoded.0
     }
@@ -179,6 +180,7 @@ fn hold<T: Pod>(memory: View<'_, T>, Footprint { extent, alignment }: Footprint)
     Ok((address, Described::new(memory)))
 }
 
+#[inline]
 #[track_caller]
 fn spatial_rank(layout: &TensorLayout) -> Result<usize> {
     match layout.shape.len() {

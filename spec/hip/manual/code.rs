@@ -1,19 +1,16 @@
 //! HIP's side of libraries and the linker, and code that is compiled into the program.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result, Use, convert};
 
-use super::driver::refuse_descriptor;
 use super::reviewed::parameter_of;
 use super::{Device, Function, Kernel, KernelLibrary, Linker, SETTERS_KNOW_ONLY_MODULES, sys};
 
-pub(crate) type RawLibrary = sys::hipLibrary_t;
-pub(crate) type RawKernel = sys::hipKernel_t;
-
 impl Device {
     /// A linker with no inputs yet. It needs HIP 6.4.
+    #[inline]
     #[track_caller]
     pub fn linker(&self) -> Result<Linker> {
         let _current = self.0.enter()?;
@@ -32,6 +29,7 @@ impl Device {
     ///
     /// `stub` must be such an address. Its code must stay loaded until the kernel and the graphs that use it are
     /// dropped, and their work has ended.
+    #[inline]
     #[track_caller]
     pub unsafe fn registered_function(&self, stub: *const c_void) -> Result<Function> {
         let _current = self.0.enter()?;
@@ -66,6 +64,7 @@ impl Device {
 
 impl Function {
     /// The `(offset, size)` in bytes of a parameter, counted from 0. One past the last is an `InvalidValue` error.
+    #[inline]
     #[track_caller]
     pub fn parameter(&self, index: usize) -> Result<(usize, usize)> {
         let _current = self.0.device().enter()?;
@@ -91,8 +90,9 @@ impl Function {
 
 impl KernelLibrary {
     /// What tracks the work on its kernels and variables. HIP has no module for it, and nothing hands the null one out.
+    #[inline]
     #[track_caller]
-    fn tracker(&self, device: &Device) -> Result<support::Module> {
+    pub(crate) fn tracker(&self, device: &Device) -> Result<support::Module> {
         if device.0 != *self.0.device() {
             let message = format!("HIP builds a library for one device; load it again on {}", device.0);
             return Err(Error::new(ErrorKind::Unsupported, message));
@@ -100,26 +100,11 @@ impl KernelLibrary {
         // SAFETY: the null module is never given to HIP.
         unsafe { self.0.module(&device.0, || Ok(0)) }
     }
-
-    /// # Safety
-    ///
-    /// `work` must give the address and size of one of this library's variables.
-    #[track_caller]
-    pub(crate) unsafe fn find_variable<'a, T: Pod>(
-        &self,
-        device: &Device,
-        name: &str,
-        _: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce(usize) -> Result<(usize, usize)>,
-    ) -> Result<Buffer<T>> {
-        let find = |symbol: &CStr| refuse_descriptor(symbol).and_then(|()| work(symbol.as_ptr() as usize));
-        // SAFETY: the variable lives as long as the library, which the tracker keeps.
-        unsafe { self.tracker(device)?.global_by(name, find) }
-    }
 }
 
 impl Kernel {
     /// Readies it to launch on `device`, which must be the one that loaded the library.
+    #[inline]
     #[track_caller]
     pub fn function(&self, device: &Device) -> Result<Function> {
         let _current = device.0.enter()?;
@@ -128,24 +113,28 @@ impl Kernel {
     }
 
     /// [`Function::max_threads_per_block`] of its [`function`](Self::function).
+    #[inline]
     #[track_caller]
     pub fn max_threads_per_block(&self, device: &Device) -> Result<u32> {
         self.function(device)?.max_threads_per_block()
     }
 
     /// [`Function::registers`] of its [`function`](Self::function).
+    #[inline]
     #[track_caller]
     pub fn registers(&self, device: &Device) -> Result<u32> {
         self.function(device)?.registers()
     }
 
     /// [`Function::static_shared_memory`] of its [`function`](Self::function).
+    #[inline]
     #[track_caller]
     pub fn static_shared_memory(&self, device: &Device) -> Result<u32> {
         self.function(device)?.static_shared_memory()
     }
 
     /// Its limit of dynamic shared memory on `device`, which must be the one that loaded the library.
+    #[inline]
     #[track_caller]
     pub fn max_dynamic_shared_memory(&self, device: &Device) -> Result<u32> {
         self.library().tracker(device)?;
@@ -153,6 +142,7 @@ impl Kernel {
     }
 
     /// Sets [`max_dynamic_shared_memory`](Self::max_dynamic_shared_memory).
+    #[inline]
     #[track_caller]
     pub fn set_max_dynamic_shared_memory(&self, device: &Device, bytes: u32) -> Result<()> {
         self.library().tracker(device)?;

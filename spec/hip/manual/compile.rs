@@ -43,6 +43,7 @@ impl Device {
     /// Like [`compile`](Self::compile), with headers, macros and compiler options.
     ///
     /// Source with a device-side constructor or destructor function is refused, since loading it would run a kernel.
+    #[inline]
     #[track_caller]
     pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Module> {
         let properties = self.properties()?;

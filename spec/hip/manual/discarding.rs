@@ -9,6 +9,7 @@ use super::pointer_hooks::address_of;
 const PAGE: usize = 64 << 10;
 
 /// The start and size of the whole pages within a range, if there are any.
+#[inline]
 fn whole_pages(start: usize, size: usize) -> Option<(usize, usize)> {
     let (first, end) = (start.checked_next_multiple_of(PAGE)?, (start + size) / PAGE * PAGE);
     (first < end).then(|| (first, end - first))

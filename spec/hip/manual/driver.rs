@@ -12,33 +12,37 @@ use super::graph_editor::{capture_copy, is_captured};
 use super::reviewed::{parameter_of, shares_managed_memory};
 use super::sys::{self, hipError_t, hipMemoryAdvise};
 
+pub(crate) use super::sys::hipGetDevice as current_device;
+
 pub(crate) type RawStream = sys::hipStream_t;
 pub(crate) type RawEvent = sys::hipEvent_t;
 pub(crate) type RawModule = sys::hipModule_t;
-pub(crate) type RawFunction = sys::hipFunction_t;
-pub(crate) type RawGraph = sys::hipGraph_t;
 pub(crate) type RawGraphExec = sys::hipGraphExec_t;
 
 pub(crate) struct Hip;
 
 pub(crate) static DRIVER: Hip = Hip;
 
+#[inline]
 pub(crate) fn names_one_stream(stream: RawStream) -> bool {
     stream != sys::hipStreamPerThread
 }
 
 /// HIP lists the descriptor of each kernel among the variables, and aborts the process when asked for one.
-pub(super) fn refuse_descriptor(name: &CStr) -> Result<()> {
+#[inline]
+pub(crate) fn refuse_descriptor(name: &CStr) -> Result<()> {
     if name.to_bytes().ends_with(b".kd") {
         return Err(Error::new(ErrorKind::NotFound, format!("{name:?} names a kernel's descriptor, not a variable")));
     }
     Ok(())
 }
 
+#[inline]
 fn is(error: &Error, status: hipError_t) -> bool {
     error.code() == Some(status.0.into())
 }
 
+#[inline]
 fn flaws() -> Flaws {
     let table = [
         (&super::EVENT_WAITS_HOLD_A_LOCK, Flaws::EVENT_WAITS_HOLD_A_LOCK),
@@ -54,6 +58,7 @@ fn flaws() -> Flaws {
     table.into_iter().filter(|(quirk, _)| quirk.applies()).map(|(_, flaw)| flaw).collect()
 }
 
+#[inline]
 unsafe extern "C" fn on_callback(_: RawStream, status: hipError_t, token: *mut c_void) {
     run_callback(token.addr(), status.0.into());
 }

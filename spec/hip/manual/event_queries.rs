@@ -8,6 +8,7 @@ use super::Event;
 
 impl Event {
     /// Whether the work before its latest recording has ended, or it was never recorded. It does not block.
+    #[inline]
     #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
         self.0.is_complete()

@@ -10,7 +10,7 @@ use super::driver::Hip;
 use super::{Graph, sys};
 
 /// How many of gpubind's captures are open, so that a copy outside them need not ask.
-pub(super) static OPEN_CAPTURES: AtomicUsize = AtomicUsize::new(0);
+pub(crate) static OPEN_CAPTURES: AtomicUsize = AtomicUsize::new(0);
 
 impl Graph {
     /// Says whether all the blocks of a kernel node must be resident together.
@@ -18,12 +18,14 @@ impl Graph {
     /// # Safety
     ///
     /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates.
+    #[inline]
     #[track_caller]
     pub unsafe fn set_cooperative(&self, node: GraphNode, cooperative: bool) -> Result<()> {
         self.0.cooperative(node, Some(cooperative)).map(drop)
     }
 
     /// Whether a kernel node is a cooperative launch.
+    #[inline]
     #[track_caller]
     pub fn is_cooperative(&self, node: GraphNode) -> Result<bool> {
         self.0.cooperative(node, None)
@@ -35,7 +37,8 @@ impl Graph {
 /// # Safety
 ///
 /// The stream is live.
-pub(super) unsafe fn is_captured(stream: usize) -> Result<bool> {
+#[inline]
+pub(crate) unsafe fn is_captured(stream: usize) -> Result<bool> {
     let mut status = sys::hipStreamCaptureStatus::hipStreamCaptureStatusNone;
     if OPEN_CAPTURES.load(Ordering::Relaxed) != 0 {
         // SAFETY: the caller vouches for the stream, and it writes one status.
@@ -49,7 +52,8 @@ pub(super) unsafe fn is_captured(stream: usize) -> Result<bool> {
 /// # Safety
 ///
 /// As for `Driver::copy`.
-pub(super) unsafe fn capture_copy(stream: usize, from: usize, to: usize, bytes: usize) -> Result<()> {
+#[inline]
+pub(crate) unsafe fn capture_copy(stream: usize, from: usize, to: usize, bytes: usize) -> Result<()> {
     let (mut status, mut graph, mut tail, mut len) = (Default::default(), null_mut(), std::ptr::null(), 0);
     let (mut node, kind) = (null_mut(), sys::hipMemcpyKind::hipMemcpyDefault);
     let replace = sys::hipStreamUpdateCaptureDependenciesFlags::hipStreamSetCaptureDependencies;

@@ -11,10 +11,10 @@ use super::reviewed::split_by_count;
 use super::sys::{self, hipDevResource, hipDevResourceType};
 use super::{Device, Event, GreenContext, Multiprocessors, SplitFlags, Stream};
 
-pub(super) const UNITS: &str = "compute units";
+pub(crate) const UNITS: &str = "compute units";
 
 /// HIP's bytes for each run of units. Those that it gives for a stream do not say which units, and are not kept.
-pub(super) type Resources = Vec<hipDevResource>;
+pub(crate) type Resources = Vec<hipDevResource>;
 
 /// What a green context holds beside its handle.
 #[derive(Clone)]
@@ -24,6 +24,7 @@ pub(crate) struct Contents {
     anchor: Arc<OnceLock<support::Stream>>,
 }
 
+#[inline]
 fn units_in(run: &hipDevResource) -> u32 {
     // SAFETY: all its bytes are initialised, and the member is a number.
     unsafe { run.anon0.sm.smCount }
@@ -33,6 +34,7 @@ impl Multiprocessors {
     /// Splits off at most `groups` equal groups of at least `at_least` each, and gives them with the rest, if any.
     ///
     /// HIP cannot split those of a stream, or of a context that has several parts. The error is then `Unsupported`.
+    #[inline]
     #[track_caller]
     pub fn split(&self, groups: u32, at_least: u32, flags: SplitFlags) -> Result<(Vec<Self>, Option<Self>)> {
         if at_least > self.count {
@@ -47,6 +49,7 @@ impl Multiprocessors {
 
     /// Like [`split`](Self::split), into groups of exactly these sizes, which the device must allow. A size of 0 takes
     /// as many as are left.
+    #[inline]
     #[track_caller]
     pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
         let group = |&size| sys::hipDevSmResourceGroupParams { smCount: size, ..Default::default() };
@@ -82,6 +85,7 @@ impl Multiprocessors {
         Ok((parts.into_iter().filter_map(filled).collect(), filled(rest)))
     }
 
+    #[inline]
     fn of(device: &support::Device, runs: Vec<hipDevResource>) -> Self {
         Self { count: runs.iter().map(units_in).sum(), resources: runs, device: device.clone() }
     }
@@ -95,6 +99,7 @@ impl fmt::Debug for Contents {
 
 impl Device {
     /// All its compute units, to [`split`](Multiprocessors::split) among green contexts.
+    #[inline]
     #[track_caller]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         let _current = self.0.enter()?;
@@ -105,6 +110,7 @@ impl Device {
     }
 
     /// Creates a green context of `parts`, which come from one split of this device's compute units.
+    #[inline]
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
         self.check_parts(parts)?;
@@ -129,6 +135,7 @@ impl Device {
 
 impl Stream {
     /// The compute units on which its kernels run. HIP tells only their number; see [`compute_units`](Self::compute_units).
+    #[inline]
     #[track_caller]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         let (device, mut own) = (self.0.device(), hipDevResource::default());
@@ -141,16 +148,19 @@ impl Stream {
 
 impl GreenContext {
     /// The device that it is a part of.
+    #[inline]
     pub fn device(&self) -> Device {
         Device(self.1.units.device.clone())
     }
 
     /// Its compute units, which can be split further if it has one part.
+    #[inline]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         Ok(self.1.units.clone())
     }
 
     /// Records `event` behind the work of all its streams. While a capture is open the error is `InvalidState`.
+    #[inline]
     #[track_caller]
     pub fn record(&self, event: &Event) -> Result<()> {
         // HIP records nothing in a context without streams. Otherwise the event refers to any one of them, and the

@@ -6,6 +6,7 @@ use super::{Device, sys};
 
 impl Device {
     /// An identifier that no other device has.
+    #[inline]
     #[track_caller]
     pub fn uuid(&self) -> Result<[u8; 16]> {
         let _current = self.0.enter()?;

@@ -7,7 +7,7 @@ use super::{Event, Function, LaunchOptions, Stream, sys};
 /// HIP counts the threads along an axis in 32 bits, and from 7.0 to 7.2 runs only what is left of a larger count.
 #[inline]
 #[track_caller]
-pub(super) fn check_grid(&LaunchConfig { grid, block, .. }: &LaunchConfig) -> Result<()> {
+pub(crate) fn check_grid(&LaunchConfig { grid, block, .. }: &LaunchConfig) -> Result<()> {
     // A count of blocks that did not fit has become the largest.
     let fits = |blocks: u32, size: u32| blocks < u32::MAX && blocks.checked_mul(size).is_some();
     if fits(grid.x, block.x) && fits(grid.y, block.y) && fits(grid.z, block.z) {
@@ -18,7 +18,7 @@ pub(super) fn check_grid(&LaunchConfig { grid, block, .. }: &LaunchConfig) -> Re
 }
 
 /// Lends `work` the address of the driver's struct for a launch.
-pub(super) fn with_raw_config(
+pub(crate) fn with_raw_config(
     config: LaunchConfig,
     options: &LaunchOptions,
     stream: usize,

@@ -2,11 +2,7 @@
 
 use gpubind_support::{Buffer, Handle, Pod, Result, Use};
 
-use super::{Stream, sys};
-
-pub(crate) type RawMemoryPool = sys::hipMemPool_t;
-pub(crate) type RawPhysicalMemory = sys::hipMemGenericAllocationHandle_t;
-pub(crate) type RawExternalMemory = sys::hipExternalMemory_t;
+use super::Stream;
 
 /// Every export of a pool gives the same file descriptor, so that one is not the caller's to close.
 pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = true;

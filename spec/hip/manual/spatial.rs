@@ -11,15 +11,14 @@ use super::driver::Hip;
 use super::sys::{self, hipChannelFormatKind};
 use super::{ArrayFormat, Device, destroy_mipmapped_array};
 
-pub(crate) type RawArray = sys::hipArray_t;
-pub(crate) type RawMipmappedArray = sys::hipMipmappedArray_t;
-
+#[inline]
 fn is_array(side: &Endpoint) -> bool {
     side.storage == Storage::Array
 }
 
 /// One side of a copy. HIP counts the columns of an array in elements.
-fn located(side: &Endpoint, element: usize) -> (RawArray, sys::hipPos, sys::hipPitchedPtr) {
+#[inline]
+fn located(side: &Endpoint, element: usize) -> (sys::hipArray_t, sys::hipPos, sys::hipPitchedPtr) {
     let [x, y, z] = side.origin;
     if is_array(side) {
         return (side.address as _, sys::hipPos { x: x / element, y, z }, sys::hipPitchedPtr::default());
@@ -30,6 +29,7 @@ fn located(side: &Endpoint, element: usize) -> (RawArray, sys::hipPos, sys::hipP
 }
 
 /// A copy as HIP takes it.
+#[inline]
 pub(crate) fn copy_parameters(copy: &RawCopy) -> sys::hipMemcpy3DParms {
     let (RawCopy { from, to, element, .. }, [bytes, height, depth]) = (copy, copy.size);
     let width = if is_array(from) || is_array(to) { bytes / element } else { bytes };
@@ -109,6 +109,7 @@ impl Device {
     /// The most elements that a [`linear_texture`](Self::linear_texture) of this format can have.
     ///
     /// It needs HIP 7.0: what 6.4 declares under this function's name is something else.
+    #[inline]
     #[track_caller]
     pub fn max_linear_texture_width(&self, format: ArrayFormat, channels: u32) -> Result<usize> {
         let bits = (element_size(format, channels)? * 8) as c_int / channels as c_int;

@@ -26,6 +26,7 @@ pub enum LinkType {
 
 impl Device {
     /// The kind of link to `peer`, and the number of hops on the way.
+    #[inline]
     #[track_caller]
     pub fn link_to(&self, peer: &Device) -> Result<(LinkType, u32)> {
         use LinkType::*;
@@ -37,6 +38,7 @@ impl Device {
 
     /// Creates a stream whose kernels run only on these compute units, which are counted from 0 up to
     /// [`DeviceAttribute::MultiprocessorCount`]. Unlike other streams, it runs in turns with the null stream.
+    #[inline]
     #[track_caller]
     pub fn stream_on_units(&self, units: &[usize]) -> Result<Stream> {
         let count = usize::try_from(self.attribute(DeviceAttribute::MultiprocessorCount)?).unwrap_or(0);
@@ -55,6 +57,7 @@ impl Device {
 
 impl Stream {
     /// The compute units on which its kernels may run, in ascending order.
+    #[inline]
     #[track_caller]
     pub fn compute_units(&self) -> Result<Vec<usize>> {
         let mask = self.unit_mask()?;

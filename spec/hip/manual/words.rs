@@ -2,23 +2,17 @@
 
 use gpubind_support::{Result, convert};
 
+use super::signal_hooks::write_batch;
 use super::sys;
 
-/// The operations that write each `(address, value)`.
-pub(super) fn write_batch(words: &[(usize, u32)]) -> Vec<sys::hipStreamBatchMemOpParams> {
-    let mut batch = vec![sys::hipStreamBatchMemOpParams::default(); words.len()];
-    for (entry, &(address, value)) in batch.iter_mut().zip(words) {
-        entry.writeValue.operation = sys::hipStreamBatchMemOpType::hipStreamMemOpWriteValue32;
-        entry.writeValue.address = address as _;
-        entry.writeValue.anon0.value = value;
-    }
-    batch
-}
+pub(crate) type Operation = sys::hipStreamBatchMemOpParams;
+pub(crate) const WRITE_32: sys::hipStreamBatchMemOpType = sys::hipStreamBatchMemOpType::hipStreamMemOpWriteValue32;
 
 /// # Safety
 ///
 /// The stream may write each `(address, value)`.
-pub(super) unsafe fn write_words(stream: usize, words: &[(usize, u32)]) -> Result<()> {
+#[inline]
+pub(crate) unsafe fn write_words(stream: usize, words: &[(usize, u32)]) -> Result<()> {
     if super::WORD_BATCHES_FAIL.applies() {
         // SAFETY: the caller vouches for the words.
         return words

@@ -13,7 +13,7 @@ const PLACES: [&str; 5] =
     ["rocblas/library", "library", "../rocblas/library", "../Tensile/library", "../../Tensile/library"];
 
 /// Refuses only what is sure to abort. A distribution that keeps the catalogues elsewhere may also choose them otherwise.
-pub(super) fn check(device: &Device) -> Result<()> {
+pub(crate) fn check(device: &Device) -> Result<()> {
     let folders = std::env::var_os(VARIABLE).map_or_else(installed, |folder| vec![folder.into()]);
     let Some(first) = folders.first() else { return Ok(()) };
     let target = super::backend::Device(device.clone()).properties()?.architecture;
@@ -34,7 +34,7 @@ pub(super) fn check(device: &Device) -> Result<()> {
 /// # Safety
 ///
 /// The handle is alive.
-pub(super) unsafe fn keep_sums_wide(_: usize) -> Result<()> {
+pub(crate) unsafe fn keep_sums_wide(_: usize) -> Result<()> {
     Ok(())
 }
 

@@ -20,6 +20,7 @@ const TRIPLE: &str = "amdgcn-amd-amdhsa--";
 const LAST_MAJOR: u32 = 9;
 
 /// The architectures that the compiler knows, such as `gfx90a`, without their optional features.
+#[inline]
 #[track_caller]
 pub fn supported_architectures() -> Result<Vec<String>> {
     drop(Program::new("", "empty", &[])?);
@@ -31,8 +32,9 @@ pub fn supported_architectures() -> Result<Vec<String>> {
 }
 
 /// Refuses an architecture that would crash the compiler. A program or a linker must have been made.
+#[inline]
 #[track_caller]
-pub(super) fn check(architecture: &str) -> Result<()> {
+pub(crate) fn check(architecture: &str) -> Result<()> {
     let _call = UnderWay::new()?;
     let Some(comgr) = Comgr::find() else { return check_against_devices(architecture) };
     if comgr.knows(&convert::c_string("architecture", &format!("{TRIPLE}{architecture}"))?) {
@@ -45,6 +47,7 @@ pub(super) fn check(architecture: &str) -> Result<()> {
 }
 
 /// With no comgr to ask, only the runtime's own word for a device is trusted.
+#[inline]
 #[track_caller]
 fn check_against_devices(architecture: &str) -> Result<()> {
     let devices = match Device::all() {
@@ -63,11 +66,12 @@ fn check_against_devices(architecture: &str) -> Result<()> {
     Err(Error::new(ErrorKind::InvalidValue, message))
 }
 
+#[inline]
 #[track_caller]
-pub(super) fn of_current_device() -> Result<String> {
+pub(crate) fn of_current_device() -> Result<String> {
     let mut ordinal = 0;
     // SAFETY: the call writes one `int`.
-    if let Err(error) = unsafe { hip::sys::hipGetDevice(&raw mut ordinal) } {
+    if let Err(error) = unsafe { hip::driver::current_device(&raw mut ordinal) } {
         let message = format!("no `--offload-arch=` is given, and there is no current device: {}", error.message());
         return Err(Error::new(ErrorKind::NoDevice, message));
     }
@@ -86,6 +90,7 @@ struct Comgr {
 struct Metadata(u64);
 
 impl Comgr {
+    #[inline]
     fn find() -> Option<Self> {
         let majors = (2..=LAST_MAJOR).rev();
         if cfg!(windows) {
@@ -98,6 +103,7 @@ impl Comgr {
         }
     }
 
+    #[inline]
     #[expect(clippy::missing_transmute_annotations, reason = "the fields state the types")]
     fn in_file(file: &str) -> Option<Self> {
         let symbol = |name| resident_symbol(file, name).map(NonNull::<c_void>::as_ptr);
@@ -113,12 +119,14 @@ impl Comgr {
     }
 
     /// comgr parses the name here as it does for a compilation, so features such as `:xnack+` are checked too.
+    #[inline]
     fn knows(&self, name: &CStr) -> bool {
         let mut metadata = Metadata(0);
         // SAFETY: the name ends in a NUL, and a node is destroyed only if the call made one.
         unsafe { (self.metadata)(name.as_ptr(), &raw mut metadata) == 0 && (self.destroy)(metadata) == 0 }
     }
 
+    #[inline]
     fn names(&self) -> Vec<String> {
         let mut count = 0;
         // SAFETY: the call writes one `size_t`, or leaves the count at 0.

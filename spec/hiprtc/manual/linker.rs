@@ -8,6 +8,7 @@ use crate::hip::Device;
 
 impl Linker {
     /// Links the inputs into a code object for `device`. hiprtc keeps no log of a failed link.
+    #[inline]
     #[track_caller]
     pub fn link(self, device: &Device) -> Result<Vec<u8>> {
         architecture::check(device.properties()?.architecture())?;

@@ -45,7 +45,8 @@ const FEATURES: [&str; 16] = [
 const MODES: [&str; 3] = ["cumode", "unsafe-fp-atomics", "wavefrontsize64"];
 
 /// Whether an option is known to do no more than steer the compiler.
-pub(super) fn is_harmless(option: &str) -> bool {
+#[inline]
+pub(crate) fn is_harmless(option: &str) -> bool {
     let switches = |prefix: &str, names: &[&str]| {
         option.strip_prefix(prefix).is_some_and(|name| names.contains(&name.strip_prefix("no-").unwrap_or(name)))
     };
@@ -60,8 +61,9 @@ pub(super) fn is_harmless(option: &str) -> bool {
 }
 
 /// The architecture that the options name, and the other options.
+#[inline]
 #[track_caller]
-pub(super) fn split_architecture<'a>(options: &[&'a str]) -> Result<(Option<&'a str>, Vec<&'a str>)> {
+pub(crate) fn split_architecture<'a>(options: &[&'a str]) -> Result<(Option<&'a str>, Vec<&'a str>)> {
     let (mut target, mut others) = (None, Vec::new());
     for option in options {
         match (ARCHITECTURE.iter().find_map(|prefix| option.strip_prefix(prefix)), target) {

@@ -12,6 +12,7 @@ const OPAQUE: [&str; 3] = ["asm", "builtin_COLUMN", "builtin_source_location"];
 
 impl Program {
     /// What [`compile`](Self::compile) would parse, if that decides the code. HIP 5.2 cannot hand it out.
+    #[inline]
     #[cfg_attr(not(feature = "hip"), expect(dead_code, reason = "only a device's compilations are cached"))]
     pub(crate) fn preprocess(mut self, options: &[&str]) -> Option<Preprocessed> {
         if !options.iter().all(|option| options::is_harmless(option)) || !super::library().supports("hiprtcGetBitcode")

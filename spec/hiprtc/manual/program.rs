@@ -8,6 +8,7 @@ impl Program {
     /// A program whose source is called `name` in messages. `headers` are the `(name, text)` that `#include` finds.
     ///
     /// Each name must be a relative path without `..`, because the compiler writes a temporary file of that name.
+    #[inline]
     #[track_caller]
     pub fn new(source: &str, name: &str, headers: &[(&str, &str)]) -> Result<Self> {
         let (names, texts): (Vec<_>, Vec<_>) = headers.iter().map(|(name, text)| (*name, not_empty(text))).unzip();
@@ -26,6 +27,7 @@ impl Program {
     /// Some of clang's options print, end the process or load plug-ins. So this takes only `-D`, `-U`, `-I`, `-O`,
     /// `-std=`, `-g`, warnings, `-fgpu-rdc` and the usual switches for arithmetic and code generation, each with its
     /// value in the same string. [`compile_unchecked`](Self::compile_unchecked) takes the rest.
+    #[inline]
     #[track_caller]
     pub fn compile(&mut self, options: &[&str]) -> Result<()> {
         if let Some(option) = options.iter().find(|option| !options::is_harmless(option)) {
@@ -42,6 +44,7 @@ impl Program {
     ///
     /// The options must not load code into this process, or feed the compiler a damaged binary file. A wrong
     /// `-mllvm` option ends the process.
+    #[inline]
     #[track_caller]
     pub unsafe fn compile_unchecked(&mut self, options: &[&str]) -> Result<()> {
         let (target, others) = options::split_architecture(options)?;
@@ -60,6 +63,7 @@ impl Program {
     }
 
     /// Asks, before compiling, for the symbol of a kernel or variable. One such as `scale<float>` is instantiated.
+    #[inline]
     #[track_caller]
     pub fn add_name_expression(&mut self, expression: &str) -> Result<()> {
         check_expression(expression)?;
@@ -68,6 +72,7 @@ impl Program {
     }
 
     /// The symbol of an expression that was added before a successful compilation.
+    #[inline]
     #[track_caller]
     pub fn lowered_name(&self, expression: &str) -> Result<String> {
         check_expression(expression)?;
@@ -78,20 +83,23 @@ impl Program {
 
 /// Runs a call that compiles. A thread's first call can assert that it is on the thread's own stack, so this is not it.
 #[track_caller]
-pub(super) fn deeply(work: impl FnOnce() -> Result<()>) -> Result<()> {
+pub(crate) fn deeply(work: impl FnOnce() -> Result<()>) -> Result<()> {
     super::version().and_then(|_| on_deep_stack(work))
 }
 
 /// hiprtc refuses an empty text, which NVRTC takes.
+#[inline]
 fn not_empty(text: &str) -> &str {
     if text.is_empty() { "\n" } else { text }
 }
 
+#[inline]
 fn stays_inside(name: &str) -> bool {
     !name.contains(':') && name.split(['/', '\\']).all(|part| !matches!(part, "" | ".."))
 }
 
 /// hiprtc cuts a final parenthesis and what precedes its partner, and then reads the ends of the rest, even if empty.
+#[inline]
 #[track_caller]
 fn check_expression(expression: &str) -> Result<()> {
     if expression.trim().is_empty() || expression.ends_with(')') && !expression.contains('(') {

@@ -15,6 +15,7 @@ impl Program {
     /// What [`compile`](Self::compile) would parse. NVRTC can only write that to a file.
     ///
     /// The options for it are those of NVRTC's front end, and a release that drops them gives `None`.
+    #[inline]
     #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only a device's compilations are cached"))]
     pub(crate) fn preprocess(mut self, options: &[&str], file: &Path) -> Option<Preprocessed> {
         if !options.iter().all(|option| is_harmless(option)) {

@@ -10,6 +10,7 @@ use super::{Program, sys};
 
 impl Program {
     /// A program whose source is called `name` in messages. `headers` are the `(name, text)` that `#include` finds.
+    #[inline]
     #[track_caller]
     pub fn new(source: &str, name: &str, headers: &[(&str, &str)]) -> Result<Self> {
         let (names, texts): (Vec<_>, Vec<_>) = headers.iter().map(|(name, text)| (*name, unmarked(text))).unzip();
@@ -23,6 +24,7 @@ impl Program {
     ///
     /// Options for the tools behind NVRTC can print or end the process, and a precompiled header is trusted. So those,
     /// but for `-Xptxas=-v`, are only for [`compile_unchecked`](Self::compile_unchecked).
+    #[inline]
     #[track_caller]
     pub fn compile(&mut self, options: &[&str]) -> Result<()> {
         if let Some(option) = options.iter().find(|option| !is_harmless(option)) {
@@ -39,6 +41,7 @@ impl Program {
     ///
     /// A precompiled header that the options lead to must be an undamaged output of this compiler. Options for other
     /// tools must be ones that those can take inside a library.
+    #[inline]
     #[track_caller]
     pub unsafe fn compile_unchecked(&mut self, options: &[&str]) -> Result<()> {
         // SAFETY: the caller owes the same.
@@ -48,6 +51,7 @@ impl Program {
     /// Like [`compile`](Self::compile), but it gives up with an error soon after any thread sets `cancel`.
     ///
     /// It needs release 12.9.
+    #[inline]
     #[track_caller]
     pub fn compile_cancellable(&mut self, options: &[&str], cancel: Arc<AtomicBool>) -> Result<()> {
         let request = Arc::new(Request { cancel, seen: AtomicBool::new(false) });
@@ -64,6 +68,7 @@ impl Program {
 }
 
 /// NVRTC refuses the byte order mark that some editors put before a file's text.
+#[inline]
 fn unmarked(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
@@ -74,6 +79,7 @@ struct Request {
     seen: AtomicBool,
 }
 
+#[inline]
 unsafe extern "C" fn is_cancelled(payload: *mut c_void, _: *mut c_void) -> c_int {
     // SAFETY: the payload is null or a live `Request`.
     let Some(request) = (unsafe { payload.cast::<Request>().as_ref() }) else { return 0 };
@@ -82,7 +88,8 @@ unsafe extern "C" fn is_cancelled(payload: *mut c_void, _: *mut c_void) -> c_int
 }
 
 /// NVRTC refuses the options that it does not know, so only those that it knows need sorting out.
-pub(super) fn is_harmless(option: &str) -> bool {
+#[inline]
+pub(crate) fn is_harmless(option: &str) -> bool {
     let Some(option) = option.trim().strip_prefix('-') else { return true };
     let (name, value) = option.split_once(['=', ' ']).unwrap_or((option, ""));
     match name.trim_start_matches('-') {

@@ -60,11 +60,14 @@ fn declared(item: &Item) -> Vec<String> {
 /// The public types, functions and methods of a generated module, outside `sys`.
 fn names(module: &str) -> Outcome<BTreeSet<String>> {
     let (folder, mut names) = (needs::repository().join("generated/src").join(module), BTreeSet::new());
+    let root = fs::read_to_string(folder.join("mod.rs"))?;
+    let mut files =
+        Vec::from_iter(root.split('"').filter(|it| it.starts_with("../hand-written/")).map(|it| folder.join(it)));
     for entry in fs::read_dir(&folder)?.chain(fs::read_dir(folder.join("reviewed"))?) {
-        let path = entry?.path();
-        if path.is_file() {
-            names.extend(syn::parse_file(&fs::read_to_string(path)?)?.items.iter().flat_map(declared));
-        }
+        files.push(entry?.path());
+    }
+    for path in files.iter().filter(|path| path.is_file()) {
+        names.extend(syn::parse_file(&fs::read_to_string(path)?)?.items.iter().flat_map(declared));
     }
     Ok(names)
 }

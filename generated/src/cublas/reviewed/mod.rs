@@ -13,7 +13,9 @@ mod blas;
 pub use blas::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};
 #[allow(dead_code)]
 pub(super) static OPERATION: convert::Table = convert::Table {
     library: &sys::LIBRARY,

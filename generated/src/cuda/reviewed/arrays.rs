@@ -69,6 +69,229 @@ impl SparseProperties {
     }
 }
 
+impl Array {
+    /// The device that holds it.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// Its kind and size.
+    #[inline]
+    pub fn shape(&self) -> ArrayShape {
+        self.0.shape()
+    }
+
+    /// All its elements, to read.
+    #[inline]
+    pub fn region(&self) -> Region<'_> {
+        self.0.region()
+    }
+
+    /// All its elements, to write.
+    #[inline]
+    pub fn region_mut(&mut self) -> RegionMut<'_> {
+        self.0.region_mut()
+    }
+
+    /// Drops it. If nothing else holds it, it reports what waiting for its work and freeing it gave, which a drop cannot.
+    ///
+    /// Does the job of `cuArrayDestroy`, on 11.8 to 13.5.
+    #[doc(alias("cuArrayDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl MipmappedArray {
+    /// The device that holds it.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// The kind and size of its first level.
+    #[inline]
+    pub fn shape(&self) -> ArrayShape {
+        self.0.shape()
+    }
+
+    /// How many levels it has.
+    #[inline]
+    pub fn levels(&self) -> u32 {
+        self.0.levels()
+    }
+
+    /// One level, counted from 0, which keeps the whole alive. Work on one level does not wait for work on another.
+    ///
+    /// Calls `cuMipmappedArrayGetLevel`, on 11.8 to 13.5.
+    #[doc(alias("cuMipmappedArrayGetLevel"))]
+    #[track_caller]
+    #[inline]
+    pub fn level(&self, level: u32) -> Result<Array> {
+        self.0.level(level).map(Array)
+    }
+
+    /// Drops it, and reports what a drop cannot; see [`Array::close`].
+    ///
+    /// Does the job of `cuMipmappedArrayDestroy`, on 11.8 to 13.5.
+    #[doc(alias("cuMipmappedArrayDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Array {
+    /// The memory that it needs on `device`. It must have [`ArrayFlags::DEFERRED_MAPPING`].
+    ///
+    /// Calls `cuArrayGetMemoryRequirements`, on 11.8 to 13.5.
+    #[doc(alias("cuArrayGetMemoryRequirements"))]
+    #[track_caller]
+    #[inline]
+    pub fn memory_requirements(
+        &self,
+        device: &Device,
+    ) -> Result<ArrayMemoryRequirements> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_memory_requirements: sys::CUDA_ARRAY_MEMORY_REQUIREMENTS = unsafe {
+            core::mem::zeroed()
+        };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuArrayGetMemoryRequirements(
+                &raw mut out_memory_requirements,
+                self.0.raw() as sys::CUarray,
+                device.0.raw() as sys::CUdevice,
+            )
+        }?;
+        Ok(
+            array_memory_requirements_from_cuda_array_memory_requirements_st(
+                out_memory_requirements,
+            )?,
+        )
+    }
+
+    /// Its tiles. It must have [`ArrayFlags::SPARSE`], and not be a level of a mipmapped array.
+    ///
+    /// Calls `cuArrayGetSparseProperties`, on 11.8 to 13.5.
+    #[doc(alias("cuArrayGetSparseProperties"))]
+    #[track_caller]
+    #[inline]
+    pub fn sparse_properties(&self) -> Result<SparseProperties> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_sparse_properties: sys::CUDA_ARRAY_SPARSE_PROPERTIES = unsafe {
+            core::mem::zeroed()
+        };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuArrayGetSparseProperties(
+                &raw mut out_sparse_properties,
+                self.0.raw() as sys::CUarray,
+            )
+        }?;
+        Ok(
+            sparse_properties_from_cuda_array_sparse_properties_st(
+                out_sparse_properties,
+            )?,
+        )
+    }
+
+    /// Asks the driver what it is.
+    ///
+    /// Calls `cuArray3DGetDescriptor`, on 11.8 to 13.5.
+    /// Does the job of `cuArrayGetDescriptor`, on 11.8 to 13.5.
+    #[doc(
+        alias(
+            "cuArray3DGetDescriptor",
+            "cuArray3DGetDescriptor_v2",
+            "cuArrayGetDescriptor",
+            "cuArrayGetDescriptor_v2"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn descriptor(&self) -> Result<ArrayDescriptor> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_p_array_descriptor: sys::CUDA_ARRAY3D_DESCRIPTOR = unsafe {
+            core::mem::zeroed()
+        };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuArray3DGetDescriptor_v2(
+                &raw mut out_p_array_descriptor,
+                self.0.raw() as sys::CUarray,
+            )
+        }?;
+        Ok(array_descriptor_from_cuda_array3d_descriptor_st(out_p_array_descriptor)?)
+    }
+}
+
+impl MipmappedArray {
+    /// Its tiles and its tail. It must have [`ArrayFlags::SPARSE`].
+    ///
+    /// Calls `cuMipmappedArrayGetSparseProperties`, on 11.8 to 13.5.
+    #[doc(alias("cuMipmappedArrayGetSparseProperties"))]
+    #[track_caller]
+    #[inline]
+    pub fn sparse_properties(&self) -> Result<SparseProperties> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_sparse_properties: sys::CUDA_ARRAY_SPARSE_PROPERTIES = unsafe {
+            core::mem::zeroed()
+        };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuMipmappedArrayGetSparseProperties(
+                &raw mut out_sparse_properties,
+                self.0.raw() as sys::CUmipmappedArray,
+            )
+        }?;
+        Ok(
+            sparse_properties_from_cuda_array_sparse_properties_st(
+                out_sparse_properties,
+            )?,
+        )
+    }
+
+    /// The size and alignment of its memory on `device`. On CUDA that is of all its levels, and it must have
+    /// [`ArrayFlags::DEFERRED_MAPPING`]. HIP 7.14 and 7.15 count only the first level, and ignore `device`.
+    ///
+    /// Calls `cuMipmappedArrayGetMemoryRequirements`, on 11.8 to 13.5.
+    #[doc(alias("cuMipmappedArrayGetMemoryRequirements"))]
+    #[track_caller]
+    #[inline]
+    pub fn memory_requirements(
+        &self,
+        device: &Device,
+    ) -> Result<ArrayMemoryRequirements> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_memory_requirements: sys::CUDA_ARRAY_MEMORY_REQUIREMENTS = unsafe {
+            core::mem::zeroed()
+        };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuMipmappedArrayGetMemoryRequirements(
+                &raw mut out_memory_requirements,
+                self.0.raw() as sys::CUmipmappedArray,
+                device.0.raw() as sys::CUdevice,
+            )
+        }?;
+        Ok(
+            array_memory_requirements_from_cuda_array_memory_requirements_st(
+                out_memory_requirements,
+            )?,
+        )
+    }
+}
+
 impl Device {
     /// A new array, which the caller owns.
     #[track_caller]
@@ -127,152 +350,5 @@ impl Device {
             sys::cuMipmappedArrayGetLevel(&raw mut out_p_level_array, array, level)
         }?;
         Ok(out_p_level_array as usize)
-    }
-}
-
-impl Array {
-    /// Asks the driver what it is.
-    ///
-    /// Calls `cuArray3DGetDescriptor`, on 11.8 to 13.5.
-    /// Does the job of `cuArrayGetDescriptor`, on 11.8 to 13.5.
-    #[doc(
-        alias(
-            "cuArray3DGetDescriptor",
-            "cuArray3DGetDescriptor_v2",
-            "cuArrayGetDescriptor",
-            "cuArrayGetDescriptor_v2"
-        )
-    )]
-    #[track_caller]
-    #[inline]
-    pub fn descriptor(&self) -> Result<ArrayDescriptor> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_p_array_descriptor: sys::CUDA_ARRAY3D_DESCRIPTOR = unsafe {
-            core::mem::zeroed()
-        };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuArray3DGetDescriptor_v2(
-                &raw mut out_p_array_descriptor,
-                self.0.raw() as sys::CUarray,
-            )
-        }?;
-        Ok(array_descriptor_from_cuda_array3d_descriptor_st(out_p_array_descriptor)?)
-    }
-
-    /// The memory that it needs on `device`. It must have [`ArrayFlags::DEFERRED_MAPPING`].
-    ///
-    /// Calls `cuArrayGetMemoryRequirements`, on 11.8 to 13.5.
-    #[doc(alias("cuArrayGetMemoryRequirements"))]
-    #[track_caller]
-    #[inline]
-    pub fn memory_requirements(
-        &self,
-        device: &Device,
-    ) -> Result<ArrayMemoryRequirements> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_memory_requirements: sys::CUDA_ARRAY_MEMORY_REQUIREMENTS = unsafe {
-            core::mem::zeroed()
-        };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuArrayGetMemoryRequirements(
-                &raw mut out_memory_requirements,
-                self.0.raw() as sys::CUarray,
-                device.0.raw() as sys::CUdevice,
-            )
-        }?;
-        Ok(
-            array_memory_requirements_from_cuda_array_memory_requirements_st(
-                out_memory_requirements,
-            )?,
-        )
-    }
-
-    /// Its tiles. It must have [`ArrayFlags::SPARSE`], and not be a level of a mipmapped array.
-    ///
-    /// Calls `cuArrayGetSparseProperties`, on 11.8 to 13.5.
-    #[doc(alias("cuArrayGetSparseProperties"))]
-    #[track_caller]
-    #[inline]
-    pub fn sparse_properties(&self) -> Result<SparseProperties> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_sparse_properties: sys::CUDA_ARRAY_SPARSE_PROPERTIES = unsafe {
-            core::mem::zeroed()
-        };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuArrayGetSparseProperties(
-                &raw mut out_sparse_properties,
-                self.0.raw() as sys::CUarray,
-            )
-        }?;
-        Ok(
-            sparse_properties_from_cuda_array_sparse_properties_st(
-                out_sparse_properties,
-            )?,
-        )
-    }
-}
-
-impl MipmappedArray {
-    /// The size and alignment of its memory on `device`. On CUDA that is of all its levels, and it must have
-    /// [`ArrayFlags::DEFERRED_MAPPING`]. HIP 7.14 and 7.15 count only the first level, and ignore `device`.
-    ///
-    /// Calls `cuMipmappedArrayGetMemoryRequirements`, on 11.8 to 13.5.
-    #[doc(alias("cuMipmappedArrayGetMemoryRequirements"))]
-    #[track_caller]
-    #[inline]
-    pub fn memory_requirements(
-        &self,
-        device: &Device,
-    ) -> Result<ArrayMemoryRequirements> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_memory_requirements: sys::CUDA_ARRAY_MEMORY_REQUIREMENTS = unsafe {
-            core::mem::zeroed()
-        };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuMipmappedArrayGetMemoryRequirements(
-                &raw mut out_memory_requirements,
-                self.0.raw() as sys::CUmipmappedArray,
-                device.0.raw() as sys::CUdevice,
-            )
-        }?;
-        Ok(
-            array_memory_requirements_from_cuda_array_memory_requirements_st(
-                out_memory_requirements,
-            )?,
-        )
-    }
-
-    /// Its tiles and its tail. It must have [`ArrayFlags::SPARSE`].
-    ///
-    /// Calls `cuMipmappedArrayGetSparseProperties`, on 11.8 to 13.5.
-    #[doc(alias("cuMipmappedArrayGetSparseProperties"))]
-    #[track_caller]
-    #[inline]
-    pub fn sparse_properties(&self) -> Result<SparseProperties> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_sparse_properties: sys::CUDA_ARRAY_SPARSE_PROPERTIES = unsafe {
-            core::mem::zeroed()
-        };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuMipmappedArrayGetSparseProperties(
-                &raw mut out_sparse_properties,
-                self.0.raw() as sys::CUmipmappedArray,
-            )
-        }?;
-        Ok(
-            sparse_properties_from_cuda_array_sparse_properties_st(
-                out_sparse_properties,
-            )?,
-        )
     }
 }

@@ -107,56 +107,6 @@ impl Stream {
         convert::here(result)
     }
 
-    /// Queues the migration of many ranges to this stream's device. Every device needs concurrent managed access.
-    ///
-    /// Calls `cuMemPrefetchBatchAsync`, on 13.0 to 13.5.
-    #[doc(alias("cuMemPrefetchBatchAsync"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn prefetch_batch<T: Pod>(&self, ranges: &[View<'_, T, Managed>]) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = move |
-            raw_stream: usize,
-            raw_starts: usize,
-            raw_sizes: usize,
-            raw_count: usize,
-            raw_here: DeviceLocation,
-            raw_zero: usize,
-        | -> Result<_> {
-            let c_dptrs = raw_starts;
-            let c_dptrs = c_dptrs as *mut sys::CUdeviceptr;
-            let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as *mut usize;
-            let c_count = raw_count;
-            let c_prefetch_locs = &raw_here;
-            let mut c_prefetch_locs: sys::CUmemLocation = device_location_to_c_umem_location_st(
-                c_prefetch_locs,
-            )?;
-            let c_prefetch_loc_idxs = raw_zero;
-            let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
-            let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as sys::CUstream;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuMemPrefetchBatchAsync(
-                    c_dptrs,
-                    c_sizes,
-                    c_count,
-                    &raw mut c_prefetch_locs,
-                    &raw mut c_prefetch_loc_idxs,
-                    1,
-                    0,
-                    c_h_stream,
-                )
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.read_ranges(ranges, uses, work) };
-        convert::here(result)
-    }
-
     /// Queues the forgetting of what the ranges hold, so that they are never migrated.
     ///
     /// Calls `cuMemDiscardBatchAsync`, on 13.0 to 13.5.
@@ -253,6 +203,56 @@ impl Stream {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.write_ranges(ranges, uses, work) };
+        convert::here(result)
+    }
+
+    /// Queues the migration of many ranges to this stream's device. Every device needs concurrent managed access.
+    ///
+    /// Calls `cuMemPrefetchBatchAsync`, on 13.0 to 13.5.
+    #[doc(alias("cuMemPrefetchBatchAsync"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch_batch<T: Pod>(&self, ranges: &[View<'_, T, Managed>]) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = move |
+            raw_stream: usize,
+            raw_starts: usize,
+            raw_sizes: usize,
+            raw_count: usize,
+            raw_here: DeviceLocation,
+            raw_zero: usize,
+        | -> Result<_> {
+            let c_dptrs = raw_starts;
+            let c_dptrs = c_dptrs as *mut sys::CUdeviceptr;
+            let c_sizes = raw_sizes;
+            let c_sizes = c_sizes as *mut usize;
+            let c_count = raw_count;
+            let c_prefetch_locs = &raw_here;
+            let mut c_prefetch_locs: sys::CUmemLocation = device_location_to_c_umem_location_st(
+                c_prefetch_locs,
+            )?;
+            let c_prefetch_loc_idxs = raw_zero;
+            let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
+            let c_h_stream = raw_stream;
+            let c_h_stream = c_h_stream as sys::CUstream;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuMemPrefetchBatchAsync(
+                    c_dptrs,
+                    c_sizes,
+                    c_count,
+                    &raw mut c_prefetch_locs,
+                    &raw mut c_prefetch_loc_idxs,
+                    1,
+                    0,
+                    c_h_stream,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.read_ranges(ranges, uses, work) };
         convert::here(result)
     }
 

@@ -2,6 +2,126 @@
 
 use super::*;
 
+impl Device {
+    /// Its position among the devices of its own vendor.
+    #[inline]
+    pub fn ordinal(&self) -> usize {
+        self.0.ordinal()
+    }
+
+    /// Blocks until all work on the device has ended.
+    ///
+    /// While a capture is open it waits only for gpubind's streams, since a wait for the whole device would break that.
+    ///
+    /// Calls `cuCtxSynchronize`, on 11.8 to 13.5.
+    /// Does the job of `cuCtxSynchronize_v2`, on 13.0 to 13.5.
+    #[doc(alias("cuCtxSynchronize", "cuCtxSynchronize_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Lets kernels and fills on this device use the buffers of `peer`, for as long as both are open. Copies need no
+    /// peer access, but are quicker with it.
+    ///
+    /// Calls `cuCtxEnablePeerAccess`, on 11.8 to 13.5.
+    #[doc(alias("cuCtxEnablePeerAccess"))]
+    #[track_caller]
+    #[inline]
+    pub fn enable_peer_access(&self, peer: &Device) -> Result<()> {
+        self.0.enable_peer_access(&peer.0)
+    }
+
+    /// Allocates a buffer of `len` elements and leaves in it whatever the memory held before.
+    ///
+    /// # Safety
+    ///
+    /// No element may be downloaded, copied or read by a kernel before it has been written.
+    #[track_caller]
+    #[inline]
+    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.0.uninit(len) }
+    }
+
+    /// Frees the memory of dropped buffers that it keeps for new ones, after waiting for the work on that memory.
+    ///
+    /// An allocation does this by itself before it reports `OutOfMemory`. Call it to leave the memory to other code.
+    #[track_caller]
+    #[inline]
+    pub fn trim_cache(&self) -> Result<()> {
+        self.0.trim_cache()
+    }
+
+    /// Allocates `len` zeroed elements of page-locked host memory, with exactly these flags.
+    ///
+    /// Calls `cuMemHostAlloc`, on 11.8 to 13.5.
+    /// Does the job of `cuMemAllocHost`, `cuMemFreeHost`, `cuMemHostGetDevicePointer`, on 11.8 to 13.5.
+    #[doc(
+        alias(
+            "cuMemAllocHost",
+            "cuMemAllocHost_v2",
+            "cuMemFreeHost",
+            "cuMemHostAlloc",
+            "cuMemHostGetDevicePointer",
+            "cuMemHostGetDevicePointer_v2"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn pinned_with<T: Pod>(
+        &self,
+        len: usize,
+        flags: PinnedFlags,
+    ) -> Result<PinnedBuffer<T>> {
+        self.0.pinned(len, flags)
+    }
+
+    /// Allocates `len` zeroed elements of managed memory.
+    ///
+    /// Calls `cuMemAllocManaged`, on 11.8 to 13.5.
+    #[doc(alias("cuMemAllocManaged"))]
+    #[track_caller]
+    #[inline]
+    pub fn managed<T: Pod>(&self, len: usize) -> Result<ManagedBuffer<T>> {
+        self.0.managed(len)
+    }
+
+    /// Says how this device will use a range of managed memory.
+    ///
+    /// Calls `cuMemAdvise`, on 11.8 to 13.5.
+    /// Does the job of `cuMemAdvise_v2`, on 12.4 to 12.9.
+    #[doc(alias("cuMemAdvise", "cuMemAdvise_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn advise<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+        advice: Advice,
+    ) -> Result<()> {
+        self.0.advise(memory.as_view(), advice)
+    }
+
+    /// Page-locks and maps the elements of `data` where they are.
+    ///
+    /// # Errors
+    ///
+    /// The error carries the vector.
+    ///
+    /// Calls `cuMemHostRegister`, on 11.8 to 13.5.
+    /// Does the job of `cuMemHostUnregister`, on 11.8 to 13.5.
+    #[doc(alias("cuMemHostRegister", "cuMemHostRegister_v2", "cuMemHostUnregister"))]
+    #[track_caller]
+    #[inline]
+    pub fn register<T: Pod + Send + Sync>(
+        &self,
+        data: Vec<T>,
+    ) -> Result<RegisteredBuffer<T>, Refused<Vec<T>>> {
+        self.0.register(data)
+    }
+}
+
 /// The newest CUDA release that the driver serves: `major * 1000 + minor * 10`. It needs no device.
 ///
 /// Calls `cuDriverGetVersion`, on 11.8 to 13.5.
@@ -17,26 +137,6 @@ pub fn driver_version() -> Result<i32> {
 }
 
 impl Device {
-    /// The product name.
-    ///
-    /// Calls `cuDeviceGetName`, on 11.8 to 13.5.
-    #[doc(alias("cuDeviceGetName"))]
-    #[track_caller]
-    #[inline]
-    pub fn name(&self) -> Result<String> {
-        let _current = self.0.enter_home()?;
-        let mut out_name = convert::buffer::<u8>(256)?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuDeviceGetName(
-                out_name.as_mut_ptr() as *mut core::ffi::c_char,
-                256,
-                self.0.raw() as sys::CUdevice,
-            )
-        }?;
-        Ok(convert::text(out_name))
-    }
-
     /// The PCI address, such as `0000:3b:00.0`.
     ///
     /// Calls `cuDeviceGetPCIBusId`, on 11.8 to 13.5.
@@ -55,40 +155,6 @@ impl Device {
             )
         }?;
         Ok(convert::text(out_pci_bus_id))
-    }
-
-    /// The bytes of device memory.
-    ///
-    /// Calls `cuDeviceTotalMem`, on 11.8 to 13.5.
-    #[doc(alias("cuDeviceTotalMem", "cuDeviceTotalMem_v2"))]
-    #[track_caller]
-    #[inline]
-    pub fn total_memory(&self) -> Result<usize> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_bytes: usize = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuDeviceTotalMem_v2(&raw mut out_bytes, self.0.raw() as sys::CUdevice)
-        }?;
-        Ok(out_bytes)
-    }
-
-    /// The bytes of device memory as `(free, total)`. Other processes change what is free at any time.
-    ///
-    /// Calls `cuMemGetInfo`, on 11.8 to 13.5.
-    #[doc(alias("cuMemGetInfo", "cuMemGetInfo_v2"))]
-    #[track_caller]
-    #[inline]
-    pub fn memory_info(&self) -> Result<(usize, usize)> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_free: usize = unsafe { core::mem::zeroed() };
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_total: usize = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuMemGetInfo_v2(&raw mut out_free, &raw mut out_total) }?;
-        Ok((out_free, out_total))
     }
 
     /// Whether [`enable_peer_access`](Self::enable_peer_access) can let this device reach the memory of `peer`.
@@ -136,5 +202,59 @@ impl Device {
             sys::cuDevicePrimaryCtxSetFlags_v2(self.0.raw() as sys::CUdevice, flags)
         }?;
         Ok(())
+    }
+
+    /// The product name.
+    ///
+    /// Calls `cuDeviceGetName`, on 11.8 to 13.5.
+    #[doc(alias("cuDeviceGetName"))]
+    #[track_caller]
+    #[inline]
+    pub fn name(&self) -> Result<String> {
+        let _current = self.0.enter_home()?;
+        let mut out_name = convert::buffer::<u8>(256)?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuDeviceGetName(
+                out_name.as_mut_ptr() as *mut core::ffi::c_char,
+                256,
+                self.0.raw() as sys::CUdevice,
+            )
+        }?;
+        Ok(convert::text(out_name))
+    }
+
+    /// The bytes of device memory.
+    ///
+    /// Calls `cuDeviceTotalMem`, on 11.8 to 13.5.
+    #[doc(alias("cuDeviceTotalMem", "cuDeviceTotalMem_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn total_memory(&self) -> Result<usize> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_bytes: usize = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuDeviceTotalMem_v2(&raw mut out_bytes, self.0.raw() as sys::CUdevice)
+        }?;
+        Ok(out_bytes)
+    }
+
+    /// The bytes of device memory as `(free, total)`. Other processes change what is free at any time.
+    ///
+    /// Calls `cuMemGetInfo`, on 11.8 to 13.5.
+    #[doc(alias("cuMemGetInfo", "cuMemGetInfo_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn memory_info(&self) -> Result<(usize, usize)> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_free: usize = unsafe { core::mem::zeroed() };
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_total: usize = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::cuMemGetInfo_v2(&raw mut out_free, &raw mut out_total) }?;
+        Ok((out_free, out_total))
     }
 }

@@ -2,126 +2,19 @@
 
 use super::*;
 
+impl UserObject {
+    /// Drops this clone. If nothing else holds the object, it reports what releasing it gave, which a drop cannot.
+    ///
+    /// Does the job of `cuUserObjectRelease`, on 11.8 to 13.5.
+    #[doc(alias("cuUserObjectRelease"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Graph {
-    /// Adds a node that does nothing after the nodes `after`. It joins many nodes to many others with few edges.
-    ///
-    /// Calls `cuGraphAddEmptyNode`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphAddEmptyNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn add_empty(&self, after: &[GraphNode]) -> Result<GraphNode> {
-        let uses = core::iter::empty();
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
-            let c_dependencies = raw_after;
-            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
-            let c_num_dependencies = raw_count;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphAddEmptyNode(
-                    &raw mut out_ph_graph_node,
-                    self.0.raw() as sys::CUgraph,
-                    c_dependencies,
-                    c_num_dependencies,
-                )
-            }?;
-            Ok(out_ph_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Empty, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Adds a launch after the nodes `after`, with the values that the arguments have now. A grid of no blocks is an error.
-    /// It is `Unsupported` where [`Capture::launch`] is.
-    ///
-    /// Calls `cuGraphAddKernelNode`, on 11.8 to 13.5.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Stream::launch`], at every replay, whatever the buffers hold by then, and with the node's attributes.
-    /// Kernels that no path orders must not race over their module's variables.
-    #[doc(alias("cuGraphAddKernelNode", "cuGraphAddKernelNode_v2"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn add_kernel(
-        &self,
-        after: &[GraphNode],
-        function: &Function,
-        config: LaunchConfig,
-        args: impl KernelArgs,
-    ) -> Result<GraphNode> {
-        let ((function_node,), function_uses) = node_work::kernel(
-            convert::home(self.0.home())?,
-            function,
-            config,
-            args,
-        )?;
-        let uses = core::iter::empty().chain(function_uses);
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphAddKernelNode", &[0b111110, 0b1])? {
-                0 => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_ph_graph_node: sys::CUgraphNode = unsafe {
-                        core::mem::zeroed()
-                    };
-                    let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
-                    let c_num_dependencies = raw_count;
-                    let c_node_params = &function_node;
-                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS = kernel_node_to_cuda_kernel_node_params_v2_st(
-                        c_node_params,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-                    unsafe {
-                        sys::cuGraphAddKernelNode_v2(
-                            &raw mut out_ph_graph_node,
-                            self.0.raw() as sys::CUgraph,
-                            c_dependencies,
-                            c_num_dependencies,
-                            &raw mut c_node_params,
-                        )
-                    }?;
-                    Ok(out_ph_graph_node as usize)
-                }
-                _ => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_ph_graph_node: sys::CUgraphNode = unsafe {
-                        core::mem::zeroed()
-                    };
-                    let c_dependencies = raw_after;
-                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
-                    let c_num_dependencies = raw_count;
-                    let c_node_params = &function_node;
-                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = kernel_node_to_cuda_kernel_node_params_st(
-                        c_node_params,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-                    unsafe {
-                        sys::cuGraphAddKernelNode(
-                            &raw mut out_ph_graph_node,
-                            self.0.raw() as sys::CUgraph,
-                            c_dependencies,
-                            c_num_dependencies,
-                            &raw mut c_node_params,
-                        )
-                    }?;
-                    Ok(out_ph_graph_node as usize)
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Kernel, after, uses, work)
-        };
-        convert::here(result)
-    }
-
     /// Adds a copy after the nodes `after`, between buffers or views of one length, which must not be 0.
     ///
     /// Calls `cuGraphAddMemcpyNode`, on 11.8 to 13.5.
@@ -326,6 +219,449 @@ impl Graph {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe {
             self.0.add(gpubind_support::Form::RegionFill, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Makes `to` wait for `from`. An edge that is there, or that would close a cycle, is an error.
+    ///
+    /// Calls `cuGraphAddDependencies`, on 11.8 to 13.5.
+    /// Does the job of `cuGraphAddDependencies_v2`, on 12.4 to 12.9.
+    #[doc(alias("cuGraphAddDependencies", "cuGraphAddDependencies_v2"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn add_edge(&self, from: GraphNode, to: GraphNode) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |raw_from: usize, raw_to: usize| -> Result<_> {
+            match sys::LIBRARY.select("cuGraphAddDependencies", &[0b110000, 0b1111])? {
+                0 => {
+                    let c_from = raw_from;
+                    let c_from = c_from as *const sys::CUgraphNode;
+                    let c_to = raw_to;
+                    let c_to = c_to as *const sys::CUgraphNode;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuGraphAddDependencies_v2(
+                            self.0.raw() as sys::CUgraph,
+                            c_from,
+                            c_to,
+                            Default::default(),
+                            1,
+                        )
+                    }?;
+                    Ok(())
+                }
+                _ => {
+                    let c_from = raw_from;
+                    let c_from = c_from as *const sys::CUgraphNode;
+                    let c_to = raw_to;
+                    let c_to = c_to as *const sys::CUgraphNode;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuGraphAddDependencies(
+                            self.0.raw() as sys::CUgraph,
+                            c_from,
+                            c_to,
+                            1,
+                        )
+                    }?;
+                    Ok(())
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.edge(gpubind_support::Edge::Add, from, to, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Removes an edge. If that leaves a race, the graph cannot be instantiated until it is mended.
+    ///
+    /// Calls `cuGraphRemoveDependencies`, on 11.8 to 13.5.
+    /// Does the job of `cuGraphRemoveDependencies_v2`, on 12.4 to 12.9.
+    #[doc(alias("cuGraphRemoveDependencies", "cuGraphRemoveDependencies_v2"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn remove_edge(&self, from: GraphNode, to: GraphNode) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |raw_from: usize, raw_to: usize| -> Result<_> {
+            match sys::LIBRARY.select("cuGraphRemoveDependencies", &[0b110000, 0b1111])?
+            {
+                0 => {
+                    let c_from = raw_from;
+                    let c_from = c_from as *const sys::CUgraphNode;
+                    let c_to = raw_to;
+                    let c_to = c_to as *const sys::CUgraphNode;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuGraphRemoveDependencies_v2(
+                            self.0.raw() as sys::CUgraph,
+                            c_from,
+                            c_to,
+                            Default::default(),
+                            1,
+                        )
+                    }?;
+                    Ok(())
+                }
+                _ => {
+                    let c_from = raw_from;
+                    let c_from = c_from as *const sys::CUgraphNode;
+                    let c_to = raw_to;
+                    let c_to = c_to as *const sys::CUgraphNode;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuGraphRemoveDependencies(
+                            self.0.raw() as sys::CUgraph,
+                            c_from,
+                            c_to,
+                            1,
+                        )
+                    }?;
+                    Ok(())
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.edge(gpubind_support::Edge::Remove, from, to, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Gives a copy node other memory; see [`add_copy`](Self::add_copy).
+    ///
+    /// Calls `cuGraphMemcpyNodeSetParams`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphMemcpyNodeSetParams"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn set_copy<T: Pod>(
+        &self,
+        node: GraphNode,
+        source: &impl AsView<T>,
+        destination: &mut impl AsViewMut<T>,
+    ) -> Result<()> {
+        let ((source_from, source_to, source_bytes, source_node), source_uses) = node_work::copy(
+            convert::home(self.0.home())?,
+            source,
+            destination,
+        )?;
+        let uses = core::iter::empty().chain(source_uses);
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::CUgraphNode;
+            let c_node_params = &source_node;
+            let mut c_node_params: sys::CUDA_MEMCPY3D = copy_node_to_cuda_memcpy3d_st(
+                c_node_params,
+            )?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphMemcpyNodeSetParams(c_h_node, &raw mut c_node_params)
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.set(gpubind_support::Form::Copy, node, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Gives a node from [`add_copy_region`](Self::add_copy_region) other regions.
+    ///
+    /// Calls `cuGraphMemcpyNodeSetParams`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphMemcpyNodeSetParams"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn set_copy_region(
+        &self,
+        node: GraphNode,
+        source: &impl AsRegion,
+        destination: &mut impl AsRegionMut,
+    ) -> Result<()> {
+        let ((source_parameters,), source_uses) = node_work::copy_region(
+            convert::home(self.0.home())?,
+            source,
+            destination,
+        )?;
+        let uses = core::iter::empty().chain(source_uses);
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::CUgraphNode;
+            let c_node_params = source_parameters;
+            let c_node_params = c_node_params as *const sys::CUDA_MEMCPY3D;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::cuGraphMemcpyNodeSetParams(c_h_node, c_node_params) }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.set(gpubind_support::Form::RegionCopy, node, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Gives a kernel node a priority like a stream's. It counts with [`InstantiateFlags::USE_NODE_PRIORITY`].
+    ///
+    /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphKernelNodeSetAttribute"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn set_kernel_priority(&self, node: GraphNode, priority: i32) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::CUgraphNode;
+            let mut priority = {
+                let mut raw = sys::CUkernelNodeAttrValue::default();
+                raw.priority = priority;
+                raw
+            };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphKernelNodeSetAttribute(
+                    c_h_node,
+                    sys::CUlaunchAttributeID_enum(
+                        convert::Constant::new(
+                                "CU_LAUNCH_ATTRIBUTE_PRIORITY",
+                                &[0b111111],
+                                &[8],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    &raw mut priority,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.node(gpubind_support::Form::Kernel, node, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Says whether all the blocks of a kernel node must be resident together.
+    ///
+    /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
+    ///
+    /// # Safety
+    ///
+    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates.
+    #[doc(alias("cuGraphKernelNodeSetAttribute"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn set_cooperative(
+        &self,
+        node: GraphNode,
+        cooperative: bool,
+    ) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::CUgraphNode;
+            let mut cooperative = {
+                let mut raw = sys::CUkernelNodeAttrValue::default();
+                raw.cooperative = cooperative.into();
+                raw
+            };
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuGraphKernelNodeSetAttribute(
+                    c_h_node,
+                    sys::CUlaunchAttributeID_enum(
+                        convert::Constant::new(
+                                "CU_LAUNCH_ATTRIBUTE_COOPERATIVE",
+                                &[0b111111],
+                                &[2],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    &raw mut cooperative,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.node(gpubind_support::Form::Kernel, node, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Keeps `object` alive for this graph, and the clones and executable graphs made of it from now on. Twice is once.
+    ///
+    /// Calls `cuGraphRetainUserObject`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphRetainUserObject"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn retain(&self, object: &UserObject) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |raw_object: usize| -> Result<_> {
+            let c_object = raw_object;
+            let c_object = c_object as sys::CUuserObject;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphRetainUserObject(
+                    self.0.raw() as sys::CUgraph,
+                    c_object,
+                    1,
+                    0,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.take_reference(object, uses, work) };
+        convert::here(result)
+    }
+
+    /// Undoes [`retain`](Self::retain). An object that this graph only inherited, or never had, is an error.
+    ///
+    /// Calls `cuGraphReleaseUserObject`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphReleaseUserObject"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn release(&self, object: &UserObject) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |raw_object: usize| -> Result<_> {
+            let c_object = raw_object;
+            let c_object = c_object as sys::CUuserObject;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphReleaseUserObject(self.0.raw() as sys::CUgraph, c_object, 1)
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.drop_reference(object, uses, work) };
+        convert::here(result)
+    }
+
+    /// Adds a node that does nothing after the nodes `after`. It joins many nodes to many others with few edges.
+    ///
+    /// Calls `cuGraphAddEmptyNode`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphAddEmptyNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn add_empty(&self, after: &[GraphNode]) -> Result<GraphNode> {
+        let uses = core::iter::empty();
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::CUgraphNode = unsafe { core::mem::zeroed() };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::CUgraphNode;
+            let c_num_dependencies = raw_count;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphAddEmptyNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::CUgraph,
+                    c_dependencies,
+                    c_num_dependencies,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Empty, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Adds a launch after the nodes `after`, with the values that the arguments have now. A grid of no blocks is an error.
+    /// It is `Unsupported` where [`Capture::launch`] is.
+    ///
+    /// Calls `cuGraphAddKernelNode`, on 11.8 to 13.5.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stream::launch`], at every replay, whatever the buffers hold by then, and with the node's attributes.
+    /// Kernels that no path orders must not race over their module's variables.
+    #[doc(alias("cuGraphAddKernelNode", "cuGraphAddKernelNode_v2"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn add_kernel(
+        &self,
+        after: &[GraphNode],
+        function: &Function,
+        config: LaunchConfig,
+        args: impl KernelArgs,
+    ) -> Result<GraphNode> {
+        let ((function_node,), function_uses) = node_work::kernel(
+            convert::home(self.0.home())?,
+            function,
+            config,
+            args,
+        )?;
+        let uses = core::iter::empty().chain(function_uses);
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            match sys::LIBRARY.select("cuGraphAddKernelNode", &[0b111110, 0b1])? {
+                0 => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_ph_graph_node: sys::CUgraphNode = unsafe {
+                        core::mem::zeroed()
+                    };
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
+                    let c_num_dependencies = raw_count;
+                    let c_node_params = &function_node;
+                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS = kernel_node_to_cuda_kernel_node_params_v2_st(
+                        c_node_params,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                    unsafe {
+                        sys::cuGraphAddKernelNode_v2(
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
+                            c_dependencies,
+                            c_num_dependencies,
+                            &raw mut c_node_params,
+                        )
+                    }?;
+                    Ok(out_ph_graph_node as usize)
+                }
+                _ => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_ph_graph_node: sys::CUgraphNode = unsafe {
+                        core::mem::zeroed()
+                    };
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::CUgraphNode;
+                    let c_num_dependencies = raw_count;
+                    let c_node_params = &function_node;
+                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = kernel_node_to_cuda_kernel_node_params_st(
+                        c_node_params,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                    unsafe {
+                        sys::cuGraphAddKernelNode(
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::CUgraph,
+                            c_dependencies,
+                            c_num_dependencies,
+                            &raw mut c_node_params,
+                        )
+                    }?;
+                    Ok(out_ph_graph_node as usize)
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Kernel, after, uses, work)
         };
         convert::here(result)
     }
@@ -690,115 +1026,6 @@ impl Graph {
         convert::here(result)
     }
 
-    /// Makes `to` wait for `from`. An edge that is there, or that would close a cycle, is an error.
-    ///
-    /// Calls `cuGraphAddDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphAddDependencies_v2`, on 12.4 to 12.9.
-    #[doc(alias("cuGraphAddDependencies", "cuGraphAddDependencies_v2"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn add_edge(&self, from: GraphNode, to: GraphNode) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_from: usize, raw_to: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphAddDependencies", &[0b110000, 0b1111])? {
-                0 => {
-                    let c_from = raw_from;
-                    let c_from = c_from as *const sys::CUgraphNode;
-                    let c_to = raw_to;
-                    let c_to = c_to as *const sys::CUgraphNode;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuGraphAddDependencies_v2(
-                            self.0.raw() as sys::CUgraph,
-                            c_from,
-                            c_to,
-                            Default::default(),
-                            1,
-                        )
-                    }?;
-                    Ok(())
-                }
-                _ => {
-                    let c_from = raw_from;
-                    let c_from = c_from as *const sys::CUgraphNode;
-                    let c_to = raw_to;
-                    let c_to = c_to as *const sys::CUgraphNode;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuGraphAddDependencies(
-                            self.0.raw() as sys::CUgraph,
-                            c_from,
-                            c_to,
-                            1,
-                        )
-                    }?;
-                    Ok(())
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.edge(gpubind_support::Edge::Add, from, to, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Removes an edge. If that leaves a race, the graph cannot be instantiated until it is mended.
-    ///
-    /// Calls `cuGraphRemoveDependencies`, on 11.8 to 13.5.
-    /// Does the job of `cuGraphRemoveDependencies_v2`, on 12.4 to 12.9.
-    #[doc(alias("cuGraphRemoveDependencies", "cuGraphRemoveDependencies_v2"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn remove_edge(&self, from: GraphNode, to: GraphNode) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_from: usize, raw_to: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphRemoveDependencies", &[0b110000, 0b1111])?
-            {
-                0 => {
-                    let c_from = raw_from;
-                    let c_from = c_from as *const sys::CUgraphNode;
-                    let c_to = raw_to;
-                    let c_to = c_to as *const sys::CUgraphNode;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuGraphRemoveDependencies_v2(
-                            self.0.raw() as sys::CUgraph,
-                            c_from,
-                            c_to,
-                            Default::default(),
-                            1,
-                        )
-                    }?;
-                    Ok(())
-                }
-                _ => {
-                    let c_from = raw_from;
-                    let c_from = c_from as *const sys::CUgraphNode;
-                    let c_to = raw_to;
-                    let c_to = c_to as *const sys::CUgraphNode;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuGraphRemoveDependencies(
-                            self.0.raw() as sys::CUgraph,
-                            c_from,
-                            c_to,
-                            1,
-                        )
-                    }?;
-                    Ok(())
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.edge(gpubind_support::Edge::Remove, from, to, uses, work)
-        };
-        convert::here(result)
-    }
-
     /// Gives a kernel node another launch; see [`add_kernel`](Self::add_kernel).
     ///
     /// Calls `cuGraphKernelNodeSetParams`, on 11.8 to 13.5.
@@ -860,80 +1087,6 @@ impl Graph {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe {
             self.0.set(gpubind_support::Form::Kernel, node, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Gives a copy node other memory; see [`add_copy`](Self::add_copy).
-    ///
-    /// Calls `cuGraphMemcpyNodeSetParams`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphMemcpyNodeSetParams"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn set_copy<T: Pod>(
-        &self,
-        node: GraphNode,
-        source: &impl AsView<T>,
-        destination: &mut impl AsViewMut<T>,
-    ) -> Result<()> {
-        let ((source_from, source_to, source_bytes, source_node), source_uses) = node_work::copy(
-            convert::home(self.0.home())?,
-            source,
-            destination,
-        )?;
-        let uses = core::iter::empty().chain(source_uses);
-        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_h_node = raw_node;
-            let c_h_node = c_h_node as sys::CUgraphNode;
-            let c_node_params = &source_node;
-            let mut c_node_params: sys::CUDA_MEMCPY3D = copy_node_to_cuda_memcpy3d_st(
-                c_node_params,
-            )?;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphMemcpyNodeSetParams(c_h_node, &raw mut c_node_params)
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.set(gpubind_support::Form::Copy, node, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Gives a node from [`add_copy_region`](Self::add_copy_region) other regions.
-    ///
-    /// Calls `cuGraphMemcpyNodeSetParams`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphMemcpyNodeSetParams"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn set_copy_region(
-        &self,
-        node: GraphNode,
-        source: &impl AsRegion,
-        destination: &mut impl AsRegionMut,
-    ) -> Result<()> {
-        let ((source_parameters,), source_uses) = node_work::copy_region(
-            convert::home(self.0.home())?,
-            source,
-            destination,
-        )?;
-        let uses = core::iter::empty().chain(source_uses);
-        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_h_node = raw_node;
-            let c_h_node = c_h_node as sys::CUgraphNode;
-            let c_node_params = source_parameters;
-            let c_node_params = c_node_params as *const sys::CUDA_MEMCPY3D;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphMemcpyNodeSetParams(c_h_node, c_node_params) }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.set(gpubind_support::Form::RegionCopy, node, uses, work)
         };
         convert::here(result)
     }
@@ -1109,96 +1262,6 @@ impl Graph {
         convert::here(result)
     }
 
-    /// Gives a kernel node a priority like a stream's. It counts with [`InstantiateFlags::USE_NODE_PRIORITY`].
-    ///
-    /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphKernelNodeSetAttribute"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn set_kernel_priority(&self, node: GraphNode, priority: i32) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_h_node = raw_node;
-            let c_h_node = c_h_node as sys::CUgraphNode;
-            let mut priority = {
-                let mut raw = sys::CUkernelNodeAttrValue::default();
-                raw.priority = priority;
-                raw
-            };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphKernelNodeSetAttribute(
-                    c_h_node,
-                    sys::CUlaunchAttributeID_enum(
-                        convert::Constant::new(
-                                "CU_LAUNCH_ATTRIBUTE_PRIORITY",
-                                &[0b111111],
-                                &[8],
-                            )
-                            .value(&sys::LIBRARY)?,
-                    ),
-                    &raw mut priority,
-                )
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Kernel, node, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Says whether all the blocks of a kernel node must be resident together.
-    ///
-    /// Calls `cuGraphKernelNodeSetAttribute`, on 11.8 to 13.5.
-    ///
-    /// # Safety
-    ///
-    /// A kernel that synchronizes its grid must be cooperative, here and in what this graph updates.
-    #[doc(alias("cuGraphKernelNodeSetAttribute"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn set_cooperative(
-        &self,
-        node: GraphNode,
-        cooperative: bool,
-    ) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_h_node = raw_node;
-            let c_h_node = c_h_node as sys::CUgraphNode;
-            let mut cooperative = {
-                let mut raw = sys::CUkernelNodeAttrValue::default();
-                raw.cooperative = cooperative.into();
-                raw
-            };
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::cuGraphKernelNodeSetAttribute(
-                    c_h_node,
-                    sys::CUlaunchAttributeID_enum(
-                        convert::Constant::new(
-                                "CU_LAUNCH_ATTRIBUTE_COOPERATIVE",
-                                &[0b111111],
-                                &[2],
-                            )
-                            .value(&sys::LIBRARY)?,
-                    ),
-                    &raw mut cooperative,
-                )
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Kernel, node, uses, work)
-        };
-        convert::here(result)
-    }
-
     /// Gives the kernel node `to` all the attributes of the kernel node `from`.
     ///
     /// Calls `cuGraphKernelNodeCopyAttributes`, on 11.8 to 13.5.
@@ -1227,57 +1290,6 @@ impl Graph {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.0.two_kernels(from, to, uses, work) };
-        convert::here(result)
-    }
-
-    /// Keeps `object` alive for this graph, and the clones and executable graphs made of it from now on. Twice is once.
-    ///
-    /// Calls `cuGraphRetainUserObject`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphRetainUserObject"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn retain(&self, object: &UserObject) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_object: usize| -> Result<_> {
-            let c_object = raw_object;
-            let c_object = c_object as sys::CUuserObject;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphRetainUserObject(
-                    self.0.raw() as sys::CUgraph,
-                    c_object,
-                    1,
-                    0,
-                )
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.take_reference(object, uses, work) };
-        convert::here(result)
-    }
-
-    /// Undoes [`retain`](Self::retain). An object that this graph only inherited, or never had, is an error.
-    ///
-    /// Calls `cuGraphReleaseUserObject`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphReleaseUserObject"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn release(&self, object: &UserObject) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_object: usize| -> Result<_> {
-            let c_object = raw_object;
-            let c_object = c_object as sys::CUuserObject;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphReleaseUserObject(self.0.raw() as sys::CUgraph, c_object, 1)
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.drop_reference(object, uses, work) };
         convert::here(result)
     }
 }

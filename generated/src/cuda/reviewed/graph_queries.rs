@@ -386,56 +386,6 @@ impl Graph {
         convert::here(result)
     }
 
-    /// The shape of a kernel node's launch.
-    ///
-    /// Calls `cuGraphKernelNodeGetParams`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphKernelNodeGetParams", "cuGraphKernelNodeGetParams_v2"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn kernel_config(&self, node: GraphNode) -> Result<LaunchConfig> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            match sys::LIBRARY.select("cuGraphKernelNodeGetParams", &[0b111110, 0b1])? {
-                0 => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as sys::CUgraphNode;
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_node_params: sys::CUDA_KERNEL_NODE_PARAMS = unsafe {
-                        core::mem::zeroed()
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuGraphKernelNodeGetParams_v2(
-                            c_h_node,
-                            &raw mut out_node_params,
-                        )
-                    }?;
-                    Ok(kernel_node_from_cuda_kernel_node_params_v2_st(out_node_params)?)
-                }
-                _ => {
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as sys::CUgraphNode;
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = unsafe {
-                        core::mem::zeroed()
-                    };
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::cuGraphKernelNodeGetParams(
-                            c_h_node,
-                            &raw mut out_node_params,
-                        )
-                    }?;
-                    Ok(kernel_node_from_cuda_kernel_node_params_st(out_node_params)?)
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.read_launch(node, uses, work) };
-        convert::here(result)
-    }
-
     /// The priority of a kernel node.
     ///
     /// Calls `cuGraphKernelNodeGetAttribute`, on 11.8 to 13.5.
@@ -544,6 +494,154 @@ impl Graph {
         let result = unsafe {
             self.0.node(gpubind_support::Form::Copy, node, uses, work)
         };
+        convert::here(result)
+    }
+
+    /// The address of the memory that a node frees.
+    ///
+    /// Calls `cuGraphMemFreeNodeGetParams`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphMemFreeNodeGetParams"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn freed_address(&self, node: GraphNode) -> Result<u64> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::CUgraphNode;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_dptr_out: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphMemFreeNodeGetParams(c_h_node, &raw mut out_dptr_out)
+            }?;
+            Ok(out_dptr_out)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.node(gpubind_support::Form::Free, node, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// The number that stands for it in [`write_dot`](Self::write_dot).
+    ///
+    /// Calls `cuGraphGetId`, on 13.5.
+    #[doc(alias("cuGraphGetId"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn id(&self) -> Result<u32> {
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_graph_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphGetId(self.0.raw() as sys::CUgraph, &raw mut out_graph_id)
+            }?;
+            Ok(out_graph_id)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.locked(uses, work) };
+        convert::here(result)
+    }
+
+    /// The number that stands for a node in [`write_dot`](Self::write_dot).
+    ///
+    /// Calls `cuGraphNodeGetLocalId`, on 13.5.
+    #[doc(alias("cuGraphNodeGetLocalId"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn node_id(&self, node: GraphNode) -> Result<u32> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::CUgraphNode;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_node_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::cuGraphNodeGetLocalId(c_h_node, &raw mut out_node_id) }?;
+            Ok(out_node_id)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.any_node(node, uses, work) };
+        convert::here(result)
+    }
+
+    /// The number by which profilers know a node.
+    ///
+    /// Calls `cuGraphNodeGetToolsId`, on 13.5.
+    #[doc(alias("cuGraphNodeGetToolsId"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn node_tools_id(&self, node: GraphNode) -> Result<u64> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::CUgraphNode;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_tools_node_id: core::ffi::c_ulonglong = unsafe {
+                core::mem::zeroed()
+            };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::cuGraphNodeGetToolsId(c_h_node, &raw mut out_tools_node_id) }?;
+            Ok(out_tools_node_id)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.any_node(node, uses, work) };
+        convert::here(result)
+    }
+
+    /// The shape of a kernel node's launch.
+    ///
+    /// Calls `cuGraphKernelNodeGetParams`, on 11.8 to 13.5.
+    #[doc(alias("cuGraphKernelNodeGetParams", "cuGraphKernelNodeGetParams_v2"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn kernel_config(&self, node: GraphNode) -> Result<LaunchConfig> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            match sys::LIBRARY.select("cuGraphKernelNodeGetParams", &[0b111110, 0b1])? {
+                0 => {
+                    let c_h_node = raw_node;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_node_params: sys::CUDA_KERNEL_NODE_PARAMS = unsafe {
+                        core::mem::zeroed()
+                    };
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuGraphKernelNodeGetParams_v2(
+                            c_h_node,
+                            &raw mut out_node_params,
+                        )
+                    }?;
+                    Ok(kernel_node_from_cuda_kernel_node_params_v2_st(out_node_params)?)
+                }
+                _ => {
+                    let c_h_node = raw_node;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = unsafe {
+                        core::mem::zeroed()
+                    };
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuGraphKernelNodeGetParams(
+                            c_h_node,
+                            &raw mut out_node_params,
+                        )
+                    }?;
+                    Ok(kernel_node_from_cuda_kernel_node_params_st(out_node_params)?)
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.read_launch(node, uses, work) };
         convert::here(result)
     }
 
@@ -736,33 +834,6 @@ impl Graph {
         convert::here(result)
     }
 
-    /// The address of the memory that a node frees.
-    ///
-    /// Calls `cuGraphMemFreeNodeGetParams`, on 11.8 to 13.5.
-    #[doc(alias("cuGraphMemFreeNodeGetParams"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn freed_address(&self, node: GraphNode) -> Result<u64> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_h_node = raw_node;
-            let c_h_node = c_h_node as sys::CUgraphNode;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_dptr_out: sys::CUdeviceptr = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphMemFreeNodeGetParams(c_h_node, &raw mut out_dptr_out)
-            }?;
-            Ok(out_dptr_out)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Free, node, uses, work)
-        };
-        convert::here(result)
-    }
-
     /// Writes the graph in Graphviz's DOT language to the file at `path`, which it creates or overwrites.
     ///
     /// Calls `cuGraphDebugDotPrint`, on 11.8 to 13.5.
@@ -791,77 +862,6 @@ impl Graph {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.0.locked(uses, work) };
-        convert::here(result)
-    }
-
-    /// The number that stands for it in [`write_dot`](Self::write_dot).
-    ///
-    /// Calls `cuGraphGetId`, on 13.5.
-    #[doc(alias("cuGraphGetId"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn id(&self) -> Result<u32> {
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_graph_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphGetId(self.0.raw() as sys::CUgraph, &raw mut out_graph_id)
-            }?;
-            Ok(out_graph_id)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.locked(uses, work) };
-        convert::here(result)
-    }
-
-    /// The number that stands for a node in [`write_dot`](Self::write_dot).
-    ///
-    /// Calls `cuGraphNodeGetLocalId`, on 13.5.
-    #[doc(alias("cuGraphNodeGetLocalId"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn node_id(&self, node: GraphNode) -> Result<u32> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_h_node = raw_node;
-            let c_h_node = c_h_node as sys::CUgraphNode;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_node_id: core::ffi::c_uint = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphNodeGetLocalId(c_h_node, &raw mut out_node_id) }?;
-            Ok(out_node_id)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.any_node(node, uses, work) };
-        convert::here(result)
-    }
-
-    /// The number by which profilers know a node.
-    ///
-    /// Calls `cuGraphNodeGetToolsId`, on 13.5.
-    #[doc(alias("cuGraphNodeGetToolsId"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn node_tools_id(&self, node: GraphNode) -> Result<u64> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_h_node = raw_node;
-            let c_h_node = c_h_node as sys::CUgraphNode;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_tools_node_id: core::ffi::c_ulonglong = unsafe {
-                core::mem::zeroed()
-            };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphNodeGetToolsId(c_h_node, &raw mut out_tools_node_id) }?;
-            Ok(out_tools_node_id)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.any_node(node, uses, work) };
         convert::here(result)
     }
 }
@@ -935,33 +935,6 @@ pub(crate) unsafe fn raw_dependencies(h_node: usize) -> Result<Vec<usize>> {
 }
 
 impl Capture {
-    /// Whether the capture can still give a graph.
-    ///
-    /// Calls `cuStreamIsCapturing`, on 11.8 to 13.5.
-    #[doc(alias("cuStreamIsCapturing"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn status(&self) -> Result<CaptureStatus> {
-        let uses = core::iter::empty();
-        let work = move |raw_stream: usize| -> Result<_> {
-            let c_h_stream = raw_stream;
-            let c_h_stream = c_h_stream as sys::CUstream;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_capture_status: sys::CUstreamCaptureStatus = unsafe {
-                core::mem::zeroed()
-            };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuStreamIsCapturing(c_h_stream, &raw mut out_capture_status)
-            }?;
-            Ok(CAPTURE_STATUS.variant_of(out_capture_status.0, CaptureStatus::ALL)?)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.ask(uses, work) };
-        convert::here(result)
-    }
-
     /// The status, and the number that is valid while it is active.
     #[allow(unused_variables)]
     #[track_caller]
@@ -1054,6 +1027,33 @@ impl Capture {
         let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }
+
+    /// Whether the capture can still give a graph.
+    ///
+    /// Calls `cuStreamIsCapturing`, on 11.8 to 13.5.
+    #[doc(alias("cuStreamIsCapturing"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn status(&self) -> Result<CaptureStatus> {
+        let uses = core::iter::empty();
+        let work = move |raw_stream: usize| -> Result<_> {
+            let c_h_stream = raw_stream;
+            let c_h_stream = c_h_stream as sys::CUstream;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_capture_status: sys::CUstreamCaptureStatus = unsafe {
+                core::mem::zeroed()
+            };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuStreamIsCapturing(c_h_stream, &raw mut out_capture_status)
+            }?;
+            Ok(CAPTURE_STATUS.variant_of(out_capture_status.0, CaptureStatus::ALL)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.ask(uses, work) };
+        convert::here(result)
+    }
 }
 
 impl Device {
@@ -1079,6 +1079,19 @@ impl Device {
             )
         }?;
         Ok(out_value)
+    }
+
+    /// Gives back the memory that is reserved for allocation nodes, and that no queued or running graph needs.
+    ///
+    /// Calls `cuDeviceGraphMemTrim`, on 11.8 to 13.5.
+    #[doc(alias("cuDeviceGraphMemTrim"))]
+    #[track_caller]
+    #[inline]
+    pub fn trim_graph_memory(&self) -> Result<()> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::cuDeviceGraphMemTrim(self.0.raw() as sys::CUdevice) }?;
+        Ok(())
     }
 
     /// Restarts one of the two peaks of [`graph_memory`](Self::graph_memory). Any other figure is an error.
@@ -1109,18 +1122,5 @@ impl Device {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.with_zero(uses, work) };
         convert::here(result)
-    }
-
-    /// Gives back the memory that is reserved for allocation nodes, and that no queued or running graph needs.
-    ///
-    /// Calls `cuDeviceGraphMemTrim`, on 11.8 to 13.5.
-    #[doc(alias("cuDeviceGraphMemTrim"))]
-    #[track_caller]
-    #[inline]
-    pub fn trim_graph_memory(&self) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::cuDeviceGraphMemTrim(self.0.raw() as sys::CUdevice) }?;
-        Ok(())
     }
 }

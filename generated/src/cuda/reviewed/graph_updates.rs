@@ -2,62 +2,7 @@
 
 use super::*;
 
-impl Graph {
-    /// As [`instantiate`](Self::instantiate), with flags.
-    ///
-    /// Calls `cuGraphInstantiateWithFlags`, on 11.8.
-    #[doc(alias("cuGraphInstantiateWithFlags"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn instantiate_with(&self, flags: InstantiateFlags) -> Result<GraphExec> {
-        let uses = core::iter::empty();
-        let work = move |raw_graph: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_ph_graph_exec: sys::CUgraphExec = unsafe { core::mem::zeroed() };
-            let c_h_graph = raw_graph;
-            let c_h_graph = c_h_graph as sys::CUgraph;
-            let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuGraphInstantiateWithFlags(
-                    &raw mut out_ph_graph_exec,
-                    c_h_graph,
-                    flags,
-                )
-            }?;
-            Ok(out_ph_graph_exec as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.make_executable(uses, work) };
-        convert::here(result)
-    }
-}
-
 impl GraphExec {
-    /// The flags that it was instantiated with.
-    ///
-    /// Calls `cuGraphExecGetFlags`, on 12.0 to 13.5.
-    #[doc(alias("cuGraphExecGetFlags"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn flags(&self) -> Result<InstantiateFlags> {
-        let uses = core::iter::empty();
-        let work = move |raw_exec: usize| -> Result<_> {
-            let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_flags: sys::cuuint64_t = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::cuGraphExecGetFlags(c_h_graph_exec, &raw mut out_flags) }?;
-            Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.locked(uses, work) };
-        convert::here(result)
-    }
-
     /// The number by which profilers know it.
     ///
     /// Calls `cuGraphExecGetId`, on 13.5.
@@ -144,86 +89,6 @@ impl GraphExec {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.take_over(graph, uses, work) };
-        convert::here(result)
-    }
-
-    /// As [`Graph::set_kernel`], for later replays of this graph alone.
-    ///
-    /// Calls `cuGraphExecKernelNodeSetParams`, on 11.8 to 13.5.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Graph::add_kernel`].
-    #[doc(alias("cuGraphExecKernelNodeSetParams", "cuGraphExecKernelNodeSetParams_v2"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn set_kernel(
-        &self,
-        node: GraphNode,
-        function: &Function,
-        config: LaunchConfig,
-        args: impl KernelArgs,
-    ) -> Result<()> {
-        let ((function_node,), function_uses) = node_work::kernel(
-            convert::home(self.0.home())?,
-            function,
-            config,
-            args,
-        )?;
-        let uses = core::iter::empty().chain(function_uses);
-        let work = move |
-            raw_context: usize,
-            raw_exec: usize,
-            raw_node: usize,
-        | -> Result<_> {
-            match sys::LIBRARY
-                .select("cuGraphExecKernelNodeSetParams", &[0b111110, 0b1])?
-            {
-                0 => {
-                    let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as sys::CUgraphNode;
-                    let c_node_params = &function_node;
-                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS = kernel_node_to_cuda_kernel_node_params_v2_st(
-                        c_node_params,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-                    unsafe {
-                        sys::cuGraphExecKernelNodeSetParams_v2(
-                            c_h_graph_exec,
-                            c_h_node,
-                            &raw mut c_node_params,
-                        )
-                    }?;
-                    Ok(())
-                }
-                _ => {
-                    let c_h_graph_exec = raw_exec;
-                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
-                    let c_h_node = raw_node;
-                    let c_h_node = c_h_node as sys::CUgraphNode;
-                    let c_node_params = &function_node;
-                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = kernel_node_to_cuda_kernel_node_params_st(
-                        c_node_params,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-                    unsafe {
-                        sys::cuGraphExecKernelNodeSetParams(
-                            c_h_graph_exec,
-                            c_h_node,
-                            &raw mut c_node_params,
-                        )
-                    }?;
-                    Ok(())
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.set(gpubind_support::Form::Kernel, node, uses, work)
-        };
         convert::here(result)
     }
 
@@ -327,6 +192,109 @@ impl GraphExec {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe {
             self.0.set(gpubind_support::Form::Fill, node, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// The flags that it was instantiated with.
+    ///
+    /// Calls `cuGraphExecGetFlags`, on 12.0 to 13.5.
+    #[doc(alias("cuGraphExecGetFlags"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn flags(&self) -> Result<InstantiateFlags> {
+        let uses = core::iter::empty();
+        let work = move |raw_exec: usize| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_flags: sys::cuuint64_t = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::cuGraphExecGetFlags(c_h_graph_exec, &raw mut out_flags) }?;
+            Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.locked(uses, work) };
+        convert::here(result)
+    }
+
+    /// As [`Graph::set_kernel`], for later replays of this graph alone.
+    ///
+    /// Calls `cuGraphExecKernelNodeSetParams`, on 11.8 to 13.5.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Graph::add_kernel`].
+    #[doc(alias("cuGraphExecKernelNodeSetParams", "cuGraphExecKernelNodeSetParams_v2"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn set_kernel(
+        &self,
+        node: GraphNode,
+        function: &Function,
+        config: LaunchConfig,
+        args: impl KernelArgs,
+    ) -> Result<()> {
+        let ((function_node,), function_uses) = node_work::kernel(
+            convert::home(self.0.home())?,
+            function,
+            config,
+            args,
+        )?;
+        let uses = core::iter::empty().chain(function_uses);
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            match sys::LIBRARY
+                .select("cuGraphExecKernelNodeSetParams", &[0b111110, 0b1])?
+            {
+                0 => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
+                    let c_h_node = raw_node;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
+                    let c_node_params = &function_node;
+                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS = kernel_node_to_cuda_kernel_node_params_v2_st(
+                        c_node_params,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                    unsafe {
+                        sys::cuGraphExecKernelNodeSetParams_v2(
+                            c_h_graph_exec,
+                            c_h_node,
+                            &raw mut c_node_params,
+                        )
+                    }?;
+                    Ok(())
+                }
+                _ => {
+                    let c_h_graph_exec = raw_exec;
+                    let c_h_graph_exec = c_h_graph_exec as sys::CUgraphExec;
+                    let c_h_node = raw_node;
+                    let c_h_node = c_h_node as sys::CUgraphNode;
+                    let c_node_params = &function_node;
+                    let mut c_node_params: sys::CUDA_KERNEL_NODE_PARAMS_r11_8 = kernel_node_to_cuda_kernel_node_params_st(
+                        c_node_params,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+                    unsafe {
+                        sys::cuGraphExecKernelNodeSetParams(
+                            c_h_graph_exec,
+                            c_h_node,
+                            &raw mut c_node_params,
+                        )
+                    }?;
+                    Ok(())
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.set(gpubind_support::Form::Kernel, node, uses, work)
         };
         convert::here(result)
     }
@@ -553,6 +521,38 @@ impl GraphExec {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.0.switched(node, uses, work) };
+        convert::here(result)
+    }
+}
+
+impl Graph {
+    /// As [`instantiate`](Self::instantiate), with flags.
+    ///
+    /// Calls `cuGraphInstantiateWithFlags`, on 11.8.
+    #[doc(alias("cuGraphInstantiateWithFlags"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn instantiate_with(&self, flags: InstantiateFlags) -> Result<GraphExec> {
+        let uses = core::iter::empty();
+        let work = move |raw_graph: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_exec: sys::CUgraphExec = unsafe { core::mem::zeroed() };
+            let c_h_graph = raw_graph;
+            let c_h_graph = c_h_graph as sys::CUgraph;
+            let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuGraphInstantiateWithFlags(
+                    &raw mut out_ph_graph_exec,
+                    c_h_graph,
+                    flags,
+                )
+            }?;
+            Ok(out_ph_graph_exec as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.make_executable(uses, work) };
         convert::here(result)
     }
 }

@@ -115,6 +115,50 @@ impl JitOptions {
     }
 }
 
+impl Kernel {
+    /// Its symbol.
+    ///
+    /// Does the job of `cuKernelGetName`, on 12.4 to 13.5.
+    #[doc(alias("cuKernelGetName"))]
+    #[inline]
+    pub fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// The library that it is in.
+    ///
+    /// Does the job of `cuKernelGetLibrary`, on 12.9 to 13.5.
+    #[doc(alias("cuKernelGetLibrary"))]
+    #[inline]
+    pub fn library(&self) -> KernelLibrary {
+        KernelLibrary(self.0.library().clone())
+    }
+}
+
+impl KernelLibrary {
+    /// Drops this clone. If nothing else holds the library, it reports what unloading it gave, which a drop cannot.
+    ///
+    /// Does the job of `cuLibraryUnload`, on 12.0 to 13.5.
+    #[doc(alias("cuLibraryUnload"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Linker {
+    /// Drops it, and reports what destroying it gave, which a drop cannot.
+    ///
+    /// Does the job of `cuLinkDestroy`, on 11.8 to 13.5.
+    #[doc(alias("cuLinkDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Device {
     /// When kernels reach the device. `CUDA_MODULE_LOADING` in the environment sets this for the whole process.
     ///
@@ -172,6 +216,21 @@ impl Device {
 }
 
 impl Module {
+    #[track_caller]
+    #[inline]
+    pub(crate) fn list_functions(&self, functions: &mut [usize]) -> Result<()> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuModuleEnumerateFunctions(
+                functions.as_mut_ptr() as *mut sys::CUfunction,
+                convert::count(&[("functions", functions.len())])?,
+                self.0.raw() as sys::CUmodule,
+            )
+        }?;
+        Ok(())
+    }
+
     /// How many kernels it has.
     ///
     /// Calls `cuModuleGetFunctionCount`, on 12.4 to 13.5.
@@ -191,51 +250,65 @@ impl Module {
         }?;
         Ok(convert::number(out_count)?)
     }
-    #[track_caller]
-    #[inline]
-    pub(crate) fn list_functions(&self, functions: &mut [usize]) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuModuleEnumerateFunctions(
-                functions.as_mut_ptr() as *mut sys::CUfunction,
-                convert::count(&[("functions", functions.len())])?,
-                self.0.raw() as sys::CUmodule,
-            )
-        }?;
-        Ok(())
-    }
-}
-
-/// # Safety
-///
-/// `library` must be live, and never be used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
-    let library = library as sys::CUlibrary;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuLibraryUnload(library) }?;
-    Ok(())
-}
-
-/// # Safety
-///
-/// `hfunc` must be a live kernel.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
-    // SAFETY: zero bytes are a value of every C type.
-    let mut out_name: *const core::ffi::c_char = unsafe { core::mem::zeroed() };
-    let hfunc = hfunc as sys::CUkernel;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuKernelGetName(&raw mut out_name, hfunc) }?;
-    // SAFETY: its review says that the call points it at text which is still alive.
-    let out_name = unsafe { convert::lent_text(out_name) };
-    Ok(out_name)
 }
 
 impl KernelLibrary {
+    /// How many kernels it has.
+    ///
+    /// Calls `cuLibraryGetKernelCount`, on 12.4 to 13.5.
+    #[doc(alias("cuLibraryGetKernelCount"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn kernel_count(&self) -> Result<usize> {
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuLibraryGetKernelCount(
+                    &raw mut out_count,
+                    self.0.raw() as sys::CUlibrary,
+                )
+            }?;
+            Ok(convert::number(out_count)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
+    }
+
+    /// The address of a device function that is declared as unified, and so is the same on every device. It is valid while the
+    /// library is loaded, which passing it to another module's kernel does not ensure. The driver cannot compile or link
+    /// such a function from PTX.
+    ///
+    /// Calls `cuLibraryGetUnifiedFunction`, on 12.0 to 13.5.
+    #[doc(alias("cuLibraryGetUnifiedFunction"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn unified_function(&self, name: &str) -> Result<u64> {
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_fptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
+            let name = convert::c_string("name", name)?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuLibraryGetUnifiedFunction(
+                    &raw mut out_fptr,
+                    self.0.raw() as sys::CUlibrary,
+                    name.as_ptr(),
+                )
+            }?;
+            Ok(out_fptr as u64)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.compiling(uses, work) };
+        convert::here(result)
+    }
+
     /// Looks up a kernel by its symbol, which is its plain name if it is `extern "C"`.
     ///
     /// Calls `cuLibraryGetKernel`, on 12.0 to 13.5.
@@ -262,32 +335,6 @@ impl KernelLibrary {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.find_kernel(name, uses, work) };
-        convert::here(result)
-    }
-
-    /// How many kernels it has.
-    ///
-    /// Calls `cuLibraryGetKernelCount`, on 12.4 to 13.5.
-    #[doc(alias("cuLibraryGetKernelCount"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn kernel_count(&self) -> Result<usize> {
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_count: core::ffi::c_uint = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuLibraryGetKernelCount(
-                    &raw mut out_count,
-                    self.0.raw() as sys::CUlibrary,
-                )
-            }?;
-            Ok(convert::number(out_count)?)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.compiling(uses, work) };
         convert::here(result)
     }
     #[track_caller]
@@ -368,36 +415,34 @@ impl KernelLibrary {
         let result = unsafe { self.find_variable(device, name, uses, work) };
         convert::here(result)
     }
+}
 
-    /// The address of a device function that is declared as unified, and so is the same on every device. It is valid while the
-    /// library is loaded, which passing it to another module's kernel does not ensure. The driver cannot compile or link
-    /// such a function from PTX.
-    ///
-    /// Calls `cuLibraryGetUnifiedFunction`, on 12.0 to 13.5.
-    #[doc(alias("cuLibraryGetUnifiedFunction"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn unified_function(&self, name: &str) -> Result<u64> {
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_fptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
-            let name = convert::c_string("name", name)?;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::cuLibraryGetUnifiedFunction(
-                    &raw mut out_fptr,
-                    self.0.raw() as sys::CUlibrary,
-                    name.as_ptr(),
-                )
-            }?;
-            Ok(out_fptr as u64)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.compiling(uses, work) };
-        convert::here(result)
-    }
+/// # Safety
+///
+/// `hfunc` must be a live kernel.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
+    // SAFETY: zero bytes are a value of every C type.
+    let mut out_name: *const core::ffi::c_char = unsafe { core::mem::zeroed() };
+    let hfunc = hfunc as sys::CUkernel;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuKernelGetName(&raw mut out_name, hfunc) }?;
+    // SAFETY: its review says that the call points it at text which is still alive.
+    let out_name = unsafe { convert::lent_text(out_name) };
+    Ok(out_name)
+}
+
+/// # Safety
+///
+/// `library` must be live, and never be used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
+    let library = library as sys::CUlibrary;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuLibraryUnload(library) }?;
+    Ok(())
 }
 
 impl Kernel {

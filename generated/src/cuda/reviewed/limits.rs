@@ -101,29 +101,6 @@ impl Device {
         Ok(())
     }
 
-    /// The `(major, minor)` generation of the instruction set. Vendors' numbers are unrelated.
-    ///
-    /// Calls `cuDeviceComputeCapability`, on 11.8 to 13.5.
-    #[doc(alias("cuDeviceComputeCapability"))]
-    #[track_caller]
-    #[inline]
-    pub fn compute_capability(&self) -> Result<(u32, u32)> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_major: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_minor: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuDeviceComputeCapability(
-                &raw mut out_major,
-                &raw mut out_minor,
-                self.0.raw() as sys::CUdevice,
-            )
-        }?;
-        Ok((convert::number(out_major)?, convert::number(out_minor)?))
-    }
-
     /// Makes all persisting lines of the L2 cache ordinary ones. While a capture is open the error is `InvalidState`.
     ///
     /// Calls `cuCtxResetPersistingL2Cache`, on 11.8 to 13.5.
@@ -169,5 +146,28 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::cuProfilerStop() }?;
         Ok(())
+    }
+
+    /// The `(major, minor)` generation of the instruction set. Vendors' numbers are unrelated.
+    ///
+    /// Calls `cuDeviceComputeCapability`, on 11.8 to 13.5.
+    #[doc(alias("cuDeviceComputeCapability"))]
+    #[track_caller]
+    #[inline]
+    pub fn compute_capability(&self) -> Result<(u32, u32)> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_major: core::ffi::c_int = unsafe { core::mem::zeroed() };
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_minor: core::ffi::c_int = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuDeviceComputeCapability(
+                &raw mut out_major,
+                &raw mut out_minor,
+                self.0.raw() as sys::CUdevice,
+            )
+        }?;
+        Ok((convert::number(out_major)?, convert::number(out_minor)?))
     }
 }

@@ -21,20 +21,26 @@ mod arrays;
 mod multicast;
 mod graph_queries;
 mod quirks;
+mod device;
+mod events;
+mod graphs;
+mod kernels;
+mod mapping;
+mod pools;
+mod regions;
+mod sharing;
+mod stream;
+mod transfers;
+mod graph_building;
+mod handles;
+mod textures;
 mod attributes;
 mod batches;
-mod device;
-mod graph_building;
-mod graph_signals;
 mod graph_updates;
 mod limits;
-mod mapping;
 mod partitions;
-mod pools;
-mod sharing;
 mod signals;
-mod stream;
-mod textures;
+mod graph_signals;
 pub use contexts::*;
 pub use diagnostics::*;
 pub use functions::*;
@@ -47,23 +53,31 @@ pub use arrays::*;
 pub use multicast::*;
 pub use graph_queries::*;
 pub use quirks::*;
+pub use device::*;
+pub use events::*;
+pub use graphs::*;
+pub use kernels::*;
+pub use mapping::*;
+pub use pools::*;
+pub use regions::*;
+pub use sharing::*;
+pub use stream::*;
+pub use transfers::*;
+pub use graph_building::*;
+pub use handles::*;
+pub use textures::*;
 pub use attributes::*;
 pub use batches::*;
-pub use device::*;
-pub use graph_building::*;
-pub use graph_signals::*;
 pub use graph_updates::*;
 pub use limits::*;
-pub use mapping::*;
 pub use partitions::*;
-pub use pools::*;
-pub use sharing::*;
 pub use signals::*;
-pub use stream::*;
-pub use textures::*;
+pub use graph_signals::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};
 #[allow(dead_code)]
 pub(super) static ARRAY_FORMAT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
@@ -1679,37 +1693,6 @@ pub(super) static SAMPLER_FLAGS: convert::Table = convert::Table {
 };
 #[track_caller]
 #[inline]
-pub(super) fn array_descriptor_to_cuda_array3d_descriptor_st(
-    value: &ArrayDescriptor,
-) -> Result<sys::CUDA_ARRAY3D_DESCRIPTOR_st> {
-    let mut raw = sys::CUDA_ARRAY3D_DESCRIPTOR_st::default();
-    raw.Width = value.width;
-    raw.Height = value.height;
-    raw.Depth = value.depth;
-    raw.Format = sys::CUarray_format_enum(ARRAY_FORMAT.variant(value.format as usize)?);
-    raw.NumChannels = value.channels;
-    raw.Flags = ARRAY_FLAGS.flags(value.flags.bits())?;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn array_descriptor_from_cuda_array3d_descriptor_st(
-    raw: sys::CUDA_ARRAY3D_DESCRIPTOR_st,
-) -> Result<ArrayDescriptor> {
-    let value = ArrayDescriptor {
-        width: raw.Width,
-        height: raw.Height,
-        depth: raw.Depth,
-        format: ARRAY_FORMAT.variant_of(raw.Format.0, ArrayFormat::ALL)?,
-        channels: raw.NumChannels,
-        flags: ArrayFlags::from_bits_retain(ARRAY_FLAGS.flags_of(raw.Flags)),
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn array_memory_requirements_from_cuda_array_memory_requirements_st(
     raw: sys::CUDA_ARRAY_MEMORY_REQUIREMENTS_st,
 ) -> Result<ArrayMemoryRequirements> {
@@ -1752,42 +1735,6 @@ pub(super) fn device_location_to_c_umem_location_st(
 
 #[track_caller]
 #[inline]
-pub(super) fn kernel_node_to_cuda_kernel_node_params_v2_st(
-    value: &KernelNode,
-) -> Result<sys::CUDA_KERNEL_NODE_PARAMS_v2_st> {
-    let mut raw = sys::CUDA_KERNEL_NODE_PARAMS_v2_st::default();
-    raw.func = value.func as sys::CUfunction;
-    raw.gridDimX = value.grid_dim_x;
-    raw.gridDimY = value.grid_dim_y;
-    raw.gridDimZ = value.grid_dim_z;
-    raw.blockDimX = value.block_dim_x;
-    raw.blockDimY = value.block_dim_y;
-    raw.blockDimZ = value.block_dim_z;
-    raw.sharedMemBytes = value.shared_mem_bytes;
-    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn kernel_node_to_cuda_kernel_node_params_st(
-    value: &KernelNode,
-) -> Result<sys::CUDA_KERNEL_NODE_PARAMS_st> {
-    let mut raw = sys::CUDA_KERNEL_NODE_PARAMS_st::default();
-    raw.func = value.func as sys::CUfunction;
-    raw.gridDimX = value.grid_dim_x;
-    raw.gridDimY = value.grid_dim_y;
-    raw.gridDimZ = value.grid_dim_z;
-    raw.blockDimX = value.block_dim_x;
-    raw.blockDimY = value.block_dim_y;
-    raw.blockDimZ = value.block_dim_z;
-    raw.sharedMemBytes = value.shared_mem_bytes;
-    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn copy_node_to_cuda_memcpy3d_st(
     value: &CopyNode,
 ) -> Result<sys::CUDA_MEMCPY3D_st> {
@@ -1820,6 +1767,162 @@ pub(super) fn fill_node_to_cuda_memset_node_params_st(
     raw.width = value.width;
     raw.height = value.height;
     raw.pitch = value.pitch;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn copy_parameters_from_cuda_memcpy3d_st(
+    raw: sys::CUDA_MEMCPY3D_st,
+) -> Result<CopyParameters> {
+    let value = CopyParameters {
+        source: raw.srcDevice,
+        destination: raw.dstDevice,
+        bytes: raw.WidthInBytes,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn physical_request_to_c_umem_allocation_prop_st(
+    value: &PhysicalRequest,
+) -> Result<sys::CUmemAllocationProp_st> {
+    let mut raw = sys::CUmemAllocationProp_st::default();
+    raw.type_ = sys::CUmemAllocationType_enum(
+        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.type_ = sys::CUmemLocationType_enum(
+        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.anon0.id = value.device;
+    raw.requestedHandleTypes = sys::CUmemAllocationHandleType_enum(
+        SHARE_AS.variant(value.share_as as usize)?,
+    );
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn multicast_options_to_c_umulticast_object_prop_st(
+    value: &MulticastOptions,
+) -> Result<sys::CUmulticastObjectProp_st> {
+    let mut raw = sys::CUmulticastObjectProp_st::default();
+    raw.numDevices = value.devices;
+    raw.size = value.size;
+    if let Some(export) = value.export {
+        raw.handleTypes = MULTICAST_EXPORT.flags(export.bits())?;
+    }
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn opaque_to_c_uipc_mem_handle_st(
+    value: &Opaque,
+) -> Result<sys::CUipcMemHandle_st> {
+    let mut raw = sys::CUipcMemHandle_st::default();
+    raw.reserved = convert::bytes(value.reserved);
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn access_policy_from_c_uaccess_policy_window_st(
+    raw: sys::CUaccessPolicyWindow_st,
+) -> Result<AccessPolicy> {
+    let value = AccessPolicy {
+        address: raw.base_ptr as u64,
+        bytes: raw.num_bytes,
+        hit_ratio: raw.hitRatio,
+        hit: CACHE_ACCESS.variant_of(raw.hitProp.0, CacheAccess::ALL)?,
+        miss: CACHE_ACCESS.variant_of(raw.missProp.0, CacheAccess::ALL)?,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn access_policy_to_c_uaccess_policy_window_st(
+    value: &AccessPolicy,
+) -> Result<sys::CUaccessPolicyWindow_st> {
+    let mut raw = sys::CUaccessPolicyWindow_st::default();
+    raw.base_ptr = value.address as *mut core::ffi::c_void;
+    raw.num_bytes = value.bytes;
+    raw.hitRatio = value.hit_ratio;
+    raw.hitProp = sys::CUaccessProperty_enum(CACHE_ACCESS.variant(value.hit as usize)?);
+    raw.missProp = sys::CUaccessProperty_enum(
+        CACHE_ACCESS.variant(value.miss as usize)?,
+    );
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn array_descriptor_to_cuda_array3d_descriptor_st(
+    value: &ArrayDescriptor,
+) -> Result<sys::CUDA_ARRAY3D_DESCRIPTOR_st> {
+    let mut raw = sys::CUDA_ARRAY3D_DESCRIPTOR_st::default();
+    raw.Width = value.width;
+    raw.Height = value.height;
+    raw.Depth = value.depth;
+    raw.Format = sys::CUarray_format_enum(ARRAY_FORMAT.variant(value.format as usize)?);
+    raw.NumChannels = value.channels;
+    raw.Flags = ARRAY_FLAGS.flags(value.flags.bits())?;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn array_descriptor_from_cuda_array3d_descriptor_st(
+    raw: sys::CUDA_ARRAY3D_DESCRIPTOR_st,
+) -> Result<ArrayDescriptor> {
+    let value = ArrayDescriptor {
+        width: raw.Width,
+        height: raw.Height,
+        depth: raw.Depth,
+        format: ARRAY_FORMAT.variant_of(raw.Format.0, ArrayFormat::ALL)?,
+        channels: raw.NumChannels,
+        flags: ArrayFlags::from_bits_retain(ARRAY_FLAGS.flags_of(raw.Flags)),
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn kernel_node_to_cuda_kernel_node_params_v2_st(
+    value: &KernelNode,
+) -> Result<sys::CUDA_KERNEL_NODE_PARAMS_v2_st> {
+    let mut raw = sys::CUDA_KERNEL_NODE_PARAMS_v2_st::default();
+    raw.func = value.func as sys::CUfunction;
+    raw.gridDimX = value.grid_dim_x;
+    raw.gridDimY = value.grid_dim_y;
+    raw.gridDimZ = value.grid_dim_z;
+    raw.blockDimX = value.block_dim_x;
+    raw.blockDimY = value.block_dim_y;
+    raw.blockDimZ = value.block_dim_z;
+    raw.sharedMemBytes = value.shared_mem_bytes;
+    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn kernel_node_to_cuda_kernel_node_params_st(
+    value: &KernelNode,
+) -> Result<sys::CUDA_KERNEL_NODE_PARAMS_st> {
+    let mut raw = sys::CUDA_KERNEL_NODE_PARAMS_st::default();
+    raw.func = value.func as sys::CUfunction;
+    raw.gridDimX = value.grid_dim_x;
+    raw.gridDimY = value.grid_dim_y;
+    raw.gridDimZ = value.grid_dim_z;
+    raw.blockDimX = value.block_dim_x;
+    raw.blockDimY = value.block_dim_y;
+    raw.blockDimZ = value.block_dim_z;
+    raw.sharedMemBytes = value.shared_mem_bytes;
+    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
     Ok(raw)
 }
 
@@ -1954,19 +2057,6 @@ pub(super) fn kernel_node_from_cuda_kernel_node_params_st(
 
 #[track_caller]
 #[inline]
-pub(super) fn copy_parameters_from_cuda_memcpy3d_st(
-    raw: sys::CUDA_MEMCPY3D_st,
-) -> Result<CopyParameters> {
-    let value = CopyParameters {
-        source: raw.srcDevice,
-        destination: raw.dstDevice,
-        bytes: raw.WidthInBytes,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn fill_parameters_from_cuda_memset_node_params_st(
     raw: sys::CUDA_MEMSET_NODE_PARAMS_st,
 ) -> Result<FillParameters> {
@@ -2069,27 +2159,6 @@ pub(super) fn semaphore_node_to_cuda_ext_sem_wait_node_params_st(
 
 #[track_caller]
 #[inline]
-pub(super) fn physical_request_to_c_umem_allocation_prop_st(
-    value: &PhysicalRequest,
-) -> Result<sys::CUmemAllocationProp_st> {
-    let mut raw = sys::CUmemAllocationProp_st::default();
-    raw.type_ = sys::CUmemAllocationType_enum(
-        convert::Constant::new("CU_MEM_ALLOCATION_TYPE_PINNED", &[0b111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.type_ = sys::CUmemLocationType_enum(
-        convert::Constant::new("CU_MEM_LOCATION_TYPE_DEVICE", &[0b111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.anon0.id = value.device;
-    raw.requestedHandleTypes = sys::CUmemAllocationHandleType_enum(
-        SHARE_AS.variant(value.share_as as usize)?,
-    );
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn physical_memory_properties_from_c_umem_allocation_prop_st(
     raw: sys::CUmemAllocationProp_st,
 ) -> Result<PhysicalMemoryProperties> {
@@ -2118,20 +2187,6 @@ pub(super) fn access_grant_to_c_umem_access_desc_st(
             .value(&sys::LIBRARY)?,
     );
     raw.location.anon0.id = value.device;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn multicast_options_to_c_umulticast_object_prop_st(
-    value: &MulticastOptions,
-) -> Result<sys::CUmulticastObjectProp_st> {
-    let mut raw = sys::CUmulticastObjectProp_st::default();
-    raw.numDevices = value.devices;
-    raw.size = value.size;
-    if let Some(export) = value.export {
-        raw.handleTypes = MULTICAST_EXPORT.flags(export.bits())?;
-    }
     Ok(raw)
 }
 
@@ -2233,16 +2288,6 @@ pub(super) fn pool_request_to_c_umem_pool_props_st_r11_8(
 
 #[track_caller]
 #[inline]
-pub(super) fn opaque_to_c_uipc_mem_handle_st(
-    value: &Opaque,
-) -> Result<sys::CUipcMemHandle_st> {
-    let mut raw = sys::CUipcMemHandle_st::default();
-    raw.reserved = convert::bytes(value.reserved);
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn opaque_to_c_uipc_event_handle_st(
     value: &Opaque,
 ) -> Result<sys::CUipcEventHandle_st> {
@@ -2307,37 +2352,6 @@ pub(super) fn semaphore_import_to_cuda_external_semaphore_handle_desc_st(
     if let Some(win32) = value.win32 {
         raw.handle.win32.handle = win32 as *mut core::ffi::c_void;
     }
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn access_policy_from_c_uaccess_policy_window_st(
-    raw: sys::CUaccessPolicyWindow_st,
-) -> Result<AccessPolicy> {
-    let value = AccessPolicy {
-        address: raw.base_ptr as u64,
-        bytes: raw.num_bytes,
-        hit_ratio: raw.hitRatio,
-        hit: CACHE_ACCESS.variant_of(raw.hitProp.0, CacheAccess::ALL)?,
-        miss: CACHE_ACCESS.variant_of(raw.missProp.0, CacheAccess::ALL)?,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn access_policy_to_c_uaccess_policy_window_st(
-    value: &AccessPolicy,
-) -> Result<sys::CUaccessPolicyWindow_st> {
-    let mut raw = sys::CUaccessPolicyWindow_st::default();
-    raw.base_ptr = value.address as *mut core::ffi::c_void;
-    raw.num_bytes = value.bytes;
-    raw.hitRatio = value.hit_ratio;
-    raw.hitProp = sys::CUaccessProperty_enum(CACHE_ACCESS.variant(value.hit as usize)?);
-    raw.missProp = sys::CUaccessProperty_enum(
-        CACHE_ACCESS.variant(value.miss as usize)?,
-    );
     Ok(raw)
 }
 

@@ -103,40 +103,6 @@ impl AccessPolicy {
 }
 
 impl Stream {
-    /// A number that no other stream of this process has had, by which profilers know it.
-    ///
-    /// Calls `cuStreamGetId`, on 12.0 to 13.5.
-    #[doc(alias("cuStreamGetId"))]
-    #[track_caller]
-    #[inline]
-    pub fn id(&self) -> Result<u64> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_stream_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuStreamGetId(self.0.raw() as sys::CUstream, &raw mut out_stream_id)
-        }?;
-        Ok(out_stream_id)
-    }
-
-    /// Whether it runs beside the driver's null stream, as those from [`Device::stream`] do, and not in turns with it.
-    ///
-    /// Calls `cuStreamGetFlags`, on 11.8 to 13.5.
-    #[doc(alias("cuStreamGetFlags"))]
-    #[track_caller]
-    #[inline]
-    pub fn is_non_blocking(&self) -> Result<bool> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuStreamGetFlags(self.0.raw() as sys::CUstream, &raw mut out_flags)
-        }?;
-        Ok(out_flags != 0)
-    }
-
     /// How the host waits for it.
     ///
     /// Calls `cuStreamGetAttribute`, on 11.8 to 13.5.
@@ -342,6 +308,40 @@ impl Stream {
             )
         }?;
         Ok(())
+    }
+
+    /// A number that no other stream of this process has had, by which profilers know it.
+    ///
+    /// Calls `cuStreamGetId`, on 12.0 to 13.5.
+    #[doc(alias("cuStreamGetId"))]
+    #[track_caller]
+    #[inline]
+    pub fn id(&self) -> Result<u64> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_stream_id: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuStreamGetId(self.0.raw() as sys::CUstream, &raw mut out_stream_id)
+        }?;
+        Ok(out_stream_id)
+    }
+
+    /// Whether it runs beside the driver's null stream, as those from [`Device::stream`] do, and not in turns with it.
+    ///
+    /// Calls `cuStreamGetFlags`, on 11.8 to 13.5.
+    #[doc(alias("cuStreamGetFlags"))]
+    #[track_caller]
+    #[inline]
+    pub fn is_non_blocking(&self) -> Result<bool> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_flags: core::ffi::c_uint = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuStreamGetFlags(self.0.raw() as sys::CUstream, &raw mut out_flags)
+        }?;
+        Ok(out_flags != 0)
     }
 
     /// Takes over the attributes of another stream of its device, such as the [`wait_policy`](Self::wait_policy).

@@ -2,7 +2,79 @@
 
 use super::*;
 
+impl Texture {
+    /// Drops it. Unless a graph holds it, it reports what waiting for its launches and destroying it gave.
+    ///
+    /// Does the job of `cuTexObjectDestroy`, on 11.8 to 13.5.
+    #[doc(alias("cuTexObjectDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Surface {
+    /// Drops it, and reports what a drop cannot; see [`Texture::close`].
+    ///
+    /// Does the job of `cuSurfObjectDestroy`, on 11.8 to 13.5.
+    #[doc(alias("cuSurfObjectDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Device {
+    /// The most elements that a [`linear_texture`](Self::linear_texture) of this format can have.
+    ///
+    /// Calls `cuDeviceGetTexture1DLinearMaxWidth`, on 11.8 to 13.5.
+    #[doc(alias("cuDeviceGetTexture1DLinearMaxWidth"))]
+    #[track_caller]
+    #[inline]
+    pub fn max_linear_texture_width(
+        &self,
+        format: ArrayFormat,
+        channels: u32,
+    ) -> Result<usize> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_max_width_in_elements: usize = unsafe { core::mem::zeroed() };
+        let format = sys::CUarray_format_enum(ARRAY_FORMAT.variant(format as usize)?);
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::cuDeviceGetTexture1DLinearMaxWidth(
+                &raw mut out_max_width_in_elements,
+                format,
+                channels,
+                self.0.raw() as sys::CUdevice,
+            )
+        }?;
+        Ok(out_max_width_in_elements)
+    }
+
+    /// A new surface object, which the caller owns.
+    ///
+    /// # Safety
+    ///
+    /// `array` must be a live array of this device.
+    #[track_caller]
+    #[inline]
+    pub(crate) unsafe fn create_surface(&self, array: usize) -> Result<usize> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_p_surf_object: sys::CUsurfObject = unsafe { core::mem::zeroed() };
+        let mut array = {
+            let mut raw = sys::CUDA_RESOURCE_DESC::default();
+            raw.res.array.hArray = array as sys::CUarray;
+            raw
+        };
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe { sys::cuSurfObjectCreate(&raw mut out_p_surf_object, &raw mut array) }?;
+        Ok(out_p_surf_object as usize)
+    }
+
     /// A new texture object, which the caller owns.
     ///
     /// # Safety
@@ -72,53 +144,25 @@ impl Device {
         }?;
         Ok(out_p_tex_object as usize)
     }
+}
 
-    /// The most elements that a [`linear_texture`](Self::linear_texture) of this format can have.
-    ///
-    /// Calls `cuDeviceGetTexture1DLinearMaxWidth`, on 11.8 to 13.5.
-    #[doc(alias("cuDeviceGetTexture1DLinearMaxWidth"))]
+impl Surface {
     #[track_caller]
     #[inline]
-    pub fn max_linear_texture_width(
-        &self,
-        format: ArrayFormat,
-        channels: u32,
-    ) -> Result<usize> {
+    pub(crate) fn array_address(&self) -> Result<usize> {
         let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
-        let mut out_max_width_in_elements: usize = unsafe { core::mem::zeroed() };
-        let format = sys::CUarray_format_enum(ARRAY_FORMAT.variant(format as usize)?);
+        let mut out_p_res_desc: sys::CUDA_RESOURCE_DESC = unsafe { core::mem::zeroed() };
         // SAFETY: each argument has the role that its review gave it.
         unsafe {
-            sys::cuDeviceGetTexture1DLinearMaxWidth(
-                &raw mut out_max_width_in_elements,
-                format,
-                channels,
-                self.0.raw() as sys::CUdevice,
+            sys::cuSurfObjectGetResourceDesc(
+                &raw mut out_p_res_desc,
+                self.0.raw() as sys::CUsurfObject,
             )
         }?;
-        Ok(out_max_width_in_elements)
-    }
-
-    /// A new surface object, which the caller owns.
-    ///
-    /// # Safety
-    ///
-    /// `array` must be a live array of this device.
-    #[track_caller]
-    #[inline]
-    pub(crate) unsafe fn create_surface(&self, array: usize) -> Result<usize> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_p_surf_object: sys::CUsurfObject = unsafe { core::mem::zeroed() };
-        let mut array = {
-            let mut raw = sys::CUDA_RESOURCE_DESC::default();
-            raw.res.array.hArray = array as sys::CUarray;
-            raw
-        };
-        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe { sys::cuSurfObjectCreate(&raw mut out_p_surf_object, &raw mut array) }?;
-        Ok(out_p_surf_object as usize)
+        // SAFETY: the union was zeroed, and any bytes are a value of a C type.
+        let out_p_res_desc = unsafe { out_p_res_desc.res.array.hArray };
+        Ok(out_p_res_desc as usize)
     }
 }
 
@@ -180,25 +224,5 @@ impl Texture {
             )
         }?;
         Ok(texel_memory_from_cuda_resource_desc_st(out_p_res_desc)?)
-    }
-}
-
-impl Surface {
-    #[track_caller]
-    #[inline]
-    pub(crate) fn array_address(&self) -> Result<usize> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_p_res_desc: sys::CUDA_RESOURCE_DESC = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuSurfObjectGetResourceDesc(
-                &raw mut out_p_res_desc,
-                self.0.raw() as sys::CUsurfObject,
-            )
-        }?;
-        // SAFETY: the union was zeroed, and any bytes are a value of a C type.
-        let out_p_res_desc = unsafe { out_p_res_desc.res.array.hArray };
-        Ok(out_p_res_desc as usize)
     }
 }

@@ -15,7 +15,9 @@ pub use queries::*;
 pub use version::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};
 #[allow(dead_code)]
 pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
     library: &sys::LIBRARY,

@@ -13,7 +13,9 @@ mod fft;
 pub use fft::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};
 #[allow(dead_code)]
 pub(super) static TRANSFORM: convert::Table = convert::Table {
     library: &sys::LIBRARY,

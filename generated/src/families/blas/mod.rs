@@ -2,9 +2,41 @@
 
 //! Dense linear algebra, with the library of the stream's backend.
 
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/blas/manual/shared/calls.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/blas/manual/shared/calls.rs"
+)]
 pub(crate) mod calls;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/blas/manual/shared/copies.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/blas/manual/shared/copies.rs"
+)]
 pub(crate) mod copies;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/blas/manual/shared/operands.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/blas/manual/shared/operands.rs"
+)]
 pub(crate) mod operands;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/blas/manual/shared/tiles.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/blas/manual/shared/tiles.rs"
+)]
 pub(crate) mod tiles;
 mod reviewed;
 pub use operands::{Vector, VectorMut, Strided, Matrix, Half, HalfProduct};

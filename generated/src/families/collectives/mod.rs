@@ -2,6 +2,14 @@
 
 //! Collectives across devices and machines, with the library of the stream's backend.
 
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/collectives/manual/shared/calls.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/collectives/manual/shared/calls.rs"
+)]
 pub(crate) mod calls;
 mod reviewed;
 pub use calls::Element;

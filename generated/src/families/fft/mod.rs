@@ -2,7 +2,23 @@
 
 //! Fourier transforms, with the library of the stream's backend.
 
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/fft/manual/shared/calls.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/fft/manual/shared/calls.rs"
+)]
 pub(crate) mod calls;
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/fft/manual/shared/plan.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/fft/manual/shared/plan.rs"
+)]
 pub(crate) mod plan;
 mod reviewed;
 pub use plan::Complex;

@@ -2,6 +2,14 @@
 
 //! Random numbers, with the library of the stream's backend.
 
+#[cfg_attr(
+    gpubind_originals,
+    path = "../../../../spec/common/random/manual/shared/calls.rs"
+)]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../../hand-written/common/random/manual/shared/calls.rs"
+)]
 pub(crate) mod calls;
 mod reviewed;
 #[allow(unused_imports)]

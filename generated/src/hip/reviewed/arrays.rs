@@ -65,6 +65,150 @@ impl ChannelDescriptor {
     }
 }
 
+impl Array {
+    /// The device that holds it.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// Its kind and size.
+    #[inline]
+    pub fn shape(&self) -> ArrayShape {
+        self.0.shape()
+    }
+
+    /// All its elements, to read.
+    #[inline]
+    pub fn region(&self) -> Region<'_> {
+        self.0.region()
+    }
+
+    /// All its elements, to write.
+    #[inline]
+    pub fn region_mut(&mut self) -> RegionMut<'_> {
+        self.0.region_mut()
+    }
+
+    /// Drops it. If nothing else holds it, it reports what waiting for its work and freeing it gave, which a drop cannot.
+    ///
+    /// Does the job of `hipArrayDestroy`, `hipFreeArray`, on 5.2 to 7.15.
+    #[doc(alias("hipArrayDestroy", "hipFreeArray"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl MipmappedArray {
+    /// The device that holds it.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// The kind and size of its first level.
+    #[inline]
+    pub fn shape(&self) -> ArrayShape {
+        self.0.shape()
+    }
+
+    /// How many levels it has.
+    #[inline]
+    pub fn levels(&self) -> u32 {
+        self.0.levels()
+    }
+
+    /// One level, counted from 0, which keeps the whole alive. Work on one level does not wait for work on another.
+    ///
+    /// Calls `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
+    /// Does the job of `hipGetMipmappedArrayLevel`, on 5.2 to 7.15.
+    #[doc(alias("hipGetMipmappedArrayLevel", "hipMipmappedArrayGetLevel"))]
+    #[track_caller]
+    #[inline]
+    pub fn level(&self, level: u32) -> Result<Array> {
+        self.0.level(level).map(Array)
+    }
+
+    /// Drops it, and reports what a drop cannot; see [`Array::close`].
+    ///
+    /// Does the job of `hipFreeMipmappedArray`, `hipMipmappedArrayDestroy`, on 5.2 to 7.15.
+    #[doc(alias("hipFreeMipmappedArray", "hipMipmappedArrayDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+/// # Safety
+///
+/// `array` must be live, and never be used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn destroy_mipmapped_array(array: usize) -> Result<()> {
+    match sys::LIBRARY.select("hipMipmappedArrayDestroy", &[0b111111111110, 0b1])? {
+        0 => {
+            let array = array as sys::hipMipmappedArray_t;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::hipMipmappedArrayDestroy(array) }?;
+            Ok(())
+        }
+        _ => {
+            let array = array as sys::hipMipmappedArray_t_r5_2;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::hipMipmappedArrayDestroy_r5_2(array) }?;
+            Ok(())
+        }
+    }
+}
+
+impl Array {
+    /// Asks the driver for the channels of its elements.
+    ///
+    /// Calls `hipGetChannelDesc`, on 5.2 to 7.15.
+    #[doc(alias("hipGetChannelDesc"))]
+    #[track_caller]
+    #[inline]
+    pub fn channel_descriptor(&self) -> Result<ChannelDescriptor> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_desc: sys::hipChannelFormatDesc = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipGetChannelDesc(
+                &raw mut out_desc,
+                self.0.raw() as sys::hipArray_const_t,
+            )
+        }?;
+        Ok(channel_descriptor_from_hip_channel_format_desc(out_desc)?)
+    }
+
+    /// Asks the driver what it is.
+    ///
+    /// Calls `hipArray3DGetDescriptor`, on 5.7 to 7.15.
+    /// Does the job of `hipArrayGetDescriptor`, `hipArrayGetInfo`, on 5.7 to 7.15.
+    #[doc(alias("hipArray3DGetDescriptor", "hipArrayGetDescriptor", "hipArrayGetInfo"))]
+    #[track_caller]
+    #[inline]
+    pub fn descriptor(&self) -> Result<ArrayDescriptor> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_p_array_descriptor: sys::HIP_ARRAY3D_DESCRIPTOR = unsafe {
+            core::mem::zeroed()
+        };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipArray3DGetDescriptor(
+                &raw mut out_p_array_descriptor,
+                self.0.raw() as sys::hipArray_t,
+            )
+        }?;
+        Ok(array_descriptor_from_hip_array3d_descriptor(out_p_array_descriptor)?)
+    }
+}
+
 impl Device {
     /// A new array, which the caller owns.
     #[track_caller]
@@ -72,13 +216,13 @@ impl Device {
     pub(crate) fn create_array(&self, descriptor: &ArrayDescriptor) -> Result<usize> {
         let _current = self.0.enter_home()?;
         // SAFETY: zero bytes are a value of every C type.
-        let mut out_array: sys::hipArray_t = unsafe { core::mem::zeroed() };
+        let mut out_p_handle: sys::hipArray_t = unsafe { core::mem::zeroed() };
         let mut descriptor: sys::HIP_ARRAY3D_DESCRIPTOR = array_descriptor_to_hip_array3d_descriptor(
             descriptor,
         )?;
         // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipArray3DCreate(&raw mut out_array, &raw mut descriptor) }?;
-        Ok(out_array as usize)
+        unsafe { sys::hipArray3DCreate(&raw mut out_p_handle, &raw mut descriptor) }?;
+        Ok(out_p_handle as usize)
     }
 
     /// A new mipmapped array, which the caller owns.
@@ -176,51 +320,6 @@ impl Device {
     }
 }
 
-impl Array {
-    /// Asks the driver what it is.
-    ///
-    /// Calls `hipArray3DGetDescriptor`, on 5.7 to 7.15.
-    /// Does the job of `hipArrayGetDescriptor`, `hipArrayGetInfo`, on 5.7 to 7.15.
-    #[doc(alias("hipArray3DGetDescriptor", "hipArrayGetDescriptor", "hipArrayGetInfo"))]
-    #[track_caller]
-    #[inline]
-    pub fn descriptor(&self) -> Result<ArrayDescriptor> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_p_array_descriptor: sys::HIP_ARRAY3D_DESCRIPTOR = unsafe {
-            core::mem::zeroed()
-        };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipArray3DGetDescriptor(
-                &raw mut out_p_array_descriptor,
-                self.0.raw() as sys::hipArray_t,
-            )
-        }?;
-        Ok(array_descriptor_from_hip_array3d_descriptor(out_p_array_descriptor)?)
-    }
-
-    /// Asks the driver for the channels of its elements.
-    ///
-    /// Calls `hipGetChannelDesc`, on 5.2 to 7.15.
-    #[doc(alias("hipGetChannelDesc"))]
-    #[track_caller]
-    #[inline]
-    pub fn channel_descriptor(&self) -> Result<ChannelDescriptor> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_desc: sys::hipChannelFormatDesc = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipGetChannelDesc(
-                &raw mut out_desc,
-                self.0.raw() as sys::hipArray_const_t,
-            )
-        }?;
-        Ok(channel_descriptor_from_hip_channel_format_desc(out_desc)?)
-    }
-}
-
 impl MipmappedArray {
     /// The size and alignment of its memory on `device`. On CUDA that is of all its levels, and it must have
     /// [`ArrayFlags::DEFERRED_MAPPING`]. HIP 7.14 and 7.15 count only the first level, and ignore `device`.
@@ -251,27 +350,5 @@ impl MipmappedArray {
                 out_memory_requirements,
             )?,
         )
-    }
-}
-
-/// # Safety
-///
-/// `array` must be live, and never be used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn destroy_mipmapped_array(array: usize) -> Result<()> {
-    match sys::LIBRARY.select("hipMipmappedArrayDestroy", &[0b111111111110, 0b1])? {
-        0 => {
-            let array = array as sys::hipMipmappedArray_t;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipMipmappedArrayDestroy(array) }?;
-            Ok(())
-        }
-        _ => {
-            let array = array as sys::hipMipmappedArray_t_r5_2;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipMipmappedArrayDestroy_r5_2(array) }?;
-            Ok(())
-        }
     }
 }

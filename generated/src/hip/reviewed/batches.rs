@@ -58,56 +58,6 @@ impl Stream {
         convert::here(result)
     }
 
-    /// Queues the migration of many ranges to this stream's device. Every device needs concurrent managed access.
-    ///
-    /// Calls `hipMemPrefetchBatchAsync`, on 7.14 to 7.15.
-    #[doc(alias("hipMemPrefetchBatchAsync"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn prefetch_batch<T: Pod>(&self, ranges: &[View<'_, T, Managed>]) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = move |
-            raw_stream: usize,
-            raw_starts: usize,
-            raw_sizes: usize,
-            raw_count: usize,
-            raw_here: DeviceLocation,
-            raw_zero: usize,
-        | -> Result<_> {
-            let c_dev_ptrs = raw_starts;
-            let c_dev_ptrs = c_dev_ptrs as *mut *mut core::ffi::c_void;
-            let c_sizes = raw_sizes;
-            let c_sizes = c_sizes as *mut usize;
-            let c_count = raw_count;
-            let c_prefetch_locs = &raw_here;
-            let mut c_prefetch_locs: sys::hipMemLocation = device_location_to_hip_mem_location(
-                c_prefetch_locs,
-            )?;
-            let c_prefetch_loc_idxs = raw_zero;
-            let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
-            let c_stream = raw_stream;
-            let c_stream = c_stream as sys::hipStream_t;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipMemPrefetchBatchAsync(
-                    c_dev_ptrs,
-                    c_sizes,
-                    c_count,
-                    &raw mut c_prefetch_locs,
-                    &raw mut c_prefetch_loc_idxs,
-                    1,
-                    0,
-                    c_stream,
-                )
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.read_ranges(ranges, uses, work) };
-        convert::here(result)
-    }
-
     /// Queues the forgetting of what the ranges hold, so that they are never migrated.
     ///
     /// It needs XNACK. Only whole blocks of 64 KiB are forgotten, and the ends of a range migrate as before.
@@ -151,6 +101,56 @@ impl Stream {
         convert::here(result)
     }
 
+    /// Queues the migration of many ranges to this stream's device. Every device needs concurrent managed access.
+    ///
+    /// Calls `hipMemPrefetchBatchAsync`, on 7.14 to 7.15.
+    #[doc(alias("hipMemPrefetchBatchAsync"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn prefetch_batch<T: Pod>(&self, ranges: &[View<'_, T, Managed>]) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = move |
+            raw_stream: usize,
+            raw_starts: usize,
+            raw_sizes: usize,
+            raw_count: usize,
+            raw_here: DeviceLocation,
+            raw_zero: usize,
+        | -> Result<_> {
+            let c_dptrs = raw_starts;
+            let c_dptrs = c_dptrs as *mut *mut core::ffi::c_void;
+            let c_sizes = raw_sizes;
+            let c_sizes = c_sizes as *mut usize;
+            let c_count = raw_count;
+            let c_prefetch_locs = &raw_here;
+            let mut c_prefetch_locs: sys::hipMemLocation = device_location_to_hip_mem_location(
+                c_prefetch_locs,
+            )?;
+            let c_prefetch_loc_idxs = raw_zero;
+            let mut c_prefetch_loc_idxs: usize = c_prefetch_loc_idxs;
+            let c_h_stream = raw_stream;
+            let c_h_stream = c_h_stream as sys::hipStream_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipMemPrefetchBatchAsync(
+                    c_dptrs,
+                    c_sizes,
+                    c_count,
+                    &raw mut c_prefetch_locs,
+                    &raw mut c_prefetch_loc_idxs,
+                    1,
+                    0,
+                    c_h_stream,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.read_ranges(ranges, uses, work) };
+        convert::here(result)
+    }
+
     /// Queues a promise about who will use managed memory. On AMD it has no effect.
     ///
     /// Calls `hipStreamAttachMemAsync`, on 5.2 to 7.15.
@@ -173,13 +173,13 @@ impl Stream {
         )?;
         let uses = core::iter::empty().chain(memory_uses);
         let work = move |raw_stream: usize| -> Result<_> {
-            let c_stream = raw_stream;
-            let c_stream = c_stream as sys::hipStream_t;
-            let c_dev_ptr = memory_address;
-            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
+            let c_h_stream = raw_stream;
+            let c_h_stream = c_h_stream as sys::hipStream_t;
+            let c_dptr = memory_address;
+            let c_dptr = c_dptr as *mut core::ffi::c_void;
             let to = ATTACHMENT.variant(to as usize)?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipStreamAttachMemAsync(c_stream, c_dev_ptr, 0, to) }?;
+            unsafe { sys::hipStreamAttachMemAsync(c_h_stream, c_dptr, 0, to) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.

@@ -2,100 +2,19 @@
 
 use super::*;
 
+impl UserObject {
+    /// Drops this clone. If nothing else holds the object, it reports what releasing it gave, which a drop cannot.
+    ///
+    /// Does the job of `hipUserObjectRelease`, on 5.7 to 7.15.
+    #[doc(alias("hipUserObjectRelease"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Graph {
-    /// Adds a node that does nothing after the nodes `after`. It joins many nodes to many others with few edges.
-    ///
-    /// Calls `hipGraphAddEmptyNode`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphAddEmptyNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn add_empty(&self, after: &[GraphNode]) -> Result<GraphNode> {
-        let uses = core::iter::empty();
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
-            let c_num_dependencies = raw_count;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphAddEmptyNode(
-                    &raw mut out_p_graph_node,
-                    self.0.raw() as sys::hipGraph_t,
-                    c_p_dependencies,
-                    c_num_dependencies,
-                )
-            }?;
-            Ok(out_p_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Empty, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Adds a launch after the nodes `after`, with the values that the arguments have now. A grid of no blocks is an error.
-    /// It is `Unsupported` where [`Capture::launch`] is.
-    ///
-    /// Calls `hipGraphAddKernelNode`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Stream::launch`], at every replay, whatever the buffers hold by then, and with the node's attributes.
-    /// Kernels that no path orders must not race over their module's variables.
-    #[doc(alias("hipGraphAddKernelNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn add_kernel(
-        &self,
-        after: &[GraphNode],
-        function: &Function,
-        config: LaunchConfig,
-        args: impl KernelArgs,
-    ) -> Result<GraphNode> {
-        let ((function_node,), function_uses) = node_work::kernel(
-            convert::home(self.0.home())?,
-            function,
-            config,
-            args,
-        )?;
-        let uses = core::iter::empty().chain(function_uses);
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
-            let c_num_dependencies = raw_count;
-            let c_p_node_params = &function_node;
-            let mut c_p_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
-                c_p_node_params,
-            )?;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::hipGraphAddKernelNode(
-                    &raw mut out_p_graph_node,
-                    self.0.raw() as sys::hipGraph_t,
-                    c_p_dependencies,
-                    c_num_dependencies,
-                    &raw mut c_p_node_params,
-                )
-            }?;
-            Ok(out_p_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Kernel, after, uses, work)
-        };
-        convert::here(result)
-    }
-
     /// Adds a copy after the nodes `after`, between buffers or views of one length, which must not be 0.
     ///
     /// Calls `hipGraphAddMemcpyNode1D`, on 5.2 to 7.15.
@@ -320,333 +239,6 @@ impl Graph {
         convert::here(result)
     }
 
-    /// Adds a closure after the nodes `after`. Each replay calls it on a thread of the driver's, unless the device has faulted.
-    ///
-    /// As in [`Stream::callback`], it cannot use the GPU, and a panic ends only that call. Clones of the graph share it.
-    ///
-    /// Calls `hipGraphAddHostNode`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphAddHostNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn add_host(
-        &self,
-        after: &[GraphNode],
-        closure: impl FnMut() + Send + 'static,
-    ) -> Result<GraphNode> {
-        let ((closure_node,), closure_uses) = node_work::closure(
-            convert::home(self.0.home())?,
-            closure,
-        )?;
-        let uses = core::iter::empty().chain(closure_uses);
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
-            let c_num_dependencies = raw_count;
-            let c_p_node_params = &closure_node;
-            let mut c_p_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
-                c_p_node_params,
-            )?;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphAddHostNode(
-                    &raw mut out_p_graph_node,
-                    self.0.raw() as sys::hipGraph_t,
-                    c_p_dependencies,
-                    c_num_dependencies,
-                    &raw mut c_p_node_params,
-                )
-            }?;
-            Ok(out_p_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Host, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Adds a copy of `child`, as it is now, after the nodes `after`. It must have a node, no race and no memory node.
-    ///
-    /// Calls `hipGraphAddChildGraphNode`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphAddChildGraphNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn add_child(&self, after: &[GraphNode], child: &Graph) -> Result<GraphNode> {
-        let ((child_graph,), child_uses) = node_work::child(
-            convert::home(self.0.home())?,
-            child,
-        )?;
-        let uses = core::iter::empty().chain(child_uses);
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
-            let c_num_dependencies = raw_count;
-            let c_child_graph = child_graph;
-            let c_child_graph = c_child_graph as sys::hipGraph_t;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphAddChildGraphNode(
-                    &raw mut out_p_graph_node,
-                    self.0.raw() as sys::hipGraph_t,
-                    c_p_dependencies,
-                    c_num_dependencies,
-                    c_child_graph,
-                )
-            }?;
-            Ok(out_p_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Child, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Adds the recording of `event` after the nodes `after`.
-    ///
-    /// Calls `hipGraphAddEventRecordNode`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphAddEventRecordNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn add_event_record(
-        &self,
-        after: &[GraphNode],
-        event: &Event,
-    ) -> Result<GraphNode> {
-        let ((event_event,), event_uses) = node_work::event(
-            convert::home(self.0.home())?,
-            event,
-        )?;
-        let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
-            let c_num_dependencies = raw_count;
-            let c_event = event_event;
-            let c_event = c_event as sys::hipEvent_t;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphAddEventRecordNode(
-                    &raw mut out_p_graph_node,
-                    self.0.raw() as sys::hipGraph_t,
-                    c_p_dependencies,
-                    c_num_dependencies,
-                    c_event,
-                )
-            }?;
-            Ok(out_p_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::EventRecord, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Adds a wait for `event` after the nodes `after`. It does not count as a path between two nodes.
-    ///
-    /// Calls `hipGraphAddEventWaitNode`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphAddEventWaitNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn add_event_wait(
-        &self,
-        after: &[GraphNode],
-        event: &Event,
-    ) -> Result<GraphNode> {
-        let ((event_event,), event_uses) = node_work::event(
-            convert::home(self.0.home())?,
-            event,
-        )?;
-        let uses = core::iter::empty().chain(event_uses);
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
-            let c_num_dependencies = raw_count;
-            let c_event = event_event;
-            let c_event = c_event as sys::hipEvent_t;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphAddEventWaitNode(
-                    &raw mut out_p_graph_node,
-                    self.0.raw() as sys::hipGraph_t,
-                    c_p_dependencies,
-                    c_num_dependencies,
-                    c_event,
-                )
-            }?;
-            Ok(out_p_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::EventWait, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// The node of [`add_allocation`](Self::add_allocation).
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub(crate) fn add_allocation_node(
-        &self,
-        after: &[GraphNode],
-        allocation: &AllocationNode,
-    ) -> Result<GraphNode> {
-        let uses = core::iter::empty();
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            match sys::LIBRARY
-                .select("hipGraphAddMemAllocNode", &[0b111111110000, 0b1110])?
-            {
-                0 => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                        core::mem::zeroed()
-                    };
-                    let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies
-                        as *const sys::hipGraphNode_t;
-                    let c_num_dependencies = raw_count;
-                    let mut allocation: sys::hipMemAllocNodeParams = allocation_node_to_hip_mem_alloc_node_params(
-                        allocation,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphAddMemAllocNode(
-                            &raw mut out_p_graph_node,
-                            self.0.raw() as sys::hipGraph_t,
-                            c_p_dependencies,
-                            c_num_dependencies,
-                            &raw mut allocation,
-                        )
-                    }?;
-                    Ok(out_p_graph_node as usize)
-                }
-                _ => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                        core::mem::zeroed()
-                    };
-                    let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies
-                        as *const sys::hipGraphNode_t;
-                    let c_num_dependencies = raw_count;
-                    let mut allocation: sys::hipMemAllocNodeParams_r5_7 = allocation_node_to_hip_mem_alloc_node_params_r5_7(
-                        allocation,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipGraphAddMemAllocNode_r5_7(
-                            &raw mut out_p_graph_node,
-                            self.0.raw() as sys::hipGraph_t,
-                            c_p_dependencies,
-                            c_num_dependencies,
-                            &raw mut allocation,
-                        )
-                    }?;
-                    Ok(out_p_graph_node as usize)
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Allocation, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Adds the freeing of a buffer from [`add_allocation`](Self::add_allocation) after the nodes `after`.
-    ///
-    /// Calls `hipGraphAddMemFreeNode`, on 5.7 to 7.15.
-    /// Does the job of `hipDrvGraphAddMemFreeNode`, on 6.3 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// `buffer` came from `add_allocation`, of this graph or another, and is allocated whenever this node runs.
-    #[doc(alias("hipDrvGraphAddMemFreeNode", "hipGraphAddMemFreeNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn add_free<T: Pod>(
-        &self,
-        after: &[GraphNode],
-        buffer: &mut Buffer<T>,
-    ) -> Result<GraphNode> {
-        let ((buffer_address,), buffer_uses) = node_work::allocation(
-            convert::home(self.0.home())?,
-            buffer,
-        )?;
-        let uses = core::iter::empty().chain(buffer_uses);
-        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_p_dependencies = raw_after;
-            let c_p_dependencies = c_p_dependencies as *const sys::hipGraphNode_t;
-            let c_num_dependencies = raw_count;
-            let c_dev_ptr = buffer_address;
-            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::hipGraphAddMemFreeNode(
-                    &raw mut out_p_graph_node,
-                    self.0.raw() as sys::hipGraph_t,
-                    c_p_dependencies,
-                    c_num_dependencies,
-                    c_dev_ptr,
-                )
-            }?;
-            Ok(out_p_graph_node as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.add(gpubind_support::Form::Free, after, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Removes a node and its edges, and lets go of what it held. Its neighbours are not joined.
-    ///
-    /// Calls `hipGraphDestroyNode`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphDestroyNode"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn remove_node(&self, node: GraphNode) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphDestroyNode(c_node) }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.remove(node, uses, work) };
-        convert::here(result)
-    }
-
     /// Makes `to` wait for `from`. An edge that is there, or that would close a cycle, is an error.
     ///
     /// Calls `hipGraphAddDependencies`, on 5.2 to 7.15.
@@ -707,51 +299,6 @@ impl Graph {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe {
             self.0.edge(gpubind_support::Edge::Remove, from, to, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// Gives a kernel node another launch; see [`add_kernel`](Self::add_kernel).
-    ///
-    /// Calls `hipGraphKernelNodeSetParams`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// As for [`add_kernel`](Self::add_kernel).
-    #[doc(alias("hipGraphKernelNodeSetParams"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn set_kernel(
-        &self,
-        node: GraphNode,
-        function: &Function,
-        config: LaunchConfig,
-        args: impl KernelArgs,
-    ) -> Result<()> {
-        let ((function_node,), function_uses) = node_work::kernel(
-            convert::home(self.0.home())?,
-            function,
-            config,
-            args,
-        )?;
-        let uses = core::iter::empty().chain(function_uses);
-        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            let c_p_node_params = &function_node;
-            let mut c_p_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
-                c_p_node_params,
-            )?;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::hipGraphKernelNodeSetParams(c_node, &raw mut c_p_node_params)
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.set(gpubind_support::Form::Kernel, node, uses, work)
         };
         convert::here(result)
     }
@@ -852,6 +399,469 @@ impl Graph {
         convert::here(result)
     }
 
+    /// Adds a node that does nothing after the nodes `after`. It joins many nodes to many others with few edges.
+    ///
+    /// Calls `hipGraphAddEmptyNode`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphAddEmptyNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn add_empty(&self, after: &[GraphNode]) -> Result<GraphNode> {
+        let uses = core::iter::empty();
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+            let c_num_dependencies = raw_count;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphAddEmptyNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
+                    c_dependencies,
+                    c_num_dependencies,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Empty, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Adds a launch after the nodes `after`, with the values that the arguments have now. A grid of no blocks is an error.
+    /// It is `Unsupported` where [`Capture::launch`] is.
+    ///
+    /// Calls `hipGraphAddKernelNode`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Stream::launch`], at every replay, whatever the buffers hold by then, and with the node's attributes.
+    /// Kernels that no path orders must not race over their module's variables.
+    #[doc(alias("hipGraphAddKernelNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn add_kernel(
+        &self,
+        after: &[GraphNode],
+        function: &Function,
+        config: LaunchConfig,
+        args: impl KernelArgs,
+    ) -> Result<GraphNode> {
+        let ((function_node,), function_uses) = node_work::kernel(
+            convert::home(self.0.home())?,
+            function,
+            config,
+            args,
+        )?;
+        let uses = core::iter::empty().chain(function_uses);
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+            let c_num_dependencies = raw_count;
+            let c_node_params = &function_node;
+            let mut c_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
+                c_node_params,
+            )?;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::hipGraphAddKernelNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
+                    c_dependencies,
+                    c_num_dependencies,
+                    &raw mut c_node_params,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Kernel, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Adds a closure after the nodes `after`. Each replay calls it on a thread of the driver's, unless the device has faulted.
+    ///
+    /// As in [`Stream::callback`], it cannot use the GPU, and a panic ends only that call. Clones of the graph share it.
+    ///
+    /// Calls `hipGraphAddHostNode`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphAddHostNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn add_host(
+        &self,
+        after: &[GraphNode],
+        closure: impl FnMut() + Send + 'static,
+    ) -> Result<GraphNode> {
+        let ((closure_node,), closure_uses) = node_work::closure(
+            convert::home(self.0.home())?,
+            closure,
+        )?;
+        let uses = core::iter::empty().chain(closure_uses);
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+            let c_num_dependencies = raw_count;
+            let c_node_params = &closure_node;
+            let mut c_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
+                c_node_params,
+            )?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphAddHostNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
+                    c_dependencies,
+                    c_num_dependencies,
+                    &raw mut c_node_params,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Host, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Adds a copy of `child`, as it is now, after the nodes `after`. It must have a node, no race and no memory node.
+    ///
+    /// Calls `hipGraphAddChildGraphNode`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphAddChildGraphNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn add_child(&self, after: &[GraphNode], child: &Graph) -> Result<GraphNode> {
+        let ((child_graph,), child_uses) = node_work::child(
+            convert::home(self.0.home())?,
+            child,
+        )?;
+        let uses = core::iter::empty().chain(child_uses);
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+            let c_num_dependencies = raw_count;
+            let c_child_graph = child_graph;
+            let c_child_graph = c_child_graph as sys::hipGraph_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphAddChildGraphNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
+                    c_dependencies,
+                    c_num_dependencies,
+                    c_child_graph,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Child, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Adds the recording of `event` after the nodes `after`.
+    ///
+    /// Calls `hipGraphAddEventRecordNode`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphAddEventRecordNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn add_event_record(
+        &self,
+        after: &[GraphNode],
+        event: &Event,
+    ) -> Result<GraphNode> {
+        let ((event_event,), event_uses) = node_work::event(
+            convert::home(self.0.home())?,
+            event,
+        )?;
+        let uses = core::iter::empty().chain(event_uses);
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+            let c_num_dependencies = raw_count;
+            let c_event = event_event;
+            let c_event = c_event as sys::hipEvent_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphAddEventRecordNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
+                    c_dependencies,
+                    c_num_dependencies,
+                    c_event,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::EventRecord, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Adds a wait for `event` after the nodes `after`. It does not count as a path between two nodes.
+    ///
+    /// Calls `hipGraphAddEventWaitNode`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphAddEventWaitNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn add_event_wait(
+        &self,
+        after: &[GraphNode],
+        event: &Event,
+    ) -> Result<GraphNode> {
+        let ((event_event,), event_uses) = node_work::event(
+            convert::home(self.0.home())?,
+            event,
+        )?;
+        let uses = core::iter::empty().chain(event_uses);
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+            let c_num_dependencies = raw_count;
+            let c_event = event_event;
+            let c_event = c_event as sys::hipEvent_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphAddEventWaitNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
+                    c_dependencies,
+                    c_num_dependencies,
+                    c_event,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::EventWait, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// The node of [`add_allocation`](Self::add_allocation).
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub(crate) fn add_allocation_node(
+        &self,
+        after: &[GraphNode],
+        allocation: &AllocationNode,
+    ) -> Result<GraphNode> {
+        let uses = core::iter::empty();
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            match sys::LIBRARY
+                .select("hipGraphAddMemAllocNode", &[0b111111110000, 0b1110])?
+            {
+                0 => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                        core::mem::zeroed()
+                    };
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+                    let c_num_dependencies = raw_count;
+                    let mut allocation: sys::hipMemAllocNodeParams = allocation_node_to_hip_mem_alloc_node_params(
+                        allocation,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::hipGraphAddMemAllocNode(
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
+                            c_dependencies,
+                            c_num_dependencies,
+                            &raw mut allocation,
+                        )
+                    }?;
+                    Ok(out_ph_graph_node as usize)
+                }
+                _ => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                        core::mem::zeroed()
+                    };
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+                    let c_num_dependencies = raw_count;
+                    let mut allocation: sys::hipMemAllocNodeParams_r5_7 = allocation_node_to_hip_mem_alloc_node_params_r5_7(
+                        allocation,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::hipGraphAddMemAllocNode_r5_7(
+                            &raw mut out_ph_graph_node,
+                            self.0.raw() as sys::hipGraph_t,
+                            c_dependencies,
+                            c_num_dependencies,
+                            &raw mut allocation,
+                        )
+                    }?;
+                    Ok(out_ph_graph_node as usize)
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Allocation, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Adds the freeing of a buffer from [`add_allocation`](Self::add_allocation) after the nodes `after`.
+    ///
+    /// Calls `hipGraphAddMemFreeNode`, on 5.7 to 7.15.
+    /// Does the job of `hipDrvGraphAddMemFreeNode`, on 6.3 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// `buffer` came from `add_allocation`, of this graph or another, and is allocated whenever this node runs.
+    #[doc(alias("hipDrvGraphAddMemFreeNode", "hipGraphAddMemFreeNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn add_free<T: Pod>(
+        &self,
+        after: &[GraphNode],
+        buffer: &mut Buffer<T>,
+    ) -> Result<GraphNode> {
+        let ((buffer_address,), buffer_uses) = node_work::allocation(
+            convert::home(self.0.home())?,
+            buffer,
+        )?;
+        let uses = core::iter::empty().chain(buffer_uses);
+        let work = |raw_context: usize, raw_after: usize, raw_count: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dependencies = raw_after;
+            let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
+            let c_num_dependencies = raw_count;
+            let c_dptr = buffer_address;
+            let c_dptr = c_dptr as *mut core::ffi::c_void;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::hipGraphAddMemFreeNode(
+                    &raw mut out_ph_graph_node,
+                    self.0.raw() as sys::hipGraph_t,
+                    c_dependencies,
+                    c_num_dependencies,
+                    c_dptr,
+                )
+            }?;
+            Ok(out_ph_graph_node as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.add(gpubind_support::Form::Free, after, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// Removes a node and its edges, and lets go of what it held. Its neighbours are not joined.
+    ///
+    /// Calls `hipGraphDestroyNode`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphDestroyNode"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn remove_node(&self, node: GraphNode) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::hipGraphDestroyNode(c_h_node) }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.remove(node, uses, work) };
+        convert::here(result)
+    }
+
+    /// Gives a kernel node another launch; see [`add_kernel`](Self::add_kernel).
+    ///
+    /// Calls `hipGraphKernelNodeSetParams`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// As for [`add_kernel`](Self::add_kernel).
+    #[doc(alias("hipGraphKernelNodeSetParams"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn set_kernel(
+        &self,
+        node: GraphNode,
+        function: &Function,
+        config: LaunchConfig,
+        args: impl KernelArgs,
+    ) -> Result<()> {
+        let ((function_node,), function_uses) = node_work::kernel(
+            convert::home(self.0.home())?,
+            function,
+            config,
+            args,
+        )?;
+        let uses = core::iter::empty().chain(function_uses);
+        let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            let c_node_params = &function_node;
+            let mut c_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
+                c_node_params,
+            )?;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::hipGraphKernelNodeSetParams(c_h_node, &raw mut c_node_params)
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.set(gpubind_support::Form::Kernel, node, uses, work)
+        };
+        convert::here(result)
+    }
+
     /// Gives a fill node other memory and another value; see [`add_fill`](Self::add_fill).
     ///
     /// Calls `hipGraphMemsetNodeSetParams`, on 5.2 to 7.15.
@@ -872,15 +882,15 @@ impl Graph {
         )?;
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            let c_p_node_params = &destination_node;
-            let mut c_p_node_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
-                c_p_node_params,
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            let c_node_params = &destination_node;
+            let mut c_node_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
+                c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemsetNodeSetParams(c_node, &raw mut c_p_node_params)
+                sys::hipGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params)
             }?;
             Ok(())
         };
@@ -911,15 +921,15 @@ impl Graph {
         )?;
         let uses = core::iter::empty().chain(destination_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            let c_p_node_params = &destination_node;
-            let mut c_p_node_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
-                c_p_node_params,
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            let c_node_params = &destination_node;
+            let mut c_node_params: sys::hipMemsetParams = fill_node_to_hip_memset_params(
+                c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemsetNodeSetParams(c_node, &raw mut c_p_node_params)
+                sys::hipGraphMemsetNodeSetParams(c_h_node, &raw mut c_node_params)
             }?;
             Ok(())
         };
@@ -948,14 +958,14 @@ impl Graph {
         )?;
         let uses = core::iter::empty().chain(closure_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            let c_p_node_params = &closure_node;
-            let mut c_p_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
-                c_p_node_params,
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            let c_node_params = &closure_node;
+            let mut c_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
+                c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphHostNodeSetParams(c_node, &raw mut c_p_node_params) }?;
+            unsafe { sys::hipGraphHostNodeSetParams(c_h_node, &raw mut c_node_params) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -979,12 +989,12 @@ impl Graph {
         )?;
         let uses = core::iter::empty().chain(event_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_event = event_event;
             let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphEventRecordNodeSetEvent(c_node, c_event) }?;
+            unsafe { sys::hipGraphEventRecordNodeSetEvent(c_h_node, c_event) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -1008,12 +1018,12 @@ impl Graph {
         )?;
         let uses = core::iter::empty().chain(event_uses);
         let work = move |raw_context: usize, raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_event = event_event;
             let c_event = c_event as sys::hipEvent_t;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphEventWaitNodeSetEvent(c_node, c_event) }?;
+            unsafe { sys::hipGraphEventWaitNodeSetEvent(c_h_node, c_event) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.
@@ -1041,12 +1051,12 @@ impl Graph {
     ) -> Result<()> {
         let uses = core::iter::empty();
         let work = move |raw_from: usize, raw_to: usize| -> Result<_> {
-            let c_h_src = raw_from;
-            let c_h_src = c_h_src as sys::hipGraphNode_t;
-            let c_h_dst = raw_to;
-            let c_h_dst = c_h_dst as sys::hipGraphNode_t;
+            let c_src = raw_from;
+            let c_src = c_src as sys::hipGraphNode_t;
+            let c_dst = raw_to;
+            let c_dst = c_dst as sys::hipGraphNode_t;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipGraphKernelNodeCopyAttributes(c_h_src, c_h_dst) }?;
+            unsafe { sys::hipGraphKernelNodeCopyAttributes(c_src, c_dst) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.

@@ -300,33 +300,6 @@ impl Graph {
         convert::here(result)
     }
 
-    /// The shape of a kernel node's launch.
-    ///
-    /// Calls `hipGraphKernelNodeGetParams`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphKernelNodeGetParams"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn kernel_config(&self, node: GraphNode) -> Result<LaunchConfig> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_node_params: sys::hipKernelNodeParams = unsafe {
-                core::mem::zeroed()
-            };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphKernelNodeGetParams(c_node, &raw mut out_p_node_params)
-            }?;
-            Ok(kernel_node_from_hip_kernel_node_params(out_p_node_params)?)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.read_launch(node, uses, work) };
-        convert::here(result)
-    }
-
     /// The priority of a kernel node.
     ///
     /// Calls `hipGraphKernelNodeGetAttribute`, on 5.2 to 7.15.
@@ -463,6 +436,63 @@ impl Graph {
         convert::here(result)
     }
 
+    /// The address of the memory that a node frees.
+    ///
+    /// Calls `hipGraphMemFreeNodeGetParams`, on 5.7 to 7.15.
+    #[doc(alias("hipGraphMemFreeNodeGetParams"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn freed_address(&self, node: GraphNode) -> Result<u64> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_node = raw_node;
+            let c_node = c_node as sys::hipGraphNode_t;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_dev_ptr: usize = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphMemFreeNodeGetParams(
+                    c_node,
+                    &raw mut out_dev_ptr as *mut core::ffi::c_void,
+                )
+            }?;
+            Ok(convert::number(out_dev_ptr)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.node(gpubind_support::Form::Free, node, uses, work)
+        };
+        convert::here(result)
+    }
+
+    /// The shape of a kernel node's launch.
+    ///
+    /// Calls `hipGraphKernelNodeGetParams`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphKernelNodeGetParams"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn kernel_config(&self, node: GraphNode) -> Result<LaunchConfig> {
+        let uses = core::iter::empty();
+        let work = move |raw_node: usize| -> Result<_> {
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_node_params: sys::hipKernelNodeParams = unsafe {
+                core::mem::zeroed()
+            };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphKernelNodeGetParams(c_h_node, &raw mut out_node_params)
+            }?;
+            Ok(kernel_node_from_hip_kernel_node_params(out_node_params)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.read_launch(node, uses, work) };
+        convert::here(result)
+    }
+
     /// What a fill node writes, and where.
     ///
     /// Calls `hipGraphMemsetNodeGetParams`, on 5.2 to 7.15.
@@ -473,17 +503,17 @@ impl Graph {
     pub fn fill_parameters(&self, node: GraphNode) -> Result<FillParameters> {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_node_params: sys::hipMemsetParams = unsafe {
+            let mut out_node_params: sys::hipMemsetParams = unsafe {
                 core::mem::zeroed()
             };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphMemsetNodeGetParams(c_node, &raw mut out_p_node_params)
+                sys::hipGraphMemsetNodeGetParams(c_h_node, &raw mut out_node_params)
             }?;
-            Ok(fill_parameters_from_hip_memset_params(out_p_node_params)?)
+            Ok(fill_parameters_from_hip_memset_params(out_node_params)?)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.read_fill(node, uses, work) };
@@ -500,13 +530,13 @@ impl Graph {
     pub fn recorded_event(&self, node: GraphNode) -> Result<Event> {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_event_out: sys::hipEvent_t = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphEventRecordNodeGetEvent(c_node, &raw mut out_event_out)
+                sys::hipGraphEventRecordNodeGetEvent(c_h_node, &raw mut out_event_out)
             }?;
             Ok(out_event_out as usize)
         };
@@ -527,13 +557,13 @@ impl Graph {
     pub fn awaited_event(&self, node: GraphNode) -> Result<Event> {
         let uses = core::iter::empty();
         let work = move |raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             // SAFETY: zero bytes are a value of every C type.
             let mut out_event_out: sys::hipEvent_t = unsafe { core::mem::zeroed() };
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
-                sys::hipGraphEventWaitNodeGetEvent(c_node, &raw mut out_event_out)
+                sys::hipGraphEventWaitNodeGetEvent(c_h_node, &raw mut out_event_out)
             }?;
             Ok(out_event_out as usize)
         };
@@ -561,42 +591,42 @@ impl Graph {
                 .select("hipGraphMemAllocNodeGetParams", &[0b111111110000, 0b1110])?
             {
                 0 => {
-                    let c_node = raw_node;
-                    let c_node = c_node as sys::hipGraphNode_t;
+                    let c_h_node = raw_node;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_node_params: sys::hipMemAllocNodeParams = unsafe {
+                    let mut out_params_out: sys::hipMemAllocNodeParams = unsafe {
                         core::mem::zeroed()
                     };
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipGraphMemAllocNodeGetParams(
-                            c_node,
-                            &raw mut out_p_node_params,
+                            c_h_node,
+                            &raw mut out_params_out,
                         )
                     }?;
                     Ok(
                         allocation_parameters_from_hip_mem_alloc_node_params(
-                            out_p_node_params,
+                            out_params_out,
                         )?,
                     )
                 }
                 _ => {
-                    let c_node = raw_node;
-                    let c_node = c_node as sys::hipGraphNode_t;
+                    let c_h_node = raw_node;
+                    let c_h_node = c_h_node as sys::hipGraphNode_t;
                     // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_node_params: sys::hipMemAllocNodeParams_r5_7 = unsafe {
+                    let mut out_params_out: sys::hipMemAllocNodeParams_r5_7 = unsafe {
                         core::mem::zeroed()
                     };
                     // SAFETY: each argument has the role that its review gave it.
                     unsafe {
                         sys::hipGraphMemAllocNodeGetParams_r5_7(
-                            c_node,
-                            &raw mut out_p_node_params,
+                            c_h_node,
+                            &raw mut out_params_out,
                         )
                     }?;
                     Ok(
                         allocation_parameters_from_hip_mem_alloc_node_params_r5_7(
-                            out_p_node_params,
+                            out_params_out,
                         )?,
                     )
                 }
@@ -605,36 +635,6 @@ impl Graph {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe {
             self.0.node(gpubind_support::Form::Allocation, node, uses, work)
-        };
-        convert::here(result)
-    }
-
-    /// The address of the memory that a node frees.
-    ///
-    /// Calls `hipGraphMemFreeNodeGetParams`, on 5.7 to 7.15.
-    #[doc(alias("hipGraphMemFreeNodeGetParams"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn freed_address(&self, node: GraphNode) -> Result<u64> {
-        let uses = core::iter::empty();
-        let work = move |raw_node: usize| -> Result<_> {
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_dev_ptr: usize = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphMemFreeNodeGetParams(
-                    c_node,
-                    &raw mut out_dev_ptr as *mut core::ffi::c_void,
-                )
-            }?;
-            Ok(convert::number(out_dev_ptr)?)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.node(gpubind_support::Form::Free, node, uses, work)
         };
         convert::here(result)
     }
@@ -726,33 +726,6 @@ pub(crate) unsafe fn raw_dependencies(node: usize) -> Result<Vec<usize>> {
 }
 
 impl Capture {
-    /// Whether the capture can still give a graph.
-    ///
-    /// Calls `hipStreamIsCapturing`, on 5.2 to 7.15.
-    #[doc(alias("hipStreamIsCapturing"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn status(&self) -> Result<CaptureStatus> {
-        let uses = core::iter::empty();
-        let work = move |raw_stream: usize| -> Result<_> {
-            let c_stream = raw_stream;
-            let c_stream = c_stream as sys::hipStream_t;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_capture_status: sys::hipStreamCaptureStatus = unsafe {
-                core::mem::zeroed()
-            };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipStreamIsCapturing(c_stream, &raw mut out_p_capture_status)
-            }?;
-            Ok(CAPTURE_STATUS.variant_of(out_p_capture_status.0, CaptureStatus::ALL)?)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.ask(uses, work) };
-        convert::here(result)
-    }
-
     /// The status, and the number that is valid while it is active.
     #[allow(unused_variables)]
     #[track_caller]
@@ -785,6 +758,33 @@ impl Capture {
         let result = unsafe { self.0.ask(uses, work) };
         convert::here(result)
     }
+
+    /// Whether the capture can still give a graph.
+    ///
+    /// Calls `hipStreamIsCapturing`, on 5.2 to 7.15.
+    #[doc(alias("hipStreamIsCapturing"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn status(&self) -> Result<CaptureStatus> {
+        let uses = core::iter::empty();
+        let work = move |raw_stream: usize| -> Result<_> {
+            let c_h_stream = raw_stream;
+            let c_h_stream = c_h_stream as sys::hipStream_t;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_capture_status: sys::hipStreamCaptureStatus = unsafe {
+                core::mem::zeroed()
+            };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipStreamIsCapturing(c_h_stream, &raw mut out_capture_status)
+            }?;
+            Ok(CAPTURE_STATUS.variant_of(out_capture_status.0, CaptureStatus::ALL)?)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.ask(uses, work) };
+        convert::here(result)
+    }
 }
 
 impl Device {
@@ -810,6 +810,19 @@ impl Device {
             )
         }?;
         Ok(out_value)
+    }
+
+    /// Gives back the memory that is reserved for allocation nodes, and that no queued or running graph needs.
+    ///
+    /// Calls `hipDeviceGraphMemTrim`, on 5.7 to 7.15.
+    #[doc(alias("hipDeviceGraphMemTrim"))]
+    #[track_caller]
+    #[inline]
+    pub fn trim_graph_memory(&self) -> Result<()> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::hipDeviceGraphMemTrim(self.0.raw() as core::ffi::c_int) }?;
+        Ok(())
     }
 
     /// Restarts one of the two peaks of [`graph_memory`](Self::graph_memory). Any other figure is an error.
@@ -840,18 +853,5 @@ impl Device {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.with_zero(uses, work) };
         convert::here(result)
-    }
-
-    /// Gives back the memory that is reserved for allocation nodes, and that no queued or running graph needs.
-    ///
-    /// Calls `hipDeviceGraphMemTrim`, on 5.7 to 7.15.
-    #[doc(alias("hipDeviceGraphMemTrim"))]
-    #[track_caller]
-    #[inline]
-    pub fn trim_graph_memory(&self) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipDeviceGraphMemTrim(self.0.raw() as core::ffi::c_int) }?;
-        Ok(())
     }
 }

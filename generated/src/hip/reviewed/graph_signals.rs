@@ -157,12 +157,11 @@ impl Graph {
             {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
+                    let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
                         core::mem::zeroed()
                     };
-                    let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies
-                        as *const sys::hipGraphNode_t;
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams = semaphore_node_to_hip_external_semaphore_signal_node_params(
@@ -171,23 +170,22 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresSignalNode(
-                            &raw mut out_p_graph_node,
+                            &raw mut out_ph_graph_node,
                             self.0.raw() as sys::hipGraph_t,
-                            c_p_dependencies,
+                            c_dependencies,
                             c_num_dependencies,
                             &raw mut c_node_params,
                         )
                     }?;
-                    Ok(out_p_graph_node as usize)
+                    Ok(out_ph_graph_node as usize)
                 }
                 _ => {
                     // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
+                    let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
                         core::mem::zeroed()
                     };
-                    let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies
-                        as *const sys::hipGraphNode_t;
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreSignalNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_signal_node_params_r5_7(
@@ -196,14 +194,14 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresSignalNode_r5_7(
-                            &raw mut out_p_graph_node,
+                            &raw mut out_ph_graph_node,
                             self.0.raw() as sys::hipGraph_t,
-                            c_p_dependencies,
+                            c_dependencies,
                             c_num_dependencies,
                             &raw mut c_node_params,
                         )
                     }?;
-                    Ok(out_p_graph_node as usize)
+                    Ok(out_ph_graph_node as usize)
                 }
             }
         };
@@ -317,12 +315,11 @@ impl Graph {
             {
                 0 => {
                     // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
+                    let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
                         core::mem::zeroed()
                     };
-                    let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies
-                        as *const sys::hipGraphNode_t;
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams = semaphore_node_to_hip_external_semaphore_wait_node_params(
@@ -331,23 +328,22 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresWaitNode(
-                            &raw mut out_p_graph_node,
+                            &raw mut out_ph_graph_node,
                             self.0.raw() as sys::hipGraph_t,
-                            c_p_dependencies,
+                            c_dependencies,
                             c_num_dependencies,
                             &raw mut c_node_params,
                         )
                     }?;
-                    Ok(out_p_graph_node as usize)
+                    Ok(out_ph_graph_node as usize)
                 }
                 _ => {
                     // SAFETY: zero bytes are a value of every C type.
-                    let mut out_p_graph_node: sys::hipGraphNode_t = unsafe {
+                    let mut out_ph_graph_node: sys::hipGraphNode_t = unsafe {
                         core::mem::zeroed()
                     };
-                    let c_p_dependencies = raw_after;
-                    let c_p_dependencies = c_p_dependencies
-                        as *const sys::hipGraphNode_t;
+                    let c_dependencies = raw_after;
+                    let c_dependencies = c_dependencies as *const sys::hipGraphNode_t;
                     let c_num_dependencies = raw_count;
                     let c_node_params = &semaphore_node;
                     let mut c_node_params: sys::hipExternalSemaphoreWaitNodeParams_r5_7 = semaphore_node_to_hip_external_semaphore_wait_node_params_r5_7(
@@ -356,14 +352,14 @@ impl Graph {
                     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
                     unsafe {
                         sys::hipGraphAddExternalSemaphoresWaitNode_r5_7(
-                            &raw mut out_p_graph_node,
+                            &raw mut out_ph_graph_node,
                             self.0.raw() as sys::hipGraph_t,
-                            c_p_dependencies,
+                            c_dependencies,
                             c_num_dependencies,
                             &raw mut c_node_params,
                         )
                     }?;
-                    Ok(out_p_graph_node as usize)
+                    Ok(out_ph_graph_node as usize)
                 }
             }
         };

@@ -2,64 +2,7 @@
 
 use super::*;
 
-impl Graph {
-    /// As [`instantiate`](Self::instantiate), with flags.
-    ///
-    /// Calls `hipGraphInstantiateWithFlags`, on 5.2 to 7.15.
-    #[doc(alias("hipGraphInstantiateWithFlags"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn instantiate_with(&self, flags: InstantiateFlags) -> Result<GraphExec> {
-        let uses = core::iter::empty();
-        let work = move |raw_graph: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_p_graph_exec: sys::hipGraphExec_t = unsafe {
-                core::mem::zeroed()
-            };
-            let c_graph = raw_graph;
-            let c_graph = c_graph as sys::hipGraph_t;
-            let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipGraphInstantiateWithFlags(
-                    &raw mut out_p_graph_exec,
-                    c_graph,
-                    flags,
-                )
-            }?;
-            Ok(out_p_graph_exec as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.make_executable(uses, work) };
-        convert::here(result)
-    }
-}
-
 impl GraphExec {
-    /// The flags that it was instantiated with.
-    ///
-    /// Calls `hipGraphExecGetFlags`, on 6.3 to 7.15.
-    #[doc(alias("hipGraphExecGetFlags"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn flags(&self) -> Result<InstantiateFlags> {
-        let uses = core::iter::empty();
-        let work = move |raw_exec: usize| -> Result<_> {
-            let c_graph_exec = raw_exec;
-            let c_graph_exec = c_graph_exec as sys::hipGraphExec_t;
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_flags: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphExecGetFlags(c_graph_exec, &raw mut out_flags) }?;
-            Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.0.locked(uses, work) };
-        convert::here(result)
-    }
-
     /// Gives every node the work of its twin in `graph`, which is quicker than instantiating that. Nodes keep their names.
     ///
     /// `graph` must have no race, and its nodes and edges must have been made by the same steps in the same order as those of
@@ -101,61 +44,6 @@ impl GraphExec {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.take_over(graph, uses, work) };
-        convert::here(result)
-    }
-
-    /// As [`Graph::set_kernel`], for later replays of this graph alone.
-    ///
-    /// Calls `hipGraphExecKernelNodeSetParams`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// As for [`Graph::add_kernel`].
-    #[doc(alias("hipGraphExecKernelNodeSetParams"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn set_kernel(
-        &self,
-        node: GraphNode,
-        function: &Function,
-        config: LaunchConfig,
-        args: impl KernelArgs,
-    ) -> Result<()> {
-        let ((function_node,), function_uses) = node_work::kernel(
-            convert::home(self.0.home())?,
-            function,
-            config,
-            args,
-        )?;
-        let uses = core::iter::empty().chain(function_uses);
-        let work = move |
-            raw_context: usize,
-            raw_exec: usize,
-            raw_node: usize,
-        | -> Result<_> {
-            let c_h_graph_exec = raw_exec;
-            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            let c_p_node_params = &function_node;
-            let mut c_p_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
-                c_p_node_params,
-            )?;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::hipGraphExecKernelNodeSetParams(
-                    c_h_graph_exec,
-                    c_node,
-                    &raw mut c_p_node_params,
-                )
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe {
-            self.0.set(gpubind_support::Form::Kernel, node, uses, work)
-        };
         convert::here(result)
     }
 
@@ -328,6 +216,84 @@ impl GraphExec {
         convert::here(result)
     }
 
+    /// The flags that it was instantiated with.
+    ///
+    /// Calls `hipGraphExecGetFlags`, on 6.3 to 7.15.
+    #[doc(alias("hipGraphExecGetFlags"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn flags(&self) -> Result<InstantiateFlags> {
+        let uses = core::iter::empty();
+        let work = move |raw_exec: usize| -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_flags: core::ffi::c_ulonglong = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::hipGraphExecGetFlags(c_h_graph_exec, &raw mut out_flags) }?;
+            Ok(InstantiateFlags::from_bits_retain(INSTANTIATE_FLAGS.flags_of(out_flags)))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.0.locked(uses, work) };
+        convert::here(result)
+    }
+
+    /// As [`Graph::set_kernel`], for later replays of this graph alone.
+    ///
+    /// Calls `hipGraphExecKernelNodeSetParams`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Graph::add_kernel`].
+    #[doc(alias("hipGraphExecKernelNodeSetParams"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn set_kernel(
+        &self,
+        node: GraphNode,
+        function: &Function,
+        config: LaunchConfig,
+        args: impl KernelArgs,
+    ) -> Result<()> {
+        let ((function_node,), function_uses) = node_work::kernel(
+            convert::home(self.0.home())?,
+            function,
+            config,
+            args,
+        )?;
+        let uses = core::iter::empty().chain(function_uses);
+        let work = move |
+            raw_context: usize,
+            raw_exec: usize,
+            raw_node: usize,
+        | -> Result<_> {
+            let c_h_graph_exec = raw_exec;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            let c_node_params = &function_node;
+            let mut c_node_params: sys::hipKernelNodeParams = kernel_node_to_hip_kernel_node_params(
+                c_node_params,
+            )?;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::hipGraphExecKernelNodeSetParams(
+                    c_h_graph_exec,
+                    c_h_node,
+                    &raw mut c_node_params,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe {
+            self.0.set(gpubind_support::Form::Kernel, node, uses, work)
+        };
+        convert::here(result)
+    }
+
     /// As [`Graph::set_host`], for later replays of this graph alone.
     ///
     /// Calls `hipGraphExecHostNodeSetParams`, on 5.2 to 7.15.
@@ -352,18 +318,18 @@ impl GraphExec {
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
             let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
-            let c_p_node_params = &closure_node;
-            let mut c_p_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
-                c_p_node_params,
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
+            let c_node_params = &closure_node;
+            let mut c_node_params: sys::hipHostNodeParams = host_node_to_hip_host_node_params(
+                c_node_params,
             )?;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecHostNodeSetParams(
                     c_h_graph_exec,
-                    c_node,
-                    &raw mut c_p_node_params,
+                    c_h_node,
+                    &raw mut c_node_params,
                 )
             }?;
             Ok(())
@@ -395,15 +361,15 @@ impl GraphExec {
         | -> Result<_> {
             let c_h_graph_exec = raw_exec;
             let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
-            let c_node = raw_node;
-            let c_node = c_node as sys::hipGraphNode_t;
+            let c_h_node = raw_node;
+            let c_h_node = c_h_node as sys::hipGraphNode_t;
             let c_child_graph = child_graph;
             let c_child_graph = c_child_graph as sys::hipGraph_t;
             // SAFETY: each argument has the role that its review gave it.
             unsafe {
                 sys::hipGraphExecChildGraphNodeSetParams(
                     c_h_graph_exec,
-                    c_node,
+                    c_h_node,
                     c_child_graph,
                 )
             }?;
@@ -554,6 +520,40 @@ impl GraphExec {
     }
 }
 
+impl Graph {
+    /// As [`instantiate`](Self::instantiate), with flags.
+    ///
+    /// Calls `hipGraphInstantiateWithFlags`, on 5.2 to 7.15.
+    #[doc(alias("hipGraphInstantiateWithFlags"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn instantiate_with(&self, flags: InstantiateFlags) -> Result<GraphExec> {
+        let uses = core::iter::empty();
+        let work = move |raw_graph: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_graph_exec: sys::hipGraphExec_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_h_graph = raw_graph;
+            let c_h_graph = c_h_graph as sys::hipGraph_t;
+            let flags = INSTANTIATE_FLAGS.flags(flags.bits())?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipGraphInstantiateWithFlags(
+                    &raw mut out_ph_graph_exec,
+                    c_h_graph,
+                    flags,
+                )
+            }?;
+            Ok(out_ph_graph_exec as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.make_executable(uses, work) };
+        convert::here(result)
+    }
+}
+
 impl Stream {
     /// Queues the preparation that the first replay would otherwise do. It is ordered, and refused, like a replay.
     ///
@@ -565,12 +565,12 @@ impl Stream {
     pub fn upload_graph(&self, graph: &GraphExec) -> Result<()> {
         let uses = core::iter::empty();
         let work = move |raw_stream: usize, raw_graph: usize| -> Result<_> {
-            let c_graph_exec = raw_graph;
-            let c_graph_exec = c_graph_exec as sys::hipGraphExec_t;
-            let c_stream = raw_stream;
-            let c_stream = c_stream as sys::hipStream_t;
+            let c_h_graph_exec = raw_graph;
+            let c_h_graph_exec = c_h_graph_exec as sys::hipGraphExec_t;
+            let c_h_stream = raw_stream;
+            let c_h_stream = c_h_stream as sys::hipStream_t;
             // SAFETY: each argument has the role that its review gave it.
-            unsafe { sys::hipGraphUpload(c_graph_exec, c_stream) }?;
+            unsafe { sys::hipGraphUpload(c_h_graph_exec, c_h_stream) }?;
             Ok(())
         };
         // SAFETY: its review says that the call touches only what its arguments name.

@@ -105,29 +105,6 @@ impl Device {
         Ok(())
     }
 
-    /// The `(major, minor)` generation of the instruction set. Vendors' numbers are unrelated.
-    ///
-    /// Calls `hipDeviceComputeCapability`, on 5.2 to 7.15.
-    #[doc(alias("hipDeviceComputeCapability"))]
-    #[track_caller]
-    #[inline]
-    pub fn compute_capability(&self) -> Result<(u32, u32)> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_major: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_minor: core::ffi::c_int = unsafe { core::mem::zeroed() };
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipDeviceComputeCapability(
-                &raw mut out_major,
-                &raw mut out_minor,
-                self.0.raw() as sys::hipDevice_t,
-            )
-        }?;
-        Ok((convert::number(out_major)?, convert::number(out_minor)?))
-    }
-
     /// Tells a profiler that watches this process to begin collecting. Without one it does nothing.
     ///
     /// HIP has left this to ROCTracer, and gives `Unsupported`.
@@ -154,5 +131,28 @@ impl Device {
         // SAFETY: each argument has the role that its review gave it.
         unsafe { sys::hipProfilerStop() }?;
         Ok(())
+    }
+
+    /// The `(major, minor)` generation of the instruction set. Vendors' numbers are unrelated.
+    ///
+    /// Calls `hipDeviceComputeCapability`, on 5.2 to 7.15.
+    #[doc(alias("hipDeviceComputeCapability"))]
+    #[track_caller]
+    #[inline]
+    pub fn compute_capability(&self) -> Result<(u32, u32)> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_major: core::ffi::c_int = unsafe { core::mem::zeroed() };
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_minor: core::ffi::c_int = unsafe { core::mem::zeroed() };
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipDeviceComputeCapability(
+                &raw mut out_major,
+                &raw mut out_minor,
+                self.0.raw() as sys::hipDevice_t,
+            )
+        }?;
+        Ok((convert::number(out_major)?, convert::number(out_minor)?))
     }
 }

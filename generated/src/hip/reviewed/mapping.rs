@@ -3,6 +3,90 @@
 use super::*;
 
 impl Device {
+    /// Lets work on this device use another device's virtual buffer, and all that it grows by. Peer access does not
+    /// reach mapped memory. This cannot be taken back.
+    ///
+    /// Calls `hipMemSetAccess`, on 5.2 to 7.15.
+    #[doc(alias("hipMemSetAccess"))]
+    #[track_caller]
+    #[inline]
+    pub fn enable_access<T: Pod>(&self, buffer: &mut VirtualBuffer<T>) -> Result<()> {
+        self.0.enable_access(buffer)
+    }
+
+    /// Blocks until the work on one of its virtual buffers has ended, and takes out the memory that was mapped last,
+    /// with the elements in it. Dropping the result frees that memory.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidState` if a graph or a texture holds the buffer, or a capture is open. Nothing has changed then.
+    ///
+    /// Calls `hipMemUnmap`, on 5.2 to 7.15.
+    #[doc(alias("hipMemUnmap"))]
+    #[track_caller]
+    #[inline]
+    pub fn unmap<T: Pod>(
+        &self,
+        buffer: &mut VirtualBuffer<T>,
+    ) -> Result<Option<PhysicalMemory>> {
+        Ok(self.0.unmap(buffer)?.map(PhysicalMemory))
+    }
+}
+
+impl Stream {
+    /// Maps `memory` at the end of a virtual buffer of this device, and queues its zeroing. The buffer grows to all the
+    /// elements that now fit, up to its capacity. After an error the memory is not given back.
+    ///
+    /// Calls `hipMemMap`, on 5.2 to 7.15.
+    #[doc(alias("hipMemMap"))]
+    #[track_caller]
+    #[inline]
+    pub fn map<T: Pod>(
+        &self,
+        buffer: &mut VirtualBuffer<T>,
+        memory: PhysicalMemory,
+    ) -> Result<()> {
+        self.0.map(buffer, memory.0)
+    }
+
+    /// As [`map`](Self::map), but keeps the contents, and allows more mappings of the same memory.
+    ///
+    /// # Safety
+    ///
+    /// No byte may be read before it has been written. Work is ordered by address, so the caller must order work that
+    /// reaches the same bytes through two mappings, in this process or another, and a write needs the end of its kernel
+    /// or copy before it shows through the other. That holds for later mappings too, also those that `map` makes.
+    #[track_caller]
+    #[inline]
+    pub unsafe fn map_shared<T: Pod>(
+        &self,
+        buffer: &mut VirtualBuffer<T>,
+        memory: &PhysicalMemory,
+    ) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.0.map_shared(buffer, &memory.0) }
+    }
+}
+
+impl PhysicalMemory {
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    /// Drops it. Unless it is still mapped, this reports what releasing it gave, which a drop cannot.
+    ///
+    /// Does the job of `hipMemRelease`, on 5.2 to 7.15.
+    #[doc(alias("hipMemRelease"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Device {
     /// The bytes that the size of physical memory must be a multiple of.
     ///
     /// Calls `hipMemGetAllocationGranularity`, on 5.2 to 7.15.
@@ -136,6 +220,40 @@ impl Device {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.ask_granularity(uses, work) };
+        convert::here(result)
+    }
+
+    /// Reserves addresses for `capacity` elements, which takes no memory. The buffer starts empty.
+    ///
+    /// Calls `hipMemAddressReserve`, on 5.2 to 7.15.
+    /// Does the job of `hipMemAddressFree`, on 5.2 to 7.15.
+    #[doc(alias("hipMemAddressFree", "hipMemAddressReserve"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn reserve<T: gpubind_support::Pod>(
+        &self,
+        capacity: usize,
+    ) -> Result<VirtualBuffer<T>> {
+        let uses = core::iter::empty();
+        let work = move |raw_bytes: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
+            let c_size = raw_bytes;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipMemAddressReserve(
+                    &raw mut out_ptr,
+                    c_size,
+                    0,
+                    Default::default(),
+                    0,
+                )
+            }?;
+            Ok(out_ptr as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.new_reservation(capacity, uses, work) };
         convert::here(result)
     }
 
@@ -295,40 +413,6 @@ impl Device {
         convert::here(result)
     }
 
-    /// Reserves addresses for `capacity` elements, which takes no memory. The buffer starts empty.
-    ///
-    /// Calls `hipMemAddressReserve`, on 5.2 to 7.15.
-    /// Does the job of `hipMemAddressFree`, on 5.2 to 7.15.
-    #[doc(alias("hipMemAddressFree", "hipMemAddressReserve"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn reserve<T: gpubind_support::Pod>(
-        &self,
-        capacity: usize,
-    ) -> Result<VirtualBuffer<T>> {
-        let uses = core::iter::empty();
-        let work = move |raw_bytes: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
-            let c_size = raw_bytes;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipMemAddressReserve(
-                    &raw mut out_ptr,
-                    c_size,
-                    0,
-                    Default::default(),
-                    0,
-                )
-            }?;
-            Ok(out_ptr as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.new_reservation(capacity, uses, work) };
-        convert::here(result)
-    }
-
     /// What the driver lets this device do with a buffer that is not empty.
     ///
     /// Calls `hipMemGetAccess`, on 5.2 to 7.15.
@@ -424,10 +508,10 @@ pub(crate) unsafe fn release_physical(handle: usize) -> Result<()> {
 /// The range is one whole reservation, with nothing mapped.
 #[track_caller]
 #[inline]
-pub(crate) unsafe fn free_addresses(dev_ptr: usize, size: usize) -> Result<()> {
-    let dev_ptr = dev_ptr as *mut core::ffi::c_void;
+pub(crate) unsafe fn free_addresses(ptr: usize, size: usize) -> Result<()> {
+    let ptr = ptr as *mut core::ffi::c_void;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipMemAddressFree(dev_ptr, size) }?;
+    unsafe { sys::hipMemAddressFree(ptr, size) }?;
     Ok(())
 }
 

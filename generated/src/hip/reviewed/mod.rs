@@ -13,55 +13,69 @@ mod arrays;
 mod linear;
 mod graph_queries;
 mod quirks;
+mod device;
+mod events;
+mod graphs;
+mod kernels;
+mod libraries;
+mod mapping;
+mod pools;
+mod regions;
+mod sharing;
+mod stream;
+mod transfers;
+mod graph_building;
+mod handles;
+mod textures;
 mod attributes;
 mod batches;
-mod device;
 mod extensions;
 mod functions;
-mod graph_building;
-mod graph_signals;
 mod graph_updates;
 mod launches;
-mod libraries;
 mod limits;
-mod mapping;
 mod partitions;
 mod pointers;
-mod pools;
 mod properties;
-mod sharing;
 mod signals;
-mod stream;
 mod stream_settings;
-mod textures;
+mod graph_signals;
 pub use arrays::*;
 pub use linear::*;
 pub use graph_queries::*;
 pub use quirks::*;
+pub use device::*;
+pub use events::*;
+pub use graphs::*;
+pub use kernels::*;
+pub use libraries::*;
+pub use mapping::*;
+pub use pools::*;
+pub use regions::*;
+pub use sharing::*;
+pub use stream::*;
+pub use transfers::*;
+pub use graph_building::*;
+pub use handles::*;
+pub use textures::*;
 pub use attributes::*;
 pub use batches::*;
-pub use device::*;
 pub use extensions::*;
 pub use functions::*;
-pub use graph_building::*;
-pub use graph_signals::*;
 pub use graph_updates::*;
 pub use launches::*;
-pub use libraries::*;
 pub use limits::*;
-pub use mapping::*;
 pub use partitions::*;
 pub use pointers::*;
-pub use pools::*;
 pub use properties::*;
-pub use sharing::*;
 pub use signals::*;
-pub use stream::*;
 pub use stream_settings::*;
-pub use textures::*;
+pub use graph_signals::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};
 #[allow(dead_code)]
 pub(super) static ARRAY_FORMAT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
@@ -1395,49 +1409,6 @@ pub(super) static SAMPLER_FLAGS: convert::Table = convert::Table {
 };
 #[track_caller]
 #[inline]
-pub(super) fn array_descriptor_to_hip_array3d_descriptor(
-    value: &ArrayDescriptor,
-) -> Result<sys::HIP_ARRAY3D_DESCRIPTOR> {
-    let mut raw = sys::HIP_ARRAY3D_DESCRIPTOR::default();
-    raw.Width = value.width;
-    raw.Height = value.height;
-    raw.Depth = value.depth;
-    raw.Format = sys::hipArray_Format(ARRAY_FORMAT.variant(value.format as usize)?);
-    raw.NumChannels = value.channels;
-    raw.Flags = ARRAY_FLAGS.flags(value.flags.bits())?;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn array_descriptor_from_hip_array3d_descriptor(
-    raw: sys::HIP_ARRAY3D_DESCRIPTOR,
-) -> Result<ArrayDescriptor> {
-    let value = ArrayDescriptor {
-        width: raw.Width,
-        height: raw.Height,
-        depth: raw.Depth,
-        format: ARRAY_FORMAT.variant_of(raw.Format.0, ArrayFormat::ALL)?,
-        channels: raw.NumChannels,
-        flags: ArrayFlags::from_bits_retain(ARRAY_FLAGS.flags_of(raw.Flags)),
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn array_memory_requirements_from_hip_array_memory_requirements(
-    raw: sys::hipArrayMemoryRequirements,
-) -> Result<ArrayMemoryRequirements> {
-    let value = ArrayMemoryRequirements {
-        size: raw.size,
-        alignment: raw.alignment,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn channel_descriptor_from_hip_channel_format_desc(
     raw: sys::hipChannelFormatDesc,
 ) -> Result<ChannelDescriptor> {
@@ -1449,38 +1420,6 @@ pub(super) fn channel_descriptor_from_hip_channel_format_desc(
         kind: CHANNEL_KIND.variant_of(raw.f.0, ChannelKind::ALL)?,
     };
     Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn device_location_to_hip_mem_location(
-    value: &DeviceLocation,
-) -> Result<sys::hipMemLocation> {
-    let mut raw = sys::hipMemLocation::default();
-    raw.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.id = value.id;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn kernel_node_to_hip_kernel_node_params(
-    value: &KernelNode,
-) -> Result<sys::hipKernelNodeParams> {
-    let mut raw = sys::hipKernelNodeParams::default();
-    raw.func = value.func as *mut core::ffi::c_void;
-    raw.gridDim.x = value.grid_dim_x;
-    raw.gridDim.y = value.grid_dim_y;
-    raw.gridDim.z = value.grid_dim_z;
-    raw.blockDim.x = value.block_dim_x;
-    raw.blockDim.y = value.block_dim_y;
-    raw.blockDim.z = value.block_dim_z;
-    raw.sharedMemBytes = value.shared_mem_bytes;
-    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
-    Ok(raw)
 }
 
 #[track_caller]
@@ -1500,78 +1439,6 @@ pub(super) fn fill_node_to_hip_memset_params(
 
 #[track_caller]
 #[inline]
-pub(super) fn host_node_to_hip_host_node_params(
-    value: &HostNode,
-) -> Result<sys::hipHostNodeParams> {
-    let mut raw = sys::hipHostNodeParams::default();
-    raw.fn_ = {
-        // SAFETY: whoever gives an address vouches for it, and this one is null or such a function.
-        let callback = unsafe { convert::callback(value.function) };
-        callback
-    };
-    raw.userData = value.user_data as *mut core::ffi::c_void;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn allocation_node_to_hip_mem_alloc_node_params(
-    value: &AllocationNode,
-) -> Result<sys::hipMemAllocNodeParams> {
-    let mut raw = sys::hipMemAllocNodeParams::default();
-    raw.poolProps.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.poolProps.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.poolProps.location.id = value.device;
-    raw.bytesize = value.bytes;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn allocation_node_to_hip_mem_alloc_node_params_r5_7(
-    value: &AllocationNode,
-) -> Result<sys::hipMemAllocNodeParams_r5_7> {
-    let mut raw = sys::hipMemAllocNodeParams_r5_7::default();
-    raw.poolProps.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.poolProps.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.poolProps.location.id = value.device;
-    raw.bytesize = value.bytes;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn kernel_node_from_hip_kernel_node_params(
-    raw: sys::hipKernelNodeParams,
-) -> Result<KernelNode> {
-    let value = KernelNode {
-        func: raw.func as usize,
-        grid_dim_x: raw.gridDim.x,
-        grid_dim_y: raw.gridDim.y,
-        grid_dim_z: raw.gridDim.z,
-        block_dim_x: raw.blockDim.x,
-        block_dim_y: raw.blockDim.y,
-        block_dim_z: raw.blockDim.z,
-        shared_mem_bytes: raw.sharedMemBytes,
-        kernel_params: raw.kernelParams as usize,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn region_copy_parameters_from_hip_memcpy3_d_parms(
     raw: sys::hipMemcpy3DParms,
 ) -> Result<RegionCopyParameters> {
@@ -1583,108 +1450,6 @@ pub(super) fn region_copy_parameters_from_hip_memcpy3_d_parms(
         depth: raw.extent.depth,
     };
     Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn fill_parameters_from_hip_memset_params(
-    raw: sys::hipMemsetParams,
-) -> Result<FillParameters> {
-    let value = FillParameters {
-        address: raw.dst as u64,
-        value: raw.value,
-        word_size: convert::number(raw.elementSize)?,
-        width: raw.width,
-        height: raw.height,
-        pitch: raw.pitch,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn allocation_parameters_from_hip_mem_alloc_node_params(
-    raw: sys::hipMemAllocNodeParams,
-) -> Result<AllocationParameters> {
-    let value = AllocationParameters {
-        address: raw.dptr as u64,
-        bytes: raw.bytesize,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn allocation_parameters_from_hip_mem_alloc_node_params_r5_7(
-    raw: sys::hipMemAllocNodeParams_r5_7,
-) -> Result<AllocationParameters> {
-    let value = AllocationParameters {
-        address: raw.dptr as u64,
-        bytes: raw.bytesize,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn writes_node_to_hip_batch_mem_op_node_params(
-    value: &WritesNode,
-) -> Result<sys::hipBatchMemOpNodeParams> {
-    let mut raw = sys::hipBatchMemOpNodeParams::default();
-    raw.ctx = value.ctx as sys::hipCtx_t;
-    raw.count = convert::number(value.count)?;
-    raw.paramArray = value.param_array as *mut sys::hipStreamBatchMemOpParams;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn semaphore_node_to_hip_external_semaphore_signal_node_params(
-    value: &SemaphoreNode,
-) -> Result<sys::hipExternalSemaphoreSignalNodeParams> {
-    let mut raw = sys::hipExternalSemaphoreSignalNodeParams::default();
-    raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
-    raw.paramsArray = value.params_array as *const sys::hipExternalSemaphoreSignalParams;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn semaphore_node_to_hip_external_semaphore_signal_node_params_r5_7(
-    value: &SemaphoreNode,
-) -> Result<sys::hipExternalSemaphoreSignalNodeParams_r5_7> {
-    let mut raw = sys::hipExternalSemaphoreSignalNodeParams_r5_7::default();
-    raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
-    raw.paramsArray = value.params_array
-        as *const sys::hipExternalSemaphoreSignalParams_r5_2;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn semaphore_node_to_hip_external_semaphore_wait_node_params(
-    value: &SemaphoreNode,
-) -> Result<sys::hipExternalSemaphoreWaitNodeParams> {
-    let mut raw = sys::hipExternalSemaphoreWaitNodeParams::default();
-    raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
-    raw.paramsArray = value.params_array as *const sys::hipExternalSemaphoreWaitParams;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn semaphore_node_to_hip_external_semaphore_wait_node_params_r5_7(
-    value: &SemaphoreNode,
-) -> Result<sys::hipExternalSemaphoreWaitNodeParams_r5_7> {
-    let mut raw = sys::hipExternalSemaphoreWaitNodeParams_r5_7::default();
-    raw.numExtSems = 1;
-    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
-    raw.paramsArray = value.params_array
-        as *const sys::hipExternalSemaphoreWaitParams_r5_2;
-    Ok(raw)
 }
 
 #[track_caller]
@@ -1731,51 +1496,6 @@ pub(super) fn physical_request_to_hip_mem_allocation_prop_r5_2(
 
 #[track_caller]
 #[inline]
-pub(super) fn physical_memory_properties_from_hip_mem_allocation_prop(
-    raw: sys::hipMemAllocationProp,
-) -> Result<PhysicalMemoryProperties> {
-    // SAFETY: the union was zeroed, and any bytes are a value of a C type.
-    let value = unsafe {
-        PhysicalMemoryProperties {
-            ordinal: convert::number(raw.location.id)?,
-            is_shareable: raw.anon0.requestedHandleType.0 != 0,
-        }
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn physical_memory_properties_from_hip_mem_allocation_prop_r5_2(
-    raw: sys::hipMemAllocationProp_r5_2,
-) -> Result<PhysicalMemoryProperties> {
-    let value = PhysicalMemoryProperties {
-        ordinal: convert::number(raw.location.id)?,
-        is_shareable: raw.requestedHandleType.0 != 0,
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn access_grant_to_hip_mem_access_desc(
-    value: &AccessGrant,
-) -> Result<sys::hipMemAccessDesc> {
-    let mut raw = sys::hipMemAccessDesc::default();
-    raw.flags = sys::hipMemAccessFlags(
-        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111111111], &[3])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.id = value.device;
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
 pub(super) fn pointer_facts_from_hip_pointer_attribute_t(
     raw: sys::hipPointerAttribute_t,
 ) -> Result<PointerFacts> {
@@ -1805,54 +1525,6 @@ pub(super) fn pointer_facts_from_hip_pointer_attribute_t_r5_2(
         }
     };
     Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn pool_request_to_hip_mem_pool_props(
-    value: &PoolRequest,
-) -> Result<sys::hipMemPoolProps> {
-    let mut raw = sys::hipMemPoolProps::default();
-    raw.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.id = value.device;
-    raw.handleTypes = sys::hipMemAllocationHandleType(
-        SHARE_AS.variant(value.share_as as usize)?,
-    );
-    if let Some(max_size) = value.max_size {
-        raw.maxSize = max_size;
-    }
-    Ok(raw)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn pool_request_to_hip_mem_pool_props_r5_2(
-    value: &PoolRequest,
-) -> Result<sys::hipMemPoolProps_r5_2> {
-    let mut raw = sys::hipMemPoolProps_r5_2::default();
-    raw.allocType = sys::hipMemAllocationType(
-        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.type_ = sys::hipMemLocationType(
-        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
-            .value(&sys::LIBRARY)?,
-    );
-    raw.location.id = value.device;
-    raw.handleTypes = sys::hipMemAllocationHandleType(
-        SHARE_AS.variant(value.share_as as usize)?,
-    );
-    if value.max_size.is_some() {
-        return Err(convert::no_such_field("PoolRequest::max_size"));
-    }
-    Ok(raw)
 }
 
 #[track_caller]
@@ -2162,6 +1834,348 @@ pub(super) fn opaque_to_hip_ipc_mem_handle_st(
 ) -> Result<sys::hipIpcMemHandle_st> {
     let mut raw = sys::hipIpcMemHandle_st::default();
     raw.reserved = convert::bytes(value.reserved);
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn array_descriptor_to_hip_array3d_descriptor(
+    value: &ArrayDescriptor,
+) -> Result<sys::HIP_ARRAY3D_DESCRIPTOR> {
+    let mut raw = sys::HIP_ARRAY3D_DESCRIPTOR::default();
+    raw.Width = value.width;
+    raw.Height = value.height;
+    raw.Depth = value.depth;
+    raw.Format = sys::hipArray_Format(ARRAY_FORMAT.variant(value.format as usize)?);
+    raw.NumChannels = value.channels;
+    raw.Flags = ARRAY_FLAGS.flags(value.flags.bits())?;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn array_descriptor_from_hip_array3d_descriptor(
+    raw: sys::HIP_ARRAY3D_DESCRIPTOR,
+) -> Result<ArrayDescriptor> {
+    let value = ArrayDescriptor {
+        width: raw.Width,
+        height: raw.Height,
+        depth: raw.Depth,
+        format: ARRAY_FORMAT.variant_of(raw.Format.0, ArrayFormat::ALL)?,
+        channels: raw.NumChannels,
+        flags: ArrayFlags::from_bits_retain(ARRAY_FLAGS.flags_of(raw.Flags)),
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn array_memory_requirements_from_hip_array_memory_requirements(
+    raw: sys::hipArrayMemoryRequirements,
+) -> Result<ArrayMemoryRequirements> {
+    let value = ArrayMemoryRequirements {
+        size: raw.size,
+        alignment: raw.alignment,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn device_location_to_hip_mem_location(
+    value: &DeviceLocation,
+) -> Result<sys::hipMemLocation> {
+    let mut raw = sys::hipMemLocation::default();
+    raw.type_ = sys::hipMemLocationType(
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.id = value.id;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn kernel_node_to_hip_kernel_node_params(
+    value: &KernelNode,
+) -> Result<sys::hipKernelNodeParams> {
+    let mut raw = sys::hipKernelNodeParams::default();
+    raw.func = value.func as *mut core::ffi::c_void;
+    raw.gridDim.x = value.grid_dim_x;
+    raw.gridDim.y = value.grid_dim_y;
+    raw.gridDim.z = value.grid_dim_z;
+    raw.blockDim.x = value.block_dim_x;
+    raw.blockDim.y = value.block_dim_y;
+    raw.blockDim.z = value.block_dim_z;
+    raw.sharedMemBytes = value.shared_mem_bytes;
+    raw.kernelParams = value.kernel_params as *mut *mut core::ffi::c_void;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn host_node_to_hip_host_node_params(
+    value: &HostNode,
+) -> Result<sys::hipHostNodeParams> {
+    let mut raw = sys::hipHostNodeParams::default();
+    raw.fn_ = {
+        // SAFETY: whoever gives an address vouches for it, and this one is null or such a function.
+        let callback = unsafe { convert::callback(value.function) };
+        callback
+    };
+    raw.userData = value.user_data as *mut core::ffi::c_void;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn allocation_node_to_hip_mem_alloc_node_params(
+    value: &AllocationNode,
+) -> Result<sys::hipMemAllocNodeParams> {
+    let mut raw = sys::hipMemAllocNodeParams::default();
+    raw.poolProps.allocType = sys::hipMemAllocationType(
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.poolProps.location.type_ = sys::hipMemLocationType(
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.poolProps.location.id = value.device;
+    raw.bytesize = value.bytes;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn allocation_node_to_hip_mem_alloc_node_params_r5_7(
+    value: &AllocationNode,
+) -> Result<sys::hipMemAllocNodeParams_r5_7> {
+    let mut raw = sys::hipMemAllocNodeParams_r5_7::default();
+    raw.poolProps.allocType = sys::hipMemAllocationType(
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.poolProps.location.type_ = sys::hipMemLocationType(
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.poolProps.location.id = value.device;
+    raw.bytesize = value.bytes;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn kernel_node_from_hip_kernel_node_params(
+    raw: sys::hipKernelNodeParams,
+) -> Result<KernelNode> {
+    let value = KernelNode {
+        func: raw.func as usize,
+        grid_dim_x: raw.gridDim.x,
+        grid_dim_y: raw.gridDim.y,
+        grid_dim_z: raw.gridDim.z,
+        block_dim_x: raw.blockDim.x,
+        block_dim_y: raw.blockDim.y,
+        block_dim_z: raw.blockDim.z,
+        shared_mem_bytes: raw.sharedMemBytes,
+        kernel_params: raw.kernelParams as usize,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn fill_parameters_from_hip_memset_params(
+    raw: sys::hipMemsetParams,
+) -> Result<FillParameters> {
+    let value = FillParameters {
+        address: raw.dst as u64,
+        value: raw.value,
+        word_size: convert::number(raw.elementSize)?,
+        width: raw.width,
+        height: raw.height,
+        pitch: raw.pitch,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn allocation_parameters_from_hip_mem_alloc_node_params(
+    raw: sys::hipMemAllocNodeParams,
+) -> Result<AllocationParameters> {
+    let value = AllocationParameters {
+        address: raw.dptr as u64,
+        bytes: raw.bytesize,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn allocation_parameters_from_hip_mem_alloc_node_params_r5_7(
+    raw: sys::hipMemAllocNodeParams_r5_7,
+) -> Result<AllocationParameters> {
+    let value = AllocationParameters {
+        address: raw.dptr as u64,
+        bytes: raw.bytesize,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn writes_node_to_hip_batch_mem_op_node_params(
+    value: &WritesNode,
+) -> Result<sys::hipBatchMemOpNodeParams> {
+    let mut raw = sys::hipBatchMemOpNodeParams::default();
+    raw.ctx = value.ctx as sys::hipCtx_t;
+    raw.count = convert::number(value.count)?;
+    raw.paramArray = value.param_array as *mut sys::hipStreamBatchMemOpParams;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn semaphore_node_to_hip_external_semaphore_signal_node_params(
+    value: &SemaphoreNode,
+) -> Result<sys::hipExternalSemaphoreSignalNodeParams> {
+    let mut raw = sys::hipExternalSemaphoreSignalNodeParams::default();
+    raw.numExtSems = 1;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array as *const sys::hipExternalSemaphoreSignalParams;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn semaphore_node_to_hip_external_semaphore_signal_node_params_r5_7(
+    value: &SemaphoreNode,
+) -> Result<sys::hipExternalSemaphoreSignalNodeParams_r5_7> {
+    let mut raw = sys::hipExternalSemaphoreSignalNodeParams_r5_7::default();
+    raw.numExtSems = 1;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array
+        as *const sys::hipExternalSemaphoreSignalParams_r5_2;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn semaphore_node_to_hip_external_semaphore_wait_node_params(
+    value: &SemaphoreNode,
+) -> Result<sys::hipExternalSemaphoreWaitNodeParams> {
+    let mut raw = sys::hipExternalSemaphoreWaitNodeParams::default();
+    raw.numExtSems = 1;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array as *const sys::hipExternalSemaphoreWaitParams;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn semaphore_node_to_hip_external_semaphore_wait_node_params_r5_7(
+    value: &SemaphoreNode,
+) -> Result<sys::hipExternalSemaphoreWaitNodeParams_r5_7> {
+    let mut raw = sys::hipExternalSemaphoreWaitNodeParams_r5_7::default();
+    raw.numExtSems = 1;
+    raw.extSemArray = value.ext_sem_array as *mut sys::hipExternalSemaphore_t;
+    raw.paramsArray = value.params_array
+        as *const sys::hipExternalSemaphoreWaitParams_r5_2;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn physical_memory_properties_from_hip_mem_allocation_prop(
+    raw: sys::hipMemAllocationProp,
+) -> Result<PhysicalMemoryProperties> {
+    // SAFETY: the union was zeroed, and any bytes are a value of a C type.
+    let value = unsafe {
+        PhysicalMemoryProperties {
+            ordinal: convert::number(raw.location.id)?,
+            is_shareable: raw.anon0.requestedHandleType.0 != 0,
+        }
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn physical_memory_properties_from_hip_mem_allocation_prop_r5_2(
+    raw: sys::hipMemAllocationProp_r5_2,
+) -> Result<PhysicalMemoryProperties> {
+    let value = PhysicalMemoryProperties {
+        ordinal: convert::number(raw.location.id)?,
+        is_shareable: raw.requestedHandleType.0 != 0,
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn access_grant_to_hip_mem_access_desc(
+    value: &AccessGrant,
+) -> Result<sys::hipMemAccessDesc> {
+    let mut raw = sys::hipMemAccessDesc::default();
+    raw.flags = sys::hipMemAccessFlags(
+        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111111111], &[3])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.type_ = sys::hipMemLocationType(
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.id = value.device;
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn pool_request_to_hip_mem_pool_props(
+    value: &PoolRequest,
+) -> Result<sys::hipMemPoolProps> {
+    let mut raw = sys::hipMemPoolProps::default();
+    raw.allocType = sys::hipMemAllocationType(
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.type_ = sys::hipMemLocationType(
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.id = value.device;
+    raw.handleTypes = sys::hipMemAllocationHandleType(
+        SHARE_AS.variant(value.share_as as usize)?,
+    );
+    if let Some(max_size) = value.max_size {
+        raw.maxSize = max_size;
+    }
+    Ok(raw)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn pool_request_to_hip_mem_pool_props_r5_2(
+    value: &PoolRequest,
+) -> Result<sys::hipMemPoolProps_r5_2> {
+    let mut raw = sys::hipMemPoolProps_r5_2::default();
+    raw.allocType = sys::hipMemAllocationType(
+        convert::Constant::new("hipMemAllocationTypePinned", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.type_ = sys::hipMemLocationType(
+        convert::Constant::new("hipMemLocationTypeDevice", &[0b111111111111], &[1])
+            .value(&sys::LIBRARY)?,
+    );
+    raw.location.id = value.device;
+    raw.handleTypes = sys::hipMemAllocationHandleType(
+        SHARE_AS.variant(value.share_as as usize)?,
+    );
+    if value.max_size.is_some() {
+        return Err(convert::no_such_field("PoolRequest::max_size"));
+    }
     Ok(raw)
 }
 

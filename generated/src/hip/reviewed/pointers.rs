@@ -154,45 +154,6 @@ impl Device {
         Ok(())
     }
 
-    /// The addresses of the allocation in which `memory` starts. Of a [`VirtualBuffer`], each mapping counts as one.
-    ///
-    /// Calls `hipMemGetAddressRange`, on 5.2 to 7.15.
-    /// Does the job of `hipMemPtrGetInfo`, on 5.2 to 7.15.
-    #[doc(alias("hipMemGetAddressRange", "hipMemPtrGetInfo"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn allocation_range<T: gpubind_support::Pod>(
-        &self,
-        memory: &impl gpubind_support::AsView<T>,
-    ) -> Result<core::ops::Range<u64>> {
-        let ((memory_address, memory_bytes), memory_uses) = convert::locate(
-            convert::home(self.0.home())?,
-            memory,
-        )?;
-        let uses = core::iter::empty().chain(memory_uses);
-        let work = move || -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_pbase: sys::hipDeviceptr_t = unsafe { core::mem::zeroed() };
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_psize: usize = unsafe { core::mem::zeroed() };
-            let c_dptr = memory_address;
-            let c_dptr = c_dptr as sys::hipDeviceptr_t;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipMemGetAddressRange(
-                    &raw mut out_pbase,
-                    &raw mut out_psize,
-                    c_dptr,
-                )
-            }?;
-            Ok((out_pbase as usize, out_psize))
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.as_range(uses, work) };
-        convert::here(result)
-    }
-
     /// The flags that the driver has for pinned memory. They can be more than were asked for.
     ///
     /// Calls `hipHostGetFlags`, on 5.2 to 7.15.
@@ -221,34 +182,6 @@ impl Device {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.as_pinned_flags(uses, work) };
         convert::here(result)
-    }
-
-    /// Writes a fact about a range of managed memory, as 32-bit integers.
-    ///
-    /// # Safety
-    ///
-    /// The range is live, and the `values_bytes` at `values` may be written.
-    #[track_caller]
-    #[inline]
-    pub(crate) unsafe fn range_attribute(
-        &self,
-        attribute: RangeAttribute,
-        start: usize,
-        bytes: usize,
-        values: usize,
-        values_bytes: usize,
-    ) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        let values = values as *mut core::ffi::c_void;
-        let attribute = sys::hipMemRangeAttribute(
-            RANGE_ATTRIBUTE.variant(attribute as usize)?,
-        );
-        let start = start as *const core::ffi::c_void;
-        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe {
-            sys::hipMemRangeGetAttribute(values, values_bytes, attribute, start, bytes)
-        }?;
-        Ok(())
     }
 
     /// The vendor's rank of the link to another device. It only compares links.
@@ -363,5 +296,72 @@ impl Device {
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.forget_peer(peer, uses, work) };
         convert::here(result)
+    }
+
+    /// The addresses of the allocation in which `memory` starts. Of a [`VirtualBuffer`], each mapping counts as one.
+    ///
+    /// Calls `hipMemGetAddressRange`, on 5.2 to 7.15.
+    /// Does the job of `hipMemPtrGetInfo`, on 5.2 to 7.15.
+    #[doc(alias("hipMemGetAddressRange", "hipMemPtrGetInfo"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn allocation_range<T: gpubind_support::Pod>(
+        &self,
+        memory: &impl gpubind_support::AsView<T>,
+    ) -> Result<core::ops::Range<u64>> {
+        let ((memory_address, memory_bytes), memory_uses) = convert::locate(
+            convert::home(self.0.home())?,
+            memory,
+        )?;
+        let uses = core::iter::empty().chain(memory_uses);
+        let work = move || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pbase: sys::hipDeviceptr_t = unsafe { core::mem::zeroed() };
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_psize: usize = unsafe { core::mem::zeroed() };
+            let c_dptr = memory_address;
+            let c_dptr = c_dptr as sys::hipDeviceptr_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipMemGetAddressRange(
+                    &raw mut out_pbase,
+                    &raw mut out_psize,
+                    c_dptr,
+                )
+            }?;
+            Ok((out_pbase as usize, out_psize))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.as_range(uses, work) };
+        convert::here(result)
+    }
+
+    /// Writes a fact about a range of managed memory, as 32-bit integers.
+    ///
+    /// # Safety
+    ///
+    /// The range is live, and the `values_bytes` at `values` may be written.
+    #[track_caller]
+    #[inline]
+    pub(crate) unsafe fn range_attribute(
+        &self,
+        attribute: RangeAttribute,
+        start: usize,
+        bytes: usize,
+        values: usize,
+        values_bytes: usize,
+    ) -> Result<()> {
+        let _current = self.0.enter_home()?;
+        let values = values as *mut core::ffi::c_void;
+        let attribute = sys::hipMemRangeAttribute(
+            RANGE_ATTRIBUTE.variant(attribute as usize)?,
+        );
+        let start = start as *const core::ffi::c_void;
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::hipMemRangeGetAttribute(values, values_bytes, attribute, start, bytes)
+        }?;
+        Ok(())
     }
 }

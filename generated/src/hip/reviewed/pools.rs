@@ -2,235 +2,25 @@
 
 use super::*;
 
-impl Device {
-    /// Creates a pool of this device's memory, with options.
-    ///
-    /// Calls `hipMemPoolCreate`, on 5.2 to 7.15.
-    #[doc(alias("hipMemPoolCreate"))]
-    #[allow(unused_variables)]
-    #[track_caller]
+impl MemoryPool {
+    /// The device whose memory it holds.
     #[inline]
-    pub fn memory_pool_with(&self, options: &PoolOptions) -> Result<MemoryPool> {
-        let uses = core::iter::empty();
-        let work = move |raw_request: PoolRequest| -> Result<_> {
-            match sys::LIBRARY.select("hipMemPoolCreate", &[0b111111110000, 0b1111])? {
-                0 => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_mem_pool: sys::hipMemPool_t = unsafe {
-                        core::mem::zeroed()
-                    };
-                    let c_pool_props = &raw_request;
-                    let mut c_pool_props: sys::hipMemPoolProps = pool_request_to_hip_mem_pool_props(
-                        c_pool_props,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipMemPoolCreate(
-                            &raw mut out_mem_pool,
-                            &raw mut c_pool_props,
-                        )
-                    }?;
-                    Ok(out_mem_pool as usize)
-                }
-                _ => {
-                    // SAFETY: zero bytes are a value of every C type.
-                    let mut out_mem_pool: sys::hipMemPool_t = unsafe {
-                        core::mem::zeroed()
-                    };
-                    let c_pool_props = &raw_request;
-                    let mut c_pool_props: sys::hipMemPoolProps_r5_2 = pool_request_to_hip_mem_pool_props_r5_2(
-                        c_pool_props,
-                    )?;
-                    // SAFETY: each argument has the role that its review gave it.
-                    unsafe {
-                        sys::hipMemPoolCreate_r5_2(
-                            &raw mut out_mem_pool,
-                            &raw mut c_pool_props,
-                        )
-                    }?;
-                    Ok(out_mem_pool as usize)
-                }
-            }
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.new_pool(options, uses, work) };
-        convert::here(result)
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
     }
 
-    /// The pool that the device always has, and shares with every other user in the process.
+    /// Drops this clone. If nothing else holds the pool, it reports what destroying it gave, which a drop cannot.
     ///
-    /// Calls `hipDeviceGetDefaultMemPool`, on 5.2 to 7.15.
-    #[doc(alias("hipDeviceGetDefaultMemPool"))]
-    #[allow(unused_variables)]
+    /// Does the job of `hipMemPoolDestroy`, on 5.2 to 7.15.
+    #[doc(alias("hipMemPoolDestroy"))]
     #[track_caller]
     #[inline]
-    pub fn default_memory_pool(&self) -> Result<MemoryPool> {
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_mem_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipDeviceGetDefaultMemPool(
-                    &raw mut out_mem_pool,
-                    self.0.raw() as core::ffi::c_int,
-                )
-            }?;
-            Ok(out_mem_pool as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.find_default_pool(uses, work) };
-        convert::here(result)
+    pub fn close(self) -> Result<()> {
+        self.0.close()
     }
-
-    /// The pool that [`Stream::zeros_pooled`] takes from. One that was set outside gpubind is an `InvalidState` error.
-    ///
-    /// Calls `hipDeviceGetMemPool`, on 5.2 to 7.15.
-    #[doc(alias("hipDeviceGetMemPool"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn current_memory_pool(&self) -> Result<MemoryPool> {
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_mem_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipDeviceGetMemPool(
-                    &raw mut out_mem_pool,
-                    self.0.raw() as core::ffi::c_int,
-                )
-            }?;
-            Ok(out_mem_pool as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.find_current_pool(uses, work) };
-        convert::here(result)
-    }
-
-    /// Makes one of its pools the current one. That pool and the device then stay alive until the default one is set.
-    ///
-    /// Calls `hipDeviceSetMemPool`, on 5.2 to 7.15.
-    #[doc(alias("hipDeviceSetMemPool"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn set_current_memory_pool(&self, pool: &MemoryPool) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_pool: usize| -> Result<_> {
-            let c_mem_pool = raw_pool;
-            let c_mem_pool = c_mem_pool as sys::hipMemPool_t;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipDeviceSetMemPool(self.0.raw() as core::ffi::c_int, c_mem_pool)
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.select_pool(pool, uses, work) };
-        convert::here(result)
-    }
-}
-
-/// # Safety
-///
-/// The pool is not used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn destroy_pool(mem_pool: usize) -> Result<()> {
-    let mem_pool = mem_pool as sys::hipMemPool_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipMemPoolDestroy(mem_pool) }?;
-    Ok(())
-}
-
-/// # Safety
-///
-/// No other work uses the memory.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn queue_free(dev_ptr: usize, stream: usize) -> Result<()> {
-    let dev_ptr = dev_ptr as *mut core::ffi::c_void;
-    let stream = stream as sys::hipStream_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipFreeAsync(dev_ptr, stream) }?;
-    Ok(())
 }
 
 impl MemoryPool {
-    /// Gives unused memory back to the device, as long as `keep` bytes stay reserved.
-    ///
-    /// Calls `hipMemPoolTrimTo`, on 5.2 to 7.15.
-    #[doc(alias("hipMemPoolTrimTo"))]
-    #[track_caller]
-    #[inline]
-    pub fn trim(&self, keep: usize) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::hipMemPoolTrimTo(self.0.raw() as sys::hipMemPool_t, keep) }?;
-        Ok(())
-    }
-
-    /// Lets work on another device use all its buffers, also later ones. That cannot be taken back.
-    ///
-    /// Calls `hipMemPoolSetAccess`, on 5.2 to 7.15.
-    #[doc(alias("hipMemPoolSetAccess"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn enable_access(&self, device: &Device) -> Result<()> {
-        let uses = core::iter::empty();
-        let work = |raw_grant: AccessGrant| -> Result<_> {
-            let c_desc_list = &raw_grant;
-            let mut c_desc_list: sys::hipMemAccessDesc = access_grant_to_hip_mem_access_desc(
-                c_desc_list,
-            )?;
-            // SAFETY: each argument has the role that its review gave it.
-            unsafe {
-                sys::hipMemPoolSetAccess(
-                    self.0.raw() as sys::hipMemPool_t,
-                    &raw mut c_desc_list,
-                    1,
-                )
-            }?;
-            Ok(())
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.grant(device, uses, work) };
-        convert::here(result)
-    }
-
-    /// What the driver lets `device` do with its buffers.
-    ///
-    /// Calls `hipMemPoolGetAccess`, on 5.2 to 7.15.
-    #[doc(alias("hipMemPoolGetAccess"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub fn access(&self, device: &Device) -> Result<MemoryAccess> {
-        let ((device_location,), device_uses) = pool_hooks::location(
-            convert::home(self.0.home())?,
-            device,
-        )?;
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_flags: sys::hipMemAccessFlags = unsafe { core::mem::zeroed() };
-        let c_location = &device_location;
-        let mut c_location: sys::hipMemLocation = device_location_to_hip_mem_location(
-            c_location,
-        )?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipMemPoolGetAccess(
-                &raw mut out_flags,
-                self.0.raw() as sys::hipMemPool_t,
-                &raw mut c_location,
-            )
-        }?;
-        Ok(MEMORY_ACCESS.variant_of(out_flags.0, MemoryAccess::ALL)?)
-    }
-
     /// Whether it reuses memory in that case.
     ///
     /// Calls `hipMemPoolGetAttribute`, on 5.2 to 7.15.
@@ -508,6 +298,78 @@ impl MemoryPool {
         let result = unsafe { self.with_zero(uses, work) };
         convert::here(result)
     }
+
+    /// Gives unused memory back to the device, as long as `keep` bytes stay reserved.
+    ///
+    /// Calls `hipMemPoolTrimTo`, on 5.2 to 7.15.
+    #[doc(alias("hipMemPoolTrimTo"))]
+    #[track_caller]
+    #[inline]
+    pub fn trim(&self, keep: usize) -> Result<()> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe { sys::hipMemPoolTrimTo(self.0.raw() as sys::hipMemPool_t, keep) }?;
+        Ok(())
+    }
+
+    /// Lets work on another device use all its buffers, also later ones. That cannot be taken back.
+    ///
+    /// Calls `hipMemPoolSetAccess`, on 5.2 to 7.15.
+    #[doc(alias("hipMemPoolSetAccess"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn enable_access(&self, device: &Device) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |raw_grant: AccessGrant| -> Result<_> {
+            let c_map = &raw_grant;
+            let mut c_map: sys::hipMemAccessDesc = access_grant_to_hip_mem_access_desc(
+                c_map,
+            )?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipMemPoolSetAccess(
+                    self.0.raw() as sys::hipMemPool_t,
+                    &raw mut c_map,
+                    1,
+                )
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.grant(device, uses, work) };
+        convert::here(result)
+    }
+
+    /// What the driver lets `device` do with its buffers.
+    ///
+    /// Calls `hipMemPoolGetAccess`, on 5.2 to 7.15.
+    #[doc(alias("hipMemPoolGetAccess"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn access(&self, device: &Device) -> Result<MemoryAccess> {
+        let ((device_location,), device_uses) = pool_hooks::location(
+            convert::home(self.0.home())?,
+            device,
+        )?;
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_flags: sys::hipMemAccessFlags = unsafe { core::mem::zeroed() };
+        let c_location = &device_location;
+        let mut c_location: sys::hipMemLocation = device_location_to_hip_mem_location(
+            c_location,
+        )?;
+        // SAFETY: each argument has the role that its review gave it.
+        unsafe {
+            sys::hipMemPoolGetAccess(
+                &raw mut out_flags,
+                self.0.raw() as sys::hipMemPool_t,
+                &raw mut c_location,
+            )
+        }?;
+        Ok(MEMORY_ACCESS.variant_of(out_flags.0, MemoryAccess::ALL)?)
+    }
 }
 
 impl Stream {
@@ -655,6 +517,155 @@ impl Stream {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.free_in_order(buffer, uses, work) };
+        convert::here(result)
+    }
+}
+
+/// # Safety
+///
+/// No other work uses the memory.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn queue_free(dev_ptr: usize, stream: usize) -> Result<()> {
+    let dev_ptr = dev_ptr as *mut core::ffi::c_void;
+    let stream = stream as sys::hipStream_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipFreeAsync(dev_ptr, stream) }?;
+    Ok(())
+}
+
+/// # Safety
+///
+/// The pool is not used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn destroy_pool(pool: usize) -> Result<()> {
+    let pool = pool as sys::hipMemPool_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipMemPoolDestroy(pool) }?;
+    Ok(())
+}
+
+impl Device {
+    /// Creates a pool of this device's memory, with options.
+    ///
+    /// Calls `hipMemPoolCreate`, on 5.2 to 7.15.
+    #[doc(alias("hipMemPoolCreate"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn memory_pool_with(&self, options: &PoolOptions) -> Result<MemoryPool> {
+        let uses = core::iter::empty();
+        let work = move |raw_request: PoolRequest| -> Result<_> {
+            match sys::LIBRARY.select("hipMemPoolCreate", &[0b111111110000, 0b1111])? {
+                0 => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
+                    let c_pool_props = &raw_request;
+                    let mut c_pool_props: sys::hipMemPoolProps = pool_request_to_hip_mem_pool_props(
+                        c_pool_props,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::hipMemPoolCreate(&raw mut out_pool, &raw mut c_pool_props)
+                    }?;
+                    Ok(out_pool as usize)
+                }
+                _ => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
+                    let c_pool_props = &raw_request;
+                    let mut c_pool_props: sys::hipMemPoolProps_r5_2 = pool_request_to_hip_mem_pool_props_r5_2(
+                        c_pool_props,
+                    )?;
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::hipMemPoolCreate_r5_2(
+                            &raw mut out_pool,
+                            &raw mut c_pool_props,
+                        )
+                    }?;
+                    Ok(out_pool as usize)
+                }
+            }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.new_pool(options, uses, work) };
+        convert::here(result)
+    }
+
+    /// The pool that the device always has, and shares with every other user in the process.
+    ///
+    /// Calls `hipDeviceGetDefaultMemPool`, on 5.2 to 7.15.
+    #[doc(alias("hipDeviceGetDefaultMemPool"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn default_memory_pool(&self) -> Result<MemoryPool> {
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pool_out: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipDeviceGetDefaultMemPool(
+                    &raw mut out_pool_out,
+                    self.0.raw() as core::ffi::c_int,
+                )
+            }?;
+            Ok(out_pool_out as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.find_default_pool(uses, work) };
+        convert::here(result)
+    }
+
+    /// The pool that [`Stream::zeros_pooled`] takes from. One that was set outside gpubind is an `InvalidState` error.
+    ///
+    /// Calls `hipDeviceGetMemPool`, on 5.2 to 7.15.
+    #[doc(alias("hipDeviceGetMemPool"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn current_memory_pool(&self) -> Result<MemoryPool> {
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_pool: sys::hipMemPool_t = unsafe { core::mem::zeroed() };
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipDeviceGetMemPool(
+                    &raw mut out_pool,
+                    self.0.raw() as core::ffi::c_int,
+                )
+            }?;
+            Ok(out_pool as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.find_current_pool(uses, work) };
+        convert::here(result)
+    }
+
+    /// Makes one of its pools the current one. That pool and the device then stay alive until the default one is set.
+    ///
+    /// Calls `hipDeviceSetMemPool`, on 5.2 to 7.15.
+    #[doc(alias("hipDeviceSetMemPool"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub fn set_current_memory_pool(&self, pool: &MemoryPool) -> Result<()> {
+        let uses = core::iter::empty();
+        let work = |raw_pool: usize| -> Result<_> {
+            let c_pool = raw_pool;
+            let c_pool = c_pool as sys::hipMemPool_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipDeviceSetMemPool(self.0.raw() as core::ffi::c_int, c_pool)
+            }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.select_pool(pool, uses, work) };
         convert::here(result)
     }
 }

@@ -2,39 +2,25 @@
 
 use super::*;
 
-impl Device {
-    /// Waits for the work on one of its ordinary buffers, and names the buffer to other processes.
-    ///
-    /// Calls `hipIpcGetMemHandle`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// The buffer starts where its allocation does, and lives until every importer has closed it. The importers' work on it does
-    /// not race with this process's: order the two with an exported event, or wait and send a message.
-    #[doc(alias("hipIpcGetMemHandle"))]
-    #[allow(unused_variables)]
-    #[track_caller]
+impl ExternalMemory {
+    /// Its size in bytes.
     #[inline]
-    pub unsafe fn export_buffer<T: gpubind_support::Pod>(
-        &self,
-        buffer: &Buffer<T>,
-    ) -> Result<IpcHandle> {
-        let uses = core::iter::empty();
-        let work = move |raw_address: usize| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_handle: sys::hipIpcMemHandle_t = unsafe { core::mem::zeroed() };
-            let c_dev_ptr = raw_address;
-            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipIpcGetMemHandle(&raw mut out_handle, c_dev_ptr) }?;
-            let out_handle = out_handle.reserved;
-            Ok(convert::bytes(out_handle))
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.name_buffer(buffer, uses, work) };
-        convert::here(result)
+    pub fn size(&self) -> usize {
+        self.0.size()
     }
 
+    /// Drops this clone. If nothing else holds the memory, it reports what releasing it gave, which a drop cannot.
+    ///
+    /// Does the job of `hipDestroyExternalMemory`, on 5.2 to 7.15.
+    #[doc(alias("hipDestroyExternalMemory"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Device {
     /// Opens a buffer that another process exported. Its size must be a whole number of elements.
     ///
     /// Calls `hipIpcOpenMemHandle`, on 5.2 to 7.15.
@@ -75,33 +61,6 @@ impl Device {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.open_buffer(handle, uses, work) };
-        convert::here(result)
-    }
-
-    /// Opens an event that another process exported. Either process can record it and wait for it.
-    ///
-    /// Calls `hipIpcOpenEventHandle`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// The handle is unchanged, and its exporter keeps the event for as long as this one is used.
-    #[doc(alias("hipIpcOpenEventHandle"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn import_event(&self, handle: &IpcHandle) -> Result<Event> {
-        let uses = core::iter::empty();
-        let work = move |raw_handle: Opaque| -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_event: sys::hipEvent_t = unsafe { core::mem::zeroed() };
-            let c_handle = &raw_handle;
-            let c_handle = opaque_to_hip_ipc_event_handle_st(c_handle)?;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe { sys::hipIpcOpenEventHandle(&raw mut out_event, c_handle) }?;
-            Ok(out_event as usize)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.open_event(handle, uses, work) };
         convert::here(result)
     }
 
@@ -240,6 +199,67 @@ impl Device {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.own_descriptor(uses, work) };
+        convert::here(result)
+    }
+
+    /// Waits for the work on one of its ordinary buffers, and names the buffer to other processes.
+    ///
+    /// Calls `hipIpcGetMemHandle`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// The buffer starts where its allocation does, and lives until every importer has closed it. The importers' work on it does
+    /// not race with this process's: order the two with an exported event, or wait and send a message.
+    #[doc(alias("hipIpcGetMemHandle"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn export_buffer<T: gpubind_support::Pod>(
+        &self,
+        buffer: &Buffer<T>,
+    ) -> Result<IpcHandle> {
+        let uses = core::iter::empty();
+        let work = move |raw_address: usize| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_p_handle: sys::hipIpcMemHandle_t = unsafe {
+                core::mem::zeroed()
+            };
+            let c_dptr = raw_address;
+            let c_dptr = c_dptr as *mut core::ffi::c_void;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::hipIpcGetMemHandle(&raw mut out_p_handle, c_dptr) }?;
+            let out_p_handle = out_p_handle.reserved;
+            Ok(convert::bytes(out_p_handle))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.name_buffer(buffer, uses, work) };
+        convert::here(result)
+    }
+
+    /// Opens an event that another process exported. Either process can record it and wait for it.
+    ///
+    /// Calls `hipIpcOpenEventHandle`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// The handle is unchanged, and its exporter keeps the event for as long as this one is used.
+    #[doc(alias("hipIpcOpenEventHandle"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn import_event(&self, handle: &IpcHandle) -> Result<Event> {
+        let uses = core::iter::empty();
+        let work = move |raw_handle: Opaque| -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_ph_event: sys::hipEvent_t = unsafe { core::mem::zeroed() };
+            let c_handle = &raw_handle;
+            let c_handle = opaque_to_hip_ipc_event_handle_st(c_handle)?;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::hipIpcOpenEventHandle(&raw mut out_ph_event, c_handle) }?;
+            Ok(out_ph_event as usize)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.open_event(handle, uses, work) };
         convert::here(result)
     }
 
@@ -400,65 +420,6 @@ impl Device {
     }
 }
 
-/// # Safety
-///
-/// The memory is imported, and not used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn close_imported(dev_ptr: usize) -> Result<()> {
-    let dev_ptr = dev_ptr as *mut core::ffi::c_void;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipIpcCloseMemHandle(dev_ptr) }?;
-    Ok(())
-}
-
-/// # Safety
-///
-/// Neither the memory nor its buffers are used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn destroy_external_memory(ext_mem: usize) -> Result<()> {
-    let ext_mem = ext_mem as sys::hipExternalMemory_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipDestroyExternalMemory(ext_mem) }?;
-    Ok(())
-}
-
-impl Event {
-    /// Names it to other processes. It must have the flags `INTERPROCESS` and `DISABLE_TIMING`.
-    ///
-    /// Calls `hipIpcGetEventHandle`, on 5.2 to 7.15.
-    ///
-    /// # Safety
-    ///
-    /// The event lives as long as any importer uses it.
-    #[doc(alias("hipIpcGetEventHandle"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn export(&self) -> Result<IpcHandle> {
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            // SAFETY: zero bytes are a value of every C type.
-            let mut out_handle: sys::hipIpcEventHandle_t = unsafe {
-                core::mem::zeroed()
-            };
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::hipIpcGetEventHandle(
-                    &raw mut out_handle,
-                    self.0.raw() as sys::hipEvent_t,
-                )
-            }?;
-            let out_handle = out_handle.reserved;
-            Ok(convert::bytes(out_handle))
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.name(uses, work) };
-        convert::here(result)
-    }
-}
-
 impl MemoryPool {
     /// A file descriptor through which another process can import a shareable pool. Not on Windows.
     ///
@@ -517,17 +478,15 @@ impl MemoryPool {
         let uses = core::iter::empty();
         let work = move |raw_address: usize| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
-            let mut out_export_data: sys::hipMemPoolPtrExportData = unsafe {
+            let mut out_share_data_out: sys::hipMemPoolPtrExportData = unsafe {
                 core::mem::zeroed()
             };
-            let c_dev_ptr = raw_address;
-            let c_dev_ptr = c_dev_ptr as *mut core::ffi::c_void;
+            let c_ptr = raw_address;
+            let c_ptr = c_ptr as *mut core::ffi::c_void;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            unsafe {
-                sys::hipMemPoolExportPointer(&raw mut out_export_data, c_dev_ptr)
-            }?;
-            let out_export_data = out_export_data.reserved;
-            Ok(out_export_data)
+            unsafe { sys::hipMemPoolExportPointer(&raw mut out_share_data_out, c_ptr) }?;
+            let out_share_data_out = out_share_data_out.reserved;
+            Ok(out_share_data_out)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.name_buffer(buffer, uses, work) };
@@ -552,20 +511,20 @@ impl MemoryPool {
         let uses = core::iter::empty();
         let work = |raw_handle: Opaque| -> Result<_> {
             // SAFETY: zero bytes are a value of every C type.
-            let mut out_dev_ptr: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
-            let c_export_data = &raw_handle;
-            let mut c_export_data: sys::hipMemPoolPtrExportData = opaque_to_hip_mem_pool_ptr_export_data(
-                c_export_data,
+            let mut out_ptr_out: *mut core::ffi::c_void = unsafe { core::mem::zeroed() };
+            let c_share_data = &raw_handle;
+            let mut c_share_data: sys::hipMemPoolPtrExportData = opaque_to_hip_mem_pool_ptr_export_data(
+                c_share_data,
             )?;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             unsafe {
                 sys::hipMemPoolImportPointer(
-                    &raw mut out_dev_ptr,
+                    &raw mut out_ptr_out,
                     self.0.raw() as sys::hipMemPool_t,
-                    &raw mut c_export_data,
+                    &raw mut c_share_data,
                 )
             }?;
-            Ok(out_dev_ptr as usize)
+            Ok(out_ptr_out as usize)
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.open_buffer(handle, uses, work) };
@@ -612,6 +571,65 @@ impl PhysicalMemory {
         };
         // SAFETY: its review says that the call touches only what its arguments name.
         let result = unsafe { self.own_descriptor(uses, work) };
+        convert::here(result)
+    }
+}
+
+/// # Safety
+///
+/// The memory is imported, and not used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn close_imported(dptr: usize) -> Result<()> {
+    let dptr = dptr as *mut core::ffi::c_void;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipIpcCloseMemHandle(dptr) }?;
+    Ok(())
+}
+
+/// # Safety
+///
+/// Neither the memory nor its buffers are used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn destroy_external_memory(ext_mem: usize) -> Result<()> {
+    let ext_mem = ext_mem as sys::hipExternalMemory_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipDestroyExternalMemory(ext_mem) }?;
+    Ok(())
+}
+
+impl Event {
+    /// Names it to other processes. It must have the flags `INTERPROCESS` and `DISABLE_TIMING`.
+    ///
+    /// Calls `hipIpcGetEventHandle`, on 5.2 to 7.15.
+    ///
+    /// # Safety
+    ///
+    /// The event lives as long as any importer uses it.
+    #[doc(alias("hipIpcGetEventHandle"))]
+    #[allow(unused_variables)]
+    #[track_caller]
+    #[inline]
+    pub unsafe fn export(&self) -> Result<IpcHandle> {
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_p_handle: sys::hipIpcEventHandle_t = unsafe {
+                core::mem::zeroed()
+            };
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::hipIpcGetEventHandle(
+                    &raw mut out_p_handle,
+                    self.0.raw() as sys::hipEvent_t,
+                )
+            }?;
+            let out_p_handle = out_p_handle.reserved;
+            Ok(convert::bytes(out_p_handle))
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.name(uses, work) };
         convert::here(result)
     }
 }

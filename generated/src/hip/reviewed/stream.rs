@@ -3,6 +3,79 @@
 use super::*;
 
 impl Device {
+    /// Creates a stream whose work is preferred to that of streams with a greater `priority`. The default is 0, and
+    /// the driver moves a number that the device lacks to the nearest one that it has.
+    ///
+    /// Calls `hipStreamCreateWithPriority`, on 5.2 to 7.15.
+    #[doc(alias("hipStreamCreateWithPriority"))]
+    #[track_caller]
+    #[inline]
+    pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
+        self.0.stream(priority).map(Stream)
+    }
+}
+
+impl Stream {
+    /// The device that runs its work.
+    ///
+    /// Does the job of `hipGetStreamDeviceId`, on 5.2 to 7.15.
+    /// Does the job of `hipStreamGetDevice`, on 5.7 to 7.15.
+    #[doc(alias("hipGetStreamDeviceId", "hipStreamGetDevice"))]
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// Blocks until the work queued so far has ended.
+    ///
+    /// Calls `hipStreamSynchronize`, on 5.2 to 7.15.
+    #[doc(alias("hipStreamSynchronize"))]
+    #[track_caller]
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Makes later work wait for the place that `event` points at now, which may be on another device.
+    ///
+    /// On HIP, for an event that another process can record, this thread does the waiting.
+    ///
+    /// Calls `hipStreamWaitEvent`, on 5.2 to 7.15.
+    #[doc(alias("hipStreamWaitEvent"))]
+    #[track_caller]
+    #[inline]
+    pub fn wait(&self, event: &Event) -> Result<()> {
+        self.0.wait(&event.0)
+    }
+
+    /// Makes later work wait for the work queued so far on `other`, which may be on another device.
+    #[track_caller]
+    #[inline]
+    pub fn wait_for(&self, other: &Stream) -> Result<()> {
+        self.0.wait_for(&other.0)
+    }
+
+    /// Queues a closure, which runs once on a thread of the driver's and learns whether the earlier work succeeded.
+    ///
+    /// Later work waits until it returns, and so may other streams' callbacks. Inside it every call to gpubind is an
+    /// `InvalidState` error, and what it drops is released by a background thread. A panic ends only the closure.
+    ///
+    /// After a device fault on HIP it runs on a thread of gpubind's, within a second. HIP before 7.0 aborts instead.
+    ///
+    /// Calls `hipStreamAddCallback`, on 5.2 to 7.15.
+    /// Does the job of `hipLaunchHostFunc`, on 5.2 to 7.15.
+    #[doc(alias("hipLaunchHostFunc", "hipStreamAddCallback"))]
+    #[track_caller]
+    #[inline]
+    pub fn callback(
+        &self,
+        callback: impl FnOnce(Result<()>) + Send + 'static,
+    ) -> Result<()> {
+        self.0.callback(callback)
+    }
+}
+
+impl Device {
     /// The priorities of streams as `(least urgent, most urgent)`. A lower number is more urgent.
     ///
     /// Calls `hipDeviceGetStreamPriorityRange`, on 5.2 to 7.15.
@@ -27,6 +100,25 @@ impl Device {
 }
 
 impl Stream {
+    /// Whether all its work has ended. It does not block.
+    ///
+    /// Calls `hipStreamQuery`, on 5.2 to 7.15.
+    #[doc(alias("hipStreamQuery"))]
+    #[track_caller]
+    #[inline]
+    pub fn is_idle(&self) -> Result<bool> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: each argument has the role that its review gave it.
+        let result = match unsafe {
+            sys::hipStreamQuery(self.0.raw() as sys::hipStream_t)
+        } {
+            Ok(()) => true,
+            Err(error) if error.name() == Some("hipErrorNotReady") => false,
+            Err(error) => return Err(error),
+        };
+        Ok(result)
+    }
+
     /// Its priority, within [`Device::stream_priority_range`].
     ///
     /// Calls `hipStreamGetPriority`, on 5.2 to 7.15.
@@ -45,25 +137,6 @@ impl Stream {
             )
         }?;
         Ok(out_priority)
-    }
-
-    /// Whether all its work has ended. It does not block.
-    ///
-    /// Calls `hipStreamQuery`, on 5.2 to 7.15.
-    #[doc(alias("hipStreamQuery"))]
-    #[track_caller]
-    #[inline]
-    pub fn is_idle(&self) -> Result<bool> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        let result = match unsafe {
-            sys::hipStreamQuery(self.0.raw() as sys::hipStream_t)
-        } {
-            Ok(()) => true,
-            Err(error) if error.name() == Some("hipErrorNotReady") => false,
-            Err(error) => return Err(error),
-        };
-        Ok(result)
     }
 }
 

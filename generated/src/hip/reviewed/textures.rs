@@ -2,7 +2,56 @@
 
 use super::*;
 
+impl Texture {
+    /// Drops it. Unless a graph holds it, it reports what waiting for its launches and destroying it gave.
+    ///
+    /// Does the job of `hipDestroyTextureObject`, `hipTexObjectDestroy`, on 5.2 to 7.15.
+    #[doc(alias("hipDestroyTextureObject", "hipTexObjectDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Surface {
+    /// Drops it, and reports what a drop cannot; see [`Texture::close`].
+    ///
+    /// Does the job of `hipDestroySurfaceObject`, on 5.7 to 7.15.
+    #[doc(alias("hipDestroySurfaceObject"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Device {
+    /// A new surface object, which the caller owns.
+    ///
+    /// # Safety
+    ///
+    /// `array` must be a live array of this device.
+    #[track_caller]
+    #[inline]
+    pub(crate) unsafe fn create_surface(&self, array: usize) -> Result<usize> {
+        let _current = self.0.enter_home()?;
+        // SAFETY: zero bytes are a value of every C type.
+        let mut out_p_surf_object: sys::hipSurfaceObject_t = unsafe {
+            core::mem::zeroed()
+        };
+        let mut array = {
+            let mut raw = sys::hipResourceDesc::default();
+            raw.res.array.array = array as sys::hipArray_t;
+            raw
+        };
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+        unsafe {
+            sys::hipCreateSurfaceObject(&raw mut out_p_surf_object, &raw mut array)
+        }?;
+        Ok(out_p_surf_object as usize)
+    }
+
     /// A new texture object, which the caller owns.
     ///
     /// # Safety
@@ -130,31 +179,6 @@ impl Device {
                 Ok(out_p_tex_object as usize)
             }
         }
-    }
-
-    /// A new surface object, which the caller owns.
-    ///
-    /// # Safety
-    ///
-    /// `array` must be a live array of this device.
-    #[track_caller]
-    #[inline]
-    pub(crate) unsafe fn create_surface(&self, array: usize) -> Result<usize> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_p_surf_object: sys::hipSurfaceObject_t = unsafe {
-            core::mem::zeroed()
-        };
-        let mut array = {
-            let mut raw = sys::hipResourceDesc::default();
-            raw.res.array.array = array as sys::hipArray_t;
-            raw
-        };
-        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-        unsafe {
-            sys::hipCreateSurfaceObject(&raw mut out_p_surf_object, &raw mut array)
-        }?;
-        Ok(out_p_surf_object as usize)
     }
 }
 

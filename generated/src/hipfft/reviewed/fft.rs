@@ -5,10 +5,10 @@ use super::*;
 #[inline]
 pub(crate) fn create() -> Result<usize> {
     // SAFETY: zero bytes are a value of every C type.
-    let mut out_plan: sys::hipfftHandle = unsafe { core::mem::zeroed() };
+    let mut out_handle: sys::hipfftHandle = unsafe { core::mem::zeroed() };
     // SAFETY: each argument has the role that its review gave it.
-    unsafe { sys::hipfftCreate(&raw mut out_plan) }?;
-    Ok(out_plan as usize)
+    unsafe { sys::hipfftCreate(&raw mut out_handle) }?;
+    Ok(out_handle as usize)
 }
 
 /// # Safety

@@ -56,13 +56,13 @@ pub(crate) unsafe fn set_seed(generator: usize, seed: u64) -> Result<()> {
 #[inline]
 pub(crate) unsafe fn uniform_f32(
     generator: usize,
-    output_data: usize,
-    n: usize,
+    output_ptr: usize,
+    num: usize,
 ) -> Result<()> {
     let generator = generator as sys::hiprandGenerator_t;
-    let output_data = output_data as *mut f32;
+    let output_ptr = output_ptr as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hiprandGenerateUniform(generator, output_data, n) }?;
+    unsafe { sys::hiprandGenerateUniform(generator, output_ptr, num) }?;
     Ok(())
 }
 
@@ -73,13 +73,13 @@ pub(crate) unsafe fn uniform_f32(
 #[inline]
 pub(crate) unsafe fn uniform_f64(
     generator: usize,
-    output_data: usize,
-    n: usize,
+    output_ptr: usize,
+    num: usize,
 ) -> Result<()> {
     let generator = generator as sys::hiprandGenerator_t;
-    let output_data = output_data as *mut f64;
+    let output_ptr = output_ptr as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hiprandGenerateUniformDouble(generator, output_data, n) }?;
+    unsafe { sys::hiprandGenerateUniformDouble(generator, output_ptr, num) }?;
     Ok(())
 }
 
@@ -90,15 +90,15 @@ pub(crate) unsafe fn uniform_f64(
 #[inline]
 pub(crate) unsafe fn normal_f32(
     generator: usize,
-    output_data: usize,
+    output_ptr: usize,
     n: usize,
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
     let generator = generator as sys::hiprandGenerator_t;
-    let output_data = output_data as *mut f32;
+    let output_ptr = output_ptr as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hiprandGenerateNormal(generator, output_data, n, mean, stddev) }?;
+    unsafe { sys::hiprandGenerateNormal(generator, output_ptr, n, mean, stddev) }?;
     Ok(())
 }
 
@@ -109,17 +109,15 @@ pub(crate) unsafe fn normal_f32(
 #[inline]
 pub(crate) unsafe fn normal_f64(
     generator: usize,
-    output_data: usize,
+    output_ptr: usize,
     n: usize,
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
     let generator = generator as sys::hiprandGenerator_t;
-    let output_data = output_data as *mut f64;
+    let output_ptr = output_ptr as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::hiprandGenerateNormalDouble(generator, output_data, n, mean, stddev)
-    }?;
+    unsafe { sys::hiprandGenerateNormalDouble(generator, output_ptr, n, mean, stddev) }?;
     Ok(())
 }
 
@@ -130,15 +128,15 @@ pub(crate) unsafe fn normal_f64(
 #[inline]
 pub(crate) unsafe fn log_normal_f32(
     generator: usize,
-    output_data: usize,
+    output_ptr: usize,
     n: usize,
     mean: f32,
     stddev: f32,
 ) -> Result<()> {
     let generator = generator as sys::hiprandGenerator_t;
-    let output_data = output_data as *mut f32;
+    let output_ptr = output_ptr as *mut f32;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hiprandGenerateLogNormal(generator, output_data, n, mean, stddev) }?;
+    unsafe { sys::hiprandGenerateLogNormal(generator, output_ptr, n, mean, stddev) }?;
     Ok(())
 }
 
@@ -149,16 +147,16 @@ pub(crate) unsafe fn log_normal_f32(
 #[inline]
 pub(crate) unsafe fn log_normal_f64(
     generator: usize,
-    output_data: usize,
+    output_ptr: usize,
     n: usize,
     mean: f64,
     stddev: f64,
 ) -> Result<()> {
     let generator = generator as sys::hiprandGenerator_t;
-    let output_data = output_data as *mut f64;
+    let output_ptr = output_ptr as *mut f64;
     // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
     unsafe {
-        sys::hiprandGenerateLogNormalDouble(generator, output_data, n, mean, stddev)
+        sys::hiprandGenerateLogNormalDouble(generator, output_ptr, n, mean, stddev)
     }?;
     Ok(())
 }

@@ -23,7 +23,9 @@ pub use memory::*;
 pub use pool::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};
 #[track_caller]
 #[inline]
 pub(super) fn max_dims_from_occa_dim(raw: sys::occaDim) -> Result<MaxDims> {

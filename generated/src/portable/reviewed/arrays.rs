@@ -3,6 +3,107 @@
 use super::*;
 
 impl Array {
+    /// The device that holds it.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// Its kind and size.
+    #[inline]
+    pub fn shape(&self) -> ArrayShape {
+        self.0.shape()
+    }
+
+    /// All its elements, to read.
+    #[inline]
+    pub fn region(&self) -> Region<'_> {
+        self.0.region()
+    }
+
+    /// All its elements, to write.
+    #[inline]
+    pub fn region_mut(&mut self) -> RegionMut<'_> {
+        self.0.region_mut()
+    }
+
+    /// Drops it. If nothing else holds it, it reports what waiting for its work and freeing it gave, which a drop cannot.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuArrayDestroy`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipArrayDestroy`, `hipFreeArray`, on 5.2 to 7.15.
+    #[doc(alias("cuArrayDestroy", "hipArrayDestroy", "hipFreeArray"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl MipmappedArray {
+    /// The device that holds it.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// The kind and size of its first level.
+    #[inline]
+    pub fn shape(&self) -> ArrayShape {
+        self.0.shape()
+    }
+
+    /// How many levels it has.
+    #[inline]
+    pub fn levels(&self) -> u32 {
+        self.0.levels()
+    }
+
+    /// One level, counted from 0, which keeps the whole alive. Work on one level does not wait for work on another.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMipmappedArrayGetLevel`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipMipmappedArrayGetLevel`, on 5.2 to 7.15.
+    /// Does the job of `hipGetMipmappedArrayLevel`, on 5.2 to 7.15.
+    #[doc(
+        alias(
+            "cuMipmappedArrayGetLevel",
+            "hipGetMipmappedArrayLevel",
+            "hipMipmappedArrayGetLevel"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn level(&self, level: u32) -> Result<Array> {
+        self.0.level(level).map(Array)
+    }
+
+    /// Drops it, and reports what a drop cannot; see [`Array::close`].
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuMipmappedArrayDestroy`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipFreeMipmappedArray`, `hipMipmappedArrayDestroy`, on 5.2 to 7.15.
+    #[doc(
+        alias(
+            "cuMipmappedArrayDestroy",
+            "hipFreeMipmappedArray",
+            "hipMipmappedArrayDestroy"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Array {
     /// Asks the driver what it is.
     ///
     /// With `cuda`:

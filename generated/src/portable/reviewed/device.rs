@@ -3,6 +3,176 @@
 use super::*;
 
 impl Device {
+    /// Its position among the devices of its own vendor.
+    #[inline]
+    pub fn ordinal(&self) -> usize {
+        self.0.ordinal()
+    }
+
+    /// Blocks until all work on the device has ended.
+    ///
+    /// While a capture is open it waits only for gpubind's streams, since a wait for the whole device would break that.
+    ///
+    /// With `cuda`:
+    /// Calls `cuCtxSynchronize`, on 11.8 to 13.5.
+    /// Does the job of `cuCtxSynchronize_v2`, on 13.0 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipDeviceSynchronize`, on 5.2 to 7.15.
+    /// Does the job of `hipCtxSynchronize`, on 5.2 to 7.15.
+    #[doc(
+        alias(
+            "cuCtxSynchronize",
+            "cuCtxSynchronize_v2",
+            "hipCtxSynchronize",
+            "hipDeviceSynchronize"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize()
+    }
+
+    /// Lets kernels and fills on this device use the buffers of `peer`, for as long as both are open. Copies need no
+    /// peer access, but are quicker with it.
+    ///
+    /// With `cuda`:
+    /// Calls `cuCtxEnablePeerAccess`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipDeviceEnablePeerAccess`, on 5.2 to 7.15.
+    #[doc(alias("cuCtxEnablePeerAccess", "hipDeviceEnablePeerAccess"))]
+    #[track_caller]
+    #[inline]
+    pub fn enable_peer_access(&self, peer: &Device) -> Result<()> {
+        self.0.enable_peer_access(&peer.0)
+    }
+
+    /// Allocates a buffer of `len` elements and leaves in it whatever the memory held before.
+    ///
+    /// # Safety
+    ///
+    /// No element may be downloaded, copied or read by a kernel before it has been written.
+    #[track_caller]
+    #[inline]
+    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.0.uninit(len) }
+    }
+
+    /// Frees the memory of dropped buffers that it keeps for new ones, after waiting for the work on that memory.
+    ///
+    /// An allocation does this by itself before it reports `OutOfMemory`. Call it to leave the memory to other code.
+    #[track_caller]
+    #[inline]
+    pub fn trim_cache(&self) -> Result<()> {
+        self.0.trim_cache()
+    }
+
+    /// Allocates `len` zeroed elements of page-locked host memory, with exactly these flags.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemHostAlloc`, on 11.8 to 13.5.
+    /// Does the job of `cuMemAllocHost`, `cuMemFreeHost`, `cuMemHostGetDevicePointer`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipHostMalloc`, on 5.2 to 7.15.
+    /// Does the job of `hipFreeHost`, `hipHostAlloc`, `hipHostFree`, `hipHostGetDevicePointer`, `hipMallocHost`, `hipMemAllocHost`, on 5.2 to 7.15.
+    #[doc(
+        alias(
+            "cuMemAllocHost",
+            "cuMemAllocHost_v2",
+            "cuMemFreeHost",
+            "cuMemHostAlloc",
+            "cuMemHostGetDevicePointer",
+            "cuMemHostGetDevicePointer_v2",
+            "hipFreeHost",
+            "hipHostAlloc",
+            "hipHostFree",
+            "hipHostGetDevicePointer",
+            "hipHostMalloc",
+            "hipMallocHost",
+            "hipMemAllocHost"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn pinned_with<T: Pod>(
+        &self,
+        len: usize,
+        flags: PinnedFlags,
+    ) -> Result<PinnedBuffer<T>> {
+        self.0.pinned(len, flags)
+    }
+
+    /// Allocates `len` zeroed elements of managed memory.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemAllocManaged`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipMallocManaged`, on 5.2 to 7.15.
+    #[doc(alias("cuMemAllocManaged", "hipMallocManaged"))]
+    #[track_caller]
+    #[inline]
+    pub fn managed<T: Pod>(&self, len: usize) -> Result<ManagedBuffer<T>> {
+        self.0.managed(len)
+    }
+
+    /// Says how this device will use a range of managed memory.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemAdvise`, on 11.8 to 13.5.
+    /// Does the job of `cuMemAdvise_v2`, on 12.4 to 12.9.
+    ///
+    /// With `hip`:
+    /// Calls `hipMemAdvise`, on 5.2 to 7.15.
+    /// Does the job of `hipMemAdvise_v2`, on 7.1 to 7.15.
+    #[doc(alias("cuMemAdvise", "cuMemAdvise_v2", "hipMemAdvise", "hipMemAdvise_v2"))]
+    #[track_caller]
+    #[inline]
+    pub fn advise<T: Pod>(
+        &self,
+        memory: &impl AsView<T, Kind = Managed>,
+        advice: Advice,
+    ) -> Result<()> {
+        self.0.advise(memory.as_view(), advice)
+    }
+
+    /// Page-locks and maps the elements of `data` where they are.
+    ///
+    /// # Errors
+    ///
+    /// The error carries the vector.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemHostRegister`, on 11.8 to 13.5.
+    /// Does the job of `cuMemHostUnregister`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipHostRegister`, on 5.2 to 7.15.
+    /// Does the job of `hipHostUnregister`, on 5.2 to 7.15.
+    #[doc(
+        alias(
+            "cuMemHostRegister",
+            "cuMemHostRegister_v2",
+            "cuMemHostUnregister",
+            "hipHostRegister",
+            "hipHostUnregister"
+        )
+    )]
+    #[track_caller]
+    #[inline]
+    pub fn register<T: Pod + Send + Sync>(
+        &self,
+        data: Vec<T>,
+    ) -> Result<RegisteredBuffer<T>, Refused<Vec<T>>> {
+        self.0.register(data)
+    }
+}
+
+impl Device {
     /// The product name.
     ///
     /// With `cuda`:

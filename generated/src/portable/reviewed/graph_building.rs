@@ -2,6 +2,22 @@
 
 use super::*;
 
+impl UserObject {
+    /// Drops this clone. If nothing else holds the object, it reports what releasing it gave, which a drop cannot.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuUserObjectRelease`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipUserObjectRelease`, on 5.7 to 7.15.
+    #[doc(alias("cuUserObjectRelease", "hipUserObjectRelease"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Graph {
     /// Adds a node that does nothing after the nodes `after`. It joins many nodes to many others with few edges.
     ///

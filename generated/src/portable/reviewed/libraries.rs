@@ -2,6 +2,66 @@
 
 use super::*;
 
+impl Kernel {
+    /// Its symbol.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuKernelGetName`, on 12.4 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipKernelGetName`, on 7.2 to 7.15.
+    #[doc(alias("cuKernelGetName", "hipKernelGetName"))]
+    #[inline]
+    pub fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    /// The library that it is in.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuKernelGetLibrary`, on 12.9 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipKernelGetLibrary`, on 7.2 to 7.15.
+    #[doc(alias("cuKernelGetLibrary", "hipKernelGetLibrary"))]
+    #[inline]
+    pub fn library(&self) -> KernelLibrary {
+        KernelLibrary(self.0.library().clone())
+    }
+}
+
+impl KernelLibrary {
+    /// Drops this clone. If nothing else holds the library, it reports what unloading it gave, which a drop cannot.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuLibraryUnload`, on 12.0 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipLibraryUnload`, on 7.1 to 7.15.
+    #[doc(alias("cuLibraryUnload", "hipLibraryUnload"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Linker {
+    /// Drops it, and reports what destroying it gave, which a drop cannot.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuLinkDestroy`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipLinkDestroy`, on 6.4 to 7.15.
+    #[doc(alias("cuLinkDestroy", "hipLinkDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Device {
     /// Loads a code object as a library. The driver may not look at it, or report its faults, until it is first used.
     ///

@@ -3,6 +3,106 @@
 use super::*;
 
 impl Device {
+    /// Lets work on this device use another device's virtual buffer, and all that it grows by. Peer access does not
+    /// reach mapped memory. This cannot be taken back.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemSetAccess`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipMemSetAccess`, on 5.2 to 7.15.
+    #[doc(alias("cuMemSetAccess", "hipMemSetAccess"))]
+    #[track_caller]
+    #[inline]
+    pub fn enable_access<T: Pod>(&self, buffer: &mut VirtualBuffer<T>) -> Result<()> {
+        self.0.enable_access(buffer)
+    }
+
+    /// Blocks until the work on one of its virtual buffers has ended, and takes out the memory that was mapped last,
+    /// with the elements in it. Dropping the result frees that memory.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidState` if a graph or a texture holds the buffer, or a capture is open. Nothing has changed then.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemUnmap`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipMemUnmap`, on 5.2 to 7.15.
+    #[doc(alias("cuMemUnmap", "hipMemUnmap"))]
+    #[track_caller]
+    #[inline]
+    pub fn unmap<T: Pod>(
+        &self,
+        buffer: &mut VirtualBuffer<T>,
+    ) -> Result<Option<PhysicalMemory>> {
+        Ok(self.0.unmap(buffer)?.map(PhysicalMemory))
+    }
+}
+
+impl Stream {
+    /// Maps `memory` at the end of a virtual buffer of this device, and queues its zeroing. The buffer grows to all the
+    /// elements that now fit, up to its capacity. After an error the memory is not given back.
+    ///
+    /// With `cuda`:
+    /// Calls `cuMemMap`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Calls `hipMemMap`, on 5.2 to 7.15.
+    #[doc(alias("cuMemMap", "hipMemMap"))]
+    #[track_caller]
+    #[inline]
+    pub fn map<T: Pod>(
+        &self,
+        buffer: &mut VirtualBuffer<T>,
+        memory: PhysicalMemory,
+    ) -> Result<()> {
+        self.0.map(buffer, memory.0)
+    }
+
+    /// As [`map`](Self::map), but keeps the contents, and allows more mappings of the same memory.
+    ///
+    /// # Safety
+    ///
+    /// No byte may be read before it has been written. Work is ordered by address, so the caller must order work that
+    /// reaches the same bytes through two mappings, in this process or another, and a write needs the end of its kernel
+    /// or copy before it shows through the other. That holds for later mappings too, also those that `map` makes.
+    #[track_caller]
+    #[inline]
+    pub unsafe fn map_shared<T: Pod>(
+        &self,
+        buffer: &mut VirtualBuffer<T>,
+        memory: &PhysicalMemory,
+    ) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.0.map_shared(buffer, &memory.0) }
+    }
+}
+
+impl PhysicalMemory {
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    /// Drops it. Unless it is still mapped, this reports what releasing it gave, which a drop cannot.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuMemRelease`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipMemRelease`, on 5.2 to 7.15.
+    #[doc(alias("cuMemRelease", "hipMemRelease"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Device {
     /// The bytes that the size of physical memory must be a multiple of.
     ///
     /// With `cuda`:

@@ -10,52 +10,66 @@
     clippy::unnecessary_cast
 )]
 mod arrays;
+mod device;
+mod events;
+mod graphs;
+mod kernels;
+mod libraries;
+mod mapping;
+mod pools;
+mod regions;
+mod sharing;
+mod stream;
+mod transfers;
+mod graph_building;
+mod handles;
+mod textures;
 mod attributes;
 mod batches;
 mod compile;
-mod device;
 mod functions;
-mod graph_building;
 mod graph_queries;
 mod graph_signals;
 mod graph_updates;
 mod launches;
-mod libraries;
 mod limits;
-mod mapping;
 mod pointers;
-mod pools;
 mod properties;
-mod sharing;
 mod signals;
-mod stream;
 mod stream_settings;
-mod textures;
 pub use arrays::*;
+pub use device::*;
+pub use events::*;
+pub use graphs::*;
+pub use kernels::*;
+pub use libraries::*;
+pub use mapping::*;
+pub use pools::*;
+pub use regions::*;
+pub use sharing::*;
+pub use stream::*;
+pub use transfers::*;
+pub use graph_building::*;
+pub use handles::*;
+pub use textures::*;
 pub use attributes::*;
 pub use batches::*;
 pub use compile::*;
-pub use device::*;
 pub use functions::*;
-pub use graph_building::*;
 pub use graph_queries::*;
 pub use graph_signals::*;
 pub use graph_updates::*;
 pub use launches::*;
-pub use libraries::*;
 pub use limits::*;
-pub use mapping::*;
 pub use pointers::*;
-pub use pools::*;
 pub use properties::*;
-pub use sharing::*;
 pub use signals::*;
-pub use stream::*;
 pub use stream_settings::*;
-pub use textures::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};
 
 /// The backends that this build has, by name.
 pub(crate) const BACKENDS: &[(&str, &dyn gpubind_support::Driver)] = &[

@@ -2,6 +2,28 @@
 
 use super::*;
 
+impl MemoryPool {
+    /// The device whose memory it holds.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device(self.0.device().clone())
+    }
+
+    /// Drops this clone. If nothing else holds the pool, it reports what destroying it gave, which a drop cannot.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuMemPoolDestroy`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipMemPoolDestroy`, on 5.2 to 7.15.
+    #[doc(alias("cuMemPoolDestroy", "hipMemPoolDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Device {
     /// Creates a pool of this device's memory, with options.
     ///

@@ -2,6 +2,28 @@
 
 use super::*;
 
+impl ExternalMemory {
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    /// Drops this clone. If nothing else holds the memory, it reports what releasing it gave, which a drop cannot.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuDestroyExternalMemory`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipDestroyExternalMemory`, on 5.2 to 7.15.
+    #[doc(alias("cuDestroyExternalMemory", "hipDestroyExternalMemory"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
 impl Device {
     /// Waits for the work on one of its ordinary buffers, and names the buffer to other processes.
     ///

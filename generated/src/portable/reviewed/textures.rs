@@ -3,6 +3,38 @@
 use super::*;
 
 impl Texture {
+    /// Drops it. Unless a graph holds it, it reports what waiting for its launches and destroying it gave.
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuTexObjectDestroy`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipDestroyTextureObject`, `hipTexObjectDestroy`, on 5.2 to 7.15.
+    #[doc(alias("cuTexObjectDestroy", "hipDestroyTextureObject", "hipTexObjectDestroy"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Surface {
+    /// Drops it, and reports what a drop cannot; see [`Texture::close`].
+    ///
+    /// With `cuda`:
+    /// Does the job of `cuSurfObjectDestroy`, on 11.8 to 13.5.
+    ///
+    /// With `hip`:
+    /// Does the job of `hipDestroySurfaceObject`, on 5.7 to 7.15.
+    #[doc(alias("cuSurfObjectDestroy", "hipDestroySurfaceObject"))]
+    #[track_caller]
+    #[inline]
+    pub fn close(self) -> Result<()> {
+        self.0.close()
+    }
+}
+
+impl Texture {
     /// Asks the driver how it is read. CUDA leaves the border color out, as zeros.
     ///
     /// With `cuda`:

@@ -43,6 +43,10 @@ impl Piece<'_> {
     }
 }
 
+/// The traits whose methods hand-written code calls on the core's objects. No word shows that an item needs one, and a
+/// built-in file whose methods are now generated no longer imports it.
+const CORE_TRAITS: [&str; 2] = ["gpubind_support::Handle", "gpubind_support::Queue"];
+
 /// The value that stands for an item's having been there, in any form.
 const PRESENT: &str = "";
 
@@ -125,7 +129,9 @@ pub fn own(known: &Known, path: &Path, text: &str, builtin: &str) -> Option<Own>
         // be a trait's, which no word shows.
         let current = syn::parse_file(builtin).map(|file| imports(&file)).unwrap_or_default();
         let is_outside = |it: &str| it.starts_with("std::") || it.starts_with("core::");
-        let is_needed = |it: &(String, String)| words.contains(&it.1) || current.contains(it) || is_outside(&it.0);
+        let is_needed = |it: &(String, String)| {
+            words.contains(&it.1) || current.contains(it) || is_outside(&it.0) || CORE_TRAITS.contains(&it.0.as_str())
+        };
         let needed = imports(&file).into_iter().filter(is_needed).map(|(path, _)| path);
         let needed = BTreeSet::from_iter(needed.chain(["super::*".to_owned()]));
         let mut text = format!("//! What was added to `{}`.\n#![allow(unused_imports)]\n\n", key_of(path));

@@ -141,8 +141,9 @@ impl Migrator<'_> {
         if !own.entries.is_empty() {
             // A wrapper of another name can stand beside the built-in one, which the built-in code may have come to call.
             let is_rival = |it: &Entry| own.entries.iter().any(|own| own.key == it.key && own.wrapper == it.wrapper);
-            let rivals = tables::entries_in(self.builtin, folder(path)).into_iter().filter(is_rival);
-            self.replace.extend(rivals.filter(|it| self.known.has(&it.key, &it.digest)).map(|it| (it.key, it.digest)));
+            let rivals =
+                tables::unchanged_entries(&self.known, self.builtin, folder(path)).into_iter().filter(is_rival);
+            self.replace.extend(rivals.map(|it| (it.key, it.digest)));
         }
         self.entries.extend(own.entries.into_iter().map(|entry| entry.key));
         if own.has_copies || self.known.has_path(path) {

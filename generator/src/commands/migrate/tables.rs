@@ -1,7 +1,7 @@
 //! The parts of TOML files and of locks, and what is left of them without the known ones.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 use toml_edit::{DocumentMut, TableLike};
@@ -9,7 +9,7 @@ use toml_edit::{DocumentMut, TableLike};
 use super::{Kind, Known, folder};
 use crate::diagnostic::Diagnostics;
 use crate::spec::overlay::{entry_digest, entry_key, key_of};
-use crate::spec::{Files, Lock};
+use crate::spec::{Files, Lock, SETTINGS_FILE};
 
 /// What is the user's in a file.
 pub struct Own {
@@ -73,10 +73,43 @@ pub fn parts(path: &Path, text: &str) -> Vec<Entry> {
     split(path, &text.parse().unwrap_or_default(), &[]).into_iter().map(Part::into_entry).collect()
 }
 
-/// The entries of all the topics in `folder`.
-pub fn entries_in(files: &Files, folder: &Path) -> Vec<Entry> {
-    let topics = files.list(folder, &mut Diagnostics::default()).into_iter().filter(|it| Kind::of(it) == Kind::Topic);
-    topics.filter_map(|path| Some(parts(&path, &files.source(&path).ok()?.text))).flatten().collect()
+fn topics_in(files: &Files, folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    files.list(folder, &mut Diagnostics::default()).into_iter().filter(|it| Kind::of(it) == Kind::Topic)
+}
+
+/// The built-in entries of a library or of `common/` that say what they did in the `known` spec.
+pub fn unchanged_entries(known: &Known, builtin: &Files, folder: &Path) -> Vec<Entry> {
+    let all = topics_in(builtin, folder).filter_map(|path| Some(parts(&path, &builtin.source(&path).ok()?.text)));
+    let mut entries = Vec::from_iter(all.flatten().filter(|it| known.has(&it.key, &it.digest)));
+    let read = |path: &Path| builtin.source(path).ok()?.text.parse::<Table>().ok();
+    let settings = read(&folder.join(SETTINGS_FILE)).unwrap_or_default();
+    let setting = |key: &str| settings.get(key).and_then(Value::as_str);
+    let Some(prefix) = setting("prefix") else { return entries };
+    // A review that is shared now is the library's old one, if that had one of its names for each parameter.
+    let topics = topics_in(builtin, &Path::new("common").join(setting("family").unwrap_or_default()));
+    for topic in topics.filter_map(|path| read(&path)) {
+        for (name, value) in topic.get("fn").and_then(Value::as_table).into_iter().flatten() {
+            let key = entry_key(folder, "fn", &format!("{prefix}{name}"));
+            if spellings(value).iter().any(|old| known.has(&key, &entry_digest(old))) {
+                entries.push(Part { steps: vec!["fn"], index: None, key, value }.into_entry());
+            }
+        }
+    }
+    entries
+}
+
+/// `value` with each choice of one name for each of its keys that lists several.
+fn spellings(value: &Value) -> Vec<Value> {
+    let Value::Table(table) = value else { return vec![value.clone()] };
+    let mut all = vec![Table::new()];
+    for (key, value) in table {
+        let (names, values) = (BTreeSet::from_iter(key.split('|').chain([key.as_str()])), spellings(value));
+        let pairs = names.iter().flat_map(|name| values.iter().map(|value| ((*name).to_owned(), value.clone())));
+        let longer =
+            |pair: (String, Value)| all.iter().map(move |it| it.clone().into_iter().chain([pair.clone()]).collect());
+        all = pairs.flat_map(longer).collect();
+    }
+    all.into_iter().map(Value::Table).collect()
 }
 
 /// Takes what is `known` out of a file, if that is TOML.

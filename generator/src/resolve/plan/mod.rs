@@ -1,13 +1,16 @@
 //! The plan: every decision about the crate, as plain data for `emit` and `report`.
 #![expect(clippy::large_enum_variant, reason = "a plan is built once, and boxes would only clutter it")]
 
+mod forward;
 mod types;
 mod wrapper;
 
+pub use forward::*;
 pub use types::*;
 pub use wrapper::*;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -126,21 +129,26 @@ pub struct ModulePlan {
     pub shared: Vec<(String, bool)>,
     /// The hand-written files.
     pub manual: Vec<ManualPlan>,
+    /// The methods that only call the ownership core's.
+    pub forwards: Vec<Forward>,
 }
 
-/// A hand-written file, as it is carried into a module.
+/// A hand-written file, as it is mounted in a module.
 pub struct ManualPlan {
     /// The name of its module.
     pub module: String,
+    /// Its path in the spec.
+    pub path: PathBuf,
+    /// Whether it is from the built-in spec, and so not in the spec's folder.
+    pub is_builtin: bool,
     /// Its text.
     pub source: Arc<Source>,
     /// The names to re-export.
     pub exports: Vec<String>,
-    /// What to add to its functions, in their order: each with the byte offsets at which its documentation's first
-    /// section ends, if it has any, and its declaration starts.
-    pub notes: Vec<(Option<usize>, usize, Note)>,
-    /// The byte offsets of the functions that have no `inline` attribute.
-    pub not_inline: Vec<usize>,
+    /// The C functions behind its public ones, by the path of each.
+    pub notes: Vec<(String, Note)>,
+    /// For each name of `sys` that it knows an item by, and the user does not, the user's name.
+    pub renames: BTreeMap<String, String>,
 }
 
 /// The C functions behind each item of a module, by the item's path.

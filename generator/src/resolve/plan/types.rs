@@ -17,6 +17,8 @@ pub struct HandlePlan {
     pub clone: bool,
     /// How it is owned; none where the ownership core's type of the same name does that.
     pub owned: Option<Ownership>,
+    /// If the core owns it and it has `as_raw`: that method's documentation, and its type in `sys` once it is bound.
+    pub as_raw: Option<(String, Option<syn::Type>)>,
 }
 
 /// How a handle outside the ownership core is owned.

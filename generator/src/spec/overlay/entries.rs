@@ -30,8 +30,20 @@ impl<T> Keyed for Entries<T> {
 /// Each table of the topics, with its name in TOML.
 fn tables(topics: &mut Topics) -> impl Iterator<Item = (&'static str, &mut dyn Keyed)> {
     topics.0.iter_mut().flat_map(|(_, topic)| {
-        let Topic { handles, enums, flags, structs, arguments, results, hooks, functions, methods, lacks, quirks } =
-            topic;
+        let Topic {
+            handles,
+            enums,
+            flags,
+            structs,
+            arguments,
+            results,
+            hooks,
+            functions,
+            methods,
+            forwards,
+            lacks,
+            quirks,
+        } = topic;
         let tables: [(_, &mut dyn Keyed); _] = [
             ("handle", handles),
             ("enum", enums),
@@ -42,6 +54,7 @@ fn tables(topics: &mut Topics) -> impl Iterator<Item = (&'static str, &mut dyn K
             ("hook", hooks),
             (REVIEWS, functions),
             ("method", methods),
+            ("forward", forwards),
             ("lacks", lacks),
             ("quirk", quirks),
         ];
@@ -70,7 +83,9 @@ pub fn entry_digest(entry: &toml::Value) -> String {
 
 fn digest_at(table: &str, name: &Text) -> String {
     let file = name.place.source.text.parse::<toml::Table>().expect("the file has been read");
-    entry_digest(&file[table][name.as_str()])
+    // A shared review is written without its library's prefix.
+    let written = name.place.source.text[name.place.range.clone()].trim_matches(['"', '\'']);
+    entry_digest(file[table].get(name.as_str()).unwrap_or_else(|| &file[table][written]))
 }
 
 impl Under<'_> {

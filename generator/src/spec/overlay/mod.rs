@@ -85,10 +85,10 @@ impl<'a> Under<'a> {
         Self { files, base, met: Vec::new(), unused: Diagnostics::default() }
     }
 
-    /// Lays the user's hand-written files in `folder` over the built-in ones.
-    pub(super) fn manual(&mut self, folder: &Path, mut builtin: Vec<Manual>, own: Vec<Manual>) -> Vec<Manual> {
+    /// Lays the user's hand-written files of one folder over the built-in ones.
+    pub(super) fn manual(&mut self, mut builtin: Vec<Manual>, own: Vec<Manual>) -> Vec<Manual> {
         for file in own {
-            let key = key_of(&folder.join(&file.module).with_extension("rs"));
+            let key = key_of(&file.path);
             let rival = builtin.iter().position(|it| it.module == file.module);
             let place = file.start();
             match (rival, self.listed(&key)) {

@@ -96,6 +96,16 @@ impl Project {
         files(&self.path(path))
     }
 
+    /// Asserts that its folder `path` of the output is as this repository's, whose modules alone mount originals.
+    pub fn has_our_output(&self, path: &str) -> Outcome {
+        let (mut own, mut ours) = (self.files(path)?, files(&needs::repository().join(path))?);
+        assert!(own.keys().eq(ours.keys()), "{path} has other files");
+        ours.retain(|_, bytes| !String::from_utf8_lossy(bytes).contains("gpubind_originals"));
+        own.retain(|name, _| ours.contains_key(name));
+        assert!(own == ours, "{path} differs");
+        Ok(())
+    }
+
     /// Lists a release without any item, which `generate` then fills from its pinned headers.
     pub fn expect_release(&self, library: &str, release: &str) -> Outcome {
         let mut facts =

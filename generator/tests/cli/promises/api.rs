@@ -44,11 +44,19 @@ fn read(folder: &Path, module: impl Fn(&Path) -> String) -> Outcome<BTreeMap<Str
     let mut modules = BTreeMap::<String, Items>::new();
     for entry in WalkDir::new(folder) {
         let path = entry?.into_path();
-        if path.extension().is_some_and(|extension| extension == "rs") && !path.ends_with("sys/layouts.rs") {
+        if path.extension().is_some_and(|extension| extension == "rs")
+            && !path.ends_with("sys/layouts.rs")
+            && !path.starts_with(folder.join("hand-written"))
+        {
             let name = module(path.strip_prefix(folder)?);
             let from_c = name.ends_with("-sys");
             let items = modules.entry(name).or_insert_with(|| Items { from_c, ..Items::default() });
-            syn::parse_file(&std::fs::read_to_string(&path)?)?.items.iter().for_each(|item| items.add(item));
+            let text = std::fs::read_to_string(&path)?;
+            let mounted =
+                text.split('"').filter(|it| it.contains("../hand-written/")).map(|it| path.with_file_name(it));
+            for file in mounted.chain([path.clone()]) {
+                syn::parse_file(&std::fs::read_to_string(file)?)?.items.iter().for_each(|item| items.add(item));
+            }
         }
     }
     Ok(modules)

@@ -9,6 +9,7 @@ const CHOICE: &str = "GPUBIND_BACKEND";
 impl Device {
     /// Opens the device at a position from 0 in the order of [`all`](Self::all). It loads no more libraries than it
     /// needs to find it.
+    #[inline]
     #[track_caller]
     pub fn new(index: usize) -> Result<Self> {
         let mut count = 0;
@@ -22,6 +23,7 @@ impl Device {
     }
 
     /// Opens the device at a PCI address such as `0000:3b:00.0`, which is what [`pci_bus_id`](Self::pci_bus_id) gives.
+    #[inline]
     #[track_caller]
     pub fn with_pci_bus_id(id: &str) -> Result<Self> {
         for (driver, _) in usable(usize::MAX)? {
@@ -42,6 +44,7 @@ impl Device {
     }
 
     /// How many devices [`all`](Self::all) would open.
+    #[inline]
     #[track_caller]
     pub fn count() -> Result<usize> {
         Ok(usable(usize::MAX)?.iter().map(|(_, devices)| devices).sum())
@@ -52,6 +55,7 @@ impl Device {
     /// # Errors
     ///
     /// If no vendor has a device, the error says what was tried for each.
+    #[inline]
     #[track_caller]
     pub fn all() -> Result<Vec<Self>> {
         let mut all = Vec::new();
@@ -65,6 +69,7 @@ impl Device {
 }
 
 /// The vendors that have devices, and how many, until there are `enough`.
+#[inline]
 #[track_caller]
 fn usable(enough: usize) -> Result<Vec<(&'static dyn Driver, usize)>> {
     let (mut usable, mut failures, mut count) = (Vec::new(), Vec::new(), 0);
@@ -97,6 +102,7 @@ fn usable(enough: usize) -> Result<Vec<(&'static dyn Driver, usize)>> {
 }
 
 /// The vendors that the environment allows.
+#[inline]
 #[track_caller]
 fn chosen() -> Result<Vec<(&'static str, &'static dyn Driver)>> {
     let Some(choice) = std::env::var_os(CHOICE).filter(|choice| !choice.is_empty()) else {

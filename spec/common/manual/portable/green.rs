@@ -91,18 +91,21 @@ fn divided<M: Into<Multiprocessors>>(
 
 impl Multiprocessors {
     /// The same object as a [`cuda::Multiprocessors`](crate::cuda::Multiprocessors), if it is one.
+    #[inline]
     #[cfg(feature = "cuda")]
     pub fn as_cuda(&self) -> Option<&crate::cuda::Multiprocessors> {
         either!(Units, &self.0, |this| <dyn Any>::downcast_ref(this))
     }
 
     /// The same object as a [`hip::Multiprocessors`](crate::hip::Multiprocessors), if it is one.
+    #[inline]
     #[cfg(feature = "hip")]
     pub fn as_hip(&self) -> Option<&crate::hip::Multiprocessors> {
         either!(Units, &self.0, |this| <dyn Any>::downcast_ref(this))
     }
 
     /// How many there are. Where an AMD device pairs its units, `MultiprocessorCount` counts pairs and this does not.
+    #[inline]
     pub fn count(&self) -> u32 {
         either!(Units, &self.0, |this| this.count())
     }
@@ -112,6 +115,7 @@ impl Multiprocessors {
     /// To split a part again, make a green context of it and ask that for its
     /// [`multiprocessors`](GreenContext::multiprocessors). On HIP, splitting those of a stream or of a context that has
     /// several parts is `Unsupported`.
+    #[inline]
     #[track_caller]
     pub fn split(&self, groups: u32, at_least: u32, flags: SplitFlags) -> Result<(Vec<Self>, Option<Self>)> {
         either!(Units, &self.0, |this| this.split(groups, at_least, flags).map(divided))
@@ -119,6 +123,7 @@ impl Multiprocessors {
 
     /// Like [`split`](Self::split), into groups of exactly these sizes, which the device must allow. A size of 0 takes
     /// as many as can be had.
+    #[inline]
     #[track_caller]
     pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
         either!(Units, &self.0, |this| this.split_into(sizes).map(divided))
@@ -127,6 +132,7 @@ impl Multiprocessors {
 
 impl Device {
     /// All its multiprocessors, to [`split`](Multiprocessors::split) among green contexts.
+    #[inline]
     #[track_caller]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         forward!(self, |this| this.multiprocessors().map(Into::into))
@@ -135,6 +141,7 @@ impl Device {
     /// Creates a green context of `parts`, which come from one split of this device's multiprocessors.
     ///
     /// On CUDA the error is `InvalidState` while a capture is open.
+    #[inline]
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
         let parts = Parts(parts);
@@ -146,11 +153,13 @@ impl Device {
 struct Parts<'a>(&'a [Multiprocessors]);
 
 impl Parts<'_> {
+    #[inline]
     #[cfg(feature = "cuda")]
     fn as_cuda(&self) -> Option<Vec<crate::cuda::Multiprocessors>> {
         self.0.iter().map(|part| part.as_cuda().cloned()).collect()
     }
 
+    #[inline]
     #[cfg(feature = "hip")]
     fn as_hip(&self) -> Option<Vec<crate::hip::Multiprocessors>> {
         self.0.iter().map(|part| part.as_hip().cloned()).collect()
@@ -159,6 +168,7 @@ impl Parts<'_> {
 
 impl Stream {
     /// The multiprocessors on which its kernels run. HIP tells only their number.
+    #[inline]
     #[track_caller]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         forward!(self, |this| this.multiprocessors().map(Into::into))
@@ -167,24 +177,28 @@ impl Stream {
 
 impl GreenContext {
     /// The same object as a [`cuda::GreenContext`](crate::cuda::GreenContext), if it is one.
+    #[inline]
     #[cfg(feature = "cuda")]
     pub fn as_cuda(&self) -> Option<&crate::cuda::GreenContext> {
         either!(Context, &self.0, |this| <dyn Any>::downcast_ref(this))
     }
 
     /// The same object as a [`hip::GreenContext`](crate::hip::GreenContext), if it is one.
+    #[inline]
     #[cfg(feature = "hip")]
     pub fn as_hip(&self) -> Option<&crate::hip::GreenContext> {
         either!(Context, &self.0, |this| <dyn Any>::downcast_ref(this))
     }
 
     /// A number that no other context of its vendor has had in this process.
+    #[inline]
     #[track_caller]
     pub fn id(&self) -> Result<u64> {
         either!(Context, &self.0, |this| this.id())
     }
 
     /// Its multiprocessors, which can be [`split`](Multiprocessors::split) further.
+    #[inline]
     #[track_caller]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         either!(Context, &self.0, |this| this.multiprocessors().map(Into::into))
@@ -192,30 +206,35 @@ impl GreenContext {
 
     /// Creates a stream whose kernels run on this context's multiprocessors. A graph that is replayed on it need not
     /// be confined to them.
+    #[inline]
     #[track_caller]
     pub fn stream(&self) -> Result<Stream> {
         self.stream_with_priority(0)
     }
 
     /// Like [`stream`](Self::stream), with a priority as for [`Device::stream_with_priority`].
+    #[inline]
     #[track_caller]
     pub fn stream_with_priority(&self, priority: i32) -> Result<Stream> {
         either!(Context, &self.0, |this| this.stream_with_priority(priority).map(Into::into))
     }
 
     /// Records `event` behind the work of all its streams. While a capture is open the error is `InvalidState`.
+    #[inline]
     #[track_caller]
     pub fn record(&self, event: &Event) -> Result<()> {
         forward!(self, |this, event| this.record(event))
     }
 
     /// Makes the later work of its streams wait for `event`. On HIP a stream that is created afterwards does not wait.
+    #[inline]
     #[track_caller]
     pub fn wait(&self, event: &Event) -> Result<()> {
         forward!(self, |this, event| this.wait(event))
     }
 
     /// Drops it, and reports the error that dropping it would ignore. It lives on with any clone or stream.
+    #[inline]
     #[track_caller]
     pub fn close(self) -> Result<()> {
         either!(Context, self.0, |this| this.close())

@@ -13,4 +13,6 @@ mod types;
 pub use types::*;
 use super::*;
 use core::time::Duration;
-use gpubind_support::{AtHome as _, Dim3, Error, ErrorKind, Handle as _, Result, convert};
+use gpubind_support::{
+    AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
+};

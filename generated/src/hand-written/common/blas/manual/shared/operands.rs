@@ -1,0 +1,229 @@
+//! Vectors and matrices in buffers, and the checks that keep a call inside them.
+#![expect(private_bounds, reason = "the private supertraits seal the public ones")]
+
+use gpubind_support::attached::{Operand, require};
+use gpubind_support::{AsView, AsViewMut, Pod, Result};
+
+use super::{DataType, Operation};
+
+/// A vector to read: `&buffer`, `&view`, or a [`Strided`] of one.
+pub trait Vector<T>: Lend<T, false> {}
+impl<T, V: Lend<T, false>> Vector<T> for V {}
+
+/// A vector to write: `&mut buffer`, `&mut view`, or a [`Strided`] of one.
+pub trait VectorMut<T>: Lend<T, true> {}
+impl<T, V: Lend<T, true>> VectorMut<T> for V {}
+
+/// Every `stride`-th element of a buffer or a view, from its first to its end.
+#[derive(Clone, Copy, Debug)]
+pub struct Strided<D> {
+    data: D,
+    stride: usize,
+}
+
+impl<D> Strided<D> {
+    /// `data` is a reference to the memory. A `stride` of 0 is an error where it is used.
+    pub fn new(data: D, stride: usize) -> Self {
+        Self { data, stride }
+    }
+}
+
+pub(crate) trait Lend<T, const WRITTEN: bool> {
+    /// The memory, and the stride.
+    fn lend(&mut self) -> (Operand<'_>, usize);
+
+    #[track_caller]
+    fn checked(&mut self, name: &str) -> Result<(Operand<'_>, Elements)> {
+        let (memory, stride) = self.lend();
+        require(stride > 0, || format!("the stride of `{name}` is 0"))?;
+        let len = memory.count().div_ceil(stride);
+        Ok((memory, Elements { at: memory.address(), size: size_of::<T>(), len, stride }))
+    }
+}
+
+impl<T: Pod, V: AsView<T>> Lend<T, false> for &V {
+    fn lend(&mut self) -> (Operand<'_>, usize) {
+        (Operand::read(V::as_view(self)), 1)
+    }
+}
+
+impl<T: Pod, V: AsViewMut<T>> Lend<T, true> for &mut V {
+    fn lend(&mut self) -> (Operand<'_>, usize) {
+        (Operand::write(V::as_view_mut(self)), 1)
+    }
+}
+
+impl<T, D: Lend<T, WRITTEN>, const WRITTEN: bool> Lend<T, WRITTEN> for Strided<D> {
+    fn lend(&mut self) -> (Operand<'_>, usize) {
+        let (memory, stride) = self.data.lend();
+        (memory, stride.saturating_mul(self.stride))
+    }
+}
+
+/// A vector that lies within its memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Elements {
+    pub at: usize,
+    /// The bytes of one element.
+    pub size: usize,
+    pub len: usize,
+    pub stride: usize,
+}
+
+impl Elements {
+    #[track_caller]
+    pub(crate) fn require_len(self, name: &str, len: usize) -> Result<()> {
+        require(self.len == len, || format!("`{name}` has {} elements, and needs {len}", self.len))
+    }
+}
+
+/// A matrix, or a batch of them, at the start of a buffer or a view. It is checked against that where it is used.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix<D> {
+    data: D,
+    layout: Stored,
+}
+
+impl<D> Matrix<D> {
+    /// A matrix whose columns lie one after another. `data` is a reference to the memory.
+    pub fn column_major(data: D, rows: usize, columns: usize) -> Self {
+        let (operation, leading) = (Operation::Plain, rows.max(1));
+        let layout = Stored { at: 0, size: 0, operation, rows, columns, leading, count: 1, stride: 0, shared: true };
+        Self { data, layout }
+    }
+
+    /// A matrix whose rows lie one after another.
+    pub fn row_major(data: D, rows: usize, columns: usize) -> Self {
+        Self::column_major(data, columns, rows).transposed()
+    }
+
+    /// Its transpose, in the same memory.
+    pub fn transposed(self) -> Self {
+        Self { layout: self.layout.transposed(), ..self }
+    }
+
+    /// Sets the number of elements from one stored column or row to the next. It is at least the length of one.
+    pub fn with_leading_dimension(self, leading: usize) -> Self {
+        Self { layout: Stored { leading, ..self.layout }, ..self }
+    }
+
+    /// Makes it `count` matrices, each of which starts `stride` elements after the one before.
+    pub fn batched(self, count: usize, stride: usize) -> Self {
+        Self { layout: Stored { count, stride, ..self.layout }, ..self }
+    }
+
+    /// `D` is a plain reference, since the stride of a vector would be ignored.
+    #[track_caller]
+    pub(crate) fn checked<T, const WRITTEN: bool>(&mut self, name: &str) -> Result<(Operand<'_>, Stored)>
+    where
+        D: Lend<T, WRITTEN>,
+    {
+        let (memory, _) = self.data.lend();
+        self.layout.check(name, memory.count(), WRITTEN)?;
+        let stride = if self.layout.count > 1 { self.layout.stride } else { 0 };
+        Ok((memory, Stored { at: memory.address(), size: size_of::<T>(), stride, shared: stride == 0, ..self.layout }))
+    }
+}
+
+/// Matrices as the libraries see them: `rows` and `columns` are those in memory, before the `operation`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stored {
+    pub at: usize,
+    /// The bytes of one element.
+    pub size: usize,
+    pub operation: Operation,
+    pub rows: usize,
+    pub columns: usize,
+    pub leading: usize,
+    pub count: usize,
+    pub stride: usize,
+    /// Whether all its matrices are the same, so that any of them serves any place in a batch.
+    pub shared: bool,
+}
+
+impl Stored {
+    fn transposed(self) -> Self {
+        let operation = if self.operation == Operation::Plain { Operation::Transposed } else { Operation::Plain };
+        Self { operation, ..self }
+    }
+
+    /// The rows and columns that the user sees.
+    pub(crate) fn shape(&self) -> (usize, usize) {
+        if self.operation == Operation::Plain { (self.rows, self.columns) } else { (self.columns, self.rows) }
+    }
+
+    #[track_caller]
+    fn check(&self, name: &str, len: usize, written: bool) -> Result<()> {
+        let Self { rows, columns, leading, count, stride, .. } = *self;
+        let least = rows.max(1);
+        require(leading >= least, || format!("the leading dimension of `{name}` is {leading}, less than {least}"))?;
+        if rows == 0 || columns == 0 || count == 0 {
+            return Ok(());
+        }
+        let [rows, columns, leading, count, stride] = [rows, columns, leading, count, stride].map(|it| it as u128);
+        let (one, last) = ((columns - 1) * leading + rows, (count - 1) * stride);
+        let needed = last.saturating_add(one);
+        require(needed <= len as u128, || format!("`{name}` needs {needed} elements, and has {len}"))?;
+        let apart = count == 1 || stride >= one || stride >= rows && last + rows <= leading;
+        require(apart || !written, || format!("the matrices of `{name}` must follow each other, or lie side by side"))
+    }
+}
+
+/// The operands of `c = a b`, which fit each other. `c` is not transposed.
+#[derive(Clone, Copy)]
+pub(crate) struct Product {
+    pub a: Stored,
+    pub b: Stored,
+    pub c: Stored,
+    pub depth: usize,
+}
+
+impl Product {
+    /// `None` if the result has no elements.
+    #[track_caller]
+    pub(crate) fn new(a: Stored, b: Stored, c: Stored) -> Result<Option<Self>> {
+        let ((m, depth), (k, n), (rows, columns)) = (a.shape(), b.shape(), c.shape());
+        require((m, depth, n) == (rows, k, columns), || {
+            format!("`a` is {m} by {depth} and `b` is {k} by {n}, whose product cannot be {rows} by {columns}")
+        })?;
+        for (name, count) in [("a", a.count), ("b", b.count)] {
+            require(count == 1 || count == c.count, || format!("`{name}` has {count} matrices, and `c` {}", c.count))?;
+        }
+        let [a, b] = [a, b].map(|side| if side.shared { Stored { count: 1, ..side } } else { side });
+        Ok((m > 0 && n > 0 && c.count > 0).then(|| match c.operation {
+            Operation::Plain => Self { a, b, c, depth },
+            Operation::Transposed => Self { a: b.transposed(), b: a.transposed(), c: c.transposed(), depth },
+        }))
+    }
+}
+
+/// `half::f16` or `half::bf16`, with the feature `half`.
+pub trait Half: Pod + Typed {}
+
+/// The elements of a product of matrices of `H`: `H` or `f32`.
+pub trait HalfProduct<H>: Pod + Typed {}
+impl<H: Half> HalfProduct<H> for H {}
+impl<H: Half> HalfProduct<H> for f32 {}
+
+pub(crate) trait Typed {
+    const TYPE: DataType;
+}
+
+impl Typed for f32 {
+    const TYPE: DataType = DataType::F32;
+}
+
+#[cfg(feature = "half")]
+mod halves {
+    use super::{DataType, Half, Typed};
+
+    impl Half for half::f16 {}
+    impl Typed for half::f16 {
+        const TYPE: DataType = DataType::F16;
+    }
+
+    impl Half for half::bf16 {}
+    impl Typed for half::bf16 {
+        const TYPE: DataType = DataType::Bf16;
+    }
+}

@@ -1,0 +1,147 @@
+//! The plans of complex and of real transforms.
+
+use std::marker::PhantomData;
+
+use gpubind_support::attached::{Operand, Precision};
+use gpubind_support::{AsViewMut, Pod, Result};
+
+use super::backend::Stream;
+use super::family::plan::Plan;
+use super::{Direction, MEMBERS, Transform};
+
+pub use gpubind_support::attached::Real;
+
+pub use super::family::Complex;
+
+/// Queues complex transforms of one shape on one stream. Threads can share it.
+///
+/// Nothing is scaled: a forward and an inverse transform multiply the data by the number of elements in the shape.
+/// A buffer of another size than the plan's is an `InvalidValue` error. Dropping it blocks until its work has ended.
+#[derive(Debug)]
+pub struct ComplexPlan<T> {
+    plan: Plan,
+    element: PhantomData<T>,
+}
+
+impl<T: Real> ComplexPlan<T> {
+    /// Plans `batch` transforms whose data lie one after another. `shape` has 1 to 3 sizes, of which the last varies
+    /// fastest.
+    #[track_caller]
+    pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
+        let transform = pick::<T>(Transform::C2C, Transform::Z2Z);
+        Ok(Self { plan: plan(stream, shape, batch, transform)?, element: PhantomData })
+    }
+
+    /// The number of elements that each buffer must have.
+    pub fn complex_len(&self) -> usize {
+        self.plan.lens[0]
+    }
+
+    /// Queues the forward transform. The library may use `input` as its workspace.
+    #[track_caller]
+    pub fn forward(
+        &self,
+        input: &mut impl AsViewMut<Complex<T>>,
+        output: &mut impl AsViewMut<Complex<T>>,
+    ) -> Result<()> {
+        // SAFETY: both are borrowed mutably, and have the types that the plan was made for.
+        unsafe { self.plan.run(&[lend(input), lend(output)], Direction::Forward) }
+    }
+
+    /// Queues the inverse transform. The library may use `input` as its workspace.
+    #[track_caller]
+    pub fn inverse(
+        &self,
+        input: &mut impl AsViewMut<Complex<T>>,
+        output: &mut impl AsViewMut<Complex<T>>,
+    ) -> Result<()> {
+        // SAFETY: both are borrowed mutably, and have the types that the plan was made for.
+        unsafe { self.plan.run(&[lend(input), lend(output)], Direction::Inverse) }
+    }
+
+    /// Queues the forward transform of `data`, into itself.
+    #[track_caller]
+    pub fn forward_in_place(&self, data: &mut impl AsViewMut<Complex<T>>) -> Result<()> {
+        // SAFETY: it is borrowed mutably, and has the complex type that the plan was made for.
+        unsafe { self.plan.run(&[lend(data)], Direction::Forward) }
+    }
+
+    /// Queues the inverse transform of `data`, into itself.
+    #[track_caller]
+    pub fn inverse_in_place(&self, data: &mut impl AsViewMut<Complex<T>>) -> Result<()> {
+        // SAFETY: it is borrowed mutably, and has the complex type that the plan was made for.
+        unsafe { self.plan.run(&[lend(data)], Direction::Inverse) }
+    }
+
+    /// Waits for its work and ends it, and reports the error that dropping it would ignore.
+    #[track_caller]
+    pub fn close(self) -> Result<()> {
+        self.plan.close()
+    }
+}
+
+/// As [`ComplexPlan`], between real data and the half of their spectrum that determines the rest.
+///
+/// Where the last size of the shape is `n`, the spectrum's is `n / 2 + 1`. Real data must be aligned like complex
+/// ones, so a view of them starts at an even index.
+#[derive(Debug)]
+pub struct RealPlan<T> {
+    forward: Plan,
+    inverse: Plan,
+    element: PhantomData<T>,
+}
+
+impl<T: Real> RealPlan<T> {
+    /// As [`ComplexPlan::new`]. `shape` is that of the real data.
+    #[track_caller]
+    pub fn new(stream: &Stream, shape: &[usize], batch: usize) -> Result<Self> {
+        let forward = plan(stream, shape, batch, pick::<T>(Transform::R2C, Transform::D2Z))?;
+        let inverse = plan(stream, shape, batch, pick::<T>(Transform::C2R, Transform::Z2D))?;
+        Ok(Self { forward, inverse, element: PhantomData })
+    }
+
+    /// The number of elements that the real data must have.
+    pub fn real_len(&self) -> usize {
+        self.forward.lens[0]
+    }
+
+    /// The number of elements that the spectrum must have.
+    pub fn complex_len(&self) -> usize {
+        self.forward.lens[1]
+    }
+
+    /// Queues the transform of real data. The library may use `input` as its workspace.
+    #[track_caller]
+    pub fn forward(&self, input: &mut impl AsViewMut<T>, output: &mut impl AsViewMut<Complex<T>>) -> Result<()> {
+        // SAFETY: both are borrowed mutably, and have the types that the plan was made for.
+        unsafe { self.forward.run(&[lend(input), lend(output)], Direction::Forward) }
+    }
+
+    /// Queues the transform back to real data, which overwrites `input`.
+    ///
+    /// If `input` lacks the symmetry that the spectrum of real data has, the values in `output` are unspecified.
+    #[track_caller]
+    pub fn inverse(&self, input: &mut impl AsViewMut<Complex<T>>, output: &mut impl AsViewMut<T>) -> Result<()> {
+        // SAFETY: both are borrowed mutably, and have the types that the plan was made for.
+        unsafe { self.inverse.run(&[lend(input), lend(output)], Direction::Inverse) }
+    }
+
+    /// Waits for its work and ends it, and reports the error that dropping it would ignore.
+    #[track_caller]
+    pub fn close(self) -> Result<()> {
+        self.forward.close().and(self.inverse.close())
+    }
+}
+
+#[track_caller]
+fn plan(stream: &Stream, shape: &[usize], batch: usize, transform: Transform) -> Result<Plan> {
+    Plan::new(MEMBERS, (&stream.0, stream.device().total_memory()?), (shape, batch), transform)
+}
+
+fn pick<T: Real>(single: Transform, double: Transform) -> Transform {
+    if Precision::of::<T>() == Precision::Single { single } else { double }
+}
+
+fn lend<T: Pod>(memory: &mut impl AsViewMut<T>) -> Operand<'_> {
+    Operand::write(memory.as_view_mut())
+}

@@ -1,0 +1,101 @@
+//! A batch of transforms as the library's plans, and the checks of its sizes.
+
+use gpubind_support::attached::{Attached, Operand, library_for, require};
+use gpubind_support::split::{cuts, most};
+use gpubind_support::{Error, ErrorKind, Handle, Result, Stream};
+
+use super::calls::Calls;
+use super::{Direction, Transform};
+
+/// No memory holds more complex numbers.
+const LIMIT: usize = isize::MAX as usize / size_of::<Complex<f64>>();
+
+/// A complex number: its real part, then its imaginary part.
+pub type Complex<T> = [T; 2];
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    /// The library's plan for `step` transforms, and then that for the rest of the batch, if there is a rest.
+    handles: Vec<Attached<dyn Calls>>,
+    batch: usize,
+    step: usize,
+    transform: Transform,
+    /// The elements of its input and of its output.
+    pub lens: [usize; 2],
+}
+
+impl Plan {
+    /// `memory` is the size of the device's.
+    #[track_caller]
+    pub(crate) fn new(
+        libraries: &[(&str, &'static (dyn Calls + 'static))],
+        (stream, memory): (&Stream, usize),
+        (shape, batch): (&[usize], usize),
+        transform: Transform,
+    ) -> Result<Self> {
+        require((1..=3).contains(&shape.len()), || format!("a shape has 1 to 3 sizes, not {}", shape.len()))?;
+        let whole = shape.iter().fold(batch, |len, size| len.saturating_mul(*size));
+        require((1..=LIMIT).contains(&whole), || {
+            format!("a plan has 1 to {LIMIT} elements, which a batch of {batch} of {shape:?} has not")
+        })?;
+        let last = shape[shape.len() - 1];
+        let half = whole / last * (last / 2 + 1);
+        let lens = match transform {
+            Transform::C2C | Transform::Z2Z => [whole, whole],
+            Transform::R2C | Transform::D2Z => [whole, half],
+            Transform::C2R | Transform::Z2D => [half, whole],
+        };
+        let size = whole / batch;
+        // A library may take very long to find that out.
+        if size > most() && size > memory / size_of::<f32>() {
+            let message = format!("a transform of {shape:?} is larger than the device's {memory} bytes");
+            return Err(Error::new(ErrorKind::OutOfMemory, message));
+        }
+        let (calls, _current) = library_for(libraries, stream.device())?;
+        // Large batches have limits of their own, and take more workspace. An even start keeps real data aligned.
+        let step = (most() / size).max(1).next_multiple_of(1 + size % 2).min(batch);
+        let mut handles = Vec::new();
+        for count in [step, batch % step].into_iter().filter(|count| *count > 0) {
+            let (raw, destroy) =
+                calls.create(&mut Vec::from_iter(shape.iter().map(|size| *size as i64)), transform, count)?;
+            // SAFETY: the plan is new, and was made on the stream's device.
+            let handle = unsafe { Attached::new(calls, stream, raw, destroy) };
+            // SAFETY: it touches no buffer, and the handle keeps the stream.
+            unsafe { handle.enqueue(&[], |calls, raw, stream| calls.set_stream(raw, stream))? };
+            handles.push(handle);
+        }
+        Ok(Self { handles, batch, step, transform, lens })
+    }
+
+    /// Queues the transform from the first of `operands` to the last.
+    ///
+    /// # Safety
+    ///
+    /// They may be written, and have the plan's types. Only a complex transform has a single one.
+    #[track_caller]
+    pub(crate) unsafe fn run(&self, operands: &[Operand<'_>], direction: Direction) -> Result<()> {
+        let is_single = matches!(self.transform, Transform::C2C | Transform::R2C | Transform::C2R);
+        let alignment = if is_single { size_of::<Complex<f32>>() } else { size_of::<Complex<f64>>() };
+        let ends = [operands[0], operands[operands.len() - 1]];
+        for ((name, end), len) in ["input", "output"].into_iter().zip(ends).zip(self.lens) {
+            require(end.count() == len, || {
+                format!("the {name} has {} elements, and the plan needs {len}", end.count())
+            })?;
+            require(end.address().is_multiple_of(alignment), || {
+                format!("the {name} is not aligned to {alignment} bytes")
+            })?;
+        }
+        for (first, count) in cuts(self.batch, self.step) {
+            let ends = ends.map(|end| end.address() + end.bytes() / self.batch * first);
+            let handle = &self.handles[usize::from(count < self.step)];
+            // SAFETY: both ends have the sizes of the whole batch, and the caller vouches for the rest.
+            unsafe { handle.enqueue(operands, |calls, raw, _| calls.run(raw, self.transform, ends, direction))? };
+        }
+        Ok(())
+    }
+
+    #[track_caller]
+    pub(crate) fn close(self) -> Result<()> {
+        gpubind_support::convert::here(self.handles.into_iter().try_for_each(Attached::close))
+    }
+}

@@ -1,0 +1,146 @@
+//! Green contexts, and the sets of multiprocessors that they are made of.
+
+use std::sync::Arc;
+
+use gpubind_support::{self as support, AtHome, Handle, Result, Use, convert};
+
+use super::reviewed::{describe_resources, split_by_count};
+use super::{Device, GreenContext, Multiprocessors, SplitFlags, Stream, sys};
+
+pub(crate) const UNITS: &str = "multiprocessors";
+
+/// How the driver knows some multiprocessors.
+#[derive(Clone)]
+pub(crate) struct Resources {
+    /// The driver's bytes. Every release has this size and the count in this place, and writes no link to another.
+    raw: sys::CUdevResource,
+    /// The handle that was asked, to which those bytes may refer.
+    source: Arc<dyn Send + Sync>,
+}
+
+impl Multiprocessors {
+    #[inline]
+    fn of(device: &support::Device, raw: sys::CUdevResource, source: Arc<dyn Send + Sync>) -> Self {
+        // SAFETY: all its bytes are initialised, and the member is a number.
+        let count = unsafe { raw.anon0.sm.smCount };
+        Self { resources: Resources { raw, source }, count, device: device.clone() }
+    }
+
+    /// Splits off at most `groups` equal groups of at least `at_least` each, and gives them with the rest, if any.
+    ///
+    /// The driver rounds the size up to what the device needs. To split a part again, make a green context of it and
+    /// ask that for its [`multiprocessors`](GreenContext::multiprocessors).
+    #[inline]
+    #[track_caller]
+    pub fn split(&self, groups: u32, at_least: u32, flags: SplitFlags) -> Result<(Vec<Self>, Option<Self>)> {
+        let mut made = groups.min(self.count());
+        let (mut parts, mut rest) = self.room(made as usize)?;
+        let (result, input) = (parts.as_mut_ptr() as usize, &raw const self.resources.raw as usize);
+        // SAFETY: `parts` has room for `made` resources.
+        unsafe { split_by_count(result, &mut made, input, &raw mut rest as usize, flags, at_least)? };
+        parts.truncate(made as usize);
+        Ok(self.divided(parts, rest))
+    }
+
+    /// Splits off groups of exactly these sizes, which the device must allow, and gives them with the rest, if any.
+    /// A size of 0 takes as many as can be had.
+    #[inline]
+    #[track_caller]
+    pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
+        let (mut parts, mut rest) = self.room(sizes.len())?;
+        let group = |&size| sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS { smCount: size, ..Default::default() };
+        let (mut groups, count): (Vec<_>, _) = (sizes.iter().map(group).collect(), convert::number(sizes.len())?);
+        let whole = &self.resources.raw;
+        // SAFETY: both arrays have `count` elements.
+        unsafe { sys::cuDevSmResourceSplit(parts.as_mut_ptr(), count, whole, &mut rest, 0, groups.as_mut_ptr())? };
+        Ok(self.divided(parts, rest))
+    }
+
+    /// Enters the device, and makes room for the results of a split.
+    #[inline]
+    #[track_caller]
+    fn room(&self, groups: usize) -> Result<(Vec<sys::CUdevResource>, sys::CUdevResource)> {
+        let _current = self.device.enter()?;
+        self.check_groups(groups)?;
+        Ok((vec![Default::default(); groups], Default::default()))
+    }
+
+    #[inline]
+    fn divided(&self, parts: Vec<sys::CUdevResource>, rest: sys::CUdevResource) -> (Vec<Self>, Option<Self>) {
+        let part = |raw| Self::of(&self.device, raw, self.resources.source.clone());
+        (parts.into_iter().map(part).collect(), Some(part(rest)).filter(|rest| rest.count() > 0))
+    }
+
+    /// Lends `work` the address of a resource to fill.
+    #[track_caller]
+    fn ask(
+        device: &support::Device,
+        source: Arc<dyn Send + Sync>,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<Self> {
+        let _current = device.enter()?;
+        let mut raw = sys::CUdevResource::default();
+        work(&raw mut raw as usize)?;
+        Ok(Self::of(device, raw, source))
+    }
+}
+
+impl Device {
+    /// Creates a green context of `parts`, which come from one split of this device's multiprocessors.
+    ///
+    /// The driver keeps a small descriptor of them until the process ends. While a capture is open the error is
+    /// `InvalidState`.
+    #[inline]
+    #[track_caller]
+    pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
+        self.check_parts(parts)?;
+        let mut resources: Vec<_> = parts.iter().map(|part| part.resources.raw).collect();
+        let count = convert::number(resources.len())?;
+        // SAFETY: the driver wrote each of the resources, for this device.
+        let create = || unsafe { self.create_green_context(describe_resources(resources.as_mut_ptr() as _, count)?) };
+        // SAFETY: creating a context queues nothing.
+        let raw = convert::here(unsafe { self.0.outside_captures(std::iter::empty(), create) })?;
+        // SAFETY: the context is new, and needs no more than what its parts came from.
+        Ok(unsafe { GreenContext::from_parts(raw as _, Some(&self.0), vec![Box::new(parts.to_vec())]) })
+    }
+
+    /// # Safety
+    ///
+    /// `work` fills the resource with multiprocessors of the receiver's device.
+    #[track_caller]
+    pub(crate) unsafe fn describe<'a>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<Multiprocessors> {
+        Multiprocessors::ask(&self.0, Arc::new(()), work)
+    }
+}
+
+impl Stream {
+    /// # Safety
+    ///
+    /// As for [`Device::describe`].
+    #[track_caller]
+    pub(crate) unsafe fn describe<'a>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<Multiprocessors> {
+        Multiprocessors::ask(self.0.device(), Arc::new(self.clone()), work)
+    }
+}
+
+impl GreenContext {
+    /// # Safety
+    ///
+    /// As for [`Device::describe`].
+    #[track_caller]
+    pub(crate) unsafe fn describe<'a>(
+        &self,
+        _: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<Multiprocessors> {
+        Multiprocessors::ask(convert::home(self.0.home())?, Arc::new(self.clone()), work)
+    }
+}

@@ -1,0 +1,36 @@
+//! What is particular to CUDA about pooled, mapped and shared memory.
+
+use gpubind_support::{Result, convert};
+
+use super::sys::{self, CUmemorytype, CUpointer_attribute};
+use super::{Device, MemoryType, PointerFacts};
+
+pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = false;
+
+impl Device {
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn pointer_facts(&self, address: usize) -> Result<PointerFacts> {
+        let mut attributes = [
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_HOST_POINTER,
+        ];
+        // A narrower answer lands in the low bytes, since CUDA runs only on little-endian hosts.
+        let mut answers = [0usize; 5];
+        let mut places = answers.each_mut().map(|answer| std::ptr::from_mut(answer).cast());
+        let count = convert::number(places.len())?;
+        let _current = self.0.enter()?;
+        // SAFETY: each attribute has a place of its own, and none is wider than a pointer.
+        unsafe { sys::cuPointerGetAttributes(count, attributes.as_mut_ptr(), places.as_mut_ptr(), address as _)? };
+        let [memory_type, managed, device, device_pointer, host_pointer] = answers;
+        let memory_type = match sys::CUmemorytype_enum(memory_type as _) {
+            CUmemorytype::CU_MEMORYTYPE_DEVICE => Some(MemoryType::Device),
+            CUmemorytype::CU_MEMORYTYPE_HOST => Some(MemoryType::Host),
+            _ => None,
+        };
+        Ok(PointerFacts { memory_type, is_managed: managed != 0, device: device as i32, device_pointer, host_pointer })
+    }
+}

@@ -1,0 +1,38 @@
+//! What the primary context and the attributes of its streams need besides roles.
+
+use gpubind_support::{AsView, Pod, Result, Use, convert};
+
+use super::{AccessPolicy, CacheAccess, Device, sys};
+
+impl Device {
+    /// Whether anything in this process holds the primary context of the device at that position. Asking does not
+    /// create the context, as [`new`](Self::new) would.
+    #[inline]
+    #[track_caller]
+    pub fn is_active(ordinal: usize) -> Result<bool> {
+        let count = Self::count()?;
+        if ordinal >= count {
+            return Err(gpubind_support::Device::missing(ordinal, count));
+        }
+        let (mut device, mut flags, mut active) = (0, 0, 0);
+        // SAFETY: each pointer is to the one number that is written through it.
+        unsafe {
+            sys::cuDeviceGet(&mut device, convert::number(ordinal)?)?;
+            sys::cuDevicePrimaryCtxGetState(device, &mut flags, &mut active)?;
+        }
+        Ok(active != 0)
+    }
+}
+
+/// The policy for a window of memory. It uses nothing, since no element is touched.
+#[track_caller]
+pub(crate) fn window<T: Pod>(
+    device: &gpubind_support::Device,
+    memory: &impl AsView<T>,
+    hit_ratio: f32,
+    hit: CacheAccess,
+    miss: CacheAccess,
+) -> Result<((AccessPolicy,), [Use<'static>; 0])> {
+    let ((address, bytes, _), _) = convert::read(device, memory)?;
+    Ok(((AccessPolicy { address: address as u64, bytes, hit_ratio, hit, miss },), []))
+}

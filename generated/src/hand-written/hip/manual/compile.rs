@@ -1,0 +1,68 @@
+//! Compiling for a device with hiprtc.
+
+use std::path::Path;
+
+use gpubind_support::{CompileOptions, Compiler, Error, ErrorKind, Result};
+
+use super::{Device, Module};
+use crate::hiprtc::{Program, library};
+
+/// hiprtc, the libraries that it compiles with, and the bitcode of the device's own libraries.
+const PARTS: [&str; 6] = ["hiprtc", "comgr", "libLLVM", "libclang-cpp", "liblld", ".bc"];
+/// What those read. The variables that only lead to headers show in the preprocessor's output.
+const VARIABLES: [&str; 9] = [
+    "HIPRTC_",
+    "HIP_DEVICE_LIB_PATH",
+    "HIP_PATH",
+    "ROCM_PATH",
+    "GPU_ENABLE_WGP_MODE",
+    "AMD_COMGR_",
+    "CLANG_",
+    "LLVM_",
+    "LLD_",
+];
+/// What adds to the options of hiprtc, or of the tools behind it.
+const OVERRIDES: [&str; 3] =
+    ["HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND", "AMD_COMGR_DRIVER_OPTIONS_APPEND"];
+
+/// The kernels that the compiler makes of constructors and destructors. Loading and unloading a module runs them.
+const IMPLICIT_KERNELS: [&[u8]; 2] = [b"amdgcn.device.init", b"amdgcn.device.fini"];
+
+/// hiprtc has the device code of HIP's two headers built in, and rejects their files. CUDA's declare much the same.
+const STAND_INS: [(&str, &str); 4] = [
+    ("hip/hip_runtime.h", ""),
+    ("hip/hip_fp16.h", ""),
+    (
+        "cuda_runtime.h",
+        "#define cudaTextureObject_t hipTextureObject_t\n#define cudaSurfaceObject_t hipSurfaceObject_t\n",
+    ),
+    ("cuda_fp16.h", ""),
+];
+
+impl Device {
+    /// Like [`compile`](Self::compile), with headers, macros and compiler options.
+    ///
+    /// Source with a device-side constructor or destructor function is refused, since loading it would run a kernel.
+    #[inline]
+    #[track_caller]
+    pub fn compile_with(&self, source: &str, options: &CompileOptions) -> Result<Module> {
+        let properties = self.properties()?;
+        let architecture = format!("--offload-arch={}", properties.architecture());
+        let warp_size = if options.has_option("-mwavefrontsize64") { 64 } else { properties.warp_size() };
+        let options = options.for_device(warp_size, &STAND_INS);
+        let compiler = Compiler { library: library(), parts: &PARTS, variables: &VARIABLES, overrides: &OVERRIDES };
+        let program = || Program::new(source, options.source_name(), &options.headers());
+        let preprocess = |arguments: &[&str], _: &Path| program().ok()?.preprocess(arguments);
+        let code = compiler.cached(source, &options, &architecture, preprocess, |arguments| {
+            let mut program = program()?;
+            program.compile(arguments)?;
+            program.code()
+        })?;
+        if IMPLICIT_KERNELS.iter().any(|name| code.windows(name.len()).any(|window| window == *name)) {
+            let message = "loading this code would run its constructors or destructors; use the unsafe `load_module`";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        // SAFETY: the code is hiprtc's whole output, and has no initialisers.
+        unsafe { self.load_module(&code) }
+    }
+}
