@@ -7,8 +7,8 @@ use gpubind::cuda::LaunchConfig;
 use gpubind::portable;
 
 use crate::Outcome;
-use crate::gpu::{Gpu, pattern};
-use crate::race::{print_row, queued, race};
+use crate::gpu::{Gpu, pattern, uninit};
+use crate::race::{Stopwatch, print_row, queued, race};
 use crate::raw::made;
 
 const ROUNDS: usize = 2001;
@@ -16,6 +16,8 @@ const ROUNDS: usize = 2001;
 const BATCH: usize = 200;
 const KIB: usize = 1024;
 const LEN: u32 = 256;
+const PEER_CONFIG: cudarc::driver::LaunchConfig =
+    cudarc::driver::LaunchConfig { grid_dim: (1, 1, 1), block_dim: (LEN, 1, 1), shared_mem_bytes: 0 };
 
 pub fn launch(gpu: &Gpu) -> Outcome {
     let (Gpu { stream, raw, peer, .. }, config) = (gpu, LaunchConfig::for_len(LEN as usize));
@@ -25,12 +27,11 @@ pub fn launch(gpu: &Gpu) -> Outcome {
     let (any_stream, any_add) = (portable::Stream::from(stream.clone()), portable::Function::from(gpu.add.clone()));
     let (any_a, any_b, mut any_sum) = (any_stream.upload(&ones)?, any_stream.upload(&ones)?, any_stream.upload(&ones)?);
     let (peer_a, peer_b, mut peer_sum) = (peer.clone_htod(&ones)?, peer.clone_htod(&ones)?, peer.clone_htod(&ones)?);
-    let peer_config = cudarc::driver::LaunchConfig { grid_dim: (1, 1, 1), block_dim: (LEN, 1, 1), shared_mem_bytes: 0 };
     // SAFETY: the kernel touches `LEN` elements of each buffer.
     let [direct, ours, portable, theirs] = unsafe {
         let mut peer_launch = || {
             let mut builder = peer.launch_builder(&gpu.peer_add);
-            builder.arg(&peer_a).arg(&peer_b).arg(&mut peer_sum).arg(&LEN).launch(peer_config).map(drop)
+            builder.arg(&peer_a).arg(&peer_b).arg(&mut peer_sum).arg(&LEN).launch(PEER_CONFIG).map(drop)
         };
         let mut launch = || stream.launch(&gpu.add, config, (&a, &b, &mut sum, LEN));
         let mut any_launch = || any_stream.launch(&any_add, config, (&any_a, &any_b, &mut any_sum, LEN));
@@ -78,21 +79,46 @@ pub fn upload(gpu: &Gpu) -> Outcome {
 }
 
 pub fn allocate(gpu: &Gpu) -> Outcome {
-    let Gpu { device, raw, raw_stream, peer, .. } = gpu;
-    // SAFETY: the memory is never read, and is freed once.
+    let (Gpu { stream, raw, raw_stream, peer, .. }, config) = (gpu, LaunchConfig::for_len(LEN as usize));
+    let (address, a, peer_a) = (raw.memory(KIB)?, stream.zeros::<u8>(KIB)?, peer.alloc_zeros::<u8>(KIB)?);
+    // SAFETY: the kernel touches `LEN` words of each buffer and only writes the new one, which is freed once.
     let seconds = unsafe {
         // It keeps the driver's pool from giving its memory back at each wait.
         made(|address| raw.alloc_async(address, KIB, *raw_stream))?;
-        let direct = || raw.free_async(made(|address| raw.alloc_async(address, KIB, *raw_stream))?, *raw_stream);
+        let direct = |stopwatch: &mut Stopwatch| {
+            let sum = stopwatch.time(|| made(|sum| raw.alloc_async(sum, KIB, *raw_stream)))?;
+            raw.add(gpu.raw_add, *raw_stream, [address, address, sum], LEN)?;
+            stopwatch.time(|| raw.free_async(sum, *raw_stream))
+        };
+        let ours = |stopwatch: &mut Stopwatch| {
+            let mut sum = stopwatch.time(|| uninit(stream, black_box(KIB)))?;
+            stream.launch(&gpu.add, config, (&a, &a, &mut sum, LEN))?;
+            stopwatch.time(|| drop(sum));
+            Ok(())
+        };
+        let theirs = |stopwatch: &mut Stopwatch| {
+            let mut sum = stopwatch.time(|| peer.alloc::<u8>(KIB))?;
+            peer.launch_builder(&gpu.peer_add).arg(&peer_a).arg(&peer_a).arg(&mut sum).arg(&LEN).launch(PEER_CONFIG)?;
+            stopwatch.time(|| drop(sum));
+            Ok(())
+        };
         race(
             ROUNDS,
             [
-                &mut || queued(BATCH, direct, || gpu.raw_wait()),
-                &mut || queued(BATCH, || device.uninit::<u8>(black_box(KIB)).map(drop), || gpu.raw_wait()),
-                &mut || queued(BATCH, || peer.alloc::<u8>(KIB).map(drop), || peer.synchronize()),
+                &mut || timed_parts(direct, || gpu.raw_wait()),
+                &mut || timed_parts(ours, || Ok(stream.synchronize()?)),
+                &mut || timed_parts(theirs, || Ok(peer.synchronize()?)),
             ],
         )?
     };
-    print_row("Allocate and drop 1 KiB", None, &seconds);
+    print_row("Allocate and drop 1 KiB that a kernel uses", None, &seconds);
     Ok(())
+}
+
+/// The host's time for the parts of one operation that it gives to the stopwatch. The wait comes after a batch.
+fn timed_parts(work: impl Fn(&mut Stopwatch) -> Outcome, wait: impl FnOnce() -> Outcome) -> Outcome<f64> {
+    let mut stopwatch = Stopwatch::default();
+    (0..BATCH).try_for_each(|_| work(&mut stopwatch))?;
+    wait()?;
+    Ok(stopwatch.seconds().sum::<f64>() / BATCH as f64)
 }

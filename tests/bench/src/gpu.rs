@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaFunction, CudaStream};
-use gpubind::cuda::{Device, Function, Stream};
+use gpubind::cuda::{Buffer, Device, Function, Stream};
 
 use crate::Outcome;
 use crate::raw::{Handle, Raw};
@@ -30,9 +30,7 @@ impl Gpu {
     pub fn open() -> Outcome<Self> {
         let device = Device::new(0)?;
         let (stream, add, context) = (device.stream()?, device.compile(SOURCE)?.function("add")?, CudaContext::new(0)?);
-        let mut program = gpubind::nvrtc::Program::new(SOURCE, "add.cu", &[])?;
-        program.compile(&[])?;
-        let peer_add = context.load_module(cudarc::nvrtc::Ptx::from_src(program.ptx()?))?.load_function("add")?;
+        let peer_add = peer_kernel(&context, SOURCE, "add")?;
         let (raw_stream, raw_add) = (stream.as_raw() as Handle, add.as_raw() as Handle);
         Ok(Self { device, stream, add, raw: Raw::load()?, raw_stream, raw_add, peer: context.new_stream()?, peer_add })
     }
@@ -41,6 +39,28 @@ impl Gpu {
         // SAFETY: the stream lives.
         unsafe { self.raw.synchronize(self.raw_stream) }
     }
+}
+
+pub fn peer_kernel(context: &Arc<CudaContext>, source: &str, name: &str) -> Outcome<CudaFunction> {
+    let mut program = gpubind::nvrtc::Program::new(source, "kernel.cu", &[])?;
+    program.compile(&[])?;
+    Ok(context.load_module(cudarc::nvrtc::Ptx::from_src(program.ptx()?))?.load_function(name)?)
+}
+
+/// A buffer for work on `stream`.
+///
+/// # Safety
+///
+/// It must be written before it is read.
+#[inline]
+pub unsafe fn uninit(stream: &Stream, bytes: usize) -> gpubind::Result<Buffer<u8>> {
+    // SAFETY: the caller owes the same.
+    unsafe { stream.device().uninit(bytes) }
+}
+
+/// What the driver has given out now. It is no more than gpubind's peak, once the figure at the start is taken off.
+pub fn peak_held(device: &Device) -> Outcome<usize> {
+    Ok(device.memory_info().map(|(free, total)| total - free)?)
 }
 
 /// Bytes with a prime period, on pages that have been touched.

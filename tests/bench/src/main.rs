@@ -9,6 +9,7 @@ mod race;
 mod raw;
 mod start;
 mod streams;
+mod traces;
 
 use std::env;
 use std::process::ExitCode;
@@ -17,7 +18,7 @@ use gpu::Gpu;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: gpubind-bench (gpu | sweep FILE.svg | tune | empty)";
+const USAGE: &str = "usage: gpubind-bench (gpu | sweep FILE.svg | tune | traces [--seeds N,N...] | empty)";
 
 fn main() -> Outcome<ExitCode> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -34,8 +35,11 @@ fn main() -> Outcome<ExitCode> {
         }
         ["sweep", file] => std::fs::write(file, plot::svg(&copies::sweep(&Gpu::open()?)?))?,
         ["tune"] => copies::tune(&Gpu::open()?)?,
+        ["traces"] => traces::compare(traces::SEEDS)?,
+        ["traces", "--seeds", seeds] => traces::compare(seeds)?,
         ["empty"] => empty::compare()?,
         [start::CHILD] => start::child()?,
+        [traces::CHILD, trace, contestant, library] => traces::child(trace, contestant, library)?,
         _ => {
             eprintln!("{USAGE}");
             return Ok(ExitCode::from(2));

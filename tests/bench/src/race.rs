@@ -56,6 +56,32 @@ where
     Ok(start.elapsed().as_secs_f64() / count as f64)
 }
 
+/// Times single calls, which other work comes between.
+#[derive(Default)]
+pub struct Stopwatch {
+    calls: Vec<f64>,
+    /// What the clock gave for no work, just before each call.
+    blanks: Vec<f64>,
+}
+
+impl Stopwatch {
+    #[inline]
+    pub fn time<T>(&mut self, call: impl FnOnce() -> T) -> T {
+        let (blank, start) = (Instant::now(), Instant::now());
+        let result = call();
+        let end = Instant::now();
+        self.calls.push((end - start).as_secs_f64());
+        self.blanks.push((start - blank).as_secs_f64());
+        result
+    }
+
+    /// The time of each call, less the clock's own.
+    pub fn seconds(self) -> impl Iterator<Item = f64> {
+        let overhead = median(self.blanks);
+        self.calls.into_iter().map(move |seconds| seconds - overhead)
+    }
+}
+
 pub fn print_header() {
     println!("| Work | Raw | gpubind | Time against raw | cudarc |\n|---|---|---|---|---|");
 }
