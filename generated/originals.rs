@@ -296,6 +296,9 @@ mod program;
 #[path = "../spec/occa/manual/allocation.rs"]
 mod allocation;
 
+#[path = "../spec/occa/manual/child.rs"]
+mod child;
+
 #[path = "../spec/occa/manual/devices.rs"]
 mod devices;
 
@@ -338,5 +341,11 @@ mod streams;
 #[path = "../spec/occa/manual/syntax.rs"]
 mod syntax;
 
+#[path = "../spec/occa/manual/trial.rs"]
+mod trial;
+
 #[path = "../spec/occa/manual/views.rs"]
 mod views;
+
+#[path = "../spec/occa/manual/working.rs"]
+mod working;

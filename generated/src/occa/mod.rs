@@ -20,8 +20,8 @@
 //! # Ok::<(), gpubind::Error>(())
 //! ```
 //!
-//! Each exception that OCCA throws is an error. Handles stay on their thread and may be dropped in any order. Calls from
-//! different threads take turns, because OCCA has unguarded state for the whole process.
+//! Each exception that OCCA throws is an error. Handles stay on their thread and may be dropped in any order. Threads
+//! launch, copy and wait at the same time. Other calls take turns, because OCCA has unguarded state for the whole process.
 //!
 //! # The C functions behind hand-written wrappers
 //!
@@ -38,6 +38,9 @@
 #[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/allocation.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/allocation.rs")]
 pub(crate) mod allocation;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/child.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/child.rs")]
+pub(crate) mod child;
 #[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/devices.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/devices.rs")]
 pub(crate) mod devices;
@@ -80,9 +83,15 @@ pub(crate) mod streams;
 #[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/syntax.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/syntax.rs")]
 pub(crate) mod syntax;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/trial.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/trial.rs")]
+pub(crate) mod trial;
 #[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/views.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/views.rs")]
 pub(crate) mod views;
+#[cfg_attr(gpubind_originals, path = "../../../spec/occa/manual/working.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/occa/manual/working.rs")]
+pub(crate) mod working;
 mod reviewed;
 pub use documents::ToJson;
 pub use dtypes::{Pod, Zeroable, Element};
@@ -119,6 +128,7 @@ pub fn library() -> &'static crate::Library {
 ///
 /// # The C functions behind hand-written wrappers
 ///
+/// - [`Device::allocated_memory()`]: Calls `occaDeviceMemoryAllocated`, on 1.6 to 2.0.
 /// - [`Device::zeros()`]: Calls `occaDeviceTypedMalloc`, on 1.6 to 2.0.
 /// - [`Device::zeros_with()`]: Calls `occaDeviceTypedMalloc`, on 1.6 to 2.0. Does the job of `occaTypedMalloc`, on 1.6 to 2.0.
 /// - [`Device::zeros_untyped()`]: Does the job of `occaDeviceMalloc`, `occaMalloc`, on 1.6 to 2.0.
@@ -130,6 +140,8 @@ pub fn library() -> &'static crate::Library {
 /// - [`Device::current()`]: Calls `occaGetDevice`, on 1.6 to 2.0.
 /// - [`Device::make_current()`]: Calls `occaSetDevice`, on 1.6 to 2.0.
 /// - [`Device::make_current_from()`]: Does the job of `occaSetDeviceFromString`, on 1.6 to 2.0.
+/// - [`Device::compile()`]: Calls `occaDeviceBuildKernelFromString`, on 1.6 to 2.0.
+/// - [`Device::compile_with()`]: Calls `occaDeviceBuildKernelFromString`, on 1.6 to 2.0. Does the job of `occaBuildKernelFromString`, on 1.6 to 2.0.
 /// - [`Device::compile_file()`]: Calls `occaDeviceBuildKernel`, on 1.6 to 2.0. Does the job of `occaBuildKernel`, on 1.6 to 2.0.
 /// - [`Device::current_stream()`]: Does the job of `occaDeviceGetStream`, `occaGetStream`, on 1.6 to 2.0.
 /// - [`Device::synchronize()`]: Calls `occaDeviceFinishAll`, on 1.6 to 2.0.
@@ -137,12 +149,15 @@ pub fn library() -> &'static crate::Library {
     alias(
         "occaDevice",
         "occaBuildKernel",
+        "occaBuildKernelFromString",
         "occaCreateDevice",
         "occaCreateDeviceFromString",
         "occaDeviceBuildKernel",
+        "occaDeviceBuildKernelFromString",
         "occaDeviceFinishAll",
         "occaDeviceGetStream",
         "occaDeviceMalloc",
+        "occaDeviceMemoryAllocated",
         "occaDeviceTypedMalloc",
         "occaDeviceTypedWrapMemory",
         "occaDeviceWrapMemory",

@@ -1,12 +1,15 @@
 //! Making devices, and the two that OCCA keeps for each thread.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
+use gpubind_support::loader::UnderWay;
 use gpubind_support::{Error, ErrorKind, OneThread, Owned, Result, convert};
 
 use super::errors::{self, invalid};
 use super::order::Pending;
+use super::properties::screened;
+use super::working::{Context, Displaced};
 use super::{Device, Json, loading, sys};
 
 /// What the clones of a device share. It holds no [`Device`] or child of one, which would keep this very value alive.
@@ -15,6 +18,9 @@ pub(crate) struct Shared {
     pub(crate) pending: Pending,
     /// None while it is OCCA's first.
     pub(crate) current_stream: RefCell<Option<Owned<OneThread>>>,
+    pub(crate) context: OnceCell<Option<Context>>,
+    /// The bytes that gpubind has allocated for it, which OCCA does not count.
+    pub(crate) host_bytes: Rc<Cell<usize>>,
     /// In a GPU's mode each kernel has a launcher on the thread's host device, which must outlive it.
     host: OnceCell<Owned<OneThread>>,
 }
@@ -71,13 +77,18 @@ impl Device {
         let mode = mode.to_text()?;
         loading::live_settings()?;
         let host = Self::host()?;
-        let (device, _) = errors::collecting::<{ errors::STDERR }, _>(|| Self::in_any_mode(properties))?;
+        screened(properties)?;
+        let _displaced = UnderWay::new().map(|call| Displaced(Context::of_mode(&mode), call))?;
+        // SAFETY: the properties have just been screened.
+        let (device, _) = errors::collecting::<{ errors::STDERR }, _>(|| unsafe { Self::in_any_mode(properties) })?;
         let device = convert::here(device)?;
         if !device.mode()?.eq_ignore_ascii_case(&mode) {
             let message = format!("the mode {mode:?} is not available in this OCCA; `mode_info` lists those that are");
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
         device.1.0.host.get_or_init(|| host.0);
+        // OCCA has left the new device's current.
+        device.1.0.context.get_or_init(|| Context::of_mode(&mode));
         Ok(device)
     }
 

@@ -2,7 +2,7 @@
 
 use gpubind_support::{Pod, Result, convert};
 
-use super::{Device, Kernel, View, sys};
+use super::{Device, Kernel, View, dtypes, sys};
 
 /// One argument of a kernel.
 ///
@@ -138,9 +138,14 @@ impl Kernel {
         self.device().begin_work(&allocations, Some(self))?;
         // SAFETY: `args` keeps alive what the values point to, and the caller vouches for the kernel. OCCA would keep
         // the pointers, so they are cleared.
-        unsafe {
+        let mut run = || unsafe {
             let result = sys::occaKernelRunWithArgs(self.as_raw(), convert::number(boxed.len())?, boxed.as_mut_ptr());
             result.and(sys::occaKernelClearArgs(self.as_raw()))
+        };
+        match *dtypes::ARE_SETTLED {
+            // SAFETY: the launch then touches only this thread's objects too.
+            true => unsafe { self.device().working(run) },
+            false => convert::here(self.device().enter().and_then(|_displaced| run())),
         }
     }
 }

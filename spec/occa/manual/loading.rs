@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::{c_char, c_void};
 use std::mem::transmute;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use gpubind_support::loader::{Exports, Release};
@@ -17,10 +18,19 @@ pub(crate) fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// The folder of OCCA's kernels, spelt as OCCA does when it loads.
+pub(crate) static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
+    let home = env::var("HOME").unwrap_or_default();
+    let folder = variable("OCCA_CACHE_DIR").unwrap_or(format!("{home}/.occa").into());
+    let folder = folder.strip_prefix("~").map_or(folder.clone(), |rest| PathBuf::from(home).join(rest));
+    env::current_dir().unwrap_or_default().join(folder.strip_prefix(".").unwrap_or(&folder)).join("cache")
+});
+
 /// What comes before any of OCCA's files is opened.
 pub(crate) fn prepare() -> Result<(), String> {
     #[cfg(feature = "hip")]
     gpubind_support::loader::prefer_cxx_runtime_of(crate::hip::library());
+    LazyLock::force(&CACHE);
     check_config()
 }
 

@@ -1,6 +1,5 @@
 //! What a kernel's build is told besides its source.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use gpubind_support::Result;
@@ -84,12 +83,6 @@ pub(crate) fn properties(options: &CompileOptions) -> Result<((sys::occaJson,), 
     }
     for (property, text) in &options.shell {
         json.set(property, text)?;
-    }
-    // OCCA's cache tells builds apart by their macros, but not by their include folders and most other properties.
-    if !json.keys()?.iter().all(|key| key == "defines") {
-        let mut hasher = DefaultHasher::new();
-        json.dump(0)?.hash(&mut hasher);
-        json.set("defines/GPUBIND_OPTIONS", hasher.finish() as u32)?;
     }
     Ok(((json.as_raw(),), json))
 }

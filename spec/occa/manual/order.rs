@@ -5,10 +5,12 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
 use gpubind_support::{OneThread, Owned, Result};
 
+use super::allocation::HostBlock;
 use super::devices::State;
 use super::{Device, Kernel, Memory, Stream};
 
@@ -59,7 +61,7 @@ impl Drop for Pending {
 
 /// Memory that is no slice. It waits for the work on it before it is freed, or before a borrow of it ends.
 #[derive(Debug)]
-pub(crate) struct Allocation(pub(crate) Rc<Memory>);
+pub(crate) struct Allocation(pub(crate) ManuallyDrop<Rc<Memory>>, pub(crate) Option<HostBlock>);
 
 impl Allocation {
     /// What tells it from the others that are alive.
@@ -77,8 +79,17 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if self.wait().is_err() {
-            std::mem::forget(self.0.clone());
+            return std::mem::forget(self.1.take());
         }
+        // SAFETY: the field is not used again.
+        let memory = unsafe { ManuallyDrop::take(&mut self.0) };
+        let device = memory.device().clone();
+        let free = move || {
+            drop(memory);
+            Ok(())
+        };
+        // SAFETY: it is a call on memory, which on a GPU waits for all kernels.
+        let _ = unsafe { device.working(free) };
     }
 }
 

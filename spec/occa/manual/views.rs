@@ -1,12 +1,13 @@
 //! Memory with an element type and a length, and copies that are counted in elements.
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::ops::{Bound, Deref, RangeBounds};
 use std::rc::Rc;
 
 use gpubind_support::{Pod, Result, convert};
 
-use super::allocation::Layout;
+use super::allocation::{HostBlock, Layout};
 use super::devices::Home;
 use super::errors::invalid;
 use super::order::Allocation;
@@ -136,9 +137,10 @@ impl<'a, T: Pod> View<'a, T> {
         clone.copy_from(self).map(|()| clone)
     }
 
-    pub(crate) fn whole(memory: Memory, layout: Layout, len: usize) -> Self {
+    pub(crate) fn whole(memory: Memory, block: Option<HostBlock>, layout: Layout, len: usize) -> Self {
         let memory = Rc::new(memory);
-        Self { whole: Rc::new(Allocation(Rc::clone(&memory))), memory, start: 0, len, layout, data: PhantomData }
+        let whole = Rc::new(Allocation(ManuallyDrop::new(Rc::clone(&memory)), block));
+        Self { whole, memory, start: 0, len, layout, data: PhantomData }
     }
 
     #[track_caller]
@@ -169,7 +171,9 @@ impl<'a, T: Pod> View<'a, T> {
         }
         self.whole.wait()?;
         other.whole.wait()?;
-        convert::here(copy(&Json::parse("{async: true}")?)).and(self.device().finish_current())
+        let queued = Json::parse("{async: true}")?;
+        // SAFETY: it is a call on memory.
+        unsafe { self.device().working(|| copy(&queued)) }.and(self.device().finish_current())
     }
 
     /// Whether a copy of `len` elements has anything to do. It must be of the whole view.

@@ -52,6 +52,11 @@ void occaMemoryPoolResize(occaMemoryPool pool, const occaUDim_t bytes) {
     REAL(occaMemoryPoolResize)(pool, bytes);
 }
 
+occaMemory occaDeviceTypedMalloc(occaDevice device, const occaUDim_t entries, const occaDtype dtype, const void *source, occaJson properties) {
+    assert(!entries && "OCCA would not notice if the host's memory ran out now");
+    return REAL(occaDeviceTypedMalloc)(device, entries, dtype, source, properties);
+}
+
 void occaFree(occaType *value) {
     for (struct launch *launch = queue; launch < queue + queued; launch++) {
         assert(value->value.ptr != launch->stream && value->value.ptr != launch->kernel.value.ptr);

@@ -8,13 +8,20 @@ use gpubind::occa::{self, Device};
 use gpubind_tests::needs::{self, Outcome};
 use gpubind_tests::scratch::Scratch;
 
-use crate::{Install, invalid, kernels, order, refused, this_program};
+use crate::{Install, invalid, kernels, neighbours, order, refused, sources, this_program};
 
 type Test = (&'static str, fn(&Install) -> Outcome);
 type Check = (&'static str, fn() -> Outcome);
 
-pub const TESTS: [Test; 7] = [
-    ("launches_are_ordered_and_keep_what_they_use", order::on_a_late_device),
+pub const TESTS: [Test; 12] = [
+    ("launches_are_ordered_and_keep_what_they_use", |it| order::with_stand_in(it, "deferred", "late_launches")),
+    ("a_gpu_mode_puts_the_context_back_and_blocks_no_other_thread", |it| {
+        order::with_stand_in(it, "switching", "contexts")
+    }),
+    ("a_running_kernel_blocks_no_other_thread", |it| it.run(this_program()?, &["waiting_kernel"], &[])),
+    ("threads_launch_throw_and_build_at_once", |it| it.run(this_program()?, &["threads"], &[])),
+    ("a_crash_of_the_parser_is_an_error", |it| it.run(this_program()?, &["parser_crashes"], &[])),
+    ("a_header_that_changes_appears_moves_or_goes_takes_effect", |it| it.run(this_program()?, &["headers"], &[])),
     ("a_hip_with_a_newer_cxx_runtime_loads_before_or_after", beside_hip),
     ("a_configuration_that_would_abort_the_load_is_an_error", bad_configuration),
     ("a_configuration_cannot_hide_a_failed_build_or_alias_memory", meddling_configuration),
@@ -24,8 +31,17 @@ pub const TESTS: [Test; 7] = [
 ];
 
 /// What the children of those tests do.
-pub const CHECKS: [Check; 6] = [
+pub const CHECKS: [Check; 12] = [
     ("late_launches", order::late_launches),
+    ("contexts", neighbours::contexts_and_turns),
+    ("waiting_kernel", neighbours::a_kernel_waits_for_another_thread),
+    ("threads", neighbours::threads_work_at_once),
+    ("parser_crashes", sources::parser_crashes),
+    ("headers", sources::changing_headers),
+    ("hip_names_the_remedy", || {
+        refused(gpubind::hip::library().path(), ErrorKind::LibraryNotFound, "own libstdc++.so.6 in LD_PRELOAD");
+        Ok(())
+    }),
     ("hip_then_occa", || hip_loads().and_then(|()| occa_builds_and_throws())),
     ("occa_then_hip", || occa_builds_and_throws().and_then(|()| hip_loads())),
     ("load_is_refused", || {
@@ -55,7 +71,14 @@ pub const CHECKS: [Check; 6] = [
 fn beside_hip(install: &Install) -> Outcome {
     let root = needs::sdk("hip-6.3")?;
     let run = |check| install.run(this_program()?, &[check], &[("ROCM_PATH", root.as_os_str())]);
-    ["hip_then_occa", "occa_then_hip"].into_iter().try_for_each(run)
+    ["hip_then_occa", "occa_then_hip"].into_iter().try_for_each(run)?;
+
+    // A build without `libsupc++.a` starts with the system's runtime, as this does.
+    let (hip, own) = (root.join("lib/libamdhip64.so.6"), root.join("lib/libstdc++.so.6"));
+    for (runtime, check) in [("libstdc++.so.6".as_ref(), "hip_names_the_remedy"), (own.as_os_str(), "occa_then_hip")] {
+        install.run(this_program()?, &[check], &[("GPUBIND_HIP_LIBRARY", hip.as_os_str()), ("LD_PRELOAD", runtime)])?;
+    }
+    Ok(())
 }
 
 fn hip_loads() -> Outcome {

@@ -22,12 +22,12 @@ scenarios! {
 const SOURCE: &str = include_str!("kernels.okl");
 
 /// Sets the one element of `out` to the macro `VALUE`.
-const STORE: &str = "@kernel void store(int *out) {
+pub const STORE: &str = "@kernel void store(int *out) {
   for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) { out[i] = VALUE; }
 }\n";
 
 pub fn compile_with(device: &Device, source: &str, name: &str, options: &CompileOptions) -> Result<Kernel> {
-    // SAFETY: no source of these tests has a global variable, or divides in a directive.
+    // SAFETY: no source of these tests has a global variable.
     unsafe { device.compile_with(source, name, options) }
 }
 
@@ -51,7 +51,7 @@ fn sum(add: &Kernel) -> Result<Vec<f32>> {
 }
 
 /// What a build of [`STORE`] stores.
-fn stored(store: &Kernel) -> Result<i32> {
+pub fn stored(store: &Kernel) -> Result<i32> {
     let mut out = [0];
     // SAFETY: the kernel writes one element.
     unsafe { store.launch((store.device().wrap(&mut out)?,)) }?;

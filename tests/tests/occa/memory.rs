@@ -63,6 +63,7 @@ fn new_memory_is_zero_and_may_be_empty(device: &Device) -> Outcome {
         assert_eq!(buffer.download()?, [0; 100]);
     }
     let large = device.zeros_with::<u64>((1 << 19) + 3, &Json::parse("{note: 1}")?)?;
+    assert_eq!(device.allocated_memory()?, pool.size()? + 8 * large.len());
     assert!(large.slice(large.len() - 9..)?.download()? == [0; 9] && large.properties()?.contains("note")?);
 
     for empty in [device.zeros(0)?, device.upload(&[])?, pool.zeros(0)?, large.slice(2..2)?, device.wrap(&mut [])?] {

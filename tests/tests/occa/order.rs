@@ -16,24 +16,29 @@ const APPEND: &str = "@kernel void append(const int digit, int *number) {
   for (int i = 0; i < 1; ++i; @tile(1, @outer, @inner)) { number[i] = number[i] * 10 + digit; }
 }\n";
 
-pub fn on_a_late_device(install: &Install) -> Outcome {
+/// Runs a check with `name`.c before OCCA.
+pub fn with_stand_in(install: &Install, name: &str, check: &str) -> Outcome {
     let sdk = format!("occa-{}", install.release);
-    let (source, root) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/occa/deferred.c"), needs::sdk(&sdk)?);
+    let (source, root) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/occa/{name}.c")), needs::sdk(&sdk)?);
     let cc = Cc::new(source)
         .sdk(&sdk)?
         .arg("-Wl,--no-as-needed,-rpath")
         .arg("-Xlinker")
         .arg(root.join("lib"))
         .arg(root.join("lib/libocca.so"));
-    let library = cc.shared("libdeferred.so")?;
-    install.run(this_program()?, &["late_launches"], &[("GPUBIND_OCCA_LIBRARY", library.as_os_str())])
+    let library = cc.shared(&format!("lib{name}.so"))?;
+    install.run(this_program()?, &[check], &[("GPUBIND_OCCA_LIBRARY", library.as_os_str())])
+}
+
+pub fn symbol(name: &str) -> Outcome<*mut c_void> {
+    let file = occa::library().path()?.to_str().ok_or("the path is Unicode")?;
+    Ok(resident_symbol(file, name).ok_or("the stand-in is not loaded")?.as_ptr())
 }
 
 fn queued() -> Outcome<c_int> {
-    let file = occa::library().path()?.to_str().ok_or("the path is Unicode")?;
-    let symbol = resident_symbol(file, "deferred_launches").ok_or("the stand-in is not loaded")?;
     // SAFETY: that is the function's type.
-    Ok(unsafe { std::mem::transmute::<*mut c_void, extern "C" fn() -> c_int>(symbol.as_ptr()) }())
+    Ok(unsafe { std::mem::transmute::<*mut c_void, extern "C" fn() -> c_int>(symbol("deferred_launches")?) }())
 }
 
 fn append(kernel: &Kernel, stream: &Stream, digit: i32, number: &View<'_, i32>) -> Result<()> {

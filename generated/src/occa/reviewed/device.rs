@@ -17,13 +17,17 @@ impl Device {
         };
         Ok(result)
     }
+
+    /// # Safety
+    ///
+    /// The properties have been screened.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub(crate) fn in_any_mode(properties: &Json) -> Result<Device> {
-        let ((properties_raw,), properties_uses) = properties::screened(properties)?;
+    pub(crate) unsafe fn in_any_mode(properties: &Json) -> Result<Device> {
+        let ((properties_raw,), properties_uses) = properties::as_they_are(properties)?;
         let c_info = properties_raw;
-        // SAFETY: each argument has the role that its review gave it.
+        // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         let result = unsafe { sys::occaCreateDevice(c_info) }?;
         // SAFETY: the call made this handle, and its review names these parents.
         let result = unsafe {
@@ -135,14 +139,9 @@ impl Device {
         let result = unsafe { sys::occaDeviceMemorySize(self.as_raw()) }?;
         Ok(convert::number(result)?)
     }
-
-    /// The bytes that its buffers and pools hold.
-    ///
-    /// Calls `occaDeviceMemoryAllocated`, on 1.6 to 2.0.
-    #[doc(alias("occaDeviceMemoryAllocated"))]
     #[track_caller]
     #[inline]
-    pub fn allocated_memory(&self) -> Result<usize> {
+    pub(crate) fn counted_memory(&self) -> Result<usize> {
         let _current = self.0.enter_home()?;
         // SAFETY: each argument has the role that its review gave it.
         let result = unsafe { sys::occaDeviceMemoryAllocated(self.as_raw()) }?;
@@ -167,37 +166,49 @@ impl Device {
     /// Calls `occaDeviceFinish`, on 1.6 to 2.0.
     /// Does the job of `occaFinish`, on 1.6 to 2.0.
     #[doc(alias("occaDeviceFinish", "occaFinish"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn finish(&self) -> Result<()> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::occaDeviceFinish(self.as_raw()) }?;
-        Ok(())
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::occaDeviceFinish(self.as_raw()) }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.on_device(uses, work) };
+        convert::here(result)
     }
 
     /// A new stream. Work goes to it after [`Stream::make_current`].
     ///
     /// Calls `occaDeviceCreateStream`, on 1.6 to 2.0.
     #[doc(alias("occaDeviceCreateStream"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn stream(&self) -> Result<Stream> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        let result = unsafe {
-            sys::occaDeviceCreateStream(self.as_raw(), *sys::occaDefault()?)
-        }?;
-        // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe {
-            Stream::from_parts(
-                result,
-                self.0.home(),
-                vec![Box::new(self.0.clone())],
-                From::from(self),
-            )
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: each argument has the role that its review gave it.
+            let result = unsafe {
+                sys::occaDeviceCreateStream(self.as_raw(), *sys::occaDefault()?)
+            }?;
+            // SAFETY: the call made this handle, and its review names these parents.
+            let result = unsafe {
+                Stream::from_parts(
+                    result,
+                    self.0.home(),
+                    vec![Box::new(self.0.clone())],
+                    From::from(self),
+                )
+            };
+            Ok(result)
         };
-        Ok(result)
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.on_device(uses, work) };
+        convert::here(result)
     }
 
     /// A new stream with these properties.
@@ -210,20 +221,25 @@ impl Device {
     #[inline]
     pub fn stream_with(&self, properties: &Json) -> Result<Stream> {
         let ((properties_raw,), properties_uses) = properties::screened(properties)?;
-        let _current = self.0.enter_home()?;
-        let c_props = properties_raw;
-        // SAFETY: each argument has the role that its review gave it.
-        let result = unsafe { sys::occaDeviceCreateStream(self.as_raw(), c_props) }?;
-        // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe {
-            Stream::from_parts(
-                result,
-                self.0.home(),
-                vec![Box::new(self.0.clone())],
-                From::from(self),
-            )
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            let c_props = properties_raw;
+            // SAFETY: each argument has the role that its review gave it.
+            let result = unsafe { sys::occaDeviceCreateStream(self.as_raw(), c_props) }?;
+            // SAFETY: the call made this handle, and its review names these parents.
+            let result = unsafe {
+                Stream::from_parts(
+                    result,
+                    self.0.home(),
+                    vec![Box::new(self.0.clone())],
+                    From::from(self),
+                )
+            };
+            Ok(result)
         };
-        Ok(result)
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.on_device(uses, work) };
+        convert::here(result)
     }
 
     /// Marks the end of the work that its current stream has now.
@@ -231,22 +247,28 @@ impl Device {
     /// Calls `occaDeviceTagStream`, on 1.6 to 2.0.
     /// Does the job of `occaTagStream`, on 1.6 to 2.0.
     #[doc(alias("occaDeviceTagStream", "occaTagStream"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn tag(&self) -> Result<Tag> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        let result = unsafe { sys::occaDeviceTagStream(self.as_raw()) }?;
-        // SAFETY: the call made this handle, and its review names these parents.
-        let result = unsafe {
-            Tag::from_parts(
-                result,
-                self.0.home(),
-                vec![Box::new(self.0.clone())],
-                From::from(self),
-            )
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: each argument has the role that its review gave it.
+            let result = unsafe { sys::occaDeviceTagStream(self.as_raw()) }?;
+            // SAFETY: the call made this handle, and its review names these parents.
+            let result = unsafe {
+                Tag::from_parts(
+                    result,
+                    self.0.home(),
+                    vec![Box::new(self.0.clone())],
+                    From::from(self),
+                )
+            };
+            Ok(result)
         };
-        Ok(result)
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.on_device(uses, work) };
+        convert::here(result)
     }
 }
 

@@ -31,86 +31,30 @@ impl MaxDims {
 }
 
 impl Device {
-    /// Builds the kernel `name` from OKL source. A failure is a `Compilation` error whose log has the diagnostics.
-    ///
-    /// OCCA keeps the result in its cache folder, and needs a C++ compiler to make it.
-    ///
-    /// Calls `occaDeviceBuildKernelFromString`, on 1.6 to 2.0.
-    ///
     /// # Safety
     ///
-    /// The source is trusted code. OCCA loads it into this process, which runs the initialisers of its global variables, and
-    /// OCCA's parser can end the process on source such as `#if 1/0`.
-    #[doc(alias("occaDeviceBuildKernelFromString"))]
+    /// That of `compile`.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub unsafe fn compile(&self, source: &str, name: &str) -> Result<Kernel> {
-        let ((source_text,), source_uses) = kernels::source(source)?;
-        let ((name_text,), name_uses) = kernels::name(name)?;
-        let uses = core::iter::empty();
-        let work = || -> Result<_> {
-            let c_str = source_text;
-            let c_kernel_name = name_text;
-            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-            let result = unsafe {
-                sys::occaDeviceBuildKernelFromString(
-                    self.as_raw(),
-                    c_str,
-                    c_kernel_name,
-                    *sys::occaDefault()?,
-                )
-            }?;
-            // SAFETY: the call made this handle, and its review names these parents.
-            let result = unsafe {
-                Kernel::from_parts(
-                    result,
-                    self.0.home(),
-                    vec![Box::new(self.0.clone())],
-                    From::from(self),
-                )
-            };
-            Ok(result)
-        };
-        // SAFETY: its review says that the call touches only what its arguments name.
-        let result = unsafe { self.build(uses, work) };
-        convert::here(result)
-    }
-
-    /// Like [`Device::compile`], with macros, include folders, properties or compiler flags.
-    ///
-    /// Calls `occaDeviceBuildKernelFromString`, on 1.6 to 2.0.
-    /// Does the job of `occaBuildKernelFromString`, on 1.6 to 2.0.
-    ///
-    /// # Safety
-    ///
-    /// The source is trusted code. OCCA loads it into this process, which runs the initialisers of its global variables, and
-    /// OCCA's parser can end the process on source such as `#if 1/0`.
-    #[doc(alias("occaBuildKernelFromString", "occaDeviceBuildKernelFromString"))]
-    #[allow(unused_variables)]
-    #[track_caller]
-    #[inline]
-    pub unsafe fn compile_with(
+    pub(crate) unsafe fn compile_text(
         &self,
-        source: &str,
         name: &str,
-        options: &CompileOptions,
+        source: &str,
+        props: &Json,
     ) -> Result<Kernel> {
-        let ((source_text,), source_uses) = kernels::source(source)?;
         let ((name_text,), name_uses) = kernels::name(name)?;
-        let ((options_raw,), options_uses) = options::properties(options)?;
-        let uses = core::iter::empty();
+        let uses = core::iter::empty().chain(props.0.kept_alive());
         let work = || -> Result<_> {
-            let c_str = source_text;
+            let source = convert::c_string("source", source)?;
             let c_kernel_name = name_text;
-            let c_props = options_raw;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             let result = unsafe {
                 sys::occaDeviceBuildKernelFromString(
                     self.as_raw(),
-                    c_str,
+                    source.as_ptr(),
                     c_kernel_name,
-                    c_props,
+                    props.as_raw(),
                 )
             }?;
             // SAFETY: the call made this handle, and its review names these parents.
@@ -137,25 +81,22 @@ impl Device {
     #[inline]
     pub(crate) unsafe fn compile_plain_file(
         &self,
-        path: impl AsRef<std::path::Path>,
         name: &str,
-        options: &CompileOptions,
+        filename: &str,
+        props: &Json,
     ) -> Result<Kernel> {
-        let ((path_text,), path_uses) = kernels::file(path)?;
         let ((name_text,), name_uses) = kernels::name(name)?;
-        let ((options_raw,), options_uses) = options::properties(options)?;
-        let uses = core::iter::empty();
+        let uses = core::iter::empty().chain(props.0.kept_alive());
         let work = || -> Result<_> {
-            let c_filename = path_text;
+            let filename = convert::c_string("filename", filename)?;
             let c_kernel_name = name_text;
-            let c_props = options_raw;
             // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
             let result = unsafe {
                 sys::occaDeviceBuildKernel(
                     self.as_raw(),
-                    c_filename,
+                    filename.as_ptr(),
                     c_kernel_name,
-                    c_props,
+                    props.as_raw(),
                 )
             }?;
             // SAFETY: the call made this handle, and its review names these parents.

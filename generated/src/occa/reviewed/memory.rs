@@ -41,16 +41,20 @@ impl Device {
     /// # Safety
     ///
     /// The device can read and write that many entries for as long as the result is used.
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub(crate) unsafe fn wrap_entries(
         &self,
+        properties: &Json,
         ptr: *const core::ffi::c_void,
         entries: usize,
         dtype: &Dtype,
     ) -> Result<Memory> {
+        let ((properties_raw,), properties_uses) = properties::screened(properties)?;
         let _current = self.0.enter_home()?;
         let entries = convert::number(entries)?;
+        let c_props = properties_raw;
         // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
         let result = unsafe {
             sys::occaDeviceTypedWrapMemory(
@@ -58,7 +62,7 @@ impl Device {
                 ptr,
                 entries,
                 dtype.as_raw(),
-                *sys::occaDefault()?,
+                c_props,
             )
         }?;
         // SAFETY: the call made this handle, and its review names these parents.

@@ -152,12 +152,17 @@ impl MemoryPool {
     #[inline]
     pub fn resize(&self, bytes: usize) -> Result<()> {
         let ((bytes_value,), bytes_uses) = pools::size(self, bytes)?;
-        let _current = self.0.enter_home()?;
-        let c_bytes = bytes_value;
-        let c_bytes = convert::number(c_bytes)?;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe { sys::occaMemoryPoolResize(self.as_raw(), c_bytes) }?;
-        Ok(())
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            let c_bytes = bytes_value;
+            let c_bytes = convert::number(c_bytes)?;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe { sys::occaMemoryPoolResize(self.as_raw(), c_bytes) }?;
+            Ok(())
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.on_device(uses, work) };
+        convert::here(result)
     }
 
     /// Sets the alignment to a power of two from 16 bytes to 1 GiB. No buffer of the pool may be alive.

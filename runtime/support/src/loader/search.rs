@@ -29,7 +29,11 @@ pub(super) unsafe fn load(description: &Description) -> Result<Loaded> {
     outcome.break_value().ok_or_else(|| {
         let kind = if seeker.unknown_major { ErrorKind::Unsupported } else { ErrorKind::LibraryNotFound };
         let (tried, advice) = (seeker.tried.join("\n  "), format!("install {install}, or set {variable} to its file"));
-        Error::new(kind, format!("cannot load the {name} library. Tried:\n  {tried}\n{note}{advice}"))
+        let runtime = match ["`GLIBCXX_", "`CXXABI_"].iter().any(|version| tried.contains(version)) {
+            true => "the process has an older C++ runtime; name the library's own libstdc++.so.6 in LD_PRELOAD, or\n",
+            false => "",
+        };
+        Error::new(kind, format!("cannot load the {name} library. Tried:\n  {tried}\n{note}{runtime}{advice}"))
     })
 }
 

@@ -67,6 +67,22 @@ pub(crate) fn watch_fork() {
     }
 }
 
+/// A `fork` whose child is not refused its calls.
+///
+/// # Safety
+/// The child calls nothing that has threads, locks or a device.
+#[inline]
+#[cfg(unix)]
+pub(crate) unsafe fn fork_unwatched() -> i32 {
+    unsafe extern "C" {
+        fn fork() -> i32;
+    }
+    // SAFETY: the caller vouches for what the child does.
+    let child = unsafe { fork() };
+    FORKED.fetch_and(child != 0, Ordering::SeqCst);
+    child
+}
+
 /// Whether drivers and locks are off limits for good, so that a drop can only leak.
 #[inline]
 pub(crate) fn is_abandoned() -> bool {

@@ -1,5 +1,9 @@
 //! Where buffers come from.
 
+use std::alloc::{self, GlobalAlloc, System};
+use std::cell::Cell;
+use std::rc::Rc;
+
 use gpubind_support::{Error, ErrorKind, Pod, Result};
 
 use super::errors::invalid;
@@ -42,7 +46,30 @@ pub(crate) fn bytes<T>(len: usize) -> Result<usize> {
     }
 }
 
+/// Memory of a device in a CPU's mode. gpubind allocates it, since OCCA goes on with a wild pointer when that fails.
+#[derive(Debug)]
+pub(crate) struct HostBlock {
+    start: *mut u8,
+    layout: alloc::Layout,
+    /// The bytes in all blocks of its device.
+    total: Rc<Cell<usize>>,
+}
+
+impl Drop for HostBlock {
+    fn drop(&mut self) {
+        self.total.update(|total| total - self.layout.size());
+        // SAFETY: it was allocated so.
+        unsafe { System.dealloc(self.start, self.layout) }
+    }
+}
+
 impl Device {
+    /// The bytes that its buffers and pools hold.
+    #[track_caller]
+    pub fn allocated_memory(&self) -> Result<usize> {
+        Ok(self.counted_memory()? + self.1.0.host_bytes.get())
+    }
+
     /// A buffer of `len` zeros.
     #[track_caller]
     pub fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
@@ -112,26 +139,41 @@ impl Device {
     unsafe fn wrap_as<'a, T: Pod>(&self, layout: Layout, pointer: *mut T, len: usize) -> Result<View<'a, T>> {
         bytes::<T>(len)?;
         // SAFETY: the caller vouches for the memory.
-        let memory = unsafe { self.wrap_entries(pointer.cast(), len * layout.entries, &layout.dtype) }?;
-        Ok(View::whole(memory, layout, len))
+        let memory =
+            unsafe { self.wrap_entries(&Json::object()?, pointer.cast(), len * layout.entries, &layout.dtype) }?;
+        Ok(View::whole(memory, None, layout, len))
     }
 
     /// The caller initialises the buffer before anyone can read it.
     #[track_caller]
     pub(crate) fn allocate<T: Pod>(&self, layout: Layout, len: usize, properties: &Json) -> Result<Buffer<T>> {
-        self.check_room(bytes::<T>(len)?)?;
-        Ok(View::whole(self.uninitialised(properties, len * layout.entries, &layout.dtype)?, layout, len))
+        let (block, entries) = (self.host_block(bytes::<T>(len)?)?, len * layout.entries);
+        // SAFETY: these are calls on memory, and the buffer keeps the block.
+        let memory = unsafe {
+            match &block {
+                Some(block) => self.wrap_entries(properties, block.start.cast(), entries, &layout.dtype),
+                None => self.working(|| self.uninitialised(properties, entries, &layout.dtype)),
+            }
+        };
+        Ok(View::whole(memory?, block, layout, len))
     }
 
-    /// In the CPU's modes OCCA goes on with a wild pointer when an allocation fails, so one is tried first.
+    /// None where OCCA has no host memory to allocate.
     #[track_caller]
-    pub(crate) fn check_room(&self, bytes: usize) -> Result<()> {
-        let mut trial = Vec::<u8>::new();
-        if self.has_separate_memory_space()? || trial.try_reserve_exact(bytes).is_ok() {
-            // The compiler may assume that an allocation which is never used succeeds.
-            std::hint::black_box(&mut trial);
-            return Ok(());
+    pub(crate) fn host_block(&self, bytes: usize) -> Result<Option<HostBlock>> {
+        if bytes == 0 || self.has_separate_memory_space()? {
+            return Ok(None);
         }
-        Err(Error::new(ErrorKind::OutOfMemory, format!("the host cannot allocate {bytes} bytes")))
+        let wanted = std::env::var("OCCA_MEM_BYTE_ALIGN").ok().and_then(|it| it.trim().parse::<usize>().ok());
+        let layout = alloc::Layout::from_size_align(bytes, wanted.filter(|it| it.is_power_of_two()).unwrap_or(64));
+        // SAFETY: the size is not 0.
+        match layout.map(|layout| (unsafe { System.alloc(layout) }, layout)) {
+            Ok((start, layout)) if !start.is_null() => {
+                let total = Rc::clone(&self.1.0.host_bytes);
+                total.update(|total| total + bytes);
+                Ok(Some(HostBlock { start, layout, total }))
+            }
+            _ => Err(Error::new(ErrorKind::OutOfMemory, format!("the host cannot allocate {bytes} bytes"))),
+        }
     }
 }

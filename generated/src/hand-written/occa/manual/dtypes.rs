@@ -1,9 +1,13 @@
 //! Dtypes: the built-in ones, those of Rust's types, and custom ones.
 
-use gpubind_support::{Error, ErrorKind, Result};
+use std::ffi::c_void;
+use std::sync::LazyLock;
+
+use gpubind_support::{Error, ErrorKind, Result, convert};
 pub use gpubind_support::{Pod, Zeroable};
 
 use super::errors::invalid;
+use super::working::linked_symbol;
 use super::{Dtype, sys};
 
 /// OCCA lists every number inside a dtype to check a kernel's argument, and counts sizes in an `int`.
@@ -39,14 +43,44 @@ where
     }
 }
 
+type Variable = fn() -> Result<*const sys::occaDtype>;
+
 macro_rules! builtins {
-    ($name:expr, $($($spelling:literal)|+ $variable:ident)*) => {
-        match $name {
-            $($($spelling)|+ => Some(sys::$variable()),)*
-            _ => None,
-        }
+    ($($($spelling:literal)|+ $variable:ident)*) => {
+        const BUILTINS: &[(&[&str], Variable)] = &[$((&[$($spelling),+], sys::$variable)),*];
     };
 }
+
+// The variables of the sized names only refer to these, and count as 0 bytes inside a struct or tuple.
+builtins! {
+    "none" occaDtypeNone "void" occaDtypeVoid "byte" occaDtypeByte "bool" occaDtypeBool
+    "char" | "int8" | "uint8" occaDtypeChar "short" | "int16" | "uint16" occaDtypeShort
+    "int" | "int32" | "uint32" occaDtypeInt "long" | "int64" | "uint64" occaDtypeLong
+    "float" occaDtypeFloat "double" occaDtypeDouble
+    "char2" occaDtypeChar2 "char3" occaDtypeChar3 "char4" occaDtypeChar4
+    "uchar2" occaDtypeUchar2 "uchar3" occaDtypeUchar3 "uchar4" occaDtypeUchar4
+    "short2" occaDtypeShort2 "short3" occaDtypeShort3 "short4" occaDtypeShort4
+    "ushort2" occaDtypeUshort2 "ushort3" occaDtypeUshort3 "ushort4" occaDtypeUshort4
+    "int2" occaDtypeInt2 "int3" occaDtypeInt3 "int4" occaDtypeInt4
+    "uint2" occaDtypeUint2 "uint3" occaDtypeUint3 "uint4" occaDtypeUint4
+    "long2" occaDtypeLong2 "long3" occaDtypeLong3 "long4" occaDtypeLong4
+    "ulong2" occaDtypeUlong2 "ulong3" occaDtypeUlong3 "ulong4" occaDtypeUlong4
+    "float2" occaDtypeFloat2 "float3" occaDtypeFloat3 "float4" occaDtypeFloat4
+    "double2" occaDtypeDouble2 "double3" occaDtypeDouble3 "double4" occaDtypeDouble4
+}
+
+/// Whether a launch only reads the built-in dtypes. OCCA fills a list in each when it first checks an argument against
+/// it, and only its C++ API can have that done beforehand.
+pub(crate) static ARE_SETTLED: LazyLock<bool> = LazyLock::new(|| {
+    type Check = unsafe extern "C" fn(usize, usize) -> bool;
+    let Some(symbol) = linked_symbol("_ZNK4occa7dtype_t13canBeCastedToERKS0_") else { return false };
+    // SAFETY: that is `dtype_t::canBeCastedTo(const dtype_t &) const`, and each handle holds the address of a `dtype_t`.
+    BUILTINS.iter().filter_map(|(_, variable)| variable().ok()).for_each(|handle| unsafe {
+        let dtype = super::devices::address(*handle);
+        std::mem::transmute::<*mut c_void, Check>(symbol.as_ptr())(dtype, dtype);
+    });
+    true
+});
 
 impl Dtype {
     /// The built-in dtype of this name in OKL, such as `float`, `uint64`, `int4` or `byte`. It is never freed.
@@ -54,26 +88,9 @@ impl Dtype {
     /// OCCA does not tell signed from unsigned numbers. `byte` fits every pointer parameter.
     #[track_caller]
     pub fn builtin(name: &str) -> Result<Self> {
-        // The variables of the sized names only refer to these, and count as 0 bytes inside a struct or tuple.
-        let variable = builtins! {
-            name, "none" occaDtypeNone "void" occaDtypeVoid "byte" occaDtypeByte "bool" occaDtypeBool
-            "char" | "int8" | "uint8" occaDtypeChar "short" | "int16" | "uint16" occaDtypeShort
-            "int" | "int32" | "uint32" occaDtypeInt "long" | "int64" | "uint64" occaDtypeLong
-            "float" occaDtypeFloat "double" occaDtypeDouble
-            "char2" occaDtypeChar2 "char3" occaDtypeChar3 "char4" occaDtypeChar4
-            "uchar2" occaDtypeUchar2 "uchar3" occaDtypeUchar3 "uchar4" occaDtypeUchar4
-            "short2" occaDtypeShort2 "short3" occaDtypeShort3 "short4" occaDtypeShort4
-            "ushort2" occaDtypeUshort2 "ushort3" occaDtypeUshort3 "ushort4" occaDtypeUshort4
-            "int2" occaDtypeInt2 "int3" occaDtypeInt3 "int4" occaDtypeInt4
-            "uint2" occaDtypeUint2 "uint3" occaDtypeUint3 "uint4" occaDtypeUint4
-            "long2" occaDtypeLong2 "long3" occaDtypeLong3 "long4" occaDtypeLong4
-            "ulong2" occaDtypeUlong2 "ulong3" occaDtypeUlong3 "ulong4" occaDtypeUlong4
-            "float2" occaDtypeFloat2 "float3" occaDtypeFloat3 "float4" occaDtypeFloat4
-            "double2" occaDtypeDouble2 "double3" occaDtypeDouble3 "double4" occaDtypeDouble4
-        };
-        match variable {
+        match BUILTINS.iter().find(|(names, _)| names.contains(&name)) {
             // SAFETY: the variable is a constant, whose dtype lives as long as the library.
-            Some(variable) => Ok(unsafe { Self::from_lent(*variable?, None, Vec::new()) }),
+            Some((_, variable)) => Ok(unsafe { Self::from_lent(*convert::here(variable())?, None, Vec::new()) }),
             None => Err(Error::new(ErrorKind::NotFound, format!("OCCA has no built-in dtype {name:?}"))),
         }
     }

@@ -12,6 +12,32 @@ use super::properties::is_plain;
 use super::{CompileOptions, Device, Kernel, loading, sys};
 
 impl Device {
+    /// Builds the kernel `name` from OKL source. A failure is a `Compilation` error whose log has the diagnostics.
+    ///
+    /// OCCA keeps the result in its cache folder, and needs a C++ compiler to make it.
+    ///
+    /// # Safety
+    ///
+    /// The source is trusted code. OCCA loads it into this process, which runs the initialisers of its global variables.
+    /// A first build also runs them in a child process.
+    #[track_caller]
+    pub unsafe fn compile(&self, source: &str, name: &str) -> Result<Kernel> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.compile_with(source, name, &CompileOptions::new()) }
+    }
+
+    /// Like [`Device::compile`], with macros, include folders, properties or compiler flags.
+    ///
+    /// # Safety
+    ///
+    /// That of [`Device::compile`].
+    #[track_caller]
+    pub unsafe fn compile_with(&self, source: &str, name: &str, options: &CompileOptions) -> Result<Kernel> {
+        let source = clean(source);
+        // SAFETY: the caller vouches for the source.
+        self.after_trial((&source, name), options, |properties| unsafe { self.compile_text(name, &source, properties) })
+    }
+
     /// Like [`Device::compile_with`], from a file of any name.
     ///
     /// # Safety
@@ -21,13 +47,12 @@ impl Device {
     pub unsafe fn compile_file(&self, path: impl AsRef<Path>, name: &str, options: &CompileOptions) -> Result<Kernel> {
         let path = path.as_ref();
         let text = documents::read_text(path)?;
-        let as_it_is = unexpanded(path).is_ok_and(|path| is_plain(&path)) && text == clean(&text);
+        let plain = unexpanded(path).ok().filter(|path| is_plain(path) && text == clean(&text));
         // SAFETY: the caller vouches for the source, and only a plain path reaches OCCA.
         unsafe {
-            if as_it_is {
-                self.compile_plain_file(path, name, options)
-            } else {
-                self.compile_with(&text, name, options)
+            match plain {
+                Some(path) => self.after_trial((&text, name), options, |it| self.compile_plain_file(name, &path, it)),
+                None => self.compile_with(&text, name, options),
             }
         }
     }
@@ -41,6 +66,7 @@ impl Device {
     ) -> Result<Kernel> {
         check_folders()?;
         loading::live_settings()?;
+        let _displaced = self.enter()?;
         let (built, printed) = errors::collecting::<{ errors::STDERR }, _>(|| on_deep_stack(work))?;
         let error = match built {
             // SAFETY: it only reads the handle.
@@ -63,7 +89,7 @@ impl Kernel {
 
 /// Refuses the folders from the environment that a shell would not take as they are.
 #[track_caller]
-fn check_folders() -> Result<()> {
+pub(crate) fn check_folders() -> Result<()> {
     let cache = if loading::variable("OCCA_CACHE_DIR").is_some() { "OCCA_CACHE_DIR" } else { "HOME" };
     for name in [cache, "OCCA_DIR", "OCCA_INSTALL_DIR"] {
         let Some(folder) = loading::variable(name) else { continue };
@@ -91,11 +117,6 @@ pub(crate) fn unexpanded(path: &Path) -> Result<String> {
 /// OKL's parser takes neither a byte-order mark nor a line that is continued before CR LF.
 fn clean(source: &str) -> String {
     source.trim_start_matches('\u{feff}').replace("\r\n", "\n")
-}
-
-#[track_caller]
-pub(crate) fn source(source: &str) -> TextArgument {
-    text_argument("source", &clean(source))
 }
 
 #[track_caller]

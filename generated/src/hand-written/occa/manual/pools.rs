@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gpubind_support::{Error, ErrorKind, Pod, Result};
+use gpubind_support::{Error, ErrorKind, Pod, Result, Use};
 
 use super::allocation::{self, Layout};
 use super::devices::Home;
@@ -73,13 +73,27 @@ impl MemoryPool {
             handed_out.set(reserved);
         }
         handed_out.set(handed_out.get().saturating_add(bytes));
-        Ok(View::whole(self.uninitialised(len * layout.entries, &layout.dtype)?, layout, len))
+        // SAFETY: it is a call on a pool.
+        let memory = unsafe { self.device().working(|| self.uninitialised(len * layout.entries, &layout.dtype)) }?;
+        Ok(View::whole(memory, None, layout, len))
+    }
+
+    pub(crate) unsafe fn on_device<'a, R>(
+        &self,
+        uses: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce() -> Result<R>,
+    ) -> Result<R> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.device().on_device(uses, work) }
     }
 }
 
 #[track_caller]
 pub(crate) fn size(pool: &MemoryPool, bytes: usize) -> Result<((usize,), ())> {
-    pool.device().check_room(allocation::bytes::<u8>(bytes)?.next_multiple_of(pool.alignment()?))?;
+    let rounded = allocation::bytes::<u8>(bytes)?.next_multiple_of(pool.alignment()?);
+    // A pool takes no memory from outside, so the allocation can only be tried first. The compiler may assume that one
+    // which is never used succeeds.
+    std::hint::black_box(pool.device().host_block(rounded)?);
     pool.device().begin_move()?;
     Ok(((bytes,), ()))
 }

@@ -20,8 +20,12 @@ pub(crate) fn screened(properties: &Json) -> Result<((sys::occaJson,), ())> {
     }
     match refusal(&tree) {
         Some((key, reason)) => Err(invalid(format!("the property `{key}` {reason}"))),
-        None => Ok(((properties.as_raw(),), ())),
+        None => as_they_are(properties),
     }
+}
+
+pub(crate) fn as_they_are(properties: &Json) -> Result<((sys::occaJson,), ())> {
+    Ok(((properties.as_raw(),), ()))
 }
 
 /// OCCA merges objects from several places, such as `modes/<mode>/kernel`, so a key counts at any depth.

@@ -24,8 +24,8 @@ impl Device {
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
         self.finish()?;
-        // SAFETY: the device is alive.
-        unsafe { sys::occaDeviceFinishAll(self.as_raw()) }?;
+        // SAFETY: the device is alive, and this is a call on its streams.
+        unsafe { self.working(|| sys::occaDeviceFinishAll(self.as_raw())) }?;
         self.1.0.pending.forget_all();
         Ok(())
     }
@@ -81,7 +81,8 @@ impl Tag {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce(sys::occaDevice) -> Result<R>,
     ) -> Result<R> {
-        work(self.device().as_raw())
+        // SAFETY: only calls on tags name this hook.
+        unsafe { self.device().working(|| work(self.device().as_raw())) }
     }
 }
 
