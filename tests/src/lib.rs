@@ -5,6 +5,7 @@ pub mod cc;
 pub mod delay;
 pub mod large;
 pub mod needs;
+pub mod rustc;
 pub mod scenarios;
 pub mod scratch;
 pub mod sim;

@@ -30,6 +30,7 @@ pub fn current() -> Outcome<Api> {
     }
     modules.extend(core);
     let mut api: Api = modules.into_iter().map(|(name, items)| (name, lines_of(&items))).collect();
+    super::threads::add_auto_traits(&mut api)?;
     api.insert("interface".to_owned(), features(root)?.into_iter().chain(commands()?).collect());
     Ok(api)
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod items;
+mod threads;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -14,6 +15,7 @@ use crate::harness::fixtures::path;
 trials! {
     no_recorded_item_is_gone_or_changed
     the_record_notices_breaks_and_nothing_else
+    the_record_tells_which_types_cross_threads
     a_spec_with_facts_and_locks_of_format_1_still_opens
 }
 
@@ -66,6 +68,21 @@ fn the_record_notices_breaks_and_nothing_else() -> Outcome {
             assert_eq!(!lines(SOURCE)?.is_subset(&lines(&SOURCE.replace(old, new))?), is_break, "{old} to {new}");
         }
     }
+    Ok(())
+}
+
+fn the_record_tells_which_types_cross_threads() -> Outcome {
+    let part = |name: &str, lines: &[&str]| (name.to_owned(), lines.iter().map(|line| line.to_string()).collect());
+    let given = [part("occa", &["Device: type", "Dim3: type"]), part("portable", &["Buffer: type<T>", "Gone: type"])];
+    let mut api = api::Api::from(given);
+    threads::add_auto_traits(&mut api)?;
+    let added = api.iter().flat_map(|(part, lines)| lines.iter().map(move |line| format!("{part}::{line}")));
+    assert_eq!(
+        Vec::from_iter(added.filter(|line| line.contains("impl"))),
+        ["occa::Dim3: impl Send + Sync", "portable::Buffer: impl Send + Sync"]
+            .map(|line| { [line.replace(" + Sync", ""), line.replace("Send + ", "")] })
+            .concat()
+    );
     Ok(())
 }
 
