@@ -206,7 +206,7 @@ pub struct Coverage {
     pub safe: bool,
     /// The Rust item that serves it.
     pub rust: Option<String>,
-    /// Whether its wrapper's body is hand-written.
+    /// Whether its wrapper's body is hand-written, or forwards to the ownership core.
     pub manual: bool,
     /// Why it is left in `sys`.
     pub reason: Option<String>,
