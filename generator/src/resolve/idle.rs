@@ -1,12 +1,22 @@
-//! Keys that would have no effect where they stand. Whoever wrote one expects something of it, so each is an error.
+//! Keys that would have no effect where they stand. Whoever wrote one expects something of it, so each is reported.
 
 use std::collections::HashMap;
 
+use super::plan::LibraryPlan;
 use super::portable::Shared;
 use super::shapes::{self, Declaration};
 use crate::diagnostic::Diagnostics;
+use crate::facts::{Definition, Facts, Type};
 use crate::merge::Api;
 use crate::spec::{FunctionSpec, HandleSpec, LibrarySpec, Text, Topics, WrapperSpec};
+
+/// Makes errors of the `idle` keys, or warnings where a spec was stored with them. `generate --check` fails on both.
+pub fn report(idle: Diagnostics, lenient: Option<&mut LibraryPlan>, errors: &mut Diagnostics) {
+    match lenient {
+        Some(plan) => plan.lock.lenient |= plan.outdated.keep(idle.finish(())).is_none(),
+        None => _ = errors.keep(idle.finish(())),
+    }
+}
 
 /// Reports those of `keys` that are set.
 fn refuse(entry: &Text, keys: &[(&str, bool)], place: &str, errors: &mut Diagnostics) {
@@ -64,6 +74,29 @@ pub fn in_library(spec: &LibrarySpec, api: &Api, shared: &Shared<'_>, errors: &m
             errors.push(prefix.error(format!("no name starts with `{prefix}`")));
         }
     }
+    for word in &spec.settings.naming.words {
+        let functions = api.releases.iter().flat_map(|facts| facts.functions.values());
+        let params = functions.flat_map(|it| &it.signature.params).map(|param| &param.name);
+        if !names().chain(params).any(|name| name.contains(word.as_str())) {
+            errors.push(word.error(format!("no name has the word `{word}`")));
+        }
+    }
+    for (name, error) in spec.settings.errors.iter() {
+        let named = Type::Named(name.value.clone());
+        let is_enum = |facts: &Facts| matches!(facts.definition(facts.canonical(&named)), Some(Definition::Enum(_)));
+        let mut having = api.releases.iter().filter(|facts| facts.types.contains_key(name.as_str())).peekable();
+        let is_listed = having.peek().is_some() && having.all(is_enum);
+        refuse(name, &[("codes", is_listed && !error.codes.is_empty())], "on an enum, which lists them", errors);
+    }
+    for (_, name, entry) in shapes::entries(topics) {
+        let declared = shared.declarations.get(name.as_str()).unwrap_or(&entry);
+        let (Declaration::Enum(it) | Declaration::Flags(it)) = entry else { continue };
+        let (Declaration::Enum(shape) | Declaration::Flags(shape)) = declared else { continue };
+        let is_sought =
+            |member: &str| it.c.get(member).is_none() && it.lacks.iter().all(|lacked| lacked.value != member);
+        let is_needless = it.prefix.is_some() && !shape.variants.keys().chain(shape.optional.keys()).any(is_sought);
+        refuse(name, &[("prefix", is_needless)], "while every member is under `c` or `lacks`", errors);
+    }
 }
 
 fn anywhere(topics: &Topics, errors: &mut Diagnostics) {
@@ -78,6 +111,9 @@ fn anywhere(topics: &Topics, errors: &mut Diagnostics) {
             ("state", it.state.is_some()),
         ];
         refuse(name, &keys, "beside `core`", errors);
+    }
+    for (_, name, it) in topics.all(|topic| &topic.structs).filter(|(_, _, it)| it.private) {
+        refuse(name, &[("input", it.input)], "beside `private`, which lets it be an argument", errors);
     }
     for (_, _, entry) in shapes::entries(topics) {
         let (Declaration::Enum(it) | Declaration::Flags(it)) = entry else { continue };

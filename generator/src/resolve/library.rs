@@ -13,7 +13,7 @@ use super::portable::Shared;
 use super::sys::SysPlan;
 use super::values::Scope;
 use super::wrappers::{self, Entry};
-use super::{common, idle, manual, origins, quirks, review, shapes};
+use super::{common, idle, manual, origins, quirks, review, shapes, unused};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::merge::{Api, Span};
 use crate::spec::{CrateSpec, LibrarySpec, Lock, Manual, Text};
@@ -26,7 +26,8 @@ pub fn plan<'a>(
     shared: &Shared<'a>,
     errors: &mut Diagnostics,
 ) -> LibraryPlan {
-    idle::in_library(spec, api, shared, errors);
+    let mut idle = Diagnostics::default();
+    idle::in_library(spec, api, shared, &mut idle);
     let mut names = shared.names.clone();
     let mut types = shared.declarations.clone();
     let own_types = shapes::declare(&spec.topics, &mut types, &mut names, errors);
@@ -61,7 +62,9 @@ pub fn plan<'a>(
 
     let quirks = quirks::plan(&spec.topics, &shared.quirks, &mut names, errors);
 
-    let mut lock = Lock { published: published(spec, api), ..Lock::default() };
+    // An overlay needs no lock of its own for that, unless there is something to warn of.
+    let lenient = spec.lock.lenient && spec.layers.is_none();
+    let mut lock = Lock { lenient, published: published(spec, api), ..Lock::default() };
     let mut outdated = Diagnostics::default();
     let (mut wrappers, mut reviews, mut failed) = (Vec::new(), Vec::new(), Vec::new());
     for entry in entries(spec, api, errors) {
@@ -80,7 +83,7 @@ pub fn plan<'a>(
         }
         reviews.push((entry, parts, start..wrappers.len()));
     }
-    scope.check_struct_bindings(failed.is_empty(), errors);
+    scope.check_struct_bindings(failed.is_empty(), &mut idle, errors);
     wrappers.extend(lacking(spec, shared, &mut names, errors));
 
     let written = || files.iter().flat_map(|file| &file.functions);
@@ -108,6 +111,10 @@ pub fn plan<'a>(
         }
     }
 
+    if errors.is_empty() {
+        unused::check(&scope, &files, &mut idle);
+    }
+
     let Scope { handles, tables, conversions, needs, .. } = scope;
     needs.report(api, errors, &mut outdated);
     let settings = &spec.settings;
@@ -116,7 +123,7 @@ pub fn plan<'a>(
     let mut module = shared.module(handles.plans, own_types, manual_plans);
     origins::annotate_module(&mut module, written(), &[(None, &origins)]);
     shapes::add_aliases(&mut module.types, &tables);
-    LibraryPlan {
+    let mut plan = LibraryPlan {
         name: spec.name.clone(),
         doc: settings.doc.value.clone(),
         default: settings.default,
@@ -135,7 +142,9 @@ pub fn plan<'a>(
         lock,
         outdated,
         unmended: Vec::new(),
-    }
+    };
+    idle::report(idle, spec.lock.lenient.then_some(&mut plan), errors);
+    plan
 }
 
 fn optional_crate(name: &Text, CrateSpec { version, features }: &CrateSpec) -> Result<CratePlan, Diagnostic> {

@@ -27,6 +27,7 @@ mod review;
 mod shapes;
 mod structs;
 pub mod sys;
+mod unused;
 mod uses;
 mod values;
 mod wrappers;
@@ -57,6 +58,12 @@ pub fn resolve(spec: &Spec, libraries: &[(&LibrarySpec, Api)], errors: &mut Diag
         let shared = if library.settings.portable { &shared } else { family.map_or(&nothing, |index| &kinds[index]) };
         plans.push(LibraryPlan { member, ..library::plan(library, api, sys, shared, errors) });
     }
+    let mut idle = Diagnostics::default();
+    for common in spec.families.iter().map(|family| &family.common).chain([&spec.common]) {
+        idle::in_common(&common.topics, &mut idle);
+    }
+    let lenient = plans.iter_mut().zip(libraries).find(|(_, (library, _))| library.lock.lenient);
+    idle::report(idle, lenient.map(|(plan, _)| plan), errors);
     uses::check(spec, libraries, &mut plans, errors);
     let backends = plans.iter().zip(libraries).filter(|(_, (library, _))| library.settings.portable);
     let backends: Vec<&LibraryPlan> = backends.map(|(plan, _)| plan).collect();

@@ -18,7 +18,7 @@ const USED_MODULES: [&str; 4] = ["convert", "core", "gpubind_support", "sys"];
 pub fn snake(naming: &Naming, c_name: &str) -> String {
     let mut name = c_name.to_owned();
     for word in &naming.words {
-        name = name.replace(word, &format!("_{}_", word.to_lowercase()));
+        name = name.replace(word.as_str(), &format!("_{}_", word.to_lowercase()));
     }
     let name = name.to_snake_case();
     if name.is_empty() {

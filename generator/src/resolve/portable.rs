@@ -48,7 +48,6 @@ impl<'a> Shared<'a> {
         for (_, key, _) in common.topics.all(|topic| &topic.lacks) {
             errors.push(key.error("this belongs in a library's folder"));
         }
-        super::idle::in_common(&common.topics, errors);
         let vendor_manual = common.manual.iter().chain(&common.vendor_manual).collect();
         Self {
             adapters: Adapters::default().with(&common.topics, errors),

@@ -111,7 +111,7 @@ impl<'a> Scope<'a> {
 
     /// Reports what the library's `[struct]` entries say in vain: a name that no layout in use has.
     /// Unless `all_planned`, a wrapper that failed may be the one that writes a `fixed` field.
-    pub fn check_struct_bindings(&self, all_planned: bool, errors: &mut Diagnostics) {
+    pub fn check_struct_bindings(&self, all_planned: bool, idle: &mut Diagnostics, errors: &mut Diagnostics) {
         for (_, name, binding) in self.spec.topics.all(|topic| &topic.structs) {
             let conversions = || self.conversions.iter().filter(|conversion| conversion.rust == name.value);
             let fields = || conversions().flat_map(|conversion| &conversion.fields);
@@ -131,12 +131,11 @@ impl<'a> Scope<'a> {
                 !is_builtin(&key.place) && !self.effective.contains(&(name.value.clone(), word, key.value.clone()))
             };
             for pattern in binding.skip.iter().filter(|pattern| is_idle("skip", pattern)) {
-                errors.push(pattern.error(format!("the pattern `{pattern}` matches nothing")));
+                idle.push(pattern.error(format!("the pattern `{pattern}` matches nothing")));
             }
             for (path, _) in binding.fixed.iter().filter(|(path, _)| all_planned && is_idle("fixed", path)) {
                 let error = path.error(format!("`{path}` matches nothing that is passed to the library"));
-                errors
-                    .push(error.help("`fixed` writes a field of a struct that is an argument, or has the role `out`"));
+                idle.push(error.help("`fixed` writes a field of a struct that is an argument, or has the role `out`"));
             }
         }
     }

@@ -83,7 +83,7 @@ pub struct Naming {
     /// Prefixes to drop; the longest that fits is dropped.
     pub strip: Vec<Text>,
     /// Runs of letters and digits that are one word whatever their case.
-    pub words: Vec<String>,
+    pub words: Vec<Text>,
 }
 
 /// How a status type becomes an error.

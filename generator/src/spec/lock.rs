@@ -12,6 +12,8 @@ const LOCK_FORMAT: u32 = 1;
 /// The contents of `reviewed.lock`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lock {
+    /// Whether it was begun by a generator that took keys without effect. The spec must go on opening with those.
+    pub lenient: bool,
     /// The releases, in the batches in which they were first generated. It fixes the names in `sys`.
     pub published: Vec<Vec<Release>>,
     /// For each reviewed function, the fingerprints of the ABIs that its review covers.
@@ -43,6 +45,7 @@ impl Layers {
             all
         };
         Lock {
+            lenient: own.lenient,
             published: followed_by(&builtin.published, &own.published),
             reviewed: own.reviewed.clone(),
             accepted: join(&builtin.reviewed, &own.accepted),
@@ -58,6 +61,7 @@ impl Layers {
     /// What the user's lock must hold of the `planned` one, if anything.
     pub fn added(&self, planned: &Lock) -> Option<Lock> {
         let lock = Lock {
+            lenient: planned.lenient,
             published: self.naming(&planned.published),
             reviewed: planned.reviewed.clone(),
             accepted: without(&planned.accepted, &self.builtin.reviewed),
@@ -87,6 +91,7 @@ impl ReadTable for Lock {
         table.format("lock", LOCK_FORMAT);
         let lists = |lists: Entries<Vec<String>>| lists.0.into_iter().map(|(key, list)| (key.value, list)).collect();
         Some(Self {
+            lenient: !table.or_default::<bool>("strict"),
             published: table.or_default("published"),
             reviewed: lists(table.or_default("reviewed")),
             accepted: lists(table.or_default("accepted")),
@@ -106,7 +111,8 @@ impl fmt::Display for Lock {
         let published: Vec<Vec<String>> =
             self.published.iter().map(|batch| batch.iter().map(Release::to_string).collect()).collect();
         writeln!(f, "# Written by gpubind-gen. Commit it, and do not edit it.")?;
-        writeln!(f, "format = {LOCK_FORMAT}\npublished = {published:?}\n\n[reviewed]")?;
+        let strict = if self.lenient { "" } else { "strict = true\n" };
+        writeln!(f, "format = {LOCK_FORMAT}\n{strict}published = {published:?}\n\n[reviewed]")?;
         self.reviewed.iter().try_for_each(|(name, prints)| writeln!(f, "{name} = {prints:?}"))?;
         if !self.accepted.is_empty() {
             writeln!(f, "\n[accepted]")?;

@@ -6,6 +6,7 @@ use crate::harness::{Project, fixtures};
 
 trials! {
     a_key_without_effect_is_refused
+    a_spec_that_was_stored_with_such_a_key_opens_with_a_warning
     a_backend_cannot_redeclare_what_common_declares
     a_file_that_would_not_be_read_is_named
     device_memory_is_never_drafted_with_a_host_role
@@ -18,6 +19,7 @@ typedef union { char small; long large; } either;
 typedef struct { int count; int items[]; } flexible;
 typedef struct box box;
 enum { MODE_A };
+typedef enum { OK, BAD } status;
 int twice(int number), read(info *out), write(const info *in), unions(either *all, int n), tails(flexible *all, int n);
 int raw(void *bytes, int n), close(box *it), hidden(void) __attribute__((visibility(\"hidden\")));
 info make(void);";
@@ -55,6 +57,16 @@ fn a_key_without_effect_is_refused() -> Outcome {
         ("enum.M = { doc = 'M.', optional.A = 'A.', c.A = 'MODE_A', lacks = ['A'] }".into(), "while `c` names"),
         ("handle.box = { name = 'Carton', doc = 'C.', destroy = 'close', context = true }".into(), "`context` of"),
         ("hook.'A::b' = { signature = 'fn(&self)', gives.c = 'i32?' }".into(), "cannot be optional"),
+        (with_info("private = true", "write", "params.in = 'in Info'"), "`input` of `Info` would have no effect"),
+        (
+            "enum.M = { doc = 'M.', variants.A = 'A.', c.A = 'MODE_A', prefix = 'MODE_' }".into(),
+            "`prefix` of `M` would",
+        ),
+        (INFO.into(), "nothing uses the struct `Info`"),
+        ("hook.'A::b'.signature = 'fn(&self)'".into(), "nothing uses the hook `A::b`"),
+        ("argument.A = { type = 'u8', with = 'f' }".into(), "nothing uses the argument `A`"),
+        ("result.R = { type = 'u8', with = 'f' }".into(), "nothing uses the result `R`"),
+        ("quirk.SLOW = { releases = '..2.0', doc = 'S.' }".into(), "nothing uses the quirk `SLOW`"),
     ] {
         project.write("spec/api/calls.toml", text)?;
         project.refuses(&[])?.says(&[words, "calls.toml:"]);
@@ -69,6 +81,31 @@ fn a_key_without_effect_is_refused() -> Outcome {
     project.remove("spec/api/more.toml")?;
     project.edit("spec/api/library.toml", "[scan]", "naming.strip = ['tw', 'absent_']\n[scan]")?;
     assert_eq!(project.refuses(&[])?.says(&["no name starts with `absent_`"]).errors().len(), 1);
+    project.edit("spec/api/library.toml", "strip = ['tw', 'absent_']", "words = ['numb', 'PCI']")?;
+    assert_eq!(project.refuses(&[])?.says(&["no name has the word `PCI`"]).errors().len(), 1);
+    project.edit(
+        "spec/api/library.toml",
+        "naming.words = ['numb', 'PCI']",
+        "error.status = { success = 'OK', codes = ['BAD'] }",
+    )?;
+    assert_eq!(project.refuses(&[])?.says(&["`codes` of `status` would have no effect"]).errors().len(), 1);
+    Ok(())
+}
+
+fn a_spec_that_was_stored_with_such_a_key_opens_with_a_warning() -> Outcome {
+    let project = Project::new()?;
+    project.copy(&fixtures::path("format-1/spec"), "spec")?;
+    project.run(&[])?;
+    let output = project.files("generated")?;
+    project.write("spec/toy/more.toml", "hook.'Shelf::idle'.signature = 'fn(&self)'")?;
+    project.edit("spec/toy/library.toml", "strip = [", "strip = ['absent_', ")?;
+    let (stored, words) = (project.files("spec")?, ["nothing uses the hook", "no name starts with `absent_`"]);
+    for _ in 0..2 {
+        let warnings = project.run(&[])?.stderr;
+        assert!(words.iter().all(|words| warnings.contains(&format!("warning: {words}"))), "{warnings}");
+    }
+    assert!(project.files("generated")? == output && project.files("spec")? == stored);
+    project.refuses(&["generate", "--check"])?.says(&words);
     Ok(())
 }
 
