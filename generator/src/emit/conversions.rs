@@ -164,13 +164,25 @@ pub fn constant(plan: &ConstantPlan) -> TokenStream {
     quote!(convert::Constant::new(#name, &[#(#spans),*], &[#(#values),*]))
 }
 
-/// The static behind an enum or a set of flags.
-pub fn table(table: &ConstantTable) -> TokenStream {
-    let (name, rust, constants) = (ident(&table.name), &table.rust, table.constants.iter().map(constant));
-    quote! {
-        #[allow(dead_code)]
-        pub(super) static #name: convert::Table = convert::Table { library: &sys::LIBRARY, name: #rust, constants: &[#(#constants),*] };
-    }
+/// The static behind an enum or a set of flags. It is text, with a line for each constant: syn is slow on literals.
+pub fn table(ConstantTable { name, rust, constants, .. }: &ConstantTable) -> String {
+    let line = |ConstantPlan { name, values }: &ConstantPlan| {
+        let spans = Vec::from_iter(values.iter().map(|(_, releases)| format!("{:#b}", releases.0))).join(", ");
+        let values = Vec::from_iter(values.iter().map(|(value, _)| *value as i64));
+        format!("        convert::Constant::new({name:?}, &[{spans}], &{values:?}),\n")
+    };
+    let constants = String::from_iter(constants.iter().map(line));
+    format!(
+        "
+#[allow(dead_code)]
+pub(super) static {name}: convert::Table = convert::Table {{
+    library: &sys::LIBRARY,
+    name: {rust:?},
+    constants: &[
+{constants}    ],
+}};
+"
+    )
 }
 
 /// The function that converts a struct.

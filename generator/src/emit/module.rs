@@ -22,9 +22,9 @@ pub fn library(plan: &LibraryPlan, surroundings: &Surroundings) -> Files {
     let functions = forwards::by_topic(&plan.module.forwards).chain(functions);
     let definitions = plan.module.types.iter().map(|it| (it.topic.as_str(), types::definition(it)));
     let definitions = definitions.chain(plan.quirks.iter().map(|it| (it.topic.as_str(), quirk(it))));
-    let (tables, structs) =
-        (plan.tables.iter().map(conversions::table), plan.conversions.iter().map(conversions::structure));
-    let reviewed = topics(&folder.join("reviewed"), definitions.chain(functions), quote!(#(#tables)* #(#structs)*));
+    let structs = plan.conversions.iter().map(conversions::structure).collect();
+    let mut reviewed = topics(&folder.join("reviewed"), definitions.chain(functions), structs);
+    reviewed.entry(folder.join("reviewed/mod.rs")).or_default().extend(plan.tables.iter().map(conversions::table));
 
     let links = plan.member.as_ref().map(|Membership { family, backend }| {
         families::links(family, backend, [(plan.name.as_str(), backend.as_str())].into_iter())

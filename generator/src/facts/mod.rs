@@ -5,10 +5,10 @@
 
 mod model;
 mod parts;
+mod reading;
 pub mod scalar;
 mod spell;
 mod store;
-mod types;
 mod validate;
 
 pub use model::*;

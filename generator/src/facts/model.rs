@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Release;
+use super::reading::{StoredDecl, StoredFunction};
 
 /// Everything that one release's headers declare.
 ///
@@ -36,15 +37,16 @@ pub struct Facts {
 
 /// An exported function.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredFunction")]
 pub struct Function {
     /// The exported symbol, where it is not the source name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
     /// The parameters and the result.
     #[serde(flatten)]
     pub signature: Signature,
     /// Whether the header marks it deprecated.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     pub deprecated: bool,
 }
 
@@ -125,23 +127,24 @@ pub enum Primitive {
 
 /// A named type. `typedef struct X X` and `typedef struct { .. } X` are each the one entry `X`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "StoredDecl")]
 pub struct TypeDecl {
     /// What it is.
     #[serde(flatten)]
     pub definition: Definition,
     /// Whether C needs `struct`, `union` or `enum` before the name, since no typedef has it.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     pub tag_only: bool,
     /// The library that declares it, where that is one which this library depends on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
     /// Whether the header marks it deprecated.
-    #[serde(default, skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     pub deprecated: bool,
 }
 
 /// What a named type is.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Definition {
     /// A struct or a union.

@@ -96,6 +96,9 @@ pub fn reviewed(
 pub fn moved<'a>(api: &'a Api, function: &str, old: usize, new: usize) -> Option<&'a str> {
     let params = |release: usize| Some(&api.releases[release].functions.get(function)?.signature.params);
     let (before, after) = (params(old)?, params(new).filter(|_| !api.published_before(new).is_empty())?);
+    if before.iter().map(|it| &it.name).eq(after.iter().map(|it| &it.name)) {
+        return None;
+    }
     let has_moved =
         |(index, name): &(usize, &str)| before.iter().position(|it| it.name == *name).is_some_and(|at| at != *index);
     after.iter().map(|param| param.name.as_str()).enumerate().find(has_moved).map(|(_, name)| name)

@@ -19,9 +19,11 @@ use crate::facts::{
 /// Parses the job's headers. `asked` is the release that the caller takes them for.
 pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Scanned> {
     let only_functions = job.only_functions_of.is_some();
-    let mut unit = job.preprocess()?;
-    read_texts(job, &unit)?;
-    if only_functions || job.forces_includes() || !unit.errors().is_empty() {
+    // The parse that only adds functions needs no list of macros, and the other has looked through most of its files.
+    let mut unit = if only_functions { job.parse(None)? } else { job.preprocess()? };
+    let is_replaced = read_texts(job, &unit)?;
+    let will_not_do = if only_functions { is_replaced } else { job.forces_includes() || !unit.errors().is_empty() };
+    if will_not_do {
         drop(unit);
         unit = job.parse(None)?;
     }
@@ -106,15 +108,18 @@ pub fn run(job: &Job<'_>, asked: Option<Release>) -> Result<Scanned> {
     Ok(Scanned { facts, homes })
 }
 
-/// Looks through every file that a preprocessed `unit` includes, before clang parses any.
-fn read_texts(job: &Job<'_>, unit: &Unit) -> Result<(), Diagnostic> {
-    let mut seen = HashSet::new();
+/// Looks through every file that `unit` includes, and tells whether later parses will read one with another text.
+fn read_texts(job: &Job<'_>, unit: &Unit) -> Result<bool, Diagnostic> {
+    let (mut seen, mut is_replaced) = (HashSet::new(), false);
     let includes = unit.root().children().into_iter().filter(|cursor| cursor.kind() == CursorKind::Include);
     for file in includes.filter_map(|include| include.included()).filter(|file| seen.insert(file.id())) {
         depth::check(file)?;
-        attributes::unsilenced(file.contents()).into_iter().for_each(|text| job.replace(file, text));
+        if let Some(text) = attributes::unsilenced(file.contents()) {
+            job.replace(file, text);
+            is_replaced = true;
+        }
     }
-    Ok(())
+    Ok(is_replaced)
 }
 
 fn release(job: &Job<'_>, probes: &Probes<'_>, asked: Option<Release>) -> Result<Release, Diagnostic> {

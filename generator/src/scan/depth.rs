@@ -10,7 +10,7 @@ const MOST_OPERATORS: usize = 1_000;
 /// The most brackets inside each other. The versions of clang have different limits of their own.
 pub const DEEPEST_BRACKETS: usize = 256;
 
-/// Looks through a file that the headers include, before clang parses any.
+/// Looks through a file that the headers include.
 pub fn check(file: File<'_>) -> Result<(), Diagnostic> {
     let Some((offset, limit, what)) = excess(file.contents()) else { return Ok(()) };
     let line = file.contents()[..offset].split(|byte| *byte == b'\n').count();

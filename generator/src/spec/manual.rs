@@ -52,7 +52,7 @@ impl Manual {
         let located = |error: syn::Error| {
             Place { source: Arc::clone(&source), range: error.span().byte_range() }.error(error.to_string())
         };
-        let tokens = source.text.parse::<TokenStream>().map_err(|error| located(error.into()))?;
+        let tokens = without_docs(&source.text).parse::<TokenStream>().map_err(|error| located(error.into()))?;
         let file: syn::File = syn::parse2(tokens.clone()).map_err(located)?;
         let (module, mentions) = (super::stem(&path), Mentions::read(tokens));
         let (exports, functions, renames) = Default::default();
@@ -138,6 +138,15 @@ impl Manual {
     fn at(&self, value: String, span: Span) -> Text {
         Located { value, place: self.place(span) }
     }
+}
+
+/// `text` with its lines of documentation as plain comments, which take no time to parse. Every offset stays.
+fn without_docs(text: &str) -> String {
+    let mut plain = text.to_owned();
+    for (at, _) in text.match_indices("/// ").filter(|(at, _)| text[..*at].ends_with([' ', '\n'])) {
+        plain.replace_range(at + 2..at + 3, " ");
+    }
+    plain
 }
 
 fn is_public(visibility: &syn::Visibility) -> bool {

@@ -57,8 +57,11 @@ impl Mentions {
         let Reader { mut found, imports, .. } = reader;
         found.globs = found.globs.iter().flat_map(|path| expand(path, &imports, IMPORT_DEPTH)).collect();
         for mention in std::mem::take(&mut found.paths) {
-            let depth = if mention.form == Form::Text { 0 } else { IMPORT_DEPTH };
-            let paths = expand(&mention.path, &imports, depth);
+            if mention.form == Form::Text || !imports.contains_key(&mention.path[0]) {
+                found.paths.push(mention);
+                continue;
+            }
+            let paths = expand(&mention.path, &imports, IMPORT_DEPTH);
             found.paths.extend(paths.into_iter().map(|path| Mention { path, ..mention.clone() }));
         }
         found

@@ -61,7 +61,7 @@ fn a_damaged_or_newer_lock_is_named() -> Outcome {
     let lock = project.read(path)?;
     for (damaged, cause) in [
         (lock.replace("format = 1", "format = 2"), "this lock has format 2, but this generator reads format 1"),
-        (lock.replace("[reviewed]", "<<<<<<< HEAD\n[reviewed]"), "reviewed.lock:5:"),
+        (lock.replace("[reviewed]", "<<<<<<< HEAD\n[reviewed]"), "reviewed.lock:6:"),
         (lock.replace("\"1.0\"", "1"), "expected a release"),
         (lock[..lock.len() - 6].to_owned(), "reviewed.lock:6:"),
         (String::new(), "the key `format` is missing"),

@@ -18,46 +18,6 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
-#[allow(dead_code)]
-pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "DeviceAttribute",
-    constants: &[
-        convert::Constant::new(
-            "cudaDevAttrMaxThreadsPerMultiProcessor",
-            &[0b111111],
-            &[39],
-        ),
-        convert::Constant::new("cudaDevAttrMaxRegistersPerBlock", &[0b111111], &[12]),
-        convert::Constant::new(
-            "cudaDevAttrMaxSharedMemoryPerBlockOptin",
-            &[0b111111],
-            &[97],
-        ),
-        convert::Constant::new("cudaDevAttrL2CacheSize", &[0b111111], &[38]),
-        convert::Constant::new("cudaDevAttrClockRate", &[0b111111], &[13]),
-        convert::Constant::new("cudaDevAttrMemoryClockRate", &[0b111111], &[36]),
-        convert::Constant::new("cudaDevAttrGlobalMemoryBusWidth", &[0b111111], &[37]),
-        convert::Constant::new("cudaDevAttrIntegrated", &[0b111111], &[18]),
-        convert::Constant::new("cudaDevAttrManagedMemory", &[0b111111], &[83]),
-        convert::Constant::new("cudaDevAttrConcurrentManagedAccess", &[0b111111], &[89]),
-        convert::Constant::new("cudaDevAttrMemoryPoolsSupported", &[0b111111], &[115]),
-        convert::Constant::new("cudaDevAttrCooperativeLaunch", &[0b111111], &[95]),
-        convert::Constant::new("cudaDevAttrClusterLaunch", &[0b111111], &[120]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static LIMIT: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "Limit",
-    constants: &[
-        convert::Constant::new("cudaLimitStackSize", &[0b111111], &[0]),
-        convert::Constant::new("cudaLimitPrintfFifoSize", &[0b111111], &[1]),
-        convert::Constant::new("cudaLimitMallocHeapSize", &[0b111111], &[2]),
-        convert::Constant::new("cudaLimitMaxL2FetchGranularity", &[0b111111], &[5]),
-        convert::Constant::new("cudaLimitPersistingL2CacheSize", &[0b111111], &[6]),
-    ],
-};
 #[track_caller]
 #[inline]
 pub(super) fn device_properties_from_cuda_device_prop(
@@ -141,3 +101,37 @@ pub(super) fn device_properties_from_cuda_device_prop_r11_8(
     };
     Ok(value)
 }
+
+#[allow(dead_code)]
+pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "DeviceAttribute",
+    constants: &[
+        convert::Constant::new("cudaDevAttrMaxThreadsPerMultiProcessor", &[0b111111], &[39]),
+        convert::Constant::new("cudaDevAttrMaxRegistersPerBlock", &[0b111111], &[12]),
+        convert::Constant::new("cudaDevAttrMaxSharedMemoryPerBlockOptin", &[0b111111], &[97]),
+        convert::Constant::new("cudaDevAttrL2CacheSize", &[0b111111], &[38]),
+        convert::Constant::new("cudaDevAttrClockRate", &[0b111111], &[13]),
+        convert::Constant::new("cudaDevAttrMemoryClockRate", &[0b111111], &[36]),
+        convert::Constant::new("cudaDevAttrGlobalMemoryBusWidth", &[0b111111], &[37]),
+        convert::Constant::new("cudaDevAttrIntegrated", &[0b111111], &[18]),
+        convert::Constant::new("cudaDevAttrManagedMemory", &[0b111111], &[83]),
+        convert::Constant::new("cudaDevAttrConcurrentManagedAccess", &[0b111111], &[89]),
+        convert::Constant::new("cudaDevAttrMemoryPoolsSupported", &[0b111111], &[115]),
+        convert::Constant::new("cudaDevAttrCooperativeLaunch", &[0b111111], &[95]),
+        convert::Constant::new("cudaDevAttrClusterLaunch", &[0b111111], &[120]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static LIMIT: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "Limit",
+    constants: &[
+        convert::Constant::new("cudaLimitStackSize", &[0b111111], &[0]),
+        convert::Constant::new("cudaLimitPrintfFifoSize", &[0b111111], &[1]),
+        convert::Constant::new("cudaLimitMallocHeapSize", &[0b111111], &[2]),
+        convert::Constant::new("cudaLimitMaxL2FetchGranularity", &[0b111111], &[5]),
+        convert::Constant::new("cudaLimitPersistingL2CacheSize", &[0b111111], &[6]),
+    ],
+};

@@ -16,6 +16,7 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
+
 #[allow(dead_code)]
 pub(super) static TRANSFORM: convert::Table = convert::Table {
     library: &sys::LIBRARY,
@@ -29,6 +30,7 @@ pub(super) static TRANSFORM: convert::Table = convert::Table {
         convert::Constant::new("CUFFT_Z2D", &[0b11], &[108]),
     ],
 };
+
 #[allow(dead_code)]
 pub(super) static DIRECTION: convert::Table = convert::Table {
     library: &sys::LIBRARY,

@@ -76,1337 +76,6 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
-#[allow(dead_code)]
-pub(super) static ARRAY_FORMAT: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ArrayFormat",
-    constants: &[
-        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT8", &[0b111111111111], &[1]),
-        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT16", &[0b111111111111], &[2]),
-        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT32", &[0b111111111111], &[3]),
-        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT8", &[0b111111111111], &[8]),
-        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT16", &[0b111111111111], &[9]),
-        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT32", &[0b111111111111], &[10]),
-        convert::Constant::new("HIP_AD_FORMAT_HALF", &[0b111111111111], &[16]),
-        convert::Constant::new("HIP_AD_FORMAT_FLOAT", &[0b111111111111], &[32]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static CHANNEL_KIND: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ChannelKind",
-    constants: &[
-        convert::Constant::new("hipChannelFormatKindSigned", &[0b111111111111], &[0]),
-        convert::Constant::new("hipChannelFormatKindUnsigned", &[0b111111111111], &[1]),
-        convert::Constant::new("hipChannelFormatKindFloat", &[0b111111111111], &[2]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "DeviceAttribute",
-    constants: &[
-        convert::Constant::new(
-            "hipDeviceAttributeMaxThreadsPerBlock",
-            &[0b111111111111],
-            &[56],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxBlockDimX",
-            &[0b111111111111],
-            &[26],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxBlockDimY",
-            &[0b111111111111],
-            &[27],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxBlockDimZ",
-            &[0b111111111111],
-            &[28],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxGridDimX",
-            &[0b111111111111],
-            &[29],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxGridDimY",
-            &[0b111111111111],
-            &[30],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxGridDimZ",
-            &[0b111111111111],
-            &[31],
-        ),
-        convert::Constant::new("hipDeviceAttributeWarpSize", &[0b111111111111], &[87]),
-        convert::Constant::new(
-            "hipDeviceAttributeMultiprocessorCount",
-            &[0b111111111111],
-            &[63],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxThreadsPerMultiProcessor",
-            &[0b111111111111],
-            &[57],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxBlocksPerMultiProcessor",
-            &[0b111111111111],
-            &[25],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxRegistersPerBlock",
-            &[0b111111111111],
-            &[71],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxRegistersPerMultiprocessor",
-            &[0b111111111111],
-            &[72],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeComputeCapabilityMajor",
-            &[0b111111111111],
-            &[23],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeComputeCapabilityMinor",
-            &[0b111111111111],
-            &[61],
-        ),
-        convert::Constant::new("hipDeviceAttributeComputeMode", &[0b111111111111], &[6]),
-        convert::Constant::new("hipDeviceAttributeClockRate", &[0b111111111111], &[5]),
-        convert::Constant::new(
-            "hipDeviceAttributeMemoryClockRate",
-            &[0b111111111111],
-            &[60],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMemoryBusWidth",
-            &[0b111111111111],
-            &[59],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeSingleToDoublePrecisionPerfRatio",
-            &[0b111111111111],
-            &[77],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxSharedMemoryPerBlock",
-            &[0b111111111111],
-            &[74],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeSharedMemPerBlockOptin",
-            &[0b111111111111],
-            &[75],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxSharedMemoryPerMultiprocessor",
-            &[0b111111111111],
-            &[10002],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeReservedSharedMemPerBlock",
-            &[0b111111111111],
-            &[73],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeTotalConstantMemory",
-            &[0b111111111111],
-            &[83],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeL2CacheSize",
-            &[0b111111111111],
-            &[19],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributePersistingL2CacheMaxSize",
-            &[0b111111111111],
-            &[70],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeAccessPolicyMaxWindowSize",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeGlobalL1CacheSupported",
-            &[0b111111111111],
-            &[14],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeLocalL1CacheSupported",
-            &[0b111111111111],
-            &[20],
-        ),
-        convert::Constant::new("hipDeviceAttributeMaxPitch", &[0b111111111111], &[58]),
-        convert::Constant::new("hipDeviceAttributeEccEnabled", &[0b111111111111], &[0]),
-        convert::Constant::new("hipDeviceAttributeIntegrated", &[0b111111111111], &[16]),
-        convert::Constant::new(
-            "hipDeviceAttributeUnifiedAddressing",
-            &[0b111111111111],
-            &[85],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCanMapHostMemory",
-            &[0b111111111111],
-            &[3],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeHostRegisterSupported",
-            &[0b111111111100],
-            &[90],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCanUseHostPointerForRegisteredMem",
-            &[0b111111111111],
-            &[4],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeHostNativeAtomicSupported",
-            &[0b111111111111],
-            &[15],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeManagedMemory",
-            &[0b111111111111],
-            &[24],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeConcurrentManagedAccess",
-            &[0b111111111111],
-            &[9],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeDirectManagedMemAccessFromHost",
-            &[0b111111111111],
-            &[13],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributePageableMemoryAccess",
-            &[0b111111111111],
-            &[65],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributePageableMemoryAccessUsesHostPageTables",
-            &[0b111111111111],
-            &[66],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMemoryPoolsSupported",
-            &[0b111111111111],
-            &[88],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMemoryPoolSupportedHandleTypes",
-            &[0b111111111000],
-            &[91],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeVirtualMemoryManagementSupported",
-            &[0b111111111110],
-            &[89],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeConcurrentKernels",
-            &[0b111111111111],
-            &[8],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeDeviceOverlap",
-            &[0b111111111111],
-            &[12],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeAsyncEngineCount",
-            &[0b111111111111],
-            &[2],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeStreamPrioritiesSupported",
-            &[0b111111111111],
-            &[78],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeComputePreemptionSupported",
-            &[0b111111111111],
-            &[7],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeKernelExecTimeout",
-            &[0b111111111111],
-            &[18],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCooperativeLaunch",
-            &[0b111111111111],
-            &[10],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCooperativeMultiDeviceLaunch",
-            &[0b111111111111],
-            &[11],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributePciDomainID",
-            &[0b111111111111],
-            &[69],
-        ),
-        convert::Constant::new("hipDeviceAttributePciBusId", &[0b111111111111], &[67]),
-        convert::Constant::new(
-            "hipDeviceAttributePciDeviceId",
-            &[0b111111111111],
-            &[68],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeIsMultiGpuBoard",
-            &[0b111111111111],
-            &[17],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMultiGpuBoardGroupID",
-            &[0b111111111111],
-            &[62],
-        ),
-        convert::Constant::new("hipDeviceAttributeHostNumaId", &[0b111000000000], &[92]),
-        convert::Constant::new("hipDeviceAttributeTccDriver", &[0b111111111111], &[80]),
-        convert::Constant::new(
-            "hipDeviceAttributeTextureAlignment",
-            &[0b111111111111],
-            &[81],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeTexturePitchAlignment",
-            &[0b111111111111],
-            &[82],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeSurfaceAlignment",
-            &[0b111111111111],
-            &[79],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture1DWidth",
-            &[0b111111111111],
-            &[39],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture1DLinear",
-            &[0b111111111111],
-            &[41],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture1DMipmap",
-            &[0b111111111111],
-            &[42],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture2DWidth",
-            &[0b111111111111],
-            &[43],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture2DHeight",
-            &[0b111111111111],
-            &[44],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture3DWidth",
-            &[0b111111111111],
-            &[49],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture3DHeight",
-            &[0b111111111111],
-            &[50],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTexture3DDepth",
-            &[0b111111111111],
-            &[51],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxTextureCubemap",
-            &[0b111111111111],
-            &[53],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxSurface1D",
-            &[0b111111111111],
-            &[32],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxSurfaceCubemap",
-            &[0b111111111111],
-            &[37],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeTotalGlobalMem",
-            &[0b111111111111],
-            &[84],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeSharedMemPerMultiprocessor",
-            &[0b111111111111],
-            &[76],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeLuidDeviceNodeMask",
-            &[0b111111111111],
-            &[22],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeClockInstructionRate",
-            &[0b111111111111],
-            &[10000],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeWallClockRate",
-            &[0b111111111110],
-            &[10017],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc",
-            &[0b111111111111],
-            &[10007],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim",
-            &[0b111111111111],
-            &[10008],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim",
-            &[0b111111111111],
-            &[10009],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem",
-            &[0b111111111111],
-            &[10010],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeIsLargeBar",
-            &[0b111111111111],
-            &[10011],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeAsicRevision",
-            &[0b111111111111],
-            &[10012],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeCanUseStreamWaitValue",
-            &[0b111111111111],
-            &[10013],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeImageSupport",
-            &[0b111111111111],
-            &[10014],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributePhysicalMultiProcessorCount",
-            &[0b111111111111],
-            &[10015],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeFineGrainSupport",
-            &[0b111111111111],
-            &[10016],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeNumberOfXccs",
-            &[0b111110000000],
-            &[10018],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeMaxAvailableVgprsPerThread",
-            &[0b111100000000],
-            &[10019],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributePciChipId",
-            &[0b111100000000, 0b10000000],
-            &[10020, 10019],
-        ),
-        convert::Constant::new("DeviceAttribute::MaxTexture1dLayeredWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture1dLayeredLayers", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dLayeredWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dLayeredHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dLayeredLayers", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dLinearWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dLinearHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dLinearPitch", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dMipmappedWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dMipmappedHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dGatherWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture2dGatherHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture3dAlternateWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture3dAlternateHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxTexture3dAlternateDepth", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::MaxTextureCubemapLayeredWidth",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::MaxTextureCubemapLayeredLayers",
-            &[],
-            &[],
-        ),
-        convert::Constant::new("DeviceAttribute::MaxSurface2dWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface2dHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface3dWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface3dHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface3dDepth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface1dLayeredWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface1dLayeredLayers", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface2dLayeredWidth", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface2dLayeredHeight", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxSurface2dLayeredLayers", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::MaxSurfaceCubemapLayeredWidth",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::MaxSurfaceCubemapLayeredLayers",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::CanUseStreamMemoryOperationsV1",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::CanUse64BitStreamMemoryOperationsV1",
-            &[],
-            &[],
-        ),
-        convert::Constant::new("DeviceAttribute::CanUseStreamWaitValueNorV1", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::CanUse64BitStreamMemoryOperations",
-            &[],
-            &[],
-        ),
-        convert::Constant::new("DeviceAttribute::CanUseStreamWaitValueNor", &[], &[]),
-        convert::Constant::new("DeviceAttribute::CanFlushRemoteWrites", &[], &[]),
-        convert::Constant::new("DeviceAttribute::AtomicReductionSupported", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::HandleTypePosixFileDescriptorSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::HandleTypeWin32HandleSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::HandleTypeWin32KmtHandleSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "hipDeviceAttributeHandleTypeFabricSupported",
-            &[0b110000000000],
-            &[95],
-        ),
-        convert::Constant::new("DeviceAttribute::GenericCompressionSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::SparseArraySupported", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::DeferredMappingArraySupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::ReadOnlyHostRegisterSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::TimelineSemaphoreInteropSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new("DeviceAttribute::GpuDirectRdmaSupported", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::GpuDirectRdmaWithVirtualMemorySupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::GpuDirectRdmaWithLocalizedMemorySupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::GpuDirectRdmaFlushWritesOptions",
-            &[],
-            &[],
-        ),
-        convert::Constant::new("DeviceAttribute::GpuDirectRdmaWritesOrdering", &[], &[]),
-        convert::Constant::new("DeviceAttribute::ClusterLaunch", &[], &[]),
-        convert::Constant::new(
-            "hipDeviceAttributeDmaBufSupported",
-            &[0b110000000000],
-            &[93],
-        ),
-        convert::Constant::new("DeviceAttribute::DmaBufMmapSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::HostAllocDmaBufSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::IpcEventSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MemorySyncDomainCount", &[], &[]),
-        convert::Constant::new("DeviceAttribute::TensorMapAccessSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::TensorMapLargeTensorMinSize", &[], &[]),
-        convert::Constant::new("DeviceAttribute::UnifiedFunctionPointers", &[], &[]),
-        convert::Constant::new("DeviceAttribute::NumaConfig", &[], &[]),
-        convert::Constant::new("DeviceAttribute::NumaId", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MulticastSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MpsEnabled", &[], &[]),
-        convert::Constant::new("DeviceAttribute::D3d12CigSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::D3d12CigStreamsSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::VulkanCigSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::VulkanCigStreamsSupported", &[], &[]),
-        convert::Constant::new("DeviceAttribute::DecompressAlgorithmMask", &[], &[]),
-        convert::Constant::new("DeviceAttribute::MaxDecompressLength", &[], &[]),
-        convert::Constant::new("DeviceAttribute::PciProductAndVendorId", &[], &[]),
-        convert::Constant::new("DeviceAttribute::PciSubsystemAndVendorId", &[], &[]),
-        convert::Constant::new("DeviceAttribute::HostMemoryPoolsSupported", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::HostVirtualMemoryManagementSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::HostNumaMemoryPoolsSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::HostNumaVirtualMemoryManagementSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::HostNumaMultinodeIpcSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::OnlyPartialHostNativeAtomicSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new("DeviceAttribute::LocalityDomainCount", &[], &[]),
-        convert::Constant::new(
-            "DeviceAttribute::LocalityDomainMultiprocessorCount",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::MaxOversizedSharedMemoryPerBlock",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::LogicalEndpointUnicastSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::LogicalEndpointMulticastSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::LogicalEndpointCountedOperationsSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::LogicalEndpointUnicastAccessOnOwnerDeviceSupported",
-            &[],
-            &[],
-        ),
-        convert::Constant::new(
-            "DeviceAttribute::LogicalEndpointSupportedHandleTypes",
-            &[],
-            &[],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static ATTACHMENT: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "Attachment",
-    constants: &[
-        convert::Constant::new("hipMemAttachGlobal", &[0b111111111111], &[1]),
-        convert::Constant::new("hipMemAttachHost", &[0b111111111111], &[2]),
-        convert::Constant::new("hipMemAttachSingle", &[0b111111111111], &[4]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static COMPUTE_MODE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ComputeMode",
-    constants: &[
-        convert::Constant::new("hipComputeModeDefault", &[0b111111111111], &[0]),
-        convert::Constant::new("hipComputeModeProhibited", &[0b111111111111], &[2]),
-        convert::Constant::new(
-            "hipComputeModeExclusiveProcess",
-            &[0b111111111111],
-            &[3],
-        ),
-        convert::Constant::new("hipComputeModeExclusive", &[0b111111111111], &[1]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static CACHE_PREFERENCE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "CachePreference",
-    constants: &[
-        convert::Constant::new("hipFuncCachePreferNone", &[0b111111111111], &[0]),
-        convert::Constant::new("hipFuncCachePreferShared", &[0b111111111111], &[1]),
-        convert::Constant::new("hipFuncCachePreferL1", &[0b111111111111], &[2]),
-        convert::Constant::new("hipFuncCachePreferEqual", &[0b111111111111], &[3]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static NODE_KIND: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "NodeKind",
-    constants: &[
-        convert::Constant::new(
-            "hipGraphNodeTypeKernel",
-            &[0b111111111110, 0b1],
-            &[0, 1],
-        ),
-        convert::Constant::new(
-            "hipGraphNodeTypeMemcpy1D",
-            &[0b1, 0b111111111110],
-            &[9, 1],
-        ),
-        convert::Constant::new(
-            "hipGraphNodeTypeMemset",
-            &[0b111111111110, 0b1],
-            &[2, 3],
-        ),
-        convert::Constant::new("hipGraphNodeTypeHost", &[0b111111111110, 0b1], &[3, 4]),
-        convert::Constant::new("hipGraphNodeTypeGraph", &[0b111111111110, 0b1], &[4, 5]),
-        convert::Constant::new("hipGraphNodeTypeEmpty", &[0b111111111110, 0b1], &[5, 6]),
-        convert::Constant::new(
-            "hipGraphNodeTypeEventRecord",
-            &[0b111111111110, 0b1],
-            &[7, 8],
-        ),
-        convert::Constant::new(
-            "hipGraphNodeTypeWaitEvent",
-            &[0b111111111110, 0b1],
-            &[6, 7],
-        ),
-        convert::Constant::new(
-            "hipGraphNodeTypeExtSemaphoreSignal",
-            &[0b111111111110],
-            &[8],
-        ),
-        convert::Constant::new(
-            "hipGraphNodeTypeExtSemaphoreWait",
-            &[0b111111111110],
-            &[9],
-        ),
-        convert::Constant::new("hipGraphNodeTypeMemAlloc", &[0b111111111110], &[10]),
-        convert::Constant::new("hipGraphNodeTypeMemFree", &[0b111111111110], &[11]),
-        convert::Constant::new("hipGraphNodeTypeBatchMemOp", &[0b111111000000], &[14]),
-        convert::Constant::new("NodeKind::Conditional", &[], &[]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static CAPTURE_STATUS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "CaptureStatus",
-    constants: &[
-        convert::Constant::new("hipStreamCaptureStatusNone", &[0b111111111111], &[0]),
-        convert::Constant::new("hipStreamCaptureStatusActive", &[0b111111111111], &[1]),
-        convert::Constant::new(
-            "hipStreamCaptureStatusInvalidated",
-            &[0b111111111111],
-            &[2],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static CAPTURE_MODE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "CaptureMode",
-    constants: &[
-        convert::Constant::new("hipStreamCaptureModeGlobal", &[0b111111111111], &[0]),
-        convert::Constant::new(
-            "hipStreamCaptureModeThreadLocal",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new("hipStreamCaptureModeRelaxed", &[0b111111111111], &[2]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static GRAPH_MEMORY: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "GraphMemory",
-    constants: &[
-        convert::Constant::new("hipGraphMemAttrUsedMemCurrent", &[0b111111111110], &[0]),
-        convert::Constant::new("hipGraphMemAttrUsedMemHigh", &[0b111111111110], &[1]),
-        convert::Constant::new(
-            "hipGraphMemAttrReservedMemCurrent",
-            &[0b111111111110],
-            &[2],
-        ),
-        convert::Constant::new("hipGraphMemAttrReservedMemHigh", &[0b111111111110], &[3]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static LINKER_INPUT: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "LinkerInput",
-    constants: &[
-        convert::Constant::new("LinkerInput::Cubin", &[], &[]),
-        convert::Constant::new("LinkerInput::Ptx", &[], &[]),
-        convert::Constant::new("LinkerInput::Fatbin", &[], &[]),
-        convert::Constant::new("LinkerInput::Object", &[], &[]),
-        convert::Constant::new("LinkerInput::Archive", &[], &[]),
-        convert::Constant::new("hipJitInputSpirv", &[0b111111000000], &[103]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static LIMIT: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "Limit",
-    constants: &[
-        convert::Constant::new("hipLimitStackSize", &[0b111111111110], &[0]),
-        convert::Constant::new("hipLimitPrintfFifoSize", &[0b111111111111], &[1]),
-        convert::Constant::new("hipLimitMallocHeapSize", &[0b111111111111], &[2]),
-        convert::Constant::new("Limit::DeviceRuntimeSyncDepth", &[], &[]),
-        convert::Constant::new("Limit::DeviceRuntimePendingLaunchCount", &[], &[]),
-        convert::Constant::new("Limit::MaxL2FetchGranularity", &[], &[]),
-        convert::Constant::new("Limit::PersistingL2CacheSize", &[], &[]),
-        convert::Constant::new("Limit::PerBlockMemorySize", &[], &[]),
-        convert::Constant::new("hipExtLimitScratchMin", &[0b111110000000], &[4096]),
-        convert::Constant::new("hipExtLimitScratchMax", &[0b111110000000], &[4097]),
-        convert::Constant::new("hipExtLimitScratchCurrent", &[0b111110000000], &[4098]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static BANK_SIZE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "BankSize",
-    constants: &[
-        convert::Constant::new("hipSharedMemBankSizeDefault", &[0b111111111111], &[0]),
-        convert::Constant::new("hipSharedMemBankSizeFourByte", &[0b111111111111], &[1]),
-        convert::Constant::new("hipSharedMemBankSizeEightByte", &[0b111111111111], &[2]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static DEVICE_MEMORY: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "DeviceMemory",
-    constants: &[
-        convert::Constant::new("hipDeviceMallocFinegrained", &[0b111111111111], &[1]),
-        convert::Constant::new("hipDeviceMallocUncached", &[0b111111111110], &[3]),
-        convert::Constant::new("hipDeviceMallocContiguous", &[0b111111110000], &[4]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static MEMORY_TYPE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "MemoryType",
-    constants: &[
-        convert::Constant::new("hipMemoryTypeDevice", &[0b111111111100, 0b11], &[2, 1]),
-        convert::Constant::new("hipMemoryTypeHost", &[0b111111111100, 0b11], &[1, 0]),
-        convert::Constant::new("hipMemoryTypeManaged", &[0b111111111100, 0b10], &[3, 4]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static RANGE_ATTRIBUTE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "RangeAttribute",
-    constants: &[
-        convert::Constant::new(
-            "hipMemRangeAttributeReadMostly",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new(
-            "hipMemRangeAttributePreferredLocation",
-            &[0b111111111111],
-            &[2],
-        ),
-        convert::Constant::new(
-            "hipMemRangeAttributeAccessedBy",
-            &[0b111111111111],
-            &[3],
-        ),
-        convert::Constant::new(
-            "hipMemRangeAttributeLastPrefetchLocation",
-            &[0b111111111111],
-            &[4],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static MEMORY_ACCESS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "MemoryAccess",
-    constants: &[
-        convert::Constant::new("hipMemAccessFlagsProtNone", &[0b111111111111], &[0]),
-        convert::Constant::new("hipMemAccessFlagsProtRead", &[0b111111111111], &[1]),
-        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111111111], &[3]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static SHARE_AS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ShareAs",
-    constants: &[
-        convert::Constant::new("hipMemHandleTypeNone", &[0b111111111111], &[0]),
-        convert::Constant::new(
-            "hipMemHandleTypePosixFileDescriptor",
-            &[0b111111111111],
-            &[1],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static POOL_REUSE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "PoolReuse",
-    constants: &[
-        convert::Constant::new(
-            "hipMemPoolReuseFollowEventDependencies",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new(
-            "hipMemPoolReuseAllowOpportunistic",
-            &[0b111111111111],
-            &[2],
-        ),
-        convert::Constant::new(
-            "hipMemPoolReuseAllowInternalDependencies",
-            &[0b111111111111],
-            &[3],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static EXTERNAL_MEMORY_KIND: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ExternalMemoryKind",
-    constants: &[
-        convert::Constant::new(
-            "hipExternalMemoryHandleTypeOpaqueFd",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new(
-            "hipExternalMemoryHandleTypeOpaqueWin32",
-            &[0b111111111111],
-            &[2],
-        ),
-        convert::Constant::new(
-            "hipExternalMemoryHandleTypeD3D12Heap",
-            &[0b111111111111],
-            &[4],
-        ),
-        convert::Constant::new(
-            "hipExternalMemoryHandleTypeD3D12Resource",
-            &[0b111111111111],
-            &[5],
-        ),
-        convert::Constant::new(
-            "hipExternalMemoryHandleTypeD3D11Resource",
-            &[0b111111111111],
-            &[6],
-        ),
-        convert::Constant::new("ExternalMemoryKind::DmaBufFd", &[], &[]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static EXTERNAL_SEMAPHORE_KIND: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ExternalSemaphoreKind",
-    constants: &[
-        convert::Constant::new(
-            "hipExternalSemaphoreHandleTypeOpaqueFd",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new(
-            "hipExternalSemaphoreHandleTypeOpaqueWin32",
-            &[0b111111111111],
-            &[2],
-        ),
-        convert::Constant::new(
-            "hipExternalSemaphoreHandleTypeD3D12Fence",
-            &[0b111111111111],
-            &[4],
-        ),
-        convert::Constant::new(
-            "hipExternalSemaphoreHandleTypeD3D11Fence",
-            &[0b111111111100],
-            &[5],
-        ),
-        convert::Constant::new(
-            "hipExternalSemaphoreHandleTypeTimelineSemaphoreFd",
-            &[0b111111111100],
-            &[9],
-        ),
-        convert::Constant::new(
-            "hipExternalSemaphoreHandleTypeTimelineSemaphoreWin32",
-            &[0b111111111100],
-            &[10],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static COMPARISON: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "Comparison",
-    constants: &[
-        convert::Constant::new("hipStreamWaitValueGte", &[0b111111111111], &[0]),
-        convert::Constant::new("hipStreamWaitValueEq", &[0b111111111111], &[1]),
-        convert::Constant::new("hipStreamWaitValueAnd", &[0b111111111111], &[2]),
-        convert::Constant::new("hipStreamWaitValueNor", &[0b111111111111], &[3]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static WAIT_POLICY: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "WaitPolicy",
-    constants: &[
-        convert::Constant::new("hipSyncPolicyAuto", &[0b111100000000], &[1]),
-        convert::Constant::new("hipSyncPolicySpin", &[0b111100000000], &[2]),
-        convert::Constant::new("hipSyncPolicyYield", &[0b111100000000], &[3]),
-        convert::Constant::new("hipSyncPolicyBlockingSync", &[0b111100000000], &[4]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static ADDRESS_MODE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "AddressMode",
-    constants: &[
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_WRAP", &[0b111111111111], &[0]),
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_CLAMP", &[0b111111111111], &[1]),
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_MIRROR", &[0b111111111111], &[2]),
-        convert::Constant::new("HIP_TR_ADDRESS_MODE_BORDER", &[0b111111111111], &[3]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static FILTER_MODE: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "FilterMode",
-    constants: &[
-        convert::Constant::new("HIP_TR_FILTER_MODE_POINT", &[0b111111111111], &[0]),
-        convert::Constant::new("HIP_TR_FILTER_MODE_LINEAR", &[0b111111111111], &[1]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static TEXEL_KIND: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "TexelKind",
-    constants: &[
-        convert::Constant::new("HIP_RESOURCE_TYPE_ARRAY", &[0b111111111111], &[0]),
-        convert::Constant::new(
-            "HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new("HIP_RESOURCE_TYPE_LINEAR", &[0b111111111111], &[2]),
-        convert::Constant::new("HIP_RESOURCE_TYPE_PITCH2D", &[0b111111111111], &[3]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static VIEW_FORMAT: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ViewFormat",
-    constants: &[
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_NONE", &[0b111111111111], &[0]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X8", &[0b111111111111], &[1]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X8", &[0b111111111111], &[2]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X8", &[0b111111111111], &[3]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X16", &[0b111111111111], &[7]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X16", &[0b111111111111], &[8]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X16", &[0b111111111111], &[9]),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UINT_1X32",
-            &[0b111111111111],
-            &[13],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UINT_2X32",
-            &[0b111111111111],
-            &[14],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UINT_4X32",
-            &[0b111111111111],
-            &[15],
-        ),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X8", &[0b111111111111], &[4]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X8", &[0b111111111111], &[5]),
-        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X8", &[0b111111111111], &[6]),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SINT_1X16",
-            &[0b111111111111],
-            &[10],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SINT_2X16",
-            &[0b111111111111],
-            &[11],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SINT_4X16",
-            &[0b111111111111],
-            &[12],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SINT_1X32",
-            &[0b111111111111],
-            &[16],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SINT_2X32",
-            &[0b111111111111],
-            &[17],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SINT_4X32",
-            &[0b111111111111],
-            &[18],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_FLOAT_1X16",
-            &[0b111111111111],
-            &[19],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_FLOAT_2X16",
-            &[0b111111111111],
-            &[20],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_FLOAT_4X16",
-            &[0b111111111111],
-            &[21],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_FLOAT_1X32",
-            &[0b111111111111],
-            &[22],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_FLOAT_2X32",
-            &[0b111111111111],
-            &[23],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_FLOAT_4X32",
-            &[0b111111111111],
-            &[24],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC1",
-            &[0b111111111111],
-            &[25],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC2",
-            &[0b111111111111],
-            &[26],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC3",
-            &[0b111111111111],
-            &[27],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC4",
-            &[0b111111111111],
-            &[28],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SIGNED_BC4",
-            &[0b111111111111],
-            &[29],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC5",
-            &[0b111111111111],
-            &[30],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SIGNED_BC5",
-            &[0b111111111111],
-            &[31],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC6H",
-            &[0b111111111111],
-            &[32],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_SIGNED_BC6H",
-            &[0b111111111111],
-            &[33],
-        ),
-        convert::Constant::new(
-            "HIP_RES_VIEW_FORMAT_UNSIGNED_BC7",
-            &[0b111111111111],
-            &[34],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static ARRAY_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ArrayFlags",
-    constants: &[
-        convert::Constant::new("hipArrayLayered", &[0b111111111111], &[1]),
-        convert::Constant::new("hipArrayCubemap", &[0b111111111111], &[4]),
-        convert::Constant::new("hipArraySurfaceLoadStore", &[0b111111111111], &[2]),
-        convert::Constant::new("hipArrayTextureGather", &[0b111111111111], &[8]),
-        convert::Constant::new("ArrayFlags::SPARSE", &[], &[]),
-        convert::Constant::new("ArrayFlags::DEFERRED_MAPPING", &[], &[]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static DEVICE_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "DeviceFlags",
-    constants: &[
-        convert::Constant::new("hipDeviceScheduleSpin", &[0b111111111111], &[1]),
-        convert::Constant::new("hipDeviceScheduleYield", &[0b111111111111], &[2]),
-        convert::Constant::new("hipDeviceScheduleBlockingSync", &[0b111111111111], &[4]),
-        convert::Constant::new("hipDeviceMapHost", &[0b111111111111], &[8]),
-        convert::Constant::new(
-            "hipDeviceLmemResizeToMax",
-            &[0b111111111110, 0b1],
-            &[16, 22],
-        ),
-        convert::Constant::new("DeviceFlags::COREDUMP", &[], &[]),
-        convert::Constant::new("DeviceFlags::USER_COREDUMP", &[], &[]),
-        convert::Constant::new("DeviceFlags::SYNC_MEMORY_OPERATIONS", &[], &[]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static DOT_DETAILS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "DotDetails",
-    constants: &[
-        convert::Constant::new(
-            "hipGraphDebugDotFlagsMemcpyNodeParams",
-            &[0b111111111110],
-            &[8],
-        ),
-        convert::Constant::new(
-            "hipGraphDebugDotFlagsMemsetNodeParams",
-            &[0b111111111110],
-            &[16],
-        ),
-        convert::Constant::new(
-            "hipGraphDebugDotFlagsHostNodeParams",
-            &[0b111111111110],
-            &[32],
-        ),
-        convert::Constant::new(
-            "hipGraphDebugDotFlagsEventNodeParams",
-            &[0b111111111110],
-            &[64],
-        ),
-        convert::Constant::new(
-            "hipGraphDebugDotFlagsHandles",
-            &[0b111111111110],
-            &[1024],
-        ),
-        convert::Constant::new("DotDetails::KERNELS", &[], &[]),
-        convert::Constant::new("DotDetails::KERNEL_ATTRIBUTES", &[], &[]),
-        convert::Constant::new("DotDetails::VERBOSE", &[], &[]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static INSTANTIATE_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "InstantiateFlags",
-    constants: &[
-        convert::Constant::new(
-            "hipGraphInstantiateFlagAutoFreeOnLaunch",
-            &[0b111111111111],
-            &[1],
-        ),
-        convert::Constant::new(
-            "hipGraphInstantiateFlagUseNodePriority",
-            &[0b111111111110],
-            &[8],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static SPLIT_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "SplitFlags",
-    constants: &[
-        convert::Constant::new(
-            "hipDevSmResourceSplitIgnoreSmCoscheduling",
-            &[0b110000000000],
-            &[1],
-        ),
-        convert::Constant::new(
-            "hipDevSmResourceSplitMaxPotentialClusterSize",
-            &[0b110000000000],
-            &[2],
-        ),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static HOST_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "HostFlags",
-    constants: &[
-        convert::Constant::new("hipHostMallocPortable", &[0b111111111111], &[1]),
-        convert::Constant::new("hipHostMallocMapped", &[0b111111111111], &[2]),
-        convert::Constant::new("hipHostMallocWriteCombined", &[0b111111111111], &[4]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static EXTERNAL_MEMORY_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "ExternalMemoryFlags",
-    constants: &[
-        convert::Constant::new("hipExternalMemoryDedicated", &[0b111111111110], &[1]),
-    ],
-};
-#[allow(dead_code)]
-pub(super) static SAMPLER_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "SamplerFlags",
-    constants: &[
-        convert::Constant::new("HIP_TRSF_READ_AS_INTEGER", &[0b111111111111], &[1]),
-        convert::Constant::new(
-            "HIP_TRSF_NORMALIZED_COORDINATES",
-            &[0b111111111111],
-            &[2],
-        ),
-        convert::Constant::new("HIP_TRSF_SRGB", &[0b111111111111], &[16]),
-        convert::Constant::new("SamplerFlags::DISABLE_TRILINEAR_OPTIMIZATION", &[], &[]),
-        convert::Constant::new("SamplerFlags::SEAMLESS_CUBEMAP", &[], &[]),
-    ],
-};
 #[track_caller]
 #[inline]
 pub(super) fn channel_descriptor_from_hip_channel_format_desc(
@@ -2578,3 +1247,645 @@ pub(super) fn texel_memory_from_hip_resource_desc_st_r5_2(
     };
     Ok(value)
 }
+
+#[allow(dead_code)]
+pub(super) static ARRAY_FORMAT: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ArrayFormat",
+    constants: &[
+        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT8", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT16", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_AD_FORMAT_UNSIGNED_INT32", &[0b111111111111], &[3]),
+        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT8", &[0b111111111111], &[8]),
+        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT16", &[0b111111111111], &[9]),
+        convert::Constant::new("HIP_AD_FORMAT_SIGNED_INT32", &[0b111111111111], &[10]),
+        convert::Constant::new("HIP_AD_FORMAT_HALF", &[0b111111111111], &[16]),
+        convert::Constant::new("HIP_AD_FORMAT_FLOAT", &[0b111111111111], &[32]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static CHANNEL_KIND: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ChannelKind",
+    constants: &[
+        convert::Constant::new("hipChannelFormatKindSigned", &[0b111111111111], &[0]),
+        convert::Constant::new("hipChannelFormatKindUnsigned", &[0b111111111111], &[1]),
+        convert::Constant::new("hipChannelFormatKindFloat", &[0b111111111111], &[2]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static DEVICE_ATTRIBUTE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "DeviceAttribute",
+    constants: &[
+        convert::Constant::new("hipDeviceAttributeMaxThreadsPerBlock", &[0b111111111111], &[56]),
+        convert::Constant::new("hipDeviceAttributeMaxBlockDimX", &[0b111111111111], &[26]),
+        convert::Constant::new("hipDeviceAttributeMaxBlockDimY", &[0b111111111111], &[27]),
+        convert::Constant::new("hipDeviceAttributeMaxBlockDimZ", &[0b111111111111], &[28]),
+        convert::Constant::new("hipDeviceAttributeMaxGridDimX", &[0b111111111111], &[29]),
+        convert::Constant::new("hipDeviceAttributeMaxGridDimY", &[0b111111111111], &[30]),
+        convert::Constant::new("hipDeviceAttributeMaxGridDimZ", &[0b111111111111], &[31]),
+        convert::Constant::new("hipDeviceAttributeWarpSize", &[0b111111111111], &[87]),
+        convert::Constant::new("hipDeviceAttributeMultiprocessorCount", &[0b111111111111], &[63]),
+        convert::Constant::new("hipDeviceAttributeMaxThreadsPerMultiProcessor", &[0b111111111111], &[57]),
+        convert::Constant::new("hipDeviceAttributeMaxBlocksPerMultiProcessor", &[0b111111111111], &[25]),
+        convert::Constant::new("hipDeviceAttributeMaxRegistersPerBlock", &[0b111111111111], &[71]),
+        convert::Constant::new("hipDeviceAttributeMaxRegistersPerMultiprocessor", &[0b111111111111], &[72]),
+        convert::Constant::new("hipDeviceAttributeComputeCapabilityMajor", &[0b111111111111], &[23]),
+        convert::Constant::new("hipDeviceAttributeComputeCapabilityMinor", &[0b111111111111], &[61]),
+        convert::Constant::new("hipDeviceAttributeComputeMode", &[0b111111111111], &[6]),
+        convert::Constant::new("hipDeviceAttributeClockRate", &[0b111111111111], &[5]),
+        convert::Constant::new("hipDeviceAttributeMemoryClockRate", &[0b111111111111], &[60]),
+        convert::Constant::new("hipDeviceAttributeMemoryBusWidth", &[0b111111111111], &[59]),
+        convert::Constant::new("hipDeviceAttributeSingleToDoublePrecisionPerfRatio", &[0b111111111111], &[77]),
+        convert::Constant::new("hipDeviceAttributeMaxSharedMemoryPerBlock", &[0b111111111111], &[74]),
+        convert::Constant::new("hipDeviceAttributeSharedMemPerBlockOptin", &[0b111111111111], &[75]),
+        convert::Constant::new("hipDeviceAttributeMaxSharedMemoryPerMultiprocessor", &[0b111111111111], &[10002]),
+        convert::Constant::new("hipDeviceAttributeReservedSharedMemPerBlock", &[0b111111111111], &[73]),
+        convert::Constant::new("hipDeviceAttributeTotalConstantMemory", &[0b111111111111], &[83]),
+        convert::Constant::new("hipDeviceAttributeL2CacheSize", &[0b111111111111], &[19]),
+        convert::Constant::new("hipDeviceAttributePersistingL2CacheMaxSize", &[0b111111111111], &[70]),
+        convert::Constant::new("hipDeviceAttributeAccessPolicyMaxWindowSize", &[0b111111111111], &[1]),
+        convert::Constant::new("hipDeviceAttributeGlobalL1CacheSupported", &[0b111111111111], &[14]),
+        convert::Constant::new("hipDeviceAttributeLocalL1CacheSupported", &[0b111111111111], &[20]),
+        convert::Constant::new("hipDeviceAttributeMaxPitch", &[0b111111111111], &[58]),
+        convert::Constant::new("hipDeviceAttributeEccEnabled", &[0b111111111111], &[0]),
+        convert::Constant::new("hipDeviceAttributeIntegrated", &[0b111111111111], &[16]),
+        convert::Constant::new("hipDeviceAttributeUnifiedAddressing", &[0b111111111111], &[85]),
+        convert::Constant::new("hipDeviceAttributeCanMapHostMemory", &[0b111111111111], &[3]),
+        convert::Constant::new("hipDeviceAttributeHostRegisterSupported", &[0b111111111100], &[90]),
+        convert::Constant::new("hipDeviceAttributeCanUseHostPointerForRegisteredMem", &[0b111111111111], &[4]),
+        convert::Constant::new("hipDeviceAttributeHostNativeAtomicSupported", &[0b111111111111], &[15]),
+        convert::Constant::new("hipDeviceAttributeManagedMemory", &[0b111111111111], &[24]),
+        convert::Constant::new("hipDeviceAttributeConcurrentManagedAccess", &[0b111111111111], &[9]),
+        convert::Constant::new("hipDeviceAttributeDirectManagedMemAccessFromHost", &[0b111111111111], &[13]),
+        convert::Constant::new("hipDeviceAttributePageableMemoryAccess", &[0b111111111111], &[65]),
+        convert::Constant::new("hipDeviceAttributePageableMemoryAccessUsesHostPageTables", &[0b111111111111], &[66]),
+        convert::Constant::new("hipDeviceAttributeMemoryPoolsSupported", &[0b111111111111], &[88]),
+        convert::Constant::new("hipDeviceAttributeMemoryPoolSupportedHandleTypes", &[0b111111111000], &[91]),
+        convert::Constant::new("hipDeviceAttributeVirtualMemoryManagementSupported", &[0b111111111110], &[89]),
+        convert::Constant::new("hipDeviceAttributeConcurrentKernels", &[0b111111111111], &[8]),
+        convert::Constant::new("hipDeviceAttributeDeviceOverlap", &[0b111111111111], &[12]),
+        convert::Constant::new("hipDeviceAttributeAsyncEngineCount", &[0b111111111111], &[2]),
+        convert::Constant::new("hipDeviceAttributeStreamPrioritiesSupported", &[0b111111111111], &[78]),
+        convert::Constant::new("hipDeviceAttributeComputePreemptionSupported", &[0b111111111111], &[7]),
+        convert::Constant::new("hipDeviceAttributeKernelExecTimeout", &[0b111111111111], &[18]),
+        convert::Constant::new("hipDeviceAttributeCooperativeLaunch", &[0b111111111111], &[10]),
+        convert::Constant::new("hipDeviceAttributeCooperativeMultiDeviceLaunch", &[0b111111111111], &[11]),
+        convert::Constant::new("hipDeviceAttributePciDomainID", &[0b111111111111], &[69]),
+        convert::Constant::new("hipDeviceAttributePciBusId", &[0b111111111111], &[67]),
+        convert::Constant::new("hipDeviceAttributePciDeviceId", &[0b111111111111], &[68]),
+        convert::Constant::new("hipDeviceAttributeIsMultiGpuBoard", &[0b111111111111], &[17]),
+        convert::Constant::new("hipDeviceAttributeMultiGpuBoardGroupID", &[0b111111111111], &[62]),
+        convert::Constant::new("hipDeviceAttributeHostNumaId", &[0b111000000000], &[92]),
+        convert::Constant::new("hipDeviceAttributeTccDriver", &[0b111111111111], &[80]),
+        convert::Constant::new("hipDeviceAttributeTextureAlignment", &[0b111111111111], &[81]),
+        convert::Constant::new("hipDeviceAttributeTexturePitchAlignment", &[0b111111111111], &[82]),
+        convert::Constant::new("hipDeviceAttributeSurfaceAlignment", &[0b111111111111], &[79]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture1DWidth", &[0b111111111111], &[39]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture1DLinear", &[0b111111111111], &[41]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture1DMipmap", &[0b111111111111], &[42]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture2DWidth", &[0b111111111111], &[43]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture2DHeight", &[0b111111111111], &[44]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture3DWidth", &[0b111111111111], &[49]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture3DHeight", &[0b111111111111], &[50]),
+        convert::Constant::new("hipDeviceAttributeMaxTexture3DDepth", &[0b111111111111], &[51]),
+        convert::Constant::new("hipDeviceAttributeMaxTextureCubemap", &[0b111111111111], &[53]),
+        convert::Constant::new("hipDeviceAttributeMaxSurface1D", &[0b111111111111], &[32]),
+        convert::Constant::new("hipDeviceAttributeMaxSurfaceCubemap", &[0b111111111111], &[37]),
+        convert::Constant::new("hipDeviceAttributeTotalGlobalMem", &[0b111111111111], &[84]),
+        convert::Constant::new("hipDeviceAttributeSharedMemPerMultiprocessor", &[0b111111111111], &[76]),
+        convert::Constant::new("hipDeviceAttributeLuidDeviceNodeMask", &[0b111111111111], &[22]),
+        convert::Constant::new("hipDeviceAttributeClockInstructionRate", &[0b111111111111], &[10000]),
+        convert::Constant::new("hipDeviceAttributeWallClockRate", &[0b111111111110], &[10017]),
+        convert::Constant::new("hipDeviceAttributeCooperativeMultiDeviceUnmatchedFunc", &[0b111111111111], &[10007]),
+        convert::Constant::new("hipDeviceAttributeCooperativeMultiDeviceUnmatchedGridDim", &[0b111111111111], &[10008]),
+        convert::Constant::new("hipDeviceAttributeCooperativeMultiDeviceUnmatchedBlockDim", &[0b111111111111], &[10009]),
+        convert::Constant::new("hipDeviceAttributeCooperativeMultiDeviceUnmatchedSharedMem", &[0b111111111111], &[10010]),
+        convert::Constant::new("hipDeviceAttributeIsLargeBar", &[0b111111111111], &[10011]),
+        convert::Constant::new("hipDeviceAttributeAsicRevision", &[0b111111111111], &[10012]),
+        convert::Constant::new("hipDeviceAttributeCanUseStreamWaitValue", &[0b111111111111], &[10013]),
+        convert::Constant::new("hipDeviceAttributeImageSupport", &[0b111111111111], &[10014]),
+        convert::Constant::new("hipDeviceAttributePhysicalMultiProcessorCount", &[0b111111111111], &[10015]),
+        convert::Constant::new("hipDeviceAttributeFineGrainSupport", &[0b111111111111], &[10016]),
+        convert::Constant::new("hipDeviceAttributeNumberOfXccs", &[0b111110000000], &[10018]),
+        convert::Constant::new("hipDeviceAttributeMaxAvailableVgprsPerThread", &[0b111100000000], &[10019]),
+        convert::Constant::new("hipDeviceAttributePciChipId", &[0b111100000000, 0b10000000], &[10020, 10019]),
+        convert::Constant::new("DeviceAttribute::MaxTexture1dLayeredWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture1dLayeredLayers", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dLayeredWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dLayeredHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dLayeredLayers", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dLinearWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dLinearHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dLinearPitch", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dMipmappedWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dMipmappedHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dGatherWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture2dGatherHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture3dAlternateWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture3dAlternateHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTexture3dAlternateDepth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTextureCubemapLayeredWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxTextureCubemapLayeredLayers", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface2dWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface2dHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface3dWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface3dHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface3dDepth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface1dLayeredWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface1dLayeredLayers", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface2dLayeredWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface2dLayeredHeight", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurface2dLayeredLayers", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurfaceCubemapLayeredWidth", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxSurfaceCubemapLayeredLayers", &[], &[]),
+        convert::Constant::new("DeviceAttribute::CanUseStreamMemoryOperationsV1", &[], &[]),
+        convert::Constant::new("DeviceAttribute::CanUse64BitStreamMemoryOperationsV1", &[], &[]),
+        convert::Constant::new("DeviceAttribute::CanUseStreamWaitValueNorV1", &[], &[]),
+        convert::Constant::new("DeviceAttribute::CanUse64BitStreamMemoryOperations", &[], &[]),
+        convert::Constant::new("DeviceAttribute::CanUseStreamWaitValueNor", &[], &[]),
+        convert::Constant::new("DeviceAttribute::CanFlushRemoteWrites", &[], &[]),
+        convert::Constant::new("DeviceAttribute::AtomicReductionSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HandleTypePosixFileDescriptorSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HandleTypeWin32HandleSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HandleTypeWin32KmtHandleSupported", &[], &[]),
+        convert::Constant::new("hipDeviceAttributeHandleTypeFabricSupported", &[0b110000000000], &[95]),
+        convert::Constant::new("DeviceAttribute::GenericCompressionSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::SparseArraySupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::DeferredMappingArraySupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::ReadOnlyHostRegisterSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::TimelineSemaphoreInteropSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::GpuDirectRdmaSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::GpuDirectRdmaWithVirtualMemorySupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::GpuDirectRdmaWithLocalizedMemorySupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::GpuDirectRdmaFlushWritesOptions", &[], &[]),
+        convert::Constant::new("DeviceAttribute::GpuDirectRdmaWritesOrdering", &[], &[]),
+        convert::Constant::new("DeviceAttribute::ClusterLaunch", &[], &[]),
+        convert::Constant::new("hipDeviceAttributeDmaBufSupported", &[0b110000000000], &[93]),
+        convert::Constant::new("DeviceAttribute::DmaBufMmapSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HostAllocDmaBufSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::IpcEventSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MemorySyncDomainCount", &[], &[]),
+        convert::Constant::new("DeviceAttribute::TensorMapAccessSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::TensorMapLargeTensorMinSize", &[], &[]),
+        convert::Constant::new("DeviceAttribute::UnifiedFunctionPointers", &[], &[]),
+        convert::Constant::new("DeviceAttribute::NumaConfig", &[], &[]),
+        convert::Constant::new("DeviceAttribute::NumaId", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MulticastSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MpsEnabled", &[], &[]),
+        convert::Constant::new("DeviceAttribute::D3d12CigSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::D3d12CigStreamsSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::VulkanCigSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::VulkanCigStreamsSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::DecompressAlgorithmMask", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxDecompressLength", &[], &[]),
+        convert::Constant::new("DeviceAttribute::PciProductAndVendorId", &[], &[]),
+        convert::Constant::new("DeviceAttribute::PciSubsystemAndVendorId", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HostMemoryPoolsSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HostVirtualMemoryManagementSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HostNumaMemoryPoolsSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HostNumaVirtualMemoryManagementSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::HostNumaMultinodeIpcSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::OnlyPartialHostNativeAtomicSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::LocalityDomainCount", &[], &[]),
+        convert::Constant::new("DeviceAttribute::LocalityDomainMultiprocessorCount", &[], &[]),
+        convert::Constant::new("DeviceAttribute::MaxOversizedSharedMemoryPerBlock", &[], &[]),
+        convert::Constant::new("DeviceAttribute::LogicalEndpointUnicastSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::LogicalEndpointMulticastSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::LogicalEndpointCountedOperationsSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::LogicalEndpointUnicastAccessOnOwnerDeviceSupported", &[], &[]),
+        convert::Constant::new("DeviceAttribute::LogicalEndpointSupportedHandleTypes", &[], &[]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static ATTACHMENT: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "Attachment",
+    constants: &[
+        convert::Constant::new("hipMemAttachGlobal", &[0b111111111111], &[1]),
+        convert::Constant::new("hipMemAttachHost", &[0b111111111111], &[2]),
+        convert::Constant::new("hipMemAttachSingle", &[0b111111111111], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static COMPUTE_MODE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ComputeMode",
+    constants: &[
+        convert::Constant::new("hipComputeModeDefault", &[0b111111111111], &[0]),
+        convert::Constant::new("hipComputeModeProhibited", &[0b111111111111], &[2]),
+        convert::Constant::new("hipComputeModeExclusiveProcess", &[0b111111111111], &[3]),
+        convert::Constant::new("hipComputeModeExclusive", &[0b111111111111], &[1]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static CACHE_PREFERENCE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "CachePreference",
+    constants: &[
+        convert::Constant::new("hipFuncCachePreferNone", &[0b111111111111], &[0]),
+        convert::Constant::new("hipFuncCachePreferShared", &[0b111111111111], &[1]),
+        convert::Constant::new("hipFuncCachePreferL1", &[0b111111111111], &[2]),
+        convert::Constant::new("hipFuncCachePreferEqual", &[0b111111111111], &[3]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static NODE_KIND: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "NodeKind",
+    constants: &[
+        convert::Constant::new("hipGraphNodeTypeKernel", &[0b111111111110, 0b1], &[0, 1]),
+        convert::Constant::new("hipGraphNodeTypeMemcpy1D", &[0b1, 0b111111111110], &[9, 1]),
+        convert::Constant::new("hipGraphNodeTypeMemset", &[0b111111111110, 0b1], &[2, 3]),
+        convert::Constant::new("hipGraphNodeTypeHost", &[0b111111111110, 0b1], &[3, 4]),
+        convert::Constant::new("hipGraphNodeTypeGraph", &[0b111111111110, 0b1], &[4, 5]),
+        convert::Constant::new("hipGraphNodeTypeEmpty", &[0b111111111110, 0b1], &[5, 6]),
+        convert::Constant::new("hipGraphNodeTypeEventRecord", &[0b111111111110, 0b1], &[7, 8]),
+        convert::Constant::new("hipGraphNodeTypeWaitEvent", &[0b111111111110, 0b1], &[6, 7]),
+        convert::Constant::new("hipGraphNodeTypeExtSemaphoreSignal", &[0b111111111110], &[8]),
+        convert::Constant::new("hipGraphNodeTypeExtSemaphoreWait", &[0b111111111110], &[9]),
+        convert::Constant::new("hipGraphNodeTypeMemAlloc", &[0b111111111110], &[10]),
+        convert::Constant::new("hipGraphNodeTypeMemFree", &[0b111111111110], &[11]),
+        convert::Constant::new("hipGraphNodeTypeBatchMemOp", &[0b111111000000], &[14]),
+        convert::Constant::new("NodeKind::Conditional", &[], &[]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static CAPTURE_STATUS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "CaptureStatus",
+    constants: &[
+        convert::Constant::new("hipStreamCaptureStatusNone", &[0b111111111111], &[0]),
+        convert::Constant::new("hipStreamCaptureStatusActive", &[0b111111111111], &[1]),
+        convert::Constant::new("hipStreamCaptureStatusInvalidated", &[0b111111111111], &[2]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static CAPTURE_MODE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "CaptureMode",
+    constants: &[
+        convert::Constant::new("hipStreamCaptureModeGlobal", &[0b111111111111], &[0]),
+        convert::Constant::new("hipStreamCaptureModeThreadLocal", &[0b111111111111], &[1]),
+        convert::Constant::new("hipStreamCaptureModeRelaxed", &[0b111111111111], &[2]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static GRAPH_MEMORY: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "GraphMemory",
+    constants: &[
+        convert::Constant::new("hipGraphMemAttrUsedMemCurrent", &[0b111111111110], &[0]),
+        convert::Constant::new("hipGraphMemAttrUsedMemHigh", &[0b111111111110], &[1]),
+        convert::Constant::new("hipGraphMemAttrReservedMemCurrent", &[0b111111111110], &[2]),
+        convert::Constant::new("hipGraphMemAttrReservedMemHigh", &[0b111111111110], &[3]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static LINKER_INPUT: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "LinkerInput",
+    constants: &[
+        convert::Constant::new("LinkerInput::Cubin", &[], &[]),
+        convert::Constant::new("LinkerInput::Ptx", &[], &[]),
+        convert::Constant::new("LinkerInput::Fatbin", &[], &[]),
+        convert::Constant::new("LinkerInput::Object", &[], &[]),
+        convert::Constant::new("LinkerInput::Archive", &[], &[]),
+        convert::Constant::new("hipJitInputSpirv", &[0b111111000000], &[103]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static LIMIT: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "Limit",
+    constants: &[
+        convert::Constant::new("hipLimitStackSize", &[0b111111111110], &[0]),
+        convert::Constant::new("hipLimitPrintfFifoSize", &[0b111111111111], &[1]),
+        convert::Constant::new("hipLimitMallocHeapSize", &[0b111111111111], &[2]),
+        convert::Constant::new("Limit::DeviceRuntimeSyncDepth", &[], &[]),
+        convert::Constant::new("Limit::DeviceRuntimePendingLaunchCount", &[], &[]),
+        convert::Constant::new("Limit::MaxL2FetchGranularity", &[], &[]),
+        convert::Constant::new("Limit::PersistingL2CacheSize", &[], &[]),
+        convert::Constant::new("Limit::PerBlockMemorySize", &[], &[]),
+        convert::Constant::new("hipExtLimitScratchMin", &[0b111110000000], &[4096]),
+        convert::Constant::new("hipExtLimitScratchMax", &[0b111110000000], &[4097]),
+        convert::Constant::new("hipExtLimitScratchCurrent", &[0b111110000000], &[4098]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static BANK_SIZE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "BankSize",
+    constants: &[
+        convert::Constant::new("hipSharedMemBankSizeDefault", &[0b111111111111], &[0]),
+        convert::Constant::new("hipSharedMemBankSizeFourByte", &[0b111111111111], &[1]),
+        convert::Constant::new("hipSharedMemBankSizeEightByte", &[0b111111111111], &[2]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static DEVICE_MEMORY: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "DeviceMemory",
+    constants: &[
+        convert::Constant::new("hipDeviceMallocFinegrained", &[0b111111111111], &[1]),
+        convert::Constant::new("hipDeviceMallocUncached", &[0b111111111110], &[3]),
+        convert::Constant::new("hipDeviceMallocContiguous", &[0b111111110000], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static MEMORY_TYPE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "MemoryType",
+    constants: &[
+        convert::Constant::new("hipMemoryTypeDevice", &[0b111111111100, 0b11], &[2, 1]),
+        convert::Constant::new("hipMemoryTypeHost", &[0b111111111100, 0b11], &[1, 0]),
+        convert::Constant::new("hipMemoryTypeManaged", &[0b111111111100, 0b10], &[3, 4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static RANGE_ATTRIBUTE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "RangeAttribute",
+    constants: &[
+        convert::Constant::new("hipMemRangeAttributeReadMostly", &[0b111111111111], &[1]),
+        convert::Constant::new("hipMemRangeAttributePreferredLocation", &[0b111111111111], &[2]),
+        convert::Constant::new("hipMemRangeAttributeAccessedBy", &[0b111111111111], &[3]),
+        convert::Constant::new("hipMemRangeAttributeLastPrefetchLocation", &[0b111111111111], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static MEMORY_ACCESS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "MemoryAccess",
+    constants: &[
+        convert::Constant::new("hipMemAccessFlagsProtNone", &[0b111111111111], &[0]),
+        convert::Constant::new("hipMemAccessFlagsProtRead", &[0b111111111111], &[1]),
+        convert::Constant::new("hipMemAccessFlagsProtReadWrite", &[0b111111111111], &[3]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static SHARE_AS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ShareAs",
+    constants: &[
+        convert::Constant::new("hipMemHandleTypeNone", &[0b111111111111], &[0]),
+        convert::Constant::new("hipMemHandleTypePosixFileDescriptor", &[0b111111111111], &[1]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static POOL_REUSE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "PoolReuse",
+    constants: &[
+        convert::Constant::new("hipMemPoolReuseFollowEventDependencies", &[0b111111111111], &[1]),
+        convert::Constant::new("hipMemPoolReuseAllowOpportunistic", &[0b111111111111], &[2]),
+        convert::Constant::new("hipMemPoolReuseAllowInternalDependencies", &[0b111111111111], &[3]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static EXTERNAL_MEMORY_KIND: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ExternalMemoryKind",
+    constants: &[
+        convert::Constant::new("hipExternalMemoryHandleTypeOpaqueFd", &[0b111111111111], &[1]),
+        convert::Constant::new("hipExternalMemoryHandleTypeOpaqueWin32", &[0b111111111111], &[2]),
+        convert::Constant::new("hipExternalMemoryHandleTypeD3D12Heap", &[0b111111111111], &[4]),
+        convert::Constant::new("hipExternalMemoryHandleTypeD3D12Resource", &[0b111111111111], &[5]),
+        convert::Constant::new("hipExternalMemoryHandleTypeD3D11Resource", &[0b111111111111], &[6]),
+        convert::Constant::new("ExternalMemoryKind::DmaBufFd", &[], &[]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static EXTERNAL_SEMAPHORE_KIND: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ExternalSemaphoreKind",
+    constants: &[
+        convert::Constant::new("hipExternalSemaphoreHandleTypeOpaqueFd", &[0b111111111111], &[1]),
+        convert::Constant::new("hipExternalSemaphoreHandleTypeOpaqueWin32", &[0b111111111111], &[2]),
+        convert::Constant::new("hipExternalSemaphoreHandleTypeD3D12Fence", &[0b111111111111], &[4]),
+        convert::Constant::new("hipExternalSemaphoreHandleTypeD3D11Fence", &[0b111111111100], &[5]),
+        convert::Constant::new("hipExternalSemaphoreHandleTypeTimelineSemaphoreFd", &[0b111111111100], &[9]),
+        convert::Constant::new("hipExternalSemaphoreHandleTypeTimelineSemaphoreWin32", &[0b111111111100], &[10]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static COMPARISON: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "Comparison",
+    constants: &[
+        convert::Constant::new("hipStreamWaitValueGte", &[0b111111111111], &[0]),
+        convert::Constant::new("hipStreamWaitValueEq", &[0b111111111111], &[1]),
+        convert::Constant::new("hipStreamWaitValueAnd", &[0b111111111111], &[2]),
+        convert::Constant::new("hipStreamWaitValueNor", &[0b111111111111], &[3]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static WAIT_POLICY: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "WaitPolicy",
+    constants: &[
+        convert::Constant::new("hipSyncPolicyAuto", &[0b111100000000], &[1]),
+        convert::Constant::new("hipSyncPolicySpin", &[0b111100000000], &[2]),
+        convert::Constant::new("hipSyncPolicyYield", &[0b111100000000], &[3]),
+        convert::Constant::new("hipSyncPolicyBlockingSync", &[0b111100000000], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static ADDRESS_MODE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "AddressMode",
+    constants: &[
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_WRAP", &[0b111111111111], &[0]),
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_CLAMP", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_MIRROR", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_TR_ADDRESS_MODE_BORDER", &[0b111111111111], &[3]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static FILTER_MODE: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "FilterMode",
+    constants: &[
+        convert::Constant::new("HIP_TR_FILTER_MODE_POINT", &[0b111111111111], &[0]),
+        convert::Constant::new("HIP_TR_FILTER_MODE_LINEAR", &[0b111111111111], &[1]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static TEXEL_KIND: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "TexelKind",
+    constants: &[
+        convert::Constant::new("HIP_RESOURCE_TYPE_ARRAY", &[0b111111111111], &[0]),
+        convert::Constant::new("HIP_RESOURCE_TYPE_MIPMAPPED_ARRAY", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_RESOURCE_TYPE_LINEAR", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_RESOURCE_TYPE_PITCH2D", &[0b111111111111], &[3]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static VIEW_FORMAT: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ViewFormat",
+    constants: &[
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_NONE", &[0b111111111111], &[0]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X8", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X8", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X8", &[0b111111111111], &[3]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X16", &[0b111111111111], &[7]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X16", &[0b111111111111], &[8]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X16", &[0b111111111111], &[9]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_1X32", &[0b111111111111], &[13]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_2X32", &[0b111111111111], &[14]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UINT_4X32", &[0b111111111111], &[15]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X8", &[0b111111111111], &[4]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X8", &[0b111111111111], &[5]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X8", &[0b111111111111], &[6]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X16", &[0b111111111111], &[10]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X16", &[0b111111111111], &[11]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X16", &[0b111111111111], &[12]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_1X32", &[0b111111111111], &[16]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_2X32", &[0b111111111111], &[17]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SINT_4X32", &[0b111111111111], &[18]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_1X16", &[0b111111111111], &[19]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_2X16", &[0b111111111111], &[20]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_4X16", &[0b111111111111], &[21]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_1X32", &[0b111111111111], &[22]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_2X32", &[0b111111111111], &[23]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_FLOAT_4X32", &[0b111111111111], &[24]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC1", &[0b111111111111], &[25]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC2", &[0b111111111111], &[26]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC3", &[0b111111111111], &[27]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC4", &[0b111111111111], &[28]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SIGNED_BC4", &[0b111111111111], &[29]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC5", &[0b111111111111], &[30]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SIGNED_BC5", &[0b111111111111], &[31]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC6H", &[0b111111111111], &[32]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_SIGNED_BC6H", &[0b111111111111], &[33]),
+        convert::Constant::new("HIP_RES_VIEW_FORMAT_UNSIGNED_BC7", &[0b111111111111], &[34]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static ARRAY_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ArrayFlags",
+    constants: &[
+        convert::Constant::new("hipArrayLayered", &[0b111111111111], &[1]),
+        convert::Constant::new("hipArrayCubemap", &[0b111111111111], &[4]),
+        convert::Constant::new("hipArraySurfaceLoadStore", &[0b111111111111], &[2]),
+        convert::Constant::new("hipArrayTextureGather", &[0b111111111111], &[8]),
+        convert::Constant::new("ArrayFlags::SPARSE", &[], &[]),
+        convert::Constant::new("ArrayFlags::DEFERRED_MAPPING", &[], &[]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static DEVICE_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "DeviceFlags",
+    constants: &[
+        convert::Constant::new("hipDeviceScheduleSpin", &[0b111111111111], &[1]),
+        convert::Constant::new("hipDeviceScheduleYield", &[0b111111111111], &[2]),
+        convert::Constant::new("hipDeviceScheduleBlockingSync", &[0b111111111111], &[4]),
+        convert::Constant::new("hipDeviceMapHost", &[0b111111111111], &[8]),
+        convert::Constant::new("hipDeviceLmemResizeToMax", &[0b111111111110, 0b1], &[16, 22]),
+        convert::Constant::new("DeviceFlags::COREDUMP", &[], &[]),
+        convert::Constant::new("DeviceFlags::USER_COREDUMP", &[], &[]),
+        convert::Constant::new("DeviceFlags::SYNC_MEMORY_OPERATIONS", &[], &[]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static DOT_DETAILS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "DotDetails",
+    constants: &[
+        convert::Constant::new("hipGraphDebugDotFlagsMemcpyNodeParams", &[0b111111111110], &[8]),
+        convert::Constant::new("hipGraphDebugDotFlagsMemsetNodeParams", &[0b111111111110], &[16]),
+        convert::Constant::new("hipGraphDebugDotFlagsHostNodeParams", &[0b111111111110], &[32]),
+        convert::Constant::new("hipGraphDebugDotFlagsEventNodeParams", &[0b111111111110], &[64]),
+        convert::Constant::new("hipGraphDebugDotFlagsHandles", &[0b111111111110], &[1024]),
+        convert::Constant::new("DotDetails::KERNELS", &[], &[]),
+        convert::Constant::new("DotDetails::KERNEL_ATTRIBUTES", &[], &[]),
+        convert::Constant::new("DotDetails::VERBOSE", &[], &[]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static INSTANTIATE_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "InstantiateFlags",
+    constants: &[
+        convert::Constant::new("hipGraphInstantiateFlagAutoFreeOnLaunch", &[0b111111111111], &[1]),
+        convert::Constant::new("hipGraphInstantiateFlagUseNodePriority", &[0b111111111110], &[8]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static SPLIT_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "SplitFlags",
+    constants: &[
+        convert::Constant::new("hipDevSmResourceSplitIgnoreSmCoscheduling", &[0b110000000000], &[1]),
+        convert::Constant::new("hipDevSmResourceSplitMaxPotentialClusterSize", &[0b110000000000], &[2]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static HOST_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "HostFlags",
+    constants: &[
+        convert::Constant::new("hipHostMallocPortable", &[0b111111111111], &[1]),
+        convert::Constant::new("hipHostMallocMapped", &[0b111111111111], &[2]),
+        convert::Constant::new("hipHostMallocWriteCombined", &[0b111111111111], &[4]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static EXTERNAL_MEMORY_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "ExternalMemoryFlags",
+    constants: &[
+        convert::Constant::new("hipExternalMemoryDedicated", &[0b111111111110], &[1]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static SAMPLER_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "SamplerFlags",
+    constants: &[
+        convert::Constant::new("HIP_TRSF_READ_AS_INTEGER", &[0b111111111111], &[1]),
+        convert::Constant::new("HIP_TRSF_NORMALIZED_COORDINATES", &[0b111111111111], &[2]),
+        convert::Constant::new("HIP_TRSF_SRGB", &[0b111111111111], &[16]),
+        convert::Constant::new("SamplerFlags::DISABLE_TRILINEAR_OPTIMIZATION", &[], &[]),
+        convert::Constant::new("SamplerFlags::SEAMLESS_CUBEMAP", &[], &[]),
+    ],
+};

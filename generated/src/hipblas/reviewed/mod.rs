@@ -16,6 +16,7 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
+
 #[allow(dead_code)]
 pub(super) static OPERATION: convert::Table = convert::Table {
     library: &sys::LIBRARY,
@@ -25,6 +26,7 @@ pub(super) static OPERATION: convert::Table = convert::Table {
         convert::Constant::new("HIPBLAS_OP_T", &[0b11], &[112]),
     ],
 };
+
 #[allow(dead_code)]
 pub(super) static POINTER_MODE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
@@ -34,6 +36,7 @@ pub(super) static POINTER_MODE: convert::Table = convert::Table {
         convert::Constant::new("HIPBLAS_POINTER_MODE_DEVICE", &[0b11], &[1]),
     ],
 };
+
 #[allow(dead_code)]
 pub(super) static DATA_TYPE: convert::Table = convert::Table {
     library: &sys::LIBRARY,

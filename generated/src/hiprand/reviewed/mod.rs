@@ -16,6 +16,7 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
+
 #[allow(dead_code)]
 pub(super) static ALGORITHM: convert::Table = convert::Table {
     library: &sys::LIBRARY,

@@ -18,25 +18,14 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
+
 #[allow(dead_code)]
 pub(super) static LINKER_INPUT: convert::Table = convert::Table {
     library: &sys::LIBRARY,
     name: "LinkerInput",
     constants: &[
-        convert::Constant::new(
-            "HIPRTC_JIT_INPUT_LLVM_BITCODE",
-            &[0b111111111110],
-            &[100],
-        ),
-        convert::Constant::new(
-            "HIPRTC_JIT_INPUT_LLVM_BUNDLED_BITCODE",
-            &[0b111111111110],
-            &[101],
-        ),
-        convert::Constant::new(
-            "HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE",
-            &[0b111111111110],
-            &[102],
-        ),
+        convert::Constant::new("HIPRTC_JIT_INPUT_LLVM_BITCODE", &[0b111111111110], &[100]),
+        convert::Constant::new("HIPRTC_JIT_INPUT_LLVM_BUNDLED_BITCODE", &[0b111111111110], &[101]),
+        convert::Constant::new("HIPRTC_JIT_INPUT_LLVM_ARCHIVES_OF_BUNDLED_BITCODE", &[0b111111111110], &[102]),
     ],
 };

@@ -18,19 +18,6 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
-#[allow(dead_code)]
-pub(super) static INSTALL_FLAGS: convert::Table = convert::Table {
-    library: &sys::LIBRARY,
-    name: "InstallFlags",
-    constants: &[
-        convert::Constant::new(
-            "NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE",
-            &[0b100000],
-            &[1],
-        ),
-        convert::Constant::new("NVRTC_INSTALL_HEADERS_NO_WAIT", &[0b100000], &[2]),
-    ],
-};
 #[track_caller]
 #[inline]
 pub(super) fn bundled_headers_from_nvrtc_bundled_headers_info(
@@ -46,3 +33,13 @@ pub(super) fn bundled_headers_from_nvrtc_bundled_headers_info(
     };
     Ok(value)
 }
+
+#[allow(dead_code)]
+pub(super) static INSTALL_FLAGS: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "InstallFlags",
+    constants: &[
+        convert::Constant::new("NVRTC_INSTALL_HEADERS_FORCE_OVERWRITE", &[0b100000], &[1]),
+        convert::Constant::new("NVRTC_INSTALL_HEADERS_NO_WAIT", &[0b100000], &[2]),
+    ],
+};

@@ -16,6 +16,23 @@ use core::time::Duration;
 use gpubind_support::{
     AtHome as _, Dim3, Error, ErrorKind, Handle as _, Queue as _, Result, convert,
 };
+#[track_caller]
+#[inline]
+pub(super) fn raw_id_from_nccl_unique_id(raw: sys::ncclUniqueId) -> Result<RawId> {
+    let value = RawId {
+        bytes: convert::bytes(raw.internal),
+    };
+    Ok(value)
+}
+
+#[track_caller]
+#[inline]
+pub(super) fn raw_id_to_nccl_unique_id(value: &RawId) -> Result<sys::ncclUniqueId> {
+    let mut raw = sys::ncclUniqueId::default();
+    raw.internal = convert::bytes(value.bytes);
+    Ok(raw)
+}
+
 #[allow(dead_code)]
 pub(super) static REDUCTION: convert::Table = convert::Table {
     library: &sys::LIBRARY,
@@ -28,6 +45,7 @@ pub(super) static REDUCTION: convert::Table = convert::Table {
         convert::Constant::new("ncclAvg", &[0b11], &[4]),
     ],
 };
+
 #[allow(dead_code)]
 pub(super) static DATA_TYPE: convert::Table = convert::Table {
     library: &sys::LIBRARY,
@@ -45,19 +63,3 @@ pub(super) static DATA_TYPE: convert::Table = convert::Table {
         convert::Constant::new("ncclBfloat16", &[0b11], &[9]),
     ],
 };
-#[track_caller]
-#[inline]
-pub(super) fn raw_id_from_nccl_unique_id(raw: sys::ncclUniqueId) -> Result<RawId> {
-    let value = RawId {
-        bytes: convert::bytes(raw.internal),
-    };
-    Ok(value)
-}
-
-#[track_caller]
-#[inline]
-pub(super) fn raw_id_to_nccl_unique_id(value: &RawId) -> Result<sys::ncclUniqueId> {
-    let mut raw = sys::ncclUniqueId::default();
-    raw.internal = convert::bytes(value.bytes);
-    Ok(raw)
-}
