@@ -62,6 +62,7 @@ impl Slot for BlockCache {
         !lock(&self.0).list.is_empty()
     }
 
+    #[expect(clippy::manual_try_fold, reason = "the rest are freed after an error too")]
     unsafe fn free(&mut self, driver: &'static dyn Driver) -> Result<()> {
         // SAFETY: each block is an allocation of the current device, which has no work left.
         lock(&self.0).list.drain(..).fold(Ok(()), |all, block| all.and(unsafe { driver.free(block.address) }))
