@@ -66,7 +66,8 @@ fn both_crates_work_from_a_git_url() -> Outcome {
 fn the_repository_holds_no_symbolic_link() -> Outcome {
     let project = Project::new()?;
     publish(&project.path("git"))?;
-    let files = stdout_of(Command::new("git").arg("--git-dir").arg(project.path("git")).args(["ls-files", "--stage"]))?;
+    let files =
+        stdout_of(Command::new("git").current_dir(project.path("git")).args(["--git-dir=.", "ls-files", "--stage"]))?;
     assert!(files.contains("\truntime/LICENSE-MIT\n"), "{files}");
     assert_eq!(Vec::from_iter(files.lines().filter(|line| line.starts_with("120000"))), [""; 0]);
     for (package, licence) in ["runtime", "runtime/support"].iter().flat_map(|it| [(it, "APACHE"), (it, "MIT")]) {

@@ -63,7 +63,7 @@ fn a_damaged_or_newer_lock_is_named() -> Outcome {
         (lock.replace("format = 1", "format = 2"), "this lock has format 2, but this generator reads format 1"),
         (lock.replace("[reviewed]", "<<<<<<< HEAD\n[reviewed]"), "reviewed.lock:6:"),
         (lock.replace("\"1.0\"", "1"), "expected a release"),
-        (lock[..lock.len() - 6].to_owned(), "reviewed.lock:6:"),
+        (lock[..lock.len() - 6].to_owned(), "reviewed.lock:7:"),
         (String::new(), "the key `format` is missing"),
     ] {
         project.write(path, damaged)?;
