@@ -6,18 +6,18 @@ use crate::memory::{Span, check_lengths};
 use crate::{AsView, AsViewMut, Device, Error, ErrorKind, Result, Use};
 
 /// The device address, the size in bytes and the number of elements of some memory, and the use that is made of it.
-type Memory<'a> = ((usize, usize, usize), [Use<'a>; 1]);
+pub type Parts<'a> = ((usize, usize, usize), [Use<'a>; 1]);
 
 /// Takes apart memory that a call on `device` reads.
 #[track_caller]
-pub fn read<'a, T: Pod>(device: &Device, memory: &'a impl AsView<T>) -> Result<Memory<'a>> {
+pub fn read<'a, T: Pod>(device: &Device, memory: &'a impl AsView<T>) -> Result<Parts<'a>> {
     let view = memory.as_view();
     parts(device, view.span(), view.len(), false)
 }
 
 /// Takes apart memory that a call on `device` writes.
 #[track_caller]
-pub fn write<'a, T: Pod>(device: &Device, memory: &'a mut impl AsViewMut<T>) -> Result<Memory<'a>> {
+pub fn write<'a, T: Pod>(device: &Device, memory: &'a mut impl AsViewMut<T>) -> Result<Parts<'a>> {
     let view = memory.as_view_mut();
     parts(device, view.span(), view.len(), true)
 }
@@ -36,7 +36,7 @@ pub fn write_one<'a, T: Pod>(device: &Device, memory: &'a mut impl AsViewMut<T>)
 
 #[inline]
 #[track_caller]
-fn one(((address, _, len), uses): Memory<'_>) -> Result<((usize,), [Use<'_>; 1])> {
+fn one(((address, _, len), uses): Parts<'_>) -> Result<((usize,), [Use<'_>; 1])> {
     check_lengths(1, len)?;
     Ok(((address,), uses))
 }
@@ -56,7 +56,7 @@ pub fn locate<'a, T: Pod>(device: &Device, memory: &'a impl AsView<T>) -> Result
 
 #[inline]
 #[track_caller]
-fn parts<'a>(device: &Device, span: Span<'a>, len: usize, write: bool) -> Result<Memory<'a>> {
+fn parts<'a>(device: &Device, span: Span<'a>, len: usize, write: bool) -> Result<Parts<'a>> {
     let used = span.addressed(write);
     used.check(device)?;
     Ok(((span.address(), span.bytes, len), [used]))
