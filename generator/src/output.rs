@@ -128,7 +128,10 @@ pub fn apply(changes: &[Change]) -> Result<(), Diagnostic> {
     }
     for (path, file) in staged {
         match file {
-            Some(file) => std::fs::rename(&file, path).map_err(|cause| Diagnostic::io("write", path, cause))?,
+            Some(mut file) => {
+                std::fs::rename(&file, path).map_err(|cause| Diagnostic::io("write", path, cause))?;
+                file.disable_cleanup(true);
+            }
             None => {
                 std::fs::remove_file(path).map_err(|cause| Diagnostic::io("remove", path, cause))?;
                 // This stops at the first folder that holds anything else.
@@ -141,9 +144,9 @@ pub fn apply(changes: &[Change]) -> Result<(), Diagnostic> {
 
 fn stage(path: &Path, text: &str) -> io::Result<tempfile::TempPath> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    std::fs::create_dir_all(folder)?;
     // `File::create_new` gives the usual permissions, where a temporary file would be private.
-    let mut file = tempfile::Builder::new().prefix(STAGED).make_in(folder, |path| std::fs::File::create_new(path))?;
+    let create = || tempfile::Builder::new().prefix(STAGED).make_in(folder, |path| std::fs::File::create_new(path));
+    let mut file = create().or_else(|_| std::fs::create_dir_all(folder).and_then(|()| create()))?;
     file.write_all(text.as_bytes())?;
     Ok(file.into_temp_path())
 }

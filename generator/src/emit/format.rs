@@ -3,6 +3,8 @@
 use proc_macro2::TokenStream;
 use syn::parse::{ParseStream, Parser};
 
+use super::tokens::LINE_BREAK;
+
 /// The first line of what stands for a `bitflags!` call until it is printed.
 const FLAGS: &str = "mod __bitflags {";
 
@@ -20,6 +22,9 @@ pub fn rust(tokens: TokenStream) -> String {
         let (indent, code) = line.split_at(line.len() - line.trim_start().len());
         match code.strip_prefix("///SAFETY:") {
             Some(reason) => text.extend([indent, "// SAFETY:", reason]),
+            None if code.starts_with("//") => {
+                text.push_str(&line.replace(LINE_BREAK, &format!("\n{}", &line[..indent.len() + "///".len()])));
+            }
             None if in_flags => text.push_str(&flags_line(line)),
             None => text.push_str(line),
         }
@@ -47,7 +52,6 @@ fn print(input: ParseStream<'_>) -> syn::Result<String> {
 fn flags_line(line: &str) -> String {
     match line {
         FLAGS => "gpubind_support::bitflags::bitflags! {".to_owned(),
-        _ if line.trim_start().starts_with("///") => line.to_owned(),
         _ => line.replace(" trait ", " impl ").replace(": _ = ", " = "),
     }
 }

@@ -11,22 +11,27 @@ pub fn ident(name: &str) -> Ident {
     format_ident!("{name}")
 }
 
-/// A doc comment. Each line is its own string, so that no text can end the comment.
+/// What stands between the lines of a doc comment until `format` parts them. One attribute is quicker than many.
+pub const LINE_BREAK: &str = "\u{1}";
+
+/// A doc comment.
 pub fn doc(text: &str) -> TokenStream {
-    let lines = doc_lines(text);
-    quote!(#(#[doc = #lines])*)
+    let text = doc_text(text).into_iter();
+    quote!(#(#[doc = #text])*)
 }
 
 /// A module's doc comment.
 pub fn module_doc(text: &str) -> TokenStream {
-    let lines = doc_lines(text);
-    quote!(#(#![doc = #lines])*)
+    let text = doc_text(text).into_iter();
+    quote!(#(#![doc = #text])*)
 }
 
-fn doc_lines(text: &str) -> impl Iterator<Item = String> {
+/// It has no line end, so that no text can end the comment.
+fn doc_text(text: &str) -> Option<String> {
     // rustc refuses a comment that changes the direction of text.
     let is_control = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.trim().lines().map(move |line| format!(" {}", line.replace(is_control, " ")).trim_end().to_owned())
+    let lines = text.trim().lines().map(|line| format!(" {}", line.replace(is_control, " ")).trim_end().to_owned());
+    Some(Vec::from_iter(lines).join(LINE_BREAK)).filter(|text| !text.is_empty())
 }
 
 /// The other names under which rustdoc finds an item.

@@ -65,7 +65,9 @@ pub fn identifier(name: &Text) -> Result<String, Diagnostic> {
 fn is_identifier(name: &str) -> bool {
     name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && name != "gen"
-        && syn::parse_str::<syn::Ident>(name).is_ok()
+        // No keyword has a second word.
+        && (name.starts_with(|c: char| c.is_ascii_alphabetic()) && name[1..].contains(|c: char| c == '_' || c.is_ascii_uppercase())
+            || syn::parse_str::<syn::Ident>(name).is_ok())
 }
 
 fn strip<'a>(naming: &Naming, c_name: &'a str) -> &'a str {

@@ -53,7 +53,9 @@ pub fn reviewed(
     let mut parts = Vec::new();
     for (variant, abi) in item.variants.iter().enumerate() {
         let plain = fingerprint(function, &api.releases[abi.shown]);
-        let agree = |shown, a, b| moved(api, function, shown, b).is_none() && named.iter().all(|it| !it.differs(a, b));
+        let agree = |shown, a, b| {
+            (a != shown || moved(api, function, a, b).is_none()) && named.iter().all(|it| !it.differs(a, b))
+        };
         for Variant { span, shown } in api.group(abi.span, agree).variants {
             let is_plain = shown == abi.shown || api.published_before(shown).is_empty();
             let print = if is_plain { plain.clone() } else { part_print(function, &named, &api.releases[shown]) };
@@ -96,9 +98,6 @@ pub fn reviewed(
 pub fn moved<'a>(api: &'a Api, function: &str, old: usize, new: usize) -> Option<&'a str> {
     let params = |release: usize| Some(&api.releases[release].functions.get(function)?.signature.params);
     let (before, after) = (params(old)?, params(new).filter(|_| !api.published_before(new).is_empty())?);
-    if before.iter().map(|it| &it.name).eq(after.iter().map(|it| &it.name)) {
-        return None;
-    }
     let has_moved =
         |(index, name): &(usize, &str)| before.iter().position(|it| it.name == *name).is_some_and(|at| at != *index);
     after.iter().map(|param| param.name.as_str()).enumerate().find(has_moved).map(|(_, name)| name)

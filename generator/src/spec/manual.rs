@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
 
 use super::mentions::Mentions;
@@ -53,7 +53,7 @@ impl Manual {
             Place { source: Arc::clone(&source), range: error.span().byte_range() }.error(error.to_string())
         };
         let tokens = without_docs(&source.text).parse::<TokenStream>().map_err(|error| located(error.into()))?;
-        let file: syn::File = syn::parse2(tokens.clone()).map_err(located)?;
+        let file: syn::File = syn::parse2(with_opaque_bodies(tokens.clone())).map_err(located)?;
         let (module, mentions) = (super::stem(&path), Mentions::read(tokens));
         let (exports, functions, renames) = Default::default();
         let mut manual = Self { module, path, source, exports, functions, mentions, renames };
@@ -147,6 +147,31 @@ fn without_docs(text: &str) -> String {
         plain.replace_range(at + 2..at + 3, " ");
     }
     plain
+}
+
+/// `tokens` with the body of each function inside a macro's call, which syn does not parse. That is left to rustc.
+fn with_opaque_bodies(tokens: TokenStream) -> TokenStream {
+    let (mut follows_fn, mut in_function) = (false, false);
+    let rewrite = |token| {
+        // A function has a name, and a pointer to one has not.
+        in_function |= follows_fn && matches!(token, TokenTree::Ident(_));
+        follows_fn = matches!(&token, TokenTree::Ident(word) if word == "fn");
+        match token {
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+                let is_body = std::mem::take(&mut in_function);
+                let inner = if is_body { quote!(body! #group) } else { with_opaque_bodies(group.stream()) };
+                let mut rewritten = Group::new(Delimiter::Brace, inner);
+                rewritten.set_span(group.span());
+                rewritten.into()
+            }
+            TokenTree::Punct(ref end) if end.as_char() == ';' => {
+                in_function = false;
+                token
+            }
+            _ => token,
+        }
+    };
+    tokens.into_iter().map(rewrite).collect()
 }
 
 fn is_public(visibility: &syn::Visibility) -> bool {
