@@ -40,9 +40,10 @@ fn print(input: ParseStream<'_>) -> syn::Result<String> {
     part.attrs = input.call(syn::Attribute::parse_inner)?;
     let mut printed = prettyplease::unparse(&part);
     part.attrs.clear();
+    let inline = syn::parse_quote!(#[inline]);
     while !input.is_empty() {
         part.items = vec![input.parse()?];
-        part.items.iter_mut().for_each(mark_inline);
+        part.items.iter_mut().for_each(|item| mark_inline(item, &inline));
         printed += &prettyplease::unparse(&part);
     }
     Ok(printed)
@@ -57,10 +58,10 @@ fn flags_line(line: &str) -> String {
 }
 
 /// Marks functions `#[inline]`, so that a program's build makes machine code only for those that it calls.
-fn mark_inline(item: &mut syn::Item) {
+fn mark_inline(item: &mut syn::Item, inline: &syn::Attribute) {
     let mark = |attributes: &mut Vec<syn::Attribute>| {
         if !attributes.iter().any(|attribute| attribute.path().is_ident("inline")) {
-            attributes.push(syn::parse_quote!(#[inline]));
+            attributes.push(inline.clone());
         }
     };
     match item {

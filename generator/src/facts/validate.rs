@@ -1,6 +1,6 @@
 //! What later stages may take for granted: names are identifiers, every type exists, and no type contains itself.
 
-use std::collections::BTreeMap;
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{Definition, Facts, Held, Part, Primitive, Type};
 
@@ -30,9 +30,10 @@ pub fn validate(facts: &Facts) -> Result<(), String> {
         .chain(facts.types.iter().map(|(name, decl)| (name, decl.definition.parts())))
         .chain(facts.constants.iter().map(|(name, constant)| (name, constant.ty.parts())))
         .chain(facts.data.iter().map(|(name, data)| (name, data.ty.parts())));
+    let types = HashSet::from_iter(facts.types.keys().map(String::as_str));
     for (name, parts) in items {
         identifier(name)?;
-        parts.into_iter().try_for_each(|part| check(facts, part)).map_err(|cause| format!("in `{name}`, {cause}"))?;
+        parts.into_iter().try_for_each(|part| check(&types, part)).map_err(|cause| format!("in `{name}`, {cause}"))?;
     }
     facts
         .types
@@ -50,10 +51,10 @@ fn identifier(name: &str) -> Result<(), String> {
     if is_identifier(name) { Ok(()) } else { Err(format!("{name:?} is not a C identifier")) }
 }
 
-fn check(facts: &Facts, part: Part<'_>) -> Result<(), String> {
+fn check(types: &HashSet<&str>, part: Part<'_>) -> Result<(), String> {
     match part {
         Part::Label(name) => identifier(name),
-        Part::Named(name, _) if !facts.types.contains_key(name) => Err(format!("the type {name:?} does not exist")),
+        Part::Named(name, _) if !types.contains(name) => Err(format!("the type {name:?} does not exist")),
         Part::Named(..) | Part::Passed(_) => Ok(()),
         Part::Repr(Primitive::Void | Primitive::Float | Primitive::Double) => Err("an enum is no integer".into()),
         Part::Repr(_) => Ok(()),
@@ -72,8 +73,8 @@ fn check(facts: &Facts, part: Part<'_>) -> Result<(), String> {
 /// Removes types whose definitions are complete until none is left. A loop, since a chain may be very long.
 /// `needs` says whether a type's use of another counts.
 fn acyclic(facts: &Facts, needs: impl Fn(&str, &str, Held) -> bool) -> Result<(), String> {
-    let mut waiting = BTreeMap::new();
-    let mut users: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let mut waiting = HashMap::new();
+    let mut users: HashMap<&str, Vec<&str>> = HashMap::new();
     for (name, decl) in &facts.types {
         let uses = decl.definition.parts().into_iter().filter_map(Part::named);
         let needed = uses.filter(|&(used, held)| needs(name, used, held));
@@ -88,5 +89,5 @@ fn acyclic(facts: &Facts, needs: impl Fn(&str, &str, Held) -> bool) -> Result<()
             }
         }
     }
-    waiting.keys().next().map_or(Ok(()), |name| Err(format!("the definition of `{name}` leads into a cycle")))
+    waiting.keys().min().map_or(Ok(()), |name| Err(format!("the definition of `{name}` leads into a cycle")))
 }

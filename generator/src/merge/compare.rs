@@ -3,8 +3,10 @@
 //! The relation is symmetric but not transitive: a release that lacks an enumerator agrees with two that number it
 //! differently.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::fmt;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::facts::{Data, Definition, Enum, Facts, Field, Function, Primitive, Record, Signature, Type, scalar};
 use crate::spec::PLAIN_STATUS;

@@ -1,6 +1,6 @@
 //! Which declarations a release has just as the one before it. Most are, and those need no comparing.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::Api;
 use crate::facts::{Facts, Part, Type};

@@ -5,10 +5,11 @@ mod compare;
 mod history;
 mod span;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use api::{Api, Item, Variant};
 pub use compare::{Comparison, Difference, Member, Rules, Verdict, members};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use history::History;
 pub use span::Span;
 

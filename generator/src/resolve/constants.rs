@@ -1,7 +1,8 @@
 //! Which C constant stands behind each member of an enum or a set of flags.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::{HashMap, HashMapExt};
 use heck::ToShoutySnakeCase;
 
 use super::naming::loose;

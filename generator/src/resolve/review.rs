@@ -1,7 +1,6 @@
 //! Which releases the review of a function covers.
 
-use std::collections::HashSet;
-
+use foldhash::{HashSet, HashSetExt};
 use sha2::{Digest, Sha256};
 
 use super::gaps::Cause;

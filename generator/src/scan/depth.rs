@@ -24,7 +24,7 @@ pub fn check(file: File<'_>) -> Result<(), Diagnostic> {
 /// The first place that is past a limit, with that limit and what it counts.
 fn excess(text: &[u8]) -> Option<(usize, usize, &'static str)> {
     let (mut operators, mut open) = (0, 0_usize);
-    for (offset, byte) in text::code(text) {
+    for (offset, byte) in text::code_where(text, |byte| byte != b'_' && byte.is_ascii_punctuation()) {
         match byte {
             b';' | b'{' | b'}' | b'#' => (operators, open) = (0, 0),
             b',' => operators = 0,

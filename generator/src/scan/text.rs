@@ -2,14 +2,21 @@
 
 /// The bytes of `text` that are outside comments and quotes, each with its offset.
 pub fn code(text: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    code_where(text, |_| true)
+}
+
+/// Those of them that are `wanted`. It passes over the others quickly.
+pub fn code_where(text: &[u8], wanted: impl Fn(u8) -> bool) -> impl Iterator<Item = (usize, u8)> {
     let mut rest = text;
     std::iter::from_fn(move || {
         loop {
-            rest = match rest {
+            let next = rest.iter().position(|&byte| wanted(byte) || matches!(byte, b'/' | b'"' | b'\''))?;
+            rest = match &rest[next..] {
                 [] => return None,
                 [b'/', b'*', comment @ ..] => after_block_comment(comment),
                 [b'/', b'/', comment @ ..] => after_quote(comment, b'\n'),
                 [quote @ (b'"' | b'\''), quoted @ ..] => after_quote(quoted, *quote),
+                [byte, more @ ..] if !wanted(*byte) => more,
                 [byte, more @ ..] => {
                     rest = more;
                     return Some((text.len() - more.len() - 1, *byte));

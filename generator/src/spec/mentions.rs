@@ -1,7 +1,8 @@
 //! The paths that a hand-written file names, with its imports followed. Tokens are read, so macros hide nothing.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
+use foldhash::{HashMap, HashSet};
 use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
 
 /// The segment that stands for what only the compiler knows: a macro's parameter, or a type in `<..>`.

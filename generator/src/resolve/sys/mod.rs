@@ -16,7 +16,7 @@ mod types;
 use std::collections::HashSet;
 
 pub use model::*;
-use quote::ToTokens;
+use quote::{ToTokens, format_ident};
 use spell::Speller;
 pub use spell::{field_ident, item_ident};
 pub use status::ERROR_KINDS;
@@ -74,7 +74,16 @@ impl SysPlan {
     /// A record without a name is only known where `ty` lies in `api`, and is otherwise `_`.
     pub fn rust_type(&self, api: &Api, release: usize, ty: &Type) -> syn::Type {
         let text = Speller { api, names: &self.names, release, outside: true }.ty(ty);
-        syn::parse_str(&text).expect("the speller writes types")
+        // Most are a name, which is quicker to build than to parse.
+        if text == "_" || !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == ':') {
+            return syn::parse_str(&text).expect("the speller writes types");
+        }
+        let segments = text.split("::").map(|name| syn::PathSegment::from(format_ident!("{name}"))).collect();
+        syn::Type::Path(syn::TypePath {
+            attrs: Vec::new(),
+            qself: None,
+            path: syn::Path { leading_colon: None, segments },
+        })
     }
 
     /// Rust keeps types and values apart, but an enum's newtype is both.

@@ -1,7 +1,8 @@
 //! How C names and types are written in Rust.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
 
 use crate::facts::{Definition, Primitive, Record, Signature, Type};
 use crate::merge::{Api, Variant};

@@ -1,6 +1,8 @@
 //! Plans the types: one for each variant, with the enumerators and union members of all its releases.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::record::{Placed, lay_out};
 use super::spell::{Names, Speller, Underlying, field_ident, item_ident, variant_at};
