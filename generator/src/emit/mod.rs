@@ -38,7 +38,7 @@ pub struct Surroundings {
     pub has_originals: bool,
 }
 
-/// Emits the crate. The `sys` modules are half of it, and other threads write them.
+/// Emits the crate. Other threads write the `sys` modules.
 pub fn emit(plan: &Plan, surroundings: &Surroundings) -> Files {
     let raw = plan.libraries.iter().map(|library| &library.sys).collect();
     parallel::map(raw, module::raw, |raw| all_but_sys(plan, surroundings).into_iter().chain(raw.flatten()).collect())
