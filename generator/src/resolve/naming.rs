@@ -108,7 +108,7 @@ mod tests {
         let source =
             std::sync::Arc::new(crate::diagnostic::Source { path: "library.toml".into(), text: String::new() });
         let text = |value: &str| Text { value: value.to_owned(), place: Place { source: source.clone(), range: 0..0 } };
-        Naming { strip: vec![text("x"), text("xrt")], words: vec!["PCI".into(), "HtoD".into(), "2D".into()] }
+        Naming { strip: vec![text("x"), text("xrt")], words: vec![text("PCI"), text("HtoD"), text("2D")] }
     }
 
     #[test]
