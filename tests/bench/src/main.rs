@@ -4,6 +4,7 @@ mod calls;
 mod copies;
 mod empty;
 mod gpu;
+mod growth;
 mod plot;
 mod race;
 mod raw;
@@ -18,7 +19,8 @@ use gpu::Gpu;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
-const USAGE: &str = "usage: gpubind-bench (gpu | sweep FILE.svg | tune | traces [--seeds N,N...] | empty)";
+const USAGE: &str =
+    "usage: gpubind-bench (gpu | growth [PART] | sweep FILE.svg | tune | traces [--seeds N,N...] | empty)";
 
 fn main() -> Outcome<ExitCode> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -33,6 +35,8 @@ fn main() -> Outcome<ExitCode> {
             streams::pipeline(&gpu)?;
             start::compare()?;
         }
+        ["growth"] => growth::compare("")?,
+        ["growth", part] => growth::compare(part)?,
         ["sweep", file] => std::fs::write(file, plot::svg(&copies::sweep(&Gpu::open()?)?))?,
         ["tune"] => copies::tune(&Gpu::open()?)?,
         ["traces"] => traces::compare(traces::SEEDS)?,

@@ -323,6 +323,9 @@ fn a_user_object_lives_while_a_graph_retains_it(rig: &Rig) -> Outcome {
     let (graph, kept, released) = (rig.device.graph()?, Arc::new(()), Arc::new(()));
     let objects = [rig.device.user_object(Arc::clone(&kept))?, rig.device.user_object(Arc::clone(&released))?];
     objects.iter().chain(&objects).try_for_each(|object| graph.retain(object))?;
+    // Each release is of the one that was retained first.
+    graph.release(&objects[0])?;
+    graph.retain(&objects[0])?;
     graph.release(&objects[1])?;
     refused(graph.release(&objects[1]), InvalidValue, &["did not retain"]);
     let clone = graph.try_clone()?;

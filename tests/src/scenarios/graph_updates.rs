@@ -15,6 +15,7 @@ scenarios! {
     Portable: [
         what_an_update_replaces_lasts_until_earlier_replays_end,
         an_update_that_would_race_changes_nothing,
+        each_change_is_checked_against_the_changes_before_it,
         a_kernel_a_closure_and_a_child_are_replaced,
         the_events_of_an_executable_graph_are_replaced,
         a_second_capture_updates_the_whole_graph,
@@ -58,6 +59,23 @@ fn an_update_that_would_race_changes_nothing(rig: &Rig) -> Outcome {
     refused(exec.update(&graph), InvalidValue, &["node 0 and node 1"]);
     rig.stream.replay(&exec)?;
     assert_eq!([rig.stream.download(&a)?, rig.stream.download(&b)?], [[1; LEN], [2; LEN]]);
+    Ok(())
+}
+
+fn each_change_is_checked_against_the_changes_before_it(rig: &Rig) -> Outcome {
+    let ([mut a, mut b, mut c], graph) = (zeros(rig)?, rig.device.graph()?);
+    let (first, second) = (graph.add_fill(&[], &mut a, 1)?, graph.add_fill(&[], &mut b, 2)?);
+    let exec = graph.instantiate()?;
+    exec.set_fill(first, &mut c, 3)?;
+    refused(exec.set_fill(second, &mut c, 4), InvalidValue, &["node 0 and node 1"]);
+    exec.set_fill(second, &mut a, 5)?;
+    rig.stream.replay(&exec)?;
+    exec.update(&graph)?;
+    refused(exec.set_fill(first, &mut b, 6), InvalidValue, &["node 0 and node 1"]);
+    assert_eq!([rig.stream.download(&a)?, rig.stream.download(&c)?], [[5; LEN], [3; LEN]]);
+    exec.set_fill(second, &mut c, 7)?;
+    rig.stream.replay(&exec)?;
+    assert_eq!([rig.stream.download(&a)?, rig.stream.download(&c)?], [[1; LEN], [7; LEN]]);
     Ok(())
 }
 

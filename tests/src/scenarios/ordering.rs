@@ -17,6 +17,7 @@ scenarios! {
         a_buffer_passes_between_streams_of_any_priority,
         a_priority_reaches_the_driver,
         a_whole_buffer_waits_for_each_of_its_many_parts,
+        a_hundred_streams_read_a_buffer_and_then_write_its_parts,
         a_new_stream_is_not_mistaken_for_a_destroyed_one,
         events_and_stream_waits_order_what_no_buffer_does,
         an_event_and_a_device_wait_for_the_work_before,
@@ -97,6 +98,22 @@ fn a_whole_buffer_waits_for_each_of_its_many_parts(rig: &Rig) -> Outcome {
         [&rig.stream, &rig.other][index % 2].fill(&mut buffer.slice_mut(index..=index)?, index as u32)?;
     }
     assert_eq!(rig.device.stream()?.download(&buffer)?, ramp(LEN));
+    Ok(())
+}
+
+fn a_hundred_streams_read_a_buffer_and_then_write_its_parts(rig: &Rig) -> Outcome {
+    const STREAMS: usize = 100;
+    let streams = (0..STREAMS).map(|_| rig.device.stream()).collect::<Result<Vec<_>, _>>()?;
+    let (mut shared, mut copies) = (rig.stream.upload(&ramp(STREAMS))?, rig.stream.zeros::<u32>(STREAMS * STREAMS)?);
+    rig.delay(&streams[0])?;
+    for (at, stream) in streams.iter().enumerate() {
+        stream.copy(&shared, &mut copies.slice_mut(at * STREAMS..(at + 1) * STREAMS)?)?;
+    }
+    for (at, stream) in streams.iter().enumerate().rev() {
+        stream.fill(&mut shared.slice_mut(at..=at)?, 7)?;
+    }
+    assert_eq!(rig.other.download(&shared)?, [7; STREAMS]);
+    assert_eq!(rig.other.download(&copies)?, ramp(STREAMS).repeat(STREAMS));
     Ok(())
 }
 

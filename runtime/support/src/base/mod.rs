@@ -4,6 +4,8 @@ mod error;
 pub(crate) mod numbers;
 pub mod split;
 pub(crate) mod text;
+#[cfg(test)]
+pub(crate) mod trials;
 mod tunable;
 
 pub(crate) use error::invalid;

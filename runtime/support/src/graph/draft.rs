@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::edges::BEFORE;
 use super::inspect::tampered;
 use super::{GraphEditor, Ledger};
 use crate::{Driver, Resource, Result};
@@ -20,7 +21,7 @@ type Edges = BTreeSet<(usize, usize)>;
 #[inline]
 pub(super) fn edges_among(ledger: &Ledger, nodes: impl Iterator<Item = usize>) -> Edges {
     let nodes: HashSet<usize> = nodes.collect();
-    let into = |&to: &usize| ledger.nodes[to].iter().flat_map(|record| &record.before).map(move |&from| (from, to));
+    let into = |&to: &usize| ledger.edges.beside(to, BEFORE).map(move |from| (from, to));
     nodes.iter().flat_map(into).filter(|(from, _)| nodes.contains(from)).collect()
 }
 

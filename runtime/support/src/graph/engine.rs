@@ -137,8 +137,7 @@ impl Engine {
             if let Some(recipe) = self.recipe.as_mut().filter(|recipe| recipe.editor.faults().take(record, parts)) {
                 let steps = self.builder.own(recipe.editor, record.form, parts)?;
                 recipe.changes.remove(&index);
-                self.program.take_if(|program| program.places.contains_key(&index));
-                match self.program.iter_mut().flat_map(|it| &mut it.pieces).find(|(own, _)| *own == Some(index)) {
+                match self.program.as_mut().and_then(|it| it.pieces.get_mut(*it.own.get(&index)?)) {
                     Some((_, old)) => *old = steps,
                     None => self.program = None,
                 }
@@ -184,13 +183,20 @@ impl Engine {
         enabled: bool,
         switch: impl FnOnce(usize, usize) -> Result<()>,
     ) -> Result<()> {
-        // SAFETY: the caller owes the same.
-        match (unsafe { self.switchable(ledger, node)? }, &mut self.recipe) {
-            (_, Some(recipe)) if recipe.editor.faults().off_nodes => {
-                self.program.take_if(|_| !enabled && recipe.apart.insert(node.index));
+        check_switches(ledger, node)?;
+        match &mut self.recipe {
+            // The program is made again when it is next needed, and not for each of many switches.
+            Some(recipe) if recipe.editor.faults().off_nodes => {
+                if !enabled && recipe.apart.insert(node.index) {
+                    self.program = None;
+                }
             }
-            (Some((exec, raw)), _) => self.after(switch(exec, raw))?,
-            (None, _) => {}
+            _ => {
+                // SAFETY: the caller owes the same.
+                if let Some(&(exec, raw)) = unsafe { self.program(ledger)? }.places.get(&node.index) {
+                    self.after(switch(exec, raw))?;
+                }
+            }
         }
         _ = if enabled { self.off.remove(&node.index) } else { self.off.insert(node.index) };
         Ok(())
@@ -203,22 +209,11 @@ impl Engine {
         node: GraphNode,
         ask: impl FnOnce(usize, usize) -> Result<bool>,
     ) -> Result<bool> {
-        // SAFETY: the caller owes the same.
-        match unsafe { self.switchable(ledger, node)? } {
-            Some((exec, raw)) if self.recipe.is_none() => ask(exec, raw),
+        check_switches(ledger, node)?;
+        match self.program.as_ref().and_then(|program| program.places.get(&node.index)) {
+            Some(&(exec, raw)) if self.recipe.is_none() => ask(exec, raw),
             _ => Ok(!self.off.contains(&node.index)),
         }
-    }
-
-    /// Where the driver has a node, or `None` for a fill or a copy that it does not see.
-    #[inline]
-    unsafe fn switchable(&mut self, ledger: &mut Ledger, node: GraphNode) -> Result<Option<(usize, usize)>> {
-        let record = ledger.record(node)?;
-        if !record.form.switches() {
-            return Err(invalid(format!("{node} is no kernel, copy or fill, so it cannot be switched")));
-        }
-        // SAFETY: the caller owes the same.
-        Ok(unsafe { self.program(ledger)? }.places.get(&node.index).copied())
     }
 
     #[inline]
@@ -284,6 +279,14 @@ impl Engine {
         let steps = self.program.take().into_iter().flat_map(|program| program.pieces).flat_map(|(_, steps)| steps);
         steps.filter_map(|step| if let Step::Launch(exec) = step { Some(exec) } else { None }).collect()
     }
+}
+
+#[inline]
+fn check_switches(ledger: &mut Ledger, node: GraphNode) -> Result<()> {
+    if !ledger.record(node)?.form.switches() {
+        return Err(invalid(format!("{node} is no kernel, copy or fill, so it cannot be switched")));
+    }
+    Ok(())
 }
 
 impl Recipe {

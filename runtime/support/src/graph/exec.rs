@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::engine::Engine;
 use super::ledger::check_update;
 use super::program::{Builder, Step};
+use super::races::Races;
 use super::{Form, Graph, GraphNode, Ledger, Part};
 use crate::context::WithCurrent;
 use crate::order::Held;
@@ -29,8 +30,12 @@ struct State {
     /// The source's as it was, with what each node holds now. What an update replaces remembers the earlier replays
     /// by itself, so it is simply dropped.
     ledger: Ledger,
-    /// What a replay uses, once the ledger is known to have no race. A failed update can leave one.
+    /// What a replay uses, if one has come since the last change.
     uses: Option<Vec<Held>>,
+    /// Whether the ledger is known to have no race. A change that fails half way can leave one.
+    sound: bool,
+    /// The ledger's accesses, from the first change of a node's memory on and for as long as it is sound.
+    races: Option<Races>,
 }
 
 impl Graph {
@@ -54,7 +59,8 @@ impl Graph {
         // SAFETY: the graph is locked.
         let engine =
             unsafe { Engine::new(Builder { context: self.context().clone(), make: Arc::new(work) }, self, &ledger)? };
-        let state = Arc::new(Mutex::new(State { engine, ledger: ledger.clone(), uses: Some(ledger.uses()) }));
+        let state = State { engine, ledger: ledger.clone(), uses: Some(ledger.uses()), sound: true, races: None };
+        let state = Arc::new(Mutex::new(state));
         let kept = (Arc::clone(&state), self.resource.clone());
         // SAFETY: it has nothing to release but what it keeps.
         let resource = unsafe { Resource::new(self.context(), Arc::as_ptr(&state).addr(), None, kept) };
@@ -137,16 +143,21 @@ impl GraphExec {
         work: impl Fn(usize, usize, usize) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let (mut parts, mut _stale) = (Part::gather(self.context(), parts)?, None);
-        let State { engine, ledger, uses } = &mut *self.enter_to_change()?;
+        let State { engine, ledger, uses, sound, races } = &mut *self.enter_to_change()?;
         let old = &mut ledger.record_of(form, node)?.parts;
         if let (Some(old), Some(new)) = (Part::history(old), Part::history(&parts)) {
             check_update(old, new)?;
         }
-        if !old.iter().filter_map(Part::held).eq(parts.iter().filter_map(Part::held)) {
-            std::mem::swap(old, &mut parts);
-            let checked = ledger.check_races();
-            std::mem::swap(&mut ledger.record(node)?.parts, &mut parts);
-            checked?;
+        let moves = !old.iter().filter_map(Part::held).eq(parts.iter().filter_map(Part::held));
+        if moves {
+            if *sound {
+                ledger.check_change(races, node, &parts)?;
+            } else {
+                std::mem::swap(old, &mut parts);
+                let checked = ledger.check_races();
+                std::mem::swap(&mut ledger.record(node)?.parts, &mut parts);
+                checked?;
+            }
             _stale = uses.take();
         }
         let (mut source, primary) = (lock(&self.source), self.context().primary());
@@ -154,7 +165,16 @@ impl GraphExec {
         // SAFETY: it is ready for a change, and the node keeps the parts for as long as it has this work.
         let outcome =
             unsafe { engine.set(ledger, node, &mut parts, Box::new(move |exec, node| work(primary, exec, node))) };
-        ledger.record(node)?.settle(&mut parts, &outcome, engine.is_atomic());
+        let record = ledger.record(node)?;
+        record.settle(&mut parts, &outcome, engine.is_atomic());
+        match (&outcome, &mut *races) {
+            (Ok(()), Some(races)) if moves => {
+                races.replace(node.index, &Part::accesses(&parts), &Part::accesses(&record.parts));
+            }
+            (Ok(()), _) => *sound |= moves,
+            (Err(_), _) if engine.is_atomic() => {}
+            (Err(_), _) => (*sound, *races) = (false, None),
+        }
         outcome
     }
 
@@ -163,7 +183,7 @@ impl GraphExec {
     pub unsafe fn update(&self, graph: &Graph, work: impl FnOnce(usize, usize) -> Result<()>) -> Result<()> {
         graph.resource.reading().check(self.context())?;
         let (mut other, _stale, _replaced);
-        let State { engine, ledger, uses } = &mut *self.enter_to_change()?;
+        let State { engine, ledger, uses, sound, races } = &mut *self.enter_to_change()?;
         let new = lock(&graph.ledger);
         check_update(&ledger.history, &new.history)?;
         new.check_races()?;
@@ -175,6 +195,7 @@ impl GraphExec {
             record.settle(&mut new.parts, &outcome, atomic);
             record.cooperative = if outcome.is_ok() { new.cooperative } else { record.cooperative };
         }
+        (*sound, *races) = (outcome.is_ok() || (atomic && *sound), None);
         match outcome {
             Ok(()) => std::mem::swap(&mut ledger.objects, &mut other.objects),
             Err(_) if atomic => {}
@@ -279,9 +300,10 @@ impl State {
     #[inline]
     #[track_caller]
     fn plan<'a>(&'a mut self, graph: &'a GraphExec) -> Result<(impl Iterator<Item = &'a Step> + Clone, impl Uses<'a>)> {
-        let Self { engine, ledger, uses } = self;
-        if uses.is_none() {
+        let Self { engine, ledger, uses, sound, .. } = self;
+        if !*sound {
             ledger.check_races()?;
+            *sound = true;
         }
         let held = uses.get_or_insert_with(|| ledger.uses()).iter().map(Held::as_use);
         // SAFETY: the ledger is its own.

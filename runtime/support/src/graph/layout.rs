@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::edges::{AFTER, BEFORE};
 use super::ledger::{Ledger, Record};
 use super::{Form, GraphFaults, Part};
 
@@ -41,11 +42,7 @@ impl GraphFaults {
 /// With `chains`, each run starts with its oldest node: drivers take the oldest for a root.
 pub(super) fn cut(ledger: &Ledger, chains: bool, own: impl Fn(usize, &Record) -> bool) -> Vec<Piece> {
     let live = || ledger.nodes.iter().enumerate().filter_map(|(index, record)| Some((index, record.as_ref()?)));
-    let (mut after, mut waits) = (vec![Vec::new(); ledger.nodes.len()], vec![0; ledger.nodes.len()]);
-    for (index, record) in live() {
-        waits[index] = record.before.len();
-        record.before.iter().for_each(|&from| after[from].push((index, record)));
-    }
+    let mut waits: Vec<_> = (0..ledger.nodes.len()).map(|index| ledger.edges.beside(index, BEFORE).len()).collect();
     // A node that can block goes last, since what ends its wait may be on another branch.
     let turn = |(index, record): (usize, &Record)| {
         Reverse((matches!(record.form, Form::EventWait | Form::SemaphoreWait | Form::Host), own(index, record), index))
@@ -58,9 +55,9 @@ pub(super) fn cut(ledger: &Ledger, chains: bool, own: impl Fn(usize, &Record) ->
             Some(Piece::Run(run)) if !chains || run[0] < index => run.push(index),
             _ => pieces.push(Piece::Run(vec![index])),
         }
-        for &next in &after[index] {
-            waits[next.0] -= 1;
-            ready.extend((waits[next.0] == 0).then(|| turn(next)));
+        for next in ledger.edges.beside(index, AFTER) {
+            waits[next] -= 1;
+            ready.extend(ledger.nodes[next].as_ref().filter(|_| waits[next] == 0).map(|record| turn((next, record))));
         }
     }
     pieces

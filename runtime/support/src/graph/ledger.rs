@@ -5,7 +5,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::races::{Vertex, find_race};
+use super::edges::Edges;
+use super::races::{Accesses, Races, find_race};
 use super::{Part, UserObject, invalid};
 use crate::order::Held;
 use crate::{Error, ErrorKind, Result};
@@ -73,6 +74,11 @@ impl Form {
         matches!(self, Kernel | Copy | Fill | RegionCopy | RegionFill | PartOfFill | Captured)
     }
 
+    #[inline]
+    fn is_memory(self) -> bool {
+        matches!(self, Self::Allocation | Self::Free)
+    }
+
     /// Whether every driver carries over all of such a node when it updates a whole graph.
     #[inline]
     fn updates(self) -> bool {
@@ -96,7 +102,6 @@ pub(super) enum Edit {
 pub(super) struct Record {
     pub(super) raw: usize,
     pub(super) form: Form,
-    pub(super) before: Vec<usize>,
     pub(super) parts: Vec<Part>,
     /// Whether it is a kernel that gpubind launches cooperatively itself, since the driver's node would not.
     pub(super) cooperative: bool,
@@ -114,25 +119,28 @@ impl Record {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Ledger {
     id: u64,
     /// The graph that this is a clone of, and how many numbers that had given out.
     origin: Option<(u64, usize)>,
     /// By number. A removed node leaves a gap, so no number is used twice.
     pub(super) nodes: Vec<Option<Record>>,
+    pub(super) edges: Edges,
     numbers: HashMap<usize, usize>,
+    memory_nodes: usize,
     pub(super) history: Vec<Edit>,
     /// Each with whether this graph took the reference itself, and did not inherit it.
     pub(super) objects: Vec<(UserObject, bool)>,
+    /// The places among those of the ones that it took itself, by their handles. An executable graph does not keep it up.
+    pub(super) retained: HashMap<usize, usize>,
 }
 
 impl Ledger {
     #[inline]
     pub(super) fn new() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let id = NEXT.fetch_add(1, Ordering::Relaxed);
-        Self { id, origin: None, nodes: Vec::new(), numbers: HashMap::new(), history: Vec::new(), objects: Vec::new() }
+        Self { id: NEXT.fetch_add(1, Ordering::Relaxed), ..Self::default() }
     }
 
     /// The ledger of a clone, still with the handles of this graph's nodes.
@@ -141,6 +149,8 @@ impl Ledger {
         Self {
             origin: Some((self.id, self.nodes.len())),
             nodes: self.nodes.clone(),
+            edges: self.edges.clone(),
+            memory_nodes: self.memory_nodes,
             history: self.history.clone(),
             objects: self.objects.iter().map(|(object, _)| (object.clone(), false)).collect(),
             ..Self::new()
@@ -206,13 +216,10 @@ impl Ledger {
         let node = GraphNode { graph: self.id, index: self.nodes.len() };
         self.history.push(Edit::Add(form, Part::history(&parts).cloned()));
         self.history.extend(after.iter().map(|from| Edit::Link(from.index, node.index)));
-        self.nodes.push(Some(Record {
-            raw,
-            form,
-            before: after.iter().map(|from| from.index).collect(),
-            parts,
-            cooperative: false,
-        }));
+        self.nodes.push(Some(Record { raw, form, parts, cooperative: false }));
+        self.edges.add_node();
+        after.iter().for_each(|from| self.edges.link(from.index, node.index));
+        self.memory_nodes += usize::from(form.is_memory());
         self.numbers.insert(raw, node.index);
         node
     }
@@ -222,7 +229,8 @@ impl Ledger {
     pub(super) fn remove(&mut self, node: GraphNode) -> Option<Record> {
         let record = self.nodes[node.index].take()?;
         self.numbers.remove(&record.raw);
-        self.nodes.iter_mut().flatten().for_each(|other| other.before.retain(|&from| from != node.index));
+        self.edges.at(node.index).into_iter().for_each(|(from, to)| self.edges.unlink(from, to));
+        self.memory_nodes -= usize::from(record.form.is_memory());
         self.history.push(Edit::Remove(node.index));
         Some(record)
     }
@@ -231,31 +239,26 @@ impl Ledger {
     #[inline]
     #[track_caller]
     pub(super) fn check_edge(&mut self, from: GraphNode, to: GraphNode, add: bool) -> Result<()> {
-        let fault = match (add, self.record(to)?.before.contains(&from.index)) {
+        self.record(from)?;
+        self.record(to)?;
+        let fault = match (add, self.edges.has(from.index, to.index)) {
             (false, true) => return self.check_no_memory("cut"),
             (false, false) => "is not there",
             (true, true) => "is there already",
-            (true, false) if self.leads(to.index, from.index) => "would close a cycle",
+            (true, false) if !self.edges.admit(from.index, to.index) => "would close a cycle",
             (true, false) => return Ok(()),
         };
         Err(invalid(format!("the edge from {from} to {to} {fault}")))
     }
 
+    /// Makes a change that [`check_edge`](Self::check_edge) allows.
     #[inline]
     pub(super) fn set_edge(&mut self, from: GraphNode, to: GraphNode, add: bool) {
-        let Some(record) = &mut self.nodes[to.index] else { return };
-        record.before.retain(|&other| other != from.index);
-        record.before.extend(add.then_some(from.index));
-        self.history.push(if add { Edit::Link } else { Edit::Unlink }(from.index, to.index));
-    }
-
-    #[inline]
-    fn leads(&self, from: usize, to: usize) -> bool {
-        let (mut stack, mut seen) = (vec![to], HashSet::from([to]));
-        while let Some(index) = stack.pop() {
-            stack.extend(self.nodes[index].iter().flat_map(|record| &record.before).filter(|&&next| seen.insert(next)));
+        self.edges.unlink(from.index, to.index);
+        if add {
+            self.edges.link(from.index, to.index);
         }
-        seen.contains(&from)
+        self.history.push(if add { Edit::Link } else { Edit::Unlink }(from.index, to.index));
     }
 
     /// How many nodes one stands for, with those that it embeds.
@@ -276,17 +279,13 @@ impl Ledger {
     /// The edges that start or end at a node.
     #[inline]
     pub(super) fn edges_at(&self, node: GraphNode) -> Vec<(GraphNode, GraphNode)> {
-        let edges = self.nodes.iter().enumerate().filter_map(|(to, record)| Some((to, record.as_ref()?)));
-        let edges = edges.flat_map(|(to, record)| record.before.iter().map(move |&from| [from, to]));
-        edges
-            .filter(|ends| ends.contains(&node.index))
-            .map(|ends| ends.map(|index| GraphNode { index, ..node }).into())
-            .collect()
+        let named = |index| GraphNode { index, ..node };
+        self.edges.at(node.index).into_iter().map(|(from, to)| (named(from), named(to))).collect()
     }
 
     #[inline]
     pub(super) fn has_memory_nodes(&self) -> bool {
-        self.nodes.iter().flatten().any(|record| matches!(record.form, Form::Allocation | Form::Free))
+        self.memory_nodes > 0
     }
 
     #[inline]
@@ -302,13 +301,21 @@ impl Ledger {
     #[inline]
     #[track_caller]
     pub(super) fn check_races(&self) -> Result<()> {
-        let vertices = self.nodes.iter().map(|record| match record {
-            Some(record) => Vertex { before: &record.before, accesses: Part::accesses(&record.parts).collect() },
-            None => Vertex::default(),
-        });
-        let Some((a, b)) = find_race(&vertices.collect::<Vec<_>>()) else { return Ok(()) };
-        let fault = "would race: one writes memory that the other uses, and no path of edges orders them";
-        Err(invalid(format!("node {} and node {} {fault}", a.min(b), a.max(b))))
+        refuse_race(find_race(&self.edges, &|index| self.accesses(index)))
+    }
+
+    /// The same for a graph that has no race, if `node` had `parts`. `races` is made on first need, and the caller keeps
+    /// it true to later changes.
+    #[inline]
+    #[track_caller]
+    pub(super) fn check_change(&self, races: &mut Option<Races>, node: GraphNode, parts: &[Part]) -> Result<()> {
+        let races = races.get_or_insert_with(|| Races::new(&self.edges, &|index| self.accesses(index)));
+        refuse_race(races.rival(&self.edges, node.index, &Part::accesses(parts)).map(|rival| (rival, node.index)))
+    }
+
+    #[inline]
+    fn accesses(&self, index: usize) -> Accesses {
+        self.nodes[index].as_ref().map_or(Vec::new(), |record| Part::accesses(&record.parts))
     }
 
     /// All that a launch uses, once each.
@@ -319,6 +326,14 @@ impl Ledger {
         let objects = self.objects.iter().map(|(object, _)| object.held());
         held.filter(|held| seen.insert(held.key())).cloned().chain(objects).collect()
     }
+}
+
+#[inline]
+#[track_caller]
+fn refuse_race(nodes: Option<(usize, usize)>) -> Result<()> {
+    let Some((a, b)) = nodes else { return Ok(()) };
+    let fault = "would race: one writes memory that the other uses, and no path of edges orders them";
+    Err(invalid(format!("node {} and node {} {fault}", a.min(b), a.max(b))))
 }
 
 /// Refuses to update what was built by `old` from what was built by `new`.

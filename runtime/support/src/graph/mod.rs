@@ -12,6 +12,7 @@
 
 mod capture;
 mod draft;
+mod edges;
 mod edit;
 mod engine;
 mod exec;
@@ -20,6 +21,7 @@ mod layout;
 mod ledger;
 mod object;
 mod part;
+mod paths;
 mod program;
 mod races;
 mod work;

@@ -50,8 +50,10 @@ impl Graph {
     pub unsafe fn retain(&self, object: &UserObject, work: impl FnOnce() -> Result<()>) -> Result<()> {
         object.resource.reading().check(self.context())?;
         let mut ledger = self.enter()?;
-        if !ledger.objects.iter().any(|(known, own)| *own && known.resource == object.resource) {
+        if !ledger.retained.contains_key(&object.raw()) {
             work()?;
+            let place = ledger.objects.len();
+            ledger.retained.insert(object.raw(), place);
             ledger.objects.push((object.clone(), true));
         }
         Ok(())
@@ -60,13 +62,17 @@ impl Graph {
     /// Lets go of `object`. `work` takes back the reference that the driver's graph was given, if any.
     pub unsafe fn release(&self, object: &UserObject, work: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut ledger = self.enter()?;
-        let Some(index) = ledger.objects.iter().position(|(known, own)| *own && known.resource == object.resource)
-        else {
+        let place = ledger.retained.get(&object.raw()).copied();
+        let Some(place) = place.filter(|&place| ledger.objects[place].0.resource == object.resource) else {
             return Err(invalid("this graph did not retain the object".to_owned()));
         };
         work()?;
         // The caller's clone keeps this from being the last.
-        ledger.objects.swap_remove(index);
+        ledger.objects.swap_remove(place);
+        ledger.retained.remove(&object.raw());
+        if let Some(moved) = ledger.objects.get(place).filter(|(_, own)| *own).map(|(moved, _)| moved.raw()) {
+            ledger.retained.insert(moved, place);
+        }
         Ok(())
     }
 }

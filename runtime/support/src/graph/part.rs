@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use super::Graph;
 use super::ledger::Edit;
-use crate::order::{Access, Held};
+use super::races::Accesses;
+use crate::order::Held;
 use crate::process::{self, lock};
 use crate::{Context, Driver, Event, Object, Resource, Result, Use};
 
@@ -151,7 +152,7 @@ impl Part {
     }
 
     #[inline]
-    pub(super) fn accesses(parts: &[Self]) -> impl Iterator<Item = (usize, Access)> {
-        parts.iter().filter_map(Self::held).map(Held::key).map(|(resource, access, _)| (resource, access))
+    pub(super) fn accesses(parts: &[Self]) -> Accesses {
+        parts.iter().filter_map(Self::held).map(Held::key).map(|(resource, access, _)| (resource, access)).collect()
     }
 }

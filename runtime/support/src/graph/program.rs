@@ -37,6 +37,8 @@ pub(super) struct Program {
     pub(super) pieces: Vec<(Option<usize>, Vec<Step>)>,
     /// For each other node, the executable graph that has it and the handle that names it there.
     pub(super) places: HashMap<usize, (usize, usize)>,
+    /// For each node that the driver does not see, which piece it is.
+    pub(super) own: HashMap<usize, usize>,
 }
 
 /// Makes programs.
@@ -116,6 +118,7 @@ impl Builder {
                 Piece::Own(index) => {
                     // SAFETY: likewise.
                     let own = |record: &Record| unsafe { self.own(editor, record.form, &record.parts) };
+                    program.own.insert(index, program.pieces.len());
                     program.pieces.push((Some(index), ledger.nodes[index].as_ref().map_or(Ok(Vec::new()), own)?));
                 }
                 Piece::Run(run) => {

@@ -8,6 +8,7 @@
 //! only what goes onto that stream needs the turn. Under it come the stream's marks or one resource's tracker, which are
 //! held briefly. No thread has the turns of two streams, and nothing is locked under a device's cache of blocks.
 
+mod index;
 mod lease;
 mod marks;
 mod object;
@@ -19,6 +20,7 @@ mod tracker;
 mod turn;
 mod uses;
 
+pub(crate) use index::Index;
 pub use object::Object;
 pub(crate) use object::resource_object;
 pub use resource::{RangeDestructor, Resource};

@@ -1,11 +1,12 @@
 //! The numbered work of one stream, and the events that let others wait for it.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::lease::Leases;
 use super::marks::{Mark, Marks};
-use super::tracker::{Note, Progress};
+use super::tracker::{MAX_ENTRIES, Note, Progress};
 use super::turn::Turns;
 use super::{Access, Resource, Use, Uses};
 use crate::base::here;
@@ -36,15 +37,27 @@ pub(crate) struct Timeline {
 
 #[derive(Default)]
 struct State {
-    /// How far into other timelines this stream has been made to wait.
-    waited: Vec<(Weak<Timeline>, u64)>,
+    /// How far into other timelines this stream has been made to wait, by their addresses, which the `Weak` reserves.
+    waited: HashMap<usize, (Weak<Timeline>, u64)>,
     leases: Leases,
 }
 
 impl State {
     #[inline]
     fn has_waited(&self, other: &Arc<Timeline>, number: u64) -> bool {
-        self.waited.iter().any(|(known, reached)| known.as_ptr() == Arc::as_ptr(other) && *reached >= number)
+        self.waited.get(&Arc::as_ptr(other).addr()).is_some_and(|(_, reached)| *reached >= number)
+    }
+
+    #[inline]
+    fn note_wait(&mut self, other: &Arc<Timeline>, number: u64) {
+        if self.waited.len() == self.waited.capacity() {
+            // The room puts the next search off for as long as this one took.
+            self.waited.retain(|_, (known, _)| known.strong_count() > 0);
+            self.waited.reserve(self.waited.len());
+        }
+        if !self.has_waited(other, number) {
+            self.waited.insert(Arc::as_ptr(other).addr(), (Arc::downgrade(other), number));
+        }
     }
 }
 
@@ -171,7 +184,7 @@ impl Timeline {
             state.advance();
             let (mut blocked, mut mark) = (false, false);
             here(try_each(&mut |used| {
-                self.note(&mut state, used).map(|note| match note {
+                self.note(&mut state, used, blocked).map(|note| match note {
                     Note::Taken { eager } => mark |= eager,
                     Note::Blocked => blocked = true,
                 })
@@ -189,12 +202,21 @@ impl Timeline {
                 }
                 Some(_) => {}
             }
-            here(try_each(&mut |used| self.wait_for_conflicts(used)))?;
+            here(try_each(&mut |used| {
+                if self.wait_for_conflicts(used)? > MAX_ENTRIES {
+                    // The note stands for those, so the other uses need not go through them again.
+                    let mut state = self.turns.take();
+                    state.advance();
+                    self.note(&mut state, used, false)?;
+                }
+                Ok(())
+            }))?;
         }
     }
 
+    /// If another use has `blocked` the work, this one is only checked.
     #[inline]
-    fn note(self: &Arc<Self>, state: &mut Turn<'_>, used: Use<'_>) -> Result<Note> {
+    fn note(self: &Arc<Self>, state: &mut Turn<'_>, used: Use<'_>, blocked: bool) -> Result<Note> {
         const LAZY: Note = Note::Taken { eager: false };
         let leasable = used.access == Access::whole(false);
         if leasable && state.leases.renew(used.resource.serial(), state.number()) {
@@ -208,6 +230,9 @@ impl Timeline {
                 "the work would touch memory that the host is using; drop its `HostRead` or `HostWrite` first";
             return Err(Error::new(ErrorKind::InvalidState, message));
         }
+        if blocked {
+            return Ok(Note::Blocked);
+        }
         let note = tracker.note(used.access, self, state.number(), |other, number| state.has_waited(other, number));
         let number = state.number();
         if leasable
@@ -219,13 +244,15 @@ impl Timeline {
         Ok(note)
     }
 
+    /// Says how many there were.
     #[inline]
-    fn wait_for_conflicts(self: &Arc<Self>, used: Use<'_>) -> Result<()> {
+    fn wait_for_conflicts(self: &Arc<Self>, used: Use<'_>) -> Result<usize> {
         let conflicts = used.resource.tracker().conflicts(used.access);
+        let count = conflicts.len();
         for (other, number) in conflicts {
             self.wait_for(&other, number)?;
         }
-        Ok(())
+        Ok(count)
     }
 
     /// Makes later work on this stream wait for all that is queued on `other`, by gpubind or not.
@@ -262,10 +289,7 @@ impl Timeline {
         let _current = self.context.current()?;
         // SAFETY: the stream and the event are held, and resources only ever meet streams of their own vendor.
         unsafe { self.context.driver().stream_wait(raw(&stream)?, mark.event.raw())? };
-        state.waited.retain(|(known, reached)| {
-            known.strong_count() > 0 && (known.as_ptr() != Arc::as_ptr(other) || *reached > mark.number)
-        });
-        state.waited.push((Arc::downgrade(other), mark.number));
+        state.note_wait(other, mark.number);
         Ok(())
     }
 

@@ -24,7 +24,12 @@ impl Slot for Timelines {
 pub(super) fn enlist(timeline: &Arc<Timeline>) {
     process::WORK_REMAINS.get_or_init(|| || Context::all().iter().flat_map(of).any(|timeline| timeline.is_busy()));
     let mut timelines = lock(&timeline.context().slot::<Timelines>().0);
-    timelines.retain(|known| known.strong_count() > 0);
+    if timelines.len() == timelines.capacity() {
+        // The room puts the next search off for as long as this one took.
+        timelines.retain(|known| known.strong_count() > 0);
+        let live = timelines.len();
+        timelines.reserve(live);
+    }
     timelines.push(Arc::downgrade(timeline));
 }
 

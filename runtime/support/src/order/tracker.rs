@@ -1,14 +1,19 @@
 //! Who last touched which bytes of one resource. This is pure logic: it calls no driver.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::Index;
 use super::lease::Lease;
 
 /// For how many uses a resource has an event recorded at once, after it changed streams or the host touched it.
 /// An event recorded only at the next hand-over would wait for everything queued in between.
 const EAGER_USES: u8 = 8;
-/// Past this many entries the older half are merged, which only ever adds waits. Those of a held queue are not.
-const MAX_ENTRIES: usize = 64;
+/// A use scans at most this many entries. Past that the older ones are merged, which only ever adds waits. Those that
+/// remain, as of a held queue or of many queues, go into an index.
+pub(super) const MAX_ENTRIES: usize = 64;
+/// Among many entries, a queue keeps this many reads and as many writes unmerged.
+const FEW_ENTRIES: usize = 16;
 const NOTHING_USUAL: [usize; 2] = [usize::MAX; 2];
 
 /// A read or a write of a range of bytes.
@@ -38,6 +43,11 @@ impl Access {
     #[inline]
     pub(crate) fn covers(self, other: Self) -> bool {
         self.start <= other.start && other.end <= self.end
+    }
+
+    #[inline]
+    fn widen(&mut self, other: Self) {
+        (self.start, self.end) = (self.start.min(other.start), self.end.max(other.end));
     }
 }
 
@@ -72,15 +82,40 @@ struct Entry<Q> {
 
 impl<Q: Progress> Entry<Q> {
     fn is_done(&self) -> bool {
+        #[cfg(test)]
+        crate::base::trials::step();
         self.number <= self.queue.completed()
+    }
+
+    /// The same for entries that may be merged. A presence is noted before its queue counts as held, so it stays apart.
+    fn kind(&self) -> usize {
+        Arc::as_ptr(&self.queue).addr() + if self.access == Access::PRESENCE { 2 } else { self.access.write.into() }
+    }
+}
+
+/// The first entries of a tracker that has too many to scan. They do not move.
+struct Older {
+    len: usize,
+    /// Its owners are places among the entries. One that it lacks is empty, or counts as done.
+    index: Index,
+    /// After this many more notes and removals the entries are merged again, which those have then paid for.
+    due: usize,
+}
+
+impl Older {
+    fn retire<Q>(&mut self, entries: &mut [Entry<Q>], at: usize) {
+        self.index.remove(0, entries[at].access, at);
+        (entries[at].number, self.due) = (0, self.due.saturating_sub(1));
     }
 }
 
 /// Every unfinished use of a resource is an entry or a lease here, or is ordered before one that covers it.
 pub(crate) struct Tracker<Q> {
     entries: Vec<Entry<Q>>,
+    /// Whatever takes out or moves one of its entries drops it.
+    older: Option<Box<Older>>,
     leases: Vec<(Arc<Q>, Arc<Lease>)>,
-    guards: Vec<Access>,
+    guards: Index,
     eager_uses: u8,
     /// The entries of the read and of the write that were last noted without an event. Whatever could change that
     /// answer, or move an entry, clears them.
@@ -89,7 +124,14 @@ pub(crate) struct Tracker<Q> {
 
 impl<Q: Progress> Tracker<Q> {
     pub(crate) const fn new() -> Self {
-        Self { entries: Vec::new(), leases: Vec::new(), guards: Vec::new(), eager_uses: 0, usual: NOTHING_USUAL }
+        Self {
+            entries: Vec::new(),
+            older: None,
+            leases: Vec::new(),
+            guards: Index::new(),
+            eager_uses: 0,
+            usual: NOTHING_USUAL,
+        }
     }
 
     /// Notes `access` as work `number` of `queue`, if it repeats a note and nothing else has happened since.
@@ -115,6 +157,7 @@ impl<Q: Progress> Tracker<Q> {
         // No entry is dropped for an earlier use of a resource that no other queue has, so reads and writes that
         // take turns both stay usual.
         if self.eager_uses == 0
+            && self.older.is_none()
             && self.queues().all(|known| Arc::ptr_eq(known, queue))
             && let Some(index) = self.find(access, queue)
         {
@@ -123,8 +166,9 @@ impl<Q: Progress> Tracker<Q> {
             return Note::Taken { eager: false };
         }
         self.usual = NOTHING_USUAL;
-        let mut blocked = false;
-        for entry in &mut self.entries {
+        let (older, mut blocked) = (self.older_conflicts(access), false);
+        for at in older.iter().copied().chain(self.first_recent()..self.entries.len()) {
+            let entry = &mut self.entries[at];
             if !Arc::ptr_eq(&entry.queue, queue) && entry.access.conflicts(access) {
                 if !std::mem::replace(&mut entry.handed_over, true) {
                     self.eager_uses = EAGER_USES;
@@ -135,6 +179,7 @@ impl<Q: Progress> Tracker<Q> {
         if blocked {
             return Note::Blocked;
         }
+        self.supersede_older(older, access, queue, number);
         self.enter(access, queue, number);
         let eager = self.eager_uses > 0;
         self.eager_uses -= u8::from(eager);
@@ -144,33 +189,76 @@ impl<Q: Progress> Tracker<Q> {
         Note::Taken { eager }
     }
 
+    /// Where the entries start that no index has.
+    fn first_recent(&self) -> usize {
+        self.older.as_ref().map_or(0, |older| older.len)
+    }
+
+    /// It looks only among the recent entries.
     fn find(&self, access: Access, queue: &Arc<Q>) -> Option<usize> {
-        self.entries.iter().position(|entry| entry.access == access && Arc::ptr_eq(&entry.queue, queue))
+        let is_it = |entry: &Entry<Q>| entry.access == access && Arc::ptr_eq(&entry.queue, queue);
+        (self.first_recent()..self.entries.len()).find(|&at| is_it(&self.entries[at]))
+    }
+
+    /// The places of the older entries that are unfinished and conflict with `access`.
+    fn older_conflicts(&mut self, access: Access) -> Vec<usize> {
+        let mut pending = Vec::new();
+        if let Some(older) = &mut self.older {
+            for (_, at) in older.index.conflicts(0, access, &|_, _| false) {
+                if self.entries[at].is_done() { older.retire(&mut self.entries, at) } else { pending.push(at) }
+            }
+        }
+        pending
+    }
+
+    /// Takes out those of the older `conflicts` that work `number` of `queue` can stand for, now that it follows them.
+    ///
+    /// If they are many it stands for them all, at the cost of needless waits for it. Otherwise each later use of
+    /// their ranges would go through them again.
+    fn supersede_older(&mut self, conflicts: Vec<usize>, access: Access, queue: &Arc<Q>, number: u64) {
+        let Some(older) = &mut self.older else { return };
+        older.due = older.due.saturating_sub(1);
+        let (all, mut hulls) = (conflicts.len() > MAX_ENTRIES && !queue.is_held(), [None::<Access>; 2]);
+        for at in conflicts {
+            let other = self.entries[at].access;
+            if access.write && access.covers(other) {
+                older.retire(&mut self.entries, at);
+            } else if all {
+                hulls[usize::from(other.write)].get_or_insert(other).widen(other);
+                older.retire(&mut self.entries, at);
+            }
+        }
+        for hull in hulls {
+            let Some(access) = hull else { continue };
+            self.entries.push(Entry { access, queue: Arc::clone(queue), number, handed_over: false });
+        }
     }
 
     fn enter(&mut self, access: Access, queue: &Arc<Q>, number: u64) {
-        let mut renewed = false;
-        self.entries.retain_mut(|entry| {
+        let (first, mut renewed) = (self.first_recent(), false);
+        let needless = self.entries.extract_if(first.., |entry| {
             let own = Arc::ptr_eq(&entry.queue, queue);
             if own && entry.access == access {
                 (entry.number, entry.handed_over, renewed) = (number, false, true);
-                return true;
+                return false;
             }
             let superseded = access.covers(entry.access) && (access.write || (own && !entry.access.write));
-            !superseded && !entry.is_done()
+            superseded || entry.is_done()
         });
+        needless.for_each(drop);
         if !renewed {
             self.entries.push(Entry { access, queue: Arc::clone(queue), number, handed_over: false });
-            if self.entries.len() > MAX_ENTRIES {
-                self.merge_oldest();
-            }
         }
+        self.keep_scans_short();
     }
 
     /// Takes the lease of a queue whose read of the whole resource has just been noted.
     pub(super) fn lend(&mut self, queue: &Arc<Q>, lease: Arc<Lease>) {
-        // A closed queue has dropped its end.
-        self.end_leases(|lease| Arc::strong_count(lease) == 1);
+        if self.leases.len() == self.leases.capacity() {
+            // A closed queue has dropped its end. The room puts the next search off for as long as this one took.
+            self.end_leases(|lease| Arc::strong_count(lease) == 1);
+            self.leases.reserve(self.leases.len());
+        }
         self.leases.push((Arc::clone(queue), lease));
         self.usual = NOTHING_USUAL;
     }
@@ -185,20 +273,23 @@ impl<Q: Progress> Tracker<Q> {
     /// Turns leases into entries.
     #[cold]
     fn end_leases(&mut self, chosen: fn(&Arc<Lease>) -> bool) {
-        for (queue, lease) in self.leases.extract_if(.., |(_, lease)| chosen(lease)) {
+        let mut leases = std::mem::take(&mut self.leases);
+        for (queue, lease) in leases.extract_if(.., |(_, lease)| chosen(lease)) {
             let (access, number) = (Access::whole(false), lease.end());
-            match self.entries.iter_mut().find(|entry| entry.access == access && Arc::ptr_eq(&entry.queue, &queue)) {
-                Some(entry) => entry.number = entry.number.max(number),
+            match self.find(access, &queue) {
+                Some(at) => self.entries[at].number = self.entries[at].number.max(number),
                 None => self.entries.push(Entry { access, queue, number, handed_over: false }),
             }
+            self.keep_scans_short();
         }
+        self.leases = leases;
     }
 
     /// Keeps only the unfinished uses, for the next owner of the memory.
     pub(crate) fn forget_finished(&mut self) {
         self.end_leases_before(Access::whole(true));
         self.entries.retain(|entry| !entry.is_done());
-        (self.eager_uses, self.usual) = (0, NOTHING_USUAL);
+        (self.older, self.eager_uses, self.usual) = (None, 0, NOTHING_USUAL);
     }
 
     /// The queue of each entry.
@@ -211,17 +302,43 @@ impl<Q: Progress> Tracker<Q> {
         self.entries.iter().filter(|entry| !entry.is_done()).map(|entry| &entry.queue)
     }
 
+    #[inline]
+    fn keep_scans_short(&mut self) {
+        self.older.take_if(|older| older.due == 0);
+        if self.entries.len() - self.first_recent() > MAX_ENTRIES {
+            self.thin_out();
+        }
+    }
+
     #[cold]
+    fn thin_out(&mut self) {
+        self.usual = NOTHING_USUAL;
+        if self.older.is_none() {
+            self.merge_oldest();
+        }
+        let len = self.entries.len();
+        if len > MAX_ENTRIES * 3 / 4 {
+            let older = self.older.get_or_insert_with(|| Box::new(Older { len: 0, index: Index::new(), due: len }));
+            while older.len < len - MAX_ENTRIES / 2 {
+                older.index.insert(0, self.entries[older.len].access, older.len);
+                older.len += 1;
+            }
+        }
+    }
+
     fn merge_oldest(&mut self) {
-        let newest = self.entries.split_off(self.entries.len() / 2);
+        self.entries.retain(|entry| !entry.is_done());
+        let newest = self.entries.split_off(self.entries.len().saturating_sub(MAX_ENTRIES / 2));
+        let few = FEW_ENTRIES.min(self.entries.len() / MAX_ENTRIES);
+        let (mut counts, mut places) = (HashMap::<usize, usize>::new(), HashMap::<usize, usize>::new());
+        for entry in &self.entries {
+            *counts.entry(entry.kind()).or_default() += 1;
+        }
         for entry in std::mem::take(&mut self.entries) {
-            let alike = |other: &&mut Entry<Q>| {
-                Arc::ptr_eq(&other.queue, &entry.queue) && other.access.write == entry.access.write
-            };
-            match (!entry.queue.is_held()).then(|| self.entries.iter_mut().find(alike)).flatten() {
+            let (merges, end) = (counts[&entry.kind()] > few && !entry.queue.is_held(), self.entries.len());
+            match self.entries.get_mut(if merges { *places.entry(entry.kind()).or_insert(end) } else { end }) {
                 Some(merged) => {
-                    merged.access.start = merged.access.start.min(entry.access.start);
-                    merged.access.end = merged.access.end.max(entry.access.end);
+                    merged.access.widen(entry.access);
                     merged.number = merged.number.max(entry.number);
                 }
                 None => self.entries.push(entry),
@@ -233,34 +350,38 @@ impl<Q: Progress> Tracker<Q> {
     /// The unfinished work that `access` must come after, latest first, since waiting for that often settles the rest.
     pub(super) fn conflicts(&mut self, access: Access) -> Vec<(Arc<Q>, u64)> {
         self.end_leases_before(access);
-        let pending = self.entries.iter().rev().filter(|entry| entry.access.conflicts(access) && !entry.is_done());
-        pending.map(|entry| (Arc::clone(&entry.queue), entry.number)).collect()
+        let mut pending = Vec::new();
+        for at in self.older_conflicts(access).into_iter().chain(self.first_recent()..self.entries.len()).rev() {
+            let entry = &self.entries[at];
+            if entry.access.conflicts(access) && !entry.is_done() {
+                pending.push((Arc::clone(&entry.queue), entry.number));
+            }
+        }
+        pending
     }
 
     /// Whether a host guard forbids `access`.
     pub(super) fn is_guarded(&self, access: Access) -> bool {
-        self.guards.iter().any(|guard| guard.conflicts(access))
+        !self.guards.conflicts(0, access, &|_, _| false).is_empty()
     }
 
     /// Discards the guards that conflict with an access that the borrow checker allowed: they were forgotten.
     #[inline]
     pub(super) fn discard_guards(&mut self, access: Access) {
-        if self.is_guarded(access) {
-            self.guards.retain(|guard| !guard.conflicts(access));
+        for (guard, _) in self.guards.conflicts(0, access, &|_, _| false) {
+            self.remove_guard(guard);
         }
     }
 
     /// Counts a host guard, for an access that the borrow checker allowed.
     pub(super) fn add_guard(&mut self, access: Access) {
         self.discard_guards(access);
-        self.guards.push(access);
+        self.guards.insert(0, access, 0);
         self.expect_hand_over();
     }
 
     pub(super) fn remove_guard(&mut self, access: Access) {
-        if let Some(index) = self.guards.iter().position(|guard| *guard == access) {
-            self.guards.swap_remove(index);
-        }
+        self.guards.remove(0, access, 0);
     }
 
     pub(super) fn expect_hand_over(&mut self) {
@@ -269,105 +390,4 @@ impl<Q: Progress> Tracker<Q> {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::cell::Cell;
-
-    use super::*;
-
-    type Queue = Cell<u64>;
-
-    impl Progress for Queue {
-        fn completed(&self) -> u64 {
-            self.get()
-        }
-    }
-
-    const LAZY: Note = Note::Taken { eager: false };
-    const EAGER: Note = Note::Taken { eager: true };
-
-    fn setup() -> (Tracker<Queue>, Arc<Queue>, Arc<Queue>) {
-        (Tracker::new(), Arc::default(), Arc::default())
-    }
-
-    fn read(start: usize, end: usize) -> Access {
-        Access { start, end, write: false }
-    }
-
-    fn write(start: usize, end: usize) -> Access {
-        Access { start, end, write: true }
-    }
-
-    #[test]
-    fn only_overlapping_accesses_with_a_write_block_another_queue() {
-        let (mut tracker, a, b) = setup();
-        assert_eq!(tracker.note(write(0, 4), &a, 1, |_, _| false), LAZY);
-        assert_eq!(tracker.note(read(4, 8), &a, 2, |_, _| false), LAZY);
-        assert_eq!(tracker.note(read(4, 8), &b, 1, |_, _| false), LAZY);
-        assert_eq!(tracker.note(write(8, 9), &b, 2, |_, _| false), LAZY);
-        assert_eq!(tracker.note(read(3, 4), &b, 3, |_, _| false), Note::Blocked);
-        assert_eq!(tracker.note(write(7, 8), &b, 4, |_, _| false), Note::Blocked);
-        a.set(2);
-        assert_eq!(tracker.note(write(0, 8), &b, 5, |_, _| false), EAGER);
-    }
-
-    #[test]
-    fn a_read_does_not_hide_the_write_before_it() {
-        let (mut tracker, a, b) = setup();
-        tracker.note(write(0, 4), &a, 1, |_, _| false);
-        tracker.note(read(0, 8), &a, 2, |_, _| false);
-        assert_eq!(tracker.note(read(0, 4), &b, 1, |_, _| false), Note::Blocked);
-    }
-
-    #[test]
-    fn eager_events_stop_once_a_resource_stays_on_one_queue() {
-        let (mut tracker, a, b) = setup();
-        tracker.note(write(0, 4), &a, 1, |_, _| false);
-        let eager = (1..100).filter(|&number| tracker.note(read(0, 4), &b, number, |_, _| true) == EAGER);
-        assert_eq!(eager.count(), usize::from(EAGER_USES));
-    }
-
-    #[test]
-    fn a_use_is_repeated_only_while_nothing_else_has_happened() {
-        type Happening = fn(&mut Tracker<Queue>, &Arc<Queue>);
-        let others: [Happening; 5] = [
-            |tracker, other| assert_eq!(tracker.note(read(0, 4), other, 1, |_, _| true), EAGER),
-            |tracker, other| assert_eq!(tracker.note(read(0, 4), other, 1, |_, _| false), Note::Blocked),
-            |tracker, other| tracker.lend(other, Arc::default()),
-            |tracker, _| tracker.add_guard(read(0, 4)),
-            |tracker, _| tracker.forget_finished(),
-        ];
-        for happen in others {
-            let (mut tracker, a, b) = setup();
-            tracker.note(write(0, 4), &a, 1, |_, _| false);
-            assert!(!tracker.repeat(write(0, 4), &b, 2) && !tracker.repeat(write(0, 8), &a, 2));
-            assert!(tracker.repeat(write(0, 4), &a, 7));
-            assert_eq!(tracker.conflicts(read(0, 1))[0].1, 7);
-            happen(&mut tracker, &b);
-            assert!(!tracker.repeat(write(0, 4), &a, 8));
-        }
-    }
-
-    #[test]
-    fn merging_bounds_the_entries_and_forgets_no_use() {
-        let (mut tracker, a, _) = setup();
-        for index in 0..1000 {
-            tracker.note(write(index, index + 1), &a, index as u64 + 1, |_, _| false);
-        }
-        assert!(tracker.entries.len() <= MAX_ENTRIES);
-        for index in 0..1000 {
-            assert!(tracker.conflicts(read(index, index + 1)).iter().any(|(_, number)| *number > index as u64));
-        }
-    }
-
-    #[test]
-    fn a_guard_forbids_conflicts_until_it_is_removed_or_shown_to_be_forgotten() {
-        let (mut tracker, ..) = setup();
-        tracker.add_guard(read(0, 4));
-        tracker.add_guard(read(0, 4));
-        tracker.remove_guard(read(0, 4));
-        assert!(tracker.is_guarded(write(3, 5)));
-        assert!(!tracker.is_guarded(read(0, 4)) && !tracker.is_guarded(write(4, 5)));
-        tracker.discard_guards(write(0, 1));
-        assert!(!tracker.is_guarded(write(3, 5)));
-    }
-}
+mod tests;

@@ -1,6 +1,7 @@
 //! The events that users record and wait for. Those that order resources are the timeline's own.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::order::resource_object;
@@ -9,6 +10,12 @@ use crate::process::{Pause, lock};
 use crate::{
     Completion, Context, Destructor, Driver, Error, ErrorKind, EventFlags, Flaws, Object, Resource, Result, Stream,
 };
+
+/// For each record, an event looks at about this many of the streams that it keeps.
+const STREAMS_PER_RECORD: usize = 16;
+
+/// A stream that an event keeps. The address of the timeline tells it from others.
+type Kept = (Resource, Weak<Timeline>);
 
 /// A place in a stream.
 #[derive(Clone)]
@@ -22,7 +29,9 @@ pub struct Event {
 struct State {
     /// Where the driver needs them, the streams that it was recorded on: another thread may still be in a call that
     /// found an earlier one.
-    streams: Mutex<Vec<(Resource, Weak<Timeline>)>>,
+    streams: Mutex<HashMap<usize, Kept>>,
+    /// The records since it last looked for closed ones among those.
+    records: AtomicUsize,
     /// Held by the threads that poll it. Before it is recorded again, they get a stream that waits for its old place.
     pollers: Mutex<Weak<OnceLock<Stream>>>,
     /// Where shared events order nothing, a plain one that is recorded with it, and stands for it in this process.
@@ -145,9 +154,10 @@ impl Event {
         crate::process::check()?;
         self.state.held.store(stream.timeline().is_held(), Ordering::SeqCst);
         if self.context().info().events_need_streams {
-            let mut streams = lock(&self.state.streams);
-            let new = stream.resource().filter(|stream| streams.iter().all(|(known, _)| known != stream));
-            streams.extend(new.map(|new| (new, Arc::downgrade(stream.timeline()))));
+            let (mut streams, timeline) = (lock(&self.state.streams), Arc::downgrade(stream.timeline()));
+            if let Some(resource) = stream.resource() {
+                streams.entry(timeline.as_ptr().addr()).or_insert((resource, timeline));
+            }
         }
         if self.context().has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
             self.divert_pollers()?;
@@ -181,7 +191,9 @@ impl Event {
         unsafe { self.record_on(stream.raw())? };
         if !closed.is_empty() && !crate::process::any_inside() {
             for event in [self].into_iter().chain(&self.state.twin) {
-                lock(&event.state.streams).retain(|(known, _)| !closed.contains(known));
+                let mut streams = lock(&event.state.streams);
+                closed.iter().for_each(|(_, timeline)| drop(streams.remove(&timeline.as_ptr().addr())));
+                streams.shrink_to_fit();
             }
         }
         // Another thread may have queued a wait meanwhile.
@@ -191,15 +203,19 @@ impl Event {
 
     /// The streams that it keeps though they have been dropped. Calls that we cannot see may need any of them.
     #[inline]
-    fn closed_streams(&self) -> Vec<Resource> {
+    fn closed_streams(&self) -> Vec<Kept> {
         if !self.context().info().events_need_streams || self.state.exposed.load(Ordering::SeqCst) {
             return Vec::new();
         }
-        let streams = lock(&self.state.streams).clone().into_iter();
-        streams
-            .filter(|(_, known)| known.upgrade().is_none_or(|it| it.is_closing()))
-            .map(|(stream, _)| stream)
-            .collect()
+        let streams = lock(&self.state.streams);
+        if (self.state.records.fetch_add(1, Ordering::Relaxed) + 1) * STREAMS_PER_RECORD < streams.len() {
+            return Vec::new();
+        }
+        self.state.records.store(0, Ordering::Relaxed);
+        let mut closed: Vec<Kept> = streams.values().cloned().collect();
+        drop(streams);
+        closed.retain(|(_, known)| known.upgrade().is_none_or(|it| it.is_closing()));
+        closed
     }
 
     #[inline]
