@@ -206,6 +206,9 @@ mod occupancy;
 #[path = "../spec/cuda/manual/owners.rs"]
 mod owners;
 
+#[path = "../spec/cuda/manual/pager.rs"]
+mod pager;
+
 #[path = "../spec/cuda/manual/primary.rs"]
 mod primary;
 

@@ -1,4 +1,4 @@
-/* Pitched memory, arrays and textures, as far as copies and the examples use them. */
+/* Arrays and textures, as far as copies and the examples use them. */
 #include <string.h>
 
 #include "bridge.h"
@@ -8,10 +8,6 @@ _Static_assert(SAME(hipArrayLayered, CUDA_ARRAY3D_LAYERED) &&
                SAME(HIP_TR_FILTER_MODE_LINEAR, CU_TR_FILTER_MODE_LINEAR) &&
                SAME(HIP_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP) &&
                SAME(HIP_TRSF_NORMALIZED_COORDINATES, CU_TRSF_NORMALIZED_COORDINATES), "what is passed as it is");
-
-hipError_t hipMallocPitch(void **out, size_t *pitch, size_t width, size_t height) {
-    FORWARD(cuMemAllocPitch((CUdeviceptr *)out, pitch, width, height, 16));
-}
 
 hipError_t hipMemset2DAsync(void *to, size_t pitch, int value, size_t width, size_t height, hipStream_t stream) {
     FORWARD(cuMemsetD2D8Async(ADDRESS(to), pitch, value, width, height, STREAM));

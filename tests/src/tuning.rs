@@ -21,7 +21,7 @@ pub enum Tuning {
     Defaults,
     /// With small caches, and several threads on any machine.
     On,
-    /// Each is 0.
+    /// Each is 0, but for the bound on all staging, which then has nothing to bound.
     Off,
 }
 
@@ -29,7 +29,7 @@ impl Tuning {
     /// `None` leaves it to gpubind.
     pub fn value(self, tunable: Tunable) -> Option<usize> {
         match (self, tunable) {
-            (Self::Defaults, _) => None,
+            (Self::Defaults, _) | (Self::Off, Tunable::TotalStagingBytes) => None,
             (Self::Off, _) => Some(0),
             (Self::On, Tunable::CopyThreads) => Some(3),
             (Self::On, _) => Some(32 << 20),

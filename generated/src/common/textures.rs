@@ -268,7 +268,7 @@ impl core::fmt::Debug for SamplerFlags {
     }
 }
 
-/// How a texture is read. What is not set is `Wrap`, `Point`, no flags or 0.
+/// How a texture is read. What is not set is `Wrap`, `Point`, no flags or 0. Integers of 8 and 16 bits need the flags set, unless the filter is `Linear`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sampler {
     pub(crate) address_x: Option<AddressMode>,

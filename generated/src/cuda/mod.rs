@@ -244,6 +244,9 @@ pub(crate) mod occupancy;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/owners.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/owners.rs")]
 pub(crate) mod owners;
+#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/pager.rs")]
+#[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/pager.rs")]
+pub(crate) mod pager;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/primary.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/primary.rs")]
 pub(crate) mod primary;
@@ -277,7 +280,7 @@ pub use exports::{
     RegisteredBuffer, Resident, View, ViewMut, Zeroable,
 };
 pub use graphs::GraphNode;
-pub use memory::{BatchCopy, IpcHandle, OsHandle, VirtualBuffer};
+pub use memory::{BatchCopy, IpcHandle, MemoryStats, OsHandle, VirtualBuffer};
 pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
 pub use source::CompileOptions;
@@ -339,7 +342,7 @@ pub fn library() -> &'static crate::Library {
 
 /// Elements in a layout of the driver's own, for textures and surfaces. Only they and copies can reach it.
 ///
-/// Its uses are ordered like a buffer's, and dropping it blocks in the same way. A texture, a surface or a graph that uses
+/// Its uses are ordered like a buffer's, and dropping it never blocks. A texture, a surface or a graph that uses
 /// it keeps its memory alive.
 ///
 /// # The C functions behind hand-written wrappers
@@ -405,6 +408,7 @@ impl UserObject {
 /// - [`Device::load_library_file()`]: Does the job of `cuLibraryLoadFromFile`, on 12.0 to 13.5.
 /// - [`Device::memory_pool()`]: Calls `cuMemPoolCreate`, on 11.8 to 13.5.
 /// - [`Device::pointer_attributes()`]: Calls `cuPointerGetAttributes`, on 11.8 to 13.5.
+/// - [`Device::set_syncs_memory_operations()`]: Calls `cuPointerSetAttribute`, on 11.8 to 13.5.
 /// - [`Device::range_attributes()`]: Calls `cuMemRangeGetAttribute`, on 11.8 to 13.5. Does the job of `cuMemRangeGetAttributes`, on 11.8 to 13.5.
 /// - [`Device::stream()`]: Does the job of `cuStreamCreate`, on 11.8 to 13.5.
 /// - [`Device::new()`]: Calls `cuDeviceGet`, on 11.8 to 13.5. Does the job of `cuDevicePrimaryCtxRetain`, `cuInit`, on 11.8 to 13.5.
@@ -469,6 +473,7 @@ impl UserObject {
         "cuModuleLoadData",
         "cuModuleLoadDataEx",
         "cuPointerGetAttributes",
+        "cuPointerSetAttribute",
         "cuStreamBeginCapture",
         "cuStreamBeginCapture_v2",
         "cuStreamCreate",
@@ -485,7 +490,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// A queue of work that runs in order on one device, and beside the work of other streams.
 ///
 /// Work that conflicts over a buffer runs in the order in which it was queued, whichever streams it is on.
-/// Dropping the last clone blocks until the stream's work has ended. `(&stream).await` waits without blocking.
+/// Work that is queued runs even if the stream is dropped. `(&stream).await` waits without blocking.
 ///
 /// # The C functions behind hand-written wrappers
 ///
@@ -648,7 +653,7 @@ impl Graph {
 /// An update is for later replays, and is refused if it would make two nodes race. It blocks until the earlier replays
 /// have ended if it drops the last hold on something that they use, and on HIP always.
 ///
-/// Dropping it blocks until its replays have ended.
+/// Replays that are queued run even if it is dropped.
 #[doc(alias("CUgraphExec"))]
 #[derive(Debug)]
 #[repr(transparent)]
@@ -768,7 +773,7 @@ impl ExternalMemory {
     }
 }
 
-/// A semaphore or fence of another API, such as Vulkan. Dropping the last clone waits for its signals and waits.
+/// A semaphore or fence of another API, such as Vulkan. It lasts until its signals and waits have ended.
 #[doc(alias("CUexternalSemaphore"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]

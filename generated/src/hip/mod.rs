@@ -242,7 +242,7 @@ pub use exports::{
     RegisteredBuffer, Resident, View, ViewMut, Zeroable,
 };
 pub use graphs::GraphNode;
-pub use memory::{BatchCopy, IpcHandle, OsHandle, VirtualBuffer};
+pub use memory::{BatchCopy, IpcHandle, MemoryStats, OsHandle, VirtualBuffer};
 pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
 pub use source::CompileOptions;
@@ -280,7 +280,7 @@ pub fn library() -> &'static crate::Library {
 
 /// Elements in a layout of the driver's own, for textures and surfaces. Only they and copies can reach it.
 ///
-/// Its uses are ordered like a buffer's, and dropping it blocks in the same way. A texture, a surface or a graph that uses
+/// Its uses are ordered like a buffer's, and dropping it never blocks. A texture, a surface or a graph that uses
 /// it keeps its memory alive.
 ///
 /// # The C functions behind hand-written wrappers
@@ -356,6 +356,7 @@ impl UserObject {
 /// - [`Device::memory_pool()`]: Calls `hipMemPoolCreate`, on 5.2 to 7.15.
 /// - [`Device::pointer_attributes()`]: Calls `hipPointerGetAttributes`, on 5.2 to 7.15. Does the job of `hipDrvPointerGetAttributes`, on 5.2 to 7.15.
 /// - [`Device::pointer_attributes_at()`]: Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
+/// - [`Device::set_syncs_memory_operations()`]: Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
 /// - [`Device::range_attributes()`]: Calls `hipMemRangeGetAttribute`, on 5.2 to 7.15. Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.15.
 /// - [`Device::stream()`]: Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
 /// - [`Device::new()`]: Calls `hipDeviceGet`, on 5.2 to 7.15. Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.15.
@@ -415,6 +416,7 @@ impl UserObject {
         "hipModuleLoad",
         "hipModuleLoadData",
         "hipPointerGetAttributes",
+        "hipPointerSetAttribute",
         "hipSetDevice",
         "hipStreamBeginCapture",
         "hipStreamCreate",
@@ -432,7 +434,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// A queue of work that runs in order on one device, and beside the work of other streams.
 ///
 /// Work that conflicts over a buffer runs in the order in which it was queued, whichever streams it is on.
-/// Dropping the last clone blocks until the stream's work has ended. `(&stream).await` waits without blocking.
+/// Work that is queued runs even if the stream is dropped. `(&stream).await` waits without blocking.
 ///
 /// # The C functions behind hand-written wrappers
 ///
@@ -594,7 +596,7 @@ impl Graph {
 /// An update is for later replays, and is refused if it would make two nodes race. It blocks until the earlier replays
 /// have ended if it drops the last hold on something that they use, and on HIP always.
 ///
-/// Dropping it blocks until its replays have ended.
+/// Replays that are queued run even if it is dropped.
 #[doc(alias("hipGraphExec_t"))]
 #[derive(Debug)]
 #[repr(transparent)]
@@ -706,7 +708,7 @@ impl ExternalMemory {
     }
 }
 
-/// A semaphore or fence of another API, such as Vulkan. Dropping the last clone waits for its signals and waits.
+/// A semaphore or fence of another API, such as Vulkan. It lasts until its signals and waits have ended.
 #[doc(alias("hipExternalSemaphore_t"))]
 #[derive(Clone, Debug)]
 #[repr(transparent)]

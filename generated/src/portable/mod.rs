@@ -80,7 +80,7 @@ pub use exports::{
     RegisteredBuffer, Resident, View, ViewMut, Zeroable,
 };
 pub use graphs::GraphNode;
-pub use memory::{BatchCopy, IpcHandle, OsHandle, VirtualBuffer};
+pub use memory::{BatchCopy, IpcHandle, MemoryStats, OsHandle, VirtualBuffer};
 pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
 pub use source::CompileOptions;
@@ -142,7 +142,7 @@ pub mod random;
 
 /// Elements in a layout of the driver's own, for textures and surfaces. Only they and copies can reach it.
 ///
-/// Its uses are ordered like a buffer's, and dropping it blocks in the same way. A texture, a surface or a graph that uses
+/// Its uses are ordered like a buffer's, and dropping it never blocks. A texture, a surface or a graph that uses
 /// it keeps its memory alive.
 ///
 /// # The C functions behind hand-written wrappers
@@ -191,6 +191,7 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
 /// - [`Device::memory_pool()`]: With `cuda`: Calls `cuMemPoolCreate`, on 11.8 to 13.5. With `hip`: Calls `hipMemPoolCreate`, on 5.2 to 7.15.
 /// - [`Device::pointer_attributes()`]: With `cuda`: Calls `cuPointerGetAttributes`, on 11.8 to 13.5. With `hip`: Calls `hipPointerGetAttributes`, on 5.2 to 7.15. Does the job of `hipDrvPointerGetAttributes`, on 5.2 to 7.15.
 /// - [`Device::pointer_attributes_at()`]: With `hip`: Calls `hipPointerGetAttributes`, on 5.2 to 7.15.
+/// - [`Device::set_syncs_memory_operations()`]: With `cuda`: Calls `cuPointerSetAttribute`, on 11.8 to 13.5. With `hip`: Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
 /// - [`Device::range_attributes()`]: With `cuda`: Calls `cuMemRangeGetAttribute`, on 11.8 to 13.5. Does the job of `cuMemRangeGetAttributes`, on 11.8 to 13.5. With `hip`: Calls `hipMemRangeGetAttribute`, on 5.2 to 7.15. Does the job of `hipMemRangeGetAttributes`, on 5.2 to 7.15.
 /// - [`Device::stream()`]: With `cuda`: Does the job of `cuStreamCreate`, on 11.8 to 13.5. With `hip`: Does the job of `hipStreamCreate`, `hipStreamCreateWithFlags`, on 5.2 to 7.15.
 /// - [`Device::new()`]: With `cuda`: Calls `cuDeviceGet`, on 11.8 to 13.5. Does the job of `cuDevicePrimaryCtxRetain`, `cuInit`, on 11.8 to 13.5. With `hip`: Calls `hipDeviceGet`, on 5.2 to 7.15. Does the job of `hipDevicePrimaryCtxRetain`, `hipInit`, on 5.2 to 7.15.
@@ -221,6 +222,7 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
         "cuMipmappedArrayGetLevel",
         "cuModuleLoad",
         "cuPointerGetAttributes",
+        "cuPointerSetAttribute",
         "cuStreamBeginCapture",
         "cuStreamBeginCapture_v2",
         "cuStreamCreate",
@@ -247,6 +249,7 @@ pub struct UserObject(pub(crate) gpubind_support::UserObject);
         "hipMipmappedArrayGetLevel",
         "hipModuleLoad",
         "hipPointerGetAttributes",
+        "hipPointerSetAttribute",
         "hipStreamBeginCapture",
         "hipStreamCreate",
         "hipStreamCreateWithFlags",
@@ -262,7 +265,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// A queue of work that runs in order on one device, and beside the work of other streams.
 ///
 /// Work that conflicts over a buffer runs in the order in which it was queued, whichever streams it is on.
-/// Dropping the last clone blocks until the stream's work has ended. `(&stream).await` waits without blocking.
+/// Work that is queued runs even if the stream is dropped. `(&stream).await` waits without blocking.
 ///
 /// # The C functions behind hand-written wrappers
 ///
@@ -401,7 +404,7 @@ pub struct Graph(pub(crate) gpubind_support::Graph);
 /// An update is for later replays, and is refused if it would make two nodes race. It blocks until the earlier replays
 /// have ended if it drops the last hold on something that they use, and on HIP always.
 ///
-/// Dropping it blocks until its replays have ended.
+/// Replays that are queued run even if it is dropped.
 #[derive(Debug)]
 #[repr(transparent)]
 pub struct GraphExec(pub(crate) gpubind_support::GraphExec);
@@ -461,7 +464,7 @@ pub struct MemoryPool(pub(crate) gpubind_support::MemoryPool);
 #[repr(transparent)]
 pub struct ExternalMemory(pub(crate) gpubind_support::ExternalMemory);
 
-/// A semaphore or fence of another API, such as Vulkan. Dropping the last clone waits for its signals and waits.
+/// A semaphore or fence of another API, such as Vulkan. It lasts until its signals and waits have ended.
 #[derive(Clone, Debug)]
 #[repr(transparent)]
 pub struct ExternalSemaphore(

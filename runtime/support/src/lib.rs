@@ -30,7 +30,7 @@ pub use compiler::{CompileOptions, Compiler, Image, Log, Preprocessed};
 pub use context::{Context, Current};
 pub use driver::{
     Advice, Destructor, Dim3, Driver, EventFlags, Flaws, GraphDriver, GraphEditor, GraphFaults, LaunchConfig,
-    MemoryLocation, PinnedFlags, RangeAttributes, RawDevice, Word, translate_flags,
+    MemoryLocation, Pager, PinnedFlags, RangeAttributes, RawDevice, Word, translate_flags,
 };
 pub use front::{
     AnyThread, AtHome, Device, Handle, OneThread, OneThreadAtATime, Owned, Threads, convert, layout, spatial,
@@ -44,7 +44,7 @@ pub use loader::Library;
 pub use math::{attached, watched};
 pub use memory::{
     AsView, AsViewMut, Buffer, ExternalMemory, HostRead, HostVisible, HostWrite, IpcHandle, IpcKind, Managed,
-    ManagedBuffer, Mapper, OnDevice, OsHandle, PhysicalMemory, Pinned, PinnedBuffer, Refused, Registered,
+    ManagedBuffer, Mapper, MemoryStats, OnDevice, OsHandle, PhysicalMemory, Pinned, PinnedBuffer, Refused, Registered,
     RegisteredBuffer, Resident, View, ViewMut, VirtualBuffer,
 };
 pub use order::{Object, RangeDestructor, Resource, Use, Uses};

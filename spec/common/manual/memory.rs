@@ -1,6 +1,6 @@
 //! Pools, and memory that is mapped by hand.
 
-pub use gpubind_support::{BatchCopy, IpcHandle, OsHandle, VirtualBuffer};
+pub use gpubind_support::{BatchCopy, IpcHandle, MemoryStats, OsHandle, VirtualBuffer};
 use gpubind_support::{Pod, Result};
 
 use super::{Device, MemoryPool, PoolOptions, Stream};

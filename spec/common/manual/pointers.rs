@@ -46,6 +46,16 @@ impl Device {
         }))
     }
 
+    /// Sets [`syncs_memory_operations`](Self::syncs_memory_operations), as other PCI devices that reach the memory need.
+    #[track_caller]
+    pub fn set_syncs_memory_operations<T: Pod>(&self, memory: &impl AsView<T>, syncs: bool) -> Result<()> {
+        let (_current, (_, uses)) = (self.0.enter()?, convert::locate(&self.0, memory)?);
+        match convert::Piece::among(uses.into_iter()) {
+            Some(piece) => convert::here(piece.set_syncs(syncs, || self.set_syncs(memory, true))),
+            None => self.set_syncs(memory, syncs),
+        }
+    }
+
     /// The advice that holds for all of a range of managed memory, which must not be empty.
     #[track_caller]
     pub fn range_attributes<T: Pod>(&self, memory: &impl AsView<T, Kind = Managed>) -> Result<RangeAttributes> {

@@ -104,6 +104,7 @@ impl Device {
         let (address, bytes, used) = region.texels(element)?;
         let source = TextureSource::Linear { address: address as u64, format, channels, bytes };
         self.check_sampler(sampler, 0, 1, element)?;
+        check_reading(sampler, format)?;
         // SAFETY: the source is the memory of the use.
         unsafe { self.texture(source, used, sampler, None) }
     }
@@ -125,6 +126,7 @@ impl Device {
         let [width, height, _] = region.extent().into();
         let source = TextureSource::Pitched { address: address as u64, format, channels, width, height, pitch };
         self.check_sampler(sampler, 2, 1, element)?;
+        check_reading(sampler, format)?;
         // SAFETY: the source is the memory of the use.
         unsafe { self.texture(source, used, sampler, None) }
     }
@@ -174,12 +176,30 @@ impl Device {
     }
 }
 
+/// Drivers scale small integers by default and their runtimes do not, and a kernel that expects the other reads garbage.
+#[inline]
+#[track_caller]
+fn check_reading(sampler: &Sampler, format: ArrayFormat) -> Result<()> {
+    let is_small = matches!(format, ArrayFormat::U8 | ArrayFormat::I8 | ArrayFormat::U16 | ArrayFormat::I16);
+    if !is_small || sampler.flags().is_some() || sampler.filter() == Some(super::FilterMode::Linear) {
+        return Ok(());
+    }
+    let message = format!(
+        "say how {format:?} elements are read: `with_flags(SamplerFlags::READ_AS_INTEGER)` for integers, or \
+         `with_flags(SamplerFlags::empty())` for floating-point numbers up to 1"
+    );
+    Err(gpubind_support::Error::new(gpubind_support::ErrorKind::InvalidValue, message))
+}
+
 impl Array {
     /// A texture over it. A setting that the driver would ignore is `Unsupported`.
     #[inline]
     #[track_caller]
     pub fn texture(&self, sampler: &Sampler) -> Result<Texture> {
         self.device().check_sampling(sampler, None, (self.shape(), 1, self.0.element_size()))?;
+        if let Ok(descriptor) = self.descriptor() {
+            check_reading(sampler, descriptor.format)?;
+        }
         // SAFETY: the source is this array.
         unsafe { self.device().texture(TextureSource::Array(self.0.raw()), self.0.used(false), sampler, None) }
     }

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::ptr::null_mut;
 
 use gpubind_support::{
-    Advice, Driver, Error, ErrorKind, EventFlags, Flaws, LaunchConfig, PinnedFlags, RawDevice, Result, Word,
+    Advice, Driver, Error, ErrorKind, EventFlags, Flaws, LaunchConfig, Pager, PinnedFlags, RawDevice, Result, Word,
     run_callback, translate_flags,
 };
 
@@ -150,6 +150,18 @@ unsafe impl Driver for Cuda {
         }
     }
 
+    fn memory_info(&self) -> Result<(usize, usize)> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: it writes two sizes.
+        unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total)? };
+        Ok((free, total))
+    }
+
+    fn pager(&self) -> Option<&'static dyn Pager> {
+        // Only there can pages be brought to another process.
+        cfg!(target_os = "linux").then_some(&DRIVER)
+    }
+
     fn alloc(&self, bytes: usize) -> Result<usize> {
         let mut address = 0;
         // SAFETY: it writes one address.
@@ -166,6 +178,10 @@ unsafe impl Driver for Cuda {
 
     unsafe fn free(&self, address: usize) -> Result<()> {
         sys::cuMemFree_v2(address as _)
+    }
+
+    unsafe fn free_pooled(&self, stream: usize, address: usize) -> Result<()> {
+        super::queue_free(address, stream)
     }
 
     fn alloc_pinned(&self, bytes: usize, flags: PinnedFlags) -> Result<usize> {

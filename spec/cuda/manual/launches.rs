@@ -66,7 +66,7 @@ impl Capture {
         options: &LaunchOptions,
         args: impl KernelArgs,
         _: impl Iterator<Item = Use<'a>>,
-        work: impl FnOnce(usize, usize, usize) -> Result<()>,
+        work: impl FnMut(usize, usize, usize) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller owes the same.
         unsafe { launch_configured(&self.0, function, config, options, args, work) }

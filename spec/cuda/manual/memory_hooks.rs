@@ -30,3 +30,20 @@ impl Device {
         unsafe { self.find_physical(options.size, uses, || work(options.clone())) }
     }
 }
+
+impl Device {
+    #[track_caller]
+    pub(crate) unsafe fn as_exportable<'a>(
+        &self,
+        uses: impl Iterator<Item = Use<'a>>,
+        work: impl FnOnce() -> Result<bool>,
+    ) -> Result<bool> {
+        let _current = self.0.enter()?;
+        // The driver speaks only of its own way to export, which pages lack.
+        if gpubind_support::convert::Piece::among(uses).is_some_and(|piece| piece.is_paged()) {
+            Ok(true)
+        } else {
+            work()
+        }
+    }
+}

@@ -6,9 +6,6 @@ use gpubind_support::{Result, Word};
 use super::driver::Cuda;
 use super::sys::{self, CUmemorytype};
 
-/// The widest access that `cuMemAllocPitch` can be asked to align rows for.
-const WIDEST_ACCESS: u32 = 16;
-
 /// The tag of one side, and its host address, device address and array, of which two are null.
 #[inline]
 fn located(side: &Endpoint) -> (CUmemorytype, *mut std::ffi::c_void, sys::CUdeviceptr, sys::CUarray) {
@@ -45,13 +42,6 @@ pub(crate) fn copy_parameters(copy: &RawCopy) -> sys::CUDA_MEMCPY3D {
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]
 // SAFETY: each method makes the CUDA call that does what the trait asks.
 unsafe impl SpatialDriver for Cuda {
-    fn alloc_pitched(&self, width: usize, rows: usize) -> Result<(usize, usize)> {
-        let (mut address, mut pitch) = (0, 0);
-        // SAFETY: it writes one address and one size.
-        unsafe { sys::cuMemAllocPitch_v2(&mut address, &mut pitch, width, rows, WIDEST_ACCESS)? };
-        Ok((address as usize, pitch))
-    }
-
     unsafe fn copy_box(&self, stream: usize, copy: &RawCopy) -> Result<()> {
         if !copy.peers {
             return sys::cuMemcpy3DAsync_v2(&copy_parameters(copy), stream as _);

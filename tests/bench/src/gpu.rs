@@ -55,12 +55,12 @@ pub fn peer_kernel(context: &Arc<CudaContext>, source: &str, name: &str) -> Outc
 #[inline]
 pub unsafe fn uninit(stream: &Stream, bytes: usize) -> gpubind::Result<Buffer<u8>> {
     // SAFETY: the caller owes the same.
-    unsafe { stream.device().uninit(bytes) }
+    unsafe { stream.uninit(bytes) }
 }
 
-/// What the driver has given out now. It is no more than gpubind's peak, once the figure at the start is taken off.
+/// The most device memory that gpubind has held.
 pub fn peak_held(device: &Device) -> Outcome<usize> {
-    Ok(device.memory_info().map(|(free, total)| total - free)?)
+    Ok(device.memory_stats().peak_held)
 }
 
 /// Bytes with a prime period, on pages that have been touched.

@@ -52,6 +52,8 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
 
 static int get_attribute(int *value, CUdevice_attribute attribute, int device) {
     switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED: return device_check(device) ?: PUT(value, 1);
 #define X(field, index, hip, cuda) \
     case CU_DEVICE_ATTRIBUTE_##cuda: return device_attribute(value, device, #field, index, 0);
         ATTRIBUTES(X)

@@ -68,8 +68,11 @@ void access_record(const struct span *span, const struct op *op) {
 }
 
 /* Real drivers happen to wait in most frees, but do not promise it. */
-void access_check_idle(const struct region *region) {
+void access_check_idle(const struct region *region) { access_check_range(region, 0, SIZE_MAX); }
+
+void access_check_range(const struct region *region, size_t offset, size_t size) {
     EACH(access, region->accesses) {
+        if (access->offset + access->size <= offset || access->offset >= offset + size) continue;
         if (access->mark.tick <= access->mark.timeline->seen) continue;
         violation(OK, region->kind == MODULE_MEMORY ? "module-unloaded" : "use-after-free",
                   "nothing has waited for %s, which uses %p", access->by, (void *)region->device_address);

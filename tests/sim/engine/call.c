@@ -1,5 +1,6 @@
 /* What happens around every call: the lock, the log, injected failures and the record of violations. */
 #include <stdarg.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -80,15 +81,23 @@ static bool should_fail(const char *function) {
     return failure.countdown && named && !--failure.countdown;
 }
 
+static bool is_background_thread(void) {
+    static _Thread_local char name[16];
+    if (!*name) prctl(PR_GET_NAME, name);
+    return !strcmp(name, "gpubind-drop");
+}
+
 int call_enter(const char *function, bool needs_start) {
     pthread_mutex_lock(&lock);
     current_call = function;
-    PUSH(call_log, function);
+    /* No test knows when this thread calls, so its calls are neither logged nor made to fail. */
+    bool is_watched = !is_background_thread();
+    if (is_watched) PUSH(call_log, function);
     if (tracing) fprintf(stderr, "%s\n", function);
     if (forked) return violation(NOT_STARTED, "process", "called in a forked child");
     if (exiting) return violation(SHUT_DOWN, "process", "called after the driver's exit handler");
     if (in_callback) return violation(BAD_STATE, "callback", "called inside a host callback");
-    if (should_fail(function)) {
+    if (is_watched && should_fail(function)) {
         failure.fired = true;
         return failure.status;
     }

@@ -175,6 +175,9 @@ void regions_reclaim(void);
 int span_find(struct span *span, const void *pointer, size_t size, enum mode mode);
 int span_find_on_device(struct span *span, const void *pointer, size_t size, enum mode mode, struct context *context);
 void access_record(const struct span *span, const struct op *op);
+void spoil(void *bytes, size_t size);
+size_t memory_used(int device);
+void access_check_range(const struct region *region, size_t offset, size_t size);
 void access_check_idle(const struct region *region);
 
 /* ---- backing.c, pool.c, mapping.c, sharing.c */

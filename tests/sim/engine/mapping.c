@@ -14,9 +14,12 @@ static void *host_map(void *at, size_t size, int file) {
 int physical_create(void **handle, size_t size, struct request request) {
     struct backing *memory;
     TRY(!size || size % GRANULARITY ? BAD_VALUE : request_check(request));
-    TRY(size > settings.device_memory ? OUT_OF_MEMORY : backing_new(&memory, PHYSICAL, -1, size));
+    TRY(size + memory_used(request.device) > settings.device_memory ? OUT_OF_MEMORY : OK);
+    TRY(backing_new(&memory, PHYSICAL, -1, size));
     memory->shareable = request.share_as;
-    munmap(memset(host_map(NULL, size, memory->file), 0x81 + random_below(0x7e), size), size);
+    void *bytes = host_map(NULL, size, memory->file);
+    spoil(bytes, size);
+    munmap(bytes, size);
     return PUT(handle, object_handle(&memory->object));
 }
 
@@ -24,6 +27,7 @@ int physical_import(void **handle, int file, int share_as) {
     struct backing *memory;
     off_t size = lseek(file, 0, SEEK_END);
     TRY(share_as != SHARE_AS_FILE || size < GRANULARITY ? BAD_VALUE : backing_new(&memory, PHYSICAL, dup(file), size));
+    memory->imported = true;
     return PUT(handle, object_handle(&memory->object));
 }
 
@@ -80,29 +84,41 @@ int address_free(void *pointer, size_t size) {
     return OK;
 }
 
-/* Mappings must come in the order of their addresses. */
+/* A mapping keeps its memory, and the list is in the order of addresses. */
 int address_map(void *pointer, size_t size, size_t offset, void *handle) {
     struct place place;
     struct backing *memory;
     TRY(find(&place, pointer, size) ?: backing_find(&memory, PHYSICAL, handle));
     if (offset || size != memory->size || place.offset % GRANULARITY) return BAD_VALUE;
-    EACH(mapping, place.range->mappings)
-        if (mapping->offset + mapping->size > place.offset) return violation(BAD_VALUE, "argument", "it is mapped");
+    size_t later = 0;
+    EACH(mapping, place.range->mappings) {
+        if (mapping->offset >= place.offset + size) later++;
+        else if (mapping->offset + mapping->size > place.offset) return violation(BAD_VALUE, "argument", "it is mapped");
+    }
     host_map(place.region->bytes + place.offset, size, memory->file);
-    PUSH(place.range->mappings, (struct mapping){place.offset, size, 0, handle});
+    PUSH(place.range->mappings, (struct mapping){0});
+    struct mapping *mapping = place.range->mappings.items + place.range->mappings.count - 1 - later;
+    memmove(mapping + 1, mapping, later * sizeof *mapping);
+    *mapping = (struct mapping){place.offset, size, 0, handle};
+    memory->retains++;
     return OK;
 }
 
 int address_unmap(void *pointer, size_t size) {
     struct place place;
     TRY(find(&place, pointer, size));
-    struct mapping *mapping = mapping_at(place), *end = place.range->mappings.items + place.range->mappings.count;
-    if (!mapping || mapping->offset != place.offset || mapping->size != size)
-        return violation(BAD_VALUE, "handle", "it is not one whole mapping");
-    access_check_idle(place.region);
+    struct mapping *first = mapping_at(place), *after = first;
+    struct mapping *end = place.range->mappings.items + place.range->mappings.count;
+    size_t at = place.offset;
+    while (first && after < end && after->offset == at && at < place.offset + size) at += after++->size;
+    /* Only CUDA undoes several at once. */
+    if (at != place.offset + size || (after != first + 1 && !vendor.explicit_contexts))
+        return violation(BAD_VALUE, "handle", "it is not whole mappings");
+    access_check_range(place.region, place.offset, size);
     host_map(place.region->bytes + place.offset, size, -1);
-    memmove(mapping, mapping + 1, (end - mapping - 1) * sizeof *mapping);
-    place.range->mappings.count--;
+    for (struct mapping *mapping = first; mapping < after; mapping++) physical_release(mapping->physical);
+    memmove(first, after, (end - after) * sizeof *first);
+    place.range->mappings.count -= after - first;
     return OK;
 }
 

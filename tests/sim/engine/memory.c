@@ -1,12 +1,20 @@
 /* Allocating, registering, freeing and asking about memory. */
 #include "engine.h"
 
+size_t memory_used(int device) {
+    size_t used = regions_used(DEVICE_MEMORY, device);
+    EACH_LIVE(struct backing, memory, BACKING)
+        if (memory->kind == PHYSICAL && !memory->imported && memory->object.owner.context->device == device)
+            used += memory->size;
+    return used;
+}
+
 int memory_allocate(void **pointer, enum memory_kind kind, size_t size, unsigned flags) {
     struct owner owner;
     TRY(context_current(&owner) ?: capture_check_unsafe_call());
     if (!size) return vendor.allocates_nothing && kind != MANAGED_MEMORY ? PUT(pointer, NULL) : BAD_VALUE;
     if (kind == MANAGED_MEMORY && flags != 1 && flags != 2) return BAD_VALUE;
-    size_t used = regions_used(kind, owner.context->device);
+    size_t used = (kind == DEVICE_MEMORY ? memory_used(owner.context->device) : regions_used(kind, owner.context->device));
     if (size > settings.device_memory || used + size > settings.device_memory) return OUT_OF_MEMORY;
     struct region *region = region_new(kind, owner, size, flags, NULL);
     return PUT(pointer, kind == DEVICE_MEMORY ? (void *)region->device_address : region->bytes);
@@ -39,7 +47,7 @@ int memory_free(void *pointer, enum memory_kind kind) {
 int memory_available(size_t *available, size_t *total) {
     struct owner owner;
     TRY(context_current(&owner));
-    size_t used = regions_used(DEVICE_MEMORY, owner.context->device);
+    size_t used = memory_used(owner.context->device);
     *total = settings.device_memory;
     return PUT(available, used < *total ? *total - used : 0);
 }

@@ -51,7 +51,15 @@ static void unmap(struct region *region) {
 
 static size_t footprint(const struct region *region) { return region->borrowed && !on_host(region) ? 0 : region->size; }
 
-static void scribble(struct region *region) { memset(region->bytes, 0x81 + random_below(0x7e), region->size); }
+/* Only at both ends, since most tests use little of a segment. */
+void spoil(void *bytes, size_t size) {
+    size_t end = size < 1 << 17 ? size : 1 << 17;
+    int value = 0x81 + random_below(0x7e);
+    memset(bytes, value, end);
+    memset((char *)bytes + size - end, value, end);
+}
+
+static void scribble(struct region *region) { spoil(region->bytes, region->size); }
 
 struct region *region_new(enum memory_kind kind, struct owner owner, size_t size, unsigned flags, void *registered) {
     struct region *region = malloc(sizeof *region);

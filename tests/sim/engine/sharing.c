@@ -21,7 +21,7 @@ int buffer_export(void *opaque, void *pointer, bool pooled) {
     struct region *region = span.region;
     if (!region || region->kind != DEVICE_MEMORY || span.bytes != region->bytes) return BAD_VALUE;
     if (pooled ? !region->backing || !backing_of(region)->shareable : region->backing != NULL) return BAD_VALUE;
-    access_check_idle(region);
+    if (pooled) access_check_idle(region);
     return PUT((struct opaque *)opaque, ((struct opaque){.object = pointer, .process = getpid()}));
 }
 

@@ -182,15 +182,15 @@ fn a_failure_half_way_leaks_nothing(rig: &Rig) -> Outcome {
         array.level(1)?.texture(&Sampler::new())
     };
     for (nth, on_hip, on_cuda) in [
-        (1, "hipMallocPitch", "cuMemAllocPitch_v2"),
+        (1, "hipMemsetD8Async", "cuMemsetD8Async"),
         (1, "hipMipmappedArrayCreate", "cuMipmappedArrayCreate"),
         (2, "hipMipmappedArrayGetLevel", "cuMipmappedArrayGetLevel"),
         (2, "hipMemcpy3DAsync", "cuMemcpy3DAsync_v2"),
         (3, "hipMemcpy3DAsync", "cuMemcpy3DAsync_v2"),
         (1, "hipTexObjectCreate", "cuTexObjectCreate"),
     ] {
-        sim.fail(nth, Some(rig.pick(on_hip, on_cuda)), 2);
-        let error = refused(work(), gpubind::ErrorKind::OutOfMemory, &[]);
+        sim.fail(nth, Some(rig.pick(on_hip, on_cuda)), super::failures::UNKNOWN);
+        let error = refused(work(), gpubind::ErrorKind::Other, &[]);
         assert!(error.location().file().ends_with("scenarios/arrays.rs"), "{error}");
     }
     Ok(())

@@ -60,6 +60,7 @@ fn a_fill_a_copy_and_a_replay_are_one_call_each(rig: &Rig) -> Outcome {
 }
 
 fn an_allocation_an_upload_and_a_download_take_few_calls(rig: &Rig) -> Outcome {
+    gpubind::Tunable::BlockCacheBytes.set(0);
     // The stream's first transfer allocates its staging block.
     let mut buffers = vec![rig.stream.upload(&[1u32; LEN])?];
     costs(rig, &[ALLOCATE, ("hipMemsetD8Async", "cuMemsetD8Async")], || {

@@ -68,13 +68,14 @@ fn fail_wait(rig: &Rig) -> Outcome {
 }
 
 fn memory_is_leaked_when_the_wait_for_it_fails(rig: &Rig) -> Outcome {
+    gpubind::Tunable::BlockCacheBytes.set(0);
     let sim = rig.simulator()?;
     let (data, mut registered) = (rig.stream.zeros::<u32>(LEN)?, rig.device.register(ramp(LEN))?);
     fail_wait(rig)?;
     refused(data.close(), Other, &[]);
     rig.add_one(&rig.stream, &mut registered)?;
     sim.fail(1, Some(rig.pick("hipEventSynchronize", "cuEventSynchronize")), UNKNOWN);
-    drop(registered);
+    refused(registered.close(), Other, &[]);
     // The kernel writes the vector now, which valgrind would see if it had been freed.
     rig.stream.synchronize()?;
     assert_eq!((sim.live().device_memory, sim.live().registrations), (1, 1));
@@ -84,8 +85,8 @@ fn memory_is_leaked_when_the_wait_for_it_fails(rig: &Rig) -> Outcome {
 fn the_error_of_a_drop_is_silent_and_close_reports_it(rig: &Rig) -> Outcome {
     gpubind::Tunable::BlockCacheBytes.set(0);
     let (sim, free) = (rig.simulator()?, rig.pick("hipFree", "cuMemFree"));
-    sim.fail(1, Some(free), UNKNOWN);
-    drop(rig.stream.zeros::<u32>(LEN)?);
+    sim.fail(1, Some(rig.pick("hipEventDestroy", "cuEventDestroy")), UNKNOWN);
+    drop(rig.device.event()?);
     assert!(sim.failure_fired());
     let data = rig.stream.upload(&ramp(LEN))?;
     assert_eq!(rig.stream.download(&data)?, ramp(LEN));

@@ -239,8 +239,8 @@ fn a_closure_lives_with_its_graph_and_cannot_use_the_device(rig: &Rig) -> Outcom
     rig.other.replay(&exec)?;
     rig.other.replay(&exec)?;
     drop((graph, exec));
-    assert_eq!(reports.try_iter().collect::<Vec<_>>(), [Err(InvalidState); 2]);
-    assert_eq!(reports.try_recv(), Err(TryRecvError::Disconnected));
+    // The list ends when the closure is dropped.
+    assert_eq!(reports.iter().collect::<Vec<_>>(), [Err(InvalidState); 2]);
     Ok(())
 }
 

@@ -1,7 +1,5 @@
 //! Changing an executable graph.
 
-use std::sync::mpsc::TryRecvError;
-
 use gpubind::ErrorKind::{InvalidState, InvalidValue, Unsupported};
 use gpubind::portable::{Buffer, Graph, InstantiateFlags, LaunchConfig, NodeKind, Region, RegionMut};
 
@@ -90,7 +88,7 @@ fn a_kernel_a_closure_and_a_child_are_replaced(rig: &Rig) -> Outcome {
     rig.other.replay(&exec)?;
 
     exec.set_host(host, second)?;
-    assert_eq!([firsts.try_recv(), firsts.try_recv()], [Ok(()), Err(TryRecvError::Disconnected)]);
+    assert_eq!(firsts.iter().count(), 1, "it runs once, and is then dropped");
     let unlike = rig.device.graph()?;
     unlike.add_empty(&[])?;
     refused(exec.set_child(child, &unlike), InvalidValue, &["same steps"]);

@@ -7,6 +7,7 @@ use gpubind::portable::{Buffer, Graph, LaunchConfig};
 
 use super::lacks::Need;
 use super::rig::{LEN, Rig, refused};
+use super::waits::becomes;
 use crate::needs::Outcome;
 use crate::sim::KERNELS;
 
@@ -150,7 +151,7 @@ fn a_free_waits_until_the_capture_ends(rig: &Rig) -> Outcome {
         assert_eq!(live(), before);
         capture.fill(&mut kept, 1)
     })?;
-    assert_eq!(live(), before.map(|count| count - 1));
+    assert!(becomes(|| live() == before.map(|count| count - 1)));
     rig.stream.replay(&graph.instantiate()?)?;
     assert_eq!(rig.stream.download(&kept)?, [1; LEN]);
     Ok(())

@@ -59,6 +59,10 @@ list! {
     PEER_ACCESS "peers": Asks(|rig| Ok(has_second_device(rig)? && rig.device.can_access_peer(&Device::new(1)?)?), NO_PEER);
     /// Room for sizes past 32 bits.
     LARGE_MEMORY "large-memory": Asks(|rig| large::fits(&rig.device), large::TOO_LITTLE);
+    /// All of a device's memory, which tests that run beside it would then lack.
+    WHOLE_DEVICE "whole-device": Asks(|_| Ok(std::env::var_os("GPUBIND_ALONE").is_some()), "`GPUBIND_ALONE` is not set");
+    /// Opening a buffer in the process that exported it.
+    OWN_IMPORTS "own-imports": Asks(|rig| Ok(rig.sim.is_some() || rig.pick(false, true)), "AMD's runtime refuses them");
     /// Arrays, textures and surfaces.
     IMAGES "images": Asks(has_images, NO_IMAGES);
     MIPMAPS "mipmaps": Asks(has_images, NO_IMAGES), AmdSince((7, 14)),

@@ -48,7 +48,8 @@ fn a_forgotten_stream_or_graph_still_orders_its_buffers(rig: &Rig) -> Outcome {
     forget((stream, exec));
     assert_eq!(rig.other.download(&data)?, [1; LEN]);
     drop(data);
-    assert!(rig.sim.is_none_or(|sim| sim.live().device_memory == 1), "the graph could still be replayed");
+    rig.device.trim_cache()?;
+    assert!(rig.device.memory_stats().live >= 4 * LEN, "the graph could still be replayed");
     Ok(())
 }
 

@@ -21,15 +21,16 @@ macro_rules! topics {
 }
 
 topics! {
+    allocator,
     array_regions,
     arrays,
-    block_cache,
     buffers,
     callbacks,
     calls,
     contexts,
     devices,
     diagnostics,
+    drops,
     event_waits,
     failures,
     faults,

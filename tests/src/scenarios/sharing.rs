@@ -150,6 +150,7 @@ fn a_semaphore_outlives_its_queued_signal(rig: &Rig) -> Outcome {
         rig.stream.signal_semaphore(&semaphore, 1 << 40)?;
         refused(rig.second_device()?.stream()?.signal_semaphore(&semaphore, 0), InvalidValue, &["cannot be used on"]);
     }
+    rig.stream.synchronize()?;
     file.read_exact_at(&mut value, 0)?;
     assert_eq!(u64::from_ne_bytes(value), 1 << 40);
     Ok(())
@@ -175,6 +176,7 @@ fn a_graph_keeps_the_semaphore_of_its_nodes(rig: &Rig) -> Outcome {
     };
     rig.other.replay(&exec)?;
     drop((graph, exec));
+    rig.other.synchronize()?;
     file.read_exact_at(&mut value, 0)?;
     assert_eq!(u64::from_ne_bytes(value), 1 << 40);
     Ok(())

@@ -146,8 +146,10 @@ fn a_stream_pins_no_more_than_its_bound(rig: &Rig) -> Outcome {
     for (bound, blocks) in [(4 * MIB, 2), (9 * MIB, 2), (0, 0)] {
         StagingBytes.set(bound);
         sim.set_device_memory(bound);
-        rig.stream.upload_into(&data, &mut managed)?;
+        let stream = rig.device.stream()?;
+        stream.upload_into(&data, &mut managed)?;
         assert_eq!(sim.live().pinned_memory, blocks);
+        stream.close().and_then(|()| rig.device.trim_cache())?;
     }
     Ok(())
 }

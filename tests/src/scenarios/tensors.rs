@@ -86,11 +86,13 @@ fn each_kind_of_map_reaches_the_driver_and_keeps_its_memory(rig: &Rig) -> Outcom
     ];
     let (address, allocations) = (data.device_ptr().unwrap(), sim.live().device_memory);
     drop(data);
+    rig.device.trim_cache()?;
     assert_eq!(sim.live().device_memory, allocations);
     for (map, own) in maps {
         let numbers: [u64; 16] = bytemuck::pod_read_unaligned(map.as_bytes());
         assert!(numbers.starts_with(&[&[address, 2, 3, 2, 256, 5, 0, 3, 2, 1], own].concat()), "{numbers:?}");
     }
+    rig.device.trim_cache()?;
     assert_eq!(sim.live().device_memory, allocations - 1);
     Ok(())
 }

@@ -136,9 +136,9 @@ fn a_texture_says_how_it_was_made(rig: &Rig) -> Outcome {
 
     let grid = rig.stream.pitched_zeros::<[u8; 4]>([6, 5])?;
     let (address, pitch) = (grid.as_bytes().device_ptr().unwrap_or(0), grid.pitch());
-    let rows = rig.device.pitched_texture(&grid.region().slice(..5, ..3, ..)?, U8, 4, &Sampler::new())?;
+    let rows = rig.device.pitched_texture(&grid.region().slice(..5, ..3, ..)?, U8, 4, &integers())?;
     assert_eq!(rows.source()?, TextureSource::Pitched { address, format: U8, channels: 4, width: 5, height: 3, pitch });
-    let row = rig.device.linear_texture(&grid.as_bytes().slice(..100)?, U8, 1, &Sampler::new())?;
+    let row = rig.device.linear_texture(&grid.as_bytes().slice(..100)?, U8, 1, &integers())?;
     assert_eq!(row.source()?, TextureSource::Linear { address, format: U8, channels: 1, bytes: 100 });
     assert_ne!(row.device_handle(), rows.device_handle());
 
@@ -210,7 +210,8 @@ fn samplers_filter_wrap_and_scale(rig: &Rig) -> Outcome {
     assert_eq!(read(&array, border, 1.375, 0.75)?, rig.pick(0.0, -2.0));
     let mut bytes = rig.stream.array(D2 { width: 2, height: 2 }, U8, 1)?;
     rig.stream.fill_region(&mut bytes, 255u8)?;
-    assert_eq!(read(&bytes, Sampler::new(), 0.5, 0.5)?, 1.0);
+    refused(bytes.texture(&Sampler::new()), InvalidValue, &["READ_AS_INTEGER"]);
+    assert_eq!(read(&bytes, Sampler::new().with_flags(SamplerFlags::empty()), 0.5, 0.5)?, 1.0);
     Ok(())
 }
 

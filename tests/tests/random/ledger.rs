@@ -2,6 +2,7 @@
 
 use std::sync::{LazyLock, Mutex};
 
+use gpubind_tests::scenarios::waits::becomes;
 use gpubind_tests::sim::Live;
 
 use crate::model::Kind;
@@ -30,13 +31,17 @@ pub fn open(live: Live) {
 }
 
 #[track_caller]
-pub fn assert_covers(live: Live) {
-    let (mut allowed, mut capped) = (*ALLOWED.lock().unwrap(), live);
+pub fn assert_covers(live: impl Fn() -> Live) {
+    assert!(becomes(|| live() == capped(live())), "something leaked: {:?} may only be {:?}", live(), capped(live()));
+}
+
+fn capped(mut live: Live) -> Live {
+    let mut allowed = *ALLOWED.lock().unwrap();
     let memory = [DEVICE_MEMORY, PINNED_MEMORY, MANAGED_MEMORY, REGISTRATIONS];
     for counter in memory.into_iter().chain([STREAMS, EVENTS, MODULES, GRAPHS, EXECUTABLES, CONTEXTS]) {
-        *counter(&mut capped) = *counter(&mut allowed).min(counter(&mut capped));
+        *counter(&mut live) = *counter(&mut allowed).min(counter(&mut live));
     }
-    assert_eq!(live, capped, "something leaked that was not forgotten");
+    live
 }
 
 pub struct Claim(Vec<(Counter, usize)>);
@@ -56,7 +61,8 @@ impl Claim {
             Kind::Managed => MANAGED_MEMORY,
             Kind::Registered { .. } => REGISTRATIONS,
         };
-        Self::new(&[(counter, 1)])
+        // A piece keeps its page and the addresses around that.
+        Self::new(&[(counter, if kind == Kind::Device { 2 } else { 1 })])
     }
 
     /// With two staging blocks for each of the two threads that can copy on it at once.

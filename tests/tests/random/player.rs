@@ -251,7 +251,8 @@ impl<'a> Player<'a> {
             }
             1 | 2 => (Kind::Device, lane.stream.upload(&values).map(AnyKind::Device)),
             3 => (Kind::Device, lane.stream.zeros(len).map(AnyKind::Device)),
-            4 | 5 => (Kind::Pinned, device.pinned(len).map(AnyKind::Pinned)),
+            4 => (Kind::Pinned, lane.stream.pinned(len).map(AnyKind::Pinned)),
+            5 => (Kind::Pinned, device.pinned(len).map(AnyKind::Pinned)),
             _ => (Kind::Managed, device.managed(len).map(AnyKind::Managed)),
         };
         // Managed memory is zeroed on a stream of its own, which is then closed.

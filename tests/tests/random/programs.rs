@@ -22,7 +22,7 @@ pub const BATCH: u64 = 425;
 /// The programs at the start of a batch neither forget nor fail, so they must release even the contexts.
 pub const TIDY: u64 = 100;
 pub const STEPS: u64 = 40;
-const SMALL_CACHE: usize = 256;
+const SMALL_CACHE: usize = 2048;
 
 /// Prints the counts as JSON, or ends the process at the first program that is wrong.
 pub fn run(sim: Option<Simulator>, release: &str, seeds: Range<u64>) -> Outcome {
@@ -92,9 +92,10 @@ fn program(referee: &Referee, machine: &Machine, seed: u64) -> Outcome {
         referee.with_failure(failure(&mut rng, calls), || player.step());
     }
     referee.with_failure(failure(&mut rng, 100), || player.finish());
-    if seed % BATCH >= TIDY {
-        // What this or an earlier program has leaked keeps its device open, and so its cache.
-        world.cards.iter().try_for_each(|card| card.device.trim_cache())?;
+    if seed % BATCH >= TIDY || !seed.is_multiple_of(4) {
+        // What this or an earlier program has leaked keeps its device open, and so its cache. The background thread is
+        // also slower. What waits on one device may hold something of the other.
+        world.cards.iter().cycle().take(4).try_for_each(|card| card.device.trim_cache())?;
     }
     drop(world);
 
@@ -103,7 +104,8 @@ fn program(referee: &Referee, machine: &Machine, seed: u64) -> Outcome {
         if referee.excuses_leaks() {
             referee.count("programs in which a drop or a close failed", 1);
         } else {
-            ledger::assert_covers(sim.live());
+            ledger::assert_covers(|| sim.live());
+            sim.assert_clean();
         }
         referee.count("cross-stream hazards", sim.ordered_hazards());
     }

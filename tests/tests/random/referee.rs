@@ -10,12 +10,13 @@ use gpubind_tests::sim::Simulator;
 /// The unknown error, of both vendors. Nothing else gives it.
 const INJECTED: i32 = 999;
 /// Parts of the names of the calls that wait, that release, or that make a device current for those.
-const CLOSING_CALLS: [&str; 10] = [
+const CLOSING_CALLS: [&str; 11] = [
     "Synchronize",
     "hipEventQuery",
     "Free",
     "Destroy",
     "Unload",
+    "Unmap",
     "Unregister",
     "Release",
     "Current",

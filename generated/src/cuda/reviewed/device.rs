@@ -45,7 +45,13 @@ impl Device {
         unsafe { self.0.uninit(len) }
     }
 
-    /// Frees the memory of dropped buffers that it keeps for new ones, after waiting for the work on that memory.
+    /// How much memory its buffers have, how much is kept for new ones, and the most of each so far.
+    #[inline]
+    pub fn memory_stats(&self) -> MemoryStats {
+        self.0.memory_stats()
+    }
+
+    /// Frees the memory that it keeps for new buffers, and all else that has been dropped, after waiting for the work on those.
     ///
     /// An allocation does this by itself before it reports `OutOfMemory`. Call it to leave the memory to other code.
     #[track_caller]

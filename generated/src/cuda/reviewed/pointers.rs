@@ -104,7 +104,7 @@ impl core::fmt::Debug for AtomicCapabilities {
 }
 
 impl Device {
-    /// The driver's number for the allocation in which `memory` starts. Unlike an address, it is not used again.
+    /// A number for the allocation in which `memory` starts. Unlike an address, it is not used again.
     ///
     /// Calls `cuPointerGetAttribute`, on 11.8 to 13.5.
     #[doc(alias("cuPointerGetAttribute"))]
@@ -119,27 +119,32 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_data: u64 = unsafe { core::mem::zeroed() };
-        let c_ptr = memory_address;
-        let c_ptr = c_ptr as sys::CUdeviceptr;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuPointerGetAttribute(
-                &raw mut out_data as *mut core::ffi::c_void,
-                sys::CUpointer_attribute_enum(
-                    convert::Constant::new(
-                            "CU_POINTER_ATTRIBUTE_BUFFER_ID",
-                            &[0b111111],
-                            &[7],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                c_ptr,
-            )
-        }?;
-        Ok(out_data)
+        let uses = core::iter::empty().chain(memory_uses);
+        let work = move || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_data: u64 = unsafe { core::mem::zeroed() };
+            let c_ptr = memory_address;
+            let c_ptr = c_ptr as sys::CUdeviceptr;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuPointerGetAttribute(
+                    &raw mut out_data as *mut core::ffi::c_void,
+                    sys::CUpointer_attribute_enum(
+                        convert::Constant::new(
+                                "CU_POINTER_ATTRIBUTE_BUFFER_ID",
+                                &[0b111111],
+                                &[7],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    c_ptr,
+                )
+            }?;
+            Ok(out_data)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.as_id(uses, work) };
+        convert::here(result)
     }
 
     /// Whether the driver's blocking copies and fills of this allocation always wait for their end.
@@ -157,30 +162,35 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_data: u64 = unsafe { core::mem::zeroed() };
-        let c_ptr = memory_address;
-        let c_ptr = c_ptr as sys::CUdeviceptr;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuPointerGetAttribute(
-                &raw mut out_data as *mut core::ffi::c_void,
-                sys::CUpointer_attribute_enum(
-                    convert::Constant::new(
-                            "CU_POINTER_ATTRIBUTE_SYNC_MEMOPS",
-                            &[0b111111],
-                            &[6],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                c_ptr,
-            )
-        }?;
-        Ok(out_data != 0)
+        let uses = core::iter::empty().chain(memory_uses);
+        let work = move || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_data: u64 = unsafe { core::mem::zeroed() };
+            let c_ptr = memory_address;
+            let c_ptr = c_ptr as sys::CUdeviceptr;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuPointerGetAttribute(
+                    &raw mut out_data as *mut core::ffi::c_void,
+                    sys::CUpointer_attribute_enum(
+                        convert::Constant::new(
+                                "CU_POINTER_ATTRIBUTE_SYNC_MEMOPS",
+                                &[0b111111],
+                                &[6],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    c_ptr,
+                )
+            }?;
+            Ok(out_data != 0)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.as_syncs(uses, work) };
+        convert::here(result)
     }
 
-    /// Whether the driver can [export](Self::export_buffer) the allocation in which `memory` starts.
+    /// Whether the allocation in which `memory` starts can be [exported](Self::export_buffer).
     ///
     /// Calls `cuPointerGetAttribute`, on 11.8 to 13.5.
     #[doc(alias("cuPointerGetAttribute"))]
@@ -195,27 +205,32 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_data: u64 = unsafe { core::mem::zeroed() };
-        let c_ptr = memory_address;
-        let c_ptr = c_ptr as sys::CUdeviceptr;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::cuPointerGetAttribute(
-                &raw mut out_data as *mut core::ffi::c_void,
-                sys::CUpointer_attribute_enum(
-                    convert::Constant::new(
-                            "CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE",
-                            &[0b111111],
-                            &[10],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                c_ptr,
-            )
-        }?;
-        Ok(out_data != 0)
+        let uses = core::iter::empty().chain(memory_uses);
+        let work = move || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_data: u64 = unsafe { core::mem::zeroed() };
+            let c_ptr = memory_address;
+            let c_ptr = c_ptr as sys::CUdeviceptr;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::cuPointerGetAttribute(
+                    &raw mut out_data as *mut core::ffi::c_void,
+                    sys::CUpointer_attribute_enum(
+                        convert::Constant::new(
+                                "CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE",
+                                &[0b111111],
+                                &[10],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    c_ptr,
+                )
+            }?;
+            Ok(out_data != 0)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.as_exportable(uses, work) };
+        convert::here(result)
     }
 
     /// Whether other PCI devices can reach the allocation in which `memory` starts.
@@ -256,14 +271,11 @@ impl Device {
         Ok(out_data != 0)
     }
 
-    /// Sets [`syncs_memory_operations`](Self::syncs_memory_operations), as other PCI devices that reach the memory need.
-    ///
-    /// Calls `cuPointerSetAttribute`, on 11.8 to 13.5.
-    #[doc(alias("cuPointerSetAttribute"))]
+    /// Sets that for the whole allocation of the driver's.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub fn set_syncs_memory_operations<T: gpubind_support::Pod>(
+    pub(crate) fn set_syncs<T: gpubind_support::Pod>(
         &self,
         memory: &impl gpubind_support::AsView<T>,
         syncs: bool,
@@ -505,7 +517,7 @@ impl Device {
         )
     }
 
-    /// The addresses of the allocation in which `memory` starts. Of a [`VirtualBuffer`], each mapping counts as one.
+    /// The addresses of the allocation in which `memory` starts. A buffer counts as one, though it may share the driver's. Of a [`VirtualBuffer`], each mapping counts as one.
     ///
     /// Calls `cuMemGetAddressRange`, on 11.8 to 13.5.
     #[doc(alias("cuMemGetAddressRange", "cuMemGetAddressRange_v2"))]

@@ -375,7 +375,7 @@ impl MemoryPool {
 impl Stream {
     /// Queues the allocation of `len` zeroed elements from a pool of this stream's device.
     ///
-    /// Dropping the buffer blocks as usual, and [`free`](Self::free) does not.
+    /// Dropping the buffer gives it back after its work, and [`free`](Self::free) does so on a stream that you choose.
     ///
     /// Calls `cuMemAllocFromPoolAsync`, on 11.8 to 13.5.
     #[doc(alias("cuMemAllocFromPoolAsync"))]

@@ -5,7 +5,7 @@ use super::*;
 impl Stream {
     /// Allocates a grid of zeroed elements in one, two or three dimensions, whose rows the driver pads.
     ///
-    /// Calls `cuMemAllocPitch`, on 11.8 to 13.5.
+    /// Does the job of `cuMemAllocPitch`, on 11.8 to 13.5.
     #[doc(alias("cuMemAllocPitch", "cuMemAllocPitch_v2"))]
     #[track_caller]
     #[inline]

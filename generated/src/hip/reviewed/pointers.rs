@@ -40,7 +40,7 @@ impl Device {
         }
     }
 
-    /// The driver's number for the allocation in which `memory` starts. Unlike an address, it is not used again.
+    /// A number for the allocation in which `memory` starts. Unlike an address, it is not used again.
     ///
     /// Calls `hipPointerGetAttribute`, on 5.2 to 7.15.
     #[doc(alias("hipPointerGetAttribute"))]
@@ -55,27 +55,32 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_data: u64 = unsafe { core::mem::zeroed() };
-        let c_ptr = memory_address;
-        let c_ptr = c_ptr as sys::hipDeviceptr_t;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipPointerGetAttribute(
-                &raw mut out_data as *mut core::ffi::c_void,
-                sys::hipPointer_attribute(
-                    convert::Constant::new(
-                            "HIP_POINTER_ATTRIBUTE_BUFFER_ID",
-                            &[0b111111111111],
-                            &[7],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                c_ptr,
-            )
-        }?;
-        Ok(out_data)
+        let uses = core::iter::empty().chain(memory_uses);
+        let work = move || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_data: u64 = unsafe { core::mem::zeroed() };
+            let c_ptr = memory_address;
+            let c_ptr = c_ptr as sys::hipDeviceptr_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipPointerGetAttribute(
+                    &raw mut out_data as *mut core::ffi::c_void,
+                    sys::hipPointer_attribute(
+                        convert::Constant::new(
+                                "HIP_POINTER_ATTRIBUTE_BUFFER_ID",
+                                &[0b111111111111],
+                                &[7],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    c_ptr,
+                )
+            }?;
+            Ok(out_data)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.as_id(uses, work) };
+        convert::here(result)
     }
 
     /// Whether the driver's blocking copies and fills of this allocation always wait for their end.
@@ -93,37 +98,39 @@ impl Device {
             convert::home(self.0.home())?,
             memory,
         )?;
-        let _current = self.0.enter_home()?;
-        // SAFETY: zero bytes are a value of every C type.
-        let mut out_data: u64 = unsafe { core::mem::zeroed() };
-        let c_ptr = memory_address;
-        let c_ptr = c_ptr as sys::hipDeviceptr_t;
-        // SAFETY: each argument has the role that its review gave it.
-        unsafe {
-            sys::hipPointerGetAttribute(
-                &raw mut out_data as *mut core::ffi::c_void,
-                sys::hipPointer_attribute(
-                    convert::Constant::new(
-                            "HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS",
-                            &[0b111111111111],
-                            &[6],
-                        )
-                        .value(&sys::LIBRARY)?,
-                ),
-                c_ptr,
-            )
-        }?;
-        Ok(out_data != 0)
+        let uses = core::iter::empty().chain(memory_uses);
+        let work = move || -> Result<_> {
+            // SAFETY: zero bytes are a value of every C type.
+            let mut out_data: u64 = unsafe { core::mem::zeroed() };
+            let c_ptr = memory_address;
+            let c_ptr = c_ptr as sys::hipDeviceptr_t;
+            // SAFETY: each argument has the role that its review gave it.
+            unsafe {
+                sys::hipPointerGetAttribute(
+                    &raw mut out_data as *mut core::ffi::c_void,
+                    sys::hipPointer_attribute(
+                        convert::Constant::new(
+                                "HIP_POINTER_ATTRIBUTE_SYNC_MEMOPS",
+                                &[0b111111111111],
+                                &[6],
+                            )
+                            .value(&sys::LIBRARY)?,
+                    ),
+                    c_ptr,
+                )
+            }?;
+            Ok(out_data != 0)
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.as_syncs(uses, work) };
+        convert::here(result)
     }
 
-    /// Sets [`syncs_memory_operations`](Self::syncs_memory_operations), as other PCI devices that reach the memory need.
-    ///
-    /// Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
-    #[doc(alias("hipPointerSetAttribute"))]
+    /// Sets that for the whole allocation of the driver's.
     #[allow(unused_variables)]
     #[track_caller]
     #[inline]
-    pub fn set_syncs_memory_operations<T: gpubind_support::Pod>(
+    pub(crate) fn set_syncs<T: gpubind_support::Pod>(
         &self,
         memory: &impl gpubind_support::AsView<T>,
         syncs: bool,
@@ -298,7 +305,7 @@ impl Device {
         convert::here(result)
     }
 
-    /// The addresses of the allocation in which `memory` starts. Of a [`VirtualBuffer`], each mapping counts as one.
+    /// The addresses of the allocation in which `memory` starts. A buffer counts as one, though it may share the driver's. Of a [`VirtualBuffer`], each mapping counts as one.
     ///
     /// Calls `hipMemGetAddressRange`, on 5.2 to 7.15.
     /// Does the job of `hipMemPtrGetInfo`, on 5.2 to 7.15.

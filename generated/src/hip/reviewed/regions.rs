@@ -5,8 +5,7 @@ use super::*;
 impl Stream {
     /// Allocates a grid of zeroed elements in one, two or three dimensions, whose rows the driver pads.
     ///
-    /// Calls `hipMallocPitch`, on 5.2 to 7.15.
-    /// Does the job of `hipMalloc3D`, `hipMemAllocPitch`, on 5.2 to 7.15.
+    /// Does the job of `hipMalloc3D`, `hipMallocPitch`, `hipMemAllocPitch`, on 5.2 to 7.15.
     #[doc(alias("hipMalloc3D", "hipMallocPitch", "hipMemAllocPitch"))]
     #[track_caller]
     #[inline]

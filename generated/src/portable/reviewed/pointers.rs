@@ -58,7 +58,7 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// The addresses of the allocation in which `memory` starts. Of a [`VirtualBuffer`], each mapping counts as one.
+    /// The addresses of the allocation in which `memory` starts. A buffer counts as one, though it may share the driver's. Of a [`VirtualBuffer`], each mapping counts as one.
     ///
     /// With `cuda`:
     /// Calls `cuMemGetAddressRange`, on 11.8 to 13.5.
@@ -91,7 +91,7 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// The driver's number for the allocation in which `memory` starts. Unlike an address, it is not used again.
+    /// A number for the allocation in which `memory` starts. Unlike an address, it is not used again.
     ///
     /// With `cuda`:
     /// Calls `cuPointerGetAttribute`, on 11.8 to 13.5.
@@ -141,28 +141,22 @@ impl Device {
         Err(convert::mixed_backends())
     }
 
-    /// Sets [`syncs_memory_operations`](Self::syncs_memory_operations), as other PCI devices that reach the memory need.
-    ///
-    /// With `cuda`:
-    /// Calls `cuPointerSetAttribute`, on 11.8 to 13.5.
-    ///
-    /// With `hip`:
-    /// Calls `hipPointerSetAttribute`, on 5.7 to 7.15.
-    #[doc(alias("cuPointerSetAttribute", "hipPointerSetAttribute"))]
+    /// Sets that for the whole allocation of the driver's.
+    #[allow(dead_code)]
     #[track_caller]
     #[inline]
-    pub fn set_syncs_memory_operations<T: gpubind_support::Pod>(
+    pub(crate) fn set_syncs<T: gpubind_support::Pod>(
         &self,
         memory: &impl gpubind_support::AsView<T>,
         syncs: bool,
     ) -> Result<()> {
         #[cfg(feature = "cuda")]
         if let Some(this) = self.as_cuda() {
-            return this.set_syncs_memory_operations(memory, syncs);
+            return this.set_syncs(memory, syncs);
         }
         #[cfg(feature = "hip")]
         if let Some(this) = self.as_hip() {
-            return this.set_syncs_memory_operations(memory, syncs);
+            return this.set_syncs(memory, syncs);
         }
         Err(convert::mixed_backends())
     }

@@ -6,11 +6,10 @@ impl Stream {
     /// Allocates a grid of zeroed elements in one, two or three dimensions, whose rows the driver pads.
     ///
     /// With `cuda`:
-    /// Calls `cuMemAllocPitch`, on 11.8 to 13.5.
+    /// Does the job of `cuMemAllocPitch`, on 11.8 to 13.5.
     ///
     /// With `hip`:
-    /// Calls `hipMallocPitch`, on 5.2 to 7.15.
-    /// Does the job of `hipMalloc3D`, `hipMemAllocPitch`, on 5.2 to 7.15.
+    /// Does the job of `hipMalloc3D`, `hipMallocPitch`, `hipMemAllocPitch`, on 5.2 to 7.15.
     #[doc(
         alias(
             "cuMemAllocPitch",

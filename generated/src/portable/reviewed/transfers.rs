@@ -28,6 +28,34 @@ impl Stream {
         self.0.zeros(len)
     }
 
+    /// Allocates a buffer of `len` elements and leaves in it whatever the memory held before.
+    ///
+    /// Unlike [`Device::uninit`], it can take memory that this stream's queued work is still using.
+    ///
+    /// # Safety
+    ///
+    /// No element may be downloaded, copied or read by a kernel before it has been written.
+    #[track_caller]
+    #[inline]
+    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.0.uninit(len) }
+    }
+
+    /// As [`Device::pinned`], but it queues the zeroing, and so can take memory that this stream is still using.
+    #[track_caller]
+    #[inline]
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<PinnedBuffer<T>> {
+        self.0.pinned(len)
+    }
+
+    /// As [`Device::managed`], but it queues the zeroing and does not wait for it.
+    #[track_caller]
+    #[inline]
+    pub fn managed<T: Pod>(&self, len: usize) -> Result<ManagedBuffer<T>> {
+        self.0.managed(len)
+    }
+
     /// Allocates a buffer that holds a copy of `data`; see [`upload_into`](Self::upload_into).
     #[track_caller]
     #[inline]

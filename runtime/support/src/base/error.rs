@@ -139,6 +139,15 @@ impl Error {
         self
     }
 
+    /// Adds to its message.
+    #[inline]
+    pub(crate) fn explained(mut self, reason: String) -> Self {
+        if !self.0.message.contains(&reason) {
+            self.0.message = format!("{}: {reason}", self.0.message).into();
+        }
+        self
+    }
+
     /// Moves an error that was stored, or made in a closure, to the user's call.
     #[inline]
     pub fn at(mut self, location: &'static Location<'static>) -> Self {

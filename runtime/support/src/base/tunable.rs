@@ -16,7 +16,8 @@ static VALUES: [AtomicUsize; Tunable::ALL.len()] = [const { AtomicUsize::new(UNS
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Tunable {
-    /// The memory of dropped buffers that each device keeps for new ones. The default is 256 MiB.
+    /// The memory that each device keeps for new buffers. The default is no bound, since it goes back when memory runs out.
+    /// A larger buffer is an allocation of its own, so with 0 every buffer is, as checkers of memory need.
     BlockCacheBytes,
     /// The threads that share a large copy from or to a slice, the caller's included. The default is the number of
     /// cores, up to 8, and the most is 64.
@@ -27,11 +28,20 @@ pub enum Tunable {
     StagingBytes,
     /// The size of the compiled kernels on disk. The default is 256 MiB.
     KernelCacheBytes,
+    /// The pinned memory for copies from and to slices in the whole process. The default is 256 MiB. While other streams
+    /// have work on all of it, a copy passes through ordinary memory.
+    TotalStagingBytes,
 }
 
 impl Tunable {
     /// Every one.
-    pub const ALL: &[Self] = &[Self::BlockCacheBytes, Self::CopyThreads, Self::StagingBytes, Self::KernelCacheBytes];
+    pub const ALL: &[Self] = &[
+        Self::BlockCacheBytes,
+        Self::CopyThreads,
+        Self::StagingBytes,
+        Self::KernelCacheBytes,
+        Self::TotalStagingBytes,
+    ];
 
     /// The name of its environment variable.
     #[inline]
@@ -41,6 +51,7 @@ impl Tunable {
             Self::CopyThreads => "GPUBIND_COPY_THREADS",
             Self::StagingBytes => "GPUBIND_STAGING_BYTES",
             Self::KernelCacheBytes => "GPUBIND_KERNEL_CACHE_BYTES",
+            Self::TotalStagingBytes => "GPUBIND_TOTAL_STAGING_BYTES",
         }
     }
 
@@ -64,14 +75,15 @@ impl Tunable {
         value.min(match self {
             Self::CopyThreads => 64,
             Self::StagingBytes => 1 << 30,
-            Self::BlockCacheBytes | Self::KernelCacheBytes => isize::MAX as usize,
+            Self::BlockCacheBytes | Self::KernelCacheBytes | Self::TotalStagingBytes => isize::MAX as usize,
         })
     }
 
     #[cold]
     fn start(self) -> usize {
         let value = self.capped(self.given().ok().flatten().unwrap_or_else(|| match self {
-            Self::BlockCacheBytes | Self::KernelCacheBytes => 256 << 20,
+            Self::BlockCacheBytes => usize::MAX,
+            Self::KernelCacheBytes | Self::TotalStagingBytes => 256 << 20,
             Self::CopyThreads => thread::available_parallelism().map_or(1, |cores| cores.get().min(8)),
             Self::StagingBytes => 32 << 20,
         }));

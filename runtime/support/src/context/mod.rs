@@ -6,6 +6,7 @@ mod set;
 mod slots;
 
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 pub use current::Current;
@@ -14,7 +15,7 @@ pub(crate) use set::ContextSet;
 pub(crate) use slots::Slot;
 use slots::Slots;
 
-use crate::process::{self, Captures, Close, Closing, lock};
+use crate::process::{self, Captures, Chore, Close, Closing, Patience, lock};
 use crate::{Driver, Error, ErrorKind, Flaws, RawDevice, Result, Tunable};
 
 type Shared = Closing<State>;
@@ -32,6 +33,7 @@ struct State {
     raw: RawDevice,
     peers: ContextSet,
     slots: Slots,
+    is_relaxed: AtomicBool,
 }
 
 impl Context {
@@ -61,8 +63,8 @@ impl Context {
         }
         Tunable::check_environment()?;
         let raw = driver.open(number)?;
-        let (peers, slots) = Default::default();
-        let shared = Arc::new(Closing::new(State { driver, ordinal, raw, peers, slots }));
+        let (peers, slots, is_relaxed) = Default::default();
+        let shared = Arc::new(Closing::new(State { driver, ordinal, raw, peers, slots, is_relaxed }));
         let mut opened = lock(&OPENED);
         if let Some(first) = known(&opened) {
             // Another thread was quicker. Ours is closed after the lock is let go.
@@ -123,15 +125,15 @@ impl Context {
         unsafe { self.driver().make_current(self.info()) }
     }
 
-    /// Lets work on this device use `peer`'s buffers.
-    #[inline]
+    /// Lets work on this device use `peer`'s buffers, once `grant` has succeeded.
     #[track_caller]
-    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+    pub(crate) fn add_peer(&self, peer: &Self, grant: impl FnOnce() -> Result<()>) -> Result<()> {
         self.check_vendor(peer)?;
         let _current = self.enter()?;
         if self != peer && !self.has_peer_access(peer) {
             // SAFETY: both devices are open, and of one vendor.
             unsafe { self.driver().enable_peer(peer.info())? };
+            crate::base::here(grant())?;
             self.0.peers.set(peer, true);
         }
         Ok(())
@@ -151,6 +153,9 @@ impl Context {
     #[inline]
     #[track_caller]
     pub(crate) fn close(self) -> Result<()> {
+        if process::check().is_ok() {
+            process::reap(Some(self.key()), Patience::Work);
+        }
         Closing::close(self.0)
     }
 
@@ -183,6 +188,20 @@ impl Context {
         self.0.peers.set(peer, false);
     }
 
+    /// What tells it from others while it is open.
+    #[inline]
+    pub(crate) fn key(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
+    /// Readies the background thread for its driver. Other code cannot know when that calls, and may be capturing.
+    #[inline]
+    pub(crate) fn relax(&self) {
+        if process::is_reaper() && !self.0.is_relaxed.swap(true, Ordering::Relaxed) {
+            let _ = self.current().and_then(|_current| self.driver().relax_captures());
+        }
+    }
+
     /// What a higher layer keeps for this device.
     #[inline]
     pub(crate) fn slot<T: Slot>(&self) -> &T {
@@ -203,7 +222,7 @@ impl Close for State {
         if self.slots.hold_memory() {
             let captures = Captures::freeze();
             if captures.any_open() {
-                captures.put_off(Closing::new(self));
+                process::defer(Box::new(self), 0, 0);
                 return Ok(());
             }
             // SAFETY: the device is still open. Every stream and buffer holds it, so none is left.
@@ -211,6 +230,27 @@ impl Close for State {
         }
         // SAFETY: every child holds the device, so none is left.
         freed.and(unsafe { self.driver.close(self.raw) })
+    }
+
+    /// A free would wait for the work of other code.
+    #[inline]
+    fn discard(mut self) {
+        if self.slots.hold_memory() { process::defer(Box::new(self), 0, 0) } else { drop(self.close()) }
+    }
+}
+
+impl Chore for State {
+    #[inline]
+    fn attempt(self: Box<Self>, _: Patience) -> Option<Box<dyn Chore>> {
+        if Captures::freeze().any_open() {
+            return Some(self);
+        }
+        if process::is_reaper() {
+            // SAFETY: the device is still open.
+            let _ = unsafe { Current::new(self.driver, &self.raw) }.and_then(|_current| self.driver.relax_captures());
+        }
+        let _ = self.close();
+        None
     }
 }
 

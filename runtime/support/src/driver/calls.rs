@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_void};
 
-use crate::{Advice, EventFlags, LaunchConfig, PinnedFlags, Result};
+use crate::{Advice, EventFlags, LaunchConfig, Pager, PinnedFlags, Result};
 
 /// A device as its driver knows it.
 #[derive(Clone, Copy, Debug)]
@@ -112,6 +112,12 @@ pub unsafe trait Driver: super::GraphDriver + super::SpatialDriver + Sync + 'sta
     #[track_caller]
     unsafe fn enable_peer(&self, peer: RawDevice) -> Result<()>;
 
+    /// The free and the total bytes of the device's memory.
+    fn memory_info(&self) -> Result<(usize, usize)>;
+    /// Its virtual memory, if buffers can be made of that.
+    fn pager(&self) -> Option<&'static dyn Pager> {
+        None
+    }
     /// Allocates device memory.
     #[track_caller]
     fn alloc(&self, bytes: usize) -> Result<usize>;
@@ -121,6 +127,9 @@ pub unsafe trait Driver: super::GraphDriver + super::SpatialDriver + Sync + 'sta
     /// Frees device or managed memory.
     #[track_caller]
     unsafe fn free(&self, address: usize) -> Result<()>;
+    /// Queues the return of memory to its pool.
+    #[track_caller]
+    unsafe fn free_pooled(&self, stream: usize, address: usize) -> Result<()>;
     /// Allocates page-locked host memory.
     #[track_caller]
     fn alloc_pinned(&self, bytes: usize, flags: PinnedFlags) -> Result<usize>;

@@ -15,6 +15,8 @@ pub unsafe trait GraphDriver {
     /// Starts to capture a stream, in the mode that forbids nothing on other streams and threads.
     #[track_caller]
     unsafe fn capture_begin(&self, stream: usize) -> Result<()>;
+    /// Lets this thread's calls pass the captures of other code, which would otherwise be spoilt by them.
+    fn relax_captures(&self) -> Result<()>;
     /// Fails if a module's kernel cannot be a node: a launch on a stream that is being captured would run it.
     #[track_caller]
     fn check_launch_capture(&self) -> Result<()>;

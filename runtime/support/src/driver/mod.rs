@@ -5,6 +5,7 @@ mod calls;
 mod graphs;
 mod launch;
 mod options;
+mod pages;
 mod regions;
 mod shape;
 
@@ -13,5 +14,6 @@ pub use calls::{Destructor, Driver, Flaws, RawDevice, Word, translate_flags};
 pub use graphs::{GraphDriver, GraphEditor, GraphFaults};
 pub use launch::{Dim3, LaunchConfig};
 pub use options::{Advice, EventFlags, PinnedFlags};
+pub use pages::Pager;
 pub use regions::{Endpoint, RawCopy, Rows, SpatialDriver, Storage};
 pub use shape::{ArrayShape, Axis, Extent};

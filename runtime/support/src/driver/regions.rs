@@ -71,9 +71,6 @@ pub struct Rows {
 /// As for [`Driver`](crate::Driver).
 #[expect(clippy::missing_safety_doc, reason = "`Driver` states one contract for all methods")]
 pub unsafe trait SpatialDriver {
-    /// Allocates `rows` rows of at least `width` bytes, which `free` frees, and gives their address and pitch.
-    #[track_caller]
-    fn alloc_pitched(&self, width: usize, rows: usize) -> Result<(usize, usize)>;
     /// Queues a copy, or records it if the stream is being captured.
     #[track_caller]
     unsafe fn copy_box(&self, stream: usize, copy: &RawCopy) -> Result<()>;

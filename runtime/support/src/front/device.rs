@@ -101,6 +101,13 @@ impl Device {
         work()
     }
 
+    /// Lets work on this device use `peer`'s buffers.
+    #[inline]
+    #[track_caller]
+    pub fn enable_peer_access(&self, peer: &Self) -> Result<()> {
+        self.add_peer(peer, || crate::memory::grant(peer, self))
+    }
+
     /// Refuses later work on this device that uses `peer`'s buffers, and waits for the earlier.
     #[inline]
     #[track_caller]

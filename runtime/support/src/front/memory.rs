@@ -5,11 +5,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::base::invalid;
-use crate::memory::{self, Allocation, Kind, size, with_room};
+use crate::memory::{self, Allocation, Heap, Kind, Source, size, with_room};
 use crate::order::Backing;
 use crate::{
     Advice, Buffer, Destructor, Device, Driver, IpcHandle, IpcKind, Managed, ManagedBuffer, Mapper, MemoryPool,
-    PhysicalMemory, PinnedBuffer, PinnedFlags, Queue, Refused, RegisteredBuffer, Result, View, VirtualBuffer,
+    MemoryStats, PhysicalMemory, PinnedBuffer, PinnedFlags, Refused, RegisteredBuffer, Result, View, VirtualBuffer,
 };
 
 impl Device {
@@ -44,7 +44,7 @@ impl Device {
     #[track_caller]
     pub fn pinned<T: Pod>(&self, len: usize, flags: PinnedFlags) -> Result<PinnedBuffer<T>> {
         let bytes = size::<T>(len)?;
-        let allocation = Allocation::pinned(self, bytes, flags)?;
+        let allocation = Allocation::piece(self, Source::Pinned(flags), bytes, None)?;
         allocation.resource.expect_host_access();
         // SAFETY: the memory is new host memory of this size, and zeros make a `T`.
         unsafe {
@@ -56,14 +56,9 @@ impl Device {
     /// Allocates zeroed managed memory.
     #[track_caller]
     pub fn managed<T: Pod>(&self, len: usize) -> Result<ManagedBuffer<T>> {
-        // SAFETY: it has room for `len` elements, and gets out only once they are zeroed.
-        let mut buffer = unsafe { Buffer::new(Allocation::allocate(self, Kind::Managed, size::<T>(len)?)?, len) };
-        // The device does it, because on some the host may not touch managed memory while any kernel runs.
         let stream = self.stream(0)?;
-        stream.fill(buffer.view_mut(), T::zeroed())?;
-        stream.close()?;
-        buffer.allocation.resource.expect_host_access();
-        Ok(buffer)
+        let buffer = stream.managed(len)?;
+        stream.close().map(|()| buffer)
     }
 
     /// Pins and maps a vector in place.
@@ -79,6 +74,7 @@ impl Device {
         // SAFETY: the memory is registered, and holds `len` elements for as long as the resource keeps the vector.
         let mut buffer: RegisteredBuffer<T> =
             unsafe { Buffer::new(Allocation::new(self, kind, start, Some(<dyn Driver>::unregister), data), len) };
+        buffer.allocation.resource.weigh(true, bytes);
         buffer.allocation.resource.expect_host_access();
         let Err(error) = self.enter().and_then(|_current| buffer.allocation.map()) else { return Ok(buffer) };
         let value = buffer.into_vec().unwrap_or_else(|refused| {
@@ -96,7 +92,7 @@ impl Device {
     unsafe fn pin(&self, start: usize, bytes: usize) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the caller vouches for the range.
-        if bytes == 0 { Ok(()) } else { unsafe { self.driver().register(start, bytes) } }
+        if bytes == 0 { Ok(()) } else { with_room(self, || unsafe { self.driver().register(start, bytes) }) }
     }
 
     /// Says how this device will use managed memory.
@@ -124,14 +120,20 @@ impl Device {
         unsafe { Buffer::from_raw(self, address, len, owned) }
     }
 
-    /// Waits for the work on the blocks that it keeps, and frees them.
+    /// How much memory its ordinary buffers have.
+    #[inline]
+    pub fn memory_stats(&self) -> MemoryStats {
+        Heap::of(self, Source::Device).stats()
+    }
+
+    /// Waits for the work on all that was dropped, and gives it back to the driver.
     #[inline]
     #[track_caller]
     pub fn trim_cache(&self) -> Result<()> {
         memory::trim(self)
     }
 
-    /// Calls `allocate`. If memory has run out, it frees the blocks that it keeps, and calls that again.
+    /// Calls `allocate`. If memory has run out, it frees what it keeps, and calls that again.
     #[track_caller]
     pub fn with_room<R>(&self, allocate: impl FnMut() -> Result<R>) -> Result<R> {
         with_room(self, allocate)

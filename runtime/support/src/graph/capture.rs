@@ -41,7 +41,7 @@ impl Capture {
         let _current = context.enter()?;
         let raw = context.driver().stream_create(0)?;
         // SAFETY: the stream is new.
-        let stream = unsafe { Resource::new(context, raw, Some(<dyn Driver>::stream_destroy), ()) };
+        let stream = unsafe { Resource::prompt(context, raw, Some(<dyn Driver>::stream_destroy), ()) };
         let open = OpenCapture::new();
         // SAFETY: the stream is held, and frees now wait.
         unsafe { context.driver().capture_begin(raw)? };

@@ -48,7 +48,7 @@ impl Draft {
         // SAFETY: the graph is held, and the clone is new.
         let (graph, twins) = unsafe {
             let raw = context.driver().graph_clone(self.graph.raw())?;
-            let graph = Resource::new(context, raw, Some(<dyn Driver>::graph_destroy), ());
+            let graph = Resource::prompt(context, raw, Some(<dyn Driver>::graph_destroy), ());
             (graph, context.driver().twins(self.graph.raw(), raw, &mut self.nodes.values().copied())?)
         };
         let nodes = self.nodes.iter().map(|(&index, raw)| Ok((index, *twins.get(raw).ok_or_else(tampered)?)));

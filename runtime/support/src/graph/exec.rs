@@ -252,6 +252,7 @@ impl Stream {
     pub fn replay(&self, graph: &GraphExec) -> Result<()> {
         let driver = self.context().driver();
         process::check()?;
+        crate::memory::keep_headroom(self.context());
         let mut state = lock(&graph.state);
         let (steps, uses) = state.plan(graph)?;
         steps.clone().try_for_each(|step| match step {

@@ -74,7 +74,8 @@ impl Graph {
     unsafe fn adopt(context: &Context, raw: usize, ledger: Ledger) -> Self {
         let ledger = Arc::new(Mutex::new(ledger));
         // SAFETY: the caller hands the graph over.
-        let resource = unsafe { Resource::new(context, raw, Some(<dyn Driver>::graph_destroy), Arc::clone(&ledger)) };
+        let resource =
+            unsafe { Resource::prompt(context, raw, Some(<dyn Driver>::graph_destroy), Arc::clone(&ledger)) };
         Self { resource, ledger }
     }
 

@@ -164,7 +164,8 @@ impl Builder {
             _ => make()?,
         };
         // SAFETY: the executable graph is new. Some drivers go on using the graph's nodes, so it keeps those.
-        let exec = unsafe { Resource::new(&self.context, raw, Some(<dyn Driver>::exec_destroy), draft.graph.clone()) };
+        let exec =
+            unsafe { Resource::prompt(&self.context, raw, Some(<dyn Driver>::exec_destroy), draft.graph.clone()) };
         program.places.extend(draft.nodes.iter().map(|(&index, &node)| (index, (raw, node))));
         program.pieces.push((node, vec![Step::Launch(exec)]));
         Ok(())

@@ -73,9 +73,9 @@ impl Module {
         let symbol = symbol(name)?;
         let _current = self.context().enter()?;
         // SAFETY: the module is held, and the kernel is one of its own.
-        on_deep_stack(|| unsafe {
-            self.wrap_function(self.context().driver().module_function(self.raw(), &symbol)?, name)
-        })
+        let find =
+            || unsafe { self.wrap_function(self.context().driver().module_function(self.raw(), &symbol)?, name) };
+        with_room(self.context(), || on_deep_stack(find))
     }
 
     /// Wraps a kernel, and learns its parameters if the driver can tell.

@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 pub use super::scratch::{Precision, Real, Scratch, one};
-use crate::memory::Span;
+use crate::memory::{Span, keep_headroom, with_room};
 use crate::shaped::{Region, RegionMut};
 use crate::{
     Buffer, Context, Current, Destructor, Error, ErrorKind, Object, Queue, Resource, Result, Stream, View, ViewMut,
@@ -23,7 +23,21 @@ pub fn library_for<C: ?Sized>(libraries: &[(&str, &'static C)], context: &Contex
         let message = format!("this program was built without the feature of this library for `{backend}`");
         return Err(Error::new(ErrorKind::Unsupported, message));
     };
+    keep_headroom(context);
     Ok((library, context.enter()?))
+}
+
+/// Makes a library's handle or plan, and again after freeing the cache if that fails. Libraries blame a lack of memory on
+/// anything.
+#[track_caller]
+pub fn create<R>(context: &Context, mut create: impl FnMut() -> Result<R>) -> Result<R> {
+    let blameless = [ErrorKind::InvalidValue, ErrorKind::Unsupported, ErrorKind::LibraryNotFound];
+    match with_room(context, &mut create) {
+        Err(error) if !blameless.contains(&error.kind()) && crate::memory::is_crowded(context) => {
+            crate::memory::trim(context).and_then(|()| create())
+        }
+        outcome => outcome,
+    }
 }
 
 /// Memory that a library's call reads or writes.
@@ -133,8 +147,33 @@ impl<C: ?Sized> Attached<C> {
         let overlap = operands.iter().enumerate().any(|(at, a)| operands[..at].iter().any(|b| clashes(a, b)));
         require(!overlap, || "memory that is written overlaps another argument".to_owned())?;
         let uses = operands.iter().map(|it| it.span.addressed(it.written)).chain([self.resource.writing()]);
+        keep_headroom(self.stream.context());
         // SAFETY: the caller owes the same.
         unsafe { self.stream.enqueue(uses, |stream| work(self.calls, self.resource.raw(), stream)) }
+    }
+
+    /// The same for one call of the library with each of `items`. One for which memory has run out is made again.
+    ///
+    /// # Safety
+    ///
+    /// As for [`enqueue`](Self::enqueue).
+    #[track_caller]
+    pub unsafe fn enqueue_each<I>(
+        &self,
+        operands: &[Operand<'_>],
+        items: impl IntoIterator<Item = I>,
+        call: impl Fn(&C, usize, &I) -> Result<()>,
+    ) -> Result<()> {
+        let mut items = items.into_iter().peekable();
+        let mut rest = |calls: &C, raw, _| {
+            while let Some(item) = items.peek() {
+                call(calls, raw, item)?;
+                items.next();
+            }
+            Ok(())
+        };
+        // SAFETY: the caller owes the same.
+        with_room(self.stream.context(), || unsafe { self.enqueue(operands, &mut rest) })
     }
 
     /// Queues the zeroing of every `stride`-th element of an operand that is written. `stride` is not 0.

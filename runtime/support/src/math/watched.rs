@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use super::attached::{Attached, Operand};
 use crate::base::here;
 use crate::process::{self, Close, Closing, Pause, lock};
-use crate::{Destructor, Error, ErrorKind, Event, EventFlags, Object, Resource, Result, Stream};
+use crate::{Context, Destructor, Error, ErrorKind, Event, EventFlags, Object, Resource, Result, Stream};
 
 /// How long one piece of work may wait for its peers, unless the user says otherwise.
 const TIMEOUT: Duration = Duration::from_secs(600);
-/// How long a drop lets one piece of work run, and how long anyone waits for the library to end a handle.
+/// How long one piece of work may run after a drop, and how long anyone waits for the library to end a handle.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// What the watch asks of the library. Each takes a live handle that no other thread is in a call of.
@@ -29,7 +29,6 @@ pub struct Controls {
 
 /// As [`Attached`], for a handle that is aborted when it fails or its work takes too long.
 pub struct Watched<C: ?Sized + 'static> {
-    /// It is dropped first, since `handle` waits for the work.
     owner: Arc<Closing<Owner>>,
     handle: Attached<C>,
 }
@@ -56,6 +55,8 @@ struct State {
     /// Why it is to be aborted.
     failure: Option<Error>,
     closing: bool,
+    /// Whether nobody waits for its end.
+    is_dropped: bool,
     /// What ending the handle gave.
     ended: Option<Result<()>>,
 }
@@ -79,7 +80,12 @@ impl<C: ?Sized> Watched<C> {
         // SAFETY: the caller vouches for the handle, which is called only while it is alive.
         let handle = unsafe { Attached::new(calls, stream, raw, |_, _| Ok(())) };
         let watched = Self { owner: Arc::new(Closing::new(Owner(watch))), handle };
-        here(watched.owner.0.settle()).map(|()| watched)
+        here(watched.owner.0.settle())?;
+        // A library may give one device's buffers straight to the others in this process, where the links allow it.
+        for peer in Context::all().iter().filter(|peer| peer.check_vendor(stream.context()).is_ok()) {
+            let _ = crate::memory::grant(stream.context(), peer);
+        }
+        Ok(watched)
     }
 
     /// Its stream.
@@ -154,9 +160,6 @@ impl<C: ?Sized> Watched<C> {
     /// Waits for its work, within the timeout, and ends it. It reports why it was aborted, if it was.
     #[track_caller]
     pub fn close(self) -> Result<()> {
-        if process::check().is_ok() {
-            drop(self.owner.0.drain());
-        }
         Closing::close(self.owner).and(self.handle.close())
     }
 }
@@ -170,12 +173,16 @@ impl<C: ?Sized> std::fmt::Debug for Watched<C> {
 impl Close for Owner {
     #[inline]
     fn close(self) -> Result<()> {
-        let mut state = lock(&self.0.state);
-        (state.timeout, state.since) = (state.timeout.min(GRACE), None);
-        drop(state);
         drop(self.0.drain());
         let ended = self.0.wait_for_end();
         self.0.check().and(ended)
+    }
+
+    #[inline]
+    fn discard(self) {
+        let mut state = lock(&self.0.state);
+        (state.timeout, state.since, state.closing, state.is_dropped) = (state.timeout.min(GRACE), None, true, true);
+        self.0.changed.notify_all();
     }
 }
 
@@ -304,7 +311,9 @@ impl Watch {
         let (context, mut alive) = (stream.context(), lock(&self.alive));
         let Err(failure) = self.check() else {
             // SAFETY: the handle's work has ended, and its owner has gone.
-            return unsafe { Resource::new(context, self.raw, Some(self.controls.destroy), ()) }.close();
+            let handle = unsafe { Resource::new(context, self.raw, Some(self.controls.destroy), ()) };
+            let is_dropped = lock(&self.state).is_dropped;
+            return if is_dropped { Ok(()) } else { handle.close() };
         };
         // Waits end as soon as the abort begins, so they must know of the loss before.
         drop(self.advance(stream));

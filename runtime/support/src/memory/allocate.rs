@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::allocation::{Allocation, Kind};
+use super::{Allocation, Kind, Place, Source, heap, with_room_for};
 use crate::order::Timeline;
-use crate::{Buffer, Context, Destructor, Driver, Error, ErrorKind, RegisteredBuffer, Result};
+use crate::{Buffer, Context, Destructor, Driver, Error, ErrorKind, RegisteredBuffer, Resource, Result};
 
 /// What drivers promise of device memory.
-const MAX_ALIGN: usize = 256;
+pub(crate) const MAX_ALIGN: usize = 256;
 
 /// An error, with the value that the failed call would have consumed. `?` turns it into the [`Error`] alone.
 #[non_exhaustive]
@@ -67,7 +67,7 @@ impl<T: Pod> Buffer<T> {
     /// No element may be read before it is written.
     #[track_caller]
     pub(crate) unsafe fn uninit(context: &Context, stream: Option<&Arc<Timeline>>, len: usize) -> Result<Self> {
-        let allocation = Allocation::cached(context, size::<T>(len)?, stream)?;
+        let allocation = Allocation::piece(context, Source::Device, size::<T>(len)?, stream)?;
         // SAFETY: it has room for `len` elements, and the caller initialises them.
         Ok(unsafe { Self::new(allocation, len) })
     }
@@ -115,7 +115,8 @@ impl<T: Pod> Buffer<T> {
 
     /// Waits for the work that uses the buffer, and gives up its device address. The caller must then free it.
     ///
-    /// The memory lasts only while the device's primary context does, so keep a `Device`. An empty buffer gives 0.
+    /// A buffer that shares an allocation is first copied into one of its own, so the address may differ from
+    /// [`device_ptr`](Self::device_ptr). The memory lasts only while the device's primary context does, so keep a `Device`. An empty buffer gives 0.
     ///
     /// # Errors
     ///
@@ -126,11 +127,31 @@ impl<T: Pod> Buffer<T> {
         let disowned = match self.allocation.kind {
             Kind::Global => Err(Error::new(ErrorKind::InvalidValue, "a global variable belongs to its module")),
             Kind::Granted => Err(Error::new(ErrorKind::InvalidValue, "pooled or imported memory cannot be given up")),
-            _ => self.allocation.resource.disown(),
+            _ if Place::of(&self.allocation.resource).is_some_and(|it| !it.is_whole) => self.move_out(),
+            _ => heap::disown(&mut self.allocation.resource).map(|()| self.view().span().address()),
         };
         match disowned {
-            Ok(()) => Ok(self.view().span().address() as u64),
+            Ok(address) => Ok(address as u64),
             Err(error) => Err(Refused { error, value: self }),
+        }
+    }
+
+    /// Copies it into an allocation of its own, since the driver cannot free a piece.
+    #[track_caller]
+    fn move_out(&mut self) -> Result<usize> {
+        self.allocation.resource.wait_alone()?;
+        let (span, context) = (self.view().span(), self.allocation.resource.context());
+        let (_current, driver) = (context.enter()?, context.driver());
+        let address = with_room_for(context, Some(span.bytes), &mut || driver.alloc(span.bytes))?;
+        // SAFETY: the memory and the stream are new, and the copy is ordered by both resources.
+        unsafe {
+            let mut copy = Resource::new(context, address, Some(<dyn Driver>::free), ());
+            let stream = Resource::prompt(context, driver.stream_create(0)?, Some(<dyn Driver>::stream_destroy), ());
+            let (raw, timeline) = (stream.raw(), Timeline::new(stream));
+            let work = || driver.copy(raw, span.address(), address, span.bytes);
+            let copied = timeline.submit([span.copied(false), copy.writing()], work);
+            copied.and(timeline.close(true))?;
+            copy.disown().map(|()| address)
         }
     }
 }

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::recycle::{keep_block, reuse_block, with_room};
-use crate::order::{Access, Reach, Timeline, Tracker};
-use crate::{Context, Destructor, Driver, Error, ErrorKind, PinnedFlags, Resource, Result, Tunable, Use};
+use super::{Heap, Source, with_room_for};
+use crate::order::{Access, Reach, Timeline};
+use crate::{Context, Destructor, Driver, Error, ErrorKind, PinnedFlags, Resource, Result, Use};
 
 /// Where memory lives. The kinds of `Buffer` are these, with the first three as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +68,7 @@ impl Allocation {
     }
 
     #[inline]
-    fn at(resource: Resource, kind: Kind, start: usize) -> Self {
+    pub(crate) fn at(resource: Resource, kind: Kind, start: usize) -> Self {
         let reach = if kind.is_mapped() { kind.reach() } else { Reach::Unmapped };
         Self { resource, kind, start, address: start, reach }
     }
@@ -78,48 +78,56 @@ impl Allocation {
         Self::at(module, Kind::Global, address)
     }
 
-    /// Uninitialised memory at `site`.
+    /// Uninitialised managed memory.
     #[inline]
     #[track_caller]
-    pub(crate) fn allocate(context: &Context, kind: Kind, bytes: usize) -> Result<Self> {
+    pub(crate) fn managed(context: &Context, bytes: usize) -> Result<Self> {
         let _current = context.enter()?;
-        let driver = context.driver();
-        let (start, release): (_, Destructor) = match kind {
-            _ if bytes == 0 => (0, <dyn Driver>::free),
-            Kind::Device | Kind::Global | Kind::Granted => {
-                (with_room(context, || driver.alloc(bytes))?, <dyn Driver>::free)
-            }
-            Kind::Managed => (with_room(context, || driver.alloc_managed(bytes))?, <dyn Driver>::free),
-            Kind::Host(flags) => (driver.alloc_pinned(bytes, flags)?, <dyn Driver>::free_pinned),
+        let start = if bytes == 0 {
+            0
+        } else {
+            with_room_for(context, Some(bytes), &mut || context.driver().alloc_managed(bytes))?
         };
         if bytes != 0 && start == 0 {
             return Err(Error::new(ErrorKind::OutOfMemory, "the driver allocated no memory"));
         }
-        // SAFETY: the memory is new, and `release` goes with the call that made it.
-        let mut allocation = unsafe { Self::new(context, kind, start, Some(release), ()) };
-        allocation.map()?;
+        // SAFETY: the memory is new, and the release goes with the call that made it.
+        let mut allocation = unsafe { Self::new(context, Kind::Managed, start, Some(<dyn Driver>::free), ()) };
+        allocation.resource.weigh(true, bytes);
         Ok(allocation)
     }
 
-    /// Uninitialised device memory, from the cache or for it. Its first use will be on `stream`, if that is known.
+    /// Uninitialised memory from a heap. It is idle, unless its first use will be on `stream`.
     #[inline]
     #[track_caller]
-    pub(crate) fn cached(context: &Context, bytes: usize, stream: Option<&Arc<Timeline>>) -> Result<Self> {
+    pub(crate) fn piece(
+        context: &Context,
+        source: Source,
+        bytes: usize,
+        stream: Option<&Arc<Timeline>>,
+    ) -> Result<Self> {
         crate::process::check()?;
-        if (1..=Tunable::BlockCacheBytes.get()).contains(&bytes)
-            && let Some(resource) = reuse_block(context, bytes, stream)
-        {
-            let start = resource.raw();
-            return Ok(Self::at(resource, Kind::Device, start));
+        let resource = match bytes {
+            // SAFETY: it has nothing to release.
+            0 => unsafe { Resource::new(context, 0, None, ()) },
+            _ => Heap::of(context, source).allocate(context, bytes, stream)?,
+        };
+        let mut allocation = Self::of_piece(resource, source);
+        if let Source::Pinned(_) = source {
+            let _current = context.enter()?;
+            allocation.map()?;
         }
-        let mut new = Self::allocate(context, Kind::Device, bytes)?;
-        if bytes != 0 {
-            new.resource.surrender();
-            // SAFETY: the memory is new, and its first resource has let go of it.
-            new.resource = unsafe { Resource::block(context, new.start, Tracker::new(), keep_block) };
-            new.resource.set_reusable(bytes);
-        }
-        Ok(new)
+        Ok(allocation)
+    }
+
+    #[inline]
+    pub(crate) fn of_piece(resource: Resource, source: Source) -> Self {
+        let (start, kind) = match source {
+            Source::Device => (resource.raw(), Kind::Device),
+            Source::Staging => (resource.raw(), Kind::Host(PinnedFlags::empty())),
+            Source::Pinned(flags) => (resource.raw(), Kind::Host(flags)),
+        };
+        Self::at(resource, kind, start)
     }
 
     /// Uninitialised host memory that is not pinned, which only copies can use.
@@ -136,13 +144,6 @@ impl Allocation {
         let start = memory.as_mut_ptr().expose_provenance();
         // SAFETY: the resource keeps the vector, which nothing else uses.
         Ok(unsafe { Self::new(context, Kind::Host(PinnedFlags::empty()), start, None, memory) })
-    }
-
-    /// Uninitialised pinned memory.
-    #[inline]
-    #[track_caller]
-    pub(crate) fn pinned(context: &Context, bytes: usize, flags: PinnedFlags) -> Result<Self> {
-        Self::allocate(context, Kind::Host(flags), bytes)
     }
 
     /// Learns where kernels find mapped host memory. The device is current.

@@ -12,9 +12,8 @@ use crate::{Managed, OnDevice, Pinned, Registered, Result};
 /// An array of `T` that the device can use: in its own memory, unless the kind `K` says otherwise.
 ///
 /// Queued work borrows a buffer only for the call that queues it. The buffer itself remembers that work, and whatever
-/// conflicts with it waits: later work on any stream, access from the host, and the drop. So **dropping a buffer
-/// can block** until the work that uses it has ended. It does not if the device's cache takes the memory; see
-/// [`Tunable::BlockCacheBytes`](crate::Tunable). A graph that uses a buffer keeps its memory alive.
+/// conflicts with it waits: later work on any stream, access from the host, and the next owner of its memory. So dropping a
+/// buffer never blocks. A graph that uses a buffer keeps its memory alive.
 pub struct Buffer<T, K = OnDevice> {
     pub(crate) allocation: Allocation,
     len: usize,
@@ -89,7 +88,7 @@ impl<T: Pod, K> Buffer<T, K> {
         self.view_mut().into_split_at(index)
     }
 
-    /// Waits for its work, frees it without caching it, and reports what a drop cannot. After an error it is leaked.
+    /// Waits for its work, frees what no other buffer shares, and reports what a drop cannot. After an error it is leaked.
     ///
     /// If a graph holds the memory, or a capture is open, it is freed later and this succeeds.
     #[track_caller]

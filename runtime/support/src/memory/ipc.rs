@@ -2,13 +2,17 @@
 
 use bytemuck::Pod;
 
-use super::{Kind, Span};
-use crate::base::invalid;
-use crate::order::Backing;
-use crate::{Buffer, Context, Destructor, Result};
+use super::{Allocation, Kind, Place, Span};
+use crate::base::{here, invalid};
+use crate::order::{Backing, EXPORTED};
+use crate::{Buffer, Context, Destructor, Resource, Result};
 
 /// The start of every [`IpcHandle`] as bytes. The last of them is the version of the format.
 const MAGIC: [u8; 7] = *b"gpuipc\x01";
+
+/// In place of the kind, the byte of an ordinary buffer that is made of pages.
+const PAGED: u8 = 3;
+const OFFSET_UNIT: usize = 256;
 
 /// What an [`IpcHandle`] names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +34,11 @@ const KINDS: [(IpcKind, &str); 3] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IpcHandle {
     kind: IpcKind,
-    vendor: [u8; 8],
+    /// Whether `opaque` names pages, which the courier brings, and is not the driver's.
+    is_paged: bool,
+    vendor: [u8; 4],
+    /// Where the buffer starts in what is opened, in units of [`OFFSET_UNIT`].
+    offset: u32,
     bytes: u64,
     opaque: [u8; 64],
 }
@@ -44,7 +52,15 @@ impl IpcHandle {
     pub fn to_bytes(&self) -> [u8; Self::SIZE] {
         let mut bytes = [0; Self::SIZE];
         bytes.copy_from_slice(
-            &[&MAGIC[..], &[self.kind as u8], &self.vendor, &self.bytes.to_le_bytes(), &self.opaque].concat(),
+            &[
+                &MAGIC[..],
+                &[if self.is_paged { PAGED } else { self.kind as u8 }],
+                &self.vendor,
+                &self.offset.to_le_bytes(),
+                &self.bytes.to_le_bytes(),
+                &self.opaque,
+            ]
+            .concat(),
         );
         bytes
     }
@@ -56,9 +72,18 @@ impl IpcHandle {
         let parse = || {
             let (kind, rest) = bytes.strip_prefix(&MAGIC)?.split_first()?;
             let (vendor, rest) = rest.split_first_chunk()?;
+            let (offset, rest) = rest.split_first_chunk()?;
             let (size, opaque) = rest.split_first_chunk()?;
-            let kind = KINDS.get(usize::from(*kind))?.0;
-            Some(Self { kind, vendor: *vendor, bytes: u64::from_le_bytes(*size), opaque: opaque.try_into().ok()? })
+            let (is_paged, offset) = (*kind == PAGED, u32::from_le_bytes(*offset));
+            let kind = if is_paged { IpcKind::Buffer } else { KINDS.get(usize::from(*kind))?.0 };
+            Some(Self {
+                kind,
+                is_paged,
+                vendor: *vendor,
+                offset,
+                bytes: u64::from_le_bytes(*size),
+                opaque: opaque.try_into().ok()?,
+            })
         };
         match parse() {
             Some(handle) => Ok(handle),
@@ -73,7 +98,7 @@ impl IpcHandle {
     #[inline]
     #[doc(hidden)]
     pub fn new(context: &Context, kind: IpcKind, bytes: usize, opaque: [u8; 64]) -> Self {
-        Self { kind, vendor: vendor(context), bytes: bytes as u64, opaque }
+        Self { kind, is_paged: false, vendor: vendor(context), offset: 0, bytes: bytes as u64, opaque }
     }
 
     /// The driver's part, if the handle is of this kind and of `device`'s vendor.
@@ -91,7 +116,7 @@ impl IpcHandle {
         Ok(self.opaque)
     }
 
-    /// Waits for the work on a whole allocation, and has `export` describe the memory at its address.
+    /// Waits for the work on a whole buffer, and has `export` describe the allocation that starts at some address.
     #[track_caller]
     pub(crate) fn of(kind: IpcKind, span: Span<'_>, export: impl FnOnce(usize) -> Result<[u8; 64]>) -> Result<Self> {
         let resource = &span.allocation.resource;
@@ -99,11 +124,21 @@ impl IpcHandle {
             return Err(invalid("an empty buffer has no memory to export"));
         }
         crate::process::check()?;
-        // The next owner of a cached block would be shared with the other process.
-        resource.set_reusable(0);
+        resource.set_flag(EXPORTED, true);
         resource.wait_idle()?;
         let _current = resource.context().enter()?;
-        Ok(Self::new(resource.context(), kind, span.bytes, export(span.address())?))
+        let place = Place::of(resource);
+        let (opaque, offset) = match &place {
+            #[cfg(target_os = "linux")]
+            Some(place @ Place { page: Some(page), .. }) => {
+                here(super::courier::offer(resource.context(), place, *page))?
+            }
+            Some(place) => (export(place.segment)?, place.piece.start - place.segment),
+            None => (export(span.address())?, 0),
+        };
+        let (is_paged, offset) =
+            (place.is_some_and(|it| it.page.is_some()), crate::base::number(offset / OFFSET_UNIT)?);
+        Ok(Self { is_paged, offset, ..Self::new(resource.context(), kind, span.bytes, opaque) })
     }
 
     /// # Safety
@@ -121,13 +156,31 @@ impl IpcHandle {
         let Some(len) = bytes.checked_div(size_of::<T>()).filter(|len| len * size_of::<T>() == bytes) else {
             return Err(invalid(format!("{bytes} bytes are no whole number of `{}`", std::any::type_name::<T>())));
         };
-        // SAFETY: the caller vouches for the memory.
-        unsafe { Buffer::obtain((context, Kind::Granted), len, owner, |_| open(opaque)) }
+        let (_current, offset) = (context.enter()?, self.offset as usize * OFFSET_UNIT);
+        // SAFETY: the caller vouches for the memory, and the resource keeps what it lies in.
+        unsafe {
+            let (start, release, backing) = match self.is_paged {
+                #[cfg(target_os = "linux")]
+                true => {
+                    let (pages, size) = here(super::courier::fetch(context, opaque))?;
+                    if offset.saturating_add(bytes) > size {
+                        return Err(invalid("the handle is damaged"));
+                    }
+                    (pages.raw(), None, Backing { owner: Box::new(pages), ..owner.1 })
+                }
+                _ => (open(opaque)?, Some(owner.0), owner.1),
+            };
+            let resource = Resource::new(context, start, release, backing);
+            if !(start + offset).is_multiple_of(align_of::<T>()) {
+                return Err(invalid(format!("the buffer is not aligned for `{}`", std::any::type_name::<T>())));
+            }
+            Ok(Buffer::new(Allocation::at(resource, Kind::Granted, start + offset), len))
+        }
     }
 }
 
 #[inline]
-fn vendor(context: &Context) -> [u8; 8] {
+fn vendor(context: &Context) -> [u8; 4] {
     let name = context.driver().name().as_bytes();
     std::array::from_fn(|index| name.get(index).copied().unwrap_or(0))
 }
@@ -138,11 +191,18 @@ mod tests {
 
     #[test]
     fn a_handle_survives_as_bytes_and_a_damaged_frame_is_refused() {
-        let handle = IpcHandle { kind: IpcKind::Event, vendor: *b"vendor\0\0", bytes: 1 << 40, opaque: [7; 64] };
+        let handle = IpcHandle {
+            kind: IpcKind::Event,
+            is_paged: false,
+            vendor: *b"abc\0",
+            offset: 9,
+            bytes: 1 << 40,
+            opaque: [7; 64],
+        };
         let bytes = handle.to_bytes();
         assert_eq!(IpcHandle::from_bytes(&bytes).unwrap(), handle);
         let changed = |at: usize, to| [&bytes[..at], &[to], &bytes[at + 1..]].concat();
-        for bad in [&bytes[..87], &[&bytes[..], &[0]].concat(), &changed(6, 2), &changed(7, 3), &[]] {
+        for bad in [&bytes[..87], &[&bytes[..], &[0]].concat(), &changed(6, 2), &changed(7, 4), &[]] {
             assert!(IpcHandle::from_bytes(bad).unwrap_err().message().contains("format 1"));
         }
     }

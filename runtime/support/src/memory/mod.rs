@@ -3,27 +3,32 @@
 mod allocate;
 mod allocation;
 mod buffer;
+#[cfg(target_os = "linux")]
+mod courier;
 mod external;
+mod heap;
 mod host;
 mod ipc;
 mod kind;
 mod mapping;
 mod physical;
-mod recycle;
 mod view;
 
 pub use allocate::Refused;
-pub(crate) use allocate::size;
+pub(crate) use allocate::{MAX_ALIGN, size};
 pub(crate) use allocation::{Allocation, KeptSpan, Kind, Span};
 pub use buffer::{Buffer, ManagedBuffer, PinnedBuffer, RegisteredBuffer};
 pub use external::{ExternalMemory, OsHandle};
+pub use heap::MemoryStats;
+pub(crate) use heap::{
+    Heap, Place, Source, grant, is_crowded, keep_headroom, staged_bytes, trim, with_room, with_room_for,
+};
 pub use host::{HostRead, HostWrite};
 pub use ipc::{IpcHandle, IpcKind};
 pub use kind::{HostVisible, Managed, OnDevice, Pinned, Registered, Resident};
 pub(crate) use mapping::in_ranges;
 pub use mapping::{Mapper, VirtualBuffer};
 pub use physical::PhysicalMemory;
-pub(crate) use recycle::{forget_stream, trim, with_room};
 pub(crate) use view::bounded;
 pub use view::{AsView, AsViewMut, View, ViewMut};
 

@@ -49,8 +49,7 @@ impl Marks {
     }
 
     #[inline]
-    pub(super) fn clear(&self) {
-        let marks = std::mem::take(&mut *lock(&self.0));
-        drop(marks);
+    pub(super) fn take(&self) -> VecDeque<Mark> {
+        std::mem::take(&mut *lock(&self.0))
     }
 }

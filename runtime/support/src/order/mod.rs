@@ -6,12 +6,13 @@
 //!
 //! Any driver call that queues work can block, when the stream is full. Only the stream's turn is held across one, and
 //! only what goes onto that stream needs the turn. Under it come the stream's marks or one resource's tracker, which are
-//! held briefly. No thread has the turns of two streams, and nothing is locked under a device's cache of blocks.
+//! held briefly. No thread has the turns of two streams, and nothing is locked under a heap.
 
 mod index;
 mod lease;
 mod marks;
 mod object;
+mod release;
 mod resource;
 mod spin;
 mod timeline;
@@ -23,9 +24,13 @@ mod uses;
 pub(crate) use index::Index;
 pub use object::Object;
 pub(crate) use object::resource_object;
-pub use resource::{RangeDestructor, Resource};
+pub use release::RangeDestructor;
+pub(crate) use release::{Recycler, Remains};
+pub use resource::Resource;
+pub(crate) use resource::{EXPORTED, SYNCS};
+pub(crate) use spin::SpinLock;
 pub(crate) use timeline::Timeline;
-pub(crate) use timelines::{any_held, synchronize};
+pub(crate) use timelines::{Permit, is_calm, synchronize};
 pub(crate) use tracker::{Access, Progress, Tracker};
 pub(crate) use uses::{Backing, Held, Reach};
 pub use uses::{Use, Uses};

@@ -1,46 +1,58 @@
 //! An object of the driver's that is released only after all work on it has finished.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::fmt;
-use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 
+use super::release::{RangeDestructor, Recycler, Release};
 use super::spin::{SpinGuard, SpinLock};
 use super::tracker::Tracker;
-use super::{Access, Reach, Timeline, Use};
-use crate::process::{self, Captures, Close, Closing};
+use super::{Access, Progress, Reach, Timeline, Use};
+use crate::process::{self, Captures, Closing, Patience};
 use crate::{Context, Destructor, Error, ErrorKind, Result};
 
-/// A shared handle or allocation. Its last clone waits for every [`Use`] and releases it, or leaks it if the wait
-/// fails.
+/// The flag of memory that another process may see.
+pub(crate) const EXPORTED: u8 = 1;
+/// The flag of memory whose blocking copies and fills were asked to wait for their end.
+pub(crate) const SYNCS: u8 = 2;
+const MAX_SPARE_TRACKERS: usize = 64;
+
+/// A shared handle or allocation. It is released after its last clone and every [`Use`] have ended, or leaked if the wait
+/// for those fails.
 #[derive(Clone)]
 pub struct Resource(Arc<Closing<State>>);
 
-/// Gives a range of addresses back to its driver, by its start and its size.
-pub type RangeDestructor = unsafe fn(usize, usize) -> Result<()>;
-
-/// Takes over memory by its address, size and tracker, or declines.
-type Cache = fn(&Context, usize, usize, &mut Tracker<Timeline>) -> bool;
-
-#[derive(Clone, Copy)]
-enum Release {
-    Handle(Destructor),
-    Range(RangeDestructor, usize),
-    /// Memory that [`Driver::free`](crate::Driver::free) ends, unless a cache takes it.
-    Block(Cache),
+pub(super) struct State {
+    pub(super) raw: usize,
+    /// 0 until it is first needed. No other resource ever has it, unlike an address.
+    serial: AtomicU64,
+    pub(super) release: Option<Release>,
+    /// Whether releasing it may wait for the whole device.
+    pub(super) blocks: bool,
+    pub(super) flags: AtomicU8,
+    /// The host memory that it keeps from others.
+    pub(super) host_bytes: usize,
+    pub(super) tracker: SpinLock<Tracker<Timeline>>,
+    pub(super) kept: Box<dyn Any + Send + Sync>,
+    pub(super) context: Context,
 }
 
-struct State {
-    raw: usize,
-    /// 0 until its first lease. No other resource ever has it, unlike an address.
-    serial: AtomicU64,
-    release: Option<Release>,
-    /// Its size, if it is memory that the device's cache may take in place of the release. Otherwise 0.
-    reusable: AtomicUsize,
-    tracker: SpinLock<Tracker<Timeline>>,
-    kept: Box<dyn Any + Send + Sync>,
-    context: Context,
+thread_local! {
+    /// Those of recycled memory, whose room saves the next buffer an allocation.
+    static SPARE_TRACKERS: RefCell<Vec<Tracker<Timeline>>> = const { RefCell::new(Vec::new()) };
+}
+
+#[inline]
+pub(super) fn keep_spare(mut tracker: Tracker<Timeline>) {
+    tracker.clear();
+    let _ = SPARE_TRACKERS.try_with(|spare| {
+        let mut spare = spare.borrow_mut();
+        if spare.len() < MAX_SPARE_TRACKERS {
+            spare.push(tracker);
+        }
+    });
 }
 
 impl Resource {
@@ -55,7 +67,7 @@ impl Resource {
         release: Option<Destructor>,
         kept: impl Any + Send + Sync,
     ) -> Self {
-        Self::of(context, raw, release.map(Release::Handle), Box::new(kept))
+        Self::of(State::new(context, raw, release.map(Release::Handle), Box::new(kept)))
     }
 
     /// Owns `bytes` addresses from `start`.
@@ -69,41 +81,98 @@ impl Resource {
         release: RangeDestructor,
         kept: impl Any + Send + Sync,
     ) -> Self {
-        Self::of(context, start, Some(Release::Range(release, bytes)), Box::new(kept))
+        Self::of(State::new(context, start, Some(Release::Range(release, bytes)), Box::new(kept)))
     }
 
-    #[inline]
-    fn of(context: &Context, raw: usize, release: Option<Release>, kept: Box<dyn Any + Send + Sync>) -> Self {
-        Self::tracked(context, raw, release, kept, Tracker::new())
-    }
-
-    /// Owns memory whose earlier uses `tracker` knows.
+    /// The same as [`new`](Self::new), for a `release` that never waits for other work.
     ///
     /// # Safety
     ///
-    /// As for [`new`](Self::new), with [`Driver::free`](crate::Driver::free).
-    #[inline]
-    pub(crate) unsafe fn block(context: &Context, address: usize, tracker: Tracker<Timeline>, cache: Cache) -> Self {
-        Self::tracked(context, address, Some(Release::Block(cache)), Box::new(()), tracker)
-    }
-
-    #[inline]
-    fn tracked(
+    /// As for that.
+    pub(crate) unsafe fn prompt(
         context: &Context,
         raw: usize,
-        release: Option<Release>,
-        kept: Box<dyn Any + Send + Sync>,
-        tracker: Tracker<Timeline>,
+        release: Option<Destructor>,
+        kept: impl Any + Send + Sync,
     ) -> Self {
-        let ((serial, reusable), tracker) = (Default::default(), SpinLock::new(tracker));
-        Self(Arc::new(Closing::new(State { raw, serial, release, reusable, tracker, kept, context: context.clone() })))
+        Self::of(State { blocks: false, ..State::new(context, raw, release.map(Release::Handle), Box::new(kept)) })
     }
 
-    /// Offers it to the device's cache in the end, as `bytes` that came from [`Driver::alloc`](crate::Driver::alloc)
-    /// and that nothing outside the core knows of. 0 takes that back.
+    /// Owns memory that a recycler takes back. Its first `bytes` may be in use by some work of a timeline.
+    ///
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new), where the recycler knows the memory by that key. No other work uses it.
     #[inline]
-    pub(crate) fn set_reusable(&self, bytes: usize) {
-        self.0.reusable.store(bytes, Ordering::Relaxed);
+    pub(crate) unsafe fn recycled(
+        context: &Context,
+        raw: usize,
+        (recycler, key): (&'static Recycler, u64),
+        inherited: Option<(&Arc<Timeline>, u64, usize)>,
+        kept: impl Any + Send + Sync,
+    ) -> Self {
+        let mut state = State::new(context, raw, Some(Release::Recycled(recycler, key)), Box::new(kept));
+        let tracker = state.tracker.get_mut();
+        if let Ok(Some(spare)) = SPARE_TRACKERS.try_with(|spare| spare.borrow_mut().pop()) {
+            *tracker = spare;
+        }
+        if let Some((timeline, number, end)) = inherited {
+            tracker.begin(Access { start: 0, end, write: true }, timeline, number);
+        }
+        Self::of(state)
+    }
+
+    /// Keeps a device open until the work that `tracker` knows has ended.
+    #[inline]
+    pub(crate) fn outlasting(context: &Context, tracker: &Tracker<Timeline>) {
+        let mut state = State::new(context, 0, None, Box::new(context.clone()));
+        for (start, (timeline, number)) in tracker.work().enumerate() {
+            state.tracker.get_mut().note(Access { start, end: start + 1, write: false }, timeline, number, |_, _| true);
+        }
+        drop(Self::of(state));
+    }
+
+    #[inline]
+    fn of(state: State) -> Self {
+        Self(Arc::new(Closing::new(state)))
+    }
+
+    /// Says of a new one whether its release `blocks`, and how much host memory it keeps until then.
+    #[inline]
+    pub(crate) fn weigh(&mut self, blocks: bool, host_bytes: usize) {
+        if let Some(state) = Arc::get_mut(&mut self.0) {
+            (state.blocks, state.host_bytes) = (blocks, host_bytes);
+        }
+    }
+
+    /// What `recycler` knows it by, if it is that one's.
+    #[inline]
+    pub(crate) fn key_in(&self, recycler: &Recycler) -> Option<u64> {
+        match self.0.release {
+            Some(Release::Recycled(own, key)) if std::ptr::eq(own, recycler) => Some(key),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_flag(&self, flag: u8) -> bool {
+        self.0.flags.load(Ordering::Relaxed) & flag != 0
+    }
+
+    #[inline]
+    pub(crate) fn set_flag(&self, flag: u8, on: bool) {
+        _ = if on {
+            self.0.flags.fetch_or(flag, Ordering::Relaxed)
+        } else {
+            self.0.flags.fetch_and(!flag, Ordering::Relaxed)
+        };
+    }
+
+    /// A number that no other resource ever has.
+    #[inline]
+    pub(crate) fn id(&self) -> u64 {
+        let _tracker = self.tracker();
+        self.lease_serial()
     }
 
     #[inline]
@@ -159,12 +228,25 @@ impl Resource {
         Use { access: Access::whole(true), ..self.reading() }
     }
 
-    /// Drops this clone, and reports the error of releasing if it was the last. Closed memory is never cached.
+    /// Drops this clone, and if it was the last, waits for its work and reports the error of releasing it.
     #[inline]
     #[track_caller]
-    pub fn close(self) -> Result<()> {
-        self.set_reusable(0);
+    pub fn close(mut self) -> Result<()> {
+        self.shake_off_dropped();
         Closing::close(self.0)
+    }
+
+    /// Ends the holders of it that have been dropped, but were still waiting for their work. That work uses it too.
+    #[inline]
+    fn shake_off_dropped(&mut self) {
+        if !self.is_unique() && process::has_chores() && process::check().is_ok() {
+            let work = self.tracker().conflicts(Access::whole(true));
+            // A failure shows in the wait that follows.
+            work.iter()
+                .filter(|(timeline, _)| !timeline.is_held())
+                .for_each(|(it, number)| drop(it.block_until(*number)));
+            process::reap(None, Patience::Driver);
+        }
     }
 
     #[inline]
@@ -218,6 +300,13 @@ impl Resource {
         }
     }
 
+    /// Waits for its work, and refuses it if anything else holds it.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn wait_alone(&mut self) -> Result<()> {
+        self.settle().map(drop)
+    }
+
     /// Waits for its work, and leaves releasing it to the caller. On an error nothing has changed.
     #[inline]
     #[track_caller]
@@ -243,6 +332,7 @@ impl Resource {
     #[track_caller]
     fn settle(&mut self) -> Result<&mut State> {
         process::check()?;
+        self.shake_off_dropped();
         let Some(state) = Arc::get_mut(&mut self.0) else {
             return Err(Error::new(ErrorKind::InvalidState, "a graph or another object still holds this memory"));
         };
@@ -253,60 +343,19 @@ impl Resource {
 
 impl State {
     #[inline]
+    fn new(context: &Context, raw: usize, release: Option<Release>, kept: Box<dyn Any + Send + Sync>) -> Self {
+        let ((serial, flags), tracker) = (Default::default(), SpinLock::new(Tracker::new()));
+        Self { raw, serial, release, blocks: true, flags, host_bytes: 0, tracker, kept, context: context.clone() }
+    }
+
+    #[inline]
     #[track_caller]
-    fn wait_for(&self, access: Access) -> Result<()> {
+    pub(super) fn wait_for(&self, access: Access) -> Result<()> {
         let conflicts = self.tracker.lock().conflicts(access);
         for (timeline, number) in conflicts {
             timeline.block_until(number)?;
         }
         Ok(())
-    }
-
-    /// The caller has waited for all work, and keeps captures frozen.
-    #[inline]
-    #[track_caller]
-    fn release(&mut self) -> Result<()> {
-        let Some(release) = self.release else { return Ok(()) };
-        let _current = self.context.current()?;
-        let location = Location::caller();
-        // SAFETY: `Resource::new` vouches for the pair, no work uses it, and `release` is cleared or `self` forgotten.
-        let released = unsafe {
-            match release {
-                Release::Handle(release) => release(self.context.driver(), self.raw),
-                Release::Block(_) => self.context.driver().free(self.raw),
-                Release::Range(release, bytes) => release(self.raw, bytes),
-            }
-        };
-        released.map_err(|error| error.at(location))?;
-        self.release = None;
-        Ok(())
-    }
-}
-
-impl Close for State {
-    #[inline]
-    fn close(mut self) -> Result<()> {
-        let (bytes, tracker) = (*self.reusable.get_mut(), self.tracker.get_mut());
-        if bytes != 0
-            && let Some(Release::Block(cache)) = self.release
-            && cache(&self.context, self.raw, bytes, tracker)
-        {
-            return Ok(());
-        }
-        let mut outcome = self.wait_for(Access::whole(true));
-        if outcome.is_ok() && self.release.is_some() {
-            let captures = Captures::freeze();
-            if captures.any_open() {
-                captures.put_off(Closing::new(self));
-                return Ok(());
-            }
-            outcome = self.release();
-        }
-        if outcome.is_err() {
-            // The device may still be using it, so what it keeps and the context must stay too.
-            std::mem::forget(self);
-        }
-        outcome
     }
 }
 

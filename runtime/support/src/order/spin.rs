@@ -10,7 +10,7 @@ use std::time::Duration;
 const YIELDS: u32 = 100;
 const NAP: Duration = Duration::from_micros(50);
 
-pub(super) struct SpinLock<T> {
+pub(crate) struct SpinLock<T> {
     locked: AtomicBool,
     value: UnsafeCell<T>,
 }
@@ -18,18 +18,18 @@ pub(super) struct SpinLock<T> {
 // SAFETY: only the thread that set `locked` reaches the value.
 unsafe impl<T: Send> Sync for SpinLock<T> {}
 
-pub(super) struct SpinGuard<'a, T> {
+pub(crate) struct SpinGuard<'a, T> {
     locked: &'a AtomicBool,
     value: &'a UnsafeCell<T>,
 }
 
 impl<T> SpinLock<T> {
-    pub(super) const fn new(value: T) -> Self {
+    pub(crate) const fn new(value: T) -> Self {
         Self { locked: AtomicBool::new(false), value: UnsafeCell::new(value) }
     }
 
     #[inline]
-    pub(super) fn lock(&self) -> SpinGuard<'_, T> {
+    pub(crate) fn lock(&self) -> SpinGuard<'_, T> {
         if !self.acquire() {
             self.wait();
         }
@@ -59,7 +59,7 @@ impl<T> SpinLock<T> {
         }
     }
 
-    pub(super) fn get_mut(&mut self) -> &mut T {
+    pub(crate) fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
     }
 }

@@ -1,7 +1,7 @@
 //! The numbered work of one stream, and the events that let others wait for it.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::lease::Leases;
@@ -17,6 +17,8 @@ use crate::{Context, Driver, Error, ErrorKind, EventFlags, Flaws, Result};
 /// other's waits. None waits for it, since its holder may be blocked.
 static CONTENDED: Mutex<()> = Mutex::new(());
 
+static EVER_HELD: AtomicBool = AtomicBool::new(false);
+
 /// [`Uses::each`], without its types.
 type Visit<'call, 'a> = &'call dyn Fn(&mut dyn FnMut(Use<'a>));
 
@@ -27,6 +29,11 @@ pub(crate) struct Timeline {
     /// for a stream that does.
     hold: AtomicU64,
     closing: AtomicBool,
+    lane: usize,
+    /// The work up to which the host has waited for the whole stream.
+    awaited: AtomicU64,
+    /// How many threads are waiting for the whole stream. HIP then blocks other calls on it.
+    waiters: AtomicUsize,
     turns: Turns<State>,
     marks: Marks,
     /// `None` once closed. A thread has a clone while it uses the stream or one of its events, since some drivers reach
@@ -78,12 +85,48 @@ impl Progress for Timeline {
 impl Timeline {
     #[inline]
     pub(crate) fn new(stream: Resource) -> Arc<Self> {
-        let context = stream.context().clone();
-        let stream = Mutex::new(Some(Arc::new(stream)));
-        let ((completed, hold, closing, marks), turns) = (Default::default(), Turns::new(State::default()));
-        let timeline = Arc::new(Self { completed, hold, closing, turns, marks, stream, context });
-        super::timelines::enlist(&timeline);
-        timeline
+        super::timelines::enlist(&stream.context().clone(), &mut |lane| {
+            let (context, stream) = (stream.context().clone(), Mutex::new(Some(Arc::new(stream.clone()))));
+            let ((completed, hold, closing, awaited, waiters, marks), turns) =
+                (Default::default(), Turns::new(State::default()));
+            Arc::new(Self { completed, hold, closing, lane, awaited, waiters, turns, marks, stream, context })
+        })
+    }
+
+    /// A small number that no other timeline of its device has while it lives.
+    #[inline]
+    pub(crate) fn lane(&self) -> usize {
+        self.lane
+    }
+
+    #[inline]
+    pub(super) fn any_ever_held() -> bool {
+        EVER_HELD.load(Ordering::SeqCst)
+    }
+
+    /// Whether it is held, after asking the driver.
+    #[inline]
+    pub(crate) fn is_still_held(&self) -> bool {
+        self.is_held() && !self.poll(self.hold.load(Ordering::SeqCst)).unwrap_or(true)
+    }
+
+    /// Whether the host has waited for all of its work.
+    #[inline]
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.awaited.load(Ordering::Relaxed) >= self.end()
+    }
+
+    /// Notes the end of a wait for the whole stream, whose work went up to `end`.
+    #[inline]
+    pub(super) fn complete_all(&self, end: u64) {
+        self.complete(end);
+        self.awaited.fetch_max(end, Ordering::Relaxed);
+    }
+
+    /// Notes that all work up to `number` has finished.
+    #[inline]
+    fn complete(&self, number: u64) {
+        self.completed.fetch_max(number, Ordering::AcqRel);
     }
 
     #[inline]
@@ -143,6 +186,7 @@ impl Timeline {
         let (turn, _) = self.note_all(&|visit| kept.each(visit))?;
         let _current = self.context.current()?;
         self.begin_hold(&turn)?;
+        super::timelines::await_free(&self.context);
         work()
     }
 
@@ -155,7 +199,8 @@ impl Timeline {
         if before > self.completed() && self.marks.first_from(before).is_none() {
             self.record_mark(turn, before)?;
         }
-        self.hold.store(turn.number(), Ordering::Release);
+        EVER_HELD.store(true, Ordering::SeqCst);
+        self.hold.store(turn.number(), Ordering::SeqCst);
         Ok(())
     }
 
@@ -332,14 +377,14 @@ impl Timeline {
             // SAFETY: the event is held.
             && unsafe { driver.event_is_complete(probe.event.raw()) }.is_ok_and(|complete| complete)
         {
-            self.completed.fetch_max(probe.number, Ordering::AcqRel);
+            self.complete(probe.number);
         }
         let event = match self.marks.reuse(self.completed()) {
             Some(event) => event,
             None => {
                 let (raw, destroy) = (driver.event_create(EventFlags::DISABLE_TIMING)?, <dyn Driver>::event_destroy);
                 // SAFETY: the event is new.
-                unsafe { Resource::new(&self.context, raw, Some(destroy), ()) }
+                unsafe { Resource::prompt(&self.context, raw, Some(destroy), ()) }
             }
         };
         let stream = self.stream();
@@ -352,7 +397,7 @@ impl Timeline {
     /// Blocks until work `number` has finished.
     #[inline]
     #[track_caller]
-    pub(super) fn block_until(&self, number: u64) -> Result<()> {
+    pub(crate) fn block_until(&self, number: u64) -> Result<()> {
         if number <= self.completed() {
             return Ok(());
         }
@@ -376,7 +421,7 @@ impl Timeline {
         }
         // SAFETY: the event is held, and is not recorded again while this clone lives.
         unsafe { driver.event_synchronize(event)? };
-        self.completed.fetch_max(mark.number, Ordering::AcqRel);
+        self.complete(mark.number);
         Ok(())
     }
 
@@ -390,21 +435,103 @@ impl Timeline {
             return Ok(());
         }
         let _current = self.context.current()?;
+        let stream = raw(&stream)?;
+        self.waiters.fetch_add(1, Ordering::SeqCst);
         // SAFETY: the stream is held.
-        unsafe { self.context.driver().stream_synchronize(raw(&stream)?)? };
-        self.completed.fetch_max(end, Ordering::AcqRel);
+        let waited = unsafe { self.context.driver().stream_synchronize(stream) };
+        self.waiters.fetch_sub(1, Ordering::SeqCst);
+        waited.map(|()| self.complete_all(end))
+    }
+
+    /// Whether work `number` has finished. It does not block, and leaves an event behind that work for the next time.
+    #[inline]
+    pub(crate) fn poll(&self, number: u64) -> Result<bool> {
+        let (end, mark) = (self.end(), self.marks.first_from(number));
+        let Some(stream) = self.stream_before(number)? else { return Ok(true) };
+        let (_current, driver) = (self.context.current()?, self.context.driver());
+        if let Some(mark) = mark {
+            // SAFETY: the event and its stream are held.
+            if unsafe { driver.event_is_complete(mark.event.raw())? } {
+                self.complete(mark.number);
+            }
+        } else if number <= end && self.waiters.load(Ordering::SeqCst) == 0 {
+            // SAFETY: the stream is held.
+            match unsafe { driver.stream_query(stream.raw()) } {
+                Ok(()) => self.complete(end),
+                Err(error) if error.kind() != ErrorKind::NotReady => return Err(error),
+                // A record can block if the stream is full, and a held one may stay so.
+                Err(_)
+                    if !self.is_held()
+                        && let Some(turn) = self.turns.try_take() =>
+                {
+                    self.record_mark(&turn, turn.number())?
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(number <= self.completed())
+    }
+
+    /// Whether work can be queued now without a wait for another thread.
+    #[inline]
+    pub(crate) fn is_free(&self) -> bool {
+        !self.is_closing() && !self.is_held() && self.turns.try_take().is_some()
+    }
+
+    /// The driver's stream, for work that is being submitted without a handle of it.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn raw_if_open(&self) -> Result<usize> {
+        raw(&self.stream().filter(|_| !self.is_closing()))
+    }
+
+    /// Notes that its last handle has been dropped.
+    #[inline]
+    pub(crate) fn begin_closing(&self) {
+        self.closing.store(true, Ordering::Release);
+        self.turns.take().leases = Leases::default();
+    }
+
+    /// Lets go of a borrowed stream without a wait. A new one of our own waits for it, and stands for it from then on.
+    #[inline]
+    pub(crate) fn hand_back(&self) -> Result<()> {
+        let (_current, driver) = (self.context.current()?, self.context.driver());
+        let turn = self.turns.take();
+        // SAFETY: the stream and the event are new, and the borrowed stream is still ours to use.
+        let heir = unsafe {
+            let heir =
+                Resource::prompt(&self.context, driver.stream_create(0)?, Some(<dyn Driver>::stream_destroy), ());
+            let event = driver.event_create(EventFlags::DISABLE_TIMING)?;
+            let event = Resource::prompt(&self.context, event, Some(<dyn Driver>::event_destroy), ());
+            driver.event_record(event.raw(), raw(&self.stream())?)?;
+            driver.stream_wait(heir.raw(), event.raw())?;
+            heir
+        };
+        // Some drivers reach from an event to its stream.
+        let (marks, borrowed) = (self.marks.take(), lock(&self.stream).replace(Arc::new(heir)));
+        drop(turn);
+        let pause = Pause::new(true);
+        for Mark { mut event, .. } in marks {
+            while !event.is_unique() {
+                pause.take();
+            }
+        }
+        while borrowed.as_ref().is_some_and(|stream| Arc::strong_count(stream) > 1) {
+            pause.take();
+        }
         Ok(())
     }
 
     /// Waits for the stream and lets go of it. Nothing more may be submitted.
     #[inline]
-    pub(crate) fn close(self: &Arc<Self>, owned: bool, forget: fn(&Arc<Self>)) -> Result<()> {
-        self.closing.store(true, Ordering::Release);
-        self.turns.take().leases = Leases::default();
+    pub(crate) fn close(self: &Arc<Self>, owned: bool) -> Result<()> {
+        self.begin_closing();
         let waited = self.synchronize();
-        forget(self);
+        if waited.is_err() {
+            // Those who know it only weakly take one that is gone to have been waited for.
+            std::mem::forget(Arc::clone(self));
+        }
         if waited.is_err() && owned {
-            // The resources that were used on it can try again, and the last of them destroys it.
             return waited;
         }
         let stream = lock(&self.stream).take();
@@ -413,14 +540,18 @@ impl Timeline {
         while !owned && stream.as_ref().is_some_and(|stream| Arc::strong_count(stream) > 1) {
             pause.take();
         }
-        self.marks.clear();
+        drop(self.marks.take());
+        process::poke();
         waited.and(stream.and_then(Arc::into_inner).map_or(Ok(()), Resource::close))
     }
 
-    /// Whether the stream has work left. It does not block, and is for the thread that runs exit.
+    /// Whether the stream has work left. It does not block, and can be asked during exit.
     #[inline]
     pub(crate) fn is_busy(&self) -> bool {
         let Some(stream) = self.stream() else { return false };
+        if self.waiters.load(Ordering::SeqCst) > 0 {
+            return true;
+        }
         // SAFETY: the stream is held, and its device is current.
         let asked =
             self.context.current().and_then(|_current| unsafe { self.context.driver().stream_query(stream.raw()) });
@@ -448,6 +579,15 @@ impl Timeline {
     #[inline]
     fn stream(&self) -> Option<Arc<Resource>> {
         lock(&self.stream).clone()
+    }
+}
+
+impl Drop for Timeline {
+    #[inline]
+    fn drop(&mut self) {
+        if !process::is_abandoned() {
+            super::timelines::vacate(&self.context, self.lane);
+        }
     }
 }
 

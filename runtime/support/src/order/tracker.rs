@@ -264,7 +264,7 @@ impl<Q: Progress> Tracker<Q> {
     }
 
     #[inline]
-    fn end_leases_before(&mut self, access: Access) {
+    pub(super) fn end_leases_before(&mut self, access: Access) {
         if access.write && !self.leases.is_empty() {
             self.end_leases(|_| true);
         }
@@ -285,21 +285,9 @@ impl<Q: Progress> Tracker<Q> {
         self.leases = leases;
     }
 
-    /// Keeps only the unfinished uses, for the next owner of the memory.
-    pub(crate) fn forget_finished(&mut self) {
-        self.end_leases_before(Access::whole(true));
-        self.entries.retain(|entry| !entry.is_done());
-        (self.older, self.eager_uses, self.usual) = (None, 0, NOTHING_USUAL);
-    }
-
     /// The queue of each entry.
     pub(crate) fn queues(&self) -> impl Iterator<Item = &Arc<Q>> {
         self.entries.iter().map(|entry| &entry.queue)
-    }
-
-    /// The queue of each entry that is not known to have finished.
-    pub(crate) fn busy_queues(&self) -> impl Iterator<Item = &Arc<Q>> {
-        self.entries.iter().filter(|entry| !entry.is_done()).map(|entry| &entry.queue)
     }
 
     #[inline]
@@ -386,6 +374,29 @@ impl<Q: Progress> Tracker<Q> {
 
     pub(super) fn expect_hand_over(&mut self) {
         (self.eager_uses, self.usual) = (EAGER_USES, NOTHING_USUAL);
+    }
+
+    /// The queue and the number of each entry.
+    #[inline]
+    pub(crate) fn work(&self) -> impl Iterator<Item = (&Arc<Q>, u64)> {
+        self.entries.iter().map(|entry| (&entry.queue, entry.number))
+    }
+
+    /// Gives one that is as new its first write.
+    #[inline]
+    pub(super) fn begin(&mut self, access: Access, queue: &Arc<Q>, number: u64) {
+        self.entries.push(Entry { access, queue: Arc::clone(queue), number, handed_over: false });
+        self.usual[1] = 0;
+    }
+
+    /// Makes it as new, but for the room that it has. It has no leases.
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        self.entries.clear();
+        if self.is_guarded(Access::whole(true)) {
+            self.guards = Index::new();
+        }
+        (self.older, self.eager_uses, self.usual) = (None, 0, NOTHING_USUAL);
     }
 }
 

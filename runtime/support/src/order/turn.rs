@@ -48,6 +48,11 @@ impl<T> Turns<T> {
         unsafe { self.taken() }
     }
 
+    pub(super) fn try_take(&self) -> Option<Turn<'_, T>> {
+        // SAFETY: it has just been acquired.
+        self.state.acquire().then(|| unsafe { self.taken() })
+    }
+
     /// Gives up as soon as the turn is `needless`.
     pub(super) fn take_unless(&self, needless: &dyn Fn() -> bool) -> Option<Turn<'_, T>> {
         // SAFETY: the wait has acquired it.

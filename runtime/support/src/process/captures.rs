@@ -9,7 +9,7 @@ use super::{is_abandoned, lock};
 /// device, perhaps for work that the capture is about to record.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-static STATE: Mutex<State> = Mutex::new(State { open: 0, frozen: 0, put_off: Vec::new() });
+static STATE: Mutex<State> = Mutex::new(State { open: 0, frozen: 0 });
 static THAWED: Condvar = Condvar::new();
 
 struct State {
@@ -17,7 +17,6 @@ struct State {
     open: usize,
     /// How many [`Captures`] found none open.
     frozen: usize,
-    put_off: Vec<Box<dyn Send>>,
 }
 
 /// Whether a capture is open. If none is, the next waits for this to be dropped. Getting one never waits.
@@ -37,16 +36,6 @@ impl Captures {
     #[inline]
     pub(crate) fn any_open(&self) -> bool {
         self.any_open
-    }
-
-    /// Drops `value` when the last open capture has ended.
-    pub(crate) fn put_off(self, value: impl Send + 'static) {
-        let mut state = lock(&STATE);
-        if state.open > 0 {
-            return state.put_off.push(Box::new(value));
-        }
-        drop(state);
-        drop(value);
     }
 }
 
@@ -83,10 +72,7 @@ impl Drop for OpenCapture {
         if is_abandoned() {
             return;
         }
-        let mut state = lock(&STATE);
-        state.open -= 1;
-        let due = if state.open == 0 { std::mem::take(&mut state.put_off) } else { Vec::new() };
-        drop(state);
-        drop(due);
+        lock(&STATE).open -= 1;
+        super::poke();
     }
 }

@@ -5,17 +5,21 @@ use std::ops::{Deref, DerefMut};
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::worker::REAPER;
-use super::{RESTRICTED, is_abandoned};
+use super::{Chore, Patience, RESTRICTED, defer, is_abandoned};
 use crate::Result;
 
-/// A value whose end calls the driver.
-pub(crate) trait Close: Send + 'static {
-    /// Called once, on a thread that may call the driver.
+/// A value whose end calls the driver. One of the methods is called once, on a thread that may do that.
+pub(crate) trait Close: Send + Sized + 'static {
+    /// Ends it, after whatever wait that takes.
     fn close(self) -> Result<()>;
+
+    /// Ends it, or [defers](defer) that. It does not wait.
+    fn discard(self) {
+        let _ = self.close();
+    }
 }
 
-/// Closes its value when dropped: here, on a background thread, or never, as the state of the process allows.
+/// Discards its value when dropped: here, on a background thread, or never, as the state of the process allows.
 pub(crate) struct Closing<T: Close>(ManuallyDrop<T>);
 
 impl<T: Close> Closing<T> {
@@ -29,30 +33,42 @@ impl<T: Close> Closing<T> {
         let Some(last) = Arc::into_inner(this) else { return Ok(()) };
         let location = Location::caller();
         // SAFETY: the outer `ManuallyDrop` keeps `drop` from taking the value again.
-        unsafe { ManuallyDrop::new(last).dispose() }.map_err(|error| error.at(location))
+        unsafe { ManuallyDrop::new(last).take() }.map_or(Ok(()), T::close).map_err(|error| error.at(location))
     }
 
+    /// The value, if this thread may end it.
+    ///
     /// # Safety
     ///
-    /// The value must not be used afterwards.
-    unsafe fn dispose(&mut self) -> Result<()> {
+    /// It must not be used afterwards.
+    #[inline]
+    unsafe fn take(&mut self) -> Option<T> {
         if is_abandoned() {
-            return Ok(());
+            return None;
         }
         // SAFETY: the caller does not use the value again.
         let value = unsafe { ManuallyDrop::take(&mut self.0) };
         if RESTRICTED.get() {
-            REAPER.run(move || drop(value.close()));
-            return Ok(());
+            defer(Box::new(Self::new(value)), 0, 0);
+            return None;
         }
-        value.close()
+        Some(value)
+    }
+}
+
+impl<T: Close> Chore for Closing<T> {
+    fn attempt(self: Box<Self>, _: Patience) -> Option<Box<dyn Chore>> {
+        None
     }
 }
 
 impl<T: Close> Drop for Closing<T> {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: nothing uses `self` after `drop`.
-        let _ = unsafe { self.dispose() };
+        if let Some(value) = unsafe { self.take() } {
+            value.discard();
+        }
     }
 }
 

@@ -24,6 +24,15 @@ impl<T: Default> Shelf<T> {
             None => Taken::Spare(lock(&self.spares).pop().unwrap_or_default(), self),
         }
     }
+
+    /// Drops those that are not in use, and says whether the first was among them.
+    pub(crate) fn clear(&self) -> bool {
+        let taken = (
+            try_lock(&self.first).map(|mut first| std::mem::take(&mut *first)),
+            std::mem::take(&mut *lock(&self.spares)),
+        );
+        taken.0.is_some()
+    }
 }
 
 impl<T: Default> Drop for Taken<'_, T> {

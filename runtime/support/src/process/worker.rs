@@ -5,12 +5,10 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use super::{contained, is_abandoned, lock};
 use crate::{Error, ErrorKind, Result};
 
-/// Wakes futures. It is not [`REAPER`], whose jobs block for as long as the device likes.
+/// Wakes futures.
 pub(crate) static WAKER: Worker = Worker::new("gpubind-wake");
 /// Sleeps before it hands a job to [`WAKER`], which must stay prompt.
 pub(crate) static TIMER: Worker = Worker::new("gpubind-timer");
-/// Closes what was dropped inside a callback.
-pub(super) static REAPER: Worker = Worker::new("gpubind-drop");
 
 type Job = Box<dyn FnOnce() + Send>;
 

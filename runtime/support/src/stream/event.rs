@@ -50,7 +50,11 @@ impl Event {
     #[track_caller]
     pub(crate) fn new(context: &Context, flags: EventFlags) -> Result<Self> {
         // SAFETY: the event is new.
-        unsafe { Self::made_by(context, flags, &|| context.driver().event_create(flags)) }
+        unsafe {
+            Self::made_by(context, flags, &|| {
+                crate::memory::with_room(context, || context.driver().event_create(flags))
+            })
+        }
     }
 
     /// # Safety
@@ -91,7 +95,7 @@ impl Event {
     unsafe fn with_state(context: &Context, raw: usize, owned: bool, state: State) -> Self {
         let (release, state) = (owned.then_some(<dyn Driver>::event_destroy as Destructor), Arc::new(state));
         // SAFETY: the caller vouches for the event.
-        Self { resource: unsafe { Resource::new(context, raw, release, Arc::clone(&state)) }, state }
+        Self { resource: unsafe { Resource::prompt(context, raw, release, Arc::clone(&state)) }, state }
     }
 
     #[inline]

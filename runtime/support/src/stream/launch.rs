@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use crate::memory::with_room_for;
 use crate::{Arg, Dim3, Error, ErrorKind, Flaws, Function, KernelArgs, LaunchConfig, Object, Queue, Result, Use, Uses};
 
 /// # Safety
@@ -14,7 +15,7 @@ pub(crate) unsafe fn launch<Q: Queue>(
     function: &Function,
     config: &LaunchConfig,
     args: impl KernelArgs,
-    start: impl FnOnce(usize, &mut [*mut c_void]) -> Result<()>,
+    mut start: impl FnMut(usize, &mut [*mut c_void]) -> Result<()>,
 ) -> Result<()> {
     check(function, &args)?;
     if Q::CAPTURES {
@@ -23,11 +24,23 @@ pub(crate) unsafe fn launch<Q: Queue>(
     }
     let Dim3 { x, y, z } = config.grid;
     // SAFETY: the caller vouches that the kernel takes these values, and touches only its module and what they lend.
-    unsafe {
+    let launched = unsafe {
         queue.enqueue(Lent(Some(function.running()), &args), |stream| match x.min(y).min(z) {
             0 => Ok(()),
             _ => args.pass(|values| start(stream, values)).map_err(|error| explain(error, function, config)),
         })
+    };
+    match launched {
+        // The driver allocates a kernel's stacks and its code at its first launch.
+        Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+            std::hint::cold_path();
+            let (mut first, uses) = (Some(error), Lent(Some(function.running()), &args).listed());
+            let mut start = |stream| args.pass(|values| start(stream, values));
+            // SAFETY: as above.
+            let mut again = || unsafe { queue.enqueue(uses.iter().copied(), &mut start as &mut dyn FnMut(_) -> _) };
+            with_room_for(queue.context(), None, &mut || first.take().map_or_else(&mut again, Err))
+        }
+        outcome => outcome,
     }
 }
 

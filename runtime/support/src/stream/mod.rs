@@ -1,6 +1,7 @@
 //! Streams and events, and all the work that can be queued: launches, copies, fills, callbacks and allocations from pools.
 //! It knows a capture only as another [`Queue`].
 
+mod allocate;
 mod batch;
 mod callback;
 mod event;
@@ -13,6 +14,7 @@ mod pool;
 mod queue;
 mod regions;
 mod staging;
+mod stock;
 mod watch;
 
 use std::fmt;
@@ -31,18 +33,19 @@ pub(crate) use queue::strays;
 pub use regions::{copy_region, fill_region, plan_copy, plan_rows};
 use staging::{MAX_BLOCK, Staging};
 
-use crate::order::Timeline;
-use crate::process::{self, Close, Closing, Shelf};
-use crate::{Buffer, Context, Destructor, Driver, KernelArgs, Managed, Object, Resource, Result, Uses, View};
+use crate::memory::with_room;
+use crate::order::{Progress, Timeline};
+use crate::process::{self, Chore, Close, Closing, Patience};
+use crate::{Context, Destructor, Driver, KernelArgs, Managed, Object, Resource, Result, Uses, View};
 
-/// A queue of work on one device. Its last clone waits for that work.
+/// A queue of work on one device. It is destroyed once its last clone and that work have ended.
 #[derive(Clone)]
 pub struct Stream(Arc<Closing<State>>);
 
 struct State {
     raw: usize,
     owned: bool,
-    staging: Shelf<Staging>,
+    staging: Arc<stock::Stock>,
     timeline: Arc<Timeline>,
     told: loss::Told,
 }
@@ -52,7 +55,7 @@ impl Stream {
     #[track_caller]
     pub(crate) fn new(context: &Context, priority: i32) -> Result<Self> {
         let _current = context.enter()?;
-        let raw = context.driver().stream_create(priority)?;
+        let raw = with_room(context, || context.driver().stream_create(priority))?;
         // SAFETY: the stream is new.
         Ok(unsafe { Self::from_raw(context, raw, true) })
     }
@@ -77,17 +80,8 @@ impl Stream {
     pub unsafe fn keeping(context: &Context, raw: usize, owned: bool, kept: impl Send + Sync + 'static) -> Self {
         let release = owned.then_some(<dyn Driver>::stream_destroy as Destructor);
         // SAFETY: the caller vouches for the stream, and the timeline lets go of a borrowed one when this closes.
-        let timeline = Timeline::new(unsafe { Resource::new(context, raw, release, kept) });
-        Self(Arc::new(Closing::new(State { raw, owned, staging: Shelf::default(), timeline, told: loss::Told::new() })))
-    }
-
-    /// Allocates a buffer, and queues its zeroing.
-    #[track_caller]
-    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        // SAFETY: the buffer gets out only if the fill is queued, and every later use waits for that.
-        let mut buffer = unsafe { Buffer::uninit(self.context(), Some(&self.0.timeline), len)? };
-        self.fill(buffer.view_mut(), T::zeroed())?;
-        Ok(buffer)
+        let timeline = Timeline::new(unsafe { Resource::prompt(context, raw, release, kept) });
+        Self(Arc::new(Closing::new(State { raw, owned, staging: Arc::default(), timeline, told: loss::Told::new() })))
     }
 
     /// Queues the migration of managed memory to this stream's device, or to the host.
@@ -162,6 +156,15 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn close(self) -> Result<()> {
+        // A library's handle that has been dropped keeps its stream until its work has ended.
+        if Arc::strong_count(&self.0) > 1
+            && process::has_chores()
+            && process::check().is_ok()
+            && !self.0.timeline.is_held()
+        {
+            let _ = self.0.timeline.synchronize();
+            process::reap(Some(self.context().key()), Patience::Driver);
+        }
         Closing::close(self.0)
     }
 }
@@ -180,7 +183,31 @@ unsafe impl Queue for Stream {
 impl Close for State {
     #[inline]
     fn close(self) -> Result<()> {
-        self.timeline.close(self.owned, crate::memory::forget_stream)
+        self.timeline.close(self.owned)
+    }
+
+    #[inline]
+    fn discard(mut self) {
+        self.timeline.begin_closing();
+        // If a borrowed stream cannot be handed back, its owner must not get it before its work has ended.
+        if !self.timeline.is_busy() || !self.owned && self.timeline.hand_back().is_err() {
+            return drop(self.close());
+        }
+        (self.owned, self.staging) = (true, Arc::default());
+        let device = self.timeline.context().key();
+        process::defer(Box::new(self), device, 0);
+    }
+}
+
+impl Chore for State {
+    #[inline]
+    fn attempt(self: Box<Self>, patience: Patience) -> Option<Box<dyn Chore>> {
+        self.timeline.context().relax();
+        if (patience < Patience::Work || self.timeline.is_held()) && self.timeline.is_busy() {
+            return Some(self);
+        }
+        let _ = self.close();
+        None
     }
 }
 

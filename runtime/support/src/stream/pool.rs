@@ -8,8 +8,8 @@ use bytemuck::Pod;
 
 use crate::base::invalid;
 use crate::context::{ContextSet, Slot};
-use crate::memory::{IpcHandle, IpcKind, Kind, size, with_room};
-use crate::order::{Backing, Progress, Timeline, resource_object};
+use crate::memory::{Allocation, IpcHandle, IpcKind, Kind, size, with_room, with_room_for};
+use crate::order::{Backing, Progress, Recycler, Remains, Timeline, resource_object};
 use crate::process::lock;
 use crate::{Buffer, Context, Destructor, Driver, Error, ErrorKind, Object, Queue, Resource, Result, Stream};
 
@@ -226,26 +226,25 @@ impl Stream {
     ///
     /// # Safety
     ///
-    /// `allocate` is work for [`Queue::enqueue`] that queues only that, and `release` ends such memory once it is idle.
+    /// `allocate` is work for [`Queue::enqueue`] that queues only that.
     /// No element may be read before it is written.
     #[track_caller]
     pub unsafe fn uninit_in<T: Pod>(
         &self,
         pool: Option<&MemoryPool>,
         len: usize,
-        release: Destructor,
         mut allocate: impl FnMut(usize, usize) -> Result<usize>,
     ) -> Result<Buffer<T>> {
         let (context, _current) = (self.context(), self.context().enter()?);
         if let Some(pool) = pool {
             // SAFETY: the caller owes the same.
-            return unsafe { self.uninit_from(pool.for_allocation(context)?, len, release, &mut allocate) };
+            return unsafe { self.uninit_from(pool.for_allocation(context)?, len, &mut allocate) };
         }
         // The driver picks the pool, and may block. So the choice is not locked meanwhile, but checked afterwards.
         loop {
             let selection = Arc::clone(&lock(&context.slot::<Pools>().current));
             // SAFETY: the caller owes the same. A buffer that may be another pool's is freed while that is kept.
-            let buffer = unsafe { self.uninit_from(selection.pool.as_ref(), len, release, &mut allocate)? };
+            let buffer = unsafe { self.uninit_from(selection.pool.as_ref(), len, &mut allocate)? };
             if Arc::ptr_eq(&selection, &lock(&context.slot::<Pools>().current)) {
                 return Ok(buffer);
             }
@@ -261,26 +260,38 @@ impl Stream {
         &self,
         pool: Option<&MemoryPool>,
         len: usize,
-        release: Destructor,
         allocate: &mut dyn FnMut(usize, usize) -> Result<usize>,
     ) -> Result<Buffer<T>> {
-        let context = self.context();
+        let (context, bytes) = (self.context(), size::<T>(len)?);
         let grants = Arc::clone(pool.map_or(&context.slot::<Pools>().default_grants, |pool| &pool.grants));
         let limited = pool.and_then(|pool| pool.limit.clone().map(|limit| (pool.clone(), limit)));
         let share = match &limited {
-            Some((_, limit)) => Some(Share::take(limit, size::<T>(len)?)?),
+            Some((_, limit)) => Some(with_room(context, || Share::take(limit, bytes))?),
             None => None,
         };
         let backing = Backing { grants, owner: Box::new(Pooled(pool.map(|pool| pool.resource.clone()), share)) };
-        let mut queue = |bytes| {
+        let mut queue = || {
             let mut start = 0;
             let work = |stream| allocate(stream, bytes).map(|address| start = address);
             // SAFETY: an allocation touches only its pool.
             unsafe { self.enqueue(pool.and_then(Object::in_use), work) }.map(|()| start)
         };
-        let queue = |bytes| with_room(context, || queue(bytes));
-        // SAFETY: the memory is new, and the caller initialises it.
-        let buffer: Buffer<T> = unsafe { Buffer::obtain((context, Kind::Granted), len, (release, backing), queue)? };
+        // SAFETY: the memory is new, has room for `len` elements, and the caller initialises it.
+        let buffer: Buffer<T> = unsafe {
+            let mut memory = match bytes {
+                0 => Resource::new(context, 0, None, backing),
+                _ => Resource::recycled(
+                    context,
+                    with_room_for(context, Some(bytes), &mut queue)?,
+                    (&RECYCLER, 0),
+                    None,
+                    backing,
+                ),
+            };
+            memory.weigh(false, 0);
+            let start = memory.raw();
+            Buffer::new(Allocation::at(memory, Kind::Granted, start), len)
+        };
         let freed = lock(&context.slot::<Pools>().frees).remove(&buffer.allocation.resource.raw());
         // A timeline that is gone has been waited for.
         if let Some((timeline, number)) = freed
@@ -310,13 +321,7 @@ impl Stream {
             return memory.close();
         };
         let work = |stream| {
-            if self.context().info().pools_reuse_early {
-                let mut frees = lock(&self.context().slot::<Pools>().frees);
-                if frees.len() == frees.capacity() {
-                    frees.retain(|_, (timeline, number)| timeline.upgrade().is_some_and(|it| it.completed() < *number));
-                }
-                frees.insert(memory.raw(), (Arc::downgrade(self.timeline()), self.timeline().end() + 1));
-            }
+            note_free(self.timeline(), memory.raw());
             free(stream, memory.raw())
         };
         let uses = [memory.writing()].into_iter().chain(pool.as_ref().map(Resource::reading));
@@ -324,5 +329,57 @@ impl Stream {
         unsafe { self.enqueue(uses, work)? };
         memory.surrender();
         Ok(())
+    }
+}
+
+/// Notes that the work which is being queued frees a block, if another stream could get that too early.
+#[inline]
+fn note_free(timeline: &Arc<Timeline>, address: usize) {
+    if timeline.context().info().pools_reuse_early {
+        let mut frees = lock(&timeline.context().slot::<Pools>().frees);
+        if frees.len() == frees.capacity() {
+            frees.retain(|_, (timeline, number)| timeline.upgrade().is_some_and(|it| it.completed() < *number));
+            let pending = frees.len();
+            frees.reserve(pending);
+        }
+        frees.insert(address, (Arc::downgrade(timeline), timeline.end() + 1));
+    }
+}
+
+static RECYCLER: Recycler = Recycler { take: free_in_order, release: free_apart };
+
+/// Queues the free of a dropped buffer on the stream that has all of its work.
+#[inline]
+fn free_in_order(Remains { context, raw, tracker, kept, .. }: Remains<'_>) -> bool {
+    let mut busy = tracker.work().filter(|(timeline, number)| *number > timeline.completed()).map(|(it, _)| it);
+    let (first, last) = (busy.next(), tracker.work().last().map(|(timeline, _)| timeline));
+    // Whoever got an idle block early would wait for the stream's later work.
+    let idle = last.filter(|it| !context.info().pools_reuse_early || it.end() <= it.completed());
+    let Some(timeline) = first.or(idle).filter(|it| it.context() == context && it.is_free()) else { return false };
+    let Some(Pooled(pool, _)) = kept.downcast_ref::<Backing>().and_then(|it| it.owner.downcast_ref()) else {
+        return false;
+    };
+    let work = || {
+        note_free(timeline, raw);
+        // SAFETY: the free follows every use. The stream is open, since closing it begins with its turn.
+        unsafe { context.driver().free_pooled(timeline.raw_if_open()?, raw) }
+    };
+    busy.all(|other| Arc::ptr_eq(other, timeline))
+        && timeline.submit(pool.as_ref().map(Resource::reading), work).is_ok()
+}
+
+/// Frees on a stream of its own, so that nothing else is waited for. After an ordinary free, CUDA counts the memory as used.
+///
+/// # Safety
+///
+/// No work uses the memory, and its device is current.
+#[inline]
+unsafe fn free_apart(Remains { context, raw, .. }: Remains<'_>) -> Result<()> {
+    let driver = context.driver();
+    let stream = driver.stream_create(0)?;
+    // SAFETY: the stream is new, and is destroyed once. The caller vouches for the memory.
+    unsafe {
+        let freed = driver.free_pooled(stream, raw).and_then(|()| driver.stream_synchronize(stream));
+        freed.and(driver.stream_destroy(stream))
     }
 }

@@ -86,6 +86,7 @@ pub unsafe trait Queue: Object + Sized {
     /// # Safety
     ///
     /// As for [`launch`](Self::launch). `start` is work for [`enqueue`](Self::enqueue) that queues only this kernel.
+    /// It is called again if memory had run out.
     #[inline]
     #[track_caller]
     unsafe fn launch_by(
@@ -93,7 +94,7 @@ pub unsafe trait Queue: Object + Sized {
         function: &Function,
         config: &LaunchConfig,
         args: impl KernelArgs,
-        start: impl FnOnce(usize, &mut [*mut c_void]) -> Result<()>,
+        start: impl FnMut(usize, &mut [*mut c_void]) -> Result<()>,
     ) -> Result<()> {
         // SAFETY: the caller owes the same.
         unsafe { crate::stream::launch::launch(self, function, config, args, start) }

@@ -9,8 +9,9 @@ use bytemuck::Pod;
 
 use super::Stream;
 use crate::memory::{Allocation, Span, check_lengths};
+use crate::order::Progress;
 use crate::process::{self, copier};
-use crate::{Buffer, Error, ErrorKind, Object, PinnedFlags, Queue, Result, Tunable, View, ViewMut};
+use crate::{Buffer, Error, ErrorKind, Object, Queue, Result, Tunable, View, ViewMut};
 
 const MIN_BLOCK: usize = 64 << 10;
 /// A block can always be this large, pinned or not. Only the chunks of a long copy make one larger.
@@ -39,8 +40,6 @@ pub(super) struct Staging {
 struct Pair {
     current: Option<Block>,
     other: Option<Block>,
-    /// Blocks that no longer do. Freeing pinned memory waits for the whole device, so they stay while that may never end.
-    retired: Vec<Block>,
 }
 
 struct Block {
@@ -59,15 +58,23 @@ struct Plan {
     room: usize,
     largest_block: usize,
     pinned: bool,
+    /// Whether ordinary memory will not do even when no pinned memory is left.
+    must_pin: bool,
 }
 
 impl Plan {
     /// For `bytes` in one piece, which is at most [`MAX_BLOCK`].
     #[inline]
     fn whole(bytes: usize) -> Self {
-        let half = Tunable::StagingBytes.get() / 2;
+        let half = Tunable::StagingBytes.get().min(Tunable::TotalStagingBytes.get()) / 2;
         let room = (bytes.min(MAX_BLOCK) * PIECES_PER_BLOCK).next_power_of_two().clamp(MIN_BLOCK, MAX_BLOCK);
-        Self { chunk: MAX_BLOCK, room, largest_block: 1 << half.max(MAX_BLOCK).ilog2(), pinned: half >= MAX_BLOCK }
+        Self {
+            chunk: MAX_BLOCK,
+            room,
+            largest_block: 1 << half.max(MAX_BLOCK).ilog2(),
+            pinned: half >= MAX_BLOCK,
+            must_pin: false,
+        }
     }
 
     /// For any number of bytes. Each chunk of several has a block to itself, so that it can be waited for alone.
@@ -83,7 +90,8 @@ impl Plan {
 
     #[inline]
     fn allows(self, block: &Block) -> bool {
-        (self.room..=self.largest_block).contains(&block.size) && block.pinned == self.pinned
+        (self.room..=self.largest_block).contains(&block.size)
+            && (block.pinned == self.pinned || !block.pinned && !self.must_pin)
     }
 }
 
@@ -112,19 +120,24 @@ impl Pair {
         if let Some(block) = &self.other {
             block.memory.resource.wait_idle()?;
         }
-        match std::mem::replace(&mut self.other, self.current.take()) {
-            Some(block) if plan.allows(&block) => return Ok(Block { used: 0, ..block }),
-            unfit => self.retired.extend(unfit),
+        let kept = std::mem::replace(&mut self.other, self.current.take());
+        let kept = kept.filter(|block| (plan.room..=plan.largest_block).contains(&block.size));
+        if let Some(block) = kept.as_ref().filter(|block| block.pinned == plan.pinned) {
+            return Ok(Block { used: 0, memory: block.memory.clone(), ..*block });
         }
-        // They are freed before the next is allocated, which keeps the bound.
-        if !self.retired.is_empty() && !crate::order::any_held(stream.context()) {
-            self.retired.clear();
-        }
-        let memory = match plan.pinned {
-            true => Allocation::pinned(stream.context(), plan.room, PinnedFlags::empty())?,
-            false => Allocation::pageable(stream.context(), plan.room)?,
-        };
-        Ok(Block { memory, size: plan.room, pinned: plan.pinned, used: 0 })
+        // A copy of ordinary memory can block until the stream gets to it.
+        let must = plan.must_pin || stream.timeline().is_held();
+        let pinned = if plan.pinned { super::stock::pinned(stream, plan.room, must)? } else { None };
+        Ok(match (pinned, kept) {
+            (Some(memory), _) => Block { memory, size: plan.room, pinned: true, used: 0 },
+            (None, Some(block)) if !block.pinned => Block { used: 0, ..block },
+            _ => Block {
+                memory: Allocation::pageable(stream.context(), plan.room)?,
+                size: plan.room,
+                pinned: false,
+                used: 0,
+            },
+        })
     }
 }
 
@@ -133,7 +146,7 @@ impl Stream {
     #[track_caller]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
         // SAFETY: the buffer gets out only if the whole copy is queued, and every later use waits for that.
-        let mut buffer = unsafe { Buffer::uninit(self.context(), Some(&self.0.timeline), data.len())? };
+        let mut buffer = unsafe { self.uninit(data.len())? };
         self.upload_into(data, buffer.view_mut())?;
         Ok(buffer)
     }
@@ -149,7 +162,7 @@ impl Stream {
     #[track_caller]
     fn upload_bytes(&self, data: &[u8], to: Span<'_>) -> Result<()> {
         self.check_staged(to)?;
-        let (mut staging, plan) = (self.0.staging.take(), Plan::chunked(data.len()));
+        let (mut staging, plan) = (self.0.staging.shelf.take(), Plan::chunked(data.len()));
         let (blocks, plan) = match data.len() <= self.context().info().inline_upload_bytes && to.is_on_device() {
             true => (&mut staging.inline, Plan { pinned: false, ..plan }),
             false => (&mut staging.blocks, plan),
@@ -210,7 +223,7 @@ impl Stream {
     #[track_caller]
     unsafe fn download_bytes(&self, from: Span<'_>, to: *mut u8) -> Result<()> {
         self.check_staged(from)?;
-        let (mut staging, plan) = (self.0.staging.take(), Plan::chunked(from.bytes));
+        let (mut staging, plan) = (self.0.staging.shelf.take(), Plan::chunked(from.bytes));
         let mut starts = (0..from.bytes).step_by(plan.chunk);
         let mut under_way = None;
         loop {
@@ -239,9 +252,9 @@ impl Stream {
     #[track_caller]
     pub(crate) fn with_staging(&self, bytes: usize, work: &mut dyn FnMut(Span<'_>) -> Result<()>) -> Result<()> {
         process::check()?;
-        let mut staging = self.0.staging.take();
+        let mut staging = self.0.staging.shelf.take();
         // The drivers' copies of regions are given only memory that they know.
-        let plan = Plan { pinned: true, ..Plan::whole(bytes) };
+        let plan = Plan { pinned: true, must_pin: true, ..Plan::whole(bytes) };
         crate::base::here(work(staging.blocks.piece(self, bytes, plan)?))
     }
 

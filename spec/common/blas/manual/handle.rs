@@ -1,6 +1,6 @@
 //! The handle, and the routines.
 
-use gpubind_support::attached::{Attached, Operand, Precision, Scratch, library_for, one, require};
+use gpubind_support::attached::{Attached, Operand, Precision, Scratch, create, library_for, one, require};
 use gpubind_support::{AsView, AsViewMut, Handle, Result, ViewMut};
 
 use super::MEMBERS;
@@ -17,7 +17,7 @@ pub use super::family::{Half, HalfProduct, Matrix, Strided, Vector, VectorMut};
 /// Queues BLAS routines on one stream. Threads can share it.
 ///
 /// Each call is ordered against other work on its buffers. Sizes that do not fit each other or their memory are an
-/// `InvalidValue` error, and nothing is queued. Any size that fits will do. Dropping it blocks until its work has ended.
+/// `InvalidValue` error, and nothing is queued. Any size that fits will do.
 #[derive(Debug)]
 pub struct Blas {
     handle: Attached<dyn Calls>,
@@ -31,7 +31,7 @@ impl Blas {
     #[track_caller]
     pub fn new(stream: &Stream) -> Result<Self> {
         let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
-        let (raw, destroy) = calls.create()?;
+        let (raw, destroy) = create(stream.0.device(), || calls.create())?;
         // SAFETY: the handle is new, and was made on the stream's device.
         let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };
         // SAFETY: it touches no buffer, and the handle keeps the stream.
@@ -238,9 +238,7 @@ impl Blas {
     unsafe fn queue<T: Real>(&self, operands: &[Operand<'_>], work: impl IntoIterator<Item = Call>) -> Result<()> {
         // SAFETY: the caller owes the same, and the handle is set to this stream.
         unsafe {
-            self.handle.enqueue(operands, |calls, raw, _| {
-                work.into_iter().try_for_each(|call| calls.queue(raw, Precision::of::<T>(), call))
-            })
+            self.handle.enqueue_each(operands, work, |calls, raw, call| calls.queue(raw, Precision::of::<T>(), *call))
         }
     }
 

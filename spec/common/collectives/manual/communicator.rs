@@ -41,7 +41,7 @@ impl Id {
 /// other ranks make theirs, so each rank needs a thread or a process of its own.
 ///
 /// If a peer dies, no wait lasts for good: it [aborts](Self::abort) itself when the library reports a failure, or when
-/// an operation passes the [timeout](Self::set_timeout). Dropping it waits for its work too, but gives each operation
+/// an operation passes the [timeout](Self::set_timeout). Dropping it does not wait, and gives each operation
 /// at most 10 seconds; [`close`](Self::close) gives each the whole timeout.
 #[derive(Debug)]
 pub struct Communicator {

@@ -16,7 +16,7 @@ pub use super::family::Complex;
 /// Queues complex transforms of one shape on one stream. Threads can share it.
 ///
 /// Nothing is scaled: a forward and an inverse transform multiply the data by the number of elements in the shape.
-/// A buffer of another size than the plan's is an `InvalidValue` error. Dropping it blocks until its work has ended.
+/// A buffer of another size than the plan's is an `InvalidValue` error.
 #[derive(Debug)]
 pub struct ComplexPlan<T> {
     plan: Plan,

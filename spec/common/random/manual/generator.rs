@@ -1,6 +1,6 @@
 //! A seeded generator, and its distributions.
 
-use gpubind_support::attached::{Attached, Operand, Precision, Scratch, library_for, require};
+use gpubind_support::attached::{Attached, Operand, Precision, Scratch, create, library_for, require};
 use gpubind_support::split::{cuts, most};
 use gpubind_support::{AsViewMut, Handle, Queue, Result, ViewMut, convert};
 
@@ -13,7 +13,7 @@ pub use gpubind_support::attached::Real;
 /// Queues the filling of buffers with random numbers on one stream. Threads can share it.
 ///
 /// The same seed and the same calls give the same numbers with one library on one kind of device. The two vendors'
-/// numbers differ. Dropping it blocks until its work has ended.
+/// numbers differ.
 #[derive(Debug)]
 pub struct Generator {
     handle: Attached<dyn Calls>,
@@ -25,7 +25,7 @@ impl Generator {
     #[track_caller]
     pub fn new(stream: &Stream, algorithm: Algorithm, seed: u64) -> Result<Self> {
         let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
-        let (raw, destroy) = calls.create(algorithm)?;
+        let (raw, destroy) = create(stream.0.device(), || calls.create(algorithm))?;
         // SAFETY: the handle is new, and is only ever used on the stream's device.
         let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };
         // SAFETY: it touches no buffer, and the handle keeps the stream.
@@ -82,10 +82,8 @@ impl Generator {
         let output = Operand::write(output);
         // SAFETY: the calls write exactly the elements of the view, on the handle's stream.
         unsafe {
-            self.handle.enqueue(&[output], |calls, raw, _| {
-                cuts(output.count(), most()).try_for_each(|(start, len)| {
-                    calls.fill(raw, Precision::of::<T>(), output.address() + start * size_of::<T>(), len, from)
-                })
+            self.handle.enqueue_each(&[output], cuts(output.count(), most()), |calls, raw, &(start, len)| {
+                calls.fill(raw, Precision::of::<T>(), output.address() + start * size_of::<T>(), len, from)
             })
         }
     }

@@ -117,11 +117,10 @@ pub struct Figures {
 pub fn replay<C: Contestant>(contestant: &C, trace: &Trace) -> Outcome<Figures> {
     let mut streams = (0..STREAMS).map(|_| Progress::new()).collect::<Outcome<Vec<_>>>()?;
     let mut buffers: Vec<Option<C::Buffer>> = trace.requests.iter().map(|_| None).collect();
-    let (before, mut held) = (contestant.peak_held()?, 0);
     let (mut passes, mut calls, mut ahead) = (Vec::new(), Vec::new(), 0);
     for pass in 0..PASSES {
         let (mut stopwatch, start) = (Stopwatch::default(), Instant::now());
-        for (index, &step) in trace.steps.iter().enumerate() {
+        for &step in &trace.steps {
             let (Step::Allocate(id) | Step::Drop(id)) = step;
             let (request, drops) = (trace.requests[id], matches!(step, Step::Drop(_)));
             let (progress, stamp) = (&mut streams[request.stream], (pass * buffers.len() + id + 1) as u32);
@@ -136,9 +135,6 @@ pub fn replay<C: Contestant>(contestant: &C, trace: &Trace) -> Outcome<Figures> 
                 stopwatch.time(|| drop(buffer));
             } else {
                 buffers[id] = Some(buffer);
-            }
-            if index == trace.peak_step {
-                held = held.max(contestant.peak_held()?);
             }
         }
         contestant.wait()?;
@@ -156,7 +152,7 @@ pub fn replay<C: Contestant>(contestant: &C, trace: &Trace) -> Outcome<Figures> 
         longest: calls.iter().copied().fold(0.0, f64::max),
         stalls: calls.iter().filter(|&&seconds| seconds > STALL).count() as f64,
         ahead: ahead as f64 / pairs,
-        held: (held.max(contestant.peak_held()?) - before) as f64 / trace.peak_live as f64,
+        held: contestant.peak_held()? as f64 / trace.peak_live as f64,
         cold_pass: passes[0],
         warm_pass: median(passes.split_off(WARM_UP)),
     })

@@ -25,8 +25,6 @@ pub struct Trace {
     pub requests: Vec<Request>,
     pub steps: Vec<Step>,
     pub peak_live: usize,
-    /// The step that reaches `peak_live`.
-    pub peak_step: usize,
     live: usize,
 }
 
@@ -50,9 +48,7 @@ impl Trace {
     fn allocate_on(&mut self, stream: usize, bytes: usize) -> Live {
         let (buffer, bytes) = (self.requests.len(), bytes.next_multiple_of(16));
         self.live += bytes;
-        if self.live > self.peak_live {
-            (self.peak_live, self.peak_step) = (self.live, self.steps.len());
-        }
+        self.peak_live = self.peak_live.max(self.live);
         self.requests.push(Request { stream, bytes });
         self.steps.push(Step::Allocate(buffer));
         Live(buffer)

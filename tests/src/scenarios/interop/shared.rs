@@ -73,6 +73,7 @@ fn a_module_is_borrowed_or_adopted(rig: &Rig) -> Outcome {
             let increment = wrap(&device, module).function("increment")?;
             stream.launch(&increment, LaunchConfig::for_len(1), (&mut data, 1u32))?;
             drop(increment);
+            device.synchronize()?;
             assert_eq!(sim.live().modules, before + left);
         }
     }

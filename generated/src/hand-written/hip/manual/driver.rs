@@ -124,6 +124,13 @@ unsafe impl Driver for Hip {
         }
     }
 
+    fn memory_info(&self) -> Result<(usize, usize)> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: it writes two sizes.
+        unsafe { sys::hipMemGetInfo(&mut free, &mut total)? };
+        Ok((free, total))
+    }
+
     fn alloc(&self, bytes: usize) -> Result<usize> {
         let mut address = null_mut();
         // SAFETY: it writes one pointer.
@@ -140,6 +147,10 @@ unsafe impl Driver for Hip {
 
     unsafe fn free(&self, address: usize) -> Result<()> {
         sys::hipFree(address as _)
+    }
+
+    unsafe fn free_pooled(&self, stream: usize, address: usize) -> Result<()> {
+        super::queue_free(address, stream)
     }
 
     fn alloc_pinned(&self, bytes: usize, flags: PinnedFlags) -> Result<usize> {

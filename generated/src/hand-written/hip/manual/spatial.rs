@@ -48,13 +48,6 @@ pub(crate) fn copy_parameters(copy: &RawCopy) -> sys::hipMemcpy3DParms {
 #[expect(unsafe_op_in_unsafe_fn, reason = "each unsafe method hands its own contract to the C function")]
 // SAFETY: each method makes the HIP call that does what the trait asks, and a capture records those that queue work.
 unsafe impl SpatialDriver for Hip {
-    fn alloc_pitched(&self, width: usize, rows: usize) -> Result<(usize, usize)> {
-        let (mut address, mut pitch) = (null_mut(), 0);
-        // SAFETY: it writes one pointer and one size.
-        unsafe { sys::hipMallocPitch(&mut address, &mut pitch, width, rows)? };
-        Ok((address as usize, pitch))
-    }
-
     unsafe fn copy_box(&self, stream: usize, copy: &RawCopy) -> Result<()> {
         let raw = copy_parameters(copy);
         // An address tells its device, but an array does not.

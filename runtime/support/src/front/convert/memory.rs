@@ -2,8 +2,9 @@
 
 use bytemuck::Pod;
 
-use crate::memory::{Span, check_lengths};
-use crate::{AsView, AsViewMut, Device, Error, ErrorKind, Result, Use};
+use crate::memory::{Place, Span, check_lengths};
+use crate::order::SYNCS;
+use crate::{AsView, AsViewMut, Device, Error, ErrorKind, Resource, Result, Use};
 
 /// The device address, the size in bytes and the number of elements of some memory, and the use that is made of it.
 pub type Parts<'a> = ((usize, usize, usize), [Use<'a>; 1]);
@@ -60,4 +61,48 @@ fn parts<'a>(device: &Device, span: Span<'a>, len: usize, write: bool) -> Result
     let used = span.addressed(write);
     used.check(device)?;
     Ok(((span.address(), span.bytes, len), [used]))
+}
+
+/// A buffer that shares an allocation of the driver's, and so has to answer some questions by itself.
+pub struct Piece<'a>(&'a Resource, Place);
+
+impl<'a> Piece<'a> {
+    /// That of the memory which a call names, if it is one.
+    #[inline]
+    pub fn among(mut uses: impl Iterator<Item = Use<'a>>) -> Option<Self> {
+        uses.next().and_then(|used| Some(Self(used.resource, Place::of(used.resource)?)))
+    }
+
+    /// Its addresses.
+    #[inline]
+    pub fn range(&self) -> (usize, usize) {
+        (self.1.piece.start, self.1.piece.len())
+    }
+
+    /// Whether it is made of pages.
+    #[inline]
+    pub fn is_paged(&self) -> bool {
+        self.1.page.is_some()
+    }
+
+    /// A number that no other buffer has had, and that is larger than any of a driver's.
+    #[inline]
+    pub fn id(&self) -> u64 {
+        1 << 63 | self.0.id()
+    }
+
+    /// Whether its blocking copies and fills were asked to wait for their end.
+    #[inline]
+    pub fn syncs(&self) -> bool {
+        self.0.has_flag(SYNCS)
+    }
+
+    /// Asks for that, through `set` if the driver must be told. Pages always wait, and neighbours may need to go on waiting.
+    pub fn set_syncs(&self, syncs: bool, set: impl FnOnce() -> Result<()>) -> Result<()> {
+        if syncs && !self.is_paged() {
+            set()?;
+        }
+        self.0.set_flag(SYNCS, syncs);
+        Ok(())
+    }
 }

@@ -9,7 +9,7 @@ use std::fmt::{self, Display};
 pub use bytemuck::bytes_of;
 pub use constants::{Constant, Integer, Table};
 pub use descriptors::{descriptor, hand_over, own_descriptor};
-pub use memory::{Parts, locate, read, read_one, write, write_one};
+pub use memory::{Parts, Piece, locate, read, read_one, write, write_one};
 
 use crate::base::invalid;
 pub use crate::base::{here, numbers::*, text::*};

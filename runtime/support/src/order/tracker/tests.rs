@@ -64,7 +64,7 @@ fn a_use_is_repeated_only_while_nothing_else_has_happened() {
         |tracker, other| assert_eq!(tracker.note(read(0, 4), other, 1, |_, _| false), Note::Blocked),
         |tracker, other| tracker.lend(other, Arc::default()),
         |tracker, _| tracker.add_guard(read(0, 4)),
-        |tracker, _| tracker.forget_finished(),
+        |tracker, _| tracker.clear(),
     ];
     for happen in others {
         let (mut tracker, a, b) = setup();
@@ -179,9 +179,6 @@ fn among_many_queues_each_use_follows_its_conflicts_and_none_waits_needlessly_fo
             uses.push((queue.id, queue.latest.get(), access));
             if dice.below(50) == 0 {
                 queues.iter().zip(clock).for_each(|(it, reached)| it.completed.set(it.completed().max(reached)));
-            }
-            if dice.below(200) == 0 {
-                tracker.forget_finished();
             }
             indexed += usize::from(tracker.older.is_some());
         }

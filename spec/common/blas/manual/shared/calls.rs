@@ -7,6 +7,7 @@ use super::DataType;
 use super::operands::{Elements, Product, Stored};
 
 /// One call, whose operands are cut to what the library takes. Scalars are widened, which loses nothing.
+#[derive(Clone, Copy)]
 pub(crate) enum Call {
     Axpy { alpha: f64, x: Elements, y: Elements },
     Scal { alpha: f64, x: Elements },

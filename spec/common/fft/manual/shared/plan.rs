@@ -1,6 +1,6 @@
 //! A batch of transforms as the library's plans, and the checks of its sizes.
 
-use gpubind_support::attached::{Attached, Operand, library_for, require};
+use gpubind_support::attached::{Attached, Operand, create, library_for, require};
 use gpubind_support::split::{cuts, most};
 use gpubind_support::{Error, ErrorKind, Handle, Result, Stream};
 
@@ -56,8 +56,8 @@ impl Plan {
         let step = (most() / size).max(1).next_multiple_of(1 + size % 2).min(batch);
         let mut handles = Vec::new();
         for count in [step, batch % step].into_iter().filter(|count| *count > 0) {
-            let (raw, destroy) =
-                calls.create(&mut Vec::from_iter(shape.iter().map(|size| *size as i64)), transform, count)?;
+            let mut shape = Vec::from_iter(shape.iter().map(|size| *size as i64));
+            let (raw, destroy) = create(stream.device(), || calls.create(&mut shape, transform, count))?;
             // SAFETY: the plan is new, and was made on the stream's device.
             let handle = unsafe { Attached::new(calls, stream, raw, destroy) };
             // SAFETY: it touches no buffer, and the handle keeps the stream.

@@ -1,0 +1,52 @@
+//! Buffers whose first use is on a known stream, and so may have memory that this stream is still using.
+
+use bytemuck::Pod;
+
+use crate::memory::{Allocation, Source, size};
+use crate::{Buffer, ManagedBuffer, Object, PinnedBuffer, PinnedFlags, Queue, Result, Stream};
+
+impl Stream {
+    /// Allocates device memory as it comes.
+    ///
+    /// # Safety
+    ///
+    /// No element may be read before it is written.
+    #[inline]
+    #[track_caller]
+    pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        // SAFETY: the caller owes the same.
+        unsafe { Buffer::uninit(self.context(), Some(self.timeline()), len) }
+    }
+
+    /// Allocates a buffer, and queues its zeroing.
+    #[track_caller]
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        self.zeroed(Allocation::piece(self.context(), Source::Device, size::<T>(len)?, Some(self.timeline()))?, len)
+    }
+
+    /// Allocates pinned memory with the default flags, and queues its zeroing.
+    #[track_caller]
+    pub fn pinned<T: Pod>(&self, len: usize) -> Result<PinnedBuffer<T>> {
+        let source = Source::Pinned(PinnedFlags::default());
+        let memory = Allocation::piece(self.context(), source, size::<T>(len)?, Some(self.timeline()))?;
+        memory.resource.expect_host_access();
+        self.zeroed(memory, len)
+    }
+
+    /// Allocates managed memory, and queues its zeroing. On some devices the host could not do that while a kernel runs.
+    #[track_caller]
+    pub fn managed<T: Pod>(&self, len: usize) -> Result<ManagedBuffer<T>> {
+        let buffer = self.zeroed(Allocation::managed(self.context(), size::<T>(len)?)?, len)?;
+        buffer.allocation.resource.expect_host_access();
+        Ok(buffer)
+    }
+
+    /// `memory` is of the kind `K`, and has room for `len` elements.
+    #[track_caller]
+    fn zeroed<T: Pod, K>(&self, memory: Allocation, len: usize) -> Result<Buffer<T, K>> {
+        // SAFETY: the buffer gets out only if the fill is queued, and every later use waits for that.
+        let mut buffer = unsafe { Buffer::new(memory, len) };
+        self.fill(buffer.view_mut(), T::zeroed())?;
+        Ok(buffer)
+    }
+}
