@@ -165,12 +165,14 @@ impl Device {
 impl support::Sealed for Array {}
 
 impl AsRegion for Array {
+    #[inline]
     fn as_region(&self) -> Region<'_> {
         self.region()
     }
 }
 
 impl AsRegionMut for Array {
+    #[inline]
     fn as_region_mut(&mut self) -> RegionMut<'_> {
         self.region_mut()
     }

@@ -282,6 +282,7 @@ impl Surface {
 
 // SAFETY: it borrows the texture, which holds the memory that it names.
 unsafe impl KernelArg for &Texture {
+    #[inline]
     fn arg(&self) -> Arg<'_> {
         self.0.arg()
     }
@@ -289,6 +290,7 @@ unsafe impl KernelArg for &Texture {
 
 // SAFETY: it borrows the surface, which holds the array that it names.
 unsafe impl KernelArg for &Surface {
+    #[inline]
     fn arg(&self) -> Arg<'_> {
         self.0.arg(false)
     }
@@ -296,6 +298,7 @@ unsafe impl KernelArg for &Surface {
 
 // SAFETY: it borrows the surface mutably, which holds the array that it names.
 unsafe impl KernelArg for &mut Surface {
+    #[inline]
     fn arg(&self) -> Arg<'_> {
         self.0.arg(true)
     }

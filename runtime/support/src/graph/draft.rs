@@ -67,6 +67,7 @@ impl Draft {
     }
 
     /// Makes a graph of each of `runs`, and adds them to `done`. Halving keeps the nodes that are copied to n log n.
+    #[inline]
     pub(super) unsafe fn carve(
         mut self,
         editor: &dyn GraphEditor,

@@ -264,6 +264,7 @@ impl Ledger {
     /// How many nodes one stands for, with those that it embeds.
     #[inline]
     pub(super) fn size_of(&self, index: usize) -> usize {
+        #[inline]
         fn size(history: &[Edit]) -> usize {
             history
                 .iter()

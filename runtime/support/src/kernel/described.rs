@@ -29,10 +29,12 @@ impl Described {
 }
 
 impl Object for Described {
+    #[inline]
     fn raw(&self) -> usize {
         self.read.as_use().resource.raw()
     }
 
+    #[inline]
     fn context(&self) -> &Context {
         self.read.as_use().resource.context()
     }

@@ -73,6 +73,7 @@ impl<'a> Operand<'a> {
 
     /// Queues a copy of `height` rows of `width` bytes, which start `pitch` apart from the address `at`, to the start
     /// of `to` without gaps. They are not empty.
+    #[inline]
     #[track_caller]
     pub fn gather(
         &self,
@@ -94,10 +95,12 @@ impl<'a> Operand<'a> {
 }
 
 impl Object for Operand<'_> {
+    #[inline]
     fn raw(&self) -> usize {
         self.address()
     }
 
+    #[inline]
     fn context(&self) -> &Context {
         self.span.allocation.resource.context()
     }

@@ -33,10 +33,12 @@ struct Lanes {
 }
 
 impl Slot for Timelines {
+    #[inline]
     fn index() -> usize {
         0
     }
 
+    #[inline]
     fn new() -> Self {
         Self::default()
     }

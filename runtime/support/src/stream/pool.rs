@@ -82,10 +82,12 @@ struct Pools {
 }
 
 impl Slot for Pools {
+    #[inline]
     fn index() -> usize {
         2
     }
 
+    #[inline]
     fn new() -> Self {
         Self::default()
     }
@@ -346,7 +348,7 @@ fn note_free(timeline: &Arc<Timeline>, address: usize) {
     }
 }
 
-static RECYCLER: Recycler = Recycler { take: free_in_order, release: free_apart };
+const RECYCLER: Recycler = Recycler { take: free_in_order, release: free_apart };
 
 /// Queues the free of a dropped buffer on the stream that has all of its work.
 #[inline]

@@ -18,6 +18,7 @@ impl IntoFuture for &Event {
     type Output = Result<()>;
     type IntoFuture = Completion;
 
+    #[inline]
     #[track_caller]
     fn into_future(self) -> Completion {
         self.0.completion()

@@ -30,6 +30,7 @@ impl IntoFuture for &Stream {
     type Output = Result<()>;
     type IntoFuture = Completion;
 
+    #[inline]
     #[track_caller]
     fn into_future(self) -> Completion {
         self.0.completion()

@@ -92,19 +92,23 @@ struct Heaps {
 }
 
 impl Slot for Heaps {
+    #[inline]
     fn index() -> usize {
         1
     }
 
+    #[inline]
     fn new() -> Self {
         let states = std::array::from_fn(|_| SpinLock::new(State::default()));
         Self { states, page: OnceLock::new(), paging: Mutex::default(), floor: AtomicUsize::new(usize::MAX) }
     }
 
+    #[inline]
     fn holds_memory(&mut self) -> bool {
         self.states.iter_mut().any(|state| state.get_mut().segments.iter().any(|segment| segment.bytes > 0))
     }
 
+    #[inline]
     unsafe fn free(&mut self, driver: &'static dyn Driver) -> Result<()> {
         let mut outcome = Ok(());
         for number in 0..Source::COUNT {

@@ -33,6 +33,7 @@ macro_rules! of_either_vendor {
 
         #[cfg(feature = "cuda")]
         impl From<crate::cuda::$name> for $name {
+            #[inline]
             fn from(own: crate::cuda::$name) -> Self {
                 Self($inner::Cuda(own))
             }
@@ -40,12 +41,14 @@ macro_rules! of_either_vendor {
 
         #[cfg(feature = "hip")]
         impl From<crate::hip::$name> for $name {
+            #[inline]
             fn from(own: crate::hip::$name) -> Self {
                 Self($inner::Hip(own))
             }
         }
 
         impl fmt::Debug for $name {
+            #[inline]
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 either!($inner, &self.0, |this| this.fmt(f))
             }
