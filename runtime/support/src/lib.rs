@@ -4,7 +4,8 @@
 //! those before it in `docs/architecture.md`.
 
 // Functions that are not generic are `#[inline]`, so that machine code is made only for those that a program calls.
-// That about halves the time of this crate's debug build.
+// That about halves the time of a debug build. Any other function, and any that a static names, is compiled here with
+// all that it reaches. That suits only slow paths which every program has, since they are then compiled once.
 
 mod base;
 mod compiler;

@@ -140,7 +140,6 @@ impl Error {
     }
 
     /// Adds to its message.
-    #[inline]
     pub(crate) fn explained(mut self, reason: String) -> Self {
         if !self.0.message.contains(&reason) {
             self.0.message = format!("{}: {reason}", self.0.message).into();

@@ -93,7 +93,6 @@ impl Tunable {
             .unwrap_or(value)
     }
 
-    #[inline]
     #[track_caller]
     fn given(self) -> Result<Option<usize>> {
         let text = env::var_os(self.variable()).unwrap_or_default();

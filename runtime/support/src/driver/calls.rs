@@ -23,10 +23,12 @@ pub struct RawDevice {
     pub flaws: Flaws,
 }
 
+/// Ways in which a driver's calls on streams and memory fall short of what [`Driver`] says.
+#[derive(Clone, Copy, Debug)]
+pub struct Flaws(u16);
+
 bitflags::bitflags! {
-    /// Ways in which a driver's calls on streams and memory fall short of what [`Driver`] says.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Flaws: u16 {
+    impl Flaws: u16 {
         /// While a thread waits for an event, every other call on that event blocks.
         const EVENT_WAITS_HOLD_A_LOCK = 1;
         /// A stream cannot be trusted to wait for an `INTERPROCESS` event.

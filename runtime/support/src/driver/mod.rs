@@ -13,7 +13,7 @@ pub use attributes::{MemoryLocation, RangeAttributes};
 pub use calls::{Destructor, Driver, Flaws, RawDevice, Word, translate_flags};
 pub use graphs::{GraphDriver, GraphEditor, GraphFaults};
 pub use launch::{Dim3, LaunchConfig};
-pub use options::{Advice, EventFlags, PinnedFlags};
+pub use options::{Advice, EventFlags, PinnedFlags, debug_flags};
 pub use pages::Pager;
 pub use regions::{Endpoint, RawCopy, Rows, SpatialDriver, Storage};
 pub use shape::{ArrayShape, Axis, Extent};

@@ -1,15 +1,28 @@
 //! The options of memory and events, in the same form on every vendor.
+//!
+//! Sets of flags are declared outside `bitflags!`: a struct that the macro declares takes twice as long to compile.
+
+use std::fmt;
+
+/// How pinned memory is allocated. The default is `PORTABLE | MAPPED`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PinnedFlags(u32);
 
 bitflags::bitflags! {
-    /// How pinned memory is allocated. The default is `PORTABLE | MAPPED`.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct PinnedFlags: u32 {
+    impl PinnedFlags: u32 {
         /// Streams of the vendor's other devices may use it too.
         const PORTABLE = 1;
         /// It has a device address, so kernels and fills can reach it.
         const MAPPED = 2;
         /// It bypasses the host's caches: quicker for the device to read, and very slow for the host to.
         const WRITE_COMBINED = 4;
+    }
+}
+
+impl fmt::Debug for PinnedFlags {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        debug_flags("PinnedFlags", self, f)
     }
 }
 
@@ -40,10 +53,12 @@ pub enum Advice {
     NotAccessedByDevice,
 }
 
+/// How an event behaves.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct EventFlags(u32);
+
 bitflags::bitflags! {
-    /// How an event behaves.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct EventFlags: u32 {
+    impl EventFlags: u32 {
         /// A thread that waits for the event sleeps, and does not spin.
         const BLOCKING_SYNC = 1;
         /// The event takes no time stamp, which makes it cheaper to record and to wait for.
@@ -51,4 +66,19 @@ bitflags::bitflags! {
         /// The event can be exported to another process. It needs `DISABLE_TIMING` too.
         const INTERPROCESS = 4;
     }
+}
+
+impl fmt::Debug for EventFlags {
+    #[inline]
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        debug_flags("EventFlags", self, f)
+    }
+}
+
+/// Writes a set of flags for `Debug`, as in `Ways(UP | DOWN)`.
+pub fn debug_flags<F>(name: &str, flags: &F, f: &mut fmt::Formatter<'_>) -> fmt::Result
+where
+    F: bitflags::Flags<Bits: bitflags::parser::WriteHex>,
+{
+    write!(f, "{name}({})", fmt::from_fn(|f| bitflags::parser::to_writer(flags, f)))
 }

@@ -85,7 +85,6 @@ impl Position {
 }
 
 /// A span in words, like `5.2 to 6.4, 7.2`.
-#[inline]
 pub(super) fn describe(recorded: &[Release], span: u64) -> String {
     let members: Vec<_> = recorded.iter().zip(0..u64::BITS).filter(|(_, bit)| span >> bit & 1 == 1).collect();
     let runs = members.chunk_by(|(_, a), (_, b)| a + 1 == *b).map(|run| match run {

@@ -395,7 +395,6 @@ impl Timeline {
     }
 
     /// Blocks until work `number` has finished.
-    #[inline]
     #[track_caller]
     pub(crate) fn block_until(&self, number: u64) -> Result<()> {
         if number <= self.completed() {

@@ -91,7 +91,6 @@ impl<'a> Permit<'a> {
 }
 
 /// Whether a call that waits for the device is likely to hold nobody up. Its chore has waited `since`.
-#[inline]
 pub(crate) fn is_calm(context: &Context, since: Instant) -> bool {
     let (all, now) = (context.slot::<Timelines>(), Instant::now());
     if let Some((idle, until)) = *lock(&all.idle)

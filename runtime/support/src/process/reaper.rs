@@ -54,7 +54,6 @@ thread_local! {
 }
 
 /// Hands a chore over. `device` tells its device from others, or is 0. It keeps `bytes` of host memory meanwhile.
-#[inline]
 pub(crate) fn defer(chore: Box<dyn Chore>, device: usize, bytes: usize) {
     let (mut backlog, weight) = (lock(&BACKLOG), bytes.max(LEAST_WEIGHT));
     // Without a thread, the chores are left to the next wait for the device.

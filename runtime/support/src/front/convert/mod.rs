@@ -4,7 +4,7 @@ mod constants;
 mod descriptors;
 mod memory;
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 pub use bytemuck::bytes_of;
 pub use constants::{Constant, Integer, Table};
@@ -13,15 +13,8 @@ pub use memory::{Parts, Piece, locate, read, read_one, write, write_one};
 
 use crate::base::invalid;
 pub use crate::base::{here, numbers::*, text::*};
+pub use crate::driver::debug_flags;
 use crate::{Device, Dim3, Error, ErrorKind, Result};
-
-/// Writes a set of flags for `Debug`, as in `Ways(UP | DOWN)`.
-pub fn debug_flags<F>(name: &str, flags: &F, f: &mut fmt::Formatter<'_>) -> fmt::Result
-where
-    F: bitflags::Flags<Bits: bitflags::parser::WriteHex>,
-{
-    write!(f, "{name}({})", fmt::from_fn(|f| bitflags::parser::to_writer(flags, f)))
-}
 
 /// Three numbers as a size.
 #[track_caller]

@@ -199,7 +199,6 @@ impl State {
 
     /// The work that keeps pieces from `own`: all of it, or the oldest of a few streams that take turns. The caller holds
     /// its [`timelines`](Self::timelines).
-    #[inline]
     pub(super) fn unfinished(&mut self, own: Option<&Arc<Timeline>>, all: bool) -> Vec<Work> {
         let few = if all { usize::MAX } else { POLLS };
         let mut work = Vec::new();
@@ -255,7 +254,6 @@ impl State {
     }
 
     /// Takes what can go back to the driver, of the run that starts at `first`: whole pages, or a whole plain segment.
-    #[inline]
     pub(super) fn take_spare(&mut self, first: u32, page: usize, most: usize) -> Option<u32> {
         let segment = self.segment_of(first);
         let run = self.list.run(first, &[IDLE + segment.class, RETIRED]);

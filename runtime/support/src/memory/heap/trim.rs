@@ -14,7 +14,6 @@ use crate::{Context, Result};
 
 impl Heap<'_> {
     /// Gives back `wanted` bytes, or all that it can, and says how many. `Patience::None` leaves plain segments alone.
-    #[inline]
     pub(super) fn trim(self, context: &Context, wanted: usize, patience: Patience) -> Result<usize> {
         if self.state.lock().segments.is_empty() {
             return Ok(0);
@@ -60,7 +59,6 @@ impl Heap<'_> {
     /// # Safety
     ///
     /// Its device is current, and for pages the list of peers is locked.
-    #[inline]
     unsafe fn free(self, index: u32) -> Result<usize> {
         let mut state = self.state.lock();
         let (piece, segment) = (state.list[index], state.segment_of(index));
@@ -145,7 +143,6 @@ impl Heap<'_> {
     }
 
     /// Has `wanted` bytes given back in the background, or what is over its limit.
-    #[inline]
     pub(crate) fn trim_later(self, context: &Context, wanted: Option<usize>) {
         if wanted.is_none() || !std::mem::replace(&mut self.state.lock().is_trim_due, true) {
             process::defer(Box::new(Trim(context.clone(), self.source, wanted, Instant::now())), context.key(), 0);
