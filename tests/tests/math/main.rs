@@ -22,6 +22,7 @@ use gpubind::{ErrorKind, Library};
 use gpubind_tests::cc::Cc;
 use gpubind_tests::needs::{self, Missing, Outcome, TimeLimit, trial};
 use gpubind_tests::scenarios::rig::refused;
+use gpubind_tests::scenarios::waits::becomes;
 use gpubind_tests::sim::Simulator;
 use gpubind_tests::{large, tuning};
 
@@ -175,9 +176,11 @@ fn serve(name: &str, simulated: bool) -> Outcome {
     for seed in [0, 7] {
         sim.reset(seed);
         let (before, outcome) = (sim.live(), run());
+        // What was dropped is released by another thread, which can break a rule too.
+        let tidy = outcome.is_err() || becomes(|| sim.live() == before);
         sim.assert_clean();
         outcome?;
-        assert_eq!(sim.live(), before);
+        assert!(tidy, "{name} leaked: {before:?} became {:?}", sim.live());
     }
     Ok(())
 }
