@@ -17,6 +17,7 @@ scenarios! {
     Simulated: [
         a_failed_download_leaves_the_slice_alone_for_good,
         a_failed_wait_queues_nothing,
+        a_failed_replay_keeps_its_earlier_pieces_in_order,
         a_refused_registration_gives_the_vector_back,
     ],
 }
@@ -111,6 +112,24 @@ fn a_failed_wait_queues_nothing(rig: &Rig) -> Outcome {
     refused(rig.add_one(&rig.other, &mut data), Other, &[]);
     rig.add_one(&rig.other, &mut data)?;
     assert_eq!(rig.other.download(&data)?, [2; LEN]);
+    Ok(())
+}
+
+fn a_failed_replay_keeps_its_earlier_pieces_in_order(rig: &Rig) -> Outcome {
+    let source = rig.second_device()?.register(ramp(LEN))?;
+    let (mut copied, mut filled) = (rig.stream.zeros::<u32>(LEN)?, rig.stream.zeros::<u32>(LEN)?);
+    let graph = rig.device.capture(|capture| {
+        capture.copy(&source, &mut copied)?;
+        capture.fill(&mut filled, 7)
+    })?;
+    let exec = graph.instantiate()?;
+    rig.simulator()?.fail(1, Some(rig.pick("hipGraphLaunch", "cuGraphLaunch")), UNKNOWN);
+    refused(rig.stream.replay(&exec), Other, &[]);
+    let is_cut = rig.pick(!rig.is_hip_before((6, 1))?, false);
+    assert_eq!(rig.other.download(&copied)?, if is_cut { ramp(LEN) } else { vec![0; LEN] });
+    assert_eq!(rig.other.download(&filled)?, [0; LEN]);
+    rig.stream.replay(&exec)?;
+    assert_eq!((rig.other.download(&copied)?, rig.other.download(&filled)?), (ramp(LEN), vec![7; LEN]));
     Ok(())
 }
 

@@ -54,15 +54,15 @@ impl Claim {
         claim
     }
 
-    pub fn memory(kind: Kind) -> Self {
+    pub fn memory(kind: Kind, is_paged: bool) -> Self {
         let counter = match kind {
             Kind::Device => DEVICE_MEMORY,
             Kind::Pinned => PINNED_MEMORY,
             Kind::Managed => MANAGED_MEMORY,
             Kind::Registered { .. } => REGISTRATIONS,
         };
-        // A piece keeps its page and the addresses around that.
-        Self::new(&[(counter, if kind == Kind::Device { 2 } else { 1 })])
+        // A piece keeps its segment. The simulators count a paged one as its addresses, their reservation and each page.
+        Self::new(&[(counter, if kind == Kind::Device && is_paged { 3 } else { 1 })])
     }
 
     /// With two staging blocks for each of the two threads that can copy on it at once.

@@ -28,7 +28,8 @@ impl Machine {
         let mut devices = Device::all()?;
         let is_hip = devices[0].as_hip().is_some();
         devices.retain(|device| device.as_hip().is_some() == is_hip && device.ordinal() < 2);
-        let mut rules = Rules { peer_access: false, captures_launches: true, concurrent_managed: [false; 2] };
+        let mut rules =
+            Rules { peer_access: false, captures_launches: true, is_paged: !is_hip, concurrent_managed: [false; 2] };
         if let [first, second] = &devices[..] {
             rules.peer_access = wants_peers && first.can_access_peer(second)? && second.can_access_peer(first)?;
         }

@@ -23,6 +23,8 @@ pub enum Kind {
 pub struct Rules {
     pub peer_access: bool,
     pub captures_launches: bool,
+    /// Whether a device's segments may be made of pages.
+    pub is_paged: bool,
     /// For each device, whether it shares managed memory with others while it works.
     pub concurrent_managed: [bool; 2],
 }
@@ -30,7 +32,8 @@ pub struct Rules {
 struct Array {
     kind: Kind,
     device: usize,
-    values: Mutex<Vec<u32>>,
+    /// `None` where a replay that failed half way may have changed one.
+    values: Mutex<Vec<Option<u32>>>,
     /// The range of each, and whether it writes.
     forgotten_guards: Mutex<Vec<(Range<usize>, bool)>>,
     _claim: Claim,
@@ -44,9 +47,10 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn new(kind: Kind, device: usize, values: Vec<u32>) -> Self {
-        let (range, _claim) = (0..values.len(), Claim::memory(kind));
-        let array = Array { kind, device, values: values.into(), forgotten_guards: Mutex::default(), _claim };
+    pub fn new(kind: Kind, device: usize, values: Vec<u32>, rules: Rules) -> Self {
+        let (range, _claim) = (0..values.len(), Claim::memory(kind, rules.is_paged));
+        let values = Mutex::new(values.into_iter().map(Some).collect());
+        let array = Array { kind, device, values, forgotten_guards: Mutex::default(), _claim };
         Self { array: Arc::new(array), range }
     }
 
@@ -62,11 +66,15 @@ impl Place {
         Self { array: Arc::clone(&self.array), range: self.range.start + range.start..self.range.start + range.end }
     }
 
-    pub fn get(&self) -> Vec<u32> {
+    pub fn get(&self) -> Vec<Option<u32>> {
         self.array.values.lock().unwrap()[self.range.clone()].to_vec()
     }
 
     pub fn set(&self, values: &[u32]) {
+        self.store(&Vec::from_iter(values.iter().copied().map(Some)));
+    }
+
+    fn store(&self, values: &[Option<u32>]) {
         self.array.values.lock().unwrap()[self.range.clone()].copy_from_slice(values);
     }
 
@@ -137,13 +145,23 @@ impl Work {
     }
 
     pub fn run(&self) {
+        self.target.store(&self.result());
+    }
+
+    /// For work that may have run or not. Only the values that it would leave as they are stay known.
+    pub fn maybe_run(&self) {
+        let pairs = self.target.get().into_iter().zip(self.result());
+        self.target.store(&Vec::from_iter(pairs.map(|(old, new)| old.filter(|_| old == new))));
+    }
+
+    fn result(&self) -> Vec<Option<u32>> {
         let sources: Vec<_> = self.sources.iter().map(Place::get).collect();
-        self.target.set(&match self.operation {
-            Operation::Fill(value) => vec![value; self.target.len()],
+        match self.operation {
+            Operation::Fill(value) => vec![Some(value); self.target.len()],
             Operation::Copy => sources.concat(),
-            Operation::Increment => self.target.get().iter().map(|value| value.wrapping_add(1)).collect(),
-            Operation::Add => sources[0].iter().zip(&sources[1]).map(|(a, b)| a.wrapping_add(*b)).collect(),
-        });
+            Operation::Increment => self.target.get().iter().map(|&value| Some(value?.wrapping_add(1))).collect(),
+            Operation::Add => sources[0].iter().zip(&sources[1]).map(|(&a, &b)| Some(a?.wrapping_add(b?))).collect(),
+        }
     }
 
     /// The error that `device` must give for it.

@@ -257,7 +257,8 @@ impl<'a> Player<'a> {
         };
         // Managed memory is zeroed on a stream of its own, which is then closed.
         let buffer = if kind == Kind::Managed { referee.judge_closing(answer) } else { referee.judge(answer, None) };
-        self.slots.extend(buffer.map(|buffer| Slot::Owned(buffer, Place::new(kind, lane.device, values))));
+        self.slots
+            .extend(buffer.map(|buffer| Slot::Owned(buffer, Place::new(kind, lane.device, values, self.world.rules))));
         Some(())
     }
 
@@ -361,9 +362,11 @@ impl World<'_> {
     }
 
     #[track_caller]
-    fn assert_same(&self, values: &[u32], model: &[u32]) {
-        assert_eq!(values, model, "gpubind and the model differ");
-        self.referee.count("comparisons", 1);
+    fn assert_same(&self, values: &[u32], model: &[Option<u32>]) {
+        assert_eq!(values.len(), model.len());
+        let expected: Vec<_> = values.iter().zip(model).map(|(value, known)| known.unwrap_or(*value)).collect();
+        assert_eq!(values, expected, "gpubind and the model differ");
+        self.referee.count(if model.contains(&None) { "partial comparisons" } else { "comparisons" }, 1);
     }
 
     fn compare(&self, lane: &Lane, Source { view, place }: &Source) {
@@ -384,8 +387,13 @@ impl World<'_> {
         } else {
             (guarded || (maybe_guarded && answer.is_err())).then_some(ErrorKind::InvalidState)
         };
+        // A graph that runs as several pieces cannot take back those before the one that failed.
+        let is_partial = answer.as_ref().is_err_and(|error| self.referee.came_after_work(error));
         if self.referee.judge(answer, refusal).is_some() {
             works.iter().for_each(Work::run);
+        } else if is_partial {
+            works.iter().for_each(Work::maybe_run);
+            self.referee.count("replays that failed half way", 1);
         }
     }
 }

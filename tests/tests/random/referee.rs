@@ -23,6 +23,8 @@ const CLOSING_CALLS: [&str; 11] = [
     "hipGetDevice",
     "hipSetDevice",
 ];
+/// Likewise, of the calls that queue a piece of a graph.
+const WORKING_CALLS: [&str; 3] = ["GraphLaunch", "Memcpy", "Memset"];
 
 pub struct Referee {
     /// `None` on a real device, where no call is made to fail.
@@ -56,6 +58,12 @@ impl Referee {
 
     pub fn has_injected(&self, error: &Error) -> bool {
         self.sim.is_some() && error.code() == Some(INJECTED.into())
+    }
+
+    /// Whether `error` was injected in a step that had queued work, besides that of the call which failed.
+    pub fn came_after_work(&self, error: &Error) -> bool {
+        let calls = self.sim.iter().filter(|_| self.has_injected(error)).flat_map(Simulator::calls);
+        calls.filter(|call| WORKING_CALLS.iter().any(|part| call.contains(part))).count() > 1
     }
 
     pub fn count(&self, what: &'static str, amount: u64) {
