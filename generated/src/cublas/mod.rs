@@ -4,7 +4,7 @@
 //!
 //! # The C functions behind hand-written wrappers
 //!
-//! - [`Blas::new()`]: Calls `cublasCreate`, `cublasSetMathMode`, `cublasSetStream`, on 12.9 to 13.1.
+//! - [`Blas::new()`]: Calls `cublasCreate`, `cublasSetMathMode`, `cublasSetStream`, `cublasSetWorkspace`, on 12.9 to 13.1.
 //! - [`Blas::axpy()`]: Calls `cublasDaxpy`, `cublasSaxpy`, on 12.9 to 13.1.
 //! - [`Blas::scal()`]: Calls `cublasDscal`, `cublasSscal`, on 12.9 to 13.1.
 //! - [`Blas::dot()`]: Calls `cublasDdot`, `cublasSdot`, `cublasSetPointerMode`, on 12.9 to 13.1.
@@ -65,6 +65,8 @@ pub use handle::{Real, Half, HalfProduct, Matrix, Strided, Vector, VectorMut};
         "cublasSetPointerMode_v2",
         "cublasSetStream",
         "cublasSetStream_v2",
+        "cublasSetWorkspace",
+        "cublasSetWorkspace_v2",
         "cublasSgemm",
         "cublasSgemmStridedBatched",
         "cublasSgemm_v2",

@@ -279,7 +279,7 @@ pub use exports::{
     ManagedBuffer, OnDevice, Pinned, PinnedBuffer, PinnedFlags, Pod, Refused, Registered,
     RegisteredBuffer, Resident, View, ViewMut, Zeroable,
 };
-pub use graphs::GraphNode;
+pub use graphs::{GraphArena, GraphNode};
 pub use memory::{BatchCopy, IpcHandle, MemoryStats, OsHandle, VirtualBuffer};
 pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
@@ -497,6 +497,9 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::array()`]: Does the job of `cuArrayCreate`, on 11.8 to 13.5.
 /// - [`Stream::array_with()`]: Calls `cuArray3DCreate`, on 11.8 to 13.5.
 /// - [`Stream::mipmapped_array()`]: Calls `cuMipmappedArrayCreate`, on 11.8 to 13.5.
+/// - [`Stream::capture()`]: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. Does the job of `cuStreamUpdateCaptureDependencies_v2`, on 12.4 to 12.9.
+/// - [`Stream::capture_calls()`]: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5.
+/// - [`Stream::capture_in()`]: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5.
 /// - [`Stream::upload_region()`]: Does the job of `cuMemcpyHtoA`, on 11.8 to 13.5.
 /// - [`Stream::fill_region()`]: Calls `cuMemsetD2D8Async`, on 11.8 to 13.5. Does the job of `cuMemsetD2D16`, `cuMemsetD2D16Async`, `cuMemsetD2D32`, `cuMemsetD2D32Async`, `cuMemsetD2D8`, on 11.8 to 13.5.
 /// - [`Stream::record()`]: Calls `cuEventRecord`, on 11.8 to 13.5. Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5.
@@ -515,6 +518,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "cuCtxFromGreenCtx",
         "cuEventRecord",
         "cuEventRecordWithFlags",
+        "cuMemMap",
         "cuMemPrefetchAsync",
         "cuMemPrefetchAsync_v2",
         "cuMemcpyHtoA",
@@ -531,9 +535,12 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "cuMipmappedArrayCreate",
         "cuStreamBatchMemOp",
         "cuStreamBatchMemOp_v2",
+        "cuStreamBeginCaptureToGraph",
         "cuStreamGetCtx",
         "cuStreamGetCtx_v2",
-        "cuStreamGetGreenCtx"
+        "cuStreamGetGreenCtx",
+        "cuStreamUpdateCaptureDependencies",
+        "cuStreamUpdateCaptureDependencies_v2"
     )
 )]
 #[derive(Clone, Debug)]
@@ -627,7 +634,7 @@ pub struct Capture(pub(crate) gpubind_support::Capture);
 
 /// Nodes of work, and the edges that order them. It keeps alive all that its nodes use.
 ///
-/// `Device::capture` records one, and `Device::graph` makes an empty one to add nodes to. Either can be edited, from any
+/// `Stream::capture` and `Device::capture` record one, and `Device::graph` makes an empty one to add nodes to. Either can be edited, from any
 /// thread. Two nodes *race* if one writes memory that the other uses, and no path of edges orders them. A graph may have a
 /// race while it is edited, but cannot then be instantiated, embedded, or used for an update.
 ///

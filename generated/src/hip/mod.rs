@@ -241,7 +241,7 @@ pub use exports::{
     ManagedBuffer, OnDevice, Pinned, PinnedBuffer, PinnedFlags, Pod, Refused, Registered,
     RegisteredBuffer, Resident, View, ViewMut, Zeroable,
 };
-pub use graphs::GraphNode;
+pub use graphs::{GraphArena, GraphNode};
 pub use memory::{BatchCopy, IpcHandle, MemoryStats, OsHandle, VirtualBuffer};
 pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
@@ -441,6 +441,9 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::array()`]: Does the job of `hipArrayCreate`, on 5.2 to 7.15.
 /// - [`Stream::array_with()`]: Calls `hipArray3DCreate`, on 5.2 to 7.15. Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.15.
 /// - [`Stream::mipmapped_array()`]: Calls `hipMipmappedArrayCreate`, on 5.2 to 7.15. Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.15.
+/// - [`Stream::capture()`]: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
+/// - [`Stream::capture_calls()`]: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
+/// - [`Stream::capture_in()`]: Calls `hipMemMap`, `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
 /// - [`Stream::upload_region()`]: Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
 /// - [`Stream::fill_region()`]: Calls `hipMemset2DAsync`, on 5.2 to 7.15. Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15. Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
 /// - [`Stream::record()`]: Calls `hipEventRecord`, on 5.2 to 7.15. Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
@@ -469,6 +472,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "hipMallocArray",
         "hipMallocMipmappedArray",
         "hipMemDiscardAndPrefetchBatchAsync",
+        "hipMemMap",
         "hipMemPrefetchAsync",
         "hipMemPrefetchAsync_v2",
         "hipMemcpyHtoA",
@@ -484,7 +488,9 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "hipMemsetD2D8Async",
         "hipMipmappedArrayCreate",
         "hipStreamBatchMemOp",
-        "hipStreamGetDevResource"
+        "hipStreamBeginCaptureToGraph",
+        "hipStreamGetDevResource",
+        "hipStreamUpdateCaptureDependencies"
     )
 )]
 #[derive(Clone, Debug)]
@@ -570,7 +576,7 @@ pub struct Capture(pub(crate) gpubind_support::Capture);
 
 /// Nodes of work, and the edges that order them. It keeps alive all that its nodes use.
 ///
-/// `Device::capture` records one, and `Device::graph` makes an empty one to add nodes to. Either can be edited, from any
+/// `Stream::capture` and `Device::capture` record one, and `Device::graph` makes an empty one to add nodes to. Either can be edited, from any
 /// thread. Two nodes *race* if one writes memory that the other uses, and no path of edges orders them. A graph may have a
 /// race while it is edited, but cannot then be instantiated, embedded, or used for an update.
 ///

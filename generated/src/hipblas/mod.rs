@@ -4,7 +4,7 @@
 //!
 //! # The C functions behind hand-written wrappers
 //!
-//! - [`Blas::new()`]: Calls `hipblasCreate`, `hipblasSetStream`, on 2.4 to 3.2.
+//! - [`Blas::new()`]: Calls `hipblasCreate`, `hipblasSetStream`, on 2.4 to 3.2. Calls `hipblasSetWorkspace`, on 3.2.
 //! - [`Blas::axpy()`]: Calls `hipblasDaxpy`, `hipblasSaxpy`, on 2.4 to 3.2.
 //! - [`Blas::scal()`]: Calls `hipblasDscal`, `hipblasSscal`, on 2.4 to 3.2.
 //! - [`Blas::dot()`]: Calls `hipblasDdot`, `hipblasSdot`, `hipblasSetPointerMode`, on 2.4 to 3.2.
@@ -50,6 +50,7 @@ pub use handle::{Real, Half, HalfProduct, Matrix, Strided, Vector, VectorMut};
         "hipblasSdot",
         "hipblasSetPointerMode",
         "hipblasSetStream",
+        "hipblasSetWorkspace",
         "hipblasSgemm",
         "hipblasSgemmStridedBatched",
         "hipblasSgemv",

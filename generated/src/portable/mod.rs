@@ -79,7 +79,7 @@ pub use exports::{
     ManagedBuffer, OnDevice, Pinned, PinnedBuffer, PinnedFlags, Pod, Refused, Registered,
     RegisteredBuffer, Resident, View, ViewMut, Zeroable,
 };
-pub use graphs::GraphNode;
+pub use graphs::{GraphArena, GraphNode};
 pub use memory::{BatchCopy, IpcHandle, MemoryStats, OsHandle, VirtualBuffer};
 pub use pointers::{MemoryLocation, RangeAttributes};
 pub use regions::{AsRegion, AsRegionMut, Axis, Extent, PitchedBuffer, Region, RegionMut};
@@ -272,6 +272,9 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::array()`]: With `cuda`: Does the job of `cuArrayCreate`, on 11.8 to 13.5. With `hip`: Does the job of `hipArrayCreate`, on 5.2 to 7.15.
 /// - [`Stream::array_with()`]: With `cuda`: Calls `cuArray3DCreate`, on 11.8 to 13.5. With `hip`: Calls `hipArray3DCreate`, on 5.2 to 7.15. Does the job of `hipMalloc3DArray`, `hipMallocArray`, on 5.2 to 7.15.
 /// - [`Stream::mipmapped_array()`]: With `cuda`: Calls `cuMipmappedArrayCreate`, on 11.8 to 13.5. With `hip`: Calls `hipMipmappedArrayCreate`, on 5.2 to 7.15. Does the job of `hipMallocMipmappedArray`, on 5.2 to 7.15.
+/// - [`Stream::capture()`]: With `cuda`: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. Does the job of `cuStreamUpdateCaptureDependencies_v2`, on 12.4 to 12.9. With `hip`: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
+/// - [`Stream::capture_calls()`]: With `cuda`: Calls `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. With `hip`: Calls `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
+/// - [`Stream::capture_in()`]: With `cuda`: Calls `cuMemMap`, `cuStreamUpdateCaptureDependencies`, on 11.8 to 13.5. Calls `cuStreamBeginCaptureToGraph`, on 12.4 to 13.5. With `hip`: Calls `hipMemMap`, `hipStreamUpdateCaptureDependencies`, on 5.2 to 7.15. Calls `hipStreamBeginCaptureToGraph`, on 6.2 to 7.15.
 /// - [`Stream::upload_region()`]: With `cuda`: Does the job of `cuMemcpyHtoA`, on 11.8 to 13.5. With `hip`: Does the job of `hipMemcpyHtoA`, on 5.2 to 7.15.
 /// - [`Stream::fill_region()`]: With `cuda`: Calls `cuMemsetD2D8Async`, on 11.8 to 13.5. Does the job of `cuMemsetD2D16`, `cuMemsetD2D16Async`, `cuMemsetD2D32`, `cuMemsetD2D32Async`, `cuMemsetD2D8`, on 11.8 to 13.5. With `hip`: Calls `hipMemset2DAsync`, on 5.2 to 7.15. Does the job of `hipMemset2D`, `hipMemset3D`, `hipMemset3DAsync`, on 5.2 to 7.15. Does the job of `hipMemsetD2D16`, `hipMemsetD2D16Async`, `hipMemsetD2D32`, `hipMemsetD2D32Async`, `hipMemsetD2D8`, `hipMemsetD2D8Async`, on 7.1 to 7.15.
 /// - [`Stream::record()`]: With `cuda`: Calls `cuEventRecord`, on 11.8 to 13.5. Does the job of `cuEventRecordWithFlags`, on 11.8 to 13.5. With `hip`: Calls `hipEventRecord`, on 5.2 to 7.15. Does the job of `hipEventRecordWithFlags`, on 6.4 to 7.15.
@@ -286,6 +289,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "cuArrayCreate_v2",
         "cuEventRecord",
         "cuEventRecordWithFlags",
+        "cuMemMap",
         "cuMemPrefetchAsync",
         "cuMemPrefetchAsync_v2",
         "cuMemcpyHtoA",
@@ -300,7 +304,10 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "cuMemsetD2D8Async",
         "cuMemsetD2D8_v2",
         "cuMipmappedArrayCreate",
+        "cuStreamBeginCaptureToGraph",
         "cuStreamGetDevResource",
+        "cuStreamUpdateCaptureDependencies",
+        "cuStreamUpdateCaptureDependencies_v2",
         "hipArray3DCreate",
         "hipArrayCreate",
         "hipEventRecord",
@@ -308,6 +315,7 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "hipMalloc3DArray",
         "hipMallocArray",
         "hipMallocMipmappedArray",
+        "hipMemMap",
         "hipMemPrefetchAsync",
         "hipMemPrefetchAsync_v2",
         "hipMemcpyHtoA",
@@ -322,7 +330,9 @@ pub struct Device(pub(crate) gpubind_support::Device);
         "hipMemsetD2D8",
         "hipMemsetD2D8Async",
         "hipMipmappedArrayCreate",
-        "hipStreamGetDevResource"
+        "hipStreamBeginCaptureToGraph",
+        "hipStreamGetDevResource",
+        "hipStreamUpdateCaptureDependencies"
     )
 )]
 #[derive(Clone, Debug)]
@@ -386,7 +396,7 @@ pub struct Capture(pub(crate) gpubind_support::Capture);
 
 /// Nodes of work, and the edges that order them. It keeps alive all that its nodes use.
 ///
-/// `Device::capture` records one, and `Device::graph` makes an empty one to add nodes to. Either can be edited, from any
+/// `Stream::capture` and `Device::capture` record one, and `Device::graph` makes an empty one to add nodes to. Either can be edited, from any
 /// thread. Two nodes *race* if one writes memory that the other uses, and no path of edges orders them. A graph may have a
 /// race while it is edited, but cannot then be instantiated, embedded, or used for an update.
 ///

@@ -36,7 +36,7 @@ pub use driver::{
 pub use front::{
     AnyThread, AtHome, Device, Handle, OneThread, OneThreadAtATime, Owned, Threads, convert, layout, spatial,
 };
-pub use graph::{Capture, Edge, Fill, Form, Graph, GraphExec, GraphNode, Part, UserObject};
+pub use graph::{Capture, Edge, Fill, Form, Graph, GraphArena, GraphExec, GraphNode, Part, UserObject};
 pub use kernel::{
     Arg, Args, Described, Function, Indirect, Kernel, KernelArg, KernelArgs, KernelLibrary, Linker, Module, Surface,
     Texture,
@@ -53,4 +53,4 @@ pub use process::Listener;
 #[doc(hidden)]
 pub use process::on_deep_stack;
 pub use shaped::{Array, MipmappedArray};
-pub use stream::{BatchCopy, Completion, Event, MemoryPool, PoolOrigin, Queue, Ranges, Stream, run_callback};
+pub use stream::{BatchCopy, Completion, Event, MemoryPool, PoolOrigin, Queue, Ranges, Stream, Work, run_callback};

@@ -16,3 +16,5 @@ pub(crate) unsafe fn keep_sums_wide(handle: usize) -> Result<()> {
     // SAFETY: the caller owes the same.
     unsafe { super::reviewed::forbid_narrow_sums(handle) }
 }
+
+pub(crate) const SET_WORKSPACE: &str = "cublasSetWorkspace_v2";

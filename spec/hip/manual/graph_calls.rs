@@ -11,6 +11,7 @@ use super::graph_editor::OPEN_CAPTURES;
 use super::{Graph, UserObject, reviewed, sys};
 
 pub(crate) use super::driver::Hip as Vendor;
+pub(crate) use super::reviewed::raw_dependencies as dependencies;
 pub(crate) use super::sys::hipGraphClone as clone_graph;
 pub(crate) use super::sys::hipGraphCreate as create_graph;
 pub(crate) use super::sys::hipGraphDestroy as destroy_graph;
@@ -63,6 +64,32 @@ pub(crate) unsafe fn begin_capture(stream: sys::hipStream_t) -> Result<()> {
     sys::hipStreamBeginCapture(stream, RawCaptureMode::hipStreamCaptureModeRelaxed)?;
     OPEN_CAPTURES.fetch_add(1, Ordering::Relaxed);
     Ok(())
+}
+
+pub(crate) const RESUME_CAPTURE: &str = "hipStreamBeginCaptureToGraph";
+
+#[inline]
+#[track_caller]
+pub(crate) unsafe fn resume_capture(
+    stream: sys::hipStream_t,
+    graph: sys::hipGraph_t,
+    after: *const sys::hipGraphNode_t,
+    len: usize,
+) -> Result<()> {
+    sys::hipStreamBeginCaptureToGraph(stream, graph, after, null(), len, RawCaptureMode::hipStreamCaptureModeRelaxed)?;
+    OPEN_CAPTURES.fetch_add(1, Ordering::Relaxed);
+    Ok(())
+}
+
+#[inline]
+#[track_caller]
+pub(crate) unsafe fn follow_in_capture(
+    stream: sys::hipStream_t,
+    after: *mut sys::hipGraphNode_t,
+    len: usize,
+) -> Result<()> {
+    let replace = sys::hipStreamUpdateCaptureDependenciesFlags::hipStreamSetCaptureDependencies;
+    sys::hipStreamUpdateCaptureDependencies(stream, after, len, replace.0 as _)
 }
 
 #[inline]

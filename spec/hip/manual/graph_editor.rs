@@ -92,6 +92,13 @@ unsafe impl GraphEditor for Hip {
         }
     }
 
+    unsafe fn add_event(&self, graph: usize, after: &[usize], event: usize, is_record: bool) -> Result<usize> {
+        let add = if is_record { sys::hipGraphAddEventRecordNode } else { sys::hipGraphAddEventWaitNode };
+        let mut node = std::ptr::null_mut();
+        add(&mut node, graph as _, super::graph_driver::nodes(after), after.len(), event as _)?;
+        Ok(node as usize)
+    }
+
     unsafe fn node_destroy(&self, node: usize) -> Result<()> {
         sys::hipGraphDestroyNode(node as _)
     }

@@ -155,6 +155,16 @@ EXPORT CUresult cuStreamGetCaptureInfo_v2(CAPTURE, TAIL, size_t *count) {
 EXPORT CUresult cuStreamGetCaptureInfo_v3(CAPTURE, TAIL, const CUgraphEdgeData **data, size_t *count) {
     CALL(capture_describe(stream, status, id, tail, count));
 }
+
+EXPORT CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *after,
+                                            const CUgraphEdgeData *data, size_t count, CUstreamCaptureMode mode) {
+    CALL(capture_resume(stream, graph, after, count, mode));
+}
+
+EXPORT CUresult cuStreamUpdateCaptureDependencies_v2(CUstream stream, CUgraphNode *after, const CUgraphEdgeData *data,
+                                                     size_t count, unsigned flags) {
+    CALL(flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES ? capture_follow(stream, after, count) : UNSUPPORTED);
+}
 #endif
 
 #if SINCE(12, 0)

@@ -114,6 +114,8 @@ int event_elapsed(float *milliseconds, void *start, void *end);
 enum { CAPTURE_GLOBAL, CAPTURE_THREAD_LOCAL, CAPTURE_RELAXED };
 bool capture_is_open(void *stream);
 int capture_begin(void *stream, int mode);
+int capture_resume(void *stream, void *graph, const void *after, size_t count, int mode);
+int capture_follow(void *stream, const void *after, size_t count);
 /* Takes the status of call_enter: a capture ends even when the call fails. */
 int capture_end(int entered, void *stream, void **graph);
 int capture_exchange_mode(int *mode);

@@ -1,5 +1,5 @@
 /* Stream capture, and the calls that it forbids. Each breach is reported, and breaks the capture. */
-#include "engine.h"
+#include "graph.h"
 
 struct capture {
     uint64_t number;
@@ -8,6 +8,8 @@ struct capture {
     pthread_t thread;
     struct stream *origin;
     nodes nodes;
+    struct graph *graph; /* that it goes on with, which has no nodes meanwhile */
+    uint64_t id;
     LIST(void *) tail; /* what the last query pointed its caller to */
 };
 
@@ -48,7 +50,7 @@ int capture_describe(void *handle, void *status, void *id, void *tail, size_t *c
     struct capture *capture = stream->capture;
     CLEAR(capture->tail);
     EACH(index, stream->frontier) PUSH(capture->tail, node_handle(capture->number, *index));
-    if (id) *(uint64_t *)id = capture->number;
+    if (id) *(uint64_t *)id = capture->id;
     if (tail) *(void ***)tail = capture->tail.items;
     return count ? PUT(count, capture->tail.count) : OK;
 }
@@ -61,8 +63,33 @@ int capture_begin(void *handle, int mode) {
     if (stream->capture) return breach(NULL, BAD_STATE, "the stream is already capturing");
     stream->capture = malloc(sizeof *stream->capture);
     *stream->capture = (struct capture){++last_graph_number, mode, .thread = pthread_self(), .origin = stream};
+    stream->capture->id = last_graph_number;
     PUSH(captures, stream->capture);
     return OK;
+}
+
+int capture_follow(void *handle, const void *after, size_t count) {
+    struct stream *stream;
+    TRY(stream_find(&stream, handle, OWN_CONTEXT));
+    if (!stream->capture) return BAD_STATE;
+    stream->frontier.count = 0;
+    for (void *const *node = after; count--; node++) {
+        size_t index = (char *)*node - (char *)node_handle(stream->capture->number, 0);
+        if (index >= stream->capture->nodes.count) return breach(stream->capture, BAD_VALUE, "the node is of another graph");
+        PUSH(stream->frontier, index);
+    }
+    return OK;
+}
+
+int capture_resume(void *handle, void *graph_handle, const void *after, size_t count, int mode) {
+    struct graph *graph;
+    struct stream *stream;
+    TRY(object_find(&graph, GRAPH, graph_handle, OWN_CONTEXT));
+    TRY(stream_find(&stream, handle, OWN_CONTEXT));
+    TRY(capture_begin(handle, mode));
+    stream->capture->graph = graph, stream->capture->number = graph->number, stream->capture->nodes = graph->nodes;
+    graph->nodes = (nodes){0};
+    return capture_follow(handle, after, count);
 }
 
 void capture_abandon(struct stream *member) {
@@ -75,6 +102,7 @@ void capture_abandon(struct stream *member) {
     }
     EACH(entry, captures)
         if (*entry == capture) *entry = captures.items[--captures.count];
+    if (capture->graph) graph_delete(&capture->graph->object);
     nodes_clear(&capture->nodes);
     CLEAR(capture->tail);
     free(capture);
@@ -104,9 +132,12 @@ int capture_end(int entered, void *handle, void **graph) {
         status = breach(capture, CAPTURE_THREAD, "another thread began the capture");
     status = entered ?: status ?: capture->broken ? CAPTURE_BROKEN : OK;
     /* Ending is the only way out of a capture, so after a failed call an open fork is not the caller's fault. */
-    if (!status && !is_joined(capture))
+    if (!status && !capture->graph && !is_joined(capture))
         status = failure.fired ? CAPTURE_UNJOINED : breach(capture, CAPTURE_UNJOINED, "a fork was not joined");
-    if (!status) *graph = graph_adopt(&capture->nodes, stream->object.owner, capture->number);
+    if (!status && capture->graph) {
+        capture->graph->nodes = capture->nodes, capture->nodes = (nodes){0};
+        *graph = object_handle(&capture->graph->object), capture->graph = NULL;
+    } else if (!status) *graph = graph_adopt(&capture->nodes, stream->object.owner, capture->number);
     capture_abandon(stream);
     return status;
 }

@@ -74,8 +74,16 @@ hipError_t hipGraphMemcpyNodeSetParams1D(Node node, RANGE) { CALL(node_set(NULL,
 hipError_t hipGraphExecMemcpyNodeSetParams1D(IN, RANGE) { CALL(node_set(exec, node, COPY)); }
 
 hipError_t hipStreamUpdateCaptureDependencies(hipStream_t stream, Node *tail, size_t count, unsigned flags) {
-    CALL(count == 1 && *tail == (Node)stream && flags == hipStreamSetCaptureDependencies ? OK : UNSUPPORTED);
+    bool is_last = count == 1 && *tail == (Node)stream;
+    CALL(flags != hipStreamSetCaptureDependencies ? UNSUPPORTED : is_last ? OK : capture_follow(stream, tail, count));
 }
+
+#if SINCE(6, 2)
+EXPORT hipError_t hipStreamBeginCaptureToGraph(hipStream_t stream, hipGraph_t graph, const Node *after,
+                                               const hipGraphEdgeData *data, size_t count, hipStreamCaptureMode mode) {
+    CALL(capture_resume(stream, graph, after, count, mode));
+}
+#endif
 
 #define ADD(...) CALL(node_add(out, graph, after, count, WORK(__VA_ARGS__)))
 hipError_t hipGraphAddEmptyNode(NEW) { ADD(EMPTY_NODE); }

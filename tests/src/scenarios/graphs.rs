@@ -20,7 +20,7 @@ scenarios! {
         a_capture_takes_in_no_hidden_event,
         a_capture_that_fails_or_panics_leaves_the_device_usable,
         streams_work_while_a_capture_is_open,
-        a_free_waits_until_the_capture_ends,
+        a_free_breaks_no_capture,
         a_replay_that_conflicts_with_a_host_guard_is_an_error,
         memory_that_a_graph_holds_is_not_given_up,
         an_empty_graph_replays,
@@ -141,14 +141,17 @@ fn streams_work_while_a_capture_is_open(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn a_free_waits_until_the_capture_ends(rig: &Rig) -> Outcome {
+fn a_free_breaks_no_capture(rig: &Rig) -> Outcome {
     gpubind::Tunable::BlockCacheBytes.set(0);
     let (mut kept, doomed) = (rig.stream.zeros::<u32>(LEN)?, rig.stream.zeros::<u32>(LEN)?);
     let live = || rig.sim.map(|sim| sim.live().device_memory);
     let before = live();
     let graph = rig.device.capture(|capture| {
         drop(doomed);
-        assert_eq!(live(), before);
+        match rig.resumes_captures() {
+            true => assert!(becomes(|| live() == before.map(|count| count - 1))),
+            false => assert_eq!(live(), before),
+        }
         capture.fill(&mut kept, 1)
     })?;
     assert!(becomes(|| live() == before.map(|count| count - 1)));

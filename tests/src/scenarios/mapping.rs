@@ -197,7 +197,10 @@ fn addresses_are_not_mapped_twice_after_a_failure_in_a_capture(rig: &Rig) -> Out
     rig.device.capture(|_| {
         sim.fail(1, Some(rig.pick("hipMemSetAccess", "cuMemSetAccess")), 2);
         refused(rig.stream.map(&mut data, first), OutOfMemory, &[]);
-        refused(rig.stream.map(&mut data, second), InvalidState, &["capture"]);
+        match rig.resumes_captures() {
+            true => rig.stream.map(&mut data, second)?,
+            false => drop(refused(rig.stream.map(&mut data, second), InvalidState, &["capture"])),
+        }
         Ok(())
     })?;
     rig.stream.grow(&mut data, LEN)?;

@@ -58,6 +58,8 @@ topics! {
     pointers,
     pools,
     process,
+    recorded_programs,
+    recording,
     refusals,
     regions,
     samplers,

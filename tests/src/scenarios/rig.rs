@@ -56,6 +56,12 @@ impl Rig {
         self.need(Need::LAUNCH_CAPTURE)
     }
 
+    /// Whether the driver's capture is open only during each recorded call.
+    pub fn resumes_captures(&self) -> bool {
+        let (hip, cuda) = ("hipStreamBeginCaptureToGraph", "cuStreamBeginCaptureToGraph");
+        self.pick(gpubind::hip::library(), gpubind::cuda::library()).supports(self.pick(hip, cuda))
+    }
+
     /// Whether the device is HIP's, and the loaded release is older than `(major, minor)`.
     pub fn is_hip_before(&self, release: (u32, u32)) -> Result<bool> {
         Ok(is_hip(&self.device) && gpubind::hip::library().release()?.is_some_and(|at| (at.major, at.minor) < release))

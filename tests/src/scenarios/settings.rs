@@ -44,7 +44,10 @@ fn limits_read_back_and_do_not_break_a_capture(rig: &Rig) -> Outcome {
 
     let mut data = rig.stream.zeros::<u32>(LEN)?;
     let graph = device.capture(|capture| {
-        refused(device.set_limit(Limit::StackSize, 2048), InvalidState, &["capture"]);
+        match rig.resumes_captures() {
+            true => device.set_limit(Limit::StackSize, 2048)?,
+            false => drop(refused(device.set_limit(Limit::StackSize, 2048), InvalidState, &["capture"])),
+        }
         capture.fill(&mut data, 4)
     })?;
     rig.stream.replay(&graph.instantiate()?)?;

@@ -1,7 +1,7 @@
 //! BLAS, random numbers, FFTs and collectives through `portable`: on simulated AMD libraries, and on the first GPU.
 //!
 //! Each case runs in a process of its own, and reads its results on another stream than the library's. One whose name
-//! starts with `large` runs only on a GPU with room for it, and one that starts with `simulated` on none.
+//! starts with `large` runs only on a GPU with room for it, `real` on any, and one that starts with `simulated` on none.
 
 mod blas;
 mod collectives;
@@ -10,6 +10,7 @@ mod conjugate_gradient;
 mod fft;
 mod peers;
 mod random;
+mod recorded;
 mod sizes;
 
 use std::env;
@@ -59,15 +60,25 @@ fn families() -> [Family; 4] {
     [
         family(
             "blas",
-            &[blas::CASES, sizes::CASES],
+            &[blas::CASES, sizes::CASES, recorded::BLAS],
             ("hipblas-3.2", "libhipblas.so.3.2"),
             [hipblas::library(), cublas::library()],
         ),
-        family("random", &[random::CASES], ("hiprand-3.1", "libhiprand.so.1"), [hiprand::library(), curand::library()]),
-        family("fft", &[fft::CASES], ("hipfft-1.0", "libhipfft.so.0"), [hipfft::library(), cufft::library()]),
+        family(
+            "random",
+            &[random::CASES, recorded::RANDOM],
+            ("hiprand-3.1", "libhiprand.so.1"),
+            [hiprand::library(), curand::library()],
+        ),
+        family(
+            "fft",
+            &[fft::CASES, recorded::FFT],
+            ("hipfft-1.0", "libhipfft.so.0"),
+            [hipfft::library(), cufft::library()],
+        ),
         family(
             "collectives",
-            &[collectives::CASES, peers::CASES],
+            &[collectives::CASES, peers::CASES, recorded::COLLECTIVES],
             ("rccl-2.27", "librccl.so.1"),
             [rccl::library(), nccl::library()],
         ),
@@ -204,7 +215,9 @@ fn main() -> Outcome {
     })];
     for (index, family) in families().iter().enumerate() {
         for (place, &(name, _)) in family.cases.iter().flat_map(|case| [("simulated", case), ("gpu", case)]) {
-            if name.starts_with(if place == "gpu" { "simulated" } else { "large" }) {
+            if name.starts_with(if place == "gpu" { "simulated" } else { "large" })
+                || place != "gpu" && name.starts_with("real_")
+            {
                 continue;
             }
             trials.push(trial(format!("{place}::{}::{name}", family.name), move || {

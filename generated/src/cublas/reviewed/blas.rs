@@ -149,6 +149,23 @@ pub(crate) unsafe fn set_stream(handle: usize, stream_id: usize) -> Result<()> {
 
 /// # Safety
 ///
+/// The handle is alive, and the device memory is its alone for as long as work that was queued with it may run.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn set_workspace(
+    handle: usize,
+    workspace: usize,
+    workspace_size_in_bytes: usize,
+) -> Result<()> {
+    let handle = handle as sys::cublasHandle_t;
+    let workspace = workspace as *mut core::ffi::c_void;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cublasSetWorkspace_v2(handle, workspace, workspace_size_in_bytes) }?;
+    Ok(())
+}
+
+/// # Safety
+///
 /// The handle is alive.
 #[track_caller]
 #[inline]

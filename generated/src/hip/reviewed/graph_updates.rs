@@ -9,6 +9,9 @@ impl GraphExec {
     /// the first, as in a clone or a second capture. Only kernels, copies and fills of one range, closures, events, empty nodes
     /// and children of those can be updated in this way. Drivers refuse more, such as memory of another kind.
     ///
+    /// One graph from [`Stream::capture`] can always replace another. Where their shapes differ, or the driver refuses, the new one is
+    /// instantiated in its place, and the nodes lose their names.
+    ///
     /// Calls `hipGraphExecUpdate`, on 5.2 to 7.15.
     #[doc(alias("hipGraphExecUpdate"))]
     #[allow(unused_variables)]

@@ -4,7 +4,7 @@
 //!
 //! # The C functions behind hand-written wrappers
 //!
-//! - [`Blas::new()`]: With `cublas`: Calls `cublasCreate`, `cublasSetMathMode`, `cublasSetStream`, on 12.9 to 13.1. With `hipblas`: Calls `hipblasCreate`, `hipblasSetStream`, on 2.4 to 3.2.
+//! - [`Blas::new()`]: With `cublas`: Calls `cublasCreate`, `cublasSetMathMode`, `cublasSetStream`, `cublasSetWorkspace`, on 12.9 to 13.1. With `hipblas`: Calls `hipblasCreate`, `hipblasSetStream`, on 2.4 to 3.2. Calls `hipblasSetWorkspace`, on 3.2.
 //! - [`Blas::axpy()`]: With `cublas`: Calls `cublasDaxpy`, `cublasSaxpy`, on 12.9 to 13.1. With `hipblas`: Calls `hipblasDaxpy`, `hipblasSaxpy`, on 2.4 to 3.2.
 //! - [`Blas::scal()`]: With `cublas`: Calls `cublasDscal`, `cublasSscal`, on 12.9 to 13.1. With `hipblas`: Calls `hipblasDscal`, `hipblasSscal`, on 2.4 to 3.2.
 //! - [`Blas::dot()`]: With `cublas`: Calls `cublasDdot`, `cublasSdot`, `cublasSetPointerMode`, on 12.9 to 13.1. With `hipblas`: Calls `hipblasDdot`, `hipblasSdot`, `hipblasSetPointerMode`, on 2.4 to 3.2.
@@ -53,6 +53,8 @@ pub use handle::{Real, Half, HalfProduct, Matrix, Strided, Vector, VectorMut};
         "cublasSetPointerMode_v2",
         "cublasSetStream",
         "cublasSetStream_v2",
+        "cublasSetWorkspace",
+        "cublasSetWorkspace_v2",
         "cublasSgemm",
         "cublasSgemmStridedBatched",
         "cublasSgemm_v2",
@@ -77,6 +79,7 @@ pub use handle::{Real, Half, HalfProduct, Matrix, Strided, Vector, VectorMut};
         "hipblasSdot",
         "hipblasSetPointerMode",
         "hipblasSetStream",
+        "hipblasSetWorkspace",
         "hipblasSgemm",
         "hipblasSgemmStridedBatched",
         "hipblasSgemv",

@@ -55,6 +55,23 @@ impl Image {
         self.words.as_ptr().expose_provenance()
     }
 
+    /// Whether its kernels may share state that no argument names. Only PTX and NVIDIA's ELF files are known not to.
+    #[inline]
+    pub(crate) fn may_have_variables(&self) -> bool {
+        const NVIDIA_MACHINE: [u8; 2] = [190, 0];
+        let code = &bytemuck::cast_slice::<_, u8>(&self.words)[..self.size];
+        let has = |text: &[u8]| code.windows(text.len()).any(|it| it == text);
+        match std::str::from_utf8(code) {
+            Ok(text) if text.contains(".target") => {
+                text.split_whitespace().any(|it| it == ".global" || it == "vprintf" || it == "malloc")
+            }
+            _ if code.starts_with(b"\x7fELF") && code.get(18..20) == Some(&NVIDIA_MACHINE) => {
+                has(b".nv.global") || has(b"malloc")
+            }
+            _ => true,
+        }
+    }
+
     /// Its bytes, without the NUL.
     #[inline]
     pub fn size(&self) -> usize {

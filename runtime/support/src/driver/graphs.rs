@@ -15,6 +15,14 @@ pub unsafe trait GraphDriver {
     /// Starts to capture a stream, in the mode that forbids nothing on other streams and threads.
     #[track_caller]
     unsafe fn capture_begin(&self, stream: usize) -> Result<()>;
+    /// Whether the release has [`capture_resume`](Self::capture_resume).
+    fn resumes_captures(&self) -> bool;
+    /// Starts such a capture into a graph, after some of its nodes. If that ends with an error, the graph is destroyed.
+    #[track_caller]
+    unsafe fn capture_resume(&self, stream: usize, graph: usize, after: &[usize]) -> Result<()>;
+    /// Makes the next captured work follow just these nodes.
+    #[track_caller]
+    unsafe fn capture_follow(&self, stream: usize, after: &[usize]) -> Result<()>;
     /// Lets this thread's calls pass the captures of other code, which would otherwise be spoilt by them.
     fn relax_captures(&self) -> Result<()>;
     /// Fails if a module's kernel cannot be a node: a launch on a stream that is being captured would run it.
@@ -116,6 +124,9 @@ pub unsafe trait GraphEditor: Sync {
     /// Adds an edge, or removes it.
     #[track_caller]
     unsafe fn set_edge(&self, graph: usize, from: usize, to: usize, add: bool) -> Result<()>;
+    /// Adds a node that records an event, or waits for it.
+    #[track_caller]
+    unsafe fn add_event(&self, graph: usize, after: &[usize], event: usize, is_record: bool) -> Result<usize>;
     /// Destroys a node that has no edges.
     #[track_caller]
     unsafe fn node_destroy(&self, node: usize) -> Result<()>;

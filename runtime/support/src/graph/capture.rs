@@ -1,33 +1,21 @@
-//! Capturing work into a graph.
+//! Recording the work that is handed to a [`Capture`], as one chain.
 
 use std::panic::Location;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
+use super::tape::Tape;
 use super::work::Launch;
-use super::{Form, Graph, Ledger, Part};
-use crate::process::{OpenCapture, lock};
-use crate::{
-    Context, Driver, Function, KernelArgs, LaunchConfig, Object, Queue, Resource, Result, Use, Uses, View, ViewMut,
-};
+use super::{Form, Graph, Part};
+use crate::process::{self, Mode};
+use crate::stream::once;
+use crate::{Context, Driver, Function, KernelArgs, LaunchConfig, Object, Queue, Result, Use, Uses, View, ViewMut};
 
-/// An open capture on a stream that nothing else knows. It only lists what its work uses; a replay orders that.
-///
-/// Frees wait, in the whole process, until it is finished or dropped.
+/// A recording that takes work as a stream does. It only lists what that uses; a replay orders it.
 pub struct Capture {
-    calls: Mutex<Vec<Call>>,
-    ended: bool,
-    stream: Resource,
-    _open: OpenCapture,
-}
-
-/// Captured work, which became any number of nodes.
-struct Call {
-    form: Form,
-    parts: Vec<Part>,
-    /// The last nodes of the graph after it.
-    tail: Result<Vec<usize>>,
+    tape: Arc<Tape>,
+    number: OnceLock<u64>,
 }
 
 /// A capture, for work of one form, and anything that its node holds beside what it uses.
@@ -38,40 +26,26 @@ impl Capture {
     #[inline]
     #[track_caller]
     pub fn begin(context: &Context) -> Result<Self> {
-        let _current = context.enter()?;
-        let raw = context.driver().stream_create(0)?;
-        // SAFETY: the stream is new.
-        let stream = unsafe { Resource::prompt(context, raw, Some(<dyn Driver>::stream_destroy), ()) };
-        let open = OpenCapture::new();
-        // SAFETY: the stream is held, and frees now wait.
-        unsafe { context.driver().capture_begin(raw)? };
-        Ok(Self { calls: Mutex::default(), ended: false, stream, _open: open })
+        process::refuse_recording("another capture")?;
+        Ok(Self { tape: Tape::new(context, false)?, number: OnceLock::new() })
+    }
+
+    /// Runs the code that hands it work. Streams work as usual meanwhile, but this thread's math libraries refuse to.
+    pub fn during<R>(&self, code: impl FnOnce() -> R) -> R {
+        Mode::Beside.during(code)
     }
 
     /// Ends the capture.
     #[inline]
     #[track_caller]
-    pub fn finish(mut self) -> Result<Graph> {
-        let graph = self.end()?;
-        let _current = self.context().enter()?;
-        let mut ledger = lock(&graph.ledger);
-        for call in lock(&self.calls).iter() {
-            crate::base::here(call.enter_nodes(&mut ledger, self.context().driver()))?;
-        }
-        drop(ledger);
-        Ok(graph)
+    pub fn finish(self) -> Result<Graph> {
+        crate::base::here(self.tape.finish()).map(|(graph, _)| graph)
     }
 
-    /// The graph, with nothing in its ledger yet.
+    /// The first of the driver's numbers for it that was seen. The driver may give it another for each call.
     #[inline]
-    #[track_caller]
-    fn end(&mut self) -> Result<Graph> {
-        let context = self.stream.context();
-        let _current = context.enter()?;
-        // The driver ends the capture even when it reports an error.
-        self.ended = true;
-        // SAFETY: the stream is held. The graph is new, and only `finish` lets it out.
-        unsafe { Ok(Graph::adopt(context, context.driver().capture_end(self.stream.raw())?, Ledger::new())) }
+    pub fn number(&self, seen: u64) -> u64 {
+        *self.number.get_or_init(|| seen)
     }
 
     /// Asks about the capture. `work` gets the stream.
@@ -84,63 +58,26 @@ impl Capture {
         _: impl Iterator<Item = Use<'a>>,
         work: impl FnOnce(usize) -> Result<R>,
     ) -> Result<R> {
-        let _current = self.context().enter()?;
-        let _calls = lock(&self.calls);
-        work(self.raw())
-    }
-}
-
-impl Call {
-    /// Enters the nodes that lead to its tail and are new. Each holds all that the call used.
-    #[inline]
-    fn enter_nodes(&self, ledger: &mut Ledger, driver: &dyn Driver) -> Result<()> {
-        let (mut stack, mut several) = (self.tail.clone()?, false);
-        while let Some(&raw) = stack.last() {
-            if ledger.named(raw).is_some() {
-                stack.pop();
-                continue;
-            }
-            // SAFETY: the node is one of the graph whose ledger is locked.
-            let before = unsafe { driver.node_dependencies(raw)? };
-            several |= stack.len() > 1;
-            let form = match self.form {
-                form if !several => form,
-                Form::Fill => Form::PartOfFill,
-                _ => Form::Captured,
-            };
-            match before.iter().map(|&raw| ledger.named(raw).ok_or(raw)).collect::<Result<Vec<_>, usize>>() {
-                Ok(after) => _ = ledger.add(raw, form, &after, self.parts.clone()),
-                Err(unknown) => stack.push(unknown),
-            }
-        }
-        Ok(())
+        self.tape.ask(work)
     }
 }
 
 impl Drop for Capture {
     #[inline]
     fn drop(&mut self) {
-        // A capture that stays open breaks every later wait for the whole device, so ending it gets a second try.
-        for _ in 0..2 {
-            if !self.ended {
-                let _ = self.end();
-            }
-        }
-        if !self.ended {
-            std::mem::forget(self.stream.clone());
-        }
+        self.tape.abandon();
     }
 }
 
 impl Object for Capture {
     #[inline]
     fn raw(&self) -> usize {
-        self.stream.raw()
+        self.tape.stream.raw()
     }
 
     #[inline]
     fn context(&self) -> &Context {
-        self.stream.context()
+        self.tape.stream.context()
     }
 }
 
@@ -159,26 +96,22 @@ impl Object for Tagged<'_> {
 impl std::fmt::Debug for Capture {
     #[inline]
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.stream.fmt(f)
+        self.tape.stream.fmt(f)
     }
 }
 
 // SAFETY: the work does not run now, and the graph that runs it holds and orders every use.
 unsafe impl Queue for Tagged<'_> {
-    const CAPTURES: bool = true;
+    #[inline]
+    fn captures(&self) -> bool {
+        true
+    }
 
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
-        let (location, parts) = (
-            Location::caller(),
-            Part::gather(self.context(), uses.listed().into_iter().map(Part::from).chain(self.2.clone()))?,
-        );
-        let _current = self.context().enter()?;
-        let mut calls = lock(&self.0.calls);
-        let outcome = work(self.raw());
-        // Work that failed half way may have left nodes of any kind.
-        let form = if outcome.is_ok() { self.1 } else { Form::Captured };
-        // SAFETY: the stream is held, and locked.
-        calls.push(Call { form, parts, tail: unsafe { self.context().driver().capture_tail(self.raw()) } });
+        let (location, parts) = (Location::caller(), uses.listed().into_iter().map(Part::from).chain(self.2.clone()));
+        let mut parts = Part::gather(self.context(), parts)?;
+        // SAFETY: the caller owes the same.
+        let outcome = unsafe { self.0.tape.record((self.1, &mut parts), None, &mut once(work)) };
         outcome.map_err(|error| error.at(location))
     }
 
@@ -197,7 +130,10 @@ unsafe impl Queue for Tagged<'_> {
 
 // SAFETY: it leaves all to `Tagged`.
 unsafe impl Queue for Capture {
-    const CAPTURES: bool = true;
+    #[inline]
+    fn captures(&self) -> bool {
+        true
+    }
 
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
         // SAFETY: the caller owes the same.

@@ -67,6 +67,14 @@ impl Engine {
         Ok(engine)
     }
 
+    /// Another for `graph`, as [`new`](Self::new) makes it, which takes over the handles that were given out.
+    #[inline]
+    pub(super) unsafe fn successor(&mut self, graph: &Graph, ledger: &Ledger) -> Result<Self> {
+        // SAFETY: the caller owes the same.
+        let engine = unsafe { Self::new(self.builder.clone(), graph, ledger)? };
+        Ok(Self { lent: std::mem::take(&mut self.lent), ..engine })
+    }
+
     /// Whether a change that fails has changed nothing.
     #[inline]
     pub(super) fn is_atomic(&self) -> bool {

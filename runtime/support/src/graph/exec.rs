@@ -182,6 +182,23 @@ impl GraphExec {
     /// the graph that it gets.
     pub unsafe fn update(&self, graph: &Graph, work: impl FnOnce(usize, usize) -> Result<()>) -> Result<()> {
         graph.resource.reading().check(self.context())?;
+        // SAFETY: the caller owes the same.
+        let Err(refusal) = (unsafe { self.update_in_place(graph, work) }) else { return Ok(()) };
+        // A library picks its kernels by the sizes, so two captures of one function need not have one shape.
+        let _old;
+        let state = &mut *self.enter_to_change()?;
+        let new = lock(&graph.ledger);
+        if !state.ledger.is_recorded || !new.is_recorded {
+            return Err(refusal);
+        }
+        new.check_races()?;
+        // SAFETY: the graph is locked.
+        let engine = unsafe { state.engine.successor(graph, &new)? };
+        _old = std::mem::replace(state, State { engine, ledger: new.clone(), uses: None, sound: true, races: None });
+        Ok(())
+    }
+
+    unsafe fn update_in_place(&self, graph: &Graph, work: impl FnOnce(usize, usize) -> Result<()>) -> Result<()> {
         let (mut other, _stale, _replaced);
         let State { engine, ledger, uses, sound, races } = &mut *self.enter_to_change()?;
         let new = lock(&graph.ledger);
@@ -252,6 +269,7 @@ impl Stream {
     pub fn replay(&self, graph: &GraphExec) -> Result<()> {
         let driver = self.context().driver();
         process::check()?;
+        process::refuse_recording("`Stream::replay`")?;
         crate::memory::keep_headroom(self.context());
         let mut state = lock(&graph.state);
         let (steps, uses) = state.plan(graph)?;
@@ -285,6 +303,7 @@ impl Stream {
     #[track_caller]
     pub unsafe fn run_graph(&self, graph: &GraphExec, work: impl Fn(usize, usize) -> Result<()>) -> Result<()> {
         process::check()?;
+        process::refuse_recording("the upload or the launch of a graph")?;
         let mut state = lock(&graph.state);
         let (steps, uses) = state.plan(graph)?;
         // SAFETY: the graph touches only what its ledger lists, and the lock keeps updates away.

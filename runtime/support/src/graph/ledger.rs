@@ -64,6 +64,8 @@ pub enum Form {
     PartOfFill,
     /// Other captured work, which drivers may keep in shapes that no call describes.
     Captured,
+    /// Work of some kind from a stream's capture, which only a later capture can replace.
+    Recorded(&'static str),
 }
 
 impl Form {
@@ -71,7 +73,7 @@ impl Form {
     #[inline]
     pub(super) fn switches(self) -> bool {
         use Form::{Captured, Copy, Fill, Kernel, PartOfFill, RegionCopy, RegionFill};
-        matches!(self, Kernel | Copy | Fill | RegionCopy | RegionFill | PartOfFill | Captured)
+        matches!(self, Kernel | Copy | Fill | RegionCopy | RegionFill | PartOfFill | Captured | Self::Recorded(_))
     }
 
     #[inline]
@@ -83,7 +85,10 @@ impl Form {
     #[inline]
     fn updates(self) -> bool {
         use Form::{Child, Copy, Empty, EventRecord, EventWait, Fill, Host, Kernel, PartOfFill};
-        matches!(self, Kernel | Copy | Fill | Host | Child | Empty | EventRecord | EventWait | PartOfFill)
+        matches!(
+            self,
+            Kernel | Copy | Fill | Host | Child | Empty | EventRecord | EventWait | PartOfFill | Self::Recorded(_)
+        )
     }
 }
 
@@ -129,6 +134,8 @@ pub(super) struct Ledger {
     pub(super) edges: Edges,
     numbers: HashMap<usize, usize>,
     memory_nodes: usize,
+    /// Whether a stream's capture made it, so that its user has no say in its shape.
+    pub(super) is_recorded: bool,
     pub(super) history: Vec<Edit>,
     /// Each with whether this graph took the reference itself, and did not inherit it.
     pub(super) objects: Vec<(UserObject, bool)>,
@@ -151,6 +158,7 @@ impl Ledger {
             nodes: self.nodes.clone(),
             edges: self.edges.clone(),
             memory_nodes: self.memory_nodes,
+            is_recorded: self.is_recorded,
             history: self.history.clone(),
             objects: self.objects.iter().map(|(object, _)| (object.clone(), false)).collect(),
             ..Self::new()
@@ -325,7 +333,7 @@ impl Ledger {
         let mut seen = HashSet::new();
         let held = self.nodes.iter().flatten().flat_map(|record| &record.parts).filter_map(Part::held);
         let objects = self.objects.iter().map(|(object, _)| object.held());
-        held.filter(|held| seen.insert(held.key())).cloned().chain(objects).collect()
+        held.map(Held::for_replay).filter(|held| seen.insert(held.key())).chain(objects).collect()
     }
 }
 

@@ -24,6 +24,9 @@ mod part;
 mod paths;
 mod program;
 mod races;
+mod recording;
+mod schedule;
+mod tape;
 mod work;
 
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -36,6 +39,7 @@ use ledger::Ledger;
 pub use ledger::{Form, GraphNode};
 pub use object::UserObject;
 pub use part::Part;
+pub use recording::GraphArena;
 pub use work::Fill;
 
 use crate::base::invalid;

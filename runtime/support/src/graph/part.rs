@@ -9,7 +9,8 @@ use super::ledger::Edit;
 use super::races::Accesses;
 use crate::order::Held;
 use crate::process::{self, lock};
-use crate::{Context, Driver, Event, Object, Resource, Result, Use};
+use crate::stream::Calls;
+use crate::{Context, Event, Object, Resource, Result, Use};
 
 /// One thing that a node keeps alive.
 #[derive(Clone)]
@@ -28,8 +29,6 @@ enum Kind {
     Data(Arc<dyn Any + Send + Sync>),
 }
 
-/// Queues work on a stream of a driver.
-pub(super) type Calls = Arc<dyn Fn(&dyn Driver, usize) -> Result<()> + Send + Sync>;
 type Closure = Mutex<Box<dyn FnMut() + Send>>;
 
 impl From<Use<'_>> for Part {

@@ -7,10 +7,10 @@ use std::thread;
 use super::draft::{Draft, chain, edges_among};
 use super::layout::{Piece, cut};
 use super::ledger::Record;
-use super::part::Calls;
 use super::work::Launch;
 use super::{Form, GraphEditor, GraphFaults, Ledger, Part};
 use crate::memory::with_room;
+use crate::stream::Calls;
 use crate::{Context, Driver, Error, ErrorKind, Event, Resource, Result};
 
 /// Instantiates the graph that it gets.

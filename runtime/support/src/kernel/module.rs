@@ -29,6 +29,7 @@ struct Kernel {
     name: Box<str>,
     parameter_sizes: Option<Vec<usize>>,
     module: Resource,
+    may_have_variables: std::sync::OnceLock<bool>,
 }
 
 const UNLOAD: Destructor = <dyn Driver>::module_unload;
@@ -88,7 +89,8 @@ impl Module {
     pub unsafe fn wrap_function(&self, raw: usize, name: &str) -> Result<Function> {
         // SAFETY: the caller vouches for the kernel.
         let parameter_sizes = unsafe { self.context().driver().parameter_sizes(raw)? };
-        Ok(Function(Arc::new(Kernel { raw, name: name.into(), parameter_sizes, module: self.resource.clone() })))
+        let (module, may_have_variables) = (self.resource.clone(), Default::default());
+        Ok(Function(Arc::new(Kernel { raw, name: name.into(), parameter_sizes, module, may_have_variables })))
     }
 
     /// A global variable, as a buffer that holds the module.
@@ -152,6 +154,12 @@ impl Function {
     #[inline]
     pub fn running(&self) -> Use<'_> {
         self.0.module.reading()
+    }
+
+    /// Whether its module may have variables, through which launches can depend on each other unseen.
+    #[inline]
+    pub(crate) fn may_have_variables(&self) -> bool {
+        *self.0.may_have_variables.get_or_init(|| self.0.module.kept().is_none_or(Image::may_have_variables))
     }
 
     #[inline]

@@ -1,12 +1,16 @@
 //! The handles of libraries that work on the core's streams and buffers, such as a BLAS.
 
-use bytemuck::Pod;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
+pub use super::operand::Operand;
 pub use super::scratch::{Precision, Real, Scratch, one};
-use crate::memory::{Span, keep_headroom, with_room};
-use crate::shaped::{Region, RegionMut};
+use crate::memory::{Allocation, Source, keep_headroom, with_room};
+use crate::process::{self, Captures, Mode, lock};
+use crate::stream::launch::Lent;
 use crate::{
-    Buffer, Context, Current, Destructor, Error, ErrorKind, Object, Queue, Resource, Result, Stream, View, ViewMut,
+    Context, Current, Destructor, Error, ErrorKind, KernelArgs, Object, Queue, Resource, Result, Stream, Use, Uses,
+    Work,
 };
 
 /// An `InvalidValue` error with the text that `message` makes, unless `holds`.
@@ -32,6 +36,10 @@ pub fn library_for<C: ?Sized>(libraries: &[(&str, &'static C)], context: &Contex
 #[track_caller]
 pub fn create<R>(context: &Context, mut create: impl FnMut() -> Result<R>) -> Result<R> {
     let blameless = [ErrorKind::InvalidValue, ErrorKind::Unsupported, ErrorKind::LibraryNotFound];
+    let mut create = || {
+        let _captures = Captures::freeze();
+        create()
+    };
     match with_room(context, &mut create) {
         Err(error) if !blameless.contains(&error.kind()) && crate::memory::is_crowded(context) => {
             crate::memory::trim(context).and_then(|()| create())
@@ -40,81 +48,30 @@ pub fn create<R>(context: &Context, mut create: impl FnMut() -> Result<R>) -> Re
     }
 }
 
-/// Memory that a library's call reads or writes.
-#[derive(Clone, Copy)]
-pub struct Operand<'a> {
-    span: Span<'a>,
-    len: usize,
-    written: bool,
-}
-
-impl<'a> Operand<'a> {
-    /// Memory that is only read.
-    pub fn read<T: Pod, K>(view: View<'a, T, K>) -> Self {
-        Self { span: view.span(), len: view.len(), written: false }
-    }
-
-    /// Memory that may be read and written.
-    pub fn write<T: Pod, K>(view: ViewMut<'a, T, K>) -> Self {
-        Self { span: view.span(), len: view.len(), written: true }
-    }
-
-    /// The address that a kernel sees.
-    #[inline]
-    pub fn address(&self) -> usize {
-        self.span.address()
-    }
-
-    /// Its size.
-    #[inline]
-    pub fn bytes(&self) -> usize {
-        self.span.bytes
-    }
-
-    /// Queues a copy of `height` rows of `width` bytes, which start `pitch` apart from the address `at`, to the start
-    /// of `to` without gaps. They are not empty.
-    #[inline]
-    #[track_caller]
-    pub fn gather(
-        &self,
-        stream: &Stream,
-        at: usize,
-        [width, height]: [usize; 2],
-        pitch: usize,
-        to: &mut Buffer<u8>,
-    ) -> Result<()> {
-        let from = Region::rows(self.span, at.wrapping_sub(self.address()), [width, height], pitch)?;
-        stream.copy_region(from, RegionMut::new(&mut to.slice_mut(..width * height)?, [width, height])?)
-    }
-
-    /// The number of elements.
-    #[inline]
-    pub fn count(&self) -> usize {
-        self.len
-    }
-}
-
-impl Object for Operand<'_> {
-    #[inline]
-    fn raw(&self) -> usize {
-        self.address()
-    }
-
-    #[inline]
-    fn context(&self) -> &Context {
-        self.span.allocation.resource.context()
-    }
-}
-
 /// A library's handle, which queues all its work on one stream. `C` stands for the library's calls.
 ///
-/// The stream's lock makes the calls take turns, and its order keeps them from racing over the handle's workspace.
+/// The calls take turns, and the stream's order keeps them from racing over the handle's workspace.
 /// The handle is destroyed once its work has ended, and keeps the stream until then.
 pub struct Attached<C: ?Sized + 'static> {
     calls: &'static C,
     resource: Resource,
     stream: Stream,
+    /// `Err` names what cannot be recorded.
+    bind: Result<Bind<C>, &'static str>,
+    /// The resource keeps these too. The first is that of eager calls.
+    workspaces: Arc<Mutex<Vec<Allocation>>>,
+    workspace_bytes: usize,
+    /// What a recorded call keeps alive beside the resource.
+    pub(super) owner: Option<Resource>,
+    turn: Mutex<()>,
+    is_warm: AtomicBool,
 }
+
+/// Gives a handle a stream, and the address and the size of a workspace unless that is empty.
+pub type Bind<C> = unsafe fn(&C, usize, usize, [usize; 2]) -> Result<()>;
+
+/// So many recorded calls of one handle can run side by side.
+const WORKSPACES: usize = 4;
 
 impl<C: ?Sized> Attached<C> {
     /// Takes over `raw`.
@@ -122,11 +79,139 @@ impl<C: ?Sized> Attached<C> {
     /// # Safety
     ///
     /// `raw` is a live handle of the library behind `calls`, on the stream's device, that any thread may use and that
-    /// `destroy` ends.
-    pub unsafe fn new(calls: &'static C, stream: &Stream, raw: usize, destroy: Destructor) -> Self {
+    /// `destroy` ends. With `bind` its calls can be recorded; otherwise that names them.
+    pub unsafe fn new(
+        calls: &'static C,
+        stream: &Stream,
+        (raw, destroy): (usize, Destructor),
+        bind: Result<Bind<C>, &'static str>,
+    ) -> Self {
+        let workspaces = Arc::default();
         // SAFETY: the caller vouches for the handle.
-        let resource = unsafe { Resource::new(stream.context(), raw, Some(destroy), stream.clone()) };
-        Self { calls, resource, stream: stream.clone() }
+        let resource =
+            unsafe { Resource::new(stream.context(), raw, Some(destroy), (stream.clone(), Arc::clone(&workspaces))) };
+        let (turn, is_warm, stream) = (Mutex::new(()), AtomicBool::new(false), stream.clone());
+        Self { calls, resource, stream, bind, workspaces, workspace_bytes: 0, owner: None, turn, is_warm }
+    }
+
+    /// Has `work` prepare the new handle, at once even in a recording. It then gets a workspace, unless that is empty.
+    ///
+    /// # Safety
+    ///
+    /// As for [`enqueue`](Self::enqueue), with no operands. A handle with a workspace keeps no other state on the device.
+    #[track_caller]
+    pub unsafe fn start(
+        &mut self,
+        workspace_bytes: usize,
+        work: impl FnOnce(&C, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        self.workspace_bytes = workspace_bytes;
+        let workspace = self.workspace(0)?;
+        let work = |calls: &C, raw, stream| {
+            work(calls, raw, stream)?;
+            // SAFETY: the handle keeps the stream and the workspace.
+            unsafe { self.bind_to(stream, workspace.as_ref()) }
+        };
+        // SAFETY: the caller owes the same.
+        Mode::Aside.during(|| unsafe { self.enqueue(&[], work) })?;
+        self.is_warm.store(false, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The workspace with a number, which is allocated if it is the next.
+    #[track_caller]
+    fn workspace(&self, number: usize) -> Result<Option<Allocation>> {
+        if self.workspace_bytes > 0 && lock(&self.workspaces).len() <= number {
+            let memory = Allocation::piece(self.stream.context(), Source::Device, self.workspace_bytes, None)?;
+            lock(&self.workspaces).push(memory);
+        }
+        Ok(lock(&self.workspaces).get(number).cloned())
+    }
+
+    unsafe fn bind_to(&self, stream: usize, workspace: Option<&Allocation>) -> Result<()> {
+        let workspace = workspace.map_or([0; 2], |it| [it.resource.raw(), self.workspace_bytes]);
+        // SAFETY: the caller has the handle's turn, and keeps both for the work that is queued with them.
+        self.bind.map_or(Ok(()), |bind| unsafe { bind(self.calls, self.resource.raw(), stream, workspace) })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Queue::enqueue`], where the handle's own memory is among the uses too.
+    #[track_caller]
+    unsafe fn submit<'a>(
+        &'a self,
+        kind: Work<'_>,
+        uses: impl Iterator<Item = Use<'a>> + Clone,
+        work: impl FnOnce(&C, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        process::check()?;
+        keep_headroom(self.stream.context());
+        let mut work = crate::stream::once(|stream| work(self.calls, self.resource.raw(), stream));
+        if matches!(Mode::get(), Mode::Recorded | Mode::Beside) {
+            // SAFETY: the caller owes the same.
+            return unsafe { self.record(kind, uses.collect(), &mut work) };
+        }
+        // A library may wait for the whole device as it loads its kernels or seeds its state.
+        let is_cold = self.bind.is_err() || !self.is_warm.swap(true, Ordering::Relaxed);
+        let _captures = is_cold.then(Captures::freeze);
+        // SAFETY: the caller owes the same.
+        unsafe {
+            self.stream.enqueue_as(kind, uses.chain([self.resource.writing()]), |stream| {
+                let _turn = lock(&self.turn);
+                work(stream)
+            })
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    unsafe fn record(
+        &self,
+        kind: Work<'_>,
+        uses: Vec<Use<'_>>,
+        work: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        self.bind.map_err(process::unrecordable)?;
+        let Some(recorder) = self.stream.recorder()? else {
+            let message = "`Device::capture` cannot record a math library's call; use `Stream::capture`";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        };
+        let (first, mut workspace) = (self.workspace(0)?, None);
+        let handle = if first.is_some() { self.resource.reading() } else { self.resource.writing() };
+        let uses = Vec::from_iter(uses.into_iter().chain([handle]).chain(self.owner.as_ref().map(Resource::reading)));
+        for number in 0..WORKSPACES {
+            workspace = self.workspace(number)?;
+            if workspace.as_ref().is_none_or(|it| !recorder.would_wait(&uses, it.resource.writing())) {
+                break;
+            }
+        }
+        let uses = Vec::from_iter(uses.into_iter().chain(workspace.as_ref().map(|it| it.resource.writing())));
+        // SAFETY: the caller owes the same, and the handle is set back before its turn ends.
+        unsafe {
+            let mut work = |stream| {
+                let _turn = lock(&self.turn);
+                let _back = Rebind(self, first.as_ref());
+                self.bind_to(stream, workspace.as_ref()).and_then(|()| work(stream))
+            };
+            recorder.record(kind, &uses, &mut work, None)
+        }
+    }
+
+    /// Lets the user's code call the library with the raw handle and the raw stream, ordered as by [`Stream::enqueue_raw`].
+    ///
+    /// # Safety
+    ///
+    /// As for that. `work` leaves the handle's settings as they were.
+    #[track_caller]
+    pub unsafe fn enqueue_raw<R>(&self, uses: impl KernelArgs, work: impl FnOnce(usize, usize) -> R) -> Result<R> {
+        let (mut output, uses) = (None, Lent(None, &uses).listed());
+        let work = |_: &C, raw, stream| {
+            output = Some(process::restricted(|| work(raw, stream)));
+            Ok(())
+        };
+        // SAFETY: the caller vouches for the work.
+        unsafe { self.submit(Work::Foreign, uses.iter().copied(), work)? };
+        Ok(output.expect("`submit` succeeds only by calling the work"))
     }
 
     /// Its stream.
@@ -149,10 +234,8 @@ impl<C: ?Sized> Attached<C> {
         let clashes = |a: &Operand<'_>, b: &Operand<'_>| (a.written || b.written) && a.span.aliases(b.span);
         let overlap = operands.iter().enumerate().any(|(at, a)| operands[..at].iter().any(|b| clashes(a, b)));
         require(!overlap, || "memory that is written overlaps another argument".to_owned())?;
-        let uses = operands.iter().map(|it| it.span.addressed(it.written)).chain([self.resource.writing()]);
-        keep_headroom(self.stream.context());
         // SAFETY: the caller owes the same.
-        unsafe { self.stream.enqueue(uses, |stream| work(self.calls, self.resource.raw(), stream)) }
+        unsafe { self.submit(Work::Library, operands.iter().map(|it| it.span.addressed(it.written)), work) }
     }
 
     /// The same for one call of the library with each of `items`. One for which memory has run out is made again.
@@ -192,6 +275,16 @@ impl<C: ?Sized> Attached<C> {
     #[track_caller]
     pub fn close(self) -> Result<()> {
         self.resource.close()
+    }
+}
+
+/// Sets a handle back to its own stream and workspace.
+struct Rebind<'a, C: ?Sized + 'static>(&'a Attached<C>, Option<&'a Allocation>);
+
+impl<C: ?Sized> Drop for Rebind<'_, C> {
+    fn drop(&mut self) {
+        // SAFETY: the handle keeps both, and had them before. So only a process that is ending can refuse.
+        let _ = unsafe { self.0.bind_to(self.0.stream.raw(), self.1) };
     }
 }
 

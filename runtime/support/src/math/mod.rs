@@ -1,5 +1,6 @@
 //! The handles of libraries that queue their own work on a stream, such as a BLAS. It knows none of their functions.
 
 pub mod attached;
+mod operand;
 mod scratch;
 pub mod watched;

@@ -18,7 +18,7 @@ impl Scratch {
     #[track_caller]
     pub fn new(stream: &Stream) -> Result<Self> {
         let scratch = Self { pairs: Shelf::default(), stream: stream.clone() };
-        crate::base::here(scratch.lend::<f32, _>(|_| Ok(()))).map(|()| scratch)
+        crate::base::here(crate::process::aside(|| scratch.lend::<f32, _>(|_| Ok(())))).map(|()| scratch)
     }
 
     /// Lends two of one type. Threads that call at once each get their own.
@@ -27,7 +27,9 @@ impl Scratch {
         crate::process::check()?;
         work(T::pick(match &mut *self.pairs.take() {
             Some(both) => both,
-            none => none.insert((self.stream.zeros(2)?, self.stream.zeros(2)?)),
+            none => none.insert(crate::process::aside(|| {
+                Ok::<_, crate::Error>((self.stream.zeros(2)?, self.stream.zeros(2)?))
+            })?),
         }))
     }
 }

@@ -78,8 +78,11 @@ impl<C: ?Sized> Watched<C> {
             return Err(Error::new(ErrorKind::Other, format!("cannot start a thread: {error}")));
         }
         // SAFETY: the caller vouches for the handle, which is called only while it is alive.
-        let handle = unsafe { Attached::new(calls, stream, raw, |_, _| Ok(())) };
-        let watched = Self { owner: Arc::new(Closing::new(Owner(watch))), handle };
+        let mut handle = unsafe { Attached::new(calls, stream, (raw, |_, _| Ok(())), Ok(|_, _, _, _| Ok(()))) };
+        let owner = Arc::new(Closing::new(Owner(watch)));
+        // SAFETY: it has nothing to release but what it keeps.
+        handle.owner = Some(unsafe { crate::Resource::new(stream.context(), 0, None, Arc::clone(&owner)) });
+        let watched = Self { owner, handle };
         here(watched.owner.0.settle())?;
         // A library may give one device's buffers straight to the others in this process, where the links allow it.
         for peer in Context::all().iter().filter(|peer| peer.check_vendor(stream.context()).is_ok()) {
@@ -107,6 +110,12 @@ impl<C: ?Sized> Watched<C> {
         process::check()?;
         let (watch, context) = (&*self.owner.0, self.stream().context());
         here(watch.check())?;
+        if process::is_recording() {
+            // SAFETY: the caller owes the same.
+            return unsafe {
+                self.handle.enqueue(operands, |calls, raw, stream| watch.queue(|| work(calls, raw, stream)))
+            };
+        }
         let spare = lock(&watch.state).spare.pop();
         let events = match spare {
             Some(events) => events,
@@ -118,12 +127,8 @@ impl<C: ?Sized> Watched<C> {
             // SAFETY: the events are ours alone, and the watch keeps the stream for longer than them.
             let record = |event: &Event| unsafe { context.driver().event_record(event.raw(), stream) };
             record(&events[0])?;
-            // The library's thread may queue the work, which must happen while it is ordered.
-            let queued = match watch.call(|| work(calls, raw, stream)) {
-                Err(error) if error.kind() == ErrorKind::NotReady => watch.settle(),
-                queued => queued,
-            };
-            queued.and_then(|()| record(&events[1])).inspect_err(|error| watch.fail(error.clone()))?;
+            watch.queue(|| work(calls, raw, stream))?;
+            record(&events[1]).inspect_err(|error| watch.fail(error.clone()))?;
             let mut state = lock(&watch.state);
             state.failure.clone().map_or(Ok(()), Err)?;
             state.pending.push_back(events.clone());
@@ -134,6 +139,30 @@ impl<C: ?Sized> Watched<C> {
         };
         // SAFETY: the caller owes the same.
         unsafe { self.handle.enqueue(operands, queue) }
+    }
+
+    /// As [`Attached::enqueue_raw`]. That work has no timeout.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[track_caller]
+    pub unsafe fn enqueue_raw<R>(
+        &self,
+        uses: impl crate::KernelArgs,
+        work: impl FnOnce(usize, usize) -> R,
+    ) -> Result<R> {
+        let (watch, mut output) = (&*self.owner.0, None);
+        let work = |raw, stream| {
+            watch.call(|| {
+                output = Some(work(raw, stream));
+                Ok(())
+            })?;
+            watch.settle()
+        };
+        // SAFETY: the caller owes the same, and the handle is alive during the work.
+        here(unsafe { self.handle.enqueue_raw(uses, work) }.flatten())?;
+        output.ok_or_else(|| Error::new(ErrorKind::InvalidState, "the communicator has ended"))
     }
 
     /// Sets how long one piece of work may take, once the stream has reached it.
@@ -159,7 +188,9 @@ impl<C: ?Sized> Watched<C> {
 
     /// Waits for its work, within the timeout, and ends it. It reports why it was aborted, if it was.
     #[track_caller]
-    pub fn close(self) -> Result<()> {
+    pub fn close(mut self) -> Result<()> {
+        // Unless a graph holds it, this lets go of its owner.
+        self.handle.owner.take().map_or(Ok(()), crate::Resource::close)?;
         Closing::close(self.owner).and(self.handle.close())
     }
 }
@@ -202,6 +233,14 @@ impl Watch {
     fn call(&self, call: impl FnOnce() -> Result<()>) -> Result<()> {
         let alive = lock(&self.alive);
         if *alive { call() } else { self.check() }
+    }
+
+    /// Makes a call that queues work. The library's thread may do that, which must happen while the work is ordered.
+    fn queue(&self, call: impl FnOnce() -> Result<()>) -> Result<()> {
+        match self.call(call) {
+            Err(error) if error.kind() == ErrorKind::NotReady => self.settle(),
+            queued => queued.inspect_err(|error| self.fail(error.clone())),
+        }
     }
 
     #[inline]

@@ -126,7 +126,9 @@ impl<T: Pod> Buffer<T> {
     pub fn into_raw(mut self) -> Result<u64, Refused<Self>> {
         let disowned = match self.allocation.kind {
             Kind::Global => Err(Error::new(ErrorKind::InvalidValue, "a global variable belongs to its module")),
-            Kind::Granted => Err(Error::new(ErrorKind::InvalidValue, "pooled or imported memory cannot be given up")),
+            Kind::Granted => {
+                Err(Error::new(ErrorKind::InvalidValue, "pooled, imported or captured memory cannot be given up"))
+            }
             _ if Place::of(&self.allocation.resource).is_some_and(|it| !it.is_whole) => self.move_out(),
             _ => heap::disown(&mut self.allocation.resource).map(|()| self.view().span().address()),
         };

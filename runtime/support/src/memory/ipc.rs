@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::{Allocation, Kind, Place, Span};
-use crate::base::{here, invalid};
+use crate::base::invalid;
 use crate::order::{Backing, EXPORTED};
 use crate::{Buffer, Context, Destructor, Resource, Result};
 
@@ -123,6 +123,9 @@ impl IpcHandle {
         if span.bytes == 0 {
             return Err(invalid("an empty buffer has no memory to export"));
         }
+        if super::Tenancy::of(resource).is_some() {
+            return Err(invalid("a buffer that was allocated in a capture cannot be exported"));
+        }
         crate::process::check()?;
         resource.set_flag(EXPORTED, true);
         resource.wait_idle()?;
@@ -131,7 +134,7 @@ impl IpcHandle {
         let (opaque, offset) = match &place {
             #[cfg(target_os = "linux")]
             Some(place @ Place { page: Some(page), .. }) => {
-                here(super::courier::offer(resource.context(), place, *page))?
+                crate::base::here(super::courier::offer(resource.context(), place, *page))?
             }
             Some(place) => (export(place.segment)?, place.piece.start - place.segment),
             None => (export(span.address())?, 0),
@@ -162,7 +165,7 @@ impl IpcHandle {
             let (start, release, backing) = match self.is_paged {
                 #[cfg(target_os = "linux")]
                 true => {
-                    let (pages, size) = here(super::courier::fetch(context, opaque))?;
+                    let (pages, size) = crate::base::here(super::courier::fetch(context, opaque))?;
                     if offset.saturating_add(bytes) > size {
                         return Err(invalid("the handle is damaged"));
                     }

@@ -2,6 +2,7 @@
 
 mod allocate;
 mod allocation;
+mod arena;
 mod buffer;
 #[cfg(target_os = "linux")]
 mod courier;
@@ -17,6 +18,7 @@ mod view;
 pub use allocate::Refused;
 pub(crate) use allocate::{MAX_ALIGN, size};
 pub(crate) use allocation::{Allocation, KeptSpan, Kind, Span};
+pub(crate) use arena::{Arena, Tenancy};
 pub use buffer::{Buffer, ManagedBuffer, PinnedBuffer, RegisteredBuffer};
 pub use external::{ExternalMemory, OsHandle};
 pub use heap::MemoryStats;

@@ -27,7 +27,7 @@ pub(crate) use object::resource_object;
 pub use release::RangeDestructor;
 pub(crate) use release::{Recycler, Remains};
 pub use resource::Resource;
-pub(crate) use resource::{EXPORTED, SYNCS};
+pub(crate) use resource::{ARENA, EXPORTED, SYNCS, UNBORN, WeakResource};
 pub(crate) use spin::SpinLock;
 pub(crate) use timeline::Timeline;
 pub(crate) use timelines::{Permit, is_calm, synchronize};

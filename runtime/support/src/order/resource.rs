@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use super::release::{RangeDestructor, Recycler, Release};
 use super::spin::{SpinGuard, SpinLock};
@@ -17,12 +17,26 @@ use crate::{Context, Destructor, Error, ErrorKind, Result};
 pub(crate) const EXPORTED: u8 = 1;
 /// The flag of memory whose blocking copies and fills were asked to wait for their end.
 pub(crate) const SYNCS: u8 = 2;
+/// The flag of a temporary whose recording has not ended.
+pub(crate) const UNBORN: u8 = 4;
+/// The flag of what stands for the memory of temporaries.
+pub(crate) const ARENA: u8 = 8;
 const MAX_SPARE_TRACKERS: usize = 64;
 
 /// A shared handle or allocation. It is released after its last clone and every [`Use`] have ended, or leaked if the wait
 /// for those fails.
 #[derive(Clone)]
 pub struct Resource(Arc<Closing<State>>);
+
+/// A resource that may have been dropped.
+pub(crate) struct WeakResource(Weak<Closing<State>>);
+
+impl WeakResource {
+    #[inline]
+    pub(crate) fn upgrade(&self) -> Option<Resource> {
+        self.0.upgrade().map(Resource)
+    }
+}
 
 pub(super) struct State {
     pub(super) raw: usize,
@@ -255,7 +269,13 @@ impl Resource {
     }
 
     #[inline]
-    pub(super) fn identity(&self) -> usize {
+    pub(crate) fn downgrade(&self) -> WeakResource {
+        WeakResource(Arc::downgrade(&self.0))
+    }
+
+    /// An even number that no other live resource has.
+    #[inline]
+    pub(crate) fn identity(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 
@@ -288,6 +308,7 @@ impl Resource {
     #[track_caller]
     pub(crate) fn guard(&self, access: Access) -> Result<()> {
         process::check()?;
+        process::refuse_recording("the host's `read` or `write` of a buffer")?;
         // The guard comes first, so that nothing can be queued between the wait and the access.
         self.tracker().add_guard(access);
         self.0.wait_for(access).inspect_err(|_| self.unguard(access))

@@ -267,6 +267,10 @@ impl Timeline {
         if leasable && state.leases.renew(used.resource.serial(), state.number()) {
             return Ok(LAZY);
         }
+        if used.resource.has_flag(super::UNBORN) && process::Mode::get() != process::Mode::Aside {
+            let message = "this buffer is a temporary of a capture, which is still open or has refused it";
+            return Err(Error::new(ErrorKind::InvalidState, message));
+        }
         let mut tracker = used.resource.tracker();
         if used.borrowed {
             tracker.discard_guards(used.access);

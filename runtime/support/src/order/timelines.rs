@@ -74,19 +74,19 @@ pub(super) fn await_free(context: &Context) {
 
 /// The right to release something.
 pub(crate) struct Permit<'a>(
-    #[expect(dead_code, reason = "they are only held")] (Captures, Option<MutexGuard<'a, ()>>),
+    #[expect(dead_code, reason = "they are only held")] (Option<Captures>, Option<MutexGuard<'a, ()>>),
 );
 
 impl<'a> Permit<'a> {
-    /// None is given while that would break a capture, nor for a call that `blocks` while a stream may never end.
+    /// None is given for a call that `blocks`, while that would break a capture or a stream may never end.
     #[inline]
     pub(crate) fn new(context: &'a Context, blocks: bool) -> Option<Self> {
         let freeing = blocks.then(|| lock(&context.slot::<Timelines>().freeing));
         if blocks && Timeline::any_ever_held() && of(context).iter().any(|timeline| timeline.is_still_held()) {
             return None;
         }
-        let captures = Captures::freeze();
-        (!captures.any_open()).then_some(Self((captures, freeing)))
+        let captures = blocks.then(Captures::freeze);
+        (!captures.as_ref().is_some_and(Captures::any_open)).then_some(Self((captures, freeing)))
     }
 }
 
@@ -117,12 +117,11 @@ pub(crate) fn is_calm(context: &Context, since: Instant) -> bool {
 #[track_caller]
 pub(crate) fn synchronize(context: &Context) -> Result<()> {
     let _current = context.enter()?;
+    process::refuse_recording("`Device::synchronize`")?;
     let ends = Vec::from_iter(of(context).into_iter().map(|timeline| (timeline.end(), timeline)));
-    let captures = Captures::freeze();
-    if captures.any_open() {
-        drop(captures);
+    let Some(captures) = (!Captures::are_expected()).then(Captures::freeze).filter(|it| !it.any_open()) else {
         return crate::base::here(ends.iter().try_for_each(|(_, timeline)| timeline.synchronize()));
-    }
+    };
     // SAFETY: the device is current, and no capture is there to break.
     unsafe { context.driver().synchronize()? };
     drop(captures);

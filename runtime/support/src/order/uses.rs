@@ -127,6 +127,12 @@ impl Held {
         (self.resource.identity(), self.access, self.reach)
     }
 
+    /// The same, or for an arena one use that stands for those of all its ranges.
+    #[inline]
+    pub(crate) fn for_replay(&self) -> Self {
+        if self.resource.has_flag(super::ARENA) { self.resource.writing().hold() } else { self.clone() }
+    }
+
     #[inline]
     pub(crate) fn as_use(&self) -> Use<'_> {
         Use { resource: &self.resource, access: self.access, reach: self.reach, borrowed: false }

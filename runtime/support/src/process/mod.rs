@@ -23,7 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
 pub use calls::UnderWay;
 pub(crate) use calls::any_inside;
-pub(crate) use captures::{Captures, OpenCapture};
+pub(crate) use captures::{Captures, Mode, OpenCapture, Suspend, aside, is_recording, refuse_recording, unrecordable};
 pub(crate) use closing::{Close, Closing};
 pub(crate) use exit::{WORK_REMAINS, keep_handlers_to_the_main_thread, watch_exit};
 pub use listener::Listener;

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use crate::memory::{Allocation, Source, size};
+use crate::memory::{Allocation, Source, Span, size};
 use crate::{Buffer, ManagedBuffer, Object, PinnedBuffer, PinnedFlags, Queue, Result, Stream};
 
 impl Stream {
@@ -15,13 +15,43 @@ impl Stream {
     #[track_caller]
     pub unsafe fn uninit<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
         // SAFETY: the caller owes the same.
-        unsafe { Buffer::uninit(self.context(), Some(self.timeline()), len) }
+        Ok(unsafe { Buffer::new(self.device_memory(size::<T>(len)?)?, len) })
+    }
+
+    /// In a recording it is a temporary.
+    #[inline]
+    #[track_caller]
+    fn device_memory(&self, bytes: usize) -> Result<Allocation> {
+        match self.recorder()? {
+            Some(recorder) if bytes > 0 => recorder.temporary(bytes, None),
+            _ => Allocation::piece(self.context(), Source::Device, bytes, Some(self.timeline())),
+        }
+    }
+
+    /// Queues a copy of the start of `source` to `to`, or its zeroing.
+    ///
+    /// # Safety
+    ///
+    /// The source is long enough, and the caller has the right to write `to`.
+    #[inline]
+    #[track_caller]
+    pub(crate) unsafe fn write_all(&self, source: Option<&Allocation>, to: Span<'_>) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe {
+            match source {
+                Some(source) => super::queue::copy(self, source.span(0, to.bytes), to),
+                None => super::fill::fill(self, to, &[0]),
+            }
+        }
     }
 
     /// Allocates a buffer, and queues its zeroing.
     #[track_caller]
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        self.zeroed(Allocation::piece(self.context(), Source::Device, size::<T>(len)?, Some(self.timeline()))?, len)
+        // SAFETY: the buffer gets out only if the fill is queued, and every later use waits for that.
+        let mut buffer = unsafe { self.uninit(len)? };
+        self.fill(buffer.view_mut(), T::zeroed())?;
+        Ok(buffer)
     }
 
     /// Allocates pinned memory with the default flags, and queues its zeroing.
@@ -46,7 +76,7 @@ impl Stream {
     fn zeroed<T: Pod, K>(&self, memory: Allocation, len: usize) -> Result<Buffer<T, K>> {
         // SAFETY: the buffer gets out only if the fill is queued, and every later use waits for that.
         let mut buffer = unsafe { Buffer::new(memory, len) };
-        self.fill(buffer.view_mut(), T::zeroed())?;
+        crate::base::here(self.initialise(|| self.fill(buffer.view_mut(), T::zeroed())))?;
         Ok(buffer)
     }
 }

@@ -43,6 +43,7 @@ impl<'a> Batch<'a> {
     /// `work` is work for [`Queue::enqueue`] that uses the ranges as they were added.
     #[track_caller]
     unsafe fn queue(mut self, stream: &Stream, work: impl FnOnce(usize, &mut Ranges) -> Result<()>) -> Result<()> {
+        crate::process::refuse_recording("a batch of copies or of migrations")?;
         let work = |raw| if self.ranges.sizes.is_empty() { Ok(()) } else { work(raw, &mut self.ranges) };
         // SAFETY: the caller owes the same.
         unsafe { stream.enqueue(self.uses.iter().copied(), work) }

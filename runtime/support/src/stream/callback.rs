@@ -20,6 +20,7 @@ impl Stream {
     /// Queues a closure, which learns whether the work before it succeeded.
     #[track_caller]
     pub fn callback(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        process::refuse_recording("`Stream::callback`")?;
         // It may wait for a thread that first needs the work before it.
         self.0.timeline.watch([].into_iter(), || Ok(()))?;
         self.prompt_callback(callback)
@@ -44,6 +45,7 @@ impl Stream {
     #[track_caller]
     fn add_callback(&self, callback: Callback) -> Result<()> {
         process::check()?;
+        process::refuse_recording("a future, as from `Stream::completion`,")?;
         let watched = self.context().has(Flaws::CALLBACKS_MISS_FAULTS);
         if watched {
             TIMER.start()?;

@@ -103,6 +103,12 @@ impl Event {
         self.resource
     }
 
+    /// Whether any other code has it.
+    #[inline]
+    pub(crate) fn is_shared(&mut self) -> bool {
+        !self.resource.is_unique() || self.state.exposed.load(Ordering::SeqCst)
+    }
+
     /// Notes that another process, or code that has its handle, may record it from now on.
     #[inline]
     pub fn expose(&self) {
@@ -187,6 +193,9 @@ impl Event {
     #[inline]
     #[track_caller]
     pub fn record(&self, stream: &Stream) -> Result<()> {
+        if let Some(recorder) = stream.recorder()? {
+            return recorder.event(self, true);
+        }
         self.prepare_record(stream)?;
         let _current = self.context().enter()?;
         // These can get no later record, so this one is sure to replace theirs.
@@ -302,6 +311,7 @@ impl Event {
     #[inline]
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
+        crate::process::refuse_recording("`Event::synchronize`")?;
         self.wait_for_outside_records()?;
         let _current = self.context().enter()?;
         if self.context().has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
@@ -340,6 +350,9 @@ impl Event {
     #[inline]
     #[track_caller]
     pub fn completion(&self) -> Completion {
+        if let Err(error) = crate::process::refuse_recording("`Event::completion`") {
+            return Completion::failed(error);
+        }
         if self.has_outside_records() {
             let event = self.clone();
             return Completion::on_thread(Box::new(move || event.synchronize()));

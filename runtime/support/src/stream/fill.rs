@@ -29,13 +29,13 @@ pub(super) unsafe fn fill<Q: Queue>(queue: &Q, span: Span<'_>, value: &[u8]) -> 
     let (context, uses) = (queue.context(), [span.addressed(true)]);
     // SAFETY: the work touches only the span, and so does its stand-in.
     unsafe {
-        if Q::CAPTURES && span.bytes > 0 && repeated(value, span.address()).is_none() && strays(context, &uses) {
+        if queue.captures() && span.bytes > 0 && repeated(value, span.address()).is_none() && strays(context, &uses) {
             let (kept, value) = (span.keep(), value.to_vec());
             let stand_in = |stream| issue(context.driver(), stream, span.part(0, 1), &[0]);
             return queue
                 .enqueue_apart(uses, stand_in, move |driver, stream| issue(driver, stream, kept.span(), &value));
         }
-        queue.enqueue(uses, |stream| issue(context.driver(), stream, span, value))
+        queue.enqueue_as(super::Work::Fill, uses, |stream| issue(context.driver(), stream, span, value))
     }
 }
 

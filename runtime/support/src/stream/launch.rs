@@ -12,20 +12,21 @@ use crate::{Arg, Dim3, Error, ErrorKind, Flaws, Function, KernelArgs, LaunchConf
 #[track_caller]
 pub(crate) unsafe fn launch<Q: Queue>(
     queue: &Q,
+    kind: super::Work<'_>,
     function: &Function,
     config: &LaunchConfig,
     args: impl KernelArgs,
     mut start: impl FnMut(usize, &mut [*mut c_void]) -> Result<()>,
 ) -> Result<()> {
     check(function, &args)?;
-    if Q::CAPTURES {
+    if queue.captures() {
         crate::process::check()?;
         queue.context().driver().check_launch_capture()?;
     }
     let Dim3 { x, y, z } = config.grid;
     // SAFETY: the caller vouches that the kernel takes these values, and touches only its module and what they lend.
     let launched = unsafe {
-        queue.enqueue(Lent(Some(function.running()), &args), |stream| match x.min(y).min(z) {
+        queue.enqueue_as(kind, Lent(Some(function.running()), &args), |stream| match x.min(y).min(z) {
             0 => Ok(()),
             _ => args.pass(|values| start(stream, values)).map_err(|error| explain(error, function, config)),
         })
@@ -37,7 +38,8 @@ pub(crate) unsafe fn launch<Q: Queue>(
             let (mut first, uses) = (Some(error), Lent(Some(function.running()), &args).listed());
             let mut start = |stream| args.pass(|values| start(stream, values));
             // SAFETY: as above.
-            let mut again = || unsafe { queue.enqueue(uses.iter().copied(), &mut start as &mut dyn FnMut(_) -> _) };
+            let mut again =
+                || unsafe { queue.enqueue_as(kind, uses.iter().copied(), &mut start as &mut dyn FnMut(_) -> _) };
             with_room_for(queue.context(), None, &mut || first.take().map_or_else(&mut again, Err))
         }
         outcome => outcome,

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use crate::base::here;
+use crate::process::aside;
 use crate::{Object, PhysicalMemory, Queue, Result, Stream, VirtualBuffer};
 
 impl Stream {
@@ -19,7 +20,7 @@ impl Stream {
         if missing > 0 {
             buffer.push(&create(missing)?, false)?;
         }
-        here(buffer.initialise(len, |tail| self.fill(tail, 0)))
+        here(buffer.initialise(len, |tail| aside(|| self.fill(tail, 0))))
     }
 
     /// Maps `memory` at the end of `buffer`, and zeroes it.
@@ -27,7 +28,7 @@ impl Stream {
     pub fn map<T: Pod>(&self, buffer: &mut VirtualBuffer<T>, memory: PhysicalMemory) -> Result<()> {
         buffer.check(self.context())?;
         buffer.push(&memory, false)?;
-        here(buffer.initialise(usize::MAX, |tail| self.fill(tail, 0)))
+        here(buffer.initialise(usize::MAX, |tail| aside(|| self.fill(tail, 0))))
     }
 
     /// Maps `memory` at the end of `buffer`, as it is.
@@ -38,7 +39,7 @@ impl Stream {
     #[track_caller]
     pub unsafe fn map_shared<T: Pod>(&self, buffer: &mut VirtualBuffer<T>, memory: &PhysicalMemory) -> Result<()> {
         buffer.check(self.context())?;
-        here(buffer.initialise(0, |tail| self.fill(tail, 0)))?;
+        here(buffer.initialise(0, |tail| aside(|| self.fill(tail, 0))))?;
         buffer.push(memory, true)?;
         buffer.initialise(usize::MAX, |_| Ok(()))
     }

@@ -1,5 +1,5 @@
 //! Streams and events, and all the work that can be queued: launches, copies, fills, callbacks and allocations from pools.
-//! It knows a capture only as another [`Queue`].
+//! It knows a capture only as another [`Queue`], or as the thread's [`Recorder`].
 
 mod allocate;
 mod batch;
@@ -12,6 +12,7 @@ mod loss;
 mod mapping;
 mod pool;
 mod queue;
+mod recorder;
 mod regions;
 mod staging;
 mod stock;
@@ -30,6 +31,8 @@ pub(crate) use loss::report_loss;
 pub use pool::{MemoryPool, PoolOrigin};
 pub use queue::Queue;
 pub(crate) use queue::strays;
+pub use recorder::Work;
+pub(crate) use recorder::{Calls, Recorder, record_with};
 pub use regions::{copy_region, fill_region, plan_copy, plan_rows};
 use staging::{MAX_BLOCK, Staging};
 
@@ -89,6 +92,10 @@ impl Stream {
     pub fn prefetch<T: Pod>(&self, memory: View<'_, T, Managed>, to_host: bool) -> Result<()> {
         let (span, context) = (memory.span(), self.context());
         let to = (!to_host).then(|| context.info());
+        // It is only a hint, and drivers have no node for it.
+        if self.recorder()?.is_some() {
+            return span.addressed(false).check(context);
+        }
         // SAFETY: the range is in bounds, and a migration changes none of its bytes.
         unsafe {
             self.enqueue([span.addressed(false)], |stream| match span.bytes {
@@ -113,7 +120,10 @@ impl Stream {
     #[track_caller]
     pub fn wait(&self, event: &Event) -> Result<()> {
         self.context().check_vendor(event.context())?;
-        event.hold_back(self)
+        match self.recorder()? {
+            Some(recorder) => recorder.event(event, false),
+            None => event.hold_back(self),
+        }
     }
 
     /// Makes later work wait for all that is queued on `other`.
@@ -122,6 +132,10 @@ impl Stream {
     pub fn wait_for(&self, other: &Self) -> Result<()> {
         self.context().check_vendor(other.context())?;
         process::check()?;
+        // A recording orders its work by what that uses, and a replay orders the rest.
+        if other.recorder()?.and(self.recorder()?).is_some() {
+            return Ok(());
+        }
         self.0.timeline.wait_for_end(&other.0.timeline)
     }
 
@@ -130,6 +144,7 @@ impl Stream {
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
         process::check()?;
+        process::refuse_recording("`Stream::synchronize`")?;
         self.0.timeline.synchronize()?;
         self.check_losses()
     }
@@ -148,7 +163,7 @@ impl Stream {
             Ok(())
         };
         // SAFETY: the caller vouches for the work.
-        unsafe { self.enqueue(crate::stream::launch::Lent(None, &uses), work)? };
+        unsafe { self.enqueue_as(Work::Foreign, launch::Lent(None, &uses), work)? };
         Ok(output.expect("`enqueue` succeeds only by calling the work"))
     }
 
@@ -171,13 +186,52 @@ impl Stream {
 
 // SAFETY: the timeline orders each use, and every resource waits for its uses before it is released.
 unsafe impl Queue for Stream {
-    const CAPTURES: bool = false;
+    #[inline]
+    fn captures(&self) -> bool {
+        process::is_recording()
+    }
 
     #[inline(always)]
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.enqueue_as(Work::Other(std::any::type_name_of_val(&work)), uses, work) }
+    }
+
+    #[inline(always)]
+    unsafe fn enqueue_as<'a>(
+        &self,
+        kind: Work<'_>,
+        uses: impl Uses<'a>,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        if self.captures() {
+            // SAFETY: the caller owes the same.
+            return unsafe { self.record(kind, &uses.listed(), &mut once(work), None) };
+        }
         let location = Location::caller();
         self.0.timeline.submit(uses, || work(self.0.raw).map_err(|error| error.at(location)))
     }
+
+    unsafe fn enqueue_apart<'a>(
+        &self,
+        uses: impl Uses<'a>,
+        stand_in: impl FnOnce(usize) -> Result<()>,
+        work: impl Fn(&dyn Driver, usize) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe {
+            match self.captures() {
+                true => self.record(Work::Region, &uses.listed(), &mut once(stand_in), Some(Arc::new(work))),
+                false => self.enqueue(uses, |stream| work(self.context().driver(), stream)),
+            }
+        }
+    }
+}
+
+/// `work`, for a caller that does not know its type and calls it at most once.
+pub(crate) fn once(work: impl FnOnce(usize) -> Result<()>) -> impl FnMut(usize) -> Result<()> {
+    let mut work = Some(work);
+    move |stream| work.take().map_or(Ok(()), |work| work(stream))
 }
 
 impl Close for State {

@@ -238,6 +238,10 @@ impl Stream {
         mut allocate: impl FnMut(usize, usize) -> Result<usize>,
     ) -> Result<Buffer<T>> {
         let (context, _current) = (self.context(), self.context().enter()?);
+        if self.captures() {
+            // SAFETY: the caller owes the same.
+            return unsafe { self.uninit(len) };
+        }
         if let Some(pool) = pool {
             // SAFETY: the caller owes the same.
             return unsafe { self.uninit_from(pool.for_allocation(context)?, len, &mut allocate) };
@@ -317,6 +321,9 @@ impl Stream {
     /// `free` is work for [`Queue::enqueue`] that queues only that.
     #[track_caller]
     pub unsafe fn free<T: Pod>(&self, buffer: Buffer<T>, free: impl FnOnce(usize, usize) -> Result<()>) -> Result<()> {
+        if self.captures() {
+            return Ok(());
+        }
         let mut memory = buffer.allocation.resource;
         let alone = memory.is_unique() && memory.raw() != 0;
         let Some(Pooled(pool, _)) = pool_of(&memory).filter(|_| alone) else {

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use bytemuck::Pod;
 
-use super::fill;
+use super::{Work, fill};
 use crate::memory::{Span, check_lengths, in_ranges};
 use crate::order::Reach;
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
 /// work may run. It succeeds only if it called the work and that succeeded.
 pub unsafe trait Queue: Object + Sized {
     /// Whether the work is recorded for later, and not run.
-    const CAPTURES: bool;
+    fn captures(&self) -> bool;
 
     /// Calls `work` with the raw stream, with the device current, so that what it queues is ordered by `uses`.
     ///
@@ -32,6 +32,23 @@ pub unsafe trait Queue: Object + Sized {
     #[track_caller]
     unsafe fn enqueue<'a>(&self, uses: impl Uses<'a>, work: impl FnOnce(usize) -> Result<()>) -> Result<()>;
 
+    /// The same, for work of a known kind.
+    ///
+    /// # Safety
+    ///
+    /// As for [`enqueue`](Self::enqueue).
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn enqueue_as<'a>(
+        &self,
+        _: Work<'_>,
+        uses: impl Uses<'a>,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.enqueue(uses, work) }
+    }
+
     /// The same, for work that the driver gets wrong as nodes. A capture records what `stand_in` queues, which must be one
     /// node and never runs, and each replay calls `work` in its place.
     ///
@@ -42,12 +59,9 @@ pub unsafe trait Queue: Object + Sized {
     unsafe fn enqueue_apart<'a>(
         &self,
         uses: impl Uses<'a>,
-        _stand_in: impl FnOnce(usize) -> Result<()>,
+        stand_in: impl FnOnce(usize) -> Result<()>,
         work: impl Fn(&dyn Driver, usize) -> Result<()> + Send + Sync + 'static,
-    ) -> Result<()> {
-        // SAFETY: the caller owes the same.
-        unsafe { self.enqueue(uses, |stream| work(self.context().driver(), stream)) }
-    }
+    ) -> Result<()>;
 
     /// Queues a copy between views of one length.
     #[track_caller]
@@ -75,7 +89,7 @@ pub unsafe trait Queue: Object + Sized {
         let driver = self.context().driver();
         // SAFETY: the caller vouches for the kernel, and the driver queues nothing else.
         unsafe {
-            self.launch_by(function, &config, args, |stream, values| {
+            super::launch::launch(self, Work::Kernel(function), function, &config, args, |stream, values| {
                 driver.launch(stream, function.raw(), &config, values)
             })
         }
@@ -96,8 +110,9 @@ pub unsafe trait Queue: Object + Sized {
         args: impl KernelArgs,
         start: impl FnMut(usize, &mut [*mut c_void]) -> Result<()>,
     ) -> Result<()> {
+        let kind = Work::Other(std::any::type_name_of_val(&start));
         // SAFETY: the caller owes the same.
-        unsafe { crate::stream::launch::launch(self, function, config, args, start) }
+        unsafe { super::launch::launch(self, kind, function, config, args, start) }
     }
 }
 
@@ -113,21 +128,21 @@ pub(super) unsafe fn copy<Q: Queue>(queue: &Q, from: Span<'_>, to: Span<'_>) -> 
     let (context, owners) = (queue.context(), uses.map(|used| used.resource.context()));
     let peers = from.is_on_device() && to.is_on_device() && owners[0] != owners[1] && owners.contains(&context);
     if peers {
-        if Q::CAPTURES {
+        if queue.captures() {
             return Err(Error::new(ErrorKind::Unsupported, "a copy between two devices cannot be captured"));
         }
         uses = uses.map(|used| Use { reach: Reach::Vendor, ..used });
     }
     // SAFETY: the copy reads the first span and writes the second, which do not overlap. So does its stand-in.
     unsafe {
-        if Q::CAPTURES && from.bytes > 0 && strays(context, &uses) {
+        if queue.captures() && from.bytes > 0 && strays(context, &uses) {
             let stand_in = |stream| issue_copy(context.driver(), stream, from.part(0, 1), to.part(0, 1));
             let (from, to) = (from.keep(), to.keep());
             return queue.enqueue_apart(uses, stand_in, move |driver, stream| {
                 issue_copy(driver, stream, from.span(), to.span())
             });
         }
-        queue.enqueue(uses, |stream| {
+        queue.enqueue_as(Work::Copy, uses, |stream| {
             if !peers {
                 return issue_copy(context.driver(), stream, from, to);
             }

@@ -145,6 +145,14 @@ impl Stream {
     /// Allocates a buffer, and queues a copy of `data` into it.
     #[track_caller]
     pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
+        if let Some(recorder) = self.recorder()?.filter(|_| size_of_val(data) > 0) {
+            let (bytes, copy) = (crate::memory::size::<T>(data.len())?, self.lasting_copy(bytemuck::cast_slice(data))?);
+            let memory = recorder.temporary(bytes, Some(copy.clone()))?;
+            // SAFETY: both are ours alone and of the data's size, and the buffer gets out only if the copy is recorded.
+            return unsafe {
+                self.write_all(Some(&copy), memory.span(0, bytes)).map(|()| Buffer::new(memory, data.len()))
+            };
+        }
         // SAFETY: the buffer gets out only if the whole copy is queued, and every later use waits for that.
         let mut buffer = unsafe { self.uninit(data.len())? };
         self.upload_into(data, buffer.view_mut())?;
@@ -162,6 +170,10 @@ impl Stream {
     #[track_caller]
     fn upload_bytes(&self, data: &[u8], to: Span<'_>) -> Result<()> {
         self.check_staged(to)?;
+        if self.captures() && !data.is_empty() {
+            // SAFETY: the copy is as long as `to`, which the caller borrowed mutably.
+            return unsafe { self.write_all(Some(&self.lasting_copy(data)?), to) };
+        }
         let (mut staging, plan) = (self.0.staging.shelf.take(), Plan::chunked(data.len()));
         let (blocks, plan) = match data.len() <= self.context().info().inline_upload_bytes && to.is_on_device() {
             true => (&mut staging.inline, Plan { pinned: false, ..plan }),
@@ -223,6 +235,7 @@ impl Stream {
     #[track_caller]
     unsafe fn download_bytes(&self, from: Span<'_>, to: *mut u8) -> Result<()> {
         self.check_staged(from)?;
+        process::refuse_recording("a download, as by `Stream::download`,")?;
         let (mut staging, plan) = (self.0.staging.shelf.take(), Plan::chunked(from.bytes));
         let mut starts = (0..from.bytes).step_by(plan.chunk);
         let mut under_way = None;
@@ -252,6 +265,9 @@ impl Stream {
     #[track_caller]
     pub(crate) fn with_staging(&self, bytes: usize, work: &mut dyn FnMut(Span<'_>) -> Result<()>) -> Result<()> {
         process::check()?;
+        if self.captures() {
+            return crate::base::here(work(self.lasting_block(bytes)?.span(0, bytes)));
+        }
         let mut staging = self.0.staging.shelf.take();
         // The drivers' copies of regions are given only memory that they know.
         let plan = Plan { pinned: true, must_pin: true, ..Plan::whole(bytes) };

@@ -15,6 +15,7 @@ impl Stream {
         uses: impl Iterator<Item = Use<'a>> + Clone,
         work: impl FnOnce(usize) -> Result<()>,
     ) -> Result<()> {
+        crate::process::refuse_recording("a wait for memory or a semaphore, as by `Stream::wait_u32`,")?;
         let location = std::panic::Location::caller();
         self.0.timeline.watch(uses, || work(self.raw()).map_err(|error| error.at(location)))
     }

@@ -180,6 +180,22 @@ impl Communicator {
         self.handle.check()
     }
 
+    /// Lets `work` call the library with the raw communicator and the raw stream, as addresses. It is ordered and recorded as by
+    /// `Stream::enqueue_raw`. The communicator does not block, so a call may answer that it is in progress; this waits until it is queued.
+    ///
+    /// # Safety
+    ///
+    /// As for that. `work` must leave the handle's settings as they were, and must not keep it.
+    #[track_caller]
+    pub unsafe fn enqueue_raw<R>(
+        &self,
+        uses: impl gpubind_support::KernelArgs,
+        work: impl FnOnce(usize, usize) -> R,
+    ) -> Result<R> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.handle.enqueue_raw(uses, work) }
+    }
+
     /// Waits for its work and ends it, and reports the error that dropping it would ignore, or why it was aborted.
     #[track_caller]
     pub fn close(self) -> Result<()> {

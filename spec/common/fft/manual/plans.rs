@@ -73,6 +73,22 @@ impl<T: Real> ComplexPlan<T> {
         unsafe { self.plan.run(&[lend(data)], Direction::Inverse) }
     }
 
+    /// Lets `work` call the library with the raw plan and the raw stream, as addresses. It is ordered and recorded as by
+    /// `Stream::enqueue_raw`. A batch so large that it runs in parts is `Unsupported`.
+    ///
+    /// # Safety
+    ///
+    /// As for that. `work` must leave the handle's settings as they were, and must not keep it.
+    #[track_caller]
+    pub unsafe fn enqueue_raw<R>(
+        &self,
+        uses: impl gpubind_support::KernelArgs,
+        work: impl FnOnce(usize, usize) -> R,
+    ) -> Result<R> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.plan.whole()?.enqueue_raw(uses, work) }
+    }
+
     /// Waits for its work and ends it, and reports the error that dropping it would ignore.
     #[track_caller]
     pub fn close(self) -> Result<()> {
@@ -124,6 +140,38 @@ impl<T: Real> RealPlan<T> {
     pub fn inverse(&self, input: &mut impl AsViewMut<Complex<T>>, output: &mut impl AsViewMut<T>) -> Result<()> {
         // SAFETY: both are borrowed mutably, and have the types that the plan was made for.
         unsafe { self.inverse.run(&[lend(input), lend(output)], Direction::Inverse) }
+    }
+
+    /// Lets `work` call the library with the raw forward plan and the raw stream, as addresses. It is ordered and recorded as by
+    /// `Stream::enqueue_raw`. A batch so large that it runs in parts is `Unsupported`.
+    ///
+    /// # Safety
+    ///
+    /// As for that. `work` must leave the handle's settings as they were, and must not keep it.
+    #[track_caller]
+    pub unsafe fn enqueue_raw_forward<R>(
+        &self,
+        uses: impl gpubind_support::KernelArgs,
+        work: impl FnOnce(usize, usize) -> R,
+    ) -> Result<R> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.forward.whole()?.enqueue_raw(uses, work) }
+    }
+
+    /// Lets `work` call the library with the raw inverse plan and the raw stream, as addresses. It is ordered and recorded as by
+    /// `Stream::enqueue_raw`. A batch so large that it runs in parts is `Unsupported`.
+    ///
+    /// # Safety
+    ///
+    /// As for that. `work` must leave the handle's settings as they were, and must not keep it.
+    #[track_caller]
+    pub unsafe fn enqueue_raw_inverse<R>(
+        &self,
+        uses: impl gpubind_support::KernelArgs,
+        work: impl FnOnce(usize, usize) -> R,
+    ) -> Result<R> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.inverse.whole()?.enqueue_raw(uses, work) }
     }
 
     /// Waits for its work and ends it, and reports the error that dropping it would ignore.

@@ -25,11 +25,12 @@ impl Generator {
     #[track_caller]
     pub fn new(stream: &Stream, algorithm: Algorithm, seed: u64) -> Result<Self> {
         let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
-        let (raw, destroy) = create(stream.0.device(), || calls.create(algorithm))?;
+        let made = create(stream.0.device(), || calls.create(algorithm))?;
         // SAFETY: the handle is new, and is only ever used on the stream's device.
-        let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };
+        let mut handle =
+            unsafe { Attached::new(calls, &stream.0, made, Err("a `Generator`'s call, whose numbers would repeat,")) };
         // SAFETY: it touches no buffer, and the handle keeps the stream.
-        unsafe { handle.enqueue(&[], |calls, raw, stream| calls.start(raw, stream, seed))? };
+        unsafe { handle.start(0, |calls, raw, stream| calls.start(raw, stream, seed))? };
         Ok(Self { handle, scratch: Scratch::new(&stream.0)? })
     }
 
@@ -51,6 +52,22 @@ impl Generator {
     pub fn log_normal<T: Real>(&self, output: &mut impl AsViewMut<T>, mean: T, deviation: T) -> Result<()> {
         let (mean, deviation) = parameters(mean, deviation)?;
         self.fill_in_pairs(output.as_view_mut(), Distribution::LogNormal { mean, deviation })
+    }
+
+    /// Lets `work` call the library with the raw generator and the raw stream, as addresses. It is ordered as by
+    /// `Stream::enqueue_raw`.
+    ///
+    /// # Safety
+    ///
+    /// As for that. `work` must leave the handle's settings as they were, and must not keep it.
+    #[track_caller]
+    pub unsafe fn enqueue_raw<R>(
+        &self,
+        uses: impl gpubind_support::KernelArgs,
+        work: impl FnOnce(usize, usize) -> R,
+    ) -> Result<R> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.handle.enqueue_raw(uses, work) }
     }
 
     /// Waits for its work and ends it, and reports the error that dropping it would ignore.

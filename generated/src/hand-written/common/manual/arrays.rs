@@ -86,7 +86,7 @@ impl Stream {
         check_backed(flags)?;
         // SAFETY: it has memory, and gets out only if its zeroing is queued, which every later use waits for.
         let mut array = unsafe { self.device().uninit_array(shape, format, channels, flags)? };
-        self.0.zero_region(array.region_mut())?;
+        gpubind_support::convert::here(self.0.initialise(|| self.0.zero_region(array.region_mut())))?;
         Ok(array)
     }
 
@@ -105,7 +105,7 @@ impl Stream {
         // SAFETY: it has memory, and gets out only if its zeroing is queued, which every later use waits for.
         let array = unsafe { self.device().uninit_mipmapped_array(shape, format, channels, levels, flags)? };
         for level in 0..levels {
-            self.0.zero_region(array.level(level)?.region_mut())?;
+            gpubind_support::convert::here(self.0.initialise(|| self.0.zero_region(array.level(level)?.region_mut())))?;
         }
         Ok(array)
     }

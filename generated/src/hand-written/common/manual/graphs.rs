@@ -1,19 +1,20 @@
 //! Making graphs, and replaying them.
 
-pub use gpubind_support::GraphNode;
 use gpubind_support::{Buffer, Error, ErrorKind, Handle, Pod, Result};
+pub use gpubind_support::{GraphArena, GraphNode};
 
-use super::{Capture, CaptureStatus, Device, Graph, UserObject};
+use super::{Capture, CaptureStatus, Device, Graph, Stream, UserObject};
 use crate::common::AllocationNode;
 
 impl Device {
     /// Makes a graph of the work that `record` gives to the [`Capture`], in that order. None of it runs now.
     ///
-    /// Other streams work as usual meanwhile. Memory that any thread drops is freed when the capture has ended.
+    /// Streams work as usual meanwhile, but this thread's calls of math libraries are `Unsupported`. Its nodes can be read and
+    /// changed one by one. [`Stream::capture`] records ordinary code.
     #[track_caller]
     pub fn capture(&self, record: impl FnOnce(&Capture) -> Result<()>) -> Result<Graph> {
         let capture = Capture(gpubind_support::Capture::begin(&self.0)?);
-        record(&capture)?;
+        capture.0.during(|| record(&capture))?;
         capture.0.finish().map(Graph)
     }
 
@@ -25,12 +26,47 @@ impl Device {
     }
 }
 
+impl Stream {
+    /// Makes a graph of all the work that this thread queues on the device during `code`, on any stream. None of it runs now.
+    ///
+    /// A replay gives what running `code` would, with the scalars and the uploaded data that it had here. Work that shares no
+    /// memory runs side by side. A buffer that `code` gets from a stream is a temporary in the graph's own memory; one that
+    /// outlives `code` holds zeros or its upload until a replay writes it.
+    ///
+    /// # Errors
+    ///
+    /// What needs the host, such as a download, a wait or a callback, is an `Unsupported` error that names the call. After an
+    /// error or a panic the streams work as before. Other threads are not held up or refused.
+    #[track_caller]
+    pub fn capture<E: From<Error>>(&self, code: impl FnOnce() -> Result<(), E>) -> Result<Graph, E> {
+        self.0.capture(None, code).map(Graph)
+    }
+
+    /// The same as [`capture`](Self::capture), for a closure whose error type nothing else tells.
+    #[track_caller]
+    pub fn capture_calls(&self, code: impl FnOnce() -> Result<()>) -> Result<Graph> {
+        self.capture(code)
+    }
+
+    /// The same as [`capture`](Self::capture), with the temporaries in `memory`. Replays of graphs that share it take turns.
+    ///
+    /// A temporary that outlives `code` is an `InvalidValue` error, and cannot be used.
+    #[track_caller]
+    pub fn capture_in<E: From<Error>>(
+        &self,
+        memory: &GraphArena,
+        code: impl FnOnce() -> Result<(), E>,
+    ) -> Result<Graph, E> {
+        self.0.capture(Some(memory), code).map(Graph)
+    }
+}
+
 impl Capture {
-    /// The driver's number for this capture, which no other in the process has. A spoilt capture has none.
+    /// A number for this capture, which no other in the process has. A spoilt capture has none.
     #[inline]
     #[track_caller]
     pub fn id(&self) -> Result<Option<u64>> {
-        self.status_and_id().map(|(status, id)| (status == CaptureStatus::Active).then_some(id))
+        self.status_and_id().map(|(status, id)| (status == CaptureStatus::Active).then(|| self.0.number(id)))
     }
 }
 

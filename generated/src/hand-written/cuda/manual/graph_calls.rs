@@ -59,6 +59,42 @@ pub(crate) unsafe fn begin_capture(stream: sys::CUstream) -> Result<()> {
     sys::cuStreamBeginCapture_v2(stream, RawCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)
 }
 
+pub(crate) const RESUME_CAPTURE: &str = "cuStreamBeginCaptureToGraph";
+
+#[inline]
+#[track_caller]
+pub(crate) unsafe fn resume_capture(
+    stream: sys::CUstream,
+    graph: sys::CUgraph,
+    after: *const sys::CUgraphNode,
+    len: usize,
+) -> Result<()> {
+    sys::cuStreamBeginCaptureToGraph(stream, graph, after, null(), len, RawCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)
+}
+
+#[inline]
+#[track_caller]
+pub(crate) unsafe fn follow_in_capture(stream: sys::CUstream, after: *mut sys::CUgraphNode, len: usize) -> Result<()> {
+    let replace = sys::CUstreamUpdateCaptureDependencies_flags::CU_STREAM_SET_CAPTURE_DEPENDENCIES;
+    sys::cuStreamUpdateCaptureDependencies_v2(stream, after, null(), len, replace.0 as _)
+}
+
+/// The driver will not list an edge of a special kind, such as cuBLAS makes, without its data.
+#[inline]
+#[track_caller]
+pub(crate) unsafe fn dependencies(node: usize) -> Result<Vec<usize>> {
+    match super::reviewed::raw_dependencies(node) {
+        Err(error) if error.name() == Some("CUDA_ERROR_LOSSY_QUERY") => {
+            let mut len = 0;
+            sys::cuGraphNodeGetDependencies_v2(node as _, null_mut(), null_mut(), &mut len)?;
+            let (mut nodes, mut data) = (vec![0usize; len], vec![std::mem::zeroed(); len]);
+            sys::cuGraphNodeGetDependencies_v2(node as _, nodes.as_mut_ptr().cast(), data.as_mut_ptr(), &mut len)?;
+            Ok(nodes)
+        }
+        listed => listed,
+    }
+}
+
 #[inline]
 pub(crate) fn check_launch_capture() -> Result<()> {
     Ok(())
@@ -75,7 +111,7 @@ pub(crate) unsafe fn instantiate(exec: *mut sys::CUgraphExec, graph: sys::CUgrap
 pub(crate) unsafe fn capture_tail(stream: sys::CUstream) -> Result<(*const sys::CUgraphNode, usize)> {
     let (mut status, mut nodes, mut len) = (Default::default(), null(), 0);
     let count = &raw mut len;
-    match sys::cuStreamGetCaptureInfo_v3(stream, &mut status, null_mut(), null_mut(), &mut nodes, null_mut(), count) {
+    match sys::cuStreamGetCaptureInfo_v3(stream, &mut status, null_mut(), null_mut(), &mut nodes, &mut null(), count) {
         Err(error) if error.kind() == ErrorKind::Unsupported && error.code().is_none() => {
             sys::cuStreamGetCaptureInfo_v2(stream, &mut status, null_mut(), null_mut(), &mut nodes, count)?
         }

@@ -13,6 +13,13 @@ unsafe impl GraphEditor for Cuda {
         if add { reviewed::raw_add_edge(graph, from, to) } else { reviewed::raw_remove_edge(graph, from, to) }
     }
 
+    unsafe fn add_event(&self, graph: usize, after: &[usize], event: usize, is_record: bool) -> Result<usize> {
+        let add = if is_record { sys::cuGraphAddEventRecordNode } else { sys::cuGraphAddEventWaitNode };
+        let mut node = std::ptr::null_mut();
+        add(&mut node, graph as _, super::graph_driver::nodes(after), after.len(), event as _)?;
+        Ok(node as usize)
+    }
+
     unsafe fn node_destroy(&self, node: usize) -> Result<()> {
         sys::cuGraphDestroyNode(node as _)
     }

@@ -68,13 +68,13 @@ pub fn copy_region<Q: Queue>(queue: &Q, source: Region<'_>, destination: RegionM
     let sides = [source, destination.0];
     let (copy, uses) = plan_copy(queue.context(), source, destination)?;
     let peers = copy.is_some_and(|copy| copy.peers);
-    if Q::CAPTURES && peers {
+    if queue.captures() && peers {
         return Err(Error::new(ErrorKind::Unsupported, "a copy between two devices cannot be captured"));
     }
     let driver = queue.context().driver();
     // SAFETY: the copy reads the first region and writes the second, which the uses cover and which do not overlap.
     unsafe {
-        if Q::CAPTURES
+        if queue.captures()
             && strays(queue.context(), &uses)
             && let [Some(from), Some(to)] = sides.map(|side| side.keep())
         {
@@ -84,7 +84,7 @@ pub fn copy_region<Q: Queue>(queue: &Q, source: Region<'_>, destination: RegionM
                 move |driver: &dyn Driver, stream| issue_copy(driver, stream, [from.region(), to.region()], false);
             return queue.enqueue_apart(uses, stand_in, work);
         }
-        queue.enqueue(uses, |stream| issue_copy(driver, stream, sides, peers))
+        queue.enqueue_as(crate::Work::Region, uses, |stream| issue_copy(driver, stream, sides, peers))
     }
 }
 

@@ -18,7 +18,7 @@ pub fn fill_region<Q: Queue>(queue: &Q, destination: RegionMut<'_>, value: &[u8]
     let uses = [hull.addressed(true)];
     // SAFETY: the fill touches only the region, which is borrowed mutably and which the use covers. So does its stand-in.
     unsafe {
-        if Q::CAPTURES
+        if queue.captures()
             && strays(queue.context(), &uses)
             && let Some(kept) = region.keep()
         {
@@ -26,7 +26,7 @@ pub fn fill_region<Q: Queue>(queue: &Q, destination: RegionMut<'_>, value: &[u8]
             let work = move |driver: &dyn Driver, stream| spread(driver, stream, kept.region(), kept.whole(), &value);
             return queue.enqueue_apart(uses, stand_in, work);
         }
-        queue.enqueue(uses, |stream| spread(driver, stream, region, whole, value))
+        queue.enqueue_as(crate::Work::Region, uses, |stream| spread(driver, stream, region, whole, value))
     }
 }
 

@@ -19,6 +19,9 @@ impl Stream {
     pub fn copy_region(&self, source: Region<'_>, destination: RegionMut<'_>) -> Result<()> {
         let (from, to) = (source, destination.0);
         check_fit(&from, &to)?;
+        if let Memory::Slice(_) = to.memory {
+            crate::process::refuse_recording("a copy into a slice, as by `Stream::download_region`,")?;
+        }
         match (from.memory, to.memory) {
             (Memory::Slice(a), Memory::Slice(b)) => {
                 // SAFETY: both are borrowed and of one size, and the second mutably.

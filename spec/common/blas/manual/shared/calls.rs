@@ -26,6 +26,10 @@ pub(crate) trait Calls: Sync {
     fn create(&self) -> Result<(usize, Destructor)>;
     /// Refuses a device on which a product of matrices would end the process. The library is loaded.
     fn check_products(&self, device: &Device) -> Result<()>;
+    /// The size of the workspace that a handle should have, or 0 if this release takes none.
+    fn workspace_bytes(&self) -> usize;
+    /// Gives a handle a stream, and the address and the size of its workspace.
+    unsafe fn bind(&self, handle: usize, stream: usize, workspace: [usize; 2]) -> Result<()>;
     /// Prepares a new handle, and gives it its stream.
     unsafe fn start(&self, handle: usize, stream: usize) -> Result<()>;
     unsafe fn queue(&self, handle: usize, precision: Precision, call: Call) -> Result<()>;

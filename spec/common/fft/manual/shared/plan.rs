@@ -57,11 +57,13 @@ impl Plan {
         let mut handles = Vec::new();
         for count in [step, batch % step].into_iter().filter(|count| *count > 0) {
             let mut shape = Vec::from_iter(shape.iter().map(|size| *size as i64));
-            let (raw, destroy) = create(stream.device(), || calls.create(&mut shape, transform, count))?;
-            // SAFETY: the plan is new, and was made on the stream's device.
-            let handle = unsafe { Attached::new(calls, stream, raw, destroy) };
-            // SAFETY: it touches no buffer, and the handle keeps the stream.
-            unsafe { handle.enqueue(&[], |calls, raw, stream| calls.set_stream(raw, stream))? };
+            let made = create(stream.device(), || calls.create(&mut shape, transform, count))?;
+            // SAFETY: the plan is new, and was made on the stream's device. The core keeps the streams that it sets.
+            let mut handle = unsafe {
+                Attached::new(calls, stream, made, Ok(|calls, raw, stream, _| calls.set_stream(raw, stream)))
+            };
+            // SAFETY: it does nothing beside setting the stream.
+            unsafe { handle.start(0, |_, _, _| Ok(()))? };
             handles.push(handle);
         }
         Ok(Self { handles, batch, step, transform, lens })
@@ -92,6 +94,15 @@ impl Plan {
             unsafe { handle.enqueue(operands, |calls, raw, _| calls.run(raw, self.transform, ends, direction))? };
         }
         Ok(())
+    }
+
+    /// The library's plan, unless the batch was too large for one.
+    #[track_caller]
+    pub(crate) fn whole(&self) -> Result<&Attached<dyn Calls>> {
+        if self.step < self.batch {
+            return Err(Error::new(ErrorKind::Unsupported, "this batch runs in parts, so no one raw plan covers it"));
+        }
+        Ok(&self.handles[0])
     }
 
     #[track_caller]

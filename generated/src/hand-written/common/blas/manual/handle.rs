@@ -1,6 +1,6 @@
 //! The handle, and the routines.
 
-use gpubind_support::attached::{Attached, Operand, Precision, Scratch, create, library_for, one, require};
+use gpubind_support::attached::{Attached, Bind, Operand, Precision, Scratch, create, library_for, one, require};
 use gpubind_support::{AsView, AsViewMut, Handle, Result, ViewMut};
 
 use super::MEMBERS;
@@ -31,11 +31,15 @@ impl Blas {
     #[track_caller]
     pub fn new(stream: &Stream) -> Result<Self> {
         let (calls, _current) = library_for(MEMBERS, stream.0.device())?;
-        let (raw, destroy) = create(stream.0.device(), || calls.create())?;
+        let (made, workspace) = (create(stream.0.device(), || calls.create())?, calls.workspace_bytes());
+        // SAFETY: the core gives a live handle, and keeps the stream and the workspace.
+        let bind: Bind<dyn Calls> = |calls, raw, stream, workspace| unsafe { calls.bind(raw, stream, workspace) };
+        // Such a library frees its own workspace when it needs a larger one, though a graph still uses it.
+        let bind = if workspace > 0 { Ok(bind) } else { Err("a call of a BLAS release that takes no workspace") };
         // SAFETY: the handle is new, and was made on the stream's device.
-        let handle = unsafe { Attached::new(calls, &stream.0, raw, destroy) };
+        let mut handle = unsafe { Attached::new(calls, &stream.0, made, bind) };
         // SAFETY: it touches no buffer, and the handle keeps the stream.
-        unsafe { handle.enqueue(&[], |calls, raw, stream| calls.start(raw, stream))? };
+        unsafe { handle.start(workspace, |calls, raw, stream| calls.start(raw, stream))? };
         Ok(Self { handle, scratch: Scratch::new(&stream.0)?, products: calls.check_products(stream.0.device()) })
     }
 
@@ -186,6 +190,22 @@ impl Blas {
         let call = |product, first| Call::Mixed { alpha, product, beta: if first { beta } else { 1.0 }, input, output };
         // SAFETY: all three lie in their memory, and the call names their types.
         unsafe { self.multiply::<f32>(sides, alpha == 0.0, call) }
+    }
+
+    /// Lets `work` call the library with the raw handle and the raw stream, as addresses. It is ordered and recorded as by
+    /// `Stream::enqueue_raw`. It may change the pointer mode, and must set that first.
+    ///
+    /// # Safety
+    ///
+    /// As for that. `work` must leave the handle's other settings as they were, and must not keep it.
+    #[track_caller]
+    pub unsafe fn enqueue_raw<R>(
+        &self,
+        uses: impl gpubind_support::KernelArgs,
+        work: impl FnOnce(usize, usize) -> R,
+    ) -> Result<R> {
+        // SAFETY: the caller owes the same.
+        unsafe { self.handle.enqueue_raw(uses, work) }
     }
 
     /// Waits for its work and ends it, and reports the error that dropping it would ignore.
