@@ -150,7 +150,8 @@ impl Stream {
             let memory = recorder.temporary(bytes, Some(copy.clone()))?;
             // SAFETY: both are ours alone and of the data's size, and the buffer gets out only if the copy is recorded.
             return unsafe {
-                self.write_all(Some(&copy), memory.span(0, bytes)).map(|()| Buffer::new(memory, data.len()))
+                super::queue::copy(self, copy.span(0, bytes), memory.span(0, bytes))
+                    .map(|()| Buffer::new(memory, data.len()))
             };
         }
         // SAFETY: the buffer gets out only if the whole copy is queued, and every later use waits for that.
@@ -172,7 +173,7 @@ impl Stream {
         self.check_staged(to)?;
         if self.captures() && !data.is_empty() {
             // SAFETY: the copy is as long as `to`, which the caller borrowed mutably.
-            return unsafe { self.write_all(Some(&self.lasting_copy(data)?), to) };
+            return unsafe { super::queue::copy(self, self.lasting_copy(data)?.span(0, to.bytes), to) };
         }
         let (mut staging, plan) = (self.0.staging.shelf.take(), Plan::chunked(data.len()));
         let (blocks, plan) = match data.len() <= self.context().info().inline_upload_bytes && to.is_on_device() {
