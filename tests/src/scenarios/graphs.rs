@@ -200,6 +200,8 @@ fn a_graph_keeps_the_buffers_that_it_copies(rig: &Rig) -> Outcome {
     let (source, mut result) = (rig.stream.upload(&[7u32; LEN])?, rig.stream.zeros::<u32>(LEN)?);
     let exec = rig.device.capture(|capture| capture.copy(&source, &mut result))?.instantiate()?;
     drop(source);
+    // Left to the background thread, the release would come too late to show a fault.
+    rig.device.trim_cache()?;
     let _in_its_place = rig.stream.upload(&[99u32; LEN])?;
     rig.stream.replay(&exec)?;
     assert_eq!(rig.stream.download(&result)?, [7; LEN]);

@@ -62,12 +62,20 @@ fn a_write_waits_for_the_reads_on_all_other_streams(rig: &Rig) -> Outcome {
 
 fn a_free_waits_for_the_uses_on_all_streams(rig: &Rig) -> Outcome {
     gpubind::Tunable::BlockCacheBytes.set(0);
-    let (mut copy, source) = (rig.other.zeros::<u32>(LEN)?, rig.stream.upload(&[4u32; LEN])?);
-    rig.delay(&rig.other)?;
-    rig.other.copy(&source, &mut copy)?;
-    drop(source);
-    let _in_its_place = rig.stream.upload(&[5u32; LEN])?;
-    assert_eq!(rig.other.download(&copy)?, [4; LEN]);
+    // A drop's free comes late, and may find the work done. That of a `close` comes at once.
+    for closes in [true, false] {
+        let (mut copy, source) = (rig.other.zeros::<u32>(LEN)?, rig.stream.upload(&[4u32; LEN])?);
+        rig.delay(&rig.other)?;
+        rig.other.copy(&source, &mut copy)?;
+        if closes {
+            source.close()?
+        } else {
+            drop(source)
+        }
+        rig.device.trim_cache()?;
+        let _in_its_place = rig.stream.upload(&[5u32; LEN])?;
+        assert_eq!(rig.other.download(&copy)?, [4; LEN]);
+    }
     Ok(())
 }
 

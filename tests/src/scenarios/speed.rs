@@ -78,6 +78,8 @@ fn a_module_waits_for_its_latest_launch_on_each_stream(rig: &Rig) -> Outcome {
         add_one(&increment, stream, data)?;
     }
     drop(increment);
+    // Left to the background thread, the release would come too late to show a fault.
+    rig.device.trim_cache()?;
     assert_eq!([rig.stream.download(&data[0])?, rig.other.download(&data[1])?], [[2; LEN]; 2]);
     Ok(())
 }
