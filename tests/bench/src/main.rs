@@ -2,6 +2,7 @@
 
 mod calls;
 mod copies;
+mod decode;
 mod empty;
 mod gpu;
 mod growth;
@@ -20,7 +21,7 @@ use gpu::Gpu;
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 const USAGE: &str =
-    "usage: gpubind-bench (gpu | growth [PART] | sweep FILE.svg | tune | traces [--seeds N,N...] | empty)";
+    "usage: gpubind-bench (gpu | decode | growth [PART] | sweep FILE.svg | tune | traces [--seeds N,N...] | empty)";
 
 fn main() -> Outcome<ExitCode> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -35,6 +36,7 @@ fn main() -> Outcome<ExitCode> {
             streams::pipeline(&gpu)?;
             start::compare()?;
         }
+        ["decode"] => decode::compare()?,
         ["growth"] => growth::compare("")?,
         ["growth", part] => growth::compare(part)?,
         ["sweep", file] => std::fs::write(file, plot::svg(&copies::sweep(&Gpu::open()?)?))?,

@@ -1,4 +1,4 @@
-//! The CUDA driver as a C program has it: a call through a pointer, and a test of the status.
+//! The CUDA driver and cuBLAS as a C program has them: a call through a pointer, and a test of the status.
 
 use std::ffi::c_void;
 
@@ -8,17 +8,17 @@ use crate::Outcome;
 pub type Handle = usize;
 
 macro_rules! driver {
-    ($($name:ident = $symbol:ident($($parameter:ident: $type:ty),*);)*) => {
-        pub struct Raw {
+    ($table:ident of $module:ident: $($name:ident = $symbol:ident($($parameter:ident: $type:ty),*);)*) => {
+        pub struct $table {
             $($name: unsafe extern "C" fn($($type),*) -> i32,)*
         }
 
-        impl Raw {
+        impl $table {
             /// The library that gpubind has loaded.
             pub fn load() -> Outcome<Self> {
-                // SAFETY: it is loaded already and is never unloaded, and the signatures are those of `cuda.h`.
+                // SAFETY: it is loaded already and is never unloaded, and the signatures are those of its header.
                 unsafe {
-                    let library = libloading::Library::new(gpubind::cuda::library().path()?)?;
+                    let library = libloading::Library::new(gpubind::$module::library().path()?)?;
                     Ok(Self { $($name: *library.get(stringify!($symbol))?,)* })
                 }
             }
@@ -42,6 +42,7 @@ macro_rules! driver {
 }
 
 driver! {
+    Raw of cuda:
     alloc = cuMemAlloc_v2(address: &mut Handle, bytes: usize);
     alloc_pinned = cuMemHostAlloc(host: &mut Handle, bytes: usize, flags: u32);
     alloc_async = cuMemAllocAsync(address: &mut Handle, bytes: usize, stream: Handle);
@@ -61,6 +62,17 @@ driver! {
     end_capture = cuStreamEndCapture(stream: Handle, graph: &mut Handle);
     instantiate = cuGraphInstantiateWithFlags(exec: &mut Handle, graph: Handle, flags: u64);
     replay = cuGraphLaunch(exec: Handle, stream: Handle);
+}
+
+driver! {
+    RawBlas of cublas:
+    create = cublasCreate_v2(handle: &mut Handle);
+    set_stream = cublasSetStream_v2(handle: Handle, stream: Handle);
+    set_workspace = cublasSetWorkspace_v2(handle: Handle, workspace: Handle, bytes: usize);
+    gemv = cublasSgemv_v2(
+        handle: Handle, operation: i32, rows: i32, columns: i32, alpha: &f32, a: Handle, leading: i32, x: Handle,
+        x_stride: i32, beta: &f32, y: Handle, y_stride: i32
+    );
 }
 
 /// What a call makes. It lasts until the process ends.

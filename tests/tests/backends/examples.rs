@@ -116,7 +116,8 @@ pub fn every_kernel_compiles_for_each_device(machine: Machine) -> Outcome {
         assert_eq!(architectures.collect::<Outcome<Vec<_>>>()?, ["gfx90a:sramecc+:xnack-", "gfx1100"]);
     }
     let mut sources = BTreeSet::new();
-    for file in files()?.into_iter().chain([needs::repository().join("runtime/src/bin/gpubind-info/self_test.rs")]) {
+    let others = ["runtime/examples/decode/gpt/kernels.rs", "runtime/src/bin/gpubind-info/self_test.rs"];
+    for file in files()?.into_iter().chain(others.map(|file| needs::repository().join(file))) {
         let (text, mut kernels) = (fs::read_to_string(&file)?, Kernels::default());
         kernels.visit_file(&syn::parse_file(&text)?);
         let seen: usize = kernels.0.iter().map(|source| source.matches("__global__").count()).sum();

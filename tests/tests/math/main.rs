@@ -8,6 +8,9 @@ mod collectives;
 #[path = "../../../runtime/examples/conjugate_gradient.rs"]
 mod conjugate_gradient;
 mod fft;
+#[path = "../../../runtime/examples/decode/gpt/mod.rs"]
+#[expect(dead_code, reason = "only the check at a tiny size runs here")]
+mod gpt;
 mod peers;
 mod random;
 mod recorded;
@@ -29,8 +32,9 @@ use gpubind_tests::{large, tuning};
 
 /// Names the case that a child runs.
 const CASE: &str = "GPUBIND_MATH_CASE";
-/// The case that is the example.
-const EXAMPLE: &str = "the_example_solves_its_system";
+/// The cases that are examples.
+const SOLVER: &str = "the_example_solves_its_system";
+const DECODER: &str = "the_example_decodes_as_the_host_does";
 const RUNTIME: &str = "hip-7.1";
 /// The simulated libraries refuse an operand that spans more elements than this says.
 const SIMULATED_MOST: &str = "GPUBIND_SIM_MOST";
@@ -204,15 +208,18 @@ fn main() -> Outcome {
     if let Some((place, name)) = env::var(CASE).ok().as_deref().and_then(|case| case.split_once(' ')) {
         TimeLimit::until_exit()?;
         return match name {
-            EXAMPLE => Ok(conjugate_gradient::main()?),
+            SOLVER => Ok(conjugate_gradient::main()?),
+            DECODER => gpt::check::seeded(&Device::new(0)?.stream()?, gpt::model::Shape::TINY),
             peers::PEER => peers::peer(),
             _ => serve(name, place == "simulated"),
         };
     }
-    let mut trials = vec![trial(format!("gpu::blas::{EXAMPLE}"), || {
-        families()[0].need_gpu(EXAMPLE)?;
-        ask(Command::new(env::current_exe()?), "gpu", EXAMPLE)
-    })];
+    let mut trials = Vec::from([SOLVER, DECODER].map(|example| {
+        trial(format!("gpu::blas::{example}"), move || {
+            families()[0].need_gpu(example)?;
+            ask(Command::new(env::current_exe()?), "gpu", example)
+        })
+    }));
     for (index, family) in families().iter().enumerate() {
         for (place, &(name, _)) in family.cases.iter().flat_map(|case| [("simulated", case), ("gpu", case)]) {
             if name.starts_with(if place == "gpu" { "simulated" } else { "large" })
