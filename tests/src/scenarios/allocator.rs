@@ -34,6 +34,7 @@ scenarios! {
         an_allocation_gets_the_cached_memory_before_it_fails,
         a_graph_and_a_launch_get_the_cached_memory_before_they_fail,
         with_no_cache_each_buffer_is_an_allocation,
+        trimming_frees_all_that_a_failed_allocation_left,
         a_piece_that_another_device_is_using_is_not_reused,
         staging_is_bounded_for_the_process,
     ],
@@ -335,6 +336,21 @@ fn with_no_cache_each_buffer_is_an_allocation(rig: &Rig) -> Outcome {
     assert_eq!((sim.live().device_memory, sizes), (2, [1, 1000]));
     drop(buffers);
     assert!(becomes(|| sim.live().device_memory == 0 && held(rig) == 0));
+    Ok(())
+}
+
+/// Such as addresses that never got a page.
+fn trimming_frees_all_that_a_failed_allocation_left(rig: &Rig) -> Outcome {
+    with_cache();
+    let (sim, mut errors) = (rig.simulator()?, 0);
+    for call in ["hipMalloc", "cuMemAlloc", "cuMemAddressReserve", "cuMemCreate", "cuMemMap", "cuMemSetAccess"] {
+        sim.fail(1, Some(call), UNKNOWN);
+        errors += usize::from(rig.stream.zeros::<u32>(LEN).is_err());
+        rig.device.trim_cache()?;
+        assert_eq!(sim.live().device_memory, 0, "after {call} failed");
+    }
+    sim.fail(0, None, 0);
+    assert!(errors > 0);
     Ok(())
 }
 

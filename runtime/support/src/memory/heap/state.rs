@@ -253,6 +253,14 @@ impl State {
         if lane.checked_sub(STREAMS).is_some_and(is_active) { lane } else { IDLE + segment.class }
     }
 
+    /// The holes that are all of their segments, as a failure to map the first page leaves them.
+    #[inline]
+    pub(super) fn vacant(&self) -> Vec<u32> {
+        let mut holes = [self.list.members(HOLE), self.list.members(HOLE + 1)].concat();
+        holes.retain(|&hole| self.list[hole].bytes == self.segment_of(hole).bytes);
+        holes
+    }
+
     /// Takes what can go back to the driver, of the run that starts at `first`: whole pages, or a whole plain segment.
     pub(super) fn take_spare(&mut self, first: u32, page: usize, most: usize) -> Option<u32> {
         let segment = self.segment_of(first);

@@ -40,7 +40,12 @@ impl Heap<'_> {
                 }
                 spare
             };
-            let permit = if spare.is_empty() { None } else { Permit::new(context, !paged) };
+            let vacant = if paged { self.state.lock().vacant() } else { Vec::new() };
+            let permit = if spare.is_empty() && vacant.is_empty() { None } else { Permit::new(context, !paged) };
+            for hole in vacant.into_iter().filter(|_| permit.is_some()) {
+                // SAFETY: it is all of its segment, the device is current, and the list of peers is locked.
+                outcome = outcome.and(unsafe { self.unreserve(hole) });
+            }
             for index in spare {
                 if permit.is_some() {
                     // SAFETY: the piece is spare, and the device current.
@@ -75,13 +80,25 @@ impl Heap<'_> {
         let mut state = self.state.lock();
         let hole = state.list.put(index, HOLE + segment.class, 0);
         if state.list[hole].bytes == segment.bytes {
-            state.list.take(hole);
-            state.remove(hole);
             drop(state);
-            // SAFETY: nothing is mapped there.
-            unsafe { pager.unreserve(segment.start, segment.bytes)? };
+            // SAFETY: it is all of its segment, and the caller owes the rest.
+            unsafe { self.unreserve(hole)? };
         }
         Ok(piece.bytes)
+    }
+
+    /// # Safety
+    ///
+    /// The hole is all of its segment, its device is current, and the list of peers is locked.
+    #[inline]
+    unsafe fn unreserve(self, hole: u32) -> Result<()> {
+        let mut state = self.state.lock();
+        let segment = state.segment_of(hole);
+        state.list.take(hole);
+        state.remove(hole);
+        drop(state);
+        // SAFETY: nothing is mapped there.
+        self.driver.pager().map_or(Ok(()), |pager| unsafe { pager.unreserve(segment.start, segment.bytes) })
     }
 
     /// # Safety
