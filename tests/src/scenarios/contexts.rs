@@ -101,6 +101,8 @@ fn the_stack_of_contexts_is_as_foreign_code_left_it(rig: &Rig) -> Outcome {
 }
 
 fn the_primary_context_is_shared_both_ways(rig: &Rig) -> Outcome {
+    // Pages belong to no context, but an allocation of its own does.
+    gpubind::Tunable::BlockCacheBytes.set(0);
     let (device, data) = (cuda::Device::new(0)?, rig.stream.zeros::<u32>(LEN)?);
     let (mut primary, mut current, mut owner) = (null_mut(), null_mut(), null_mut::<cuda::sys::CUctx_st>());
     let (address, attribute) = (data.device_ptr(), cuda::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT);

@@ -41,7 +41,8 @@ fn no_memory_is_dropped_with_a_wait(rig: &Rig) -> Outcome {
     rig.stream.copy(&pinned, &mut own)?;
     rig.stream.copy(&own, &mut result)?;
     rig.stream.fill(&mut managed, 1)?;
-    rig.stream.fill(&mut registered, 1)?;
+    // HIP 6 fills registered memory on the host, once the stream has got that far.
+    rig.stream.copy(&own, &mut registered)?;
     drop((own, pinned, managed, registered));
     gate.open();
     assert_eq!(rig.other.download(&result)?, ramp(LEN));

@@ -177,8 +177,8 @@ fn an_event_spans_all_streams_of_a_device(rig: &Rig) -> Outcome {
     let device = cuda::Device::new(0)?;
     let event = device.event()?;
     check_wait(rig, &rig.other, || device.record(&event).and_then(|()| device.wait(&event)))?;
-    device.capture(|_| {
-        refused(device.record(&event), InvalidState, &["capture"]);
+    rig.stream.capture_calls(|| {
+        refused(device.record(&event), Unsupported, &["capture"]);
         Ok(())
     })?;
     Ok(())

@@ -139,7 +139,12 @@ fn a_wait_ends_at_the_timeout(rig: &Rig) -> Outcome {
     let (_peer, first) = Peer::join(rig, true)?;
     let data = receive(rig, &first)?;
     first.check()?;
+    let event = rig.stream.device().event()?;
+    rig.stream.record(&event)?;
     first.set_timeout(Duration::from_millis(50))?;
+    refused(gpubind_tests::scenarios::waits::block_on(&rig.stream), InvalidState, &["50ms"]);
+    refused(event.synchronize(), InvalidState, &["50ms"]);
+    refused(rig.stream.device().synchronize(), InvalidState, &["50ms"]);
     check_loss(rig, data, "50ms")?;
     refused(first.check(), InvalidState, &["50ms"]);
     Ok(())

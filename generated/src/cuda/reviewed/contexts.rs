@@ -81,7 +81,7 @@ impl Device {
 
     /// Points `event`, which must be this device's, at the end of the work that all its streams have queued so far.
     ///
-    /// While a capture is open the error is `InvalidState`.
+    /// A capture may refuse it.
     ///
     /// Calls `cuCtxRecordEvent`, on 12.9 to 13.5.
     #[doc(alias("cuCtxRecordEvent"))]
@@ -105,7 +105,7 @@ impl Device {
         convert::here(result)
     }
 
-    /// Makes the later work of all its streams wait for `event`. While a capture is open the error is `InvalidState`.
+    /// Makes the later work of all its streams wait for `event`. A capture may refuse it.
     ///
     /// Calls `cuCtxWaitEvent`, on 12.9 to 13.5.
     #[doc(alias("cuCtxWaitEvent"))]

@@ -21,7 +21,7 @@ impl Device {
 
     /// Changes a limit, for every user in this process. The driver may round the value, and may wait for the device.
     ///
-    /// Size the heap and the `printf` buffer before a kernel first uses them. Before CUDA 12.3 and HIP 6.2, the error is `InvalidState` during a capture.
+    /// Size the heap and the `printf` buffer before a kernel first uses them. A capture may refuse it.
     ///
     /// Calls `cuCtxSetLimit`, on 11.8 to 13.5.
     #[doc(alias("cuCtxSetLimit"))]
@@ -101,7 +101,7 @@ impl Device {
         Ok(())
     }
 
-    /// Makes all persisting lines of the L2 cache ordinary ones. While a capture is open the error is `InvalidState`.
+    /// Makes all persisting lines of the L2 cache ordinary ones. A capture may refuse it.
     ///
     /// Calls `cuCtxResetPersistingL2Cache`, on 11.8 to 13.5.
     #[doc(alias("cuCtxResetPersistingL2Cache"))]

@@ -27,7 +27,7 @@ impl Device {
 
     /// Changes a limit, for every user in this process. The driver may round the value, and may wait for the device.
     ///
-    /// Size the heap and the `printf` buffer before a kernel first uses them. Before CUDA 12.3 and HIP 6.2, the error is `InvalidState` during a capture.
+    /// Size the heap and the `printf` buffer before a kernel first uses them. A capture may refuse it.
     ///
     /// With `cuda`:
     /// Calls `cuCtxSetLimit`, on 11.8 to 13.5.

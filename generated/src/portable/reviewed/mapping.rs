@@ -23,7 +23,7 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// `InvalidState` if a graph or a texture holds the buffer, or a capture is open. Nothing has changed then.
+    /// `InvalidState` if a graph or a texture holds the buffer, or an old driver's capture is open. Nothing has changed then.
     ///
     /// With `cuda`:
     /// Calls `cuMemUnmap`, on 11.8 to 13.5.

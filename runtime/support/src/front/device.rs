@@ -77,10 +77,11 @@ impl Device {
     #[inline]
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        order::synchronize(self)
+        order::synchronize(self)?;
+        crate::stream::check_device_losses(self)
     }
 
-    /// Makes it current and calls `work`, which would break an open capture, and so is refused during one.
+    /// Makes it current and calls `work`, which would break an open capture, and so is kept apart from those.
     ///
     /// It is a hook for calls that use no memory, and whose handles need only outlast the call.
     ///
@@ -94,6 +95,7 @@ impl Device {
         work: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
         let _current = self.enter()?;
+        crate::process::refuse_recording("a call on a whole device or context")?;
         let captures = Captures::freeze();
         if captures.any_open() {
             return Err(Error::new(ErrorKind::InvalidState, "this call would break a capture that is open"));

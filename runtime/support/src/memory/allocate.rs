@@ -163,7 +163,7 @@ impl<T: Pod> RegisteredBuffer<T> {
     ///
     /// # Errors
     ///
-    /// The buffer comes back if the wait fails, if a graph still holds it, or if a capture is open.
+    /// The buffer comes back if the wait fails, if a graph still holds it, or if an old driver's capture is open.
     #[track_caller]
     pub fn into_vec(mut self) -> Result<Vec<T>, Refused<Self>> {
         match self.allocation.resource.reclaim() {

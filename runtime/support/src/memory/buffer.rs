@@ -90,7 +90,7 @@ impl<T: Pod, K> Buffer<T, K> {
 
     /// Waits for its work, frees what no other buffer shares, and reports what a drop cannot. After an error it is leaked.
     ///
-    /// If a graph holds the memory, or a capture is open, it is freed later and this succeeds.
+    /// If a graph holds the memory, or an old driver's capture is open, it is freed later and this succeeds.
     #[track_caller]
     pub fn close(self) -> Result<()> {
         self.allocation.resource.close()

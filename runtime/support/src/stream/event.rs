@@ -41,6 +41,7 @@ struct State {
     /// Whether it was recorded on a stream that may be waiting for a word of memory.
     held: AtomicBool,
     blocking: bool,
+    told: super::loss::Told,
 }
 
 resource_object!(Event);
@@ -315,10 +316,12 @@ impl Event {
         self.wait_for_outside_records()?;
         let _current = self.context().enter()?;
         if self.context().has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
-            return self.local().poll();
+            self.local().poll()?;
+        } else {
+            // SAFETY: the event is held.
+            unsafe { self.context().driver().event_synchronize(self.local().raw())? };
         }
-        // SAFETY: the event is held.
-        unsafe { self.context().driver().event_synchronize(self.local().raw()) }
+        self.state.told.check(super::loss::place(self.context()))
     }
 
     /// Waits outside the driver, so that other threads can use the event meanwhile. Its device is current.
@@ -363,7 +366,7 @@ impl Event {
             Err(error) => return Completion::failed(error),
         };
         match stream.wait(self) {
-            Ok(()) => Completion::after(&stream, stream.clone()),
+            Ok(()) => Completion::after(&stream, self.state.told.clone(), stream.clone()),
             Err(error) => Completion::failed(error),
         }
     }

@@ -27,19 +27,20 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn completion(&self) -> Completion {
-        Completion::after(self, ())
+        Completion::after(self, self.0.told.clone(), ())
     }
 }
 
 impl Completion {
     /// A future for all that is queued on `stream`. `kept` is dropped just before it is ready.
     #[track_caller]
-    pub(crate) fn after(stream: &Stream, kept: impl Send + 'static) -> Self {
+    pub(super) fn after(stream: &Stream, told: super::loss::Told, kept: impl Send + 'static) -> Self {
         let state = Arc::<Mutex<State>>::default();
-        let shared = Arc::clone(&state);
+        let (shared, place) = (Arc::clone(&state), super::loss::place(crate::Object::context(stream)));
         // A waker may run the task on the spot, and the driver's thread must not call the driver.
-        let notify = move |outcome| {
+        let notify = move |outcome: Result<()>| {
             WAKER.run(move || {
+                let outcome = outcome.and_then(|()| told.check(place));
                 drop(kept);
                 resolve(&shared, outcome);
             });

@@ -7,26 +7,66 @@ use super::Stream;
 use crate::process::lock;
 use crate::{Context, Error, Object, Result};
 
-/// Each loss so far, with the backend and the number of its device.
-static LOSSES: Mutex<Vec<((&str, i32), Error)>> = Mutex::new(Vec::new());
+static LOSSES: Mutex<Vec<Loss>> = Mutex::new(Vec::new());
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 
-/// How many losses a stream has told of, or is too young for.
+struct Loss {
+    /// The backend and the number of its device.
+    place: (&'static str, i32),
+    error: Error,
+    /// Whether a wait for the whole device has told of it.
+    is_told: bool,
+}
+
+/// How many losses a stream or an event has told of, or is too young for.
 pub(super) struct Told(AtomicUsize);
 
-impl Told {
+impl Default for Told {
     #[inline]
-    pub(super) fn new() -> Self {
+    fn default() -> Self {
         Self(AtomicUsize::new(COUNT.load(Ordering::Acquire)))
     }
 }
 
-/// Makes the next wait or download on each of a device's streams fail, since any may depend on the lost work.
+impl Clone for Told {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(AtomicUsize::new(self.0.load(Ordering::Relaxed)))
+    }
+}
+
+impl Told {
+    /// Follows a wait that succeeded.
+    #[inline]
+    #[track_caller]
+    pub(super) fn check(&self, here: (&str, i32)) -> Result<()> {
+        let count = COUNT.load(Ordering::Acquire);
+        if count == self.0.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let first = self.0.fetch_max(count, Ordering::Relaxed).min(count);
+        let loss = lock(&LOSSES)[first..count].iter().find(|loss| loss.place == here).map(|loss| loss.error.clone());
+        crate::base::here(loss.map_or(Ok(()), Err))
+    }
+}
+
+/// Makes the next wait or download on a device, and on each of its streams and events, fail. Any may depend on the lost work.
 #[inline]
 pub(crate) fn report_loss(context: &Context, error: Error) {
     let mut losses = lock(&LOSSES);
-    losses.push((place(context), error));
+    losses.push(Loss { place: place(context), error, is_told: false });
     COUNT.store(losses.len(), Ordering::Release);
+}
+
+/// Follows a wait for a whole device that succeeded.
+#[inline]
+#[track_caller]
+pub(crate) fn check_device_losses(context: &Context) -> Result<()> {
+    let mut outcome = Ok(());
+    for loss in lock(&LOSSES).iter_mut().filter(|loss| loss.place == place(context) && !loss.is_told) {
+        (outcome, loss.is_told) = (outcome.and(Err(loss.error.clone())), true);
+    }
+    crate::base::here(outcome)
 }
 
 impl Stream {
@@ -34,17 +74,11 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub(crate) fn check_losses(&self) -> Result<()> {
-        let (count, told) = (COUNT.load(Ordering::Acquire), &self.0.told.0);
-        if count == told.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        let (first, here) = (told.fetch_max(count, Ordering::Relaxed).min(count), place(self.context()));
-        let loss = lock(&LOSSES)[first..count].iter().find(|(place, _)| *place == here).map(|(_, error)| error.clone());
-        crate::base::here(loss.map_or(Ok(()), Err))
+        self.0.told.check(place(self.context()))
     }
 }
 
 #[inline]
-fn place(context: &Context) -> (&'static str, i32) {
+pub(super) fn place(context: &Context) -> (&'static str, i32) {
     (context.driver().name(), context.info().id)
 }

@@ -27,7 +27,7 @@ use bytemuck::Pod;
 pub use callback::run_callback;
 pub use event::Event;
 pub use future::Completion;
-pub(crate) use loss::report_loss;
+pub(crate) use loss::{check_device_losses, report_loss};
 pub use pool::{MemoryPool, PoolOrigin};
 pub use queue::Queue;
 pub(crate) use queue::strays;
@@ -84,7 +84,7 @@ impl Stream {
         let release = owned.then_some(<dyn Driver>::stream_destroy as Destructor);
         // SAFETY: the caller vouches for the stream, and the timeline lets go of a borrowed one when this closes.
         let timeline = Timeline::new(unsafe { Resource::prompt(context, raw, release, kept) });
-        Self(Arc::new(Closing::new(State { raw, owned, staging: Arc::default(), timeline, told: loss::Told::new() })))
+        Self(Arc::new(Closing::new(State { raw, owned, staging: Arc::default(), timeline, told: Default::default() })))
     }
 
     /// Queues the migration of managed memory to this stream's device, or to the host.

@@ -88,8 +88,7 @@ impl Multiprocessors {
 impl Device {
     /// Creates a green context of `parts`, which come from one split of this device's multiprocessors.
     ///
-    /// The driver keeps a small descriptor of them until the process ends. While a capture is open the error is
-    /// `InvalidState`.
+    /// The driver keeps a small descriptor of them until the process ends. A capture may refuse it.
     #[inline]
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {

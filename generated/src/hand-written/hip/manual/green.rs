@@ -159,7 +159,7 @@ impl GreenContext {
         Ok(self.1.units.clone())
     }
 
-    /// Records `event` behind the work of all its streams. While a capture is open the error is `InvalidState`.
+    /// Records `event` behind the work of all its streams. A capture may refuse it.
     #[inline]
     #[track_caller]
     pub fn record(&self, event: &Event) -> Result<()> {

@@ -143,7 +143,7 @@ impl Device {
 
     /// Creates a green context of `parts`, which come from one split of this device's multiprocessors.
     ///
-    /// On CUDA the error is `InvalidState` while a capture is open.
+    /// On CUDA a capture may refuse it.
     #[inline]
     #[track_caller]
     pub fn green_context(&self, parts: &[Multiprocessors]) -> Result<GreenContext> {
@@ -222,7 +222,7 @@ impl GreenContext {
         either!(Context, &self.0, |this| this.stream_with_priority(priority).map(Into::into))
     }
 
-    /// Records `event` behind the work of all its streams. While a capture is open the error is `InvalidState`.
+    /// Records `event` behind the work of all its streams. A capture may refuse it.
     #[inline]
     #[track_caller]
     pub fn record(&self, event: &Event) -> Result<()> {
