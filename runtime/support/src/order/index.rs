@@ -67,6 +67,11 @@ impl Index {
         self.root = self.with(self.root, new);
     }
 
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.root == NONE
+    }
+
     /// Takes out one such access, if there is one.
     #[inline]
     pub(crate) fn remove(&mut self, group: usize, access: Access, owner: usize) {

@@ -28,7 +28,7 @@ pub use release::RangeDestructor;
 pub(crate) use release::{Recycler, Remains};
 pub use resource::Resource;
 pub(crate) use resource::{ARENA, EXPORTED, SYNCS, UNBORN, WeakResource};
-pub(crate) use spin::SpinLock;
+pub(crate) use spin::{SpinGuard, SpinLock};
 pub(crate) use timeline::Timeline;
 pub(crate) use timelines::{Permit, is_calm, synchronize};
 pub(crate) use tracker::{Access, Progress, Tracker};

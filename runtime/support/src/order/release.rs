@@ -105,7 +105,7 @@ impl Close for State {
         if let Some(Release::Recycled(recycler, key)) = self.release
             && (recycler.take)(self.remains(key))
         {
-            return super::resource::keep_spare(std::mem::replace(self.tracker.get_mut(), Tracker::new()));
+            return super::resource::keep_spare(self.tracker.into_inner());
         }
         if self.release.is_none() && size_of_val(&*self.kept) == 0 {
             return;

@@ -125,15 +125,12 @@ impl Resource {
         inherited: Option<(&Arc<Timeline>, u64, usize)>,
         kept: impl Any + Send + Sync,
     ) -> Self {
-        let mut state = State::new(context, raw, Some(Release::Recycled(recycler, key)), Box::new(kept));
-        let tracker = state.tracker.get_mut();
-        if let Ok(Some(spare)) = SPARE_TRACKERS.try_with(|spare| spare.borrow_mut().pop()) {
-            *tracker = spare;
-        }
+        let spare = SPARE_TRACKERS.try_with(|spare| spare.borrow_mut().pop());
+        let mut tracker = spare.ok().flatten().unwrap_or_else(Tracker::new);
         if let Some((timeline, number, end)) = inherited {
             tracker.begin(Access { start: 0, end, write: true }, timeline, number);
         }
-        Self::of(state)
+        Self::of(State::with(context, raw, Some(Release::Recycled(recycler, key)), Box::new(kept), tracker))
     }
 
     /// Keeps a device open until the work that `tracker` knows has ended.
@@ -365,7 +362,18 @@ impl Resource {
 impl State {
     #[inline]
     fn new(context: &Context, raw: usize, release: Option<Release>, kept: Box<dyn Any + Send + Sync>) -> Self {
-        let ((serial, flags), tracker) = (Default::default(), SpinLock::new(Tracker::new()));
+        Self::with(context, raw, release, kept, Tracker::new())
+    }
+
+    #[inline]
+    fn with(
+        context: &Context,
+        raw: usize,
+        release: Option<Release>,
+        kept: Box<dyn Any + Send + Sync>,
+        tracker: Tracker<Timeline>,
+    ) -> Self {
+        let ((serial, flags), tracker) = (Default::default(), SpinLock::new(tracker));
         Self { raw, serial, release, blocks: true, flags, host_bytes: 0, tracker, kept, context: context.clone() }
     }
 

@@ -37,6 +37,11 @@ impl<T> SpinLock<T> {
         unsafe { self.guard() }
     }
 
+    #[inline]
+    pub(super) fn into_inner(self) -> T {
+        self.value.into_inner()
+    }
+
     /// Takes it if it is free.
     #[inline]
     pub(super) fn acquire(&self) -> bool {

@@ -393,7 +393,7 @@ impl<Q: Progress> Tracker<Q> {
     #[inline]
     pub(super) fn clear(&mut self) {
         self.entries.clear();
-        if self.is_guarded(Access::whole(true)) {
+        if !self.guards.is_empty() {
             self.guards = Index::new();
         }
         (self.older, self.eager_uses, self.usual) = (None, 0, NOTHING_USUAL);

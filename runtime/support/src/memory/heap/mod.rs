@@ -17,10 +17,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use free_list::UNIT;
 pub(crate) use grow::{grant, staged_bytes};
 pub(crate) use room::{is_crowded, keep_headroom, trim, with_room, with_room_for};
-use state::{HOLE, IDLE, SMALL, State, lane_of};
+use state::{HOLE, IDLE, Locked, SMALL, lane_of};
 
 use crate::context::Slot;
-use crate::order::{Progress, Recycler, Remains, SpinLock, Timeline};
+use crate::order::{Progress, Recycler, Remains, Timeline};
 use crate::{Context, Driver, PinnedFlags, RawDevice, Resource, Result, Tunable};
 
 /// How much device memory the ordinary buffers of a device have, in bytes.
@@ -82,7 +82,7 @@ impl Source {
 }
 
 struct Heaps {
-    states: [SpinLock<State>; Source::COUNT],
+    states: [Locked; Source::COUNT],
     /// The size of a page, if device memory is paged.
     page: OnceLock<Option<usize>>,
     /// The other devices that may use the pages. Only who holds this maps or unmaps any.
@@ -99,7 +99,7 @@ impl Slot for Heaps {
 
     #[inline]
     fn new() -> Self {
-        let states = std::array::from_fn(|_| SpinLock::new(State::default()));
+        let states = std::array::from_fn(|_| Locked::new());
         Self { states, page: OnceLock::new(), paging: Mutex::default(), floor: AtomicUsize::new(usize::MAX) }
     }
 
@@ -130,7 +130,7 @@ impl Heaps {
 #[derive(Clone, Copy)]
 pub(crate) struct Heap<'a> {
     all: &'a Heaps,
-    state: &'a SpinLock<State>,
+    state: &'a Locked,
     source: Source,
     driver: &'static dyn Driver,
 }
@@ -204,7 +204,10 @@ impl<'a> Heap<'a> {
         if self.is_single(bytes) {
             return None;
         }
-        let (mut state, class) = (self.state.lock(), usize::from(bytes > SMALL));
+        let (mut state, class) = (self.state.lock_parked(), usize::from(bytes > SMALL));
+        if let Some(cut) = state.take_parked(bytes, stream) {
+            return Some(cut);
+        }
         stream.inspect(|stream| state.visit(stream));
         let lane = lane_of(stream, class);
         let first = state
@@ -280,6 +283,13 @@ fn give_back(remains: Remains<'_>) -> bool {
     let segment = state.segment_of(index);
     if remains.is_exported || segment.is_single {
         return false;
+    }
+    if let (Some((timeline, number)), 0, false) = (busy, segment.class, is_shared || is_foreign)
+        && state.held <= heap.source.limit()
+    {
+        state.seat(timeline);
+        state.parked = Some((index, lane_of(Some(timeline), 0), number));
+        return true;
     }
     let home = state.end_life(index);
     match busy {

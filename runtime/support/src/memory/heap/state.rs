@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use super::MemoryStats;
 use super::free_list::{FreeList, TAKEN};
-use crate::order::{Progress, Timeline};
+use crate::order::{Progress, SpinGuard, SpinLock, Timeline};
 
 /// Requests up to this size have segments of their own, so that they do not break up large free pieces.
 pub(super) const SMALL: usize = 1 << 20;
@@ -54,8 +54,39 @@ pub(super) struct Segment {
 /// Unfinished work, by its stream and number. A timeline that is gone has been waited for.
 pub(super) type Work = (Weak<Timeline>, u64);
 
+/// A [`State`] with its lock.
+pub(super) struct Locked(SpinLock<State>);
+
+impl Locked {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self(SpinLock::new(State::default()))
+    }
+
+    #[inline]
+    pub(super) fn lock(&self) -> SpinGuard<'_, State> {
+        let mut state = self.0.lock();
+        state.unpark();
+        state
+    }
+
+    /// Leaves the parked piece where it is, for [`State::take_parked`].
+    #[inline]
+    pub(super) fn lock_parked(&self) -> SpinGuard<'_, State> {
+        self.0.lock()
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self) -> &mut State {
+        self.0.get_mut().unpark();
+        self.0.get_mut()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct State {
+    /// The small piece that was dropped last, with its stream's lane and work. It is freed only if the next request wants another.
+    pub(super) parked: Option<(u32, usize, u64)>,
     pub(super) list: FreeList,
     pub(super) segments: Vec<Segment>,
     unused_segments: Vec<usize>,
@@ -79,6 +110,29 @@ impl State {
     pub(super) fn stats(&self) -> MemoryStats {
         let (live, [peak_live, peak_held]) = (self.live, self.peaks);
         MemoryStats { live, cached: self.held - live, peak_live, peak_held }
+    }
+
+    #[inline]
+    fn unpark(&mut self) {
+        if let Some((index, lane, number)) = self.parked.take() {
+            self.end_life(index);
+            self.list.put(index, lane, number);
+        }
+    }
+
+    /// As [`cut`](Self::cut), if the parked piece is just what a stream asks for. Otherwise that is freed.
+    #[inline]
+    pub(super) fn take_parked(&mut self, bytes: usize, stream: Option<&Arc<Timeline>>) -> Option<(u32, usize, u64)> {
+        let (index, lane, number) = self.parked?;
+        let is_own =
+            |it: &&Arc<Timeline>| lane == lane_of(stream, 0) && self.owners[it.lane()].0.as_ptr() == Arc::as_ptr(it);
+        let Some(stream) = stream.filter(|it| self.list[index].bytes == bytes && is_own(it)) else {
+            self.unpark();
+            return None;
+        };
+        self.visit(stream);
+        (self.parked, self.list.at(index).number) = (None, lane as u64);
+        Some((index, self.list[index].start, number))
     }
 
     #[inline]
