@@ -27,6 +27,7 @@ scenarios! {
     ],
     Cuda + Hardware: [
         options_reach_the_drivers_compiler,
+        a_linker_may_end_on_another_thread,
         a_kernel_has_attributes_before_it_is_a_function,
         a_managed_variable_is_a_buffer,
         the_linker_joins_two_units_or_names_what_is_missing,
@@ -161,6 +162,15 @@ fn a_managed_variable_is_a_buffer(rig: &Rig) -> Outcome {
     unsafe { rig.stream.launch(&times, LaunchConfig::new(1, 1), ())? };
     assert_eq!(rig.other.download(&pair)?, [42, 7]);
     Ok(())
+}
+
+fn a_linker_may_end_on_another_thread(rig: &Rig) -> Outcome {
+    let mut linker = rig.device.linker()?;
+    // SAFETY: the driver parses text up to its NUL, and finds the fault.
+    refused(unsafe { linker.add_data(LinkerInput::Ptx, b".version 7.0\n.target sm_75\nnothing;") }, InvalidImage, &[]);
+    std::thread::spawn(|| linker.close()).join().map_err(|_| "it panicked")??;
+    // No cache has an answer to bad code, so the compiler runs on this thread again.
+    bad_code_gives_the_drivers_log(rig)
 }
 
 fn options_reach_the_drivers_compiler(rig: &Rig) -> Outcome {

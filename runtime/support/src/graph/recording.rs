@@ -217,7 +217,7 @@ impl Recorder for Recording {
             // No resource has an odd number.
             touches.push((function.running().resource.identity() + 1, Access::whole(true)));
         }
-        // Another process may rely on the order of all the work around what it sees.
+        // Work through another address, or in another process, may rely on the order of the stream.
         let is_barrier =
             matches!(kind, Work::Foreign | Work::Other(_)) || uses.iter().any(|it| it.resource.has_flag(EXPORTED));
         let call = self.tape.lock().calls.len();

@@ -61,6 +61,9 @@ impl ExternalMemory {
         }
         let backing = Backing { grants: Arc::default(), owner: Box::new(self.resource.clone()) };
         // SAFETY: the caller vouches for the memory.
-        unsafe { Buffer::obtain((self.context(), Kind::Granted), len, (<dyn Driver>::free, backing), map) }
+        let buffer =
+            unsafe { Buffer::obtain((self.context(), Kind::Granted), len, (<dyn Driver>::free, backing), map)? };
+        buffer.allocation.resource.set_flag(crate::order::EXPORTED, true);
+        Ok(buffer)
     }
 }

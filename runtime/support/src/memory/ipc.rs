@@ -177,6 +177,7 @@ impl IpcHandle {
             if !(start + offset).is_multiple_of(align_of::<T>()) {
                 return Err(invalid(format!("the buffer is not aligned for `{}`", std::any::type_name::<T>())));
             }
+            resource.set_flag(EXPORTED, true);
             Ok(Buffer::new(Allocation::at(resource, Kind::Granted, start + offset), len))
         }
     }

@@ -13,7 +13,7 @@ use super::{Access, Progress, Reach, Timeline, Use};
 use crate::process::{self, Captures, Closing, Patience};
 use crate::{Context, Destructor, Error, ErrorKind, Result};
 
-/// The flag of memory that another process may see.
+/// The flag of memory that another process may see, or that has another address.
 pub(crate) const EXPORTED: u8 = 1;
 /// The flag of memory whose blocking copies and fills were asked to wait for their end.
 pub(crate) const SYNCS: u8 = 2;

@@ -41,6 +41,7 @@ impl Stream {
         buffer.check(self.context())?;
         here(buffer.initialise(0, |tail| aside(|| self.fill(tail, 0))))?;
         buffer.push(memory, true)?;
+        buffer.view().span().allocation.resource.set_flag(crate::order::EXPORTED, true);
         buffer.initialise(usize::MAX, |_| Ok(()))
     }
 }

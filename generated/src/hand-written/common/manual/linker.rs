@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gpubind_support::{Image, Result, on_deep_stack};
+use gpubind_support::{self as support, Image, Result};
 
 use super::{Linker, LinkerInput};
 
@@ -18,7 +18,7 @@ impl Linker {
         let (image, name) = (Image::new(data)?, self.0.name_input());
         let size = image.size() + usize::from(kind == LinkerInput::Ptx);
         // SAFETY: the image has a NUL after its `size`, and the caller vouches for what it holds.
-        on_deep_stack(|| unsafe { self.add_image(kind, image.address(), size, &name) })
+        support::Linker::apart(|| unsafe { self.add_image(kind, image.address(), size, &name) })
             .map_err(|error| self.0.log().explain(error))
     }
 
@@ -37,7 +37,8 @@ impl Linker {
     #[inline]
     #[track_caller]
     pub fn link(mut self) -> Result<Vec<u8>> {
-        let (address, size) = on_deep_stack(|| self.complete()).map_err(|error| self.0.log().explain(error))?;
+        let (address, size) =
+            support::Linker::apart(|| self.complete()).map_err(|error| self.0.log().explain(error))?;
         if address == 0 {
             return Ok(Vec::new());
         }

@@ -72,15 +72,17 @@ impl Device {
     #[inline]
     #[track_caller]
     pub fn linker_with(&self, options: &JitOptions) -> Result<Linker> {
-        let _current = self.0.enter()?;
-        let (mut jit, mut state) = (Jit::new(options), null_mut());
-        let (count, keys, values) = jit.arguments();
-        // SAFETY: the arrays have `count` entries, and the new linker keeps them and the log.
-        unsafe {
-            sys::cuLinkCreate_v2(count, keys, values, &mut state)?;
-            let destroy: support::Destructor = |_, raw| sys::cuLinkDestroy(raw as _);
-            Ok(Linker(support::Linker::from_raw(&self.0, state as usize, destroy, jit.log.clone(), jit)))
-        }
+        support::Linker::apart(|| {
+            let _current = self.0.enter()?;
+            let (mut jit, mut state) = (Jit::new(options), null_mut());
+            let (count, keys, values) = jit.arguments();
+            // SAFETY: the arrays have `count` entries, and the new linker keeps them and the log.
+            unsafe {
+                sys::cuLinkCreate_v2(count, keys, values, &mut state)?;
+                let destroy: support::Destructor = |_, raw| sys::cuLinkDestroy(raw as _);
+                Ok(Linker(support::Linker::from_raw(&self.0, state as usize, destroy, jit.log.clone(), jit)))
+            }
+        })
     }
 }
 
