@@ -21,7 +21,7 @@ pub(crate) const SYNCS: u8 = 2;
 pub(crate) const UNBORN: u8 = 4;
 /// The flag of what stands for the memory of temporaries.
 pub(crate) const ARENA: u8 = 8;
-const MAX_SPARE_TRACKERS: usize = 64;
+const MAX_SPARE_TRACKERS: usize = 512;
 
 /// A shared handle or allocation. It is released after its last clone and every [`Use`] have ended, or leaked if the wait
 /// for those fails.
