@@ -1,6 +1,8 @@
 //! The libraries inside `Stream::capture`. The simulated ones compute on the host, so only real ones can be recorded.
 
-use gpubind::ErrorKind::Unsupported;
+use std::time::Duration;
+
+use gpubind::ErrorKind::{InvalidState, Unsupported};
 use gpubind::portable::Buffer;
 use gpubind::portable::blas::{Blas, Matrix};
 use gpubind::portable::collectives::{Communicator, Id, Reduction};
@@ -8,6 +10,7 @@ use gpubind::portable::fft::RealPlan;
 use gpubind::portable::random::{Algorithm, Generator};
 use gpubind_tests::needs::Outcome;
 use gpubind_tests::scenarios::rig::refused;
+use gpubind_tests::scenarios::waits::{Gate, becomes};
 
 use crate::{Case, Rig, narrow, noise};
 
@@ -17,7 +20,10 @@ pub const BLAS: &[Case] = &[
     ("a_capture_of_calls_refuses_the_library", beside_a_capture),
 ];
 pub const FFT: &[Case] = &[("real_transforms_replay_bit_for_bit", transforms)];
-pub const COLLECTIVES: &[Case] = &[("real_collectives_outlive_their_communicator", collectives)];
+pub const COLLECTIVES: &[Case] = &[
+    ("real_collectives_outlive_their_communicator", collectives),
+    ("a_replay_that_stalls_aborts_its_communicator", stalled),
+];
 pub const RANDOM: &[Case] = &[("a_generator_is_not_recorded", numbers)];
 
 /// Replays `step` twice, and then runs it twice, from the same data. So the library's first call is a recorded one.
@@ -91,6 +97,30 @@ fn collectives(rig: &Rig) -> Outcome {
     assert_eq!(rig.other.download(&sum)?, [0.0; 3]);
     rig.other.replay(&graph.instantiate()?)?;
     assert_eq!(rig.stream.download(&sum)?, [1.0, 2.0, 3.0]);
+    Ok(())
+}
+
+fn stalled(rig: &Rig) -> Outcome {
+    // SAFETY: the id is new, and has one rank.
+    let alone = unsafe { Communicator::new(&rig.stream, &Id::generate(&rig.stream.device())?, 0, 1)? };
+    let mut data = rig.other.zeros::<u32>(1)?;
+    let (at, is_cuda) = (data.device_ptr().unwrap_or_default(), rig.stream.device().as_cuda().is_some());
+    // SAFETY: the work writes the one word that is lent.
+    let graph = rig.stream.capture_calls(|| unsafe {
+        alone.enqueue_raw((&mut data,), |_, stream| match is_cuda {
+            true => gpubind::cuda::sys::cuMemsetD32Async(at, 1, 1, stream as _),
+            false => gpubind::hip::sys::hipMemsetD32Async(at as _, 1, 1, stream as _),
+        })?
+    })?;
+    let exec = graph.instantiate()?;
+    rig.stream.replay(&exec).and_then(|()| rig.stream.synchronize())?;
+    alone.set_timeout(Duration::from_millis(50))?;
+    let gate = Gate::shut(&rig.other)?;
+    rig.other.fill(&mut data, 2)?;
+    rig.stream.replay(&exec)?;
+    assert!(becomes(|| alone.check().is_err()));
+    gate.open();
+    refused(rig.stream.replay(&exec), InvalidState, &["50ms"]);
     Ok(())
 }
 

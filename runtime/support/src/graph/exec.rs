@@ -24,14 +24,20 @@ pub struct GraphExec {
     source: Arc<Mutex<Ledger>>,
 }
 
+/// Kept by a resource whose owner must know of each replay that uses it.
+pub(crate) struct Witness(pub(crate) Box<dyn Fn(&Stream) -> Result<Afterwards> + Send + Sync>);
+
+/// What a [`Witness`] does once the replay has been queued, or has failed to be.
+pub(crate) type Afterwards = Box<dyn FnOnce(&Stream) -> Result<()>>;
+
 struct State {
     /// Dropped before what its nodes hold.
     engine: Engine,
     /// The source's as it was, with what each node holds now. What an update replaces remembers the earlier replays
     /// by itself, so it is simply dropped.
     ledger: Ledger,
-    /// What a replay uses, if one has come since the last change.
-    uses: Option<Vec<Held>>,
+    /// What a replay uses, if one has come since the last change, and those of the resources that keep a [`Witness`].
+    uses: Option<(Vec<Held>, Vec<Resource>)>,
     /// Whether the ledger is known to have no race. A change that fails half way can leave one.
     sound: bool,
     /// The ledger's accesses, from the first change of a node's memory on and for as long as it is sound.
@@ -59,7 +65,7 @@ impl Graph {
         // SAFETY: the graph is locked.
         let engine =
             unsafe { Engine::new(Builder { context: self.context().clone(), make: Arc::new(work) }, self, &ledger)? };
-        let state = State { engine, ledger: ledger.clone(), uses: Some(ledger.uses()), sound: true, races: None };
+        let state = State { engine, ledger: ledger.clone(), uses: Some(uses_of(&ledger)), sound: true, races: None };
         let state = Arc::new(Mutex::new(state));
         let kept = (Arc::clone(&state), self.resource.clone());
         // SAFETY: it has nothing to release but what it keeps.
@@ -267,12 +273,22 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn replay(&self, graph: &GraphExec) -> Result<()> {
-        let driver = self.context().driver();
         process::check()?;
         process::refuse_recording("`Stream::replay`")?;
         crate::memory::keep_headroom(self.context());
-        let mut state = lock(&graph.state);
-        let (steps, uses) = state.plan(graph)?;
+        let state = &mut *lock(&graph.state);
+        let mut afterwards = Vec::new();
+        for resource in &state.uses.get_or_insert_with(|| uses_of(&state.ledger)).1 {
+            afterwards.extend(crate::base::here(resource.kept::<Witness>().map(|it| it.0(self)).transpose())?);
+        }
+        let queued = self.queue_steps(graph, state);
+        afterwards.into_iter().fold(queued, |outcome, end| outcome.and(end(self)))
+    }
+
+    #[inline]
+    #[track_caller]
+    fn queue_steps(&self, graph: &GraphExec, state: &mut State) -> Result<()> {
+        let (driver, (steps, uses)) = (self.context().driver(), state.plan(graph)?);
         steps.clone().try_for_each(|step| match step {
             Step::Record(event) => event.prepare_record(self),
             Step::Wait(event) => event.prepare_wait(self),
@@ -315,6 +331,14 @@ impl Stream {
     }
 }
 
+#[inline]
+fn uses_of(ledger: &Ledger) -> (Vec<Held>, Vec<Resource>) {
+    let uses = ledger.uses();
+    let witnessed =
+        uses.iter().map(|held| held.as_use().resource).filter(|it| it.kept::<Witness>().is_some()).cloned().collect();
+    (uses, witnessed)
+}
+
 impl State {
     /// What a replay of `graph`, whose state this is, queues and uses.
     #[inline]
@@ -325,7 +349,7 @@ impl State {
             ledger.check_races()?;
             *sound = true;
         }
-        let held = uses.get_or_insert_with(|| ledger.uses()).iter().map(Held::as_use);
+        let held = uses.get_or_insert_with(|| uses_of(ledger)).0.iter().map(Held::as_use);
         // SAFETY: the ledger is its own.
         Ok((unsafe { engine.steps(ledger)? }, [graph.resource.writing()].into_iter().chain(held)))
     }

@@ -35,6 +35,7 @@ pub use capture::Capture;
 use draft::Draft;
 pub use edit::Edge;
 pub use exec::GraphExec;
+pub(crate) use exec::Witness;
 use ledger::Ledger;
 pub use ledger::{Form, GraphNode};
 pub use object::UserObject;

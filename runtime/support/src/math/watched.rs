@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::attached::{Attached, Operand};
 use crate::base::here;
+use crate::graph::Witness;
 use crate::process::{self, Close, Closing, Pause, lock};
 use crate::{Context, Destructor, Error, ErrorKind, Event, EventFlags, Object, Resource, Result, Stream};
 
@@ -80,8 +81,15 @@ impl<C: ?Sized> Watched<C> {
         // SAFETY: the caller vouches for the handle, which is called only while it is alive.
         let mut handle = unsafe { Attached::new(calls, stream, (raw, |_, _| Ok(())), Ok(|_, _, _, _| Ok(()))) };
         let owner = Arc::new(Closing::new(Owner(watch)));
+        let kept = Arc::clone(&owner);
+        let witness = Witness(Box::new(move |stream| {
+            let watch = Arc::clone(&kept.0);
+            let events = watch.check().and_then(|()| watch.events(stream.context()))?;
+            events[0].record(stream)?;
+            Ok(Box::new(move |stream| events[1].record(stream).and_then(|()| watch.follow(events))))
+        }));
         // SAFETY: it has nothing to release but what it keeps.
-        handle.owner = Some(unsafe { crate::Resource::new(stream.context(), 0, None, Arc::clone(&owner)) });
+        handle.owner = Some(unsafe { crate::Resource::new(stream.context(), 0, None, witness) });
         let watched = Self { owner, handle };
         here(watched.owner.0.settle())?;
         // A library may give one device's buffers straight to the others in this process, where the links allow it.
@@ -116,26 +124,14 @@ impl<C: ?Sized> Watched<C> {
                 self.handle.enqueue(operands, |calls, raw, stream| watch.queue(|| work(calls, raw, stream)))
             };
         }
-        let spare = lock(&watch.state).spare.pop();
-        let events = match spare {
-            Some(events) => events,
-            None => {
-                [Event::new(context, EventFlags::DISABLE_TIMING)?, Event::new(context, EventFlags::DISABLE_TIMING)?]
-            }
-        };
+        let events = watch.events(context)?;
         let queue = |calls: &C, raw, stream| {
             // SAFETY: the events are ours alone, and the watch keeps the stream for longer than them.
             let record = |event: &Event| unsafe { context.driver().event_record(event.raw(), stream) };
             record(&events[0])?;
             watch.queue(|| work(calls, raw, stream))?;
             record(&events[1]).inspect_err(|error| watch.fail(error.clone()))?;
-            let mut state = lock(&watch.state);
-            state.failure.clone().map_or(Ok(()), Err)?;
-            state.pending.push_back(events.clone());
-            if state.pending.len() == 1 {
-                watch.changed.notify_all();
-            }
-            Ok(())
+            watch.follow(events.clone())
         };
         // SAFETY: the caller owes the same.
         unsafe { self.handle.enqueue(operands, queue) }
@@ -233,6 +229,31 @@ impl Watch {
     fn call(&self, call: impl FnOnce() -> Result<()>) -> Result<()> {
         let alive = lock(&self.alive);
         if *alive { call() } else { self.check() }
+    }
+
+    /// Two events for a piece of work.
+    #[inline]
+    #[track_caller]
+    fn events(&self, context: &Context) -> Result<[Event; 2]> {
+        let spare = lock(&self.state).spare.pop();
+        match spare {
+            Some(events) => Ok(events),
+            None => {
+                Ok([Event::new(context, EventFlags::DISABLE_TIMING)?, Event::new(context, EventFlags::DISABLE_TIMING)?])
+            }
+        }
+    }
+
+    /// Looks after the work that two events were recorded around.
+    #[inline]
+    fn follow(&self, events: [Event; 2]) -> Result<()> {
+        let mut state = lock(&self.state);
+        state.failure.clone().map_or(Ok(()), Err)?;
+        state.pending.push_back(events);
+        if state.pending.len() == 1 {
+            self.changed.notify_all();
+        }
+        Ok(())
     }
 
     /// Makes a call that queues work. The library's thread may do that, which must happen while the work is ordered.
