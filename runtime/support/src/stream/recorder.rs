@@ -82,10 +82,12 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub(crate) fn recorder(&self) -> Result<Option<Arc<dyn Recorder>>> {
-        if !process::is_recording() {
-            return Ok(None);
-        }
-        std::hint::cold_path();
+        if process::is_recording() { self.find_recorder() } else { Ok(None) }
+    }
+
+    #[cold]
+    #[track_caller]
+    fn find_recorder(&self) -> Result<Option<Arc<dyn Recorder>>> {
         process::check()?;
         match RECORDER.with_borrow(Clone::clone) {
             Some(recorder) if recorder.context() != self.context() => {

@@ -130,7 +130,8 @@ impl State {
             self.unpark();
             return None;
         };
-        self.visit(stream);
+        self.requests += 1;
+        self.owners[stream.lane()].2 = self.requests;
         (self.parked, self.list.at(index).number) = (None, lane as u64);
         Some((index, self.list[index].start, number))
     }
@@ -171,7 +172,12 @@ impl State {
         if self.owners.get(seat).is_some_and(|(owner, active, _)| *active && owner.as_ptr() == Arc::as_ptr(stream)) {
             return;
         }
-        std::hint::cold_path();
+        self.take_seat(stream);
+    }
+
+    #[cold]
+    fn take_seat(&mut self, stream: &Arc<Timeline>) {
+        let seat = stream.lane();
         self.owners.resize(self.owners.len().max(seat + 1), (Weak::new(), false, 0));
         if self.owners[seat].1 {
             self.idle_up_to(seat, u64::MAX);
