@@ -176,6 +176,9 @@ mod coredump;
 #[path = "../spec/cuda/manual/driver.rs"]
 mod driver;
 
+#[path = "../spec/cuda/manual/event_queries.rs"]
+mod event_queries;
+
 #[path = "../spec/cuda/manual/graph_calls.rs"]
 mod graph_calls;
 

@@ -211,6 +211,12 @@ pub(crate) mod coredump;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/driver.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/driver.rs")]
 pub(crate) mod driver;
+#[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/event_queries.rs")]
+#[cfg_attr(
+    not(gpubind_originals),
+    path = "../hand-written/cuda/manual/event_queries.rs"
+)]
+pub(crate) mod event_queries;
 #[cfg_attr(gpubind_originals, path = "../../../spec/cuda/manual/graph_calls.rs")]
 #[cfg_attr(not(gpubind_originals), path = "../hand-written/cuda/manual/graph_calls.rs")]
 pub(crate) mod graph_calls;

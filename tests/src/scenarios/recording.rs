@@ -19,6 +19,8 @@ scenarios! {
         a_temporary_is_refused_to_other_threads_until_the_end,
         what_needs_the_host_is_refused_by_name,
         a_panic_leaves_the_stream_usable,
+        no_temporary_is_read_before_it_is_written,
+        events_bracket_independent_work,
         events_order_a_replay_against_outside_work,
         independent_work_has_no_edges,
         a_new_capture_updates_sizes_and_shapes,
@@ -137,6 +139,9 @@ fn what_needs_the_host_is_refused_by_name(rig: &Rig) -> Outcome {
         refused(stream.synchronize(), Unsupported, &["Stream::synchronize"]);
         refused(rig.device.synchronize(), Unsupported, &["Device::synchronize"]);
         refused(event.synchronize(), Unsupported, &["Event::synchronize"]);
+        refused(event.is_complete(), Unsupported, &["Event::is_complete"]);
+        refused(rig.device.pinned::<u32>(1), Unsupported, &["Device::pinned"]);
+        refused(rig.device.register(vec![0u32]), Unsupported, &["Device::register"]);
         refused(stream.callback(drop), Unsupported, &["Stream::callback"]);
         refused(stream.wait_u32(&data, Comparison::Equal, 0), Unsupported, &[]);
         refused(stream.replay(&other), Unsupported, &["Stream::replay"]);
@@ -147,6 +152,40 @@ fn what_needs_the_host_is_refused_by_name(rig: &Rig) -> Outcome {
     assert_eq!(stream.download(&data)?, [0]);
     stream.replay(&graph.instantiate()?)?;
     assert_eq!(stream.download(&data)?, [3]);
+    Ok(())
+}
+
+fn no_temporary_is_read_before_it_is_written(rig: &Rig) -> Outcome {
+    let (stream, mut data, arena) = (&rig.stream, rig.stream.zeros::<u32>(4)?, GraphArena::new());
+    let graph = stream.capture(|| stream.copy(&stream.zeros::<u32>(4)?, &mut data))?;
+    let (nodes, exec) = (graph.nodes()?, graph.instantiate()?);
+    refused(graph.remove_node(nodes[0]), Unsupported, &["Stream::capture"]);
+    refused(graph.remove_edge(nodes[0], nodes[1]), Unsupported, &["Stream::capture"]);
+    refused(exec.set_enabled(nodes[0], false), Unsupported, &[]);
+
+    let mut kept = None;
+    refused(stream.capture_in(&arena, || stream.zeros::<u32>(4).map(|it| kept = Some(it))), InvalidValue, &[]);
+    let kept = kept.ok_or("no buffer")?;
+    let reader = stream.capture_in(&arena, move || stream.copy(&kept, &mut data))?;
+    refused(stream.replay(&reader.instantiate()?), InvalidState, &["temporary"]);
+    Ok(())
+}
+
+fn events_bracket_independent_work(rig: &Rig) -> Outcome {
+    let (stream, mut data) = (&rig.stream, rig.stream.zeros::<u32>(2)?);
+    let events = [rig.device.event()?, rig.device.event()?, rig.device.event()?];
+    let graph = stream.capture_calls(|| {
+        for (at, event) in events[..2].iter().enumerate() {
+            stream.record(event)?;
+            stream.fill(&mut data.slice_mut(at..=at)?, 1)?;
+        }
+        stream.record(&events[2])
+    })?;
+    let (nodes, edges) = (graph.nodes()?, graph.edges()?);
+    // The fills have the first numbers.
+    assert!([2, 0, 3, 1, 4].windows(2).all(|pair| edges.contains(&(nodes[pair[0]], nodes[pair[1]]))), "{edges:?}");
+    stream.replay(&graph.instantiate()?)?;
+    assert_eq!(stream.download(&data)?, [1, 1]);
     Ok(())
 }
 

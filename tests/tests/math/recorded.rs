@@ -105,8 +105,11 @@ fn stalled(rig: &Rig) -> Outcome {
     let alone = unsafe { Communicator::new(&rig.stream, &Id::generate(&rig.stream.device())?, 0, 1)? };
     let mut data = rig.other.zeros::<u32>(1)?;
     let (at, is_cuda) = (data.device_ptr().unwrap_or_default(), rig.stream.device().as_cuda().is_some());
+    let event = rig.stream.device().event()?;
+    rig.other.record(&event)?;
     // SAFETY: the work writes the one word that is lent.
     let graph = rig.stream.capture_calls(|| unsafe {
+        rig.stream.wait(&event)?;
         alone.enqueue_raw((&mut data,), |_, stream| match is_cuda {
             true => gpubind::cuda::sys::cuMemsetD32Async(at, 1, 1, stream as _),
             false => gpubind::hip::sys::hipMemsetD32Async(at as _, 1, 1, stream as _),
@@ -116,7 +119,7 @@ fn stalled(rig: &Rig) -> Outcome {
     rig.stream.replay(&exec).and_then(|()| rig.stream.synchronize())?;
     alone.set_timeout(Duration::from_millis(50))?;
     let gate = Gate::shut(&rig.other)?;
-    rig.other.fill(&mut data, 2)?;
+    rig.other.record(&event)?;
     rig.stream.replay(&exec)?;
     assert!(becomes(|| alone.check().is_err()));
     gate.open();

@@ -142,17 +142,25 @@ impl Event {
     ///
     /// Calls `cuEventQuery`, on 11.8 to 13.5.
     #[doc(alias("cuEventQuery"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn is_complete(&self) -> Result<bool> {
-        let _current = self.0.enter_home()?;
-        // SAFETY: each argument has the role that its review gave it.
-        let result = match unsafe { sys::cuEventQuery(self.0.raw() as sys::CUevent) } {
-            Ok(()) => true,
-            Err(error) if error.name() == Some("CUDA_ERROR_NOT_READY") => false,
-            Err(error) => return Err(error),
+        let uses = core::iter::empty();
+        let work = || -> Result<_> {
+            // SAFETY: each argument has the role that its review gave it.
+            let result = match unsafe {
+                sys::cuEventQuery(self.0.raw() as sys::CUevent)
+            } {
+                Ok(()) => true,
+                Err(error) if error.name() == Some("CUDA_ERROR_NOT_READY") => false,
+                Err(error) => return Err(error),
+            };
+            Ok(result)
         };
-        Ok(result)
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.asked(uses, work) };
+        convert::here(result)
     }
 
     /// The time on the device from this event to `end`. Both must have been made for timing, and recorded.
@@ -162,37 +170,43 @@ impl Event {
     /// Calls `cuEventElapsedTime`, on 11.8 to 13.5.
     /// Does the job of `cuEventElapsedTime_v2`, on 12.9.
     #[doc(alias("cuEventElapsedTime", "cuEventElapsedTime_v2"))]
+    #[allow(unused_variables)]
     #[track_caller]
     #[inline]
     pub fn elapsed(&self, end: &Event) -> Result<Duration> {
-        let _current = self.0.enter_home()?;
-        match sys::LIBRARY.select("cuEventElapsedTime", &[0b110000, 0b1111])? {
-            0 => {
-                // SAFETY: zero bytes are a value of every C type.
-                let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
-                // SAFETY: each argument has the role that its review gave it.
-                unsafe {
-                    sys::cuEventElapsedTime_v2(
-                        &raw mut out_p_milliseconds,
-                        self.0.raw() as sys::CUevent,
-                        end.0.raw() as sys::CUevent,
-                    )
-                }?;
-                Ok(convert::duration(out_p_milliseconds, 1000)?)
+        let uses = core::iter::empty().chain(end.0.kept_alive());
+        let work = || -> Result<_> {
+            match sys::LIBRARY.select("cuEventElapsedTime", &[0b110000, 0b1111])? {
+                0 => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuEventElapsedTime_v2(
+                            &raw mut out_p_milliseconds,
+                            self.0.raw() as sys::CUevent,
+                            end.0.raw() as sys::CUevent,
+                        )
+                    }?;
+                    Ok(convert::duration(out_p_milliseconds, 1000)?)
+                }
+                _ => {
+                    // SAFETY: zero bytes are a value of every C type.
+                    let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
+                    // SAFETY: each argument has the role that its review gave it.
+                    unsafe {
+                        sys::cuEventElapsedTime(
+                            &raw mut out_p_milliseconds,
+                            self.0.raw() as sys::CUevent,
+                            end.0.raw() as sys::CUevent,
+                        )
+                    }?;
+                    Ok(convert::duration(out_p_milliseconds, 1000)?)
+                }
             }
-            _ => {
-                // SAFETY: zero bytes are a value of every C type.
-                let mut out_p_milliseconds: f32 = unsafe { core::mem::zeroed() };
-                // SAFETY: each argument has the role that its review gave it.
-                unsafe {
-                    sys::cuEventElapsedTime(
-                        &raw mut out_p_milliseconds,
-                        self.0.raw() as sys::CUevent,
-                        end.0.raw() as sys::CUevent,
-                    )
-                }?;
-                Ok(convert::duration(out_p_milliseconds, 1000)?)
-            }
-        }
+        };
+        // SAFETY: its review says that the call touches only what its arguments name.
+        let result = unsafe { self.asked(uses, work) };
+        convert::here(result)
     }
 }

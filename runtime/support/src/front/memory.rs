@@ -43,6 +43,7 @@ impl Device {
     /// Allocates zeroed pinned memory.
     #[track_caller]
     pub fn pinned<T: Pod>(&self, len: usize, flags: PinnedFlags) -> Result<PinnedBuffer<T>> {
+        crate::process::refuse_recording("`Device::pinned`, unlike `Stream::pinned`,")?;
         let bytes = size::<T>(len)?;
         let allocation = Allocation::piece(self, Source::Pinned(flags), bytes, None)?;
         allocation.resource.expect_host_access();
@@ -90,6 +91,7 @@ impl Device {
     #[inline]
     #[track_caller]
     unsafe fn pin(&self, start: usize, bytes: usize) -> Result<()> {
+        crate::process::refuse_recording("`Device::register`")?;
         let _current = self.enter()?;
         // SAFETY: the caller vouches for the range.
         if bytes == 0 { Ok(()) } else { with_room(self, || unsafe { self.driver().register(start, bytes) }) }

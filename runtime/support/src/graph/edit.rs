@@ -46,7 +46,7 @@ impl Graph {
         work: impl FnOnce(usize) -> Result<()>,
     ) -> Result<()> {
         let mut ledger = self.enter()?;
-        ledger.check_no_memory("cut")?;
+        ledger.check_cut()?;
         let raw = ledger.record(node)?.raw;
         let editor = self.context().driver().graph_editor();
         if editor.faults().dangling_edges {

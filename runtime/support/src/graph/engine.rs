@@ -192,6 +192,7 @@ impl Engine {
         switch: impl FnOnce(usize, usize) -> Result<()>,
     ) -> Result<()> {
         check_switches(ledger, node)?;
+        ledger.check_not_recorded()?;
         match &mut self.recipe {
             // The program is made again when it is next needed, and not for each of many switches.
             Some(recipe) if recipe.editor.faults().off_nodes => {

@@ -11,7 +11,7 @@ use super::{Form, Graph, GraphNode, Ledger, Part};
 use crate::context::WithCurrent;
 use crate::order::Held;
 use crate::process::{self, lock};
-use crate::{Context, Object, Queue, Resource, Result, Stream, Use, Uses};
+use crate::{Context, Event, Object, Queue, Resource, Result, Stream, Use, Uses};
 
 /// A graph that is ready to run. Each replay writes its resource, so replays never overlap, on the device or in the
 /// driver. Its hooks have the contract of [`Graph`]'s, but their work gets the driver's executable graph, and may be
@@ -24,8 +24,10 @@ pub struct GraphExec {
     source: Arc<Mutex<Ledger>>,
 }
 
-/// Kept by a resource whose owner must know of each replay that uses it.
-pub(crate) struct Witness(pub(crate) Box<dyn Fn(&Stream) -> Result<Afterwards> + Send + Sync>);
+/// Kept by a resource whose owner must know of each replay that uses it. It gives an event to record as that begins.
+pub(crate) struct Witness(pub(crate) Box<Beforehand>);
+
+type Beforehand = dyn Fn(&Stream) -> Result<(Event, Afterwards)> + Send + Sync;
 
 /// What a [`Witness`] does once the replay has been queued, or has failed to be.
 pub(crate) type Afterwards = Box<dyn FnOnce(&Stream) -> Result<()>>;
@@ -220,6 +222,10 @@ impl GraphExec {
         }
         (*sound, *races) = (outcome.is_ok() || (atomic && *sound), None);
         match outcome {
+            Ok(()) => std::mem::swap(&mut ledger.survivors, &mut other.survivors),
+            Err(_) => ledger.survivors.extend(other.survivors.extract_if(.., |_| !atomic)),
+        }
+        match outcome {
             Ok(()) => std::mem::swap(&mut ledger.objects, &mut other.objects),
             Err(_) if atomic => {}
             Err(_) => ledger.objects.append(&mut other.objects),
@@ -281,13 +287,15 @@ impl Stream {
         for resource in &state.uses.get_or_insert_with(|| uses_of(&state.ledger)).1 {
             afterwards.extend(crate::base::here(resource.kept::<Witness>().map(|it| it.0(self)).transpose())?);
         }
-        let queued = self.queue_steps(graph, state);
+        let (starts, afterwards): (Vec<_>, Vec<_>) = afterwards.into_iter().unzip();
+        starts.iter().try_for_each(|start| start.prepare_record(self))?;
+        let queued = self.queue_steps(graph, state, &starts);
         afterwards.into_iter().fold(queued, |outcome, end| outcome.and(end(self)))
     }
 
     #[inline]
     #[track_caller]
-    fn queue_steps(&self, graph: &GraphExec, state: &mut State) -> Result<()> {
+    fn queue_steps(&self, graph: &GraphExec, state: &mut State, starts: &[Event]) -> Result<()> {
         let (driver, (steps, uses)) = (self.context().driver(), state.plan(graph)?);
         steps.clone().try_for_each(|step| match step {
             Step::Record(event) => event.prepare_record(self),
@@ -297,6 +305,7 @@ impl Stream {
         // SAFETY: the steps touch only what the ledger lists, and the lock keeps updates away.
         unsafe {
             self.enqueue(uses, |stream| {
+                starts.iter().try_for_each(|start| start.record_on(stream))?;
                 steps.clone().try_for_each(|step| match step {
                     Step::Launch(exec) => driver.exec_launch(exec.raw(), stream),
                     Step::Calls(calls) => calls(driver, stream),

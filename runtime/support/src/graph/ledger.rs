@@ -136,6 +136,8 @@ pub(super) struct Ledger {
     memory_nodes: usize,
     /// Whether a stream's capture made it, so that its user has no say in its shape.
     pub(super) is_recorded: bool,
+    /// Writes of the temporaries that outlived that capture. Earlier ones may have had any of their bytes.
+    pub(super) survivors: Vec<Held>,
     pub(super) history: Vec<Edit>,
     /// Each with whether this graph took the reference itself, and did not inherit it.
     pub(super) objects: Vec<(UserObject, bool)>,
@@ -159,6 +161,7 @@ impl Ledger {
             edges: self.edges.clone(),
             memory_nodes: self.memory_nodes,
             is_recorded: self.is_recorded,
+            survivors: self.survivors.clone(),
             history: self.history.clone(),
             objects: self.objects.iter().map(|(object, _)| (object.clone(), false)).collect(),
             ..Self::new()
@@ -250,7 +253,7 @@ impl Ledger {
         self.record(from)?;
         self.record(to)?;
         let fault = match (add, self.edges.has(from.index, to.index)) {
-            (false, true) => return self.check_no_memory("cut"),
+            (false, true) => return self.check_cut(),
             (false, false) => "is not there",
             (true, true) => "is there already",
             (true, false) if !self.edges.admit(from.index, to.index) => "would close a cycle",
@@ -306,6 +309,24 @@ impl Ledger {
         Ok(())
     }
 
+    /// Refuses to lose a node or an edge.
+    #[inline]
+    #[track_caller]
+    pub(super) fn check_cut(&self) -> Result<()> {
+        self.check_no_memory("cut").and_then(|()| self.check_not_recorded())
+    }
+
+    /// A temporary has its contents only if all the recorded work runs, in order.
+    #[inline]
+    #[track_caller]
+    pub(super) fn check_not_recorded(&self) -> Result<()> {
+        if self.is_recorded {
+            let message = "a graph from `Stream::capture` cannot do without a node or an edge; capture again instead";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        Ok(())
+    }
+
     /// Refuses two nodes whose accesses conflict, and between which there is no path.
     #[inline]
     #[track_caller]
@@ -333,7 +354,11 @@ impl Ledger {
         let mut seen = HashSet::new();
         let held = self.nodes.iter().flatten().flat_map(|record| &record.parts).filter_map(Part::held);
         let objects = self.objects.iter().map(|(object, _)| object.held());
-        held.map(Held::for_replay).filter(|held| seen.insert(held.key())).chain(objects).collect()
+        held.chain(&self.survivors)
+            .map(Held::for_replay)
+            .filter(|held| seen.insert(held.key()))
+            .chain(objects)
+            .collect()
     }
 }
 

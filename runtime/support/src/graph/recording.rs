@@ -5,10 +5,10 @@ use std::panic::Location;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::tape::{Tape, link, roots};
-use super::{Form, Graph, Part, invalid};
+use super::{Form, Graph, Part, Witness, invalid};
 use crate::base::here;
 use crate::memory::{Allocation, Arena, Kind, Tenancy};
-use crate::order::{Access, EXPORTED, Reach, UNBORN, WeakResource};
+use crate::order::{Access, EXPORTED, Held, Reach, UNBORN, WeakResource};
 use crate::process::{self, Mode, lock};
 use crate::stream::{Calls, Recorder, Work, record_with};
 use crate::{Context, Error, ErrorKind, Event, Object, Result, Stream, Use};
@@ -93,7 +93,7 @@ impl Stream {
         if arena.context() != self.context() {
             return Err(invalid(format!("this `GraphArena` belongs to {}, not {}", arena.context(), self.context())));
         }
-        arena.rewind();
+        let arena = arena.for_recording();
         let recording = Recording { tape: Tape::new(self.context(), true)?, arena, notes: Mutex::default() };
         Ok(Ending { recording: Arc::new(recording), stream: self, is_shared: memory.is_some() })
     }
@@ -103,7 +103,7 @@ impl Ending<'_> {
     #[inline]
     fn finish(&self) -> Result<Graph> {
         let Recording { tape, notes, .. } = &*self.recording;
-        self.settle_survivors()?;
+        let survivors = self.settle_survivors()?;
         let Notes { uses, events, .. } = std::mem::take(&mut *lock(notes));
         for (call, memory, access) in uses {
             if let Some(resource) = &memory.upgrade() {
@@ -112,14 +112,16 @@ impl Ending<'_> {
             }
         }
         let (graph, counts) = tape.finish()?;
-        lock(&graph.ledger).is_recorded = true;
-        let is_chain = tape.lock().is_chain;
-        add_events(&graph, events, &counts, is_chain).map(|()| graph)
+        let mut ledger = lock(&graph.ledger);
+        (ledger.is_recorded, ledger.survivors) = (true, survivors);
+        drop(ledger);
+        add_events(&graph, events, &counts).map(|()| graph)
     }
 
-    /// Initialises the temporaries that are still alive, so that they are ordinary buffers from now on.
+    /// Initialises the temporaries that are still alive, so that they are ordinary buffers from now on, and gives a write of each.
     #[inline]
-    fn settle_survivors(&self) -> Result<()> {
+    fn settle_survivors(&self) -> Result<Vec<Held>> {
+        let mut survivors = Vec::new();
         let temporaries = std::mem::take(&mut lock(&self.recording.notes).temporaries);
         for resource in temporaries.iter().filter_map(WeakResource::upgrade) {
             let Some(Tenancy { bytes, initial, .. }) = Tenancy::of(&resource) else { continue };
@@ -131,8 +133,9 @@ impl Ending<'_> {
             // SAFETY: nothing else can use the temporary yet, and both have that many bytes.
             Mode::Aside.during(|| unsafe { self.stream.write_all(initial.as_ref(), memory.span(0, *bytes)) })?;
             resource.set_flag(UNBORN, false);
+            survivors.push(resource.writing().hold());
         }
-        Ok(())
+        Ok(survivors)
     }
 }
 
@@ -148,27 +151,26 @@ impl Drop for Ending<'_> {
 }
 
 /// Adds nodes for the waits for outside events, and for the last record of each event that other code still has.
+/// All later work follows each, so that two of them can time what lies between.
 #[inline]
-fn add_events(graph: &Graph, mut notes: Vec<EventNote>, counts: &[usize], is_chain: bool) -> Result<()> {
+fn add_events(graph: &Graph, mut notes: Vec<EventNote>, counts: &[usize]) -> Result<()> {
     let mut seen = HashSet::new();
     notes.reverse();
     notes.retain(|note| !note.is_record || seen.insert(note.event.raw()));
     notes.retain_mut(|note| !note.is_record || note.event.is_shared());
-    let (editor, mut waits) = (graph.context().driver().graph_editor(), Vec::new());
+    let (editor, mut last) = (graph.context().driver().graph_editor(), None);
     let mut ledger = graph.enter()?;
     for EventNote { event, is_record, calls, after } in notes.iter().rev() {
         let mut after: Vec<_> = after.iter().filter_map(|&raw| ledger.named(raw)).collect();
-        after.extend(waits.iter().filter(|_| *is_record));
+        after.extend(last);
         let (after, before) = ledger.distinct(&after)?;
         // SAFETY: the graph is locked, the nodes are its own, and the new one holds the event.
         let raw = unsafe { editor.add_event(graph.raw(), &before, event.raw(), *is_record)? };
         let form = if *is_record { Form::EventRecord } else { Form::EventWait };
         let node = ledger.add(raw, form, &after, vec![Part::event(event)]);
-        waits.extend((!is_record).then_some(node));
-        if is_chain || !is_record {
-            for later in roots(&ledger, counts[*calls]..counts[counts.len() - 1]) {
-                link(graph, &mut ledger, node, later)?;
-            }
+        last = Some(node);
+        for later in roots(&ledger, counts[*calls]..counts[counts.len() - 1]) {
+            link(graph, &mut ledger, node, later)?;
         }
     }
     Ok(())
@@ -216,6 +218,10 @@ impl Recorder for Recording {
         {
             // No resource has an odd number.
             touches.push((function.running().resource.identity() + 1, Access::whole(true)));
+        }
+        if uses.iter().any(|used| used.resource.kept::<Witness>().is_some()) {
+            // Ranks that begin the collectives of two communicators in different orders can wait for each other.
+            touches.push((1, Access::whole(true)));
         }
         // Work through another address, or in another process, may rely on the order of the stream.
         let is_barrier =

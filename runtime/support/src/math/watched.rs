@@ -85,8 +85,10 @@ impl<C: ?Sized> Watched<C> {
         let witness = Witness(Box::new(move |stream| {
             let watch = Arc::clone(&kept.0);
             let events = watch.check().and_then(|()| watch.events(stream.context()))?;
-            events[0].record(stream)?;
-            Ok(Box::new(move |stream| events[1].record(stream).and_then(|()| watch.follow(events))))
+            Ok((
+                events[0].clone(),
+                Box::new(move |stream| events[1].record(stream).and_then(|()| watch.follow(events))),
+            ))
         }));
         // SAFETY: it has nothing to release but what it keeps.
         handle.owner = Some(unsafe { crate::Resource::new(stream.context(), 0, None, witness) });
@@ -382,6 +384,8 @@ impl Watch {
             crate::stream::report_loss(context, Error::new(ErrorKind::InvalidState, message));
         }
         *alive = false;
+        // The library's abort lasts until the graphs with its work are gone.
+        drop(alive);
         // The work must end even if the device has failed.
         let _current = context.enter();
         // SAFETY: the handle was alive, no thread is in a call of it, and none makes another.

@@ -21,6 +21,8 @@ pub(crate) struct Arena {
     resource: Resource,
     /// The resource keeps this too.
     slabs: Arc<Mutex<Slabs>>,
+    /// Which of the recordings that share it this is for.
+    recording: u64,
 }
 
 #[derive(Default)]
@@ -33,6 +35,7 @@ struct Slabs {
     cursor: usize,
     /// The end of the latest large slab.
     top: usize,
+    recordings: u64,
 }
 
 /// What a temporary keeps.
@@ -87,7 +90,7 @@ impl Arena {
         // SAFETY: it has nothing to release but what it keeps.
         let resource = unsafe { Resource::new(context, 0, None, Arc::clone(&slabs)) };
         resource.set_flag(ARENA, true);
-        Self { resource, slabs }
+        Self { resource, slabs, recording: 0 }
     }
 
     #[inline]
@@ -100,10 +103,12 @@ impl Arena {
         lock(&self.slabs).bytes
     }
 
-    /// Makes the next temporaries lie as the first ones did.
+    /// The same for a new recording, whose temporaries lie as the first one's did.
     #[inline]
-    pub(crate) fn rewind(&self) {
-        lock(&self.slabs).cursor = 0;
+    pub(crate) fn for_recording(&self) -> Self {
+        let mut slabs = lock(&self.slabs);
+        (slabs.cursor, slabs.recordings) = (0, slabs.recordings + 1);
+        Self { recording: slabs.recordings, ..self.clone() }
     }
 
     /// Uninitialised memory, which is not empty. Only recorded work can use it until it loses the flag `UNBORN`.
@@ -149,10 +154,11 @@ impl Arena {
         Ok(())
     }
 
-    /// The use of the arena that stands for `used`, if that is of one of its temporaries.
+    /// The use of the arena that stands for `used`, if that is of a temporary of its recording.
     #[inline]
     pub(crate) fn translate(&self, used: Use<'_>) -> Option<Use<'_>> {
-        let tenancy = Tenancy::of(used.resource).filter(|it| it.arena.resource == self.resource)?;
+        let tenancy = Tenancy::of(used.resource)
+            .filter(|it| it.arena.resource == self.resource && it.arena.recording == self.recording)?;
         let [start, end] = [used.access.start, used.access.end].map(|at| tenancy.range.start + at.min(tenancy.bytes));
         let access = Access { start, end, write: used.access.write };
         Some(Use { resource: &self.resource, access, reach: Reach::Owner, borrowed: false })

@@ -295,10 +295,18 @@ impl Event {
         unsafe { self.context().driver().event_synchronize(self.raw()) }
     }
 
+    /// Refuses a question while the thread is recording, since the answer would be about an earlier record.
+    #[inline]
+    #[track_caller]
+    pub fn check_eager() -> Result<()> {
+        crate::process::refuse_recording("`Event::is_complete` or `Event::elapsed`")
+    }
+
     /// Whether the work before it has finished.
     #[inline]
     #[track_caller]
     pub fn is_complete(&self) -> Result<bool> {
+        Self::check_eager()?;
         let _current = self.context().enter()?;
         let driver = self.context().driver();
         // SAFETY: both events are held.
