@@ -1,5 +1,8 @@
 //! The numbered work of one stream, and the events that let others wait for it.
 
+mod closing;
+mod host;
+
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -11,7 +14,7 @@ use super::turn::Turns;
 use super::{Access, Resource, Use, Uses};
 use crate::base::here;
 use crate::process::{self, Pause, lock, try_lock};
-use crate::{Context, Driver, Error, ErrorKind, EventFlags, Flaws, Result};
+use crate::{Context, Driver, Error, ErrorKind, EventFlags, Result};
 
 /// Taken by work that lost a race for its resources. The other losers pause, so that two threads cannot keep undoing each
 /// other's waits. None waits for it, since its holder may be blocked.
@@ -398,83 +401,6 @@ impl Timeline {
         Ok(())
     }
 
-    /// Blocks until work `number` has finished.
-    #[track_caller]
-    pub(crate) fn block_until(&self, number: u64) -> Result<()> {
-        if number <= self.completed() {
-            return Ok(());
-        }
-        let pause = Pause::new(false);
-        // A use is noted before its work is queued, which another thread may be doing.
-        while self.end() < number {
-            pause.take();
-        }
-        // While a thread waits for a whole stream, HIP 7.2 blocks those that queue on it, and one of them may end a hold.
-        let mark = if self.is_held() { self.mark_after(number)? } else { self.marks.first_from(number) };
-        let Some(mark) = mark else { return if number <= self.completed() { Ok(()) } else { self.synchronize() } };
-        let Some(_open) = self.stream_before(number)? else { return Ok(()) };
-        let _current = self.context.current()?;
-        let (driver, event) = (self.context.driver(), mark.event.raw());
-        if self.context.has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
-            // Another stream may need this event meanwhile, and would block in its turn.
-            // SAFETY: the event is held.
-            while !unsafe { driver.event_is_complete(event)? } {
-                pause.take();
-            }
-        }
-        // SAFETY: the event is held, and is not recorded again while this clone lives.
-        unsafe { driver.event_synchronize(event)? };
-        self.complete(mark.number);
-        Ok(())
-    }
-
-    /// Blocks until all that is queued has finished.
-    #[inline]
-    #[track_caller]
-    pub(crate) fn synchronize(&self) -> Result<()> {
-        let end = self.end();
-        let stream = self.stream();
-        if stream.is_none() && end <= self.completed() {
-            return Ok(());
-        }
-        let _current = self.context.current()?;
-        let stream = raw(&stream)?;
-        self.waiters.fetch_add(1, Ordering::SeqCst);
-        // SAFETY: the stream is held.
-        let waited = unsafe { self.context.driver().stream_synchronize(stream) };
-        self.waiters.fetch_sub(1, Ordering::SeqCst);
-        waited.map(|()| self.complete_all(end))
-    }
-
-    /// Whether work `number` has finished. It does not block, and leaves an event behind that work for the next time.
-    #[inline]
-    pub(crate) fn poll(&self, number: u64) -> Result<bool> {
-        let (end, mark) = (self.end(), self.marks.first_from(number));
-        let Some(stream) = self.stream_before(number)? else { return Ok(true) };
-        let (_current, driver) = (self.context.current()?, self.context.driver());
-        if let Some(mark) = mark {
-            // SAFETY: the event and its stream are held.
-            if unsafe { driver.event_is_complete(mark.event.raw())? } {
-                self.complete(mark.number);
-            }
-        } else if number <= end && self.waiters.load(Ordering::SeqCst) == 0 {
-            // SAFETY: the stream is held.
-            match unsafe { driver.stream_query(stream.raw()) } {
-                Ok(()) => self.complete(end),
-                Err(error) if error.kind() != ErrorKind::NotReady => return Err(error),
-                // A record can block if the stream is full, and a held one may stay so.
-                Err(_)
-                    if !self.is_held()
-                        && let Some(turn) = self.turns.try_take() =>
-                {
-                    self.record_mark(&turn, turn.number())?
-                }
-                Err(_) => {}
-            }
-        }
-        Ok(number <= self.completed())
-    }
-
     /// Whether work can be queued now without a wait for another thread.
     #[inline]
     pub(crate) fn is_free(&self) -> bool {
@@ -486,79 +412,6 @@ impl Timeline {
     #[track_caller]
     pub(crate) fn raw_if_open(&self) -> Result<usize> {
         raw(&self.stream().filter(|_| !self.is_closing()))
-    }
-
-    /// Notes that its last handle has been dropped.
-    #[inline]
-    pub(crate) fn begin_closing(&self) {
-        self.closing.store(true, Ordering::Release);
-        self.turns.take().leases = Leases::default();
-    }
-
-    /// Lets go of a borrowed stream without a wait. A new one of our own waits for it, and stands for it from then on.
-    #[inline]
-    pub(crate) fn hand_back(&self) -> Result<()> {
-        let (_current, driver) = (self.context.current()?, self.context.driver());
-        let turn = self.turns.take();
-        // SAFETY: the stream and the event are new, and the borrowed stream is still ours to use.
-        let heir = unsafe {
-            let heir =
-                Resource::prompt(&self.context, driver.stream_create(0)?, Some(<dyn Driver>::stream_destroy), ());
-            let event = driver.event_create(EventFlags::DISABLE_TIMING)?;
-            let event = Resource::prompt(&self.context, event, Some(<dyn Driver>::event_destroy), ());
-            driver.event_record(event.raw(), raw(&self.stream())?)?;
-            driver.stream_wait(heir.raw(), event.raw())?;
-            heir
-        };
-        // Some drivers reach from an event to its stream.
-        let (marks, borrowed) = (self.marks.take(), lock(&self.stream).replace(Arc::new(heir)));
-        drop(turn);
-        let pause = Pause::new(true);
-        for Mark { mut event, .. } in marks {
-            while !event.is_unique() {
-                pause.take();
-            }
-        }
-        while borrowed.as_ref().is_some_and(|stream| Arc::strong_count(stream) > 1) {
-            pause.take();
-        }
-        Ok(())
-    }
-
-    /// Waits for the stream and lets go of it. Nothing more may be submitted.
-    #[inline]
-    pub(crate) fn close(self: &Arc<Self>, owned: bool) -> Result<()> {
-        self.begin_closing();
-        let waited = self.synchronize();
-        if waited.is_err() {
-            // Those who know it only weakly take one that is gone to have been waited for.
-            std::mem::forget(Arc::clone(self));
-        }
-        if waited.is_err() && owned {
-            return waited;
-        }
-        let stream = lock(&self.stream).take();
-        let pause = Pause::new(true);
-        // The owner may destroy a borrowed stream as soon as this returns. One of ours goes with its last clone.
-        while !owned && stream.as_ref().is_some_and(|stream| Arc::strong_count(stream) > 1) {
-            pause.take();
-        }
-        drop(self.marks.take());
-        process::poke();
-        waited.and(stream.and_then(Arc::into_inner).map_or(Ok(()), Resource::close))
-    }
-
-    /// Whether the stream has work left. It does not block, and can be asked during exit.
-    #[inline]
-    pub(crate) fn is_busy(&self) -> bool {
-        let Some(stream) = self.stream() else { return false };
-        if self.waiters.load(Ordering::SeqCst) > 0 {
-            return true;
-        }
-        // SAFETY: the stream is held, and its device is current.
-        let asked =
-            self.context.current().and_then(|_current| unsafe { self.context.driver().stream_query(stream.raw()) });
-        asked.is_err_and(|error| error.kind() == ErrorKind::NotReady)
     }
 
     /// The driver's stream, unless it is closed.

@@ -1,0 +1,100 @@
+//! The host's waits for a timeline, and its questions about one.
+
+use std::sync::atomic::Ordering;
+
+use super::{Timeline, raw};
+use crate::order::Progress;
+use crate::process::Pause;
+use crate::{ErrorKind, Flaws, Result};
+
+impl Timeline {
+    /// Blocks until work `number` has finished.
+    #[track_caller]
+    pub(crate) fn block_until(&self, number: u64) -> Result<()> {
+        if number <= self.completed() {
+            return Ok(());
+        }
+        let pause = Pause::new(false);
+        // A use is noted before its work is queued, which another thread may be doing.
+        while self.end() < number {
+            pause.take();
+        }
+        // While a thread waits for a whole stream, HIP 7.2 blocks those that queue on it, and one of them may end a hold.
+        let mark = if self.is_held() { self.mark_after(number)? } else { self.marks.first_from(number) };
+        let Some(mark) = mark else { return if number <= self.completed() { Ok(()) } else { self.synchronize() } };
+        let Some(_open) = self.stream_before(number)? else { return Ok(()) };
+        let _current = self.context.current()?;
+        let (driver, event) = (self.context.driver(), mark.event.raw());
+        if self.context.has(Flaws::EVENT_WAITS_HOLD_A_LOCK) {
+            // Another stream may need this event meanwhile, and would block in its turn.
+            // SAFETY: the event is held.
+            while !unsafe { driver.event_is_complete(event)? } {
+                pause.take();
+            }
+        }
+        // SAFETY: the event is held, and is not recorded again while this clone lives.
+        unsafe { driver.event_synchronize(event)? };
+        self.complete(mark.number);
+        Ok(())
+    }
+
+    /// Blocks until all that is queued has finished.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn synchronize(&self) -> Result<()> {
+        let end = self.end();
+        let stream = self.stream();
+        if stream.is_none() && end <= self.completed() {
+            return Ok(());
+        }
+        let _current = self.context.current()?;
+        let stream = raw(&stream)?;
+        self.waiters.fetch_add(1, Ordering::SeqCst);
+        // SAFETY: the stream is held.
+        let waited = unsafe { self.context.driver().stream_synchronize(stream) };
+        self.waiters.fetch_sub(1, Ordering::SeqCst);
+        waited.map(|()| self.complete_all(end))
+    }
+
+    /// Whether work `number` has finished. It does not block, and leaves an event behind that work for the next time.
+    #[inline]
+    pub(crate) fn poll(&self, number: u64) -> Result<bool> {
+        let (end, mark) = (self.end(), self.marks.first_from(number));
+        let Some(stream) = self.stream_before(number)? else { return Ok(true) };
+        let (_current, driver) = (self.context.current()?, self.context.driver());
+        if let Some(mark) = mark {
+            // SAFETY: the event and its stream are held.
+            if unsafe { driver.event_is_complete(mark.event.raw())? } {
+                self.complete(mark.number);
+            }
+        } else if number <= end && self.waiters.load(Ordering::SeqCst) == 0 {
+            // SAFETY: the stream is held.
+            match unsafe { driver.stream_query(stream.raw()) } {
+                Ok(()) => self.complete(end),
+                Err(error) if error.kind() != ErrorKind::NotReady => return Err(error),
+                // A record can block if the stream is full, and a held one may stay so.
+                Err(_)
+                    if !self.is_held()
+                        && let Some(turn) = self.turns.try_take() =>
+                {
+                    self.record_mark(&turn, turn.number())?
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(number <= self.completed())
+    }
+
+    /// Whether the stream has work left. It does not block, and can be asked during exit.
+    #[inline]
+    pub(crate) fn is_busy(&self) -> bool {
+        let Some(stream) = self.stream() else { return false };
+        if self.waiters.load(Ordering::SeqCst) > 0 {
+            return true;
+        }
+        // SAFETY: the stream is held, and its device is current.
+        let asked =
+            self.context.current().and_then(|_current| unsafe { self.context.driver().stream_query(stream.raw()) });
+        asked.is_err_and(|error| error.kind() == ErrorKind::NotReady)
+    }
+}
