@@ -18,6 +18,38 @@ fn the_core_keeps_to_its_map() {
     check(&checkout().join("runtime/support/src"), &map("## The ownership core"));
 }
 
+/// A review gives each argument a role, and its wrapper picks the form that the loaded release has.
+#[test]
+fn the_backends_call_their_drivers_only_through_reviews() {
+    fn words(tokens: TokenStream) -> Vec<String> {
+        let of = |token| match token {
+            TokenTree::Group(group) => words(group.stream()),
+            token => vec![token.to_string()],
+        };
+        tokens.into_iter().flat_map(of).collect()
+    }
+    let declared = |backend| parse(&checkout().join(format!("generated/src/{backend}/sys/functions.rs"))).items;
+    let mut raw = BTreeSet::from_iter(["hip", "cuda"].into_iter().flat_map(declared).filter_map(|item| match item {
+        syn::Item::Fn(function) => Some(function.sig.ident.to_string()),
+        _ => None,
+    }));
+    assert!(raw.contains("hipMalloc") && raw.contains("cuInit"));
+    // HIP 6.4 declares another function under this name, so no roles fit all releases.
+    raw.remove("hipDeviceGetTexture1DLinearMaxWidth");
+    let folders = ["hip", "cuda", "common"].map(|folder| checkout().join("spec").join(folder).join("manual"));
+    for file in folders.iter().flat_map(|folder| sources(folder)) {
+        let named = Vec::from_iter(words(parse(&file).into_token_stream()).into_iter().filter(|it| raw.contains(it)));
+        assert!(named.is_empty(), "{} calls {named:?}; give each a `call` in its review", file.display());
+    }
+}
+
+fn sources(root: &Path) -> Vec<PathBuf> {
+    let files = glob::glob(&format!("{}/**/*.rs", glob::Pattern::escape(root.to_str().unwrap()))).unwrap();
+    let files = Vec::from_iter(files.map(Result::unwrap));
+    assert!(!files.is_empty(), "{} has no source", root.display());
+    files
+}
+
 fn checkout() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
@@ -39,8 +71,7 @@ fn check(root: &Path, layers: &[impl AsRef<str>]) {
 fn breaches(root: &Path, layers: &[&str]) -> BTreeSet<String> {
     let (exports, mut breaches, mut seen) = (exports(root), BTreeSet::new(), BTreeSet::new());
     let height = |name: &str| layers.iter().position(|layer| *layer == name);
-    for file in glob::glob(&format!("{}/**/*.rs", glob::Pattern::escape(root.to_str().unwrap()))).unwrap() {
-        let file = file.unwrap();
+    for file in sources(root) {
         let shown = file.strip_prefix(root).unwrap();
         let mut module = Vec::from_iter(shown.with_extension("").iter().map(|part| part.display().to_string()));
         module.pop_if(|last| last == "mod");

@@ -551,8 +551,8 @@ pub struct Device(pub(crate) gpubind_support::Device);
 /// - [`Stream::prefetch()`]: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5. Does the job of `cuMemPrefetchAsync_v2`, on 12.4 to 12.9.
 /// - [`Stream::prefetch_to_host()`]: Calls `cuMemPrefetchAsync`, on 11.8 to 13.5.
 /// - [`Stream::write_many_u32()`]: Calls `cuStreamBatchMemOp`, on 11.8 to 13.5. Does the job of `cuStreamBatchMemOp_v2`, on 11.8.
-/// - [`Stream::wait_u32()`]: Calls `cuStreamWaitValue32`, on 11.8 to 13.5.
-/// - [`Stream::wait_u64()`]: Calls `cuStreamWaitValue64`, on 11.8 to 13.5.
+/// - [`Stream::wait_u32()`]: Calls `cuStreamWaitValue32`, on 11.8 to 13.5. Does the job of `cuStreamWaitValue32_v2`, on 11.8.
+/// - [`Stream::wait_u64()`]: Calls `cuStreamWaitValue64`, on 11.8 to 13.5. Does the job of `cuStreamWaitValue64_v2`, on 11.8.
 #[doc(
     alias(
         "CUstream",

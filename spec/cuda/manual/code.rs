@@ -1,11 +1,9 @@
 //! CUDA's side of modules, libraries and the linker.
 
-use std::ptr::null_mut;
-
 use gpubind_support::{self as support, Handle, Log, Result, Use, convert, on_deep_stack};
 
-use super::sys::{self, CUjit_option};
-use super::{Device, Function, JitOptions, Kernel, KernelLibrary, Linker, Module, function_name};
+use super::sys::CUjit_option;
+use super::{Device, Function, JitOptions, Kernel, KernelLibrary, Linker, Module, function_name, reviewed};
 
 /// The driver cuts its messages off after this many bytes.
 const LOG_BYTES: usize = 16 << 10;
@@ -50,14 +48,10 @@ impl Device {
     #[inline]
     #[track_caller]
     pub unsafe fn load_module_with(&self, image: &[u8], options: &JitOptions) -> Result<Module> {
-        let (mut jit, mut module) = (Jit::new(options), null_mut());
+        let mut jit = Jit::new(options);
         let (count, keys, values) = jit.arguments();
         // SAFETY: the caller vouches for the image, the arrays have `count` entries, and the module is new.
-        let loaded = unsafe {
-            self.0.load_module_by(image, |copy| {
-                sys::cuModuleLoadDataEx(&mut module, copy as _, count, keys, values).map(|()| module as usize)
-            })
-        };
+        let loaded = unsafe { self.0.load_module_by(image, |copy| reviewed::raw_load_with(copy, keys, values, count)) };
         loaded.map(Module).map_err(|error| jit.log.explain(error))
     }
 
@@ -74,13 +68,13 @@ impl Device {
     pub fn linker_with(&self, options: &JitOptions) -> Result<Linker> {
         support::Linker::apart(|| {
             let _current = self.0.enter()?;
-            let (mut jit, mut state) = (Jit::new(options), null_mut());
+            let mut jit = Jit::new(options);
             let (count, keys, values) = jit.arguments();
             // SAFETY: the arrays have `count` entries, and the new linker keeps them and the log.
             unsafe {
-                sys::cuLinkCreate_v2(count, keys, values, &mut state)?;
-                let destroy: support::Destructor = |_, raw| sys::cuLinkDestroy(raw as _);
-                Ok(Linker(support::Linker::from_raw(&self.0, state as usize, destroy, jit.log.clone(), jit)))
+                let state = reviewed::raw_create_linker(keys, values, count)?;
+                let destroy: support::Destructor = |_, raw| reviewed::raw_destroy_linker(raw);
+                Ok(Linker(support::Linker::from_raw(&self.0, state, destroy, jit.log.clone(), jit)))
             }
         })
     }
@@ -129,11 +123,8 @@ impl KernelLibrary {
     #[inline]
     #[track_caller]
     pub fn module(&self, device: &Device) -> Result<Module> {
-        let mut module = null_mut();
         // SAFETY: the library is held, and the driver gives its module in the current context.
-        let placed = unsafe {
-            self.0.module(&device.0, || sys::cuLibraryGetModule(&mut module, self.as_raw()).map(|()| module as usize))
-        };
+        let placed = unsafe { self.0.module(&device.0, || reviewed::raw_library_module(self.0.raw())) };
         convert::here(placed).map(Module)
     }
 
@@ -160,12 +151,12 @@ impl Kernel {
     #[inline]
     #[track_caller]
     pub fn function(&self, device: &Device) -> Result<Function> {
-        let (module, mut function) = (self.library().module(device)?, null_mut());
+        let module = self.library().module(device)?;
         let _current = device.0.enter()?;
         // SAFETY: the kernel is held, and `device` is current, so the function is in that module.
         unsafe {
-            on_deep_stack(|| sys::cuKernelGetFunction(&mut function, self.as_raw()))?;
-            module.0.wrap_function(function as usize, self.name()).map(Function)
+            let function = on_deep_stack(|| reviewed::raw_kernel_function(self.0.raw()))?;
+            module.0.wrap_function(function, self.name()).map(Function)
         }
     }
 }

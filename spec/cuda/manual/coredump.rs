@@ -5,9 +5,8 @@ use std::path::PathBuf;
 
 use gpubind_support::{Error, ErrorKind, Result, convert};
 
-use super::reviewed::COREDUMP_FLAGS;
-use super::sys::{self, CUcoredumpSettings as Setting};
-use super::{CoredumpFlags, Device};
+use super::reviewed::{self, COREDUMP_FLAGS};
+use super::{CoredumpFlags, CoredumpSetting as Setting, Device};
 
 /// The longest name, with its NUL.
 const NAME_BYTES: usize = 1024;
@@ -35,25 +34,25 @@ impl Coredump {
     #[track_caller]
     pub fn global() -> Result<Self> {
         Device::count()?;
-        Self::read(sys::cuCoredumpGetAttributeGlobal)
+        Self::read(reviewed::raw_global_coredump)
     }
 
     /// Makes these the [`global`](Self::global) settings.
     #[inline]
     #[track_caller]
     pub fn set_global(&self) -> Result<()> {
-        self.write(&Self::global()?, sys::cuCoredumpSetAttributeGlobal)
+        self.write(&Self::global()?, reviewed::raw_set_global_coredump)
     }
 
     #[inline]
     #[track_caller]
     fn read(get: Access) -> Result<Self> {
         let (mut enabled, mut file, mut flags) = ([0], [0; NAME_BYTES], [0; 4]);
-        call(get, Setting::CU_COREDUMP_ENABLE_ON_EXCEPTION, &mut enabled)?;
-        call(get, Setting::CU_COREDUMP_FILE, &mut file)?;
+        call(get, Setting::EnableOnException, &mut enabled)?;
+        call(get, Setting::File, &mut file)?;
         // The setting came with its first flags.
         if COREDUMP_FLAGS.flags::<u32>(CoredumpFlags::SKIP_ABORT.bits()).is_ok() {
-            call(get, Setting::CU_COREDUMP_GENERATION_FLAGS, &mut flags)?;
+            call(get, Setting::GenerationFlags, &mut flags)?;
         }
         let flags = CoredumpFlags::from_bits_truncate(COREDUMP_FLAGS.flags_of(u32::from_ne_bytes(flags)));
         Ok(Self { enabled: enabled != [0], file: convert::text(file).into(), flags })
@@ -70,13 +69,13 @@ impl Coredump {
         }
         if self.flags != old.flags {
             let flags: u32 = COREDUMP_FLAGS.flags(self.flags.bits())?;
-            call(set, Setting::CU_COREDUMP_GENERATION_FLAGS, &mut flags.to_ne_bytes())?;
+            call(set, Setting::GenerationFlags, &mut flags.to_ne_bytes())?;
         }
         if self.file != old.file {
-            call(set, Setting::CU_COREDUMP_FILE, &mut file)?;
+            call(set, Setting::File, &mut file)?;
         }
         if self.enabled != old.enabled {
-            call(set, Setting::CU_COREDUMP_ENABLE_ON_EXCEPTION, &mut [self.enabled.into()])?;
+            call(set, Setting::EnableOnException, &mut [self.enabled.into()])?;
         }
         Ok(())
     }
@@ -101,13 +100,13 @@ impl Device {
     #[track_caller]
     pub fn coredump(&self) -> Result<Coredump> {
         let _current = self.0.enter()?;
-        Coredump::read(sys::cuCoredumpGetAttribute)
+        Coredump::read(reviewed::raw_coredump)
     }
 
     /// Changes [`coredump`](Self::coredump), for every user in this process.
     #[inline]
     #[track_caller]
     pub fn set_coredump(&self, settings: &Coredump) -> Result<()> {
-        settings.write(&self.coredump()?, sys::cuCoredumpSetAttribute)
+        settings.write(&self.coredump()?, reviewed::raw_set_coredump)
     }
 }

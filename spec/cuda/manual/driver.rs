@@ -52,14 +52,14 @@ pub(crate) fn is_missing(error: &Error) -> bool {
     error.kind() == ErrorKind::Unsupported && error.code().is_none()
 }
 
-/// A device, or the host for `None`: as CUDA 12.2 and later name it, and as earlier releases do.
+/// A device, or the host for `None`, in both of CUDA's ways to name it.
 #[inline]
-fn location(device: Option<RawDevice>) -> (sys::CUmemLocation, c_int) {
+pub(crate) fn place(device: Option<RawDevice>) -> Result<((c_int, sys::CUmemLocation), ())> {
     let mut location = sys::CUmemLocation { type_: CUmemLocationType::CU_MEM_LOCATION_TYPE_HOST, ..Default::default() };
-    let Some(device) = device else { return (location, sys::CU_DEVICE_CPU) };
+    let Some(device) = device else { return Ok(((sys::CU_DEVICE_CPU, location), ())) };
     location.type_ = CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE;
     location.anon0.id = device.id;
-    (location, device.id)
+    Ok(((device.id, location), ()))
 }
 
 #[inline]
@@ -175,15 +175,11 @@ unsafe impl Driver for Cuda {
     }
 
     unsafe fn prefetch(&self, stream: usize, address: usize, bytes: usize, to: Option<RawDevice>) -> Result<()> {
-        let (location, number) = location(to);
-        match sys::cuMemPrefetchAsync_v2(address as _, bytes, location, 0, stream as _) {
-            Err(error) if is_missing(&error) => sys::cuMemPrefetchAsync(address as _, bytes, number, stream as _),
-            outcome => outcome,
-        }
+        reviewed::prefetch_to(to, stream, address, bytes)
     }
 
     unsafe fn advise(&self, address: usize, bytes: usize, advice: Advice, device: RawDevice) -> Result<()> {
-        let (location, number) = location((advice != Advice::PreferHost).then_some(device));
+        let place = (advice != Advice::PreferHost).then_some(device);
         let advice = match advice {
             Advice::ReadMostly => CUmem_advise::CU_MEM_ADVISE_SET_READ_MOSTLY,
             Advice::NotReadMostly => CUmem_advise::CU_MEM_ADVISE_UNSET_READ_MOSTLY,
@@ -193,10 +189,7 @@ unsafe impl Driver for Cuda {
             Advice::NotAccessedByDevice => CUmem_advise::CU_MEM_ADVISE_UNSET_ACCESSED_BY,
             _ => return Err(Error::new(ErrorKind::Unsupported, format!("CUDA takes no advice {advice:?}"))),
         };
-        match sys::cuMemAdvise_v2(address as _, bytes, advice, location) {
-            Err(error) if is_missing(&error) => sys::cuMemAdvise(address as _, bytes, advice, number),
-            outcome => outcome,
-        }
+        reviewed::advise_for(place, address, advice.0, bytes)
     }
 
     unsafe fn stream_callback(&self, stream: usize, token: usize) -> Result<()> {

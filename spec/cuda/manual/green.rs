@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use gpubind_support::{self as support, Result, convert};
 
-use super::reviewed::{describe_resources, split_by_count};
+use super::reviewed::{describe_resources, raw_split, split_by_count};
 use super::{Device, GreenContext, Multiprocessors, SplitFlags, sys};
 
 pub(crate) const UNITS: &str = "multiprocessors";
@@ -62,10 +62,10 @@ impl Multiprocessors {
     pub fn split_into(&self, sizes: &[u32]) -> Result<(Vec<Self>, Option<Self>)> {
         let (mut parts, mut rest) = self.room(sizes.len())?;
         let group = |&size| sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS { smCount: size, ..Default::default() };
-        let (mut groups, count): (Vec<_>, _) = (sizes.iter().map(group).collect(), convert::number(sizes.len())?);
-        let whole = &self.resources.raw;
-        // SAFETY: both arrays have `count` elements.
-        unsafe { sys::cuDevSmResourceSplit(parts.as_mut_ptr(), count, whole, &mut rest, 0, groups.as_mut_ptr())? };
+        let mut groups = Vec::from_iter(sizes.iter().map(group));
+        let (result, input) = (parts.as_mut_ptr() as usize, &raw const self.resources.raw as usize);
+        // SAFETY: both arrays have that many elements.
+        unsafe { raw_split(result, sizes.len(), input, &raw mut rest as usize, groups.as_mut_ptr())? };
         Ok(self.divided(parts, rest))
     }
 

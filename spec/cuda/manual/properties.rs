@@ -2,7 +2,7 @@
 
 use gpubind_support::{Dim3, ErrorKind, Handle, Result, convert};
 
-use super::{Device, DeviceAttribute as A, DeviceProperties, sys};
+use super::{Device, DeviceAttribute as A, DeviceProperties, reviewed};
 
 impl Device {
     /// What the device is and can do. For a single fact, [`attribute`](Self::attribute) is cheaper.
@@ -151,9 +151,9 @@ impl Device {
     #[inline]
     #[track_caller]
     fn adapter(&self) -> Result<([u8; 8], u32)> {
-        let (mut luid, mut mask) = ([0u8; 8], 0);
+        let mut luid = [0u8; 8];
         // SAFETY: a LUID has 8 bytes, and the device is open.
-        unsafe { sys::cuDeviceGetLuid(luid.as_mut_ptr().cast(), &raw mut mask, self.0.raw() as _) }?;
+        let mask = unsafe { reviewed::raw_luid(self.0.raw(), luid.as_mut_ptr().cast()) }?;
         Ok((luid, mask))
     }
 

@@ -3,7 +3,7 @@
 use gpubind_support::{Result, WordDriver, WordStep, WordWait, convert};
 
 use super::signal_hooks::write_batch;
-use super::sys;
+use super::{reviewed, sys};
 
 pub(crate) type Operation = sys::CUstreamBatchMemOpParams;
 pub(crate) const WRITE_32: sys::CUstreamBatchMemOpType = sys::CUstreamBatchMemOpType::CU_STREAM_MEM_OP_WRITE_VALUE_32;
@@ -23,7 +23,7 @@ pub(crate) unsafe fn write_words(stream: usize, words: &[(usize, u32)]) -> Resul
 #[inline]
 unsafe fn queue_batch(stream: usize, mut batch: Vec<Operation>) -> Result<()> {
     // SAFETY: the caller vouches for the words, and the array is read before the call returns.
-    unsafe { sys::cuStreamBatchMemOp_v2(stream as _, convert::number(batch.len())?, batch.as_mut_ptr(), 0) }
+    unsafe { reviewed::raw_word_batch(stream, batch.as_mut_ptr(), batch.len()) }
 }
 
 pub(crate) const WAITS: WordDriver = WordDriver { queue: queue_steps, wraps: true };
@@ -36,14 +36,9 @@ pub(crate) const WAITS: WordDriver = WordDriver { queue: queue_steps, wraps: tru
 #[inline]
 unsafe fn queue_steps(stream: usize, mut steps: &[WordStep]) -> Result<()> {
     if let [WordStep::Wait(WordWait { address, is_wide, test, value }), rest @ ..] = steps {
-        let (stream, address, flags) = (stream as sys::CUstream, *address as sys::CUdeviceptr, *test as u32);
+        let wait = if *is_wide { reviewed::raw_wait_u64 } else { reviewed::raw_wait_u32 };
         // SAFETY: the caller vouches for the word.
-        unsafe {
-            match is_wide {
-                true => sys::cuStreamWaitValue64_v2(stream, address, *value, flags)?,
-                false => sys::cuStreamWaitValue32_v2(stream, address, convert::number(*value)?, flags)?,
-            }
-        }
+        unsafe { wait(stream, *address, *value, *test as u32)? };
         steps = rest;
     }
     if steps.is_empty() {

@@ -11,7 +11,7 @@ use super::graph_editor::{capture_copy, is_captured};
 use super::sys::{self, hipError_t, hipMemoryAdvise};
 use super::{DeviceAttribute, reviewed};
 
-pub(crate) use super::sys::hipGetDevice as current_device;
+pub(crate) use super::reviewed::raw_current as current_device;
 
 pub(crate) type RawStream = sys::hipStream_t;
 pub(crate) type RawEvent = sys::hipEvent_t;

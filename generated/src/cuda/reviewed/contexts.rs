@@ -29,6 +29,22 @@ pub(crate) fn current_ordinal() -> Result<usize> {
     Ok(out_device as usize)
 }
 
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_is_active(dev: usize) -> Result<bool> {
+    let dev = dev as sys::CUdevice;
+    let mut zero_flags = 0 as core::ffi::c_uint;
+    let mut out_active = 0 as core::ffi::c_int;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuDevicePrimaryCtxGetState(dev, &raw mut zero_flags, &raw mut out_active)
+    }?;
+    Ok(out_active != 0)
+}
+
 impl Device {
     /// A number that no other context of this process has had, by which profilers know the primary context.
     ///

@@ -141,6 +141,19 @@ pub fn driver_version() -> Result<i32> {
     Ok(out_driver_version)
 }
 
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_luid(dev: usize, luid: *mut core::ffi::c_char) -> Result<u32> {
+    let mut out_device_node_mask = 0 as core::ffi::c_uint;
+    let dev = dev as sys::CUdevice;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuDeviceGetLuid(luid, &raw mut out_device_node_mask, dev) }?;
+    Ok(out_device_node_mask)
+}
+
 #[track_caller]
 #[inline]
 pub(crate) fn ordinal_at_pci_bus_id(pci_bus_id: &str) -> Result<usize> {

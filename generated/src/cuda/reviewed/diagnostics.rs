@@ -57,6 +57,32 @@ impl ProcessState {
     ];
 }
 
+/// One setting of core dumps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(dead_code)]
+pub(crate) enum CoredumpSetting {
+    /// One byte.
+    #[doc(alias("CU_COREDUMP_ENABLE_ON_EXCEPTION"))]
+    EnableOnException,
+    /// A name with its NUL.
+    #[doc(alias("CU_COREDUMP_FILE"))]
+    File,
+    /// 32 bits.
+    #[doc(alias("CU_COREDUMP_GENERATION_FLAGS"))]
+    GenerationFlags,
+}
+
+impl CoredumpSetting {
+    /// Every variant.
+    #[allow(dead_code)]
+    pub const ALL: &'static [Self] = &[
+        Self::EnableOnException,
+        Self::File,
+        Self::GenerationFlags,
+    ];
+}
+
 /// What a core dump leaves out, and how it is written.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct CoredumpFlags(u64);
@@ -242,4 +268,186 @@ pub fn unlock_process(pid: u32) -> Result<()> {
     let pid = convert::number(pid)?;
     // SAFETY: each argument has the role that its review gave it.
     unsafe { sys::cuCheckpointProcessUnlock(pid, Default::default()) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_log_end() -> Result<u32> {
+    let mut out_iterator_out = 0 as sys::CUlogIterator;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuLogsCurrent(&raw mut out_iterator_out, 0) }?;
+    Ok(out_iterator_out)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_read_log(
+    iterator: *mut sys::CUlogIterator,
+    buffer: &mut [u8],
+) -> Result<usize> {
+    let mut out_buffer_len: usize = convert::number(buffer.len())?;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuLogsDumpToMemory(
+            iterator,
+            buffer.as_mut_ptr() as *mut core::ffi::c_char,
+            &raw mut out_buffer_len,
+            0,
+        )
+    }?;
+    Ok(out_buffer_len)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_write_log(
+    iterator: *mut sys::CUlogIterator,
+    path_to_file: impl AsRef<std::path::Path>,
+) -> Result<()> {
+    let path_to_file = convert::c_path(path_to_file.as_ref())?;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuLogsDumpToFile(iterator, path_to_file.as_ptr(), 0) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_watch_log(
+    callback_func: sys::CUlogsCallback,
+    user_data: usize,
+) -> Result<usize> {
+    let user_data = user_data as *mut core::ffi::c_void;
+    let mut out_callback_out = 0 as sys::CUlogsCallbackHandle;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuLogsRegisterCallback(callback_func, user_data, &raw mut out_callback_out)
+    }?;
+    Ok(out_callback_out as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_unwatch_log(callback: usize) -> Result<()> {
+    let callback = callback as sys::CUlogsCallbackHandle;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuLogsUnregisterCallback(callback) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_coredump(
+    attrib: CoredumpSetting,
+    value: *mut core::ffi::c_void,
+    size: *mut usize,
+) -> Result<()> {
+    let attrib = sys::CUcoredumpSettings_enum(
+        COREDUMP_SETTING.variant(attrib as usize)?,
+    );
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuCoredumpGetAttribute(attrib, value, size) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_set_coredump(
+    attrib: CoredumpSetting,
+    value: *mut core::ffi::c_void,
+    size: *mut usize,
+) -> Result<()> {
+    let attrib = sys::CUcoredumpSettings_enum(
+        COREDUMP_SETTING.variant(attrib as usize)?,
+    );
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuCoredumpSetAttribute(attrib, value, size) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_global_coredump(
+    attrib: CoredumpSetting,
+    value: *mut core::ffi::c_void,
+    size: *mut usize,
+) -> Result<()> {
+    let attrib = sys::CUcoredumpSettings_enum(
+        COREDUMP_SETTING.variant(attrib as usize)?,
+    );
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuCoredumpGetAttributeGlobal(attrib, value, size) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_set_global_coredump(
+    attrib: CoredumpSetting,
+    value: *mut core::ffi::c_void,
+    size: *mut usize,
+) -> Result<()> {
+    let attrib = sys::CUcoredumpSettings_enum(
+        COREDUMP_SETTING.variant(attrib as usize)?,
+    );
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuCoredumpSetAttributeGlobal(attrib, value, size) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_watch_budget(
+    device: usize,
+    callback_func: sys::CUasyncCallback,
+    user_data: usize,
+) -> Result<usize> {
+    let device = device as sys::CUdevice;
+    let user_data = user_data as *mut core::ffi::c_void;
+    let mut out_callback = 0 as sys::CUasyncCallbackHandle;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuDeviceRegisterAsyncNotification(
+            device,
+            callback_func,
+            user_data,
+            &raw mut out_callback,
+        )
+    }?;
+    Ok(out_callback as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_unwatch_budget(device: usize, callback: usize) -> Result<()> {
+    let device = device as sys::CUdevice;
+    let callback = callback as sys::CUasyncCallbackHandle;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuDeviceUnregisterAsyncNotification(device, callback) }
 }

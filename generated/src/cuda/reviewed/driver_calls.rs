@@ -125,6 +125,70 @@ pub(crate) unsafe fn raw_copy_peer(
 
 /// # Safety
 ///
+/// The stream may move that range of managed memory.
+#[allow(unused_variables)]
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn prefetch_to(
+    to: Option<gpubind_support::RawDevice>,
+    h_stream: usize,
+    dev_ptr: usize,
+    count: usize,
+) -> Result<()> {
+    let ((to_number, to_location), to_uses) = driver::place(to)?;
+    match sys::LIBRARY.select("cuMemPrefetchAsync", &[0b110000, 0b1111])? {
+        0 => {
+            let dev_ptr = dev_ptr as sys::CUdeviceptr;
+            let c_location = to_location;
+            let h_stream = h_stream as sys::CUstream;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe {
+                sys::cuMemPrefetchAsync_v2(dev_ptr, count, c_location, 0, h_stream)
+            }
+        }
+        _ => {
+            let dev_ptr = dev_ptr as sys::CUdeviceptr;
+            let c_dst_device = to_number;
+            let h_stream = h_stream as sys::CUstream;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::cuMemPrefetchAsync(dev_ptr, count, c_dst_device, h_stream) }
+        }
+    }
+}
+
+/// # Safety
+///
+/// The range is of managed memory.
+#[allow(unused_variables)]
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn advise_for(
+    place: Option<gpubind_support::RawDevice>,
+    dev_ptr: usize,
+    advice: u32,
+    count: usize,
+) -> Result<()> {
+    let ((place_number, place_location), place_uses) = driver::place(place)?;
+    match sys::LIBRARY.select("cuMemAdvise", &[0b110000, 0b1111])? {
+        0 => {
+            let dev_ptr = dev_ptr as sys::CUdeviceptr;
+            let advice = sys::CUmem_advise_enum(convert::number(advice)?);
+            let c_location = place_location;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::cuMemAdvise_v2(dev_ptr, count, advice, c_location) }
+        }
+        _ => {
+            let dev_ptr = dev_ptr as sys::CUdeviceptr;
+            let advice = sys::CUmem_advise_enum(convert::number(advice)?);
+            let c_device = place_number;
+            // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+            unsafe { sys::cuMemAdvise(dev_ptr, count, advice, c_device) }
+        }
+    }
+}
+
+/// # Safety
+///
 /// The caller owes what the C function asks.
 #[track_caller]
 #[inline]

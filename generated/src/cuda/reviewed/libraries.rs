@@ -159,6 +159,113 @@ impl Linker {
     }
 }
 
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_load_with(
+    image: usize,
+    options: *mut sys::CUjit_option,
+    option_values: *mut *mut core::ffi::c_void,
+    num_options: u32,
+) -> Result<usize> {
+    let mut out_module = 0 as sys::CUmodule;
+    let image = image as *const core::ffi::c_void;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuModuleLoadDataEx(
+            &raw mut out_module,
+            image,
+            num_options,
+            options,
+            option_values,
+        )
+    }?;
+    Ok(out_module as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_library_module(library: usize) -> Result<usize> {
+    let mut out_p_mod = 0 as sys::CUmodule;
+    let library = library as sys::CUlibrary;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuLibraryGetModule(&raw mut out_p_mod, library) }?;
+    Ok(out_p_mod as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_kernel_function(kernel: usize) -> Result<usize> {
+    let mut out_p_func = 0 as sys::CUfunction;
+    let kernel = kernel as sys::CUkernel;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuKernelGetFunction(&raw mut out_p_func, kernel) }?;
+    Ok(out_p_func as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_create_linker(
+    options: *mut sys::CUjit_option,
+    option_values: *mut *mut core::ffi::c_void,
+    num_options: u32,
+) -> Result<usize> {
+    let mut out_state_out = 0 as sys::CUlinkState;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuLinkCreate_v2(num_options, options, option_values, &raw mut out_state_out)
+    }?;
+    Ok(out_state_out as usize)
+}
+
+/// # Safety
+///
+/// `library` must be live, and never be used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
+    let library = library as sys::CUlibrary;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuLibraryUnload(library) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
+    let mut out_name = 0 as *const core::ffi::c_char;
+    let hfunc = hfunc as sys::CUkernel;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuKernelGetName(&raw mut out_name, hfunc) }?;
+    // SAFETY: its review says that the call points it at text which is still alive.
+    let out_name = unsafe { convert::lent_text(out_name) };
+    Ok(out_name)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_destroy_linker(state: usize) -> Result<()> {
+    let state = state as sys::CUlinkState;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuLinkDestroy(state) }
+}
+
 impl Device {
     /// When kernels reach the device. `CUDA_MODULE_LOADING` in the environment sets this for the whole process.
     ///
@@ -699,30 +806,4 @@ impl Linker {
         }?;
         Ok((out_cubin_out as usize, out_size_out))
     }
-}
-
-/// # Safety
-///
-/// `library` must be live, and never be used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
-    let library = library as sys::CUlibrary;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuLibraryUnload(library) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
-    let mut out_name = 0 as *const core::ffi::c_char;
-    let hfunc = hfunc as sys::CUkernel;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::cuKernelGetName(&raw mut out_name, hfunc) }?;
-    // SAFETY: its review says that the call points it at text which is still alive.
-    let out_name = unsafe { convert::lent_text(out_name) };
-    Ok(out_name)
 }

@@ -42,9 +42,9 @@ mod driver_calls;
 mod graph_updates;
 mod limits;
 mod partitions;
+mod signals;
 mod attributes;
 mod graph_signals;
-mod signals;
 pub use contexts::*;
 pub use diagnostics::*;
 pub use functions::*;
@@ -76,9 +76,9 @@ pub use driver_calls::*;
 pub use graph_updates::*;
 pub use limits::*;
 pub use partitions::*;
+pub use signals::*;
 pub use attributes::*;
 pub use graph_signals::*;
-pub use signals::*;
 use super::*;
 use core::time::Duration;
 use gpubind_support::{
@@ -1754,6 +1754,17 @@ pub(super) static PROCESS_STATE: convert::Table = convert::Table {
         convert::Constant::new("CU_PROCESS_STATE_FAILED", &[0b111000], &[3]),
         convert::Constant::new("CU_PROCESS_STATE_CHECKPOINTING", &[0b100000], &[4]),
         convert::Constant::new("CU_PROCESS_STATE_RESTORING", &[0b100000], &[5]),
+    ],
+};
+
+#[allow(dead_code)]
+pub(super) static COREDUMP_SETTING: convert::Table = convert::Table {
+    library: &sys::LIBRARY,
+    name: "CoredumpSetting",
+    constants: &[
+        convert::Constant::new("CU_COREDUMP_ENABLE_ON_EXCEPTION", &[0b111100], &[1]),
+        convert::Constant::new("CU_COREDUMP_FILE", &[0b111100], &[5]),
+        convert::Constant::new("CU_COREDUMP_GENERATION_FLAGS", &[0b111000], &[7]),
     ],
 };
 

@@ -572,3 +572,25 @@ pub(crate) unsafe fn describe_resources(
         }
     }
 }
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_split(
+    result: usize,
+    nb_groups: usize,
+    input: usize,
+    remainder: usize,
+    group_params: *mut sys::CU_DEV_SM_RESOURCE_GROUP_PARAMS,
+) -> Result<()> {
+    let result = result as *mut sys::CUdevResource;
+    let nb_groups = convert::number(nb_groups)?;
+    let input = input as *const sys::CUdevResource;
+    let remainder = remainder as *mut sys::CUdevResource;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuDevSmResourceSplit(result, nb_groups, input, remainder, 0, group_params)
+    }
+}

@@ -103,6 +103,28 @@ impl core::fmt::Debug for AtomicCapabilities {
     }
 }
 
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_pointer_facts(
+    attributes: &mut [sys::CUpointer_attribute],
+    data: *mut *mut core::ffi::c_void,
+    ptr: usize,
+) -> Result<()> {
+    let ptr = ptr as sys::CUdeviceptr;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::cuPointerGetAttributes(
+            convert::count(&[("attributes", attributes.len())])?,
+            attributes.as_mut_ptr() as *mut sys::CUpointer_attribute,
+            data,
+            ptr,
+        )
+    }
+}
+
 impl Device {
     /// A number for the allocation in which `memory` starts. Unlike an address, it is not used again.
     ///

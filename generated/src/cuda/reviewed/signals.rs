@@ -2,6 +2,57 @@
 
 use super::*;
 
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_word_batch(
+    stream: usize,
+    param_array: *mut sys::CUstreamBatchMemOpParams,
+    count: usize,
+) -> Result<()> {
+    let stream = stream as sys::CUstream;
+    let count = convert::number(count)?;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuStreamBatchMemOp_v2(stream, count, param_array, 0) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_wait_u32(
+    stream: usize,
+    addr: usize,
+    value: u64,
+    flags: u32,
+) -> Result<()> {
+    let stream = stream as sys::CUstream;
+    let addr = addr as sys::CUdeviceptr;
+    let value = convert::number(value)?;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuStreamWaitValue32_v2(stream, addr, value, flags) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_wait_u64(
+    stream: usize,
+    addr: usize,
+    value: u64,
+    flags: u32,
+) -> Result<()> {
+    let stream = stream as sys::CUstream;
+    let addr = addr as sys::CUdeviceptr;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::cuStreamWaitValue64_v2(stream, addr, value, flags) }
+}
+
 impl Stream {
     /// Queues the writing of `value` to a view of one element, once the earlier work has ended.
     ///

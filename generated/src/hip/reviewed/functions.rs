@@ -418,6 +418,20 @@ impl Function {
 
 /// # Safety
 ///
+/// `f` is a live kernel.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn function_name(f: usize) -> Result<String> {
+    let f = f as sys::hipFunction_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    let result = unsafe { sys::hipKernelNameRef(f) }?;
+    // SAFETY: its review says that the call points it at text which is still alive.
+    let result = unsafe { convert::lent_text(result) };
+    Ok(result)
+}
+
+/// # Safety
+///
 /// The caller owes what the C function asks.
 #[track_caller]
 #[inline]

@@ -46,6 +46,126 @@ impl Linker {
     }
 }
 
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_create_linker() -> Result<usize> {
+    let mut out_state_out = 0 as sys::hipLinkState_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipLinkCreate(
+            0,
+            Default::default(),
+            Default::default(),
+            &raw mut out_state_out,
+        )
+    }?;
+    Ok(out_state_out as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_registered(
+    symbol_ptr: *const core::ffi::c_void,
+) -> Result<usize> {
+    let mut out_function_ptr = 0 as sys::hipFunction_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipGetFuncBySymbol(&raw mut out_function_ptr, symbol_ptr) }?;
+    Ok(out_function_ptr as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_symbol_address(
+    symbol: *const core::ffi::c_void,
+) -> Result<usize> {
+    let mut out_dev_ptr = 0 as *mut core::ffi::c_void;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipGetSymbolAddress(&raw mut out_dev_ptr, symbol) }?;
+    Ok(out_dev_ptr as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_symbol_size(symbol: *const core::ffi::c_void) -> Result<usize> {
+    let mut out_size = 0 as usize;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipGetSymbolSize(&raw mut out_size, symbol) }?;
+    Ok(out_size)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn parameter_of(
+    kernel: usize,
+    param_index: usize,
+) -> Result<(usize, usize)> {
+    let kernel = kernel as sys::hipKernel_t;
+    let mut out_param_offset = 0 as usize;
+    let mut out_param_size = 0 as usize;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipKernelGetParamInfo(
+            kernel,
+            param_index,
+            &raw mut out_param_offset,
+            &raw mut out_param_size,
+        )
+    }?;
+    Ok((out_param_offset, out_param_size))
+}
+
+/// # Safety
+///
+/// `library` must be live, and never be used again.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
+    let library = library as sys::hipLibrary_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipLibraryUnload(library) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
+    let mut out_name = 0 as *const core::ffi::c_char;
+    let hfunc = hfunc as sys::hipKernel_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipKernelGetName(&raw mut out_name, hfunc) }?;
+    // SAFETY: its review says that the call points it at text which is still alive.
+    let out_name = unsafe { convert::lent_text(out_name) };
+    Ok(out_name)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_destroy_linker(state: usize) -> Result<()> {
+    let state = state as sys::hipLinkState_t;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipLinkDestroy(state) }
+}
+
 impl Kernel {
     /// As [`Function::parameter`].
     ///
@@ -113,56 +233,6 @@ impl Kernel {
             )
         }
     }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn parameter_of(
-    kernel: usize,
-    param_index: usize,
-) -> Result<(usize, usize)> {
-    let kernel = kernel as sys::hipKernel_t;
-    let mut out_param_offset = 0 as usize;
-    let mut out_param_size = 0 as usize;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe {
-        sys::hipKernelGetParamInfo(
-            kernel,
-            param_index,
-            &raw mut out_param_offset,
-            &raw mut out_param_size,
-        )
-    }?;
-    Ok((out_param_offset, out_param_size))
-}
-
-/// # Safety
-///
-/// `library` must be live, and never be used again.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn unload_library(library: usize) -> Result<()> {
-    let library = library as sys::hipLibrary_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipLibraryUnload(library) }
-}
-
-/// # Safety
-///
-/// The caller owes what the C function asks.
-#[track_caller]
-#[inline]
-pub(crate) unsafe fn kernel_name(hfunc: usize) -> Result<String> {
-    let mut out_name = 0 as *const core::ffi::c_char;
-    let hfunc = hfunc as sys::hipKernel_t;
-    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
-    unsafe { sys::hipKernelGetName(&raw mut out_name, hfunc) }?;
-    // SAFETY: its review says that the call points it at text which is still alive.
-    let out_name = unsafe { convert::lent_text(out_name) };
-    Ok(out_name)
 }
 
 impl Device {

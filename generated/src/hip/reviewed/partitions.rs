@@ -29,6 +29,86 @@ pub(crate) unsafe fn split_by_count(
     }
 }
 
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_device_units(device: usize) -> Result<sys::hipDevResource> {
+    let device = device as sys::hipDevice_t;
+    // SAFETY: zero bytes are a value of every C type.
+    let mut out_resource: sys::hipDevResource = unsafe { core::mem::zeroed() };
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipDeviceGetDevResource(
+            device,
+            &raw mut out_resource,
+            sys::hipDevResourceType(1),
+        )
+    }?;
+    Ok(out_resource)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_stream_units(h_stream: usize) -> Result<sys::hipDevResource> {
+    let h_stream = h_stream as sys::hipStream_t;
+    // SAFETY: zero bytes are a value of every C type.
+    let mut out_resource: sys::hipDevResource = unsafe { core::mem::zeroed() };
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipStreamGetDevResource(
+            h_stream,
+            &raw mut out_resource,
+            sys::hipDevResourceType(1),
+        )
+    }?;
+    Ok(out_resource)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_describe(
+    resources: *mut sys::hipDevResource,
+    nb_resources: usize,
+) -> Result<usize> {
+    let mut out_ph_desc = 0 as sys::hipDevResourceDesc_t;
+    let nb_resources = convert::number(nb_resources)?;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipDevResourceGenerateDesc(&raw mut out_ph_desc, resources, nb_resources)
+    }?;
+    Ok(out_ph_desc as usize)
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_split(
+    result: usize,
+    nb_groups: usize,
+    input: usize,
+    remainder: usize,
+    group_params: *mut sys::hipDevSmResourceGroupParams,
+) -> Result<()> {
+    let result = result as *mut sys::hipDevResource;
+    let nb_groups = convert::number(nb_groups)?;
+    let input = input as *const sys::hipDevResource;
+    let remainder = remainder as *mut sys::hipDevResource;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe {
+        sys::hipDevSmResourceSplit(result, nb_groups, input, remainder, 0, group_params)
+    }
+}
+
 impl Device {
     /// # Safety
     ///

@@ -66,3 +66,68 @@ impl Stream {
         convert::here(result)
     }
 }
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_write_u32(stream: usize, ptr: usize, value: u32) -> Result<()> {
+    let stream = stream as sys::hipStream_t;
+    let ptr = ptr as *mut core::ffi::c_void;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipStreamWriteValue32(stream, ptr, value, 0) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_wait_u32(
+    stream: usize,
+    ptr: usize,
+    value: u64,
+    flags: u32,
+    mask: u32,
+) -> Result<()> {
+    let stream = stream as sys::hipStream_t;
+    let ptr = ptr as *mut core::ffi::c_void;
+    let value = convert::number(value)?;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipStreamWaitValue32(stream, ptr, value, flags, mask) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_wait_u64(
+    stream: usize,
+    ptr: usize,
+    value: u64,
+    flags: u32,
+    mask: u64,
+) -> Result<()> {
+    let stream = stream as sys::hipStream_t;
+    let ptr = ptr as *mut core::ffi::c_void;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipStreamWaitValue64(stream, ptr, value, flags, mask) }
+}
+
+/// # Safety
+///
+/// The caller owes what the C function asks.
+#[track_caller]
+#[inline]
+pub(crate) unsafe fn raw_word_batch(
+    stream: usize,
+    param_array: *mut sys::hipStreamBatchMemOpParams,
+    count: usize,
+) -> Result<()> {
+    let stream = stream as sys::hipStream_t;
+    let count = convert::number(count)?;
+    // SAFETY: each argument has the role that its review gave it, and the caller owes the rest.
+    unsafe { sys::hipStreamBatchMemOp(stream, count, param_array, 0) }
+}

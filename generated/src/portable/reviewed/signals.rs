@@ -19,6 +19,7 @@ impl Stream {
     ///
     /// With `cuda`:
     /// Calls `cuStreamWaitValue32`, on 11.8 to 13.5.
+    /// Does the job of `cuStreamWaitValue32_v2`, on 11.8.
     ///
     /// With `hip`:
     /// Calls `hipStreamWaitValue32`, on 5.2 to 7.15.
@@ -48,6 +49,7 @@ impl Stream {
     ///
     /// With `cuda`:
     /// Calls `cuStreamWaitValue64`, on 11.8 to 13.5.
+    /// Does the job of `cuStreamWaitValue64_v2`, on 11.8.
     ///
     /// With `hip`:
     /// Calls `hipStreamWaitValue64`, on 5.2 to 7.15.

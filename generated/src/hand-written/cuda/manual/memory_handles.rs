@@ -1,9 +1,9 @@
 //! What is particular to CUDA about pooled, mapped and shared memory.
 
-use gpubind_support::{Result, convert};
+use gpubind_support::Result;
 
 use super::sys::{self, CUmemorytype, CUpointer_attribute};
-use super::{Device, MemoryType, PointerFacts};
+use super::{Device, MemoryType, PointerFacts, reviewed};
 
 pub(crate) const POOL_KEEPS_DESCRIPTOR: bool = false;
 
@@ -21,10 +21,9 @@ impl Device {
         // A narrower answer lands in the low bytes, since CUDA runs only on little-endian hosts.
         let mut answers = [0usize; 5];
         let mut places = answers.each_mut().map(|answer| std::ptr::from_mut(answer).cast());
-        let count = convert::number(places.len())?;
         let _current = self.0.enter()?;
         // SAFETY: each attribute has a place of its own, and none is wider than a pointer.
-        unsafe { sys::cuPointerGetAttributes(count, attributes.as_mut_ptr(), places.as_mut_ptr(), address as _)? };
+        unsafe { reviewed::raw_pointer_facts(&mut attributes, places.as_mut_ptr(), address)? };
         let [memory_type, managed, device, device_pointer, host_pointer] = answers;
         let memory_type = match sys::CUmemorytype_enum(memory_type as _) {
             CUmemorytype::CU_MEMORYTYPE_DEVICE => Some(MemoryType::Device),

@@ -2,11 +2,10 @@
 
 use std::ffi::{c_char, c_void};
 use std::path::Path;
-use std::ptr::null_mut;
 
 use gpubind_support::{AnyThread, Handle, Listener, Owned, Result, convert};
 
-use super::reviewed::LOG_LEVEL;
+use super::reviewed::{self, LOG_LEVEL};
 use super::{Device, LogLevel, sys};
 
 /// The most that the driver keeps.
@@ -29,10 +28,8 @@ impl DriverLog {
     #[track_caller]
     pub fn new() -> Result<Self> {
         Device::count()?;
-        let mut end = 0;
-        // SAFETY: it writes one number.
-        unsafe { sys::cuLogsCurrent(&mut end, 0)? };
-        Ok(Self(end))
+        // SAFETY: it only asks.
+        unsafe { reviewed::raw_log_end() }.map(Self)
     }
 
     /// The messages from this place on, one to a line. It moves past them.
@@ -40,9 +37,9 @@ impl DriverLog {
     #[track_caller]
     pub fn read(&mut self) -> Result<String> {
         Device::count()?;
-        let (mut text, mut size) = (convert::buffer::<u8>(LOG_BYTES)?, LOG_BYTES);
-        // SAFETY: the buffer has `size` bytes.
-        unsafe { sys::cuLogsDumpToMemory(&mut self.0, text.as_mut_ptr().cast(), &mut size, 0)? };
+        let mut text = convert::buffer::<u8>(LOG_BYTES)?;
+        // SAFETY: it reads and writes one place.
+        let size = unsafe { reviewed::raw_read_log(&mut self.0, &mut text)? };
         text.truncate(size);
         Ok(convert::text(text))
     }
@@ -51,9 +48,8 @@ impl DriverLog {
     #[track_caller]
     pub fn write_to(&mut self, path: impl AsRef<Path>) -> Result<()> {
         Device::count()?;
-        let path = convert::c_path(path.as_ref())?;
-        // SAFETY: the path ends in a NUL.
-        unsafe { sys::cuLogsDumpToFile(&mut self.0, path.as_ptr(), 0) }
+        // SAFETY: it reads and writes one place.
+        unsafe { reviewed::raw_write_log(&mut self.0, path) }
     }
 
     /// Calls `listener` with each later message, from within the call that causes it. So it must not wait for a
@@ -62,13 +58,10 @@ impl DriverLog {
     pub fn subscribe(listener: impl Fn(LogLevel, &str) + Send + Sync + 'static) -> Result<Subscription> {
         Device::count()?;
         let listener = Listener::new(move |(level, text): &(LogLevel, String)| listener(*level, text));
-        let mut raw = null_mut();
         // SAFETY: the driver gets a token, which may outlast the closure.
-        unsafe { sys::cuLogsRegisterCallback(Some(on_message), listener.token() as _, &mut raw)? };
+        let raw = unsafe { reviewed::raw_watch_log(Some(on_message), listener.token())? };
         // SAFETY: the handle is new, and this ends it on any thread.
-        Ok(Subscription(unsafe {
-            Owned::new(raw as usize, (end_log, |_, raw| end_log(raw)), None, vec![Box::new(listener)])
-        }))
+        Ok(Subscription(unsafe { Owned::new(raw, (end_log, |_, raw| end_log(raw)), None, vec![Box::new(listener)]) }))
     }
 }
 
@@ -78,13 +71,12 @@ impl Device {
     #[track_caller]
     pub fn on_over_budget(&self, listener: impl Fn(u64) + Send + Sync + 'static) -> Result<Subscription> {
         let _current = self.0.enter()?;
-        let (listener, mut raw) = (Listener::new(move |bytes: &u64| listener(*bytes)), null_mut());
-        let (device, token) = (self.0.raw() as _, listener.token() as _);
+        let listener = Listener::new(move |bytes: &u64| listener(*bytes));
         // SAFETY: the driver gets a token, which may outlast the closure.
-        unsafe { sys::cuDeviceRegisterAsyncNotification(device, Some(on_notification), token, &mut raw)? };
+        let raw = unsafe { reviewed::raw_watch_budget(self.0.raw(), Some(on_notification), listener.token())? };
         // SAFETY: the handle is new, and this ends it on any thread where its device is current.
         Ok(Subscription(unsafe {
-            Owned::new(raw as usize, (end_budget, |_, raw| end_budget(raw)), Some(&self.0), vec![Box::new(listener)])
+            Owned::new(raw, (end_budget, |_, raw| end_budget(raw)), Some(&self.0), vec![Box::new(listener)])
         }))
     }
 }
@@ -101,17 +93,13 @@ impl Subscription {
 #[inline]
 fn end_log(raw: usize) -> Result<()> {
     // SAFETY: `Owned` calls this once, with the handle that it was given.
-    unsafe { sys::cuLogsUnregisterCallback(raw as _) }
+    unsafe { reviewed::raw_unwatch_log(raw) }
 }
 
 #[inline]
 fn end_budget(raw: usize) -> Result<()> {
-    let mut device = 0;
     // SAFETY: `Owned` calls this once, with the handle that it was given and with its device current.
-    unsafe {
-        sys::cuCtxGetDevice(&mut device)?;
-        sys::cuDeviceUnregisterAsyncNotification(device, raw as _)
-    }
+    unsafe { reviewed::raw_unwatch_budget(reviewed::current_ordinal()?, raw) }
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use gpubind_support::{AsView, Pod, Result, Use, convert};
 
-use super::{AccessPolicy, CacheAccess, Device, sys};
+use super::{AccessPolicy, CacheAccess, Device, reviewed};
 
 impl Device {
     /// Whether anything in this process holds the primary context of the device at that position. Asking does not
@@ -14,13 +14,8 @@ impl Device {
         if ordinal >= count {
             return Err(gpubind_support::Device::missing(ordinal, count));
         }
-        let (mut device, mut flags, mut active) = (0, 0, 0);
-        // SAFETY: each pointer is to the one number that is written through it.
-        unsafe {
-            sys::cuDeviceGet(&mut device, convert::number(ordinal)?)?;
-            sys::cuDevicePrimaryCtxGetState(device, &mut flags, &mut active)?;
-        }
-        Ok(active != 0)
+        // SAFETY: the calls only ask about a device of the driver's.
+        unsafe { reviewed::raw_is_active(reviewed::raw_device(convert::number(ordinal)?)?) }
     }
 }
 

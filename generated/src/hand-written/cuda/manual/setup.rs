@@ -3,7 +3,9 @@
 use gpubind_support::Setup;
 use gpubind_support::loader::Release;
 
-use super::sys::{self, CUdevice_attribute, CUresult};
+use super::DeviceAttribute::{ComputeCapabilityMajor, ComputeCapabilityMinor};
+use super::reviewed::{raw_attribute, raw_device, raw_device_count};
+use super::sys::CUresult;
 
 pub(crate) static SETUP: Setup = Setup {
     files: &["/dev/nvidiactl", "/dev/nvidia#", "/dev/nvidia-uvm"],
@@ -57,27 +59,11 @@ pub(crate) fn fits(toolkit: Release) -> Result<(), String> {
 /// `None` unless the driver has been started. That would break it for the children of a program that only compiles.
 #[inline]
 fn oldest_device() -> Option<i32> {
-    let (mut count, mut oldest) = (0, i32::MAX);
-    // SAFETY: each call writes one integer.
+    // SAFETY: the calls only ask about devices of the driver's.
     unsafe {
-        sys::cuDeviceGetCount(&mut count).ok()?;
-        for ordinal in 0..count {
-            let (mut device, mut major, mut minor) = (0, 0, 0);
-            sys::cuDeviceGet(&mut device, ordinal).ok()?;
-            sys::cuDeviceGetAttribute(
-                &mut major,
-                CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                device,
-            )
-            .ok()?;
-            sys::cuDeviceGetAttribute(
-                &mut minor,
-                CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                device,
-            )
-            .ok()?;
-            oldest = oldest.min(10 * major + minor);
-        }
+        (0..raw_device_count().ok()?).try_fold(i32::MAX, |oldest, ordinal| {
+            let ask = |attribute| raw_attribute(raw_device(ordinal).ok()?, attribute).ok();
+            Some(oldest.min(10 * ask(ComputeCapabilityMajor)? + ask(ComputeCapabilityMinor)?))
+        })
     }
-    Some(oldest)
 }

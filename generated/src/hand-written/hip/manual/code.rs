@@ -1,12 +1,11 @@
 //! HIP's side of libraries and the linker, and code that is compiled into the program.
 
 use std::ffi::c_void;
-use std::ptr::null_mut;
 
-use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result, Use, convert};
+use gpubind_support::{self as support, Buffer, Error, ErrorKind, Handle, Log, Pod, Result, Use};
 
-use super::reviewed::parameter_of;
-use super::{Device, Function, Kernel, KernelLibrary, Linker, SETTERS_KNOW_ONLY_MODULES, sys};
+use super::reviewed::{self, parameter_of};
+use super::{Device, Function, Kernel, KernelLibrary, Linker, SETTERS_KNOW_ONLY_MODULES};
 
 impl Device {
     /// A linker with no inputs yet. It needs HIP 6.4.
@@ -14,12 +13,11 @@ impl Device {
     #[track_caller]
     pub fn linker(&self) -> Result<Linker> {
         let _current = self.0.enter()?;
-        let mut state = null_mut();
         // SAFETY: it takes no options, and the linker is new.
         unsafe {
-            sys::hipLinkCreate(0, null_mut(), null_mut(), &mut state)?;
-            let destroy: support::Destructor = |_, raw| sys::hipLinkDestroy(raw as _);
-            Ok(Linker(support::Linker::from_raw(&self.0, state as usize, destroy, Log::default(), ())))
+            let state = reviewed::raw_create_linker()?;
+            let destroy: support::Destructor = |_, raw| reviewed::raw_destroy_linker(raw);
+            Ok(Linker(support::Linker::from_raw(&self.0, state, destroy, Log::default(), ())))
         }
     }
 
@@ -33,12 +31,11 @@ impl Device {
     #[track_caller]
     pub unsafe fn registered_function(&self, stub: *const c_void) -> Result<Function> {
         let _current = self.0.enter()?;
-        let mut function = null_mut();
         // SAFETY: the caller vouches for the stub, and so for the kernel and its name. The null module only tracks work.
         unsafe {
-            sys::hipGetFuncBySymbol(&mut function, stub)?;
-            let name = convert::lent_text(sys::hipKernelNameRef(function)?);
-            support::Module::from_raw(&self.0, 0, false).wrap_function(function as usize, &name).map(Function)
+            let function = reviewed::raw_registered(stub)?;
+            let name = reviewed::function_name(function)?;
+            support::Module::from_raw(&self.0, 0, false).wrap_function(function, &name).map(Function)
         }
     }
 
@@ -50,13 +47,10 @@ impl Device {
     /// `symbol` must be such an address, and the variable must be fit for [`borrow_buffer`](Self::borrow_buffer).
     #[track_caller]
     pub unsafe fn registered_global<T: Pod>(&self, symbol: *const c_void) -> Result<Buffer<T>> {
-        let (mut address, mut bytes) = (null_mut(), 0);
         // SAFETY: the caller vouches for the variable. The null module only tracks the work on it.
         unsafe {
             support::Module::from_raw(&self.0, 0, false).global_by("the variable", |_| {
-                sys::hipGetSymbolAddress(&mut address, symbol)?;
-                sys::hipGetSymbolSize(&mut bytes, symbol)?;
-                Ok((address as usize, bytes))
+                Ok((reviewed::raw_symbol_address(symbol)?, reviewed::raw_symbol_size(symbol)?))
             })
         }
     }

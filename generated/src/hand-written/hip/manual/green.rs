@@ -1,14 +1,14 @@
 //! Green contexts, and the sets of compute units that they are made of.
 
 use std::fmt;
-use std::ptr::null_mut;
+use std::ptr;
 use std::sync::{Arc, OnceLock};
 
 use gpubind_support::{self as support, Error, ErrorKind, Handle, Result, convert};
 
 use super::green_contexts::invalid;
-use super::reviewed::split_by_count;
-use super::sys::{self, hipDevResource, hipDevResourceType};
+use super::reviewed::{self, split_by_count};
+use super::sys::{self, hipDevResource};
 use super::{Device, Event, GreenContext, Multiprocessors, SplitFlags, Stream};
 
 pub(crate) const UNITS: &str = "compute units";
@@ -55,10 +55,9 @@ impl Multiprocessors {
         let group = |&size| sys::hipDevSmResourceGroupParams { smCount: size, ..Default::default() };
         let mut wanted = Vec::from_iter(sizes.iter().map(group));
         self.divide(sizes.len(), |parts, whole, rest| {
-            // SAFETY: both arrays have that many elements, which are no more than `count`.
-            unsafe {
-                sys::hipDevSmResourceSplit(parts.as_mut_ptr(), parts.len() as u32, whole, rest, 0, wanted.as_mut_ptr())
-            }
+            let (result, input, rest) = (parts.as_mut_ptr() as _, ptr::from_ref(whole) as _, ptr::from_mut(rest) as _);
+            // SAFETY: both arrays have that many elements.
+            unsafe { reviewed::raw_split(result, sizes.len(), input, rest, wanted.as_mut_ptr()) }
         })
     }
 
@@ -103,10 +102,8 @@ impl Device {
     #[track_caller]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
         let _current = self.0.enter()?;
-        let mut all = hipDevResource::default();
-        // SAFETY: it writes one resource.
-        unsafe { sys::hipDeviceGetDevResource(self.0.raw() as _, &mut all, hipDevResourceType::hipDevResourceTypeSm)? };
-        Ok(Multiprocessors::of(&self.0, vec![all]))
+        // SAFETY: the device is open.
+        Ok(Multiprocessors::of(&self.0, vec![unsafe { reviewed::raw_device_units(self.0.raw())? }]))
     }
 
     /// Creates a green context of `parts`, which come from one split of this device's compute units.
@@ -122,11 +119,9 @@ impl Device {
         runs.sort_by_key(|run| run._internal_padding);
         runs.dedup_by_key(|run| run._internal_padding);
         let _current = self.0.enter()?;
-        let mut descriptor = null_mut();
         // SAFETY: HIP wrote each of the resources for this device, and the descriptor and the context are new.
         unsafe {
-            sys::hipDevResourceGenerateDesc(&mut descriptor, runs.as_mut_ptr(), convert::number(runs.len())?)?;
-            let raw = self.create_green_context(descriptor as usize)?;
+            let raw = self.create_green_context(reviewed::raw_describe(runs.as_mut_ptr(), runs.len())?)?;
             let contents = Contents { units: Multiprocessors::of(&self.0, runs), anchor: Arc::default() };
             Ok(GreenContext::from_parts(raw as _, Some(&self.0), Vec::new(), contents))
         }
@@ -138,10 +133,10 @@ impl Stream {
     #[inline]
     #[track_caller]
     pub fn multiprocessors(&self) -> Result<Multiprocessors> {
-        let (device, mut own) = (self.0.device(), hipDevResource::default());
+        let device = self.0.device();
         let _current = device.enter()?;
-        // SAFETY: the stream is held, and it writes one resource.
-        unsafe { sys::hipStreamGetDevResource(self.0.raw() as _, &mut own, hipDevResourceType::hipDevResourceTypeSm)? };
+        // SAFETY: the stream is held.
+        let own = unsafe { reviewed::raw_stream_units(self.0.raw())? };
         Ok(Multiprocessors { resources: Vec::new(), count: units_in(&own), device: device.clone() })
     }
 }

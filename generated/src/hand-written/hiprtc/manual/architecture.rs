@@ -69,12 +69,11 @@ fn check_against_devices(architecture: &str) -> Result<()> {
 #[inline]
 #[track_caller]
 pub(crate) fn of_current_device() -> Result<String> {
-    let mut ordinal = 0;
-    // SAFETY: the call writes one `int`.
-    if let Err(error) = unsafe { hip::driver::current_device(&raw mut ordinal) } {
+    // SAFETY: it only asks.
+    let ordinal = unsafe { hip::driver::current_device() }.map_err(|error| {
         let message = format!("no `--offload-arch=` is given, and there is no current device: {}", error.message());
-        return Err(Error::new(ErrorKind::NoDevice, message));
-    }
+        Error::new(ErrorKind::NoDevice, message)
+    })?;
     Ok(Device::new(convert::number(ordinal)?)?.properties()?.architecture().to_owned())
 }
 
